@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CONFIG ?= $(if $(wildcard askfirst.toml),askfirst.toml,examples/askfirst.toml)
+
+.PHONY: demo run test lint bench screenshot
+
+demo: .venv/installed
+	$(BIN)/askfirst demo
+
+run: .venv/installed
+	$(BIN)/askfirst run --config $(CONFIG)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto -rs
+
+# Static tools cannot follow the folders' mapping into `askfirst`, so they get a view made of links.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf .view && mkdir -p .view/askfirst
+	cd .view/askfirst && ln -s ../../askfirst/__init__.py ../../bot ../../tools ../../storage .
+	$(BIN)/mypy
+	cd .view && ../$(BIN)/lint-imports --no-cache --no-logo ../pyproject.toml
+
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/run.py
+
+screenshot: .venv/installed-dev
+	$(BIN)/python docs/screenshot.py
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "askfirst needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@

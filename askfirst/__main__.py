@@ -1,0 +1,3 @@
+from askfirst.bot.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The bot's own database: one module for each kind of record."""

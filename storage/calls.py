@@ -1,0 +1,276 @@
+"""Calls and their revisions. Every change of state is conditional, and writes its audit entry."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, TypedDict, Unpack
+
+from askfirst.storage.audit import Audit
+from askfirst.storage.records import Call, CallState, Cause, Json, Link, Origin, Revision, Terms
+from askfirst.storage.sql import (
+    Moved,
+    Row,
+    Sql,
+    Table,
+    assignments,
+    marks,
+    pack,
+    record,
+    storable,
+    unpack,
+)
+
+_SELECT = (
+    "SELECT c.*, r.cause, r.arguments, r.fingerprint, r.description, r.preview, r.facts, r.rule, "
+    "r.terms, r.editors, r.edited_by, r.warning "
+    "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
+)
+_UNSETTLED = "state IN ('pending', 'approved', 'running', 'unknown')"
+
+
+class Changes(TypedDict, total=False):
+    approver_ids: tuple[str, ...]
+    decided_by: str | None
+    result: Json | None
+    note: str
+    started_at: float | None
+    ended_at: float | None
+    expires_at: float | None
+    remind_at: float | None
+    escalate_at: float | None
+    escalated: bool
+
+
+class Calls(Table):
+    def __init__(self, sql: Sql, audit: Audit) -> None:
+        super().__init__(sql)
+        self._audit = audit
+
+    async def add(
+        self,
+        origin: Origin,
+        tool: str,
+        proposed: Any,
+        state: CallState,
+        revision: Revision | None,
+        *,
+        is_write: bool,
+        is_private: bool,
+        can_undo: bool,
+        idempotency_key: str,
+        **changes: Unpack[Changes],
+    ) -> Call:
+        row = await self._insert(
+            "calls",
+            **{name: getattr(origin, name) for name in Origin.__slots__},
+            tool=storable(tool),
+            is_write=is_write,
+            is_private=is_private,
+            can_undo=can_undo,
+            proposed=pack(proposed),
+            idempotency_key=idempotency_key,
+            state=state,
+            revision=revision.number if revision else 0,
+            digest=revision.digest if revision else None,
+            created_at=self._sql.now,
+            due_at=_due(state, dict(changes)),
+            **_columns(changes),
+        )
+        call = _call(row, revision)
+        content = await self._store(call.id, revision) if revision else {"arguments": proposed}
+        content |= {"turn": origin.turn_id, "link": origin.link, "linked": origin.linked_id}
+        self.record(call, "proposed", call.requester_id, **content, note=call.note)
+        return call
+
+    async def move(
+        self,
+        call: Call,
+        state: CallState,
+        *,
+        event: str | None = None,
+        actor: str | None = None,
+        revision: Revision | None = None,
+        **changes: Unpack[Changes],
+    ) -> Call:
+        """Change a call, provided that its state and revision are still as they were read."""
+        timers = {name: getattr(call, name) for name in _TIMERS} | dict(changes)
+        columns = _columns(changes) | {"state": state, "due_at": _due(state, timers)}
+        if revision:
+            columns |= {"revision": revision.number, "digest": revision.digest}
+        moved = await self._update(call, columns, revision or call.latest)
+        content = await self._store(call.id, revision) if revision else {}
+        content |= {name: changes.get(name) for name in ("result", "note") if name in changes}
+        self.record(moved, event or state, actor, **content)
+        return moved
+
+    async def hold(self, call: Call) -> Call:
+        """Make the transaction depend on the call being as it was read."""
+        return await self._update(call, {"state": call.state}, call.latest)
+
+    async def tell(self, call: Call, told: Json) -> None:
+        await self._update(call, {"told": pack(told)}, call.latest)
+
+    def record(self, call: Call, event: str, actor: str | None, **content: Any) -> None:
+        """Audit something that happened to a call."""
+        self._audit.add(
+            event,
+            actor=actor,
+            conversation_id=call.origin.conversation_id,
+            call_id=call.id,
+            tool=call.tool,
+            state=call.state,
+            revision=call.latest.number if call.latest else None,
+            **content,
+        )
+
+    async def find(self, call_id: int) -> Call | None:
+        return next(iter(await self._where("c.id = ?", call_id)), None)
+
+    async def get(self, call_id: int) -> Call:
+        return (await self._where("c.id = ?", call_id))[0]
+
+    async def of_turns(self, turn_ids: Sequence[int]) -> list[Call]:
+        """The calls that the model proposed in these turns, in order."""
+        return await self._where(
+            f"turn_id IN ({marks(turn_ids)}) AND step_id IS NOT NULL ORDER BY c.id", *turn_ids
+        )
+
+    async def writes_beside(self, call: Call) -> list[Call]:
+        """The other writes of this call's step, in order."""
+        if not call.is_write or call.origin.step_id is None:
+            return []
+        return await self._where(
+            "turn_id = ? AND step_id = ? AND is_write AND c.id <> ? ORDER BY c.id",
+            call.origin.turn_id,
+            call.origin.step_id,
+            call.id,
+        )
+
+    async def following(self, call: Call, link: Link) -> Call | None:
+        """The undo or the retry of this call that is open, or has taken effect."""
+        linked = await self._where("linked_id = ? AND link = ? ORDER BY c.id DESC", call.id, link)
+        return next((other for other in linked if other.state.may_take_effect), None)
+
+    async def unsettled(self, digest: str) -> list[Call]:
+        """Open and unknown calls with this tool and these arguments."""
+        return await self._where(f"c.digest = ? AND {_UNSETTLED} ORDER BY c.id", digest)
+
+    async def turned_down(self, turn_id: int, digest: str) -> Call | None:
+        """An equal call, in any revision, that a person stopped in this turn."""
+        found = await self._where(
+            "c.id IN (SELECT id FROM calls WHERE turn_id = ? "
+            "UNION SELECT call_id FROM turns WHERE id = ?) "
+            "AND decided_by IS NOT NULL AND state IN ('denied', 'cancelled') "
+            "AND EXISTS (SELECT 1 FROM revisions WHERE call_id = c.id AND digest = ?)",
+            turn_id,
+            turn_id,
+            digest,
+        )
+        return next(iter(found), None)
+
+    async def in_state(self, state: CallState, tool: str | None = None) -> list[Call]:
+        if tool is None:
+            return await self._where("state = ? ORDER BY c.id", state)
+        return await self._where("state = ? AND tool = ? ORDER BY c.id", state, tool)
+
+    async def waiting(self, user_id: str | None, limit: int) -> list[Call]:
+        """Pending and unknown calls, oldest first: everyone's, or those that concern one person."""
+        where = "state IN ('pending', 'unknown')"
+        if user_id is None:
+            return await self._where(f"{where} ORDER BY c.id LIMIT ?", limit)
+        return await self._where(
+            f"{where} AND (requester_id = ? OR approver_ids LIKE ?) ORDER BY c.id LIMIT ?",
+            user_id,
+            f'%"{user_id}"%',
+            limit,
+        )
+
+    async def latest(self, limit: int) -> list[Call]:
+        return await self._where("TRUE ORDER BY c.id DESC LIMIT ?", limit)
+
+    async def latest_writes_of(self, user_id: str, limit: int) -> list[Call]:
+        return await self._where(
+            "requester_id = ? AND is_write ORDER BY c.id DESC LIMIT ?", user_id, limit
+        )
+
+    async def due(self, limit: int) -> list[Call]:
+        return await self._where("due_at <= ? ORDER BY due_at LIMIT ?", self._sql.now, limit)
+
+    async def count(self, state: CallState) -> int:
+        rows = await self._sql.rows("SELECT COUNT(*) FROM calls WHERE state = ?", state)
+        return int(rows[0][0])
+
+    async def tools_with_approvals(self) -> list[str]:
+        rows = await self._sql.rows("SELECT DISTINCT tool FROM calls WHERE state = 'approved'")
+        return [row[0] for row in rows]
+
+    async def _where(self, clause: str, *values: object) -> list[Call]:
+        rows = await self._sql.rows(f"{_SELECT} WHERE {clause}", *values)
+        return [_call(row, _revision(row) if row["revision"] else None) for row in rows]
+
+    async def _update(self, call: Call, columns: Json, revision: Revision | None) -> Call:
+        rows = await self._sql.rows(
+            f"UPDATE calls SET {assignments(columns)} "
+            "WHERE id = ? AND state = ? AND revision = ? RETURNING *",
+            *columns.values(),
+            call.id,
+            call.state,
+            call.latest.number if call.latest else 0,
+        )
+        if not rows:
+            raise Moved
+        return _call(rows[0], revision)
+
+    async def _store(self, call_id: int, revision: Revision) -> Json:
+        """Insert a revision, and return what the audit log keeps of it."""
+        values = {name: getattr(revision, name) for name in Revision.__slots__}
+        values["terms"] = revision.terms and asdict(revision.terms)
+        packed = ("arguments", "preview", "facts", "terms", "editors")
+        columns = values | {name: pack(values[name]) for name in packed}
+        await self._insert("revisions", call_id=call_id, created_at=self._sql.now, **columns)
+        audited = ("cause", "arguments", "preview", "fingerprint", "rule", "terms", "warning")
+        return {name: values[name] for name in audited}
+
+
+_TIMERS = ("expires_at", "remind_at", "escalate_at")
+
+
+def _due(state: CallState, timers: Json) -> float | None:
+    """When the call next needs the clock's attention."""
+    running = {CallState.PENDING: _TIMERS, CallState.APPROVED: ("expires_at",)}.get(state, ())
+    return min((timers[name] for name in running if timers.get(name)), default=None)
+
+
+def _columns(changes: Changes) -> Json:
+    columns: Json = dict(changes)
+    for name in columns.keys() & {"approver_ids", "result"}:
+        columns[name] = pack(columns[name])
+    if "note" in columns:
+        columns["note"] = storable(columns["note"])
+    return columns
+
+
+def _revision(row: Row) -> Revision:
+    terms = unpack(row["terms"]) or {}
+    tuples = {name: tuple(value) for name, value in terms.items() if isinstance(value, list)}
+    return record(
+        Revision,
+        row,
+        number=row["revision"],
+        cause=Cause(row["cause"]),
+        terms=record(Terms, terms, **tuples) if terms else None,
+        editors=tuple(unpack(row["editors"])),
+        **{name: unpack(row[name]) for name in ("arguments", "preview", "facts")},
+    )
+
+
+def _call(row: Row, revision: Revision | None) -> Call:
+    return record(
+        Call,
+        row,
+        origin=record(Origin, row, link=row["link"] and Link(row["link"])),
+        state=CallState(row["state"]),
+        latest=revision,
+        approver_ids=tuple(unpack(row["approver_ids"])),
+        **{name: unpack(row[name]) for name in ("proposed", "result", "told")},
+        **{name: bool(row[name]) for name in ("is_write", "is_private", "can_undo", "escalated")},
+    )

@@ -1,0 +1,46 @@
+"""Where each copy of a call's card is."""
+
+from askfirst.storage.records import Card
+from askfirst.storage.sql import Row, Table, record
+
+
+class Cards(Table):
+    async def add(
+        self, call_id: int, recipient: str, conversation_id: int | None = None
+    ) -> Card | None:
+        """Plan a copy. Gives None if this recipient has one already."""
+        rows = await self._sql.rows(
+            "INSERT INTO cards (call_id, recipient, conversation_id) VALUES (?, ?, ?) "
+            "ON CONFLICT DO NOTHING RETURNING *",
+            call_id,
+            recipient,
+            conversation_id,
+        )
+        return _card(rows[0]) if rows else None
+
+    async def get(self, card_id: int) -> Card:
+        return _card((await self._sql.rows("SELECT * FROM cards WHERE id = ?", card_id))[0])
+
+    async def of_call(self, call_id: int) -> list[Card]:
+        rows = await self._sql.rows("SELECT * FROM cards WHERE call_id = ? ORDER BY id", call_id)
+        return [_card(row) for row in rows]
+
+    async def shown(
+        self, card_id: int, channel_id: str, thread_ts: str | None, message_ts: str, drawn: str
+    ) -> None:
+        await self._sql.rows(
+            "UPDATE cards SET channel_id = ?, thread_ts = ?, message_ts = ?, drawn = ? "
+            "WHERE id = ?",
+            channel_id,
+            thread_ts,
+            message_ts,
+            drawn,
+            card_id,
+        )
+
+    async def give_up(self, card_id: int) -> None:
+        await self._sql.rows("UPDATE cards SET failed = TRUE WHERE id = ?", card_id)
+
+
+def _card(row: Row) -> Card:
+    return record(Card, row, failed=bool(row["failed"]))

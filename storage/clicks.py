@@ -1,0 +1,29 @@
+"""Acknowledged clicks, until they are answered. The audit log keeps the rest."""
+
+from askfirst.storage.records import Action, Click, Job
+from askfirst.storage.sql import Moved, Table, pack, record, storable, unpack
+
+
+class Clicks(Table):
+    async def receive(self, click: Click) -> None:
+        columns = {name: getattr(click, name) for name in Click.__slots__ if name != "id"}
+        columns |= {"reason": storable(click.reason), "arguments": pack(click.arguments)}
+        await self._insert("clicks", **columns)
+        self._sql.wake(Job.ANSWER_CLICKS, click.call_id)
+
+    async def next(self, call_id: int) -> Click | None:
+        rows = await self._sql.rows(
+            "SELECT * FROM clicks WHERE call_id = ? ORDER BY id LIMIT 1", call_id
+        )
+        if not rows:
+            return None
+        row = rows[0]
+        return record(Click, row, action=Action(row["action"]), arguments=unpack(row["arguments"]))
+
+    async def take(self, click: Click) -> None:
+        """Use a click up, in the transaction that acts on it."""
+        if not await self._sql.rows("DELETE FROM clicks WHERE id = ? RETURNING id", click.id):
+            raise Moved
+
+    async def unanswered_calls(self) -> list[int]:
+        return [row[0] for row in await self._sql.rows("SELECT DISTINCT call_id FROM clicks")]

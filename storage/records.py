@@ -1,0 +1,310 @@
+"""What is stored. Times are seconds since the epoch."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Job(StrEnum):
+    """Work that a committed change can wake. Every job is safe to repeat."""
+
+    ADVANCE = "advance"  # keyed by conversation id
+    ANSWER_CLICKS = "answer_clicks"  # by call id
+    RUN = "run"  # by tool name
+    DELIVER = "deliver"  # by lane
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: int
+    channel_id: str
+    thread_ts: str | None  # None until the opening message of a moved request is posted
+    is_direct: bool
+    is_private: bool  # a private tool has been called in it
+
+
+class TurnState(StrEnum):
+    QUEUED = "queued"
+    THINKING = "thinking"  # the model is to be asked next
+    WAITING = "waiting"  # for the calls of its last step
+    DONE = "done"
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A person's message, or a call's late outcome, and the work that follows from it."""
+
+    id: int
+    conversation_id: int
+    requester_id: str
+    channel_id: str  # where it was asked, even if the turn has moved since
+    thread_ts: str | None
+    message_ts: str | None
+    text: str
+    call_id: int | None  # the call whose late outcome this reports
+    outcome: Json | None
+    state: TurnState
+    steps: int
+    heading: str  # who spoke and when, as the model is told
+    notice: str | None  # what code, not the model, told the requester at the end
+    omitted: bool  # kept from the model in later turns
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One reply of the model."""
+
+    id: int
+    turn_id: int
+    text: str
+    raw: Json  # the provider's own content, whole
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    input: int = 0
+    output: int = 0
+    thinking: int = 0
+    cached: int = 0  # a part of `input`
+
+
+class CallState(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    RUNNING = "running"
+    INVALID = "invalid"
+    REFUSED = "refused"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    DONE = "done"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (CallState.PENDING, CallState.APPROVED, CallState.RUNNING)
+
+    @property
+    def may_take_effect(self) -> bool:
+        """Whether the call has had an effect, or may yet turn out to."""
+        return self.is_open or self in (CallState.DONE, CallState.UNKNOWN)
+
+
+class Cause(StrEnum):
+    """Why a revision was made."""
+
+    PROPOSED = "proposed"
+    EDITED = "edited"
+    STALE = "stale"  # the data behind the preview changed
+    REDEFINED = "redefined"  # the tool changed
+    RULES = "rules"  # the rules or the roles changed
+    EARLIER = "earlier"  # an earlier write of the step did not end `done`
+
+
+class Link(StrEnum):
+    """How a call relates to an earlier one."""
+
+    REPEATS = "repeats"
+    UNDOES = "undoes"
+    RETRIES = "retries"
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """Who must approve, and by when. Names are roles, ids, "admins" or "requester"."""
+
+    approvers: tuple[str, ...]
+    seats: tuple[str | None, ...]  # one for each vote needed: a name, or None for any approver
+    self_approval: bool
+    expires_after: float
+    send_to: str = "thread"  # or "dm", or a channel id
+    escalate_after: float | None = None
+    escalate_to: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """What a card shows and a vote names. Never changed once stored."""
+
+    number: int
+    cause: Cause
+    arguments: Json
+    digest: str  # of the tool's name and the arguments
+    fingerprint: str  # of the tool's definition
+    description: str
+    preview: Json | None
+    facts: Json  # the arguments and the preview as conditions see them
+    rule: str
+    terms: Terms | None  # None when the rule needs no approval
+    editors: tuple[str, ...] = ()  # whose edits the requester has yet to accept
+    edited_by: str | None = None  # the latest editor, in this revision or an earlier one
+    warning: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Who proposed a call, and where."""
+
+    conversation_id: int
+    requester_id: str
+    channel_id: str
+    turn_id: int | None = None
+    step_id: int | None = None  # None when a person, not the model, proposed it
+    provider_id: str | None = None
+    link: Link | None = None
+    linked_id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: int
+    origin: Origin
+    tool: str
+    is_write: bool
+    is_private: bool
+    can_undo: bool
+    proposed: Any  # the arguments as proposed, valid or not
+    idempotency_key: str
+    state: CallState
+    latest: Revision | None  # None if the call never passed the gate
+    approver_ids: tuple[str, ...]  # who could approve when last worked out; for display only
+    decided_by: str | None
+    result: Json | None  # {"output": …} or {"error": …}
+    note: str  # why it ended as it did, for people
+    told: Json | None  # what the model got when the call's step was closed
+    created_at: float
+    started_at: float | None
+    ended_at: float | None
+    expires_at: float | None
+    remind_at: float | None
+    escalate_at: float | None
+    escalated: bool
+
+    @property
+    def revision(self) -> Revision:
+        if self.latest is None:
+            raise LookupError(f"call {self.id} never passed the gate")
+        return self.latest
+
+    @property
+    def requester_id(self) -> str:
+        return self.origin.requester_id
+
+    @property
+    def seal(self) -> str:
+        """Tells this revision from one of the same number in a replaced or restored database."""
+        shown = self.revision
+        bound = [self.idempotency_key, self.id, shown.number, shown.digest, shown.fingerprint]
+        return hashlib.sha256(json.dumps([*bound, shown.preview]).encode()).hexdigest()[:16]
+
+
+class Action(StrEnum):
+    """What a click asks for."""
+
+    APPROVE = "approve"
+    DENY = "deny"
+    EDIT = "edit"
+    ACCEPT = "accept"  # the requester agrees to someone else's edit
+    UNDO = "undo"
+    HAPPENED = "happened"
+    NOT_HAPPENED = "not_happened"
+    RETRY = "retry"
+
+
+@dataclass(frozen=True, slots=True)
+class Click:
+    call_id: int
+    revision: int
+    seal: str  # of the revision that the card showed
+    user_id: str
+    action: Action
+    channel_id: str
+    thread_ts: str | None
+    message_ts: str
+    reason: str = ""
+    arguments: Json | None = None
+    id: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    user_id: str
+    action: Action
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    """What one call adds to one cap."""
+
+    cap: str
+    bucket: str
+    amount: Decimal
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """One copy of a call's card."""
+
+    id: int
+    call_id: int
+    recipient: str  # a channel id or a user id
+    conversation_id: int | None  # set on the copy in the requester's own thread
+    channel_id: str | None
+    thread_ts: str | None
+    message_ts: str | None
+    drawn: str  # a digest of what Slack shows now
+    failed: bool
+
+
+class Purpose(StrEnum):
+    """What an outbox intent is for."""
+
+    ANSWER = "answer"  # the model's Markdown
+    NOTICE = "notice"  # plain words written by code
+    OPENING = "opening"  # the message that starts a moved request's thread
+    CARD = "card"  # post or redraw one copy of a card
+    ROUTE = "route"  # work out who else needs a copy
+    NUDGE = "nudge"  # draw attention to a card
+
+
+class Nudge(StrEnum):
+    REMINDER = "reminder"
+    ESCALATED = "escalated"
+    REVISED = "revised"
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    id: int
+    tag: str  # goes out as message metadata, so that a post whose reply was lost can be found
+    lane: str
+    purpose: Purpose
+    subject_id: int  # a conversation, a card or a call, by purpose
+    text: str
+    mention: str | None
+    parts_sent: int
+    attempts: int
+    not_before: float
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    seq: int
+    at: float
+    event: str
+    actor: str | None
+    conversation_id: int | None
+    call_id: int | None
+    tool: str | None
+    state: str | None
+    digest: str
+    hash: str
+    content: Json | None  # None once erased

@@ -1,0 +1,70 @@
+"""The little that record modules need from a connection."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from askfirst.storage.records import Job
+
+T = TypeVar("T")
+Row = Any  # indexable by column name
+
+
+class StorageError(Exception):
+    """The database cannot be used. The message tells the operator what to do."""
+
+
+class Moved(Exception):
+    """A row changed after it was read. The transaction is rolled back: read again."""
+
+
+class Sql(Protocol):
+    @property
+    def now(self) -> float: ...
+
+    async def rows(self, sql: str, *values: object) -> list[Row]: ...
+
+    async def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    def wake(self, job: Job, key: int | str) -> None:
+        """Wake a job once the transaction has been committed."""
+
+
+class Table:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    async def _insert(self, table: str, **columns: object) -> Row:
+        rows = await self._sql.rows(
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)}) RETURNING *",
+            *columns.values(),
+        )
+        return rows[0]
+
+
+def record(kind: type[T], row: Row, **converted: object) -> T:
+    """A record from the columns that share its fields' names, and from those given converted."""
+    names = (name for name in vars(kind)["__slots__"] if name not in converted)
+    return kind(**{name: row[name] for name in names}, **converted)
+
+
+def marks(values: Iterable[object]) -> str:
+    return ", ".join("?" for _ in values)
+
+
+def assignments(columns: Iterable[str]) -> str:
+    return ", ".join(f"{column} = ?" for column in columns)
+
+
+def pack(value: object) -> str | None:
+    """JSON for a column. ASCII, so that NULs and lone surrogates survive any database."""
+    return None if value is None else json.dumps(value, separators=(",", ":"))
+
+
+def unpack(text: str | None) -> Any:
+    return None if text is None else json.loads(text)
+
+
+def storable(text: str) -> str:
+    """Text for a column, less the two kinds of character that databases refuse."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")

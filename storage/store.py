@@ -1,0 +1,176 @@
+"""The connection: one writer, one reader, and transactions that wake jobs once committed."""
+
+import asyncio
+import os
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+
+import aiosqlite
+from filelock import FileLock, Timeout
+
+from askfirst.storage import migrations
+from askfirst.storage.audit import Audit
+from askfirst.storage.calls import Calls
+from askfirst.storage.cards import Cards
+from askfirst.storage.charges import Charges
+from askfirst.storage.clicks import Clicks
+from askfirst.storage.conversations import Conversations
+from askfirst.storage.outbox import Outbox
+from askfirst.storage.records import Job
+from askfirst.storage.sql import Row, StorageError
+from askfirst.storage.steps import Steps
+from askfirst.storage.turns import Turns
+from askfirst.storage.votes import Votes
+
+Clock = Callable[[], float]
+Waker = Callable[[Job, int | str], None]
+
+
+class Records:
+    """Every kind of record, seen through one connection."""
+
+    def __init__(self, connection: aiosqlite.Connection, clock: Clock) -> None:
+        self._connection = connection
+        self._clock = clock
+        self.wakes: list[tuple[Job, int | str]] = []
+        self.audit = Audit(self)
+        self.conversations = Conversations(self)
+        self.turns = Turns(self, self.audit)
+        self.steps = Steps(self)
+        self.calls = Calls(self, self.audit)
+        self.clicks = Clicks(self)
+        self.votes = Votes(self, self.audit)
+        self.charges = Charges(self)
+        self.cards = Cards(self)
+        self.outbox = Outbox(self)
+
+    @property
+    def now(self) -> float:
+        return self._clock()
+
+    async def rows(self, sql: str, *values: object) -> list[Row]:
+        return list(await self._connection.execute_fetchall(sql, values))
+
+    async def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        await self._connection.executemany(sql, rows)
+
+    def wake(self, job: Job, key: int | str) -> None:
+        self.wakes.append((job, key))
+
+
+class Store:
+    FAULTS = (sqlite3.OperationalError,)  # a full disk or a lock: worth waiting out
+
+    def __init__(
+        self, writer: aiosqlite.Connection, reader: aiosqlite.Connection, clock: Clock
+    ) -> None:
+        self._writer = writer
+        self._records = Records(writer, clock)
+        self._one_at_a_time = asyncio.Lock()
+        self.read = Records(reader, clock)
+        self.waker: Waker = lambda job, key: None
+
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator[Records]:
+        """One transaction. Await nothing but the database inside it."""
+        async with self._one_at_a_time:
+            tx = self._records
+            wakes: list[tuple[Job, int | str]] = []
+            tx.wakes = wakes
+            tx.audit.discard()
+            try:
+                await tx.rows("BEGIN IMMEDIATE")
+                yield tx
+                await tx.audit.flush()
+                await self._writer.commit()
+            except BaseException:
+                await self._writer.rollback()
+                raise
+        for job, key in wakes:
+            self.waker(job, key)
+
+    async def wake_unfinished(self) -> None:
+        """Wake whatever the rows say is left to do."""
+        for conversation_id in await self.read.turns.unfinished_conversations():
+            self.waker(Job.ADVANCE, conversation_id)
+        for call_id in await self.read.clicks.unanswered_calls():
+            self.waker(Job.ANSWER_CLICKS, call_id)
+        for tool in await self.read.calls.tools_with_approvals():
+            self.waker(Job.RUN, tool)
+        for lane in await self.read.outbox.lanes():
+            self.waker(Job.DELIVER, lane)
+
+
+@asynccontextmanager
+async def open_store(path: Path, clock: Clock = time.time) -> AsyncIterator[Store]:
+    """Open the database as its only writer, creating or migrating it."""
+    async with AsyncExitStack() as stack:
+        with _explained(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(f"{path.resolve()}.lock", timeout=0))
+            if not path.exists():
+                path.touch(mode=0o600)  # it will hold conversations and tool results
+            writer = await _connect(stack, path, "rw")
+            current = await migrations.version(Records(writer, clock), str(path))
+            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+                await writer.execute_fetchall(f"PRAGMA {pragma}")
+            store = Store(writer, await _connect(stack, path, "ro"), clock)
+            async with store.write() as tx:
+                await migrations.migrate(tx, current)
+        yield store
+
+
+@asynccontextmanager
+async def open_reader(path: Path, clock: Clock = time.time) -> AsyncIterator[Records | None]:
+    """Read beside a running bot. Gives None if nothing has been stored yet."""
+    async with AsyncExitStack() as stack:
+        records = None
+        with _explained(path):
+            if path.exists():
+                records = Records(await _connect(stack, path, "ro"), clock)
+                if not await migrations.version(records, str(path)):
+                    records = None
+        yield records
+
+
+async def check(path: Path) -> str:
+    """Say what state the database is in, changing nothing."""
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+        raise StorageError(f"Cannot write to {nearest}. Fix its permissions, or change `database`.")
+    async with open_reader(path) as records:
+        if records is None:
+            return "will be created at the first start"
+        with _explained(path):
+            verdict = (await records.rows("PRAGMA quick_check(1)"))[0][0]
+        if verdict != "ok":
+            raise StorageError(f"{path} is damaged ({verdict}). Restore it from a backup.")
+        return "intact"
+
+
+async def _connect(stack: AsyncExitStack, path: Path, mode: str) -> aiosqlite.Connection:
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise StorageError(f"SQLite {sqlite3.sqlite_version} is too old: askfirst needs 3.35.")
+    connection = await stack.enter_async_context(
+        aiosqlite.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True, isolation_level=None)
+    )
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Timeout:
+        raise StorageError(
+            f"Another `askfirst run` is using {path}. Stop it first: one file serves one bot."
+        ) from None
+    except (OSError, sqlite3.Error) as error:
+        raise StorageError(
+            f"Cannot use {path} as the database: {error}. Check the `database` setting and the "
+            "file's permissions."
+        ) from None

@@ -1,0 +1,130 @@
+"""Turns. The queued ones are the inbox."""
+
+from askfirst.storage.audit import Audit
+from askfirst.storage.records import Call, Conversation, Job, Json, Turn, TurnState
+from askfirst.storage.sql import Moved, Row, Sql, Table, assignments, pack, record, storable, unpack
+
+
+class Turns(Table):
+    def __init__(self, sql: Sql, audit: Audit) -> None:
+        super().__init__(sql)
+        self._audit = audit
+
+    async def receive(
+        self, conversation: Conversation, user_id: str, message_ts: str, text: str
+    ) -> None:
+        """Queue a message, unless it has been seen before."""
+        rows = await self._sql.rows(
+            "INSERT INTO turns (conversation_id, requester_id, channel_id, thread_ts, message_ts, "
+            "text, state, created_at) VALUES (?, ?, ?, ?, ?, ?, 'queued', ?) "
+            "ON CONFLICT DO NOTHING RETURNING id",
+            conversation.id,
+            user_id,
+            conversation.channel_id,
+            conversation.thread_ts,
+            message_ts,
+            storable(text),
+            self._sql.now,
+        )
+        if rows:
+            self._audit.add(
+                "asked",
+                actor=user_id,
+                conversation_id=conversation.id,
+                turn=rows[0]["id"],
+                channel=conversation.channel_id,
+                text=text,
+            )
+            self._sql.wake(Job.ADVANCE, conversation.id)
+
+    async def report(self, call: Call, outcome: Json, state: TurnState) -> None:
+        """Add a call's late outcome to its conversation."""
+        await self._insert(
+            "turns",
+            conversation_id=call.origin.conversation_id,
+            requester_id=call.requester_id,
+            channel_id=call.origin.channel_id,
+            call_id=call.id,
+            outcome=pack(outcome),
+            state=state,
+            created_at=self._sql.now,
+        )
+        self._sql.wake(Job.ADVANCE, call.origin.conversation_id)
+
+    async def move(self, turn: Turn, state: TurnState, **columns: str | int | None) -> Turn:
+        """Change a turn, provided that it is still as it was read."""
+        ended_at = self._sql.now if state is TurnState.DONE else None
+        values: Json = {"state": state, "ended_at": ended_at}
+        values |= {k: storable(v) if isinstance(v, str) else v for k, v in columns.items()}
+        rows = await self._sql.rows(
+            f"UPDATE turns SET {assignments(values)} "
+            "WHERE id = ? AND state = ? AND steps = ? RETURNING *",
+            *values.values(),
+            turn.id,
+            turn.state,
+            turn.steps,
+        )
+        if not rows:
+            raise Moved
+        moved = _turn(rows[0])
+        if state is TurnState.DONE:
+            self._audit.add(
+                "turn ended",
+                conversation_id=moved.conversation_id,
+                turn=turn.id,
+                notice=moved.notice,
+            )
+        return moved
+
+    async def transfer(self, turn: Turn, conversation_id: int) -> None:
+        """Take a turn, with its steps and calls, to another conversation."""
+        for table, key in (("turns", "id"), ("calls", "turn_id")):
+            await self._sql.rows(
+                f"UPDATE {table} SET conversation_id = ? WHERE {key} = ?", conversation_id, turn.id
+            )
+        self._audit.add(
+            "turn moved", conversation_id=conversation_id, turn=turn.id, left=turn.conversation_id
+        )
+
+    async def get(self, turn_id: int) -> Turn:
+        return _turn((await self._sql.rows("SELECT * FROM turns WHERE id = ?", turn_id))[0])
+
+    async def unfinished(self, conversation_id: int) -> list[Turn]:
+        """The current turn, and the next if there is one."""
+        rows = await self._sql.rows(
+            "SELECT * FROM turns WHERE conversation_id = ? AND state <> 'done' ORDER BY id LIMIT 2",
+            conversation_id,
+        )
+        return [_turn(row) for row in rows]
+
+    async def up_to(self, turn: Turn, limit: int) -> list[Turn]:
+        """The conversation's latest turns, oldest first and ending with this one."""
+        rows = await self._sql.rows(
+            "SELECT * FROM turns WHERE conversation_id = ? AND id <= ? ORDER BY id DESC LIMIT ?",
+            turn.conversation_id,
+            turn.id,
+            limit,
+        )
+        return [_turn(row) for row in reversed(rows)]
+
+    async def count_before(self, turn: Turn, seconds: float) -> int:
+        """How many of this person's messages were taken in the seconds before this one."""
+        rows = await self._sql.rows(
+            "SELECT COUNT(*) FROM turns WHERE requester_id = ? AND created_at > ? AND id < ? "
+            "AND message_ts IS NOT NULL AND NOT omitted",
+            turn.requester_id,
+            turn.created_at - seconds,
+            turn.id,
+        )
+        return int(rows[0][0])
+
+    async def unfinished_conversations(self) -> list[int]:
+        rows = await self._sql.rows(
+            "SELECT DISTINCT conversation_id FROM turns WHERE state <> 'done'"
+        )
+        return [row[0] for row in rows]
+
+
+def _turn(row: Row) -> Turn:
+    state, outcome = TurnState(row["state"]), unpack(row["outcome"])
+    return record(Turn, row, state=state, outcome=outcome, omitted=bool(row["omitted"]))
