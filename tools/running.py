@@ -1,0 +1,127 @@
+"""The one place where a tool's code is run. Only the gate's package may import this."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
+
+import structlog
+
+from askfirst.tools.tool import Context, Json, Stale, Tool, ToolError
+from askfirst.tools.values import capped, compact, to_json
+
+log = structlog.get_logger()
+
+MAX_ERROR_CHARS = 2_000
+MAX_PREVIEW_CHARS = 200_000
+
+
+class Ending(Enum):
+    RETURNED = auto()
+    DECLINED = auto()  # ToolError: nothing was changed
+    STALE = auto()  # likewise, and people should look again
+    CRASHED = auto()
+    TIMED_OUT = auto()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    value: Any = None
+    problem: str = ""  # safe to show to the model and to people
+    late: "asyncio.Task[Outcome] | None" = None  # a write that outlived its timeout
+
+
+@dataclass(frozen=True)
+class Preview:
+    exact: Json
+    plain: Json
+
+
+@dataclass(frozen=True)
+class Runner:
+    timeout: float
+    max_result_chars: int
+    scrub: Callable[[str], str]
+
+    async def execute(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
+        async def work() -> Any:
+            result = await tool.execute(arguments, context)
+            try:
+                value = to_json(result, scrub=self.scrub)
+                return capped(value, tool.max_result_chars or self.max_result_chars)
+            except ValueError as error:
+                # The work is done either way, and a write must not look unknown over this.
+                log.warning("a tool's result cannot be shown", tool=tool.name, cause=str(error))
+                return f"The tool finished, but its result cannot be shown: {error}."
+
+        return await self._run(tool, work, interruptible=tool.kind == "read")
+
+    async def preview(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
+        """The outcome's value is a Preview, or None if the tool has none."""
+
+        async def work() -> Preview | None:
+            change = await tool.describe_change(arguments, context)
+            if change is None:
+                return None
+            exact = to_json(change, scrub=self.scrub)
+            if len(compact(exact)) > MAX_PREVIEW_CHARS:
+                raise ToolError(
+                    f"This change is too large to show (over {MAX_PREVIEW_CHARS} characters). "
+                    "Make it in smaller parts."
+                )
+            return Preview(exact, to_json(change, numbers=True, scrub=self.scrub))
+
+        return await self._run(tool, work) if tool.has_preview else Outcome(Ending.RETURNED)
+
+    async def opposite(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
+        """The outcome's value is the name and the arguments of the opposite call."""
+
+        async def work() -> tuple[str, Json]:
+            undo = await tool.opposite(arguments, context)
+            if undo is None:
+                raise ToolError("It has no opposite.")
+            return undo.tool, to_json(undo.arguments)
+
+        return await self._run(tool, work)
+
+    async def _run(
+        self, tool: Tool, work: Callable[[], Awaitable[Any]], *, interruptible: bool = True
+    ) -> Outcome:
+        seconds = tool.timeout or self.timeout
+        task = asyncio.create_task(self._guarded(tool, work))
+        try:
+            await asyncio.wait([task], timeout=seconds)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        if task.done():
+            return task.result()
+        outcome = Outcome(Ending.TIMED_OUT, problem=f"It did not finish in {seconds:g} seconds.")
+        if not interruptible:
+            # Half a write is worse than a slow one, and its result can still settle the call.
+            return replace(outcome, late=task)
+        task.cancel()
+        return outcome
+
+    async def _guarded(self, tool: Tool, work: Callable[[], Awaitable[Any]]) -> Outcome:
+        try:
+            return Outcome(Ending.RETURNED, await work())
+        except ToolError as error:
+            message = to_json(str(error), scrub=self.scrub)[:MAX_ERROR_CHARS]
+            ending = Ending.STALE if isinstance(error, Stale) else Ending.DECLINED
+            return Outcome(ending, problem=message or "The tool declined, and gave no reason.")
+        except BaseException as error:  # sys.exit() in a tool must not stop the bot
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise
+            return Outcome(Ending.CRASHED, problem=crash_report(tool, error))
+
+
+def crash_report(tool: Tool, error: BaseException) -> str:
+    """Log an exception, and describe it without its message, which may hold anything."""
+    reference = secrets.token_hex(4)
+    log.error("a tool raised", tool=tool.name, reference=reference, exc_info=error)
+    return f"It raised {type(error).__name__} (reference {reference} in the bot's log)."

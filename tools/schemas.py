@@ -1,0 +1,115 @@
+"""JSON Schemas of arguments: checking values against them, and trimming them for a model."""
+
+import json
+from typing import Any
+
+from jsonschema import Draft202012Validator, validators
+from jsonschema.exceptions import best_match
+
+from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
+
+MAX_ARGUMENT_CHARS = 100_000
+MAX_ARGUMENT_DEPTH = 20
+MAX_PROBLEMS = 10
+
+_ONE_SCHEMA = ("items", "additionalProperties", "not", "contains", "propertyNames")
+_LIST_OF_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
+_MAP_OF_SCHEMAS = ("properties", "patternProperties")
+_NOISE = ("$schema", "$defs", "definitions", "title", "discriminator")
+
+
+def inlined(schema: Json) -> Json:
+    """The schema with references replaced by what they point to, and without titles.
+
+    Gemini refuses some references. Where a model contains itself, the inner one becomes any value.
+    """
+
+    def walk(node: Any, within: tuple[str, ...]) -> Any:
+        if not isinstance(node, dict):
+            return node
+        if (reference := node.get("$ref")) is not None:
+            beside = {key: value for key, value in node.items() if key != "$ref"}
+            if reference in within:
+                return walk(beside, within)
+            return walk(_follow(schema, reference) | beside, (*within, reference))
+        result = {key: value for key, value in node.items() if key not in _NOISE}
+        for key, value in result.items():
+            if key in _ONE_SCHEMA:
+                result[key] = walk(value, within)
+            elif key in _LIST_OF_SCHEMAS:
+                result[key] = [walk(item, within) for item in value]
+            elif key in _MAP_OF_SCHEMAS:
+                result[key] = {name: walk(item, within) for name, item in value.items()}
+        if "const" in result:
+            result["enum"] = [result.pop("const")]
+        if "oneOf" in result and "anyOf" not in result:
+            result["anyOf"] = result.pop("oneOf")
+        return result
+
+    return dict(walk(schema, ()))
+
+
+def as_text(proposed: object) -> str:
+    """Proposed arguments as JSON text, once they are known to be an object of a sane size."""
+    if not isinstance(proposed, dict):
+        raise InvalidArguments([("", "The arguments must be a JSON object")])
+    if _too_deep(proposed, MAX_ARGUMENT_DEPTH):
+        raise InvalidArguments([("", f"The arguments are nested over {MAX_ARGUMENT_DEPTH} deep")])
+    try:
+        text = json.dumps(proposed, ensure_ascii=False, allow_nan=False)
+        text.encode()
+    except ValueError:
+        problem = "The arguments hold NaN, an infinity or half of a Unicode character"
+        raise InvalidArguments([("", problem)]) from None
+    if len(text) > MAX_ARGUMENT_CHARS:
+        problem = f"The arguments are {len(text)} characters; the limit is {MAX_ARGUMENT_CHARS}"
+        raise InvalidArguments([("", problem)])
+    return text
+
+
+class TypeCheck:
+    """JSON Schema's idea of types, under which `true` and "5" are not integers but 5.0 is.
+
+    Patterns and bounds are left to pydantic, which has the tool's own reading of them.
+    """
+
+    def __init__(self, schema: Json) -> None:
+        self._validator = _TypesOnly(schema)
+
+    def __call__(self, proposed: Any) -> None:
+        errors = [best_match([error]) for error in self._validator.iter_errors(proposed)]
+        if errors:
+            raise InvalidArguments(
+                [
+                    (".".join(map(str, error.absolute_path)), error.message[-300:])
+                    for error in errors[:MAX_PROBLEMS]
+                ]
+            )
+
+
+_KEPT = ("type", "enum", "const", "$ref", "properties", *_ONE_SCHEMA[:2], "anyOf", "prefixItems")
+_TypesOnly = validators.create(
+    meta_schema={},
+    validators={name: Draft202012Validator.VALIDATORS[name] for name in _KEPT}
+    | {"oneOf": Draft202012Validator.VALIDATORS["anyOf"]},
+    type_checker=Draft202012Validator.TYPE_CHECKER,
+)
+
+
+def _follow(root: Json, reference: str) -> Json:
+    node: Any = root
+    try:
+        for name in reference.removeprefix("#").split("/")[1:]:
+            node = node[name.replace("~1", "/").replace("~0", "~")]
+    except (KeyError, TypeError):
+        node = None
+    if not reference.startswith("#") or not isinstance(node, dict):
+        raise DefinitionError(f"Its schema refers to {reference}, which is not in it.")
+    return node
+
+
+def _too_deep(value: object, room: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return room == 0 or any(_too_deep(item, room - 1) for item in items)

@@ -1,0 +1,81 @@
+"""Field types that every part of the settings file shares."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+
+T = TypeVar("T")
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_SPAN = r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) *"  # noqa: E501
+MAX_DURATION = 3650 * 86400
+
+
+class Section(BaseModel):
+    """A table of the settings file. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
+        value = float(value)
+    elif isinstance(value, str) and re.fullmatch(f"(?:{_SPAN})+", value.lower()):
+        spans = re.findall(_SPAN, value.lower())
+        value = sum(float(count) * _UNITS[unit[0]] for count, unit in spans)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError(f'{value!r} is not a length of time. Write it like "90s", "15m" or "24h"')
+    if not 0 < value <= MAX_DURATION:
+        raise ValueError("A length of time must be above zero, and at most ten years")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+def _beside_settings(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context["folder"] if info.context else Path.cwd()
+    return folder / path.expanduser()
+
+
+def _url(value: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", value):
+        raise ValueError("Write a whole address, starting with https://")
+    return value
+
+
+def is_loopback(host_or_url: str) -> bool:
+    host = urlsplit(host_or_url).hostname if "://" in host_or_url else host_or_url
+    return host in ("localhost", "127.0.0.1", "::1")
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Duration = Annotated[float, BeforeValidator(_seconds)]
+Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # a string may stand for a list
+Place = Annotated[Path, AfterValidator(_beside_settings)]  # relative to the settings file
+
+
+def decoded(data: bytes) -> str:
+    """The text of a file that a person saved, whichever editor they used."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:200]:
+        encoding = "utf-16-be" if data[:200:2].count(0) > data[1:200:2].count(0) else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        # Guessing a Windows code page would silently garble a password or a name.
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8 text. Save the file as UTF-8") from None
+    return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")

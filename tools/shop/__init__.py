@@ -1,0 +1,1 @@
+"""An example shop, on its own seeded SQLite file."""

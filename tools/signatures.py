@@ -1,0 +1,161 @@
+"""A function's parameters as a schema, and arguments as the values that the function takes."""
+
+import inspect
+import math
+import types
+import typing
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Annotated, Any, Optional
+
+import docstring_parser
+from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.fields import FieldInfo
+
+from askfirst.tools import schemas
+from askfirst.tools.tool import Arguments, Context, DefinitionError, InvalidArguments, Json
+from askfirst.tools.values import to_json
+
+Function = Callable[..., Any]
+
+
+class Signature:
+    def __init__(self, function: Function) -> None:
+        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
+        paragraphs = (docstring.short_description, docstring.long_description)
+        joint = "\n\n" if docstring.blank_after_short_description else "\n"
+        self.description = joint.join(filter(None, paragraphs))
+        notes = {note.arg_name: note.description for note in docstring.params}
+        hints = _hints(function)
+        # Fields get neutral names, so that a parameter may be called `schema` or `_id`.
+        self._names: dict[str, str] = {}
+        fields: dict[str, Any] = {}
+        for name, parameter in _parameters(function).items():
+            if name not in hints:
+                raise DefinitionError(
+                    f"{function.__name__}: the parameter `{name}` needs a type, as in "
+                    f"`{name}: str`."
+                )
+            if not _is_context(hints[name]):
+                field = f"field_{len(fields)}"
+                self._names[field] = name
+                fields[field] = _field(name, hints[name], parameter.default, notes.get(name))
+        try:
+            config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=True)
+            self._model = create_model("Arguments", __config__=config, **fields)
+            schema = self._model.model_json_schema()
+        except PydanticUserError as error:
+            raise DefinitionError(
+                f"{function.__name__}: a parameter's type cannot be given as JSON "
+                f"({error.message.split('. ')[0]}). Use str, int, float, bool, Decimal, dates, "
+                "enums, lists, dicts or pydantic models."
+            ) from None
+        self.schema = schemas.inlined(schema)
+        self._check_types = schemas.TypeCheck(schema)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._names.values())
+
+    def validate(self, proposed: object) -> Arguments:
+        parsed = self._parse(proposed)
+        self._check_types(proposed)
+        dumped = parsed.model_dump(by_alias=True, round_trip=True, warnings=False)
+        _check_finite(dumped)
+        exact = to_json(dumped)
+        # The tool is later run from `exact`, which is what the card shows.
+        try:
+            stable = self._values(self._parse(exact)) == self._values(parsed)
+        except InvalidArguments:
+            stable = False
+        if not stable:
+            problem = (
+                "This tool's types alter a value each time it is read, or hide it, so what runs "
+                "could differ from what is shown. Its author needs to fix that"
+            )
+            raise InvalidArguments([("", problem)])
+        return Arguments(exact, to_json(dumped, numbers=True))
+
+    def values(self, arguments: Json) -> dict[str, Any]:
+        return self._values(self._parse(arguments))
+
+    def _values(self, parsed: Any) -> dict[str, Any]:
+        return {name: getattr(parsed, field) for field, name in self._names.items()}
+
+    def _parse(self, proposed: object) -> Any:
+        try:
+            return self._model.model_validate_json(schemas.as_text(proposed), extra="forbid")
+        except ValidationError as error:
+            problems = [
+                (".".join(map(str, problem["loc"]))[:200], self._explain(problem))
+                for problem in error.errors()[: schemas.MAX_PROBLEMS]
+            ]
+            raise InvalidArguments(problems) from None
+
+    def _explain(self, problem: Any) -> str:
+        if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+            return f"No such parameter. This tool takes: {', '.join(self.names) or 'nothing'}"
+        return str(problem["msg"]).removeprefix("Value error, ")
+
+
+class Binding:
+    """Calls a function with those of a tool's arguments that it names, and the context if asked."""
+
+    def __init__(self, function: Function, available: list[str]) -> None:
+        self.function = function
+        hints = _hints(function)
+        names = _parameters(function)
+        self._context = [name for name in names if _is_context(hints.get(name))]
+        self._wanted = [name for name in names if name not in self._context]
+        for name in self._wanted:
+            if name not in available:
+                raise DefinitionError(
+                    f"{function.__name__}: `{name}` is not a parameter of its tool. It may take "
+                    f"any of: {', '.join([*available, 'ctx: Context'])}."
+                )
+
+    def keywords(self, values: dict[str, Any], context: Context) -> dict[str, Any]:
+        return {name: values[name] for name in self._wanted} | dict.fromkeys(self._context, context)
+
+
+def _parameters(function: Function) -> dict[str, inspect.Parameter]:
+    parameters = dict(inspect.signature(function).parameters)
+    for parameter in parameters.values():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise DefinitionError(
+                f"{function.__name__}: `{parameter}` cannot be passed by name. "
+                "List each parameter, without `*args`, `**kwargs` or `/`."
+            )
+    return parameters
+
+
+def _hints(function: Function) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(function, include_extras=True)
+    except NameError as error:
+        raise DefinitionError(
+            f"{function.__name__}: {error}. Define or import that type above the function."
+        ) from None
+
+
+def _is_context(hint: Any) -> bool:
+    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType, Annotated)
+    return hint is Context or (is_union and any(map(_is_context, typing.get_args(hint))))
+
+
+def _field(name: str, hint: Any, default: Any, note: str | None) -> Any:
+    if isinstance(default, FieldInfo):
+        hint, default = Annotated[hint, default], inspect.Parameter.empty
+    elif default is None:
+        hint = Optional[hint]  # noqa: UP045
+    described = {"description": note} if note else {}
+    named = Annotated[hint, Field(alias=name, **described)]
+    return named if default is inspect.Parameter.empty else (named, default)
+
+
+def _check_finite(value: object) -> None:
+    if isinstance(value, float | Decimal) and not math.isfinite(value):
+        raise InvalidArguments([("", "A number is too large, or is not a number")])
+    if isinstance(value, dict | list | tuple | set | frozenset):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_finite(item)

@@ -1,0 +1,91 @@
+"""Tools from a Python file."""
+
+import ast
+import linecache
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from askfirst.tools.registry import suggestion
+from askfirst.tools.settings import Place, decoded
+from askfirst.tools.sources.source import Source
+from askfirst.tools.tool import DefinitionError, Tool
+
+
+class PythonSource(Source):
+    type: Literal["python"]
+    path: Place
+
+    def load(self, name: str) -> list[Tool]:
+        # Last on the path: the file can import its neighbours, and they shadow no library.
+        if str(self.path.parent) not in sys.path:
+            sys.path.append(str(self.path.parent))
+        return tools_of(load_file(self.path, name))
+
+
+def load_file(path: Path, source: str) -> ModuleType:
+    """Run a file as a new module, under a name that cannot collide with anything."""
+    try:
+        text = decoded(path.read_bytes())
+    except OSError as error:
+        close = suggestion(path.name, (other.name for other in path.parent.glob("*.py")))
+        raise DefinitionError(
+            f"Cannot read {path}: {error.strerror}. `path` is relative to the settings file.{close}"
+        ) from None
+    except ValueError as error:
+        raise DefinitionError(f"{path}: {error}.") from None
+    module = ModuleType(f"askfirst_source_{source}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    linecache.cache[str(path)] = (len(text), None, text.splitlines(keepends=True), str(path))
+    try:
+        tree = ast.parse(text, str(path))
+        _refuse_redefinitions(tree)
+        exec(compile(tree, path, "exec", dont_inherit=True), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise DefinitionError(_explain(path, error)) from None
+    return module
+
+
+def tools_of(module: ModuleType) -> list[Tool]:
+    tools = {id(value): value for value in vars(module).values() if isinstance(value, Tool)}
+    if not tools:
+        raise DefinitionError(
+            f"{module.__file__} has no tools. Put @read_tool or @write_tool above a function."
+        )
+    return list(tools.values())
+
+
+def _refuse_redefinitions(tree: ast.Module) -> None:
+    """A second function of the same name would silently take a tool's place."""
+    tools: set[str] = set()
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if node.name in tools:
+                problem = f"a tool called `{node.name}` is defined above; rename this function"
+                raise SyntaxError(problem, (None, node.lineno, 0, None))
+            decorators = " ".join(map(ast.unparse, node.decorator_list))
+            if "read_tool" in decorators or "write_tool" in decorators:
+                tools.add(node.name)
+
+
+def _explain(path: Path, error: BaseException) -> str:
+    if isinstance(error, SyntaxError):
+        return f"{error.filename or path}, line {error.lineno}: {error.msg}."
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+    where = f"{path}, line {lines[-1]}" if lines else str(path)
+    if isinstance(error, DefinitionError):
+        return f"{where}: {error}"
+    fix = ""
+    if isinstance(error, ModuleNotFoundError):
+        fix = f" Install it beside askfirst, with `{sys.executable} -m pip install …`."
+    elif isinstance(error, KeyError) and frames[-1].filename.endswith(("os.py", "<frozen os>")):
+        fix = " Set that variable in the environment, or in .env."
+    elif isinstance(error, ImportError) and error.name == "askfirst":
+        fix = f" It offers: {', '.join(sys.modules['askfirst'].__all__)}."
+    elif isinstance(error, NameError):
+        fix = " Is an import missing?"
+    return f"{where}: {type(error).__name__}: {str(error).rstrip('.')}.{fix}"

@@ -1,0 +1,118 @@
+"""What a tool is, whichever source it comes from."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Kind(StrEnum):
+    READ = "read"
+    WRITE = "write"
+
+
+class ToolError(Exception):
+    """Nothing was changed. The message goes to the model, and onto the card."""
+
+
+class Stale(ToolError):
+    """The data no longer matches `ctx.preview`, and nothing was changed. People are asked again."""
+
+
+class InvalidArguments(Exception):
+    """The arguments do not fit the tool. The message lets the model correct them."""
+
+    def __init__(self, problems: list[tuple[str, str]]) -> None:
+        self.problems = problems  # (path, what is wrong); the path may be empty
+        super().__init__("; ".join(f"{path}: {what}" if path else what for path, what in problems))
+
+
+class DefinitionError(Exception):
+    """A tool or a source is wrongly defined. The message tells the operator what to fix."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a write will do. `before` is None for something new, and `after` for a deletion."""
+
+    before: Any = None
+    after: Any = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the bot knows about a call. The model can neither see nor set it."""
+
+    user_id: str
+    channel_id: str
+    email: str | None = None
+    approvers: tuple[str, ...] = ()
+    idempotency_key: str = ""
+    preview: Change | None = None  # the preview that was approved, as JSON values
+    result: Any = None  # in an undo function: what the write returned, as JSON values
+
+
+class Undo:
+    """The call that reverses another: `Undo(set_price, sku=sku, cents=2999)`."""
+
+    def __init__(self, tool: "Tool | str", /, **arguments: Any) -> None:
+        self.tool = tool if isinstance(tool, str) else tool.name
+        self.arguments = arguments
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Validated arguments, with defaults filled in."""
+
+    exact: Json  # what is stored, shown and run; a decimal is a string
+    plain: Json  # what conditions see; a decimal is a number
+
+
+class Tool(ABC):
+    name: str
+    kind: Kind
+    description: str
+    schema: Json  # of the arguments, with references inlined
+    open_world: bool = False
+    timeout: float | None = None
+    max_result_chars: int | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever an approval given earlier should no longer hold."""
+        definition = [self.name, self.kind, self.description, self.schema, self.behaviour()]
+        return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.split("\n\n")[0].split())
+
+    @property
+    def has_preview(self) -> bool:
+        return False
+
+    @property
+    def has_undo(self) -> bool:
+        return False
+
+    @abstractmethod
+    def behaviour(self) -> str:
+        """Whatever decides what the tool does with its arguments, such as its source code."""
+
+    @abstractmethod
+    def validate(self, proposed: object) -> Arguments:
+        """Raises InvalidArguments."""
+
+    @abstractmethod
+    async def execute(self, arguments: Json, context: Context) -> object: ...
+
+    async def describe_change(self, arguments: Json, context: Context) -> Change | None:
+        return None
+
+    async def opposite(self, arguments: Json, context: Context) -> Undo | None:
+        return None

@@ -1,0 +1,90 @@
+"""Python values as JSON values, and JSON values cut down to size."""
+
+import base64
+import dataclasses
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, ValuesView
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+MAX_DEPTH = 50
+
+
+def to_json(
+    value: object, *, numbers: bool = False, scrub: Callable[[str], str] = str, depth: int = 0
+) -> Any:
+    """Convert a value, or raise ValueError. Decimals become exact strings, or else `numbers`."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+
+    def inner(item: object) -> Any:
+        return to_json(item, numbers=numbers, scrub=scrub, depth=depth + 1)
+
+    match value:
+        case Enum():
+            return inner(value.value)
+        case None | bool() | int():
+            return value
+        case str():
+            return scrub(value.encode(errors="replace").decode())
+        case float():
+            return value if math.isfinite(value) else str(value)
+        case Decimal() if numbers:
+            return inner(float(value))
+        case Decimal():
+            return format(value, "f") if abs(value.adjusted()) < 40 else str(value)
+        case bytes() | bytearray() | memoryview():
+            return base64.b64encode(value).decode()
+        case BaseModel():
+            return inner(value.model_dump(by_alias=True))
+        case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return {f.name: inner(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        case Mapping():
+            return {_key(to_json(key, scrub=scrub)): inner(item) for key, item in value.items()}
+        case _ if hasattr(value, "_asdict"):  # named tuples, SQLAlchemy's rows
+            return inner(value._asdict())
+        case _ if hasattr(value, "keys") and hasattr(value, "__getitem__"):  # sqlite3's rows
+            return inner({key: value[key] for key in value.keys()})  # noqa: SIM118
+        case set() | frozenset():
+            return sorted(map(inner, value), key=compact)
+        case list() | tuple() | range() | Iterator() | ValuesView():
+            return [inner(item) for item in value]
+    try:
+        return inner(to_jsonable_python(value))
+    except ValueError:
+        raise ValueError(f"a {type(value).__name__} cannot be written as JSON") from None
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def same(one: object, other: object) -> bool:
+    """Equality of JSON values, under which `true` is not 1."""
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
+def capped(value: Any, limit: int) -> Any:
+    """The value if it fits in `limit` characters; otherwise its start, and a note saying so."""
+    text = value if isinstance(value, str) else compact(value)
+    if len(text) <= limit:
+        return value
+    advice = "Ask for less, or tell the person that you saw only a part."
+    if isinstance(value, list):
+        kept = size = 0
+        while kept < len(value) and (size := size + len(compact(value[kept])) + 1) < limit:
+            kept += 1
+        if kept:
+            note = f"The result was cut: these are the first {kept} of {len(value)} items."
+            return {"truncated": f"{note} {advice}", "items": value[:kept]}
+    note = f"The result was cut: these are the first {limit} of {len(text)} characters."
+    return {"truncated": f"{note} {advice}", "start": text[:limit]}
+
+
+def _key(key: object) -> str:
+    return key if isinstance(key, str) else compact(key)
