@@ -1,0 +1,1 @@
+"""The bot: everything between a Slack message and a tool."""

@@ -1,0 +1,1 @@
+"""The gate, rules, votes and execution. Start with `gate`."""

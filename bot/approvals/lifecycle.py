@@ -1,0 +1,222 @@
+"""Moving a call, with all that must follow in the same transaction: cards, timers, the model."""
+
+from dataclasses import replace
+from typing import Any
+
+from askfirst.bot.approvals import quorum
+from askfirst.bot.approvals.rules import CONFIRMATION, DAY
+from askfirst.storage.calls import Changes
+from askfirst.storage.records import (
+    Call,
+    CallState,
+    Cause,
+    Job,
+    Json,
+    Link,
+    Nudge,
+    Purpose,
+    Revision,
+    Terms,
+    TurnState,
+)
+from askfirst.storage.store import Records
+
+# How each state reads in a sentence that starts "Request #7 …".
+STATE_WORDS = {
+    CallState.PENDING: "is waiting for approval",
+    CallState.APPROVED: "is approved and has yet to run",
+    CallState.RUNNING: "is running",
+    CallState.INVALID: "was invalid",
+    CallState.REFUSED: "was refused",
+    CallState.DENIED: "was denied",
+    CallState.EXPIRED: "expired",
+    CallState.CANCELLED: "was withdrawn",
+    CallState.DONE: "is done",
+    CallState.FAILED: "failed",
+    CallState.UNKNOWN: "has an unknown outcome",
+}
+_FOR_THE_MODEL = {
+    CallState.INVALID: "Invalid call; nothing ran. Correct it and try again. {}",
+    CallState.REFUSED: "Refused; nothing ran. {}",
+    CallState.DENIED: "The request was denied; nothing ran. Do not propose it again. {}",
+    CallState.EXPIRED: "The request expired; nothing ran. {}",
+    CallState.CANCELLED: "The request was withdrawn; nothing ran. Do not propose it again. {}",
+    CallState.FAILED: "The call failed; nothing was changed. {}",
+    CallState.UNKNOWN: (
+        "Outcome unknown: this may or may not have happened. Say so, and do not propose it again. "
+        "A person must check, and record the answer on its card. {}"
+    ),
+}
+
+
+def error_for(state: CallState, note: str) -> Json:
+    return {"error": _FOR_THE_MODEL[state].format(note).strip()}
+
+
+def outcome_of(call: Call) -> Json:
+    """What the model is told about a call as it stands."""
+    if call.result is None:
+        status = "still awaiting approval" if call.state is CallState.PENDING else "not finished"
+        return {"output": f"Request #{call.id} is {status}. You will be told when it ends."}
+    result = call.result
+    if result.get("output", ...) in (None, ""):
+        result = {"output": "The tool finished, and returned nothing."}
+    if call.latest is None or call.latest.edited_by is None:
+        return result
+    note = "A person edited the arguments on the card. These replaced yours."
+    edit = {"note": note, "arguments": call.latest.arguments}
+    return {key: edit | {"result": value} for key, value in result.items()}
+
+
+def timers(terms: Terms | None, now: float) -> Changes:
+    life = terms.expires_after if terms else DAY
+    return Changes(
+        expires_at=now + life,
+        remind_at=now + life / 2 if terms else None,
+        escalate_at=now + terms.escalate_after if terms and terms.escalate_after else None,
+        escalated=False,
+    )
+
+
+def warning_about(earlier: Call) -> str:
+    return (
+        f"An earlier step of this job, {earlier.tool} (#{earlier.id}), "
+        f"{STATE_WORDS[earlier.state]}."
+    )
+
+
+async def post_card(tx: Records, call: Call) -> None:
+    conversation = await tx.conversations.get(call.origin.conversation_id)
+    if card := await tx.cards.add(call.id, conversation.channel_id, conversation.id):
+        await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
+    await route(tx, call)
+
+
+async def route(tx: Records, call: Call) -> None:
+    """Have copies sent to approvers who cannot see the card. Each call routes in its own lane."""
+    if call.state is CallState.PENDING and set(call.approver_ids) - {call.requester_id}:
+        await tx.outbox.add(f"route:{call.id}", Purpose.ROUTE, call.id)
+
+
+async def redraw(tx: Records, call: Call, nudge: Nudge | None = None) -> None:
+    for card in await tx.cards.of_call(call.id):
+        if not card.failed:
+            await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
+            if nudge:
+                await tx.outbox.add(card.recipient, Purpose.NUDGE, card.id, nudge)
+
+
+async def revise(
+    tx: Records,
+    call: Call,
+    revision: Revision,
+    approver_ids: tuple[str, ...],
+    editor: str | None = None,
+) -> Call:
+    """Replace what the call stands for. Votes name the old revision, so none is left."""
+    old = call.revision
+    editors = quorum.unaccepted(call, await tx.votes.on(call))
+    if editor == call.requester_id:
+        editors = ()
+    elif editor and editor not in editors:
+        editors = (*editors, editor)
+    revision = replace(
+        revision,
+        number=old.number + 1,
+        editors=editors,
+        edited_by=editor or old.edited_by,
+        warning=revision.warning or old.warning,
+    )
+    call = await tx.calls.move(
+        call,
+        CallState.PENDING if revision.terms else CallState.APPROVED,
+        event="revised",
+        actor=editor,
+        revision=revision,
+        **Changes(approver_ids=approver_ids, decided_by=None, started_at=None)
+        | (Changes() if revision.terms == old.terms else timers(revision.terms, tx.now)),
+    )
+    await redraw(tx, call, Nudge.REVISED)
+    if revision.terms:
+        await post_card(tx, call)  # an interrupted read has none yet
+    return call
+
+
+async def ask_again(tx: Records, call: Call, cause: Cause, warning: str = "") -> Call:
+    """Void the votes. A call that needed none now needs the requester's."""
+    old = call.revision
+    revision = replace(
+        old,
+        cause=cause,
+        terms=old.terms or CONFIRMATION,
+        warning=f"{old.warning} {warning}".strip(),
+    )
+    return await revise(tx, call, revision, call.approver_ids or (call.requester_id,))
+
+
+async def end(
+    tx: Records,
+    call: Call,
+    state: CallState,
+    note: str = "",
+    *,
+    output: Any = None,
+    by: str | None = None,
+    event: str | None = None,
+) -> Call:
+    was_open = call.state.is_open
+    call = await tx.calls.move(
+        call,
+        state,
+        event=event,
+        actor=by,
+        result={"output": output} if state is CallState.DONE else error_for(state, note),
+        note=note,
+        ended_at=tx.now,
+        decided_by=by or call.decided_by,
+    )
+    if call.is_write or call.revision.terms:
+        await redraw(tx, call)
+    if was_open:
+        await _release_later_writes(tx, call)
+    elif state is CallState.DONE:
+        await _withdraw_retry(tx, call)
+    if call.origin.linked_id:
+        await redraw(tx, await tx.calls.get(call.origin.linked_id))
+    await _tell_requester(tx, call)
+    return call
+
+
+async def expire(tx: Records, call: Call) -> Call:
+    what = "approved" if call.state is CallState.PENDING else "run"
+    return await end(tx, call, CallState.EXPIRED, f"It was not {what} in time.")
+
+
+async def _release_later_writes(tx: Records, call: Call) -> None:
+    for later in await tx.calls.writes_beside(call):
+        if later.id > call.id and later.state.is_open:
+            if call.state is not CallState.DONE:
+                await ask_again(tx, later, Cause.EARLIER, warning_about(call))
+            elif later.state is CallState.APPROVED:
+                tx.wake(Job.RUN, later.tool)
+
+
+async def _withdraw_retry(tx: Records, call: Call) -> None:
+    retry = await tx.calls.following(call, Link.RETRIES)
+    if retry and retry.state in (CallState.PENDING, CallState.APPROVED):
+        await end(tx, retry, CallState.CANCELLED, f"The first try, #{call.id}, did happen.")
+
+
+async def _tell_requester(tx: Records, call: Call) -> None:
+    if call.origin.step_id is None:
+        # No model proposed it, so none need answer. It still joins the conversation's history.
+        conversation = await tx.conversations.get(call.origin.conversation_id)
+        news = f"Request #{call.id} ({call.tool}) {STATE_WORDS[call.state]}. {call.note}".strip()
+        await tx.outbox.add(
+            conversation.channel_id, Purpose.NOTICE, conversation.id, news, call.requester_id
+        )
+        await tx.turns.report(call, outcome_of(call), TurnState.DONE)
+    elif call.told is not None:
+        await tx.turns.report(call, outcome_of(call), TurnState.QUEUED)
+    else:
+        tx.wake(Job.ADVANCE, call.origin.conversation_id)

@@ -1,0 +1,161 @@
+"""People, roles, and who may take part at all."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Literal, Protocol
+
+from askfirst.tools.settings import Section
+
+ADMINS = "admins"
+REQUESTER = "requester"
+USER_ID = re.compile(r"[UW][A-Z0-9_]{2,}")
+GROUP_ID = re.compile(r"S[A-Z0-9_]{2,}")
+
+
+class Standing(StrEnum):
+    MEMBER = "member"
+    GUEST = "guest"
+    EXTERNAL = "external"
+    BOT = "bot"
+    GONE = "gone"  # deactivated, or never there
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+    standing: Standing = Standing.MEMBER
+    email: str | None = None
+    timezone: str = "UTC"
+    utc_offset: int = 0
+
+
+class Unreachable(Exception):
+    """The directory cannot answer just now. Nothing may be granted on a guess."""
+
+
+class Directory(Protocol):
+    """Answers may be up to a minute old. Each method can raise Unreachable."""
+
+    async def person(self, user_id: str) -> Person: ...
+
+    async def group(self, group_id: str) -> frozenset[str]: ...
+
+    async def direct_channel(self, user_id: str) -> str: ...
+
+
+class Access(Section):
+    """The `[access]` table. "approve" includes asking."""
+
+    guests: Literal["none", "ask", "approve"] = "none"
+    external: Literal["none", "ask", "approve"] = "none"
+
+    def may_ask(self, person: Person) -> bool:
+        return self._level(person) != "none"
+
+    def may_approve(self, person: Person) -> bool:
+        return self._level(person) == "approve"
+
+    def _level(self, person: Person) -> str:
+        levels = {
+            Standing.MEMBER: "approve",
+            Standing.GUEST: self.guests,
+            Standing.EXTERNAL: self.external,
+        }
+        return levels.get(person.standing, "none")
+
+
+OUTSIDER = (
+    "This bot is only for full members of this workspace. If you need it, ask one of its admins."
+)
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Who is in each role and group, at one moment."""
+
+    members: Mapping[str, frozenset[str]]
+    unreadable: frozenset[str] = frozenset()  # names whose members are not all known
+    barred: frozenset[str] = frozenset()  # people found to be unable to approve
+
+    def includes(self, names: Iterable[str], user_id: str) -> bool:
+        if any(name == user_id or user_id in self.members.get(name, ()) for name in names):
+            return True
+        self._require(names)
+        return False
+
+    def everyone(self, names: Iterable[str]) -> frozenset[str]:
+        self._require(names)
+        return self.known(names) - self.barred
+
+    def known(self, names: Iterable[str]) -> frozenset[str]:
+        named = (self.members.get(n, [n] if USER_ID.fullmatch(n) else []) for n in names)
+        return frozenset().union(*named)
+
+    def roles_of(self, user_id: str) -> list[str]:
+        return [
+            name
+            for name, members in self.members.items()
+            if user_id in members and not GROUP_ID.fullmatch(name)
+        ]
+
+    def _require(self, names: Iterable[str]) -> None:
+        if self.unreadable and (missing := self.unreadable.intersection(names)):
+            raise Unreachable(f"Slack would not say who is in {', '.join(sorted(missing))}.")
+
+
+class Roles:
+    def __init__(
+        self,
+        roles: Mapping[str, Iterable[str]],
+        groups: Iterable[str],
+        directory: Directory,
+        access: Access,
+    ) -> None:
+        """`roles` includes the admins. `groups` are those that rules name directly."""
+        self._roles = {name: tuple(ids) for name, ids in roles.items()}
+        self._roles |= {group: (group,) for group in groups}
+        self._groups = sorted(
+            {id_ for ids in self._roles.values() for id_ in ids if GROUP_ID.fullmatch(id_)}
+        )
+        self.directory = directory
+        self.access = access
+
+    async def roster(self) -> Roster:
+        found: dict[str, frozenset[str]] = {}
+
+        async def read(group: str) -> None:
+            with suppress(Unreachable):
+                found[group] = await self.directory.group(group)
+
+        await asyncio.gather(*map(read, self._groups))
+        groups = Roster(found)
+        missing = set(self._groups) - found.keys()
+        return Roster(
+            {name: groups.known(ids) for name, ids in self._roles.items()},
+            frozenset(name for name, ids in self._roles.items() if missing.intersection(ids)),
+        )
+
+    async def is_admin(self, person: Person) -> bool:
+        roster = await self.roster()
+        return self.access.may_approve(person) and roster.includes([ADMINS], person.id)
+
+    async def vet(self, roster: Roster, user_ids: Iterable[str]) -> Roster:
+        """Bar those of these people who are guests, outsiders, bots or gone."""
+        people = await asyncio.gather(*map(self.directory.person, user_ids))
+        barred = {person.id for person in people if not self.access.may_approve(person)}
+        return replace(roster, barred=roster.barred | barred)
+
+    async def vet_enough(self, roster: Roster, names: Iterable[str], enough: int) -> Roster:
+        """Vet each role until `enough` of it can approve, so that a large one stays cheap."""
+        for name in names:
+            members = sorted(roster.known([name]))
+            vetted = 0
+            while vetted < len(members) and len(set(members[:vetted]) - roster.barred) < enough:
+                roster = await self.vet(roster, members[vetted : vetted + enough])
+                vetted += enough
+        return roster

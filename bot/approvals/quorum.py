@@ -1,0 +1,65 @@
+"""Who can vote on a call, and whether enough of them have. Pure."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from askfirst.bot.approvals.people import REQUESTER, Roster
+from askfirst.storage.records import Action, Call, Terms, Vote
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    approvers: frozenset[str]
+    seats: tuple[frozenset[str], ...]  # for each vote needed, who could cast it
+
+    def filled(self, people: Collection[str]) -> int:
+        """The most seats that these people can fill, nobody taking two."""
+        seated: dict[str, int] = {}
+
+        def fill(seat: int, tried: set[str]) -> bool:
+            for person in self.seats[seat].intersection(people):
+                if person not in tried:
+                    tried.add(person)
+                    if person not in seated or fill(seated[person], tried):
+                        seated[person] = seat
+                        return True
+            return False
+
+        return sum(fill(seat, set()) for seat in range(len(self.seats)))
+
+    def is_met_by(self, people: Collection[str]) -> bool:
+        return self.filled(people) == len(self.seats)
+
+
+def panel(terms: Terms, requester_id: str, roster: Roster, *, escalated: bool) -> Panel:
+    """After escalation, the added approvers can take any seat."""
+    added = terms.escalate_to if escalated else ()
+
+    def people(names: Iterable[str]) -> frozenset[str]:
+        ids = roster.everyone([requester_id if n == REQUESTER else n for n in (*names, *added)])
+        return ids if terms.self_approval or REQUESTER in added else ids - {requester_id}
+
+    approvers = people(terms.approvers)
+    return Panel(approvers, tuple(people([s]) if s else approvers for s in terms.seats))
+
+
+def unaccepted(call: Call, votes: Sequence[Vote]) -> tuple[str, ...]:
+    """The editors whose votes wait for the requester. Their own approval accepts, too."""
+    accepted = any(v.user_id == call.requester_id and v.action is not Action.DENY for v in votes)
+    return () if accepted else call.revision.editors
+
+
+def counted(call: Call, votes: Sequence[Vote]) -> list[str]:
+    """Those whose approval of the current revision counts, if they are on its panel."""
+    waiting = unaccepted(call, votes)
+    return [v.user_id for v in votes if v.action is Action.APPROVE and v.user_id not in waiting]
+
+
+def describe(terms: Terms) -> str:
+    """Such as "2 of finance" or "1 of finance and 1 of leads"."""
+    if terms.approvers == (REQUESTER,) and len(terms.seats) == 1:
+        return "the requester"
+    anyone = " or ".join(terms.approvers) or "nobody"
+    return " and ".join(
+        f"{terms.seats.count(seat)} of {seat or anyone}" for seat in dict.fromkeys(terms.seats)
+    )

@@ -1,0 +1,215 @@
+"""The gate's first half: known tool, valid arguments, permitted for this person.
+
+Screening talks to Slack and runs previews, so it comes before any transaction. It stores nothing.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from askfirst.bot.approvals.people import OUTSIDER, Person, Roles, Roster, Unreachable
+from askfirst.bot.approvals.policy import Match, Policy
+from askfirst.storage.records import Call, CallState, Cause, Json, Revision, Terms
+from askfirst.tools.registry import Registry, suggestion
+from askfirst.tools.running import Ending, Preview, Runner, crash_report
+from askfirst.tools.tool import Arguments, Context, InvalidArguments, Tool, ToolError
+
+
+@dataclass(frozen=True)
+class Rejected:
+    name: str
+    proposed: Any
+    state: CallState
+    reason: str
+    tool: Tool | None = None
+    problems: tuple[tuple[str, str], ...] = ()  # by argument, where that is known
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A call that only a cap, or a lack of approvers, could still stop."""
+
+    tool: Tool
+    proposed: Any
+    arguments: Json
+    preview: Json | None
+    facts: Json
+    requester: Person
+    roster: Roster
+    match: Match
+
+    @property
+    def name(self) -> str:
+        return self.tool.name
+
+    @property
+    def digest(self) -> str:
+        call = json.dumps([self.name, self.facts["args"], _long(self.arguments)], sort_keys=True)
+        return hashlib.sha256(call.encode()).hexdigest()
+
+    def revision(self, cause: Cause, rule: str, terms: Terms | None, warning: str = "") -> Revision:
+        return Revision(
+            number=1,
+            cause=cause,
+            arguments=self.arguments,
+            digest=self.digest,
+            fingerprint=self.tool.fingerprint,
+            description=self.tool.summary,
+            preview=self.preview,
+            facts=self.facts,
+            rule=rule,
+            terms=terms,
+            warning=warning,
+        )
+
+
+@dataclass(frozen=True)
+class Limits:
+    """On every tool, unless it sets its own."""
+
+    timeout: float
+    max_result_chars: int
+    scrub: Callable[[str], str]
+
+
+class Screen:
+    def __init__(self, tools: Registry, policy: Policy, roles: Roles, limits: Limits) -> None:
+        self.tools = tools
+        self.policy = policy
+        self.roles = roles
+        self.runner = Runner(limits.timeout, limits.max_result_chars, limits.scrub)
+
+    async def offered(self, person: Person, channel_id: str) -> list[Tool]:
+        """The tools that this person could use here, with some arguments."""
+        roster = await self.roles.roster()
+        return [tool for tool in self.tools if self._in_reach(tool, person, channel_id, roster)]
+
+    async def may_see(self, call: Call, person: Person, channel_id: str) -> bool:
+        """Whether this person could have made the same call here."""
+        if call.requester_id == person.id or call.latest is None:
+            return call.requester_id == person.id or call.state is not CallState.FAILED
+        if (tool := self.tools.get(call.tool)) is None:
+            return False
+        with suppress(Unreachable):
+            roster = await self.roles.roster()
+            match = self.policy.match(tool, person, channel_id, call.latest.facts, roster)
+            # If this person would need another's approval to read it, they have not got that.
+            return any(
+                not decision.refusal
+                and (call.is_write or not decision.terms or "requester" in decision.terms.approvers)
+                for decision in match.decisions
+            )
+        return False
+
+    async def proposal(
+        self, name: str, proposed: Any, person: Person, channel_id: str
+    ) -> Screened | Rejected:
+        try:
+            return await self._screen(name, proposed, person, channel_id, None)
+        except Unreachable as error:
+            reason = f"Permissions could not be checked: {error} Try again in a minute."
+            return Rejected(name, proposed, CallState.REFUSED, reason, self.tools.get(name))
+
+    async def again(self, call: Call, *, fresh_preview: bool) -> Screened | Rejected:
+        """Screen a stored call under today's tools, rules and roles. Raises Unreachable."""
+        person = await self.roles.directory.person(call.requester_id)
+        tool, stored = self.tools.get(call.tool), call.revision
+        if tool is None:
+            return Rejected(call.tool, None, CallState.REFUSED, "Its tool has been removed.")
+        if tool.fingerprint != stored.fingerprint:
+            return await self._screen(
+                tool.name, stored.arguments, person, call.origin.channel_id, None
+            )
+        return await self._screen(
+            tool.name, stored.arguments, person, call.origin.channel_id, stored, fresh_preview
+        )
+
+    async def _screen(
+        self,
+        name: str,
+        proposed: Any,
+        person: Person,
+        channel_id: str,
+        stored: Revision | None,
+        fresh_preview: bool = True,
+    ) -> Screened | Rejected:
+        tool = self.tools.get(name)
+
+        def reject(state: CallState, reason: str, *problems: tuple[str, str]) -> Rejected:
+            return Rejected(name, proposed, state, reason, tool, problems)
+
+        if not self.roles.access.may_ask(person):
+            return reject(CallState.REFUSED, OUTSIDER)
+        if tool is None:
+            close = suggestion(name, (t.name for t in await self.offered(person, channel_id)))
+            return reject(CallState.INVALID, f"There is no tool called {name[:100]}.{close}")
+        roster = await self.roles.roster()
+        if barred := self.policy.bar(tool, person.id, channel_id, roster):
+            return reject(CallState.REFUSED, barred.refusal)
+        try:
+            arguments = _validated(tool, proposed)
+        except InvalidArguments as error:
+            return reject(CallState.INVALID, self.runner.scrub(f"{error}."), *error.problems)
+        if stored:
+            arguments = Arguments(stored.arguments, stored.facts["args"])
+
+        facts: Json = {"args": arguments.plain}
+        exact = None
+        if stored and not fresh_preview:
+            exact, facts = stored.preview, stored.facts
+        elif tool.has_preview:
+            # A preview reads live data, and its errors tell of it: not for a call that is denied.
+            early = self.policy.match(tool, person, channel_id, facts, roster)
+            if not early.capped and early.otherwise.by_denial:
+                return reject(CallState.REFUSED, early.otherwise.refusal)
+            context = Context(person.id, channel_id, person.email)
+            outcome = await self.runner.preview(tool, arguments.exact, context)
+            if outcome.ending in (Ending.CRASHED, Ending.TIMED_OUT):
+                return reject(CallState.FAILED, f"Its preview failed. {outcome.problem}")
+            if not isinstance(outcome.value, Preview):
+                return reject(CallState.FAILED, outcome.problem)
+            exact, facts = outcome.value.exact, facts | outcome.value.plain
+
+        match = self.policy.match(tool, person, channel_id, facts, roster)
+        if not match.capped and match.otherwise.refusal:
+            return reject(CallState.REFUSED, match.otherwise.refusal)
+        for terms in filter(None, (decision.terms for decision in match.decisions)):
+            names = (*terms.approvers, *terms.escalate_to)
+            roster.everyone(names)  # raises if one cannot be read
+            # One more than the seats, since the requester may be among them.
+            roster = await self.roles.vet_enough(roster, names, len(terms.seats) + 1)
+        return Screened(tool, proposed, arguments.exact, exact, facts, person, roster, match)
+
+    def _in_reach(self, tool: Tool, person: Person, channel_id: str, roster: Roster) -> bool:
+        try:
+            return self.policy.bar(tool, person.id, channel_id, roster) is None
+        except Unreachable:
+            return True  # so that the person hears why it is refused, not that it does not exist
+
+
+def _validated(tool: Tool, proposed: Any) -> Arguments:
+    try:
+        return tool.validate(proposed)
+    except InvalidArguments:
+        raise
+    except ToolError as error:
+        raise InvalidArguments([("", str(error).rstrip("."))]) from None
+    except Exception as error:  # validators are the operator's code too
+        problem = f"The arguments could not be checked. {crash_report(tool, error)}"
+        raise InvalidArguments([("", problem.rstrip("."))]) from None
+
+
+def _long(value: Any) -> list[str]:
+    """Strings with more digits than a float keeps.
+
+    Calls are compared with decimals as numbers, so that 5 and 5.00 are the same refund. This tells
+    apart the decimals that would then wrongly seem equal.
+    """
+    if isinstance(value, dict):
+        return _long([value[key] for key in sorted(value)])
+    if isinstance(value, list):
+        return [found for item in value for found in _long(item)]
+    return [value] if isinstance(value, str) and len(value) > 15 else []

@@ -1,0 +1,1 @@
+"""Waking work, and the process's log."""

@@ -1,0 +1,34 @@
+"""Keeps known secrets out of logs, messages and the model's view."""
+
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote, unquote
+
+MIN_LENGTH = 6  # replacing anything shorter would mangle ordinary text
+
+_SECRET_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS|PASSWORD|PASSWD|PASSPHRASE|DSN)$|^PGPASSWORD$", re.I
+)
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        forms = {
+            form
+            for secret in secrets
+            if len(secret) >= MIN_LENGTH
+            for form in (secret, quote(secret, safe=""), unquote(secret), repr(secret)[1:-1])
+        }
+        self._secrets = sorted(forms, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return text
+
+
+def secrets_in(variables: Mapping[str, str]) -> list[str]:
+    """Values of variables that are named like secrets, and passwords inside URLs."""
+    named = [value for name, value in variables.items() if _SECRET_NAME.search(name)]
+    return named + [found for value in variables.values() for found in _URL_PASSWORD.findall(value)]
