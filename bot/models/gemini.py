@@ -1,0 +1,227 @@
+"""Gemini, on the Developer API or Vertex AI, through generateContent.
+
+The SDK does authentication, addressing and errors. Bodies go in and come out as plain JSON: that
+keeps every field of a reply, signatures included, and avoids converting the whole history on each
+request, which would take most of a turn's CPU.
+"""
+
+import json
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+import httpx2
+from google import genai
+from google.auth.credentials import Credentials
+from google.auth.exceptions import GoogleAuthError, TransportError
+from google.genai import errors, types
+
+from askfirst.bot.models.protocol import (
+    Mode,
+    ModelError,
+    Proposal,
+    Replied,
+    Reply,
+    Request,
+    Said,
+    Trouble,
+)
+from askfirst.bot.models.settings import ModelSettings
+from askfirst.storage.records import Json, Tokens
+from askfirst.tools.settings import is_loopback
+
+SKIP_SIGNATURE = "skip_thought_signature_validator"
+
+_MALFORMED = {"MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE"}
+_BLOCKED = {
+    *("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"),
+    *("MODEL_ARMOR", "ESCALATION", "PUP_LIMITED_DISABLED", "NO_IMAGE", "IMAGE_OTHER"),
+    *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
+}
+_TRANSIENT = {408, 429, 499, 500, 502, 503, 504, 529}
+
+
+class Gemini:
+    def __init__(self, client: genai.Client, name: str) -> None:
+        self._client = client
+        self.name = name
+
+    async def reply(self, request: Request) -> Reply:
+        try:
+            return _reply(await self._generate(_body(request, self.name)))
+        except ModelError as error:
+            if error.trouble is not Trouble.REJECTED or "signature" not in str(error).lower():
+                raise
+        # A new key or back end voids stored signatures. Go on without them.
+        return _reply(await self._generate(_body(request, None)))
+
+    async def _generate(self, body: Json) -> Json:
+        config = types.GenerateContentConfig(
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+            automatic_continuation=False,
+            should_return_http_response=True,
+            http_options=types.HttpOptions(extra_body=body),
+        )
+        with _translated():
+            response = await self._client.aio.models.generate_content(
+                model=self.name, contents="(replaced by the body)", config=config
+            )
+            http = response.sdk_http_response
+            return dict(json.loads(http.body or "" if http else ""))
+
+
+@asynccontextmanager
+async def open_gemini(
+    settings: ModelSettings, api_key: str | None, credentials: Credentials | None = None
+) -> AsyncIterator[Gemini]:
+    logging.getLogger("google_genai").setLevel(logging.ERROR)
+    may_use_proxy = not is_loopback(settings.base_url or "")
+    # Without a client of our own the SDK would use aiohttp, and resend behind our back.
+    async with httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy) as http:
+        with _translated():
+            client = genai.Client(
+                enterprise=settings.vertex,
+                api_key=api_key if settings.needs_key else None,
+                credentials=credentials,
+                project=settings.project,
+                location=settings.location or (settings.project and "global"),
+                http_options=types.HttpOptions(
+                    base_url=settings.base_url,
+                    api_version="v1beta1" if settings.vertex else "v1beta",
+                    httpx_async_client=http,
+                ),
+            )
+        try:
+            yield Gemini(client, settings.name)
+        finally:
+            client.close()
+
+
+def _body(request: Request, signer: str | None) -> Json:
+    """The request. Stored contents go back whole if `signer` is the model that made them."""
+    contents: list[Json] = []
+    for entry in request.history:
+        if isinstance(entry, Said):
+            contents.append({"role": "user", "parts": [{"text": entry.text}]})
+            continue
+        contents.append(entry.raw if entry.raw and entry.model == signer else _rebuilt(entry))
+        if entry.proposals:
+            answered = zip(entry.proposals, entry.results, strict=True)
+            contents.append({"role": "user", "parts": [_result(*pair) for pair in answered]})
+    body: Json = {
+        "contents": contents,
+        "systemInstruction": {"role": "user", "parts": [{"text": request.system}]},
+    }
+    if request.tools:
+        declarations = [
+            {"name": t.name, "description": t.description, "parameters_json_schema": t.schema}
+            for t in request.tools
+        ]
+        calling: Json = {"mode": request.choice.mode.upper()}
+        if request.choice.mode is Mode.ANY and request.choice.names:
+            calling["allowedFunctionNames"] = list(request.choice.names)
+        body["tools"] = [{"functionDeclarations": declarations}]
+        body["toolConfig"] = {"functionCallingConfig": calling}
+    return body
+
+
+def _rebuilt(step: Replied) -> Json:
+    calls: list[Json] = [
+        {"functionCall": _named(call) | {"args": call.arguments}} for call in step.proposals
+    ]
+    if calls:
+        calls[0]["thoughtSignature"] = SKIP_SIGNATURE
+    return {"role": "model", "parts": [{"text": step.text}, *calls] if step.text else calls}
+
+
+def _result(call: Proposal, result: Json) -> Json:
+    # Inside a result, Gemini takes a `$ref` key for a pointer to a media part.
+    if '"$ref":' in json.dumps(result):
+        result = {key: json.dumps(value, ensure_ascii=False) for key, value in result.items()}
+    return {"functionResponse": _named(call) | {"response": result}}
+
+
+def _named(call: Proposal) -> Json:
+    return {"name": call.name} | ({"id": call.provider_id} if call.provider_id else {})
+
+
+def _reply(body: Json) -> Reply:
+    usage = body.get("usageMetadata") or {}
+    tokens = Tokens(
+        input=usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
+        output=usage.get("candidatesTokenCount", 0),
+        thinking=usage.get("thoughtsTokenCount", 0),
+        cached=usage.get("cachedContentTokenCount", 0),
+    )
+    if blocked := (body.get("promptFeedback") or {}).get("blockReason"):
+        raise ModelError(Trouble.BLOCKED, f"the prompt was blocked: {blocked}", tokens=tokens)
+    candidate = (body.get("candidates") or [{"finishReason": "STOP"}])[0]
+    reason = candidate.get("finishReason", "FINISH_REASON_UNSPECIFIED")
+    parts = [p for p in (candidate.get("content") or {}).get("parts") or [] if _has_data(p)]
+    text = "".join(part.get("text", "") for part in parts if not part.get("thought")).strip()
+    calls = [part["functionCall"] for part in parts if "functionCall" in part]
+
+    if reason in ("MAX_TOKENS", "CONTINUATION") and text:
+        # A call in a reply that was cut short may itself be cut short: it must not run.
+        raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
+        return Reply(text, (), raw, tokens, cut_short=True)
+    if reason in ("MAX_TOKENS", "CONTINUATION"):
+        trouble = Trouble.OUT_OF_ROOM
+    elif reason in _BLOCKED:
+        trouble = Trouble.BLOCKED
+    elif reason in _MALFORMED or not all(map(_is_sound, calls)):
+        trouble = Trouble.MALFORMED
+    elif reason != "STOP":
+        trouble = Trouble.STOPPED
+    elif not text and not calls:
+        trouble = Trouble.EMPTY
+    else:
+        proposals = tuple(Proposal(c["name"], c.get("args") or {}, c.get("id")) for c in calls)
+        return Reply(text, proposals, {"role": "model", "parts": parts}, tokens)
+    raise ModelError(trouble, f"an unusable reply, with finish reason {reason}", tokens=tokens)
+
+
+def _has_data(part: Json) -> bool:
+    return any(value for key, value in part.items() if key != "thought")
+
+
+def _is_sound(call: Json) -> bool:
+    """Whether a call could be sent back in the history without spoiling every later request."""
+    try:
+        json.dumps(call, allow_nan=False, ensure_ascii=False).encode()
+    except ValueError:
+        return False
+    return bool(call.get("name")) and isinstance(call.get("args") or {}, dict)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except errors.APIError as error:
+        raise _from_api(error) from None
+    except (httpx2.HTTPError, TransportError, json.JSONDecodeError) as error:
+        raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None
+    except GoogleAuthError as error:
+        raise ModelError(Trouble.MISCONFIGURED, f"Google credentials: {error}") from None
+
+
+def _from_api(error: errors.APIError) -> ModelError:
+    message = f"HTTP {error.code}: {error.message or error.status}"[:500]
+    details: list[Any] = []
+    if isinstance(error.details, dict) and isinstance(error.details.get("error"), dict):
+        details = error.details["error"].get("details") or []
+    quotas = [v.get("quotaId", "") for detail in details for v in detail.get("violations", [])]
+    if error.code == 429 and any("PerDay" in quota for quota in quotas):
+        return ModelError(Trouble.OUT_OF_QUOTA, message)
+    if error.code in _TRANSIENT:
+        delays = [float(d["retryDelay"].removesuffix("s")) for d in details if "retryDelay" in d]
+        return ModelError(Trouble.UNAVAILABLE, message, retry_after=max(delays, default=None))
+    if error.code in (401, 403, 404) or error.status == "FAILED_PRECONDITION":
+        return ModelError(Trouble.MISCONFIGURED, message)
+    if "API key" in message:
+        return ModelError(Trouble.MISCONFIGURED, message)
+    if error.code == 413 or ("token count" in message and "exceeds" in message):
+        return ModelError(Trouble.TOO_LONG, message)
+    return ModelError(Trouble.REJECTED, message)

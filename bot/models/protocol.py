@@ -1,0 +1,104 @@
+"""What the loop needs from a model, in no provider's words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import Any, Protocol
+
+from askfirst.storage.records import Json, Tokens
+from askfirst.tools.tool import Tool
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    name: str
+    arguments: Any
+    provider_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """Words addressed to the model."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Replied:
+    """A step of the model's. Without `raw`, or under another model, it is rebuilt from the rest."""
+
+    text: str = ""
+    proposals: tuple[Proposal, ...] = ()
+    results: tuple[Json, ...] = ()  # one for each proposal
+    raw: Json | None = None
+    model: str = ""
+
+
+Entry = Said | Replied
+
+
+class Mode(StrEnum):
+    AUTO = "auto"
+    ANY = "any"
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    mode: Mode = Mode.AUTO
+    names: tuple[str, ...] = ()  # with ANY: the tools to choose among; empty for all
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    system: str
+    history: Sequence[Entry]
+    tools: Sequence[Tool]
+    choice: Choice
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    proposals: tuple[Proposal, ...]
+    raw: Json
+    tokens: Tokens
+    cut_short: bool = False
+
+
+class Trouble(Enum):
+    UNAVAILABLE = auto()  # down, slow, or limited for the moment
+    MALFORMED = auto()
+    EMPTY = auto()
+    OUT_OF_ROOM = auto()  # it spent its output limit before saying anything
+    BLOCKED = auto()
+    TOO_LONG = auto()
+    OUT_OF_QUOTA = auto()
+    MISCONFIGURED = auto()  # the key, or the model's name
+    REJECTED = auto()  # it refused the request as malformed
+    STOPPED = auto()  # for a reason that we do not know
+
+
+class ModelError(Exception):
+    """The message is for the operator; `trouble` decides what the requester is told."""
+
+    def __init__(
+        self,
+        trouble: Trouble,
+        detail: str,
+        *,
+        retry_after: float | None = None,
+        tokens: Tokens | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.trouble = trouble
+        self.retry_after = retry_after
+        self.tokens = tokens or Tokens()
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def reply(self, request: Request) -> Reply:
+        """Raises ModelError."""
