@@ -1,0 +1,47 @@
+# Paste this at https://api.slack.com/apps (Create New App, From a manifest).
+# For HTTP in place of Socket Mode, `askfirst init --url …` prints a link.
+display_information:
+  name: askfirst
+  description: Looks things up at once. Changes things only after a person approves.
+  background_color: '#14532d'
+features:
+  app_home:
+    home_tab_enabled: true
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
+  bot_user:
+    display_name: askfirst
+    always_online: true
+  slash_commands:
+    - command: /askfirst
+      description: See what is waiting for you, and what you can ask
+      usage_hint: help
+      should_escape: true
+oauth_config:
+  scopes:
+    bot:
+      - app_mentions:read  # hear mentions
+      - channels:history  # check whether a post arrived before sending it again
+      - channels:read  # tell whether approvers can see a channel
+      - chat:write  # post answers and cards
+      - commands  # offer /askfirst
+      - groups:history  # check whether a post arrived in a private channel
+      - groups:read  # tell whether approvers are in a private channel
+      - im:history  # hear direct messages
+      - im:write  # send cards and private answers by direct message
+      - mpim:history  # check whether a post arrived in a group message
+      - mpim:read  # tell whether approvers are in a group message
+      - usergroups:read  # read the user groups in roles
+      - users:read  # know names, time zones and who is a guest
+      - users:read.email  # give tools the requester's email
+settings:
+  event_subscriptions:
+    bot_events:
+      - app_home_opened
+      - app_mention
+      - message.im
+  interactivity:
+    is_enabled: true
+  org_deploy_enabled: false
+  socket_mode_enabled: true
+  token_rotation_enabled: false

@@ -1,0 +1,160 @@
+"""`askfirst doctor`: try everything that `askfirst run` depends on, and change nothing."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from askfirst.bot import app
+from askfirst.bot.approvals import findings
+from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
+from askfirst.bot.approvals.policy import Policy
+from askfirst.bot.config.loading import Config, load
+from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.settings import WHERE_IDS_ARE
+from askfirst.bot.models.protocol import Choice, Mode, ModelError, Request, Said, Trouble
+from askfirst.bot.models.retrying import Retrying
+from askfirst.bot.runtime import logs
+from askfirst.bot.slack import connection
+from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
+from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.storage import store
+from askfirst.tools.registry import Registry
+from askfirst.tools.tool import DefinitionError, Tool
+
+_FAILURES = (*app.PROBLEMS, DefinitionError, Unreachable)
+_MODEL_FIXES = {
+    Trouble.MISCONFIGURED: "Check GEMINI_API_KEY, and `name` under [model].",
+    Trouble.UNAVAILABLE: "Check the network, and `base_url` under [model]. Or try again soon.",
+    Trouble.OUT_OF_QUOTA: "Raise the key's daily quota, or wait until it resets.",
+    Trouble.REJECTED: "A tool's schema may be more than the model takes. Try without each source.",
+}
+
+
+class Chart:
+    """Prints each finding as it is made."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+        self.scrub: Callable[[str], str] = str
+
+    def say(self, mark: str, subject: str, words: str) -> None:
+        self.failures += mark == "FAIL"
+        print(f"{mark:<5}{subject}: {self.scrub(words)}".replace("\n", "\n     "))
+
+    def passed(self, subject: str, words: str) -> None:
+        self.say("ok", subject, words)
+
+    @contextmanager
+    def checking(self, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except _FAILURES as problem:
+            self.say("FAIL", subject, str(problem))
+
+
+async def examine(path: Path) -> bool:
+    chart = Chart()
+    with chart.checking("Settings"):
+        config = load(path)
+        config.export_variables()
+        chart.scrub = config.redactor()
+        logs.configure(chart.scrub, logging.CRITICAL)
+        chart.passed("Settings", str(path))
+        tools = await _sources(chart, config)
+        with chart.checking("Database"):
+            database = config.settings.database
+            chart.passed("Database", f"{database} ({await store.check(database)})")
+        with chart.checking("Slack"):
+            await _slack(chart, config)
+        with chart.checking("Model"):
+            await _model(chart, config, list(tools or ()))
+        if tools:
+            _rules(chart, config, tools)
+    print(f"\n{chart.failures} to fix." if chart.failures else "\nReady for `askfirst run`.")
+    return not chart.failures
+
+
+async def _sources(chart: Chart, config: Config) -> Registry | None:
+    loaded = {}
+    for name, source in config.settings.sources.items():
+        with chart.checking(f"Source {name}"):
+            loaded[name] = config.load_source(name)
+            await source.check()
+            chart.passed(f"Source {name}", ", ".join(tool.name for tool in loaded[name]))
+    with chart.checking("Tools"):
+        if len(loaded) == len(config.settings.sources):
+            return config.registry(loaded)
+    return None
+
+
+async def _slack(chart: Chart, config: Config) -> None:
+    secrets = config.environment.slack(config.settings)
+    async with open_api(config.settings.slack.api_url, secrets.bot_token) as api:
+        with chart.checking("Slack app token"):
+            if secrets.app_token:
+                await connection.check_app_token(api, secrets.app_token)
+                chart.passed("Slack app token", "Socket Mode can connect")
+            else:
+                chart.say("note", "Slack", "HTTP. Only Slack's first request can prove the secret.")
+        identity = await connection.check_bot_token(api)
+        chart.passed("Slack bot token", f"installed in {identity.team_name}")
+        with chart.checking("Slack scopes"):
+            connection.check_scopes(identity, all_of_them=True)
+            chart.passed("Slack scopes", "all granted" if identity.scopes else "not reported")
+        await _people(chart, config, api, identity)
+        for channel in sorted({rule.send_to for rule in config.settings.rules} - {"thread", "dm"}):
+            try:
+                is_member = (await api.channel(channel)).get("is_member")
+            except SlackError:
+                is_member = False
+            fix = "Check the id, and type /invite @askfirst there."
+            words = "the bot is in it" if is_member else f"the bot cannot post there. {fix}"
+            chart.say("ok" if is_member else "FAIL", f"Channel {channel}", words)
+
+
+async def _people(chart: Chart, config: Config, api: Api, identity: Identity) -> None:
+    settings, before = config.settings, chart.failures
+    directory = SlackDirectory(api, identity, time.time)
+    in_rules = [ids for rule in settings.rules for ids in rule.people.values()]
+    named = sorted({id_ for ids in (*settings.all_roles.values(), *in_rules) for id_ in ids})
+    for group in filter(GROUP_ID.fullmatch, named):
+        try:
+            if not await directory.group(group):
+                chart.say("note", f"Group {group}", "it is empty, and grants nothing.")
+        except Unreachable as problem:
+            chart.say("FAIL", f"Group {group}", f"{problem} Check its id, and that it is enabled.")
+    for user_id in filter(USER_ID.fullmatch, named):
+        with chart.checking(f"User {user_id}"):
+            person = await directory.person(user_id)
+            if not settings.access.may_ask(person):
+                raise SettingsError(
+                    f"not a full, active member of the workspace ({person.standing}). "
+                    f"{WHERE_IDS_ARE}."
+                )
+    if chart.failures == before:
+        chart.passed("People", "every user and group in the settings is in the workspace")
+
+
+async def _model(chart: Chart, config: Config, tools: list[Tool]) -> None:
+    settings = config.settings.model
+    request = Request("Answer in one word.", [Said("Say ok.")], tools, Choice(Mode.NONE))
+    try:
+        async with app.open_model(config) as model:
+            await Retrying(model, attempts=1, timeout=settings.timeout).reply(request)
+    except ModelError as error:
+        fix = _MODEL_FIXES.get(error.trouble, "Try again, or try another model.")
+        raise SettingsError(f"{settings.name}: {str(error).rstrip('.')}. {fix}") from None
+    chart.passed("Model", f"{settings.name} answers, and takes {len(tools)} tools")
+
+
+def _rules(chart: Chart, config: Config, tools: Registry) -> None:
+    policy = Policy(config.settings.rules)
+    mistakes = list(findings.mistakes(policy, tools))
+    for mistake in mistakes:
+        chart.say("FAIL", "Rules", mistake)
+    if policy.rules and not mistakes:
+        chart.passed("Rules", "every pattern and condition fits the tools")
+    for remark in findings.remarks(policy, tools, config.settings.roles):
+        chart.say("note", "Rules", remark)

@@ -1,0 +1,56 @@
+"""`askfirst run` and `askfirst demo`: start, and keep going until a signal."""
+
+import asyncio
+import logging
+import signal
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from askfirst.bot import app
+from askfirst.bot.config.loading import load
+from askfirst.bot.runtime import logs
+
+
+async def serve_bot(path: Path) -> None:
+    config = load(path)
+    config.export_variables()
+    logs.configure(config.redactor())
+    tools = config.registry()
+    async with _signals() as stopped, app.running(config, tools):
+        await stopped.wait()
+
+
+async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool) -> None:
+    from askfirst.bot.demo.stage import staged
+
+    async with _signals() as stopped, staged(path, port) as stage:
+        logs.configure(stage.config.redactor(), logging.WARNING)
+        print(f"The demo is ready at {stage.url}")
+        print(f"Model: {stage.model_note}")
+        if path:
+            print(f"Your tools from {path} really run. Slack and the bot's database are local.")
+        print("Press Ctrl-C to stop.")
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=(stage.url,), daemon=True).start()
+        await stopped.wait()
+
+
+@asynccontextmanager
+async def _signals() -> AsyncIterator[asyncio.Event]:
+    """The first signal asks for an orderly stop. A second one ends the process at once."""
+    loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+    names = (signal.SIGINT, signal.SIGTERM)
+
+    def stop() -> None:
+        stopped.set()
+        for name in names:
+            loop.remove_signal_handler(name)
+            signal.signal(name, signal.SIG_DFL)
+
+    with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels the task instead
+        for name in names:
+            loop.add_signal_handler(name, stop)
+    yield stopped

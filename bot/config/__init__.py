@@ -1,0 +1,1 @@
+"""Settings: what they mean, and reading them as people really save them."""

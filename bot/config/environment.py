@@ -1,0 +1,103 @@
+"""Variables and secrets: from the process's environment, or else from `.env`."""
+
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from askfirst.bot.config.problems import SettingsError, read_text
+from askfirst.bot.config.settings import Settings
+from askfirst.tools.registry import suggestion
+
+_WHERE = {
+    "SLACK_BOT_TOKEN": "It is the Bot User OAuth Token (xoxb-…), under OAuth & Permissions.",
+    "SLACK_APP_TOKEN": (
+        "Make one (xapp-…) under Basic Information > App-Level Tokens, with the scope "
+        "connections:write. For HTTP, set SLACK_SIGNING_SECRET instead."
+    ),
+    "SLACK_SIGNING_SECRET": "It is under Basic Information > App Credentials.",
+    "GEMINI_API_KEY": "Get one at https://aistudio.google.com/apikey.",
+}
+_PREFIXES = {"SLACK_BOT_TOKEN": ("xoxb-", "xoxe.xoxb-"), "SLACK_APP_TOKEN": ("xapp-",)}
+
+
+@dataclass(frozen=True)
+class SlackSecrets:
+    bot_token: str = field(repr=False)
+    app_token: str | None = field(repr=False)  # for Socket Mode
+    signing_secret: str | None = field(repr=False)  # for HTTP
+
+
+@dataclass(frozen=True)
+class Environment:
+    values: Mapping[str, str] = field(repr=False)
+    file: Path
+    lines: Mapping[str, int]  # of the variables that come from the file
+
+    def get(self, name: str) -> str | None:
+        # `docker run --env-file` and some service managers pass quotes through.
+        return self.values.get(name, "").strip().strip("\"'").strip() or None
+
+    def missing(self, name: str) -> str:
+        close = suggestion(name, (other for other in self.lines if other not in _WHERE))
+        close = (
+            close.replace("Did you mean", "Is it misspelt there as")
+            if name not in self.lines
+            else ""
+        )
+        return f"{name} is not set. Add it to {self.file}, or to the environment.{close}"
+
+    def slack(self, settings: Settings) -> SlackSecrets:
+        bot, app = self.get("SLACK_BOT_TOKEN") or "", self.get("SLACK_APP_TOKEN") or ""
+        if bot.startswith("xapp-") and app.startswith("xoxb-"):
+            raise SettingsError(
+                f"{self._place('SLACK_BOT_TOKEN')}: SLACK_BOT_TOKEN and SLACK_APP_TOKEN are "
+                "swapped. The bot token starts with xoxb-, and the app token with xapp-."
+            )
+        by_http = settings.slack.mode == "http" or (
+            settings.slack.mode is None and not app and bool(self.get("SLACK_SIGNING_SECRET"))
+        )
+        return SlackSecrets(
+            self._secret("SLACK_BOT_TOKEN"),
+            None if by_http else self._secret("SLACK_APP_TOKEN"),
+            self._secret("SLACK_SIGNING_SECRET") if by_http else None,
+        )
+
+    def model_key(self, settings: Settings) -> str | None:
+        return self._secret("GEMINI_API_KEY") if settings.model.needs_key else None
+
+    def _secret(self, name: str) -> str:
+        value = self.get(name)
+        if value is None:
+            raise SettingsError(f"{self.missing(name)} {_WHERE[name]}")
+        if not re.fullmatch(r"[!-~]+", value):
+            problem = "has a space, a curly quote or another stray character in it"
+        elif not value.startswith(_PREFIXES.get(name, "")):
+            problem = f"should start with {_PREFIXES[name][0]}"
+        else:
+            return value
+        raise SettingsError(f"{self._place(name)}: {name} {problem}. {_WHERE[name]}")
+
+    def _place(self, name: str) -> str:
+        return f"{self.file}, line {self.lines[name]}" if name in self.lines else "The environment"
+
+
+def read_environment(folder: Path, process: Mapping[str, str]) -> Environment:
+    file = folder / ".env"
+    values: dict[str, str] = {}
+    lines: dict[str, int] = {}
+    for binding in parse_stream(io.StringIO(read_text(file) if file.is_file() else "")):
+        text = binding.original.string
+        line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+        if binding.error or (binding.key and (binding.value is None or "\0" in text)):
+            # The line itself is not quoted: it probably holds a secret.
+            raise SettingsError(
+                f"{file}, line {line}: write NAME=value, and close any quotes. Start a comment "
+                "with #."
+            )
+        if binding.key and not process.get(binding.key):
+            values[binding.key], lines[binding.key] = binding.value or "", line
+    return Environment({**process, **values}, file, lines)

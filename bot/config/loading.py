@@ -1,0 +1,123 @@
+"""Reading the settings file, and loading the tools that it names."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr, ValidationError
+
+from askfirst.bot.approvals.people import REQUESTER
+from askfirst.bot.config.environment import Environment, read_environment
+from askfirst.bot.config.problems import Document, Key, SettingsError, read_text
+from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
+from askfirst.bot.runtime.redaction import Redactor, secrets_in
+from askfirst.tools.registry import Registry, suggestion
+from askfirst.tools.tool import DefinitionError, Tool
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    environment: Environment
+    document: Document
+
+    def redactor(self) -> Redactor:
+        sources = self.settings.sources.values()
+        marked = [
+            value for source in sources for _, value in source if isinstance(value, SecretStr)
+        ]
+        variables = {name: self.environment.get(name) or "" for name in self.environment.values}
+        return Redactor([*secrets_in(variables), *(value.get_secret_value() for value in marked)])
+
+    def export_variables(self) -> None:
+        """Let the operator's tools read `.env` through os.environ."""
+        os.environ.update({name: self.environment.values[name] for name in self.environment.lines})
+
+    def load_source(self, name: str) -> list[Tool]:
+        try:
+            return self.settings.sources[name].load(name)
+        except DefinitionError as error:
+            problem = self.document.problem(["sources", name], str(error))
+            raise SettingsError(self.redactor()(problem)) from None
+
+    def registry(self, sources: Mapping[str, list[Tool]] | None = None) -> Registry:
+        if sources is None:
+            sources = {name: self.load_source(name) for name in self.settings.sources}
+        try:
+            tools = Registry(sources)
+        except DefinitionError as error:
+            raise SettingsError(self.document.problem(["sources"], str(error))) from None
+        for name in self.settings.model.choice.names:
+            if tools.get(name) is None:
+                close = suggestion(name, ["auto", "any", "none", *(tool.name for tool in tools)])
+                message = f'"{name}" is not "auto", "any", "none" or the name of a tool.{close}'
+                raise SettingsError(self.document.problem(["model", "tool_choice"], message))
+        return tools
+
+
+def load(path: Path, process: Mapping[str, str] = os.environ) -> Config:
+    if not path.exists():
+        twins = [other.name for other in path.parent.glob(f"{path.name}.*")]
+        fix = (
+            f"Rename {twins[0]}."
+            if twins
+            else "`askfirst init` writes one; --config names another."
+        )
+        raise SettingsError(f"There is no {path}. {fix}")
+    document = Document(path, read_text(path))
+    environment = read_environment(path.parent, process)
+    try:
+        parsed = tomllib.loads(document.text)
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(document.syntax_problem(error)) from None
+    except RecursionError:
+        raise SettingsError(f"{path}: its lists or tables are nested too deep.") from None
+    values = _expanded(parsed, [], document, environment)
+    try:
+        settings = Settings.model_validate(values, context={"folder": path.parent.absolute()})
+    except ValidationError as error:
+        scrub = Redactor(secrets_in(environment.values))
+        raise SettingsError(scrub(document.explain(error))) from None
+    if problems := [document.problem(*problem) for problem in _unknown_names(settings)]:
+        raise SettingsError("\n".join(problems))
+    return Config(settings, environment, document)
+
+
+def _expanded(value: Any, key: Key, document: Document, environment: Environment) -> Any:
+    """Strings lose stray spaces at their ends; `${NAME}` is read; `$${NAME}` stays as text."""
+
+    def variable(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[0][1:]
+        if not environment.values.get(match[2]):
+            raise SettingsError(document.problem(key, environment.missing(match[2])))
+        return environment.values[match[2]]
+
+    if isinstance(value, str):
+        return _VARIABLE.sub(variable, value.strip())
+    if isinstance(value, list):
+        return [_expanded(v, [*key, n], document, environment) for n, v in enumerate(value)]
+    if isinstance(value, dict):
+        return {k: _expanded(v, [*key, k], document, environment) for k, v in value.items()}
+    return value
+
+
+def _unknown_names(settings: Settings) -> Iterator[tuple[Key, str]]:
+    names = [rule.name for rule in settings.rules]
+    for number, rule in enumerate(settings.rules):
+        if rule.name and rule.name in names[:number]:
+            yield ["rules", number, "name"], "An earlier rule has this name. Choose another"
+        for key, people in rule.people.items():
+            known = [*settings.all_roles, *([REQUESTER] if key in ("approvers", "quorum") else [])]
+            for name in people:
+                if name not in known and not is_id(name):
+                    fix = suggestion(name, known) or " Add it under [roles]"
+                    if name.startswith("@") and name[1:] not in known:
+                        fix = f" For one person, give their id. {WHERE_IDS_ARE}"
+                    yield ["rules", number, key], f'There is no role "{name}".{fix}'

@@ -1,0 +1,181 @@
+"""Saying what is wrong with a settings file: the file, the place, and the likely fix."""
+
+import re
+import tomllib
+import typing
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from askfirst.bot.config.settings import Settings
+from askfirst.tools.registry import suggestion
+from askfirst.tools.settings import decoded
+
+Key = Sequence[str | int]
+MAX_FILE_BYTES = 5_000_000
+
+_WORDING = {
+    "tuple_type": 'Write a list, such as ["a", "b"]',
+    "string_type": "Write text, in quotes",
+    "dict_type": "This should be a table",
+    "model_type": "This should be a table",
+    "model_attributes_type": "This should be a table",
+    "path_type": "Write a path, in quotes",
+    "too_short": "This cannot be empty",
+}
+_MISSING = {
+    "admins": 'Add admins = ["U0123ABCD"] at the top of the file, with your Slack member id',
+    "sources": 'Add a table such as [sources.mine], with type = "python" and path = "tools.py"',
+}
+
+
+class SettingsError(Exception):
+    """The message names the file, the place and the likely fix."""
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(
+                f"it is larger than {MAX_FILE_BYTES // 10**6} MB. Is it the right file?"
+            )
+        return decoded(path.read_bytes())
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise SettingsError(f"{path}: {error}.") from None
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    text: str
+
+    def problem(self, key: Key, message: str) -> str:
+        line = self._line_of(key)
+        where = f"{self.path}, line {line}" if line else str(self.path)
+        name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key)
+        return f"{where}: {name[1:]}: {message.rstrip('.')}{'' if message[-1] == '?' else '.'}"
+
+    def syntax_problem(self, error: tomllib.TOMLDecodeError) -> str:
+        found = re.fullmatch(r"(.*) \(at (?:line (\d+), column \d+|end of document)\)", str(error))
+        what = found[1] if found else str(error)
+        lines = self.text.split("\n")
+        number = int(found[2]) if found and found[2] else len(self.text.rstrip().split("\n"))
+        line = lines[number - 1]
+        fix = 'The file is TOML: name = "value", one to a line.'
+        if re.search("[“”‘’]", line):
+            fix = 'Replace the curly quotes with straight ones (").'
+        elif re.search("[\u00a0\u200b\ufeff]", line):
+            fix = "The line has an invisible character, such as a no-break space. Type it again."
+        elif "\\" in line:
+            fix = "In a Windows path, use / or put the path in single quotes."
+        elif "twice" in what or "overwrite" in what:
+            fix = "A key or a table can appear only once. Each rule starts with [[rules]]."
+        elif re.search(r"=\s*\[?\s*[A-Za-z@$./]", line):
+            fix = "Text needs quotes around it; true and false are lower case."
+        return f"{self.path}, line {number}: {what}. {fix}"
+
+    def explain(self, error: ValidationError) -> str:
+        found = [(problem, *_locate(problem["loc"])) for problem in error.errors()]
+        # A misspelt key is both unknown and missing, and a list with a bad item is also "empty".
+        with_unknown = {tuple(key[:-1]) for p, key, _ in found if p["type"] == "extra_forbidden"}
+        parents = {tuple(key[:n]) for _, key, _ in found for n in range(len(key))}
+        misplaced = {key[-1] for p, key, _ in found if p["type"] == "extra_forbidden"}
+        messages = [
+            self.problem(key, _wording(problem, key, table))
+            for problem, key, table in found
+            if not (problem["type"] == "missing" and tuple(key[:-1]) in with_unknown)
+            and not (problem["type"] == "missing" and key[-1] in misplaced)
+            and not (problem["type"] == "too_short" and tuple(key) in parents)
+        ]
+        return "\n".join(dict.fromkeys(messages))
+
+    def _line_of(self, key: Key) -> int | None:
+        """The line of the key, or of the nearest table around it. tomllib keeps no positions."""
+        table: list[str | int] = []
+        seen: dict[tuple[str | int, ...], int] = {}
+        best, best_line = 0, None
+        for number, line in enumerate(self.text.split("\n"), 1):
+            if header := re.match(r"\s*(\[\[?)([\w\s.\"'-]+)\]", line):
+                table = []
+                names = _dotted(header[2])
+                for depth, name in enumerate(names, 1):
+                    table.append(name)
+                    if header[1] == "[[" and depth == len(names):
+                        seen[tuple(table)] = seen.get(tuple(table), -1) + 1
+                    if tuple(table) in seen:
+                        table.append(seen[tuple(table)])
+                here = table
+            elif entry := re.match(r"\s*([\w\s.\"'-]+?)\s*=", line):
+                here = [*table, *_dotted(entry[1])]
+            else:
+                continue
+            shared = min(len(here), len(key))
+            if shared > best and here[:shared] == list(key[:shared]):
+                best, best_line = shared, number
+        return best_line
+
+
+def _dotted(text: str) -> list[str]:
+    return [part.strip(" \t\"'") for part in text.split(".")]
+
+
+def _locate(loc: Key) -> tuple[list[str | int], type[BaseModel]]:
+    """The key as the file spells it, without pydantic's tags; and the table that holds it."""
+    key: list[str | int] = []
+    table: type[BaseModel] = Settings
+    inner: list[type[BaseModel]] = [Settings]
+    for part in loc:
+        tagged = [model for model in inner if len(inner) > 1 and _tag(model) == part]
+        if tagged and len(key) >= 2 and key[-1] not in table.model_fields:
+            inner = tagged
+            continue
+        if part != "[key]":
+            key.append(part)
+        if len(inner) == 1 and isinstance(part, str):
+            table = inner[0]
+            field = table.model_fields.get(part)
+            inner = _models(field.annotation) if field else []
+    return key, table
+
+
+def _tag(model: type[BaseModel]) -> str | None:
+    field = model.model_fields.get("type")
+    return next(iter(typing.get_args(field.annotation)), None) if field else None
+
+
+def _models(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for argument in typing.get_args(annotation) for model in _models(argument)]
+
+
+def _wording(problem: Any, key: Key, table: type[BaseModel]) -> str:
+    name, context = str(key[-1]), problem.get("ctx", {})
+    match problem["type"]:
+        case "extra_forbidden" if name in Settings.model_fields:
+            return "This belongs at the top of the file, above the first [table]"
+        case "extra_forbidden" if re.search("token|api_?key|secret", name, re.I):
+            return "Secrets do not go in this file. Put them in .env, beside it"
+        case "extra_forbidden":
+            known = f" The keys here are: {', '.join(table.model_fields)}"
+            return f"There is no such key.{suggestion(name, table.model_fields) or known}"
+        case "missing":
+            return f"This is required. {_MISSING.get(name, '')}".strip()
+        case "union_tag_not_found":
+            return 'A source needs a `type`, such as type = "python"'
+        case "union_tag_invalid":
+            tags = re.findall(r"'(\w+)'", context["expected_tags"])
+            known = f" The types are: {', '.join(tags)}"
+            return (
+                f'There is no type "{context["tag"]}".{suggestion(context["tag"], tags) or known}'
+            )
+        case "tuple_type" if name == "rules":
+            return "Start each rule with [[rules]], in double brackets"
+        case "string_pattern_mismatch":
+            return "Use only letters, digits, - and _ in this name"
+    return _WORDING.get(problem["type"]) or str(problem["msg"]).removeprefix("Value error, ")

@@ -1,0 +1,80 @@
+"""What the settings file may hold."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
+
+from askfirst.bot.approvals.people import ADMINS, GROUP_ID, REQUESTER, USER_ID, Access
+from askfirst.bot.approvals.rules import Rule
+from askfirst.bot.models.settings import ModelSettings
+from askfirst.bot.slack.settings import SlackSettings
+from askfirst.tools.settings import Duration, Many, Place, Section
+from askfirst.tools.sources.email import EmailSource
+from askfirst.tools.sources.python import PythonSource
+from askfirst.tools.sources.shop import ShopSource
+
+WHERE_IDS_ARE = "In Slack, open the person's profile, then ⋮ and Copy member ID"
+
+
+def is_id(name: str) -> bool:
+    return bool(USER_ID.fullmatch(name) or GROUP_ID.fullmatch(name))
+
+
+def _member(name: str) -> str:
+    if not is_id(name):
+        raise ValueError(
+            f'"{name}" is not the id of a user (U…) or a user group (S…). Names can change hands, '
+            f"so only ids are taken. {WHERE_IDS_ARE}"
+        )
+    return name
+
+
+Members = Many[Annotated[str, AfterValidator(_member)]]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$", max_length=40)]
+AnySource = Annotated[PythonSource | EmailSource | ShopSource, Field(discriminator="type")]
+
+
+class Limits(Section):
+    turns_per_user_per_minute: int = Field(default=20, ge=1)
+    turns_at_once: int = Field(default=50, ge=1)
+    max_steps: int = Field(default=12, ge=1, le=100)
+    tool_timeout: Duration = 30
+    max_result_chars: int = Field(default=20_000, ge=100)
+    max_history_chars: int = Field(default=400_000, ge=0)
+
+
+class Settings(Section):
+    database: Place = Field(default=Path("askfirst.db"), validate_default=True)
+    admins: Members = Field(min_length=1)
+    slack: SlackSettings = SlackSettings()
+    model: ModelSettings = ModelSettings()
+    limits: Limits = Limits()
+    access: Access = Access()
+    roles: dict[Name, Members] = Field(default_factory=dict)
+    sources: dict[Name, AnySource] = Field(min_length=1)
+    rules: tuple[Rule, ...] = ()
+
+    @field_validator("database", mode="before")
+    @classmethod
+    def _a_file(cls, database: Any) -> Any:
+        if isinstance(database, str) and ("://" in database or database in ("", ":memory:")):
+            raise ValueError('Give the path of a SQLite file, such as "askfirst.db"')
+        return database
+
+    @field_validator("roles")
+    @classmethod
+    def _not_reserved(cls, roles: dict[str, Any]) -> dict[str, Any]:
+        for name in roles:
+            if name in (ADMINS, REQUESTER) or is_id(name):
+                raise ValueError(f'A role cannot be called "{name}". Choose a lower-case word')
+        return roles
+
+    @property
+    def all_roles(self) -> dict[str, tuple[str, ...]]:
+        return {ADMINS: self.admins} | self.roles
+
+    @property
+    def groups_in_rules(self) -> set[str]:
+        named = (name for rule in self.rules for names in rule.people.values() for name in names)
+        return {name for name in named if GROUP_ID.fullmatch(name)}

@@ -1,0 +1,1 @@
+"""Slack. In: events, clicks and commands. Out: cards, forms, text and delivery."""

@@ -1,0 +1,188 @@
+"""Slack's Web API. Every request leaves through here, and everything shown is sanitised here."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import structlog
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from askfirst.bot.slack.blocks import Message, sanitised
+from askfirst.storage.records import Json
+from askfirst.tools.settings import is_loopback
+
+log = structlog.get_logger()
+
+TIMEOUT = 15
+BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+_TAG = "askfirst_message"
+# A bad token counts as passing, so that what is queued survives until the token is replaced.
+_PASSING = BAD_TOKEN | {
+    *("ratelimited", "rate_limited", "message_limit_exceeded", "update_failed"),
+    *("internal_error", "fatal_error", "service_unavailable", "request_timeout"),
+    *("team_added_to_org", "org_login_required", "external_channel_migrating"),
+}
+
+
+class SlackError(Exception):
+    def __init__(self, code: str, *, passing: bool, retry_after: float | None = None) -> None:
+        super().__init__(code)
+        self.code = code
+        self.passing = passing  # worth trying again; the request may or may not have arrived
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class Identity:
+    user_id: str
+    bot_id: str | None
+    team_id: str
+    team_name: str
+    enterprise_id: str | None
+    url: str
+    scopes: frozenset[str] | None  # None if a proxy has dropped the header
+
+    def link(self, channel_id: str, ts: str, thread_ts: str | None) -> str:
+        thread = f"?thread_ts={thread_ts}&amp;cid={channel_id}" if thread_ts else ""
+        return f"{self.url.rstrip('/')}/archives/{channel_id}/p{ts.replace('.', '')}{thread}"
+
+
+class Api:
+    def __init__(self, client: AsyncWebClient) -> None:
+        self.client = client
+
+    async def identity(self) -> Identity:
+        reply = await self._call("auth.test")
+        scopes = {k.lower(): v for k, v in reply.headers.items()}.get("x-oauth-scopes")
+        return Identity(
+            reply["user_id"],
+            reply.get("bot_id"),
+            reply["team_id"],
+            reply.get("team", ""),
+            reply.get("enterprise_id"),
+            reply.get("url", "https://slack.com/"),
+            frozenset(s.strip() for s in scopes.split(",")) if scopes is not None else None,
+        )
+
+    async def socket_url(self, app_token: str) -> str:
+        return str((await self._call("apps.connections.open", app_token=app_token))["url"])
+
+    async def user(self, user_id: str) -> Json:
+        return dict((await self._call("users.info", user=user_id))["user"])
+
+    async def group(self, group_id: str) -> list[str]:
+        return list((await self._call("usergroups.users.list", usergroup=group_id))["users"])
+
+    async def direct_channel(self, user_id: str) -> str:
+        return str((await self._call("conversations.open", users=user_id))["channel"]["id"])
+
+    async def channel(self, channel_id: str) -> Json:
+        return dict((await self._call("conversations.info", channel=channel_id))["channel"])
+
+    async def audience(self, channel_id: str) -> set[str] | None:
+        """Who can see a channel; None if everyone can."""
+        channel = await self.channel(channel_id)
+        if not (channel.get("is_private") or channel.get("is_mpim")):
+            return None
+        return {
+            m async for m in self._pages("conversations.members", "members", channel=channel_id)
+        }
+
+    async def post(self, channel_id: str, thread_ts: str | None, message: Message, tag: str) -> str:
+        reply = await self._call(
+            "chat.postMessage",
+            channel=channel_id,
+            thread_ts=thread_ts,
+            unfurl_links=False,
+            unfurl_media=False,
+            metadata={"event_type": _TAG, "event_payload": {"tag": tag}},
+            **sanitised(message),
+        )
+        return str(reply["ts"])
+
+    async def find(self, channel_id: str, thread_ts: str | None, tag: str) -> str | None:
+        """The message that was posted with this tag, if it arrived."""
+        where: Json = {"channel": channel_id, "include_all_metadata": True}
+        if thread_ts:
+            messages = self._pages("conversations.replies", "messages", ts=thread_ts, **where)
+        else:
+            messages = self._pages("conversations.history", "messages", max_pages=2, **where)
+        async for message in messages:
+            if message.get("metadata", {}).get("event_payload", {}).get("tag") == tag:
+                return str(message["ts"])
+        return None
+
+    async def update(self, channel_id: str, ts: str, message: Message) -> None:
+        await self._call("chat.update", channel=channel_id, ts=ts, **sanitised(message))
+
+    async def whisper(
+        self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
+    ) -> None:
+        """Tell one person: on the spot if Slack allows it, or else directly. Best effort."""
+        where: Json = {"channel": channel_id, "thread_ts": thread_ts, "user": user_id}
+        try:
+            try:
+                await self._call("chat.postEphemeral", **where, **sanitised(message))
+            except SlackError:
+                await self.post(await self.direct_channel(user_id), None, message, "whisper")
+        except SlackError as error:
+            log.warning("a private reply was not delivered", user=user_id, error=error.code)
+
+    async def open_view(self, trigger_id: str, view: Json) -> None:
+        await self._call("views.open", trigger_id=trigger_id, view=sanitised(view))
+
+    async def update_view(self, view_id: str, view: Json) -> None:
+        await self._call("views.update", view_id=view_id, view=sanitised(view))
+
+    async def publish_home(self, user_id: str, view: Json) -> None:
+        await self._call("views.publish", user_id=user_id, view=sanitised(view))
+
+    async def _pages(
+        self, method: str, key: str, max_pages: int = 100, **arguments: Any
+    ) -> AsyncIterator[Any]:
+        cursor = None
+        for _ in range(max_pages):
+            reply = await self._call(method, cursor=cursor, limit=200, **arguments)
+            for item in reply[key]:
+                yield item
+            if not (cursor := (reply["response_metadata"] or {}).get("next_cursor")):
+                return
+
+    async def _call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
+        try:
+            reply: AsyncSlackResponse = await getattr(self.client, method.replace(".", "_"))(
+                **arguments
+            )
+        except SlackApiError as error:
+            raise _translated(error.response) from None
+        except (aiohttp.ClientError, SlackClientError, TimeoutError) as error:
+            raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None
+        return reply
+
+
+@asynccontextmanager
+async def open_api(url: str, token: str) -> AsyncIterator[Api]:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as session:
+        # The SDK's default handler resends a post whose reply was lost, and so posts it twice.
+        client = AsyncWebClient(
+            token, url.rstrip("/") + "/", timeout=TIMEOUT, session=session, retry_handlers=[]
+        )
+        if is_loopback(url):
+            client.proxy = None
+        yield Api(client)
+
+
+def _translated(response: Any) -> SlackError:
+    data = getattr(response, "data", None)
+    code = data.get("error") if isinstance(data, dict) else None
+    status = getattr(response, "status_code", 0)
+    after = {k.lower(): v for k, v in response.headers.items()}.get("retry-after", "")
+    return SlackError(
+        code or f"HTTP {status}",
+        passing=code is None or code in _PASSING or status == 429 or status >= 500,
+        retry_after=float(after) if after.isdigit() else None,
+    )

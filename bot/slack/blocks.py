@@ -1,0 +1,132 @@
+"""Block Kit pieces, and the one sanitiser that everything passes on its way out.
+
+Text from people, tools or the model goes into `literal` or `plain` elements, which Slack does not
+interpret. `mrkdwn` is for our own words, and for text that has been through `escape`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from askfirst.bot.slack import text
+from askfirst.storage.records import Json
+
+MAX_TEXT = 3_000
+MAX_MARKDOWN = 11_000  # Slack takes 12,000; the rest is room for what the sanitiser adds
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str  # mrkdwn, for notifications
+    blocks: list[Json] = field(default_factory=list)
+
+
+def plain(words: str, limit: int = MAX_TEXT) -> Json:
+    return {"type": "plain_text", "text": text.shorten(words, limit) or " ", "emoji": False}
+
+
+def mrkdwn(words: str) -> Json:
+    return {"type": "mrkdwn", "text": words}
+
+
+def literal(words: str, *styles: str) -> Json:
+    style = {"style": dict.fromkeys(styles, True)} if styles else {}
+    return {"type": "text", "text": words or " "} | style
+
+
+def header(words: str) -> Json:
+    return {"type": "header", "text": plain(words, 150)}
+
+
+def section(words: str) -> Json:
+    return {"type": "section", "text": mrkdwn(words)}
+
+
+def context(*lines: str) -> Json:
+    return {"type": "context", "elements": [mrkdwn(line) for line in lines]}
+
+
+def rich(*parts: Json) -> Json:
+    return {"type": "rich_text", "elements": list(parts)}
+
+
+def paragraph(*elements: Json, kind: str = "section") -> Json:
+    return {"type": f"rich_text_{kind}", "elements": list(elements)}
+
+
+def button(label: str, action_id: str, value: str, style: str | None = None) -> Json:
+    element = {"type": "button", "text": plain(label), "action_id": action_id, "value": value}
+    return element | ({"style": style} if style else {})
+
+
+def table(rows: Iterable[Iterable[str]]) -> Json:
+    cells = [[{"type": "raw_text", "text": cell or " "} for cell in row] for row in rows]
+    return {"type": "table", "rows": cells}
+
+
+def sections(lines: Iterable[str]) -> list[Json]:
+    """Lines of mrkdwn, in as few sections as hold them."""
+    packed = [""]
+    for line in lines:
+        if len(packed[-1]) + len(line) > MAX_TEXT - 200:
+            packed.append("")
+        packed[-1] += f"{line}\n"
+    return [section(lines.rstrip()) for lines in packed if lines]
+
+
+def mentions(user_ids: Iterable[str], limit: int = 10) -> str:
+    ids = list(user_ids)
+    more = f" and {len(ids) - limit} more" if len(ids) > limit else ""
+    return ", ".join(f"<@{user_id}>" for user_id in ids[:limit]) + more
+
+
+def moment(at: float) -> str:
+    """A time, which each reader sees in their own zone."""
+    fallback = f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+    return f"<!date^{int(at)}^{{date_short_pretty}} at {{time}}|{fallback}>"
+
+
+def notice(words: str, mention: str | None = None) -> Message:
+    """Plain words, whatever is in them."""
+    lead = [{"type": "user", "user_id": mention}, literal(" ")] if mention else []
+    first, *rest = text.chunks(words, MAX_TEXT) or [""]
+    blocks = [rich(paragraph(*lead, literal(first))), *(rich(paragraph(literal(c))) for c in rest)]
+    return Message(_preview(words, mention), blocks)
+
+
+def answer(markdown: str, mention: str | None = None) -> list[Message]:
+    """The model's Markdown, whole, in as many messages as it takes."""
+    messages = []
+    # Defused again after the split, which may have ended a code block early.
+    for part in map(text.defuse, text.split(text.defuse(markdown), MAX_MARKDOWN)):
+        lead = [context(f"For <@{mention}>")] if mention else []
+        messages.append(
+            Message(_preview(part, mention), [*lead, {"type": "markdown", "text": part}])
+        )
+        mention = None
+    return messages
+
+
+def sanitised(value: Any) -> Any:
+    """A message or a view that can ping no channel or group, and whose text fits."""
+    if isinstance(value, Message):
+        words = text.shorten(text.without_broadcasts(value.text), MAX_TEXT)
+        return {"text": words or " ", "blocks": sanitised(value.blocks)}
+    if isinstance(value, list):
+        return [sanitised(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    match value.get("type"):
+        case "mrkdwn":
+            words = text.shorten(text.without_broadcasts(value["text"]), MAX_TEXT)
+            return value | {"text": words, "verbatim": True}
+        case "markdown":
+            return value | {"text": text.without_mentions(value["text"])}
+        case "broadcast" | "usergroup":
+            return literal("@…")
+    return {key: sanitised(item) for key, item in value.items()}
+
+
+def _preview(words: str, mention: str | None) -> str:
+    return (f"<@{mention}> " if mention else "") + text.escape(words[:MAX_TEXT])

@@ -1,0 +1,244 @@
+"""A call's card, drawn from its rows and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from askfirst.bot.approvals import quorum
+from askfirst.bot.approvals.lifecycle import STATE_WORDS
+from askfirst.bot.slack import details
+from askfirst.bot.slack.api import Identity
+from askfirst.bot.slack.blocks import (
+    Message,
+    button,
+    context,
+    header,
+    literal,
+    mentions,
+    moment,
+    paragraph,
+    plain,
+    rich,
+    section,
+)
+from askfirst.bot.slack.text import escape, reveal, shorten
+from askfirst.storage.records import Action, Call, CallState, Cause, Json, Link, Nudge, Turn, Vote
+from askfirst.storage.store import Records
+
+# Controls that open a form, beside the Actions that are committed at once.
+OPEN_EDIT, OPEN_VIEW, OPEN_REASON = "open_edit", "open_view", "open_reason"
+
+HEADLINES = {
+    CallState.PENDING: "✋ Needs approval",
+    CallState.APPROVED: "⏳ Approved",
+    CallState.RUNNING: "⏳ Running",
+    CallState.DONE: "✅ Done",
+    CallState.FAILED: "❌ Failed",
+    CallState.UNKNOWN: "❓ Outcome unknown",
+    CallState.DENIED: "🚫 Denied",
+    CallState.CANCELLED: "↩️ Withdrawn",
+    CallState.EXPIRED: "⌛ Expired",
+    CallState.REFUSED: "⛔ Refused",
+    CallState.INVALID: "⛔ Invalid",
+}
+_WHY_AGAIN = {
+    Cause.STALE: "The data has changed since this was first shown. Nothing ran.",
+    Cause.REDEFINED: "The tool has changed since this was first shown. Nothing ran.",
+    Cause.RULES: "The rules or the roles have changed since this was first shown. Nothing ran.",
+}
+_MAX_WORDS = 500
+
+
+@dataclass(frozen=True)
+class Story:
+    """All that a card says about one call."""
+
+    call: Call
+    votes: Sequence[Vote]
+    turn: Turn | None  # the message that led to it
+    waits_for: Call | None  # an earlier write of its step
+    sequel: Call | None  # its undo, or its retry
+
+
+async def story_of(read: Records, call_id: int) -> Story:
+    call = await read.calls.get(call_id)
+    turn, turn_id = None, call.origin.turn_id
+    while turn_id:
+        turn = await read.turns.get(turn_id)
+        turn_id = (await read.calls.get(turn.call_id)).origin.turn_id if turn.call_id else None
+    earlier = [w for w in await read.calls.writes_beside(call) if w.id < call.id]
+    link = {CallState.DONE: Link.UNDOES, CallState.UNKNOWN: Link.RETRIES}.get(call.state)
+    return Story(
+        call,
+        await read.votes.on(call),
+        turn,
+        next((write for write in reversed(earlier) if write.state.is_open), None),
+        await read.calls.following(call, link) if link else None,
+    )
+
+
+def reference(call: Call) -> str:
+    """What a control carries: enough to name one revision of one call, and no more."""
+    return f"{call.id}:{call.revision.number}:{call.seal}"
+
+
+def title_of(call: Call) -> str:
+    name = call.tool.replace("_", " ").replace("-", " ").strip()
+    return name[:1].upper() + name[1:]
+
+
+def draw(story: Story, identity: Identity) -> Message:
+    call = story.call
+    words = reveal(story.turn.text) if story.turn and story.turn.message_ts else ""
+    is_whole = len(words) <= _MAX_WORDS and words.count("\n") < 8
+    blocks = [
+        header(f"{HEADLINES[call.state]}: {title_of(call)}"),
+        _request(call, words if is_whole else shorten(" ".join(words.split()), _MAX_WORDS)),
+    ]
+    for part in details.parts_of(call.revision.arguments, call.revision.preview):
+        drawn, fits = details.on_card(part)
+        blocks += drawn
+        is_whole = is_whole and fits
+    if not is_whole:
+        blocks.append(context("*This card cannot show everything.* View has the rest."))
+    blocks += _warnings(story)
+    blocks += _standing(story)
+    if controls := _controls(story, is_whole):
+        blocks.append({"type": "actions", "elements": controls})
+    blocks.append(_footer(story, identity))
+    return Message(summary(call), blocks)
+
+
+def summary(call: Call) -> str:
+    return f"{HEADLINES[call.state]}: {call.tool} (#{call.id}), asked by <@{call.requester_id}>"
+
+
+def nudge(story: Story, why: Nudge, *, with_mentions: bool) -> Message:
+    call = story.call
+    news = {
+        Nudge.REMINDER: f"is still waiting, and expires {moment(call.expires_at or 0)}.",
+        Nudge.ESCALATED: "has waited a while, so more people can now approve it.",
+        Nudge.REVISED: "has changed, and needs approving again.",
+    }[why]
+    voted = {vote.user_id for vote in story.votes}
+    wanted = [user_id for user_id in call.approver_ids if user_id not in voted]
+    if quorum.unaccepted(call, story.votes) and call.requester_id not in wanted:
+        wanted.insert(0, call.requester_id)
+    words = f"Request #{call.id} (`{call.tool}`) {news} {mentions(wanted) if with_mentions else ''}"
+    return Message(words.strip(), [section(words.strip())])
+
+
+def _request(call: Call, words: str) -> Json:
+    asked = {Link.UNDOES: f" asked to undo request #{call.origin.linked_id}."}.get(
+        call.origin.link or Link.REPEATS, " asked:" if words else " asked."
+    )
+    who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
+    quote = [paragraph(literal(words), kind="quote")] if words else []
+    purpose = shorten(reveal(call.revision.description), 300)
+    return rich(
+        who, *quote, paragraph(literal(call.tool, "code"), literal(f" {purpose}", "italic"))
+    )
+
+
+def _warnings(story: Story) -> list[Json]:
+    call, revision = story.call, story.call.revision
+    lines = []
+    if revision.edited_by:
+        lines.append(f"✏️ Edited by <@{revision.edited_by}>.")
+    if call.state is CallState.PENDING:
+        if editors := quorum.unaccepted(call, story.votes):
+            lines.append(
+                f"Approval by {mentions(editors)} counts only once <@{call.requester_id}> accepts "
+                "the edit."
+            )
+        warning = f"{_WHY_AGAIN.get(revision.cause, '')} {revision.warning}".strip()
+        if warning:
+            again = " Earlier approvals are void." if revision.number > 1 else ""
+            lines.append(f"⚠️ *{escape(shorten(warning, 1500))}*{again}")
+    return [section("\n".join(lines))] if lines else []
+
+
+def _standing(story: Story) -> list[Json]:
+    """Who has decided what, and what came of it."""
+    call, terms = story.call, story.call.revision.terms
+    approvals = [vote.user_id for vote in story.votes if vote.action is Action.APPROVE]
+    denials = [vote.user_id for vote in story.votes if vote.action is Action.DENY]
+    lines = []
+    if call.state is CallState.PENDING and terms:
+        needs = escape(quorum.describe(terms))
+        if call.escalated:
+            needs += f", or now {escape(' or '.join(terms.escalate_to))}"
+        lines.append(f"*Needs* {needs}: {mentions(call.approver_ids) or 'nobody yet'}")
+        if approvals:
+            lines.append(f"*Approved so far by* {mentions(approvals)}")
+    elif denials:
+        verb = "Denied" if call.state is CallState.DENIED else "Withdrawn"
+        lines.append(f"*{verb}* by {mentions(denials)}. Nothing ran.")
+    elif call.state in (CallState.EXPIRED, CallState.REFUSED, CallState.CANCELLED):
+        lines.append("Nothing ran.")
+    else:
+        rule = escape(call.revision.rule)
+        lines.append(f"*Approved* by {mentions(approvals)}." if terms else f"*Allowed* by {rule}.")
+    if story.waits_for and call.state.is_open:
+        lines.append(f"It runs only after #{story.waits_for.id} (`{story.waits_for.tool}`).")
+    if call.state is CallState.FAILED:
+        lines.append("Nothing was changed.")
+    if call.state is CallState.UNKNOWN:
+        lines.append(
+            "*This may or may not have happened,* and it will not be run again by itself. Please "
+            "check the system, and record what you find."
+        )
+    if sequel := story.sequel:
+        kind = "undo" if sequel.origin.link is Link.UNDOES else "new try"
+        lines.append(f"Its {kind}, #{sequel.id}, {STATE_WORDS[sequel.state]}.")
+
+    blocks = [section("\n".join(lines))]
+    output = (call.result or {}).get("output") if call.is_write else None
+    if result := reveal(call.note) or (details.shown(output) if output else ""):
+        blocks.append(rich(paragraph(literal(shorten(result, 1100)), kind="quote")))
+    return blocks
+
+
+def _controls(story: Story, is_whole: bool) -> list[Json]:
+    call, value = story.call, reference(story.call)
+    controls = []
+    if call.state is CallState.PENDING:
+        controls = [
+            button("Approve", Action.APPROVE, value, "primary"),
+            button("Deny", Action.DENY, value, "danger"),
+        ]
+        if call.revision.arguments:
+            controls.append(button("Edit", OPEN_EDIT, value))
+        if quorum.unaccepted(call, story.votes):
+            controls.append(button("Accept edit", Action.ACCEPT, value))
+    elif call.state is CallState.UNKNOWN:
+        controls = [
+            button("It happened", Action.HAPPENED, value),
+            button("It did not", Action.NOT_HAPPENED, value),
+        ]
+        if not story.sequel:
+            controls.append(button("Propose again", Action.RETRY, value))
+    elif call.state is CallState.DONE and call.can_undo and not story.sequel:
+        controls = [button("Undo", Action.UNDO, value)]
+    if not is_whole:
+        controls.append(button("View", OPEN_VIEW, value))
+    if call.state is CallState.PENDING:
+        option = {"text": plain("Deny with a reason…"), "value": value}
+        controls.append({"type": "overflow", "action_id": OPEN_REASON, "options": [option]})
+    return controls
+
+
+def _footer(story: Story, identity: Identity) -> Json:
+    call, turn = story.call, story.turn
+    facts = [f"Request #{call.id}"]
+    if call.revision.number > 1:
+        facts.append(f"revision {call.revision.number}")
+    if call.is_private:
+        facts.append("🔒 private")
+    if call.state is CallState.PENDING and call.expires_at:
+        facts.append(f"expires {moment(call.expires_at)}")
+    elif call.ended_at:
+        facts.append(moment(call.ended_at))
+    if turn and turn.message_ts:
+        link = identity.link(turn.channel_id, turn.message_ts, turn.thread_ts)
+        facts.append(f"<{link}|go to the message>")
+    return context(" · ".join(facts))

@@ -1,0 +1,156 @@
+"""Checking the tokens, and then hearing from Slack: by Socket Mode, or by HTTP."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import structlog
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+
+from askfirst.bot.slack.api import BAD_TOKEN, Api, Identity, SlackError
+from askfirst.bot.slack.manifest import SCOPES
+from askfirst.bot.slack.settings import EVENTS_PATH
+from askfirst.storage.records import Json
+
+log = structlog.get_logger()
+
+CONNECT_SECONDS = 30
+PING_SECONDS = 5.0
+SILENT_PINGS = 12  # this many without a live socket, and the client is rebuilt
+_NEEDED_TO_START = ("chat:write", "users:read")
+
+
+class ConnectionProblem(Exception):
+    """The bot cannot reach Slack, or be reached. The message says what to fix."""
+
+
+async def check_bot_token(api: Api) -> Identity:
+    try:
+        identity = await api.identity()
+    except SlackError as error:
+        fix = "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page."
+        raise _problem(api, "SLACK_BOT_TOKEN", error, fix) from None
+    if identity.bot_id is None:
+        raise ConnectionProblem("SLACK_BOT_TOKEN is a person's token. Use the bot's (xoxb-…).")
+    return identity
+
+
+async def check_app_token(api: Api, app_token: str) -> str:
+    """Returns an address for the first socket."""
+    try:
+        return await api.socket_url(app_token)
+    except SlackError as error:
+        fix = (
+            "Under Basic Information > App-Level Tokens, make one (xapp-…) with the scope "
+            "connections:write, and turn Socket Mode on."
+        )
+        raise _problem(api, "SLACK_APP_TOKEN", error, fix) from None
+
+
+def check_scopes(identity: Identity, *, all_of_them: bool) -> None:
+    missing = [] if identity.scopes is None else [s for s in SCOPES if s not in identity.scopes]
+    listed = ", ".join(f"{scope} (to {SCOPES[scope]})" for scope in missing)
+    problem = (
+        f"The Slack app lacks these scopes: {listed}. Add them under OAuth & Permissions, and "
+        "reinstall the app."
+    )
+    if any(all_of_them or scope in _NEEDED_TO_START for scope in missing):
+        raise ConnectionProblem(problem)
+    if missing:
+        log.warning(problem)
+
+
+@asynccontextmanager
+async def over_socket(
+    app: AsyncApp, api: Api, app_token: str, ping_seconds: float = PING_SECONDS
+) -> AsyncIterator[None]:
+    greeted = asyncio.Event()
+
+    async def on_message(client: Any, message: Json, raw: str | None) -> None:
+        if message.get("type") != "hello":
+            return
+        if not greeted.is_set() and message.get("num_connections", 1) > 1:
+            log.warning(
+                "another process is connected with this SLACK_APP_TOKEN, and will take some of the "
+                "messages; give each installation a Slack app of its own"
+            )
+        greeted.set()
+
+    def new_handler(url: str | None) -> AsyncSocketModeHandler:
+        logger = logging.getLogger("slack_sdk.socket_mode")
+        handler = AsyncSocketModeHandler(app, app_token, logger, ping_interval=ping_seconds)
+        handler.client.proxy = api.client.proxy
+        handler.client.wss_uri = url
+        handler.client.message_listeners.append(on_message)
+        return handler
+
+    async def stay_connected(url: str | None) -> None:
+        # The SDK reconnects by itself, but has been known to spin for hours without succeeding.
+        while True:
+            handler = new_handler(url)
+            connecting = asyncio.create_task(handler.connect_async())  # type: ignore[no-untyped-call]
+            try:
+                silent = 0
+                while silent < SILENT_PINGS:
+                    await asyncio.sleep(ping_seconds)
+                    silent = 0 if await handler.client.is_connected() else silent + 1
+            finally:
+                connecting.cancel()
+                await handler.close_async()  # type: ignore[no-untyped-call]
+            log.error("the socket to Slack has been down too long; starting afresh")
+            url = None
+
+    keeper = asyncio.create_task(stay_connected(await check_app_token(api, app_token)))
+    try:
+        try:
+            await asyncio.wait_for(greeted.wait(), CONNECT_SECONDS)
+        except TimeoutError:
+            raise ConnectionProblem(
+                "Slack took the tokens, but its socket did not open. Does a firewall or a proxy "
+                "block WebSockets?"
+            ) from None
+        yield
+    finally:
+        keeper.cancel()
+        await asyncio.gather(keeper, return_exceptions=True)
+
+
+@asynccontextmanager
+async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[None]:
+    async def handle(request: web.Request) -> web.Response:
+        try:
+            return await to_aiohttp_response(
+                await app.async_dispatch(await to_bolt_request(request))
+            )
+        except (ValueError, AttributeError, TypeError):  # Bolt parses before it verifies
+            return web.Response(status=400)
+
+    server = web.Application(client_max_size=4 * 1024 * 1024)
+    server.router.add_post(EVENTS_PATH, handle)
+    runner = web.AppRunner(server, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise ConnectionProblem(
+                f"Cannot listen on {host}:{port}: {error.strerror}. Change `host` or `port` under "
+                "[slack]."
+            ) from None
+        yield
+    finally:
+        await runner.cleanup()
+
+
+def _problem(api: Api, variable: str, error: SlackError, fix: str) -> ConnectionProblem:
+    if error.passing and error.code not in BAD_TOKEN:
+        return ConnectionProblem(
+            f"Cannot reach Slack at {api.client.base_url} ({error.code}). Check the network, and "
+            "`api_url` under [slack]."
+        )
+    return ConnectionProblem(f"Slack refused {variable} ({error.code}). {fix}")

@@ -1,0 +1,183 @@
+"""A revision's arguments and preview, laid out so that nothing can hide or pose as a label."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, rich
+from askfirst.bot.slack.text import chunks, reveal, shorten
+from askfirst.storage.records import Json
+from askfirst.tools.values import same
+
+_ABSENT: Any = object()
+_ONE_LINE = 80  # a longer value gets a box of its own
+_CARD_FIELDS = 20
+_CARD_CHARS = 2_000  # for the arguments, and again for the preview
+_CARD_LINES = 20  # of one value
+_PAGE_CHARS = 15_000
+_PAGE_BLOCKS = 80
+
+
+@dataclass(frozen=True)
+class Field:
+    label: str
+    new: str | None  # None: it goes away
+    old: str | None = None  # None: it was not there, or does not change
+    changes: bool = True
+    is_alone: bool = False  # it comes or goes while the things around it stay
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    fields: Sequence[Field]
+
+
+def parts_of(arguments: Json, preview: Json | None) -> list[Part]:
+    parts = [Part("", [Field(_label(name), shown(value)) for name, value in arguments.items()])]
+    if preview:
+        before, after = preview["before"], preview["after"]
+        fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
+        if not any(field.changes for field in fields):
+            title = "Nothing would change"
+        elif before is None or after is None:
+            title = "What is created" if before is None else "What is removed"
+        else:
+            title = "What changes"
+            fields = [replace(f, is_alone=f.changes and None in (f.old, f.new)) for f in fields]
+        parts.append(Part(title, fields))
+    return parts
+
+
+def shown(value: Any) -> str:
+    if not isinstance(value, str):
+        text = json.dumps(value, ensure_ascii=False)
+        if len(text) > _ONE_LINE:
+            text = json.dumps(value, ensure_ascii=False, indent=2)
+        return reveal(text)
+    # In quotes wherever the bare text would hide an edge, or could pass for another type.
+    if re.search(r'\A(|null|true|false)\Z|\A[\s"\[{]|\s\Z', value):
+        return f'"{reveal(value)}"'
+    return reveal(value)
+
+
+def on_card(part: Part) -> tuple[list[Json], bool]:
+    """Blocks for as much as suits a card, and whether that is everything."""
+    fields = list(part.fields)
+    if len(fields) > _CARD_FIELDS:
+        fields = sorted(fields, key=lambda field: not field.changes)[:_CARD_FIELDS]
+    sizes = sorted(len(text) for field in fields for text in (field.old, field.new) if text)
+    # Short values stay whole, and long ones share what room is left.
+    room, share = _CARD_CHARS, _CARD_CHARS
+    for index, size in enumerate(sizes):
+        share = room // (len(sizes) - index)
+        if size > share:
+            break
+        room -= size
+    fitted = [
+        replace(f, label=shorten(f.label, 60), new=_cut(f.new, share), old=_cut(f.old, share))
+        for f in fields
+    ]
+    elements = [element for field in fitted for element in _elements(field, bool(part.title))]
+    if left_out := len(part.fields) - len(fields):
+        elements.append(paragraph(literal(f"and {left_out} more", "italic")))
+    title = [paragraph(literal(part.title, "bold"))] if part.title else []
+    blocks = [rich(*title, *elements)] if title or elements else []
+    return blocks, fitted == list(part.fields)
+
+
+def pages(parts: Sequence[Part]) -> list[list[Json]]:
+    """Everything, as pages of blocks that each fit in a form."""
+    result: list[list[Json]] = [[]]
+    size = 0
+    for part in parts:
+        blocks = [rich(paragraph(literal(part.title, "bold")))] if part.title else []
+        for field in part.fields:
+            blocks += [rich(*_elements(piece, bool(part.title))) for piece in _pieces(field)]
+        for block in blocks:
+            weight = len(json.dumps(block, ensure_ascii=False))
+            if size + weight > _PAGE_CHARS or len(result[-1]) >= _PAGE_BLOCKS:
+                result.append([])
+                size = 0
+            result[-1].append(block)
+            size += weight
+    return result
+
+
+def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
+    present = [value for value in (old, new) if value is not _ABSENT]
+    if all(map(_is_rows, present)) and any(present):
+        old, new = (
+            v if v is _ABSENT else {f"row {n}": row for n, row in enumerate(v, 1)}
+            for v in (old, new)
+        )
+        present = [value for value in (old, new) if value is not _ABSENT]
+    if all(isinstance(value, dict) for value in present) and any(present):
+        for key in dict.fromkeys(key for value in present for key in value):
+            inner = (_ABSENT if v is _ABSENT else v.get(key, _ABSENT) for v in (old, new))
+            yield from _differences(f"{path} › {_label(key)}" if path else _label(key), *inner)
+    elif len(present) == 2 and same(old, new):
+        yield Field(path or "value", shown(new), changes=False)
+    elif present:
+        was, will = (None if value is _ABSENT else shown(value) for value in (old, new))
+        if was == will:  # such as 5 and "5"
+            was, will = (reveal(json.dumps(value, ensure_ascii=False)) for value in (old, new))
+        yield Field(path or "value", will, was)
+
+
+def _is_rows(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(row, dict) for row in value)
+
+
+def _label(name: str) -> str:
+    return reveal(name).replace("\n", "‹U+000A›")
+
+
+def _cut(text: str | None, limit: int) -> str | None:
+    if text is None:
+        return None
+    lines = text.split("\n")
+    return shorten("\n".join(lines[:_CARD_LINES]) + "…" * (len(lines) > _CARD_LINES), limit)
+
+
+def _pieces(field: Field) -> Iterator[Field]:
+    """A field as several, none of which is too long for one block."""
+    if len(field.label) + len(field.old or "") + len(field.new or "") <= MAX_TEXT:
+        yield field
+        return
+    label = shorten(field.label, 200)
+    if label != field.label:
+        yield from (Field("name", piece) for piece in chunks(field.label, MAX_TEXT - 300))
+    for side in ("old", "new"):
+        for number, piece in enumerate(chunks(getattr(field, side) or "", MAX_TEXT - 300)):
+            blank = Field(f"{label} (continued)" if number else label, None, None, field.changes)
+            yield replace(blank, old=piece) if side == "old" else replace(blank, new=piece)
+
+
+def _elements(field: Field, is_change: bool) -> list[Json]:
+    def label(suffix: str = "") -> Json:
+        return literal(f"{field.label}{suffix}: ", *([] if is_change else ["bold"]))
+
+    texts = [text for text in (field.old, field.new) if text is not None]
+    if any("\n" in text or len(text) > _ONE_LINE for text in texts):
+        marked = is_change and field.changes
+        sides = ((" (before)", field.old), (" (after)" if marked else "", field.new))
+        return [
+            element
+            for suffix, text in sides
+            if text is not None
+            for element in (paragraph(label(suffix)), paragraph(literal(text), kind="preformatted"))
+        ]
+    elements = [label()]
+    if field.old is not None:
+        elements.append(literal(field.old, "strike"))
+    if len(texts) == 2:
+        elements.append(literal(" → "))
+    if field.new is not None:
+        style = (["bold"] if field.changes else []) if is_change else ["code"]
+        elements.append(literal(field.new, *style))
+    if field.is_alone:
+        elements.append(literal(" (removed)" if field.new is None else " (added)", "italic"))
+    return [paragraph(*elements)]

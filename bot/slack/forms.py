@@ -1,0 +1,203 @@
+"""The forms that a card opens, and reading what was typed into them. Pure."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from askfirst.bot.slack import details
+from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
+from askfirst.bot.slack.cards import Story, reference, title_of
+from askfirst.bot.slack.text import reveal, shorten
+from askfirst.storage.records import Call, Json
+from askfirst.tools.tool import InvalidArguments
+from askfirst.tools.values import compact
+
+EDIT_FORM, REASON_FORM, TURN_PAGE = "edit_form", "reason_form", "turn_page"
+_VALUE = "value"
+_MAX_INPUTS = 90
+_MAX_OPTIONS = 100
+
+
+def whole_request(story: Story, page: int) -> Json:
+    call, revision = story.call, story.call.revision
+    parts = details.parts_of(revision.arguments, revision.preview)
+    if story.turn and story.turn.text:
+        parts.append(details.Part("The request", [_unchanging("words", story.turn.text)]))
+    pages = details.pages(parts)
+    page = min(page, len(pages) - 1)
+    blocks = [context(f"`{call.tool}` · revision {revision.number}"), *pages[page]]
+    if len(pages) > 1:
+        turns = [
+            button(label, f"{TURN_PAGE}_{label.lower()}", f"{reference(call)}:{to}")
+            for label, to in (("Previous", page - 1), ("Next", page + 1))
+            if 0 <= to < len(pages)
+        ]
+        blocks += [
+            context(f"Page {page + 1} of {len(pages)}"),
+            {"type": "actions", "elements": turns},
+        ]
+    return _modal(f"Request #{call.id}", blocks) | {"close": plain("Close")}
+
+
+def reason_form(call: Call, metadata: str, max_length: int) -> Json:
+    box = {"type": "plain_text_input", "multiline": True, "max_length": max_length}
+    hint = "The requester sees this, and so does the model."
+    blocks = [_input("reason", f"Why not {title_of(call).lower()}?", box, hint, optional=False)]
+    return _modal(f"Deny #{call.id}", blocks, REASON_FORM, "Deny", metadata)
+
+
+def reason_in(view: Json) -> str:
+    return _typed(view, "reason") or ""
+
+
+def edit_form(call: Call, schema: Json, metadata: str) -> Json:
+    blocks = [
+        context(f"`{call.tool}` · Saving voids all approvals, and the rules are applied again.")
+    ]
+    for name, value in call.revision.arguments.items():
+        field = schema.get("properties", {}).get(name, {})
+        if name in _editable(call):
+            # Slack cannot show a required box that is empty; the tool's own check comes later.
+            optional = name not in schema.get("required", ()) or not _as_text(field, value)
+            hint = field.get("description") or ("JSON" if _kind(field) == "json" else "")
+            blocks.append(_input(name, name, _element(field, value), hint, optional=optional))
+    if fixed := [name for name in call.revision.arguments if name not in _editable(call)]:
+        note = f"Too long for a form, and kept as it is: {', '.join(fixed)}"
+        blocks.append(rich(paragraph(literal(shorten(note, MAX_TEXT), "italic"))))
+    return _modal(f"Edit #{call.id}", blocks, EDIT_FORM, "Save", metadata)
+
+
+def arguments_in(view: Json, call: Call, schema: Json) -> Json:
+    """The edited arguments, not yet validated. Raises InvalidArguments if one cannot be read."""
+    arguments, problems = dict(call.revision.arguments), []
+    for name in _editable(call):
+        field = schema.get("properties", {}).get(name, {})
+        typed, initial = _typed(view, name) or "", _as_text(field, arguments[name])
+        if typed.split() == initial.split() and typed.strip() in (initial.strip(), _unix(initial)):
+            continue  # untouched, although Slack may have trimmed it
+        try:
+            if typed.strip():
+                arguments[name] = _as_value(field, typed)
+            elif {"type": "null"} in field.get("anyOf", ()):
+                arguments[name] = None
+            elif _kind(field) == "text":
+                arguments[name] = ""
+            else:
+                del arguments[name]
+        except ValueError as error:
+            problems.append((name, str(error)))
+    if problems:
+        raise InvalidArguments(problems)
+    return arguments
+
+
+def errors(view: Json, problems: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Each problem beside its field; beside the first, if it belongs to none."""
+    inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    found: dict[str, str] = {}
+    for path, what in problems:
+        name, _, inner = path.partition(".")
+        where = name if name in inputs else inputs[0]
+        found.setdefault(where, shorten(f"{inner}: {what}" if inner else what, 300))
+    return found
+
+
+def _editable(call: Call) -> list[str]:
+    arguments = call.revision.arguments
+    return [name for name in arguments if len(compact(arguments[name])) < MAX_TEXT][:_MAX_INPUTS]
+
+
+def _kind(field: Json) -> str:
+    options = [option for option in field.get("anyOf", [field]) if option != {"type": "null"}]
+    types = {
+        option.get("type") if isinstance(option.get("type"), str) else "" for option in options
+    }
+    if _choices(field):
+        return "choice"
+    if types == {"string"}:
+        return "date" if options[0].get("format") == "date" else "text"
+    if types == {"number", "string"}:
+        return "decimal"
+    return "number" if types <= {"number", "integer"} else "json"
+
+
+def _choices(field: Json) -> list[Any]:
+    options = [option for option in field.get("anyOf", [field]) if option != {"type": "null"}]
+    if len(options) != 1:
+        return []
+    choices = [True, False] if options[0].get("type") == "boolean" else options[0].get("enum", [])
+    fits = len(choices) <= _MAX_OPTIONS and all(len(compact(c)) <= 75 for c in choices)
+    return list(choices) if fits else []
+
+
+def _as_text(field: Json, value: Any) -> str:
+    if value is None:
+        return ""
+    return (
+        value
+        if isinstance(value, str) and _kind(field) not in ("json", "choice")
+        else compact(value)
+    )
+
+
+def _as_value(field: Json, typed: str) -> Any:
+    kind = _kind(field)
+    if kind in ("text", "date"):
+        return typed
+    try:
+        value = json.loads(typed)
+    except (ValueError, RecursionError):
+        if kind == "json":
+            raise ValueError('Write this as JSON, such as ["a", "b"] or {"a": 1}') from None
+        raise ValueError("Write a plain number, such as 1200 or 12.50") from None
+    return typed.strip() if kind == "decimal" else value
+
+
+def _element(field: Json, value: Any) -> Json:
+    kind, text = _kind(field), _as_text(field, value)
+    if kind == "choice":
+        options = [
+            {"text": plain(c if isinstance(c, str) else compact(c)), "value": compact(c)}
+            for c in _choices(field)
+        ]
+        chosen = [{"initial_option": option} for option in options if option["value"] == text]
+        return {"type": "static_select", "options": options} | next(iter(chosen), {})
+    if kind == "date":
+        return {"type": "datepicker"} | ({"initial_date": text} if text else {})
+    box = {"type": "plain_text_input", "multiline": "\n" in text or len(text) > 80}
+    return box | ({"initial_value": text} if text else {})
+
+
+def _typed(view: Json, name: str) -> str | None:
+    state = view["state"]["values"].get(name, {}).get(_VALUE, {})
+    option = state.get("selected_option") or {}
+    typed: str | None = option.get("value") or state.get("selected_date") or state.get("value")
+    return typed
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n").strip()
+
+
+def _unchanging(label: str, text: str) -> details.Field:
+    return details.Field(label, reveal(text), changes=False)
+
+
+def _input(block_id: str, label: str, element: Json, hint: str, *, optional: bool) -> Json:
+    block = {
+        "type": "input",
+        "block_id": block_id,
+        "label": plain(label, 2000),
+        "element": element | {"action_id": _VALUE},
+        "optional": optional,
+    }
+    return block | ({"hint": plain(hint, 2000)} if hint else {})
+
+
+def _modal(
+    title: str, blocks: list[Json], callback_id: str = "", submit: str = "", metadata: str = ""
+) -> Json:
+    view = {"type": "modal", "title": plain(title, 24), "blocks": blocks}
+    if submit:
+        view |= {"callback_id": callback_id, "submit": plain(submit), "private_metadata": metadata}
+    return view

@@ -1,0 +1,16 @@
+"""The `[slack]` table."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from askfirst.tools.settings import Section, Url
+
+EVENTS_PATH = "/slack/events"
+
+
+class SlackSettings(Section):
+    api_url: Url = "https://slack.com/api/"
+    mode: Literal["socket", "http"] | None = None  # by default, whichever there is a secret for
+    host: str = "127.0.0.1"
+    port: int = Field(default=3000, ge=1, le=65535)

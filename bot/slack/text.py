@@ -1,0 +1,151 @@
+"""Making text safe for Slack, and reading Slack's. Pure."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+BREAK = "\u2060"  # a word joiner: invisible, and enough to stop Slack from seeing a mention
+
+_BROADCAST = re.compile(
+    r"(?:(?<=<!)|(?<=&lt;!)|(?<=(?<![a-z0-9])@))(?=(?:here|channel|everyone|group|subteam)\b)", re.I
+)
+_SLACK_MARKUP = re.compile(r"<(?=[@#][A-Z]|![a-z]+[\^|>]|[a-zA-Z][\w+.-]*:[^\s<>|]*\|)")
+_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
+# Headings, rules, tables and code each become a block of their own, and a message holds 50.
+_BLOCK_START = re.compile(r" {0,3}(#{1,6}\s|[-*_=][-*_= ]*$|\|?[ :]*-[-| :]*$|```|~~~)")
+_IGNORABLE = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def escape(text: str) -> str:
+    """For mrkdwn, and for the text of notifications."""
+    return without_broadcasts(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
+
+
+def without_broadcasts(text: str) -> str:
+    return _BROADCAST.sub(BREAK, text)
+
+
+def without_mentions(markdown: str) -> str:
+    return without_broadcasts(_SLACK_MARKUP.sub(f"<{BREAK}", markdown))
+
+
+def defuse(markdown: str) -> str:
+    """The model's Markdown, pinging nobody, and with every link showing where it goes."""
+    if "](" in markdown or "]:" in markdown:
+        markdown = _with_plain_links(markdown)
+    return without_mentions(markdown)
+
+
+def reveal(text: str) -> str:
+    """Spell out characters that are invisible, or that change the direction of others."""
+    if text.isascii() and text.replace("\n", "").isprintable():
+        return text
+    return "".join(
+        f"‹U+{ord(char):04X}›" if _is_hidden(text, at) else char for at, char in enumerate(text)
+    )
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def chunks(text: str, size: int) -> list[str]:
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+def split(markdown: str, limit: int, max_blocks: int = 20) -> list[str]:
+    """Parts of at most `limit` characters, cut between lines; code is closed and opened again."""
+    parts: list[str] = []
+    lines: list[str] = []
+    size = blocks = 0
+    fence = ""  # the line that opened the code we are in
+    for line in _short_lines(markdown, limit // 2):
+        mark = _FENCE.match(line)
+        closes = bool(fence and mark and line.strip().startswith(_mark(fence)))
+        closes = closes and not line.strip().strip(_mark(fence)[0])
+        blocks += not fence and bool(_BLOCK_START.match(line))
+        if lines and not closes and (size + len(line) > limit * 0.9 or blocks > max_blocks):
+            parts.append("".join(lines).rstrip("\n") + (f"\n{_mark(fence)}" if fence else ""))
+            lines, size, blocks = ([fence], len(fence), 1) if fence else ([], 0, 1)
+        lines.append(line)
+        size += len(line)
+        if closes:
+            fence = ""
+        elif mark and not fence and len(line) < limit // 25:
+            fence = line
+    parts.append("".join(lines))
+    return [part.strip("\n") for part in parts if part.strip()]
+
+
+def decode(text: str, bot_user_id: str) -> str:
+    """A message as its author saw it, less the mention that addresses the bot."""
+
+    def plain(match: re.Match[str]) -> str:
+        target, _, label = match[1].partition("|")
+        if target == f"@{bot_user_id}":
+            return "@askfirst"
+        if target[0] in "@#!":
+            return (target[0].replace("!", "@")) + (label.lstrip("@") or target[1:])
+        address = target.removeprefix("mailto:").removeprefix("tel:")
+        is_faithful = label in ("", address, address.partition("://")[2])
+        return (label or address) if is_faithful else f"{label} ({address})"
+
+    text = re.sub(r"<([^<>|][^<>]*)>", plain, text)
+    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+    return re.sub(r"^@askfirst[\s,:]+", "", text)
+
+
+def _with_plain_links(markdown: str) -> str:
+    """Turn `[label](url)` into `[label] (url)`, outside code. That disarms images too."""
+    from markdown_it import MarkdownIt
+
+    lines = markdown.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    parser = MarkdownIt()
+    fences = [token.map for token in parser.parse("\n".join(lines)) if token.type == "fence"]
+    code = {number for span in fences if span for number in range(*span)}
+
+    def opened(text: str) -> str:
+        return text.replace("](", "] (").replace("]:", f"]{BREAK}:")
+
+    def gently(line: str) -> str:
+        return re.sub(r"`[^`]*`|[^`]+", lambda m: m[0] if m[0][0] == "`" else opened(m[0]), line)
+
+    gentle = "\n".join(line if n in code else gently(line) for n, line in enumerate(lines))
+    inline = [child for token in parser.parse(gentle) for child in token.children or ()]
+    if any(t.type == "image" or (t.type == "link_open" and t.markup != "autolink") for t in inline):
+        return opened(gentle)  # what looked like code was not
+    return gentle
+
+
+def _is_hidden(text: str, at: int) -> bool:
+    char = text[at]
+    if char in " \n":
+        return False
+    before, after = text[at - 1 : at], text[at + 1 : at + 2]
+    # Two invisible characters are ordinary parts of an emoji.
+    if char == "\ufe0f" and _is_picture(before):
+        return False
+    if char == "\u200d" and (_is_picture(before) or before == "\ufe0f") and _is_picture(after):
+        return False
+    return unicodedata.category(char)[0] in "CZ" or bool(_IGNORABLE.match(char))
+
+
+def _is_picture(char: str) -> bool:
+    return bool(char) and not char.isascii() and unicodedata.category(char) in ("So", "Sk")
+
+
+def _mark(fence: str) -> str:
+    opening = fence.lstrip(" ")
+    return opening[: len(opening) - len(opening.lstrip(opening[0]))]
+
+
+def _short_lines(text: str, limit: int) -> Iterator[str]:
+    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
+        while len(line) > limit:
+            cut = line.rfind(" ", limit // 2, limit) + 1 or limit
+            yield line[:cut]
+            line = line[cut:]
+        yield line
