@@ -1,0 +1,149 @@
+"""What a person does in the local Slack, and the payloads that it sends to the bot."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Mapping
+
+from askfirst.bot.demo.slack.limits import check_blocks
+from askfirst.bot.demo.slack.server import LocalSlack
+from askfirst.bot.demo.slack.workspace import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, Refusal
+from askfirst.storage.records import Json
+
+
+class Actor:
+    def __init__(self, slack: LocalSlack, user_id: str) -> None:
+        self._slack = slack
+        self._workspace = slack.workspace
+        self.id = user_id
+
+    async def say(self, channel_id: str, text: str, thread_ts: str | None = None) -> Json:
+        """Post a message. Its text is in Slack's own encoding."""
+        message = self._workspace.post(channel_id, self.id, text=text, thread_ts=thread_ts)
+        await asyncio.gather(*map(self.send_event, self.events_for(message)))
+        return message
+
+    def events_for(self, message: Json) -> list[Json]:
+        """The events that a message raises, of those that the app subscribes to."""
+        channel = self._workspace.channels[message["channel"]]
+        event = message | {"team": TEAM_ID, "event_ts": message["ts"]}
+        if channel.is_direct:
+            raised = {"message.im": event | {"channel_type": "im"}}
+        else:
+            raised = {"message.channels": event | {"channel_type": "channel"}}
+            if f"<@{BOT_USER_ID}>" in message["text"]:
+                raised["app_mention"] = event | {"type": "app_mention"}
+        return [event for name, event in raised.items() if name in self._slack.events]
+
+    async def send_event(self, event: Json, retry: int = 0) -> None:
+        envelope = {
+            "type": "event_callback",
+            "team_id": TEAM_ID,
+            "api_app_id": APP_ID,
+            "event": event,
+            "event_id": f"Ev{secrets.token_hex(6).upper()}",
+            "event_time": int(time.time()),
+            "authorizations": [{"team_id": TEAM_ID, "user_id": BOT_USER_ID, "is_bot": True}],
+        }
+        await self._slack.deliver("events_api", envelope, retry)
+
+    async def open_home(self) -> None:
+        channel = self._workspace.direct_channel(self.id)
+        event = {"type": "app_home_opened", "user": self.id, "channel": channel, "tab": "home"}
+        if "app_home_opened" in self._slack.events:
+            await self.send_event(event)
+
+    async def click(self, where: Json, label: str) -> None:
+        """Click a button, or pick from a menu, in a message or a form."""
+        payload = self._interaction("block_actions") | {"actions": [_action(where, label)]}
+        if "ts" in where:
+            container = {
+                "type": "message",
+                "message_ts": where["ts"],
+                "channel_id": where["channel"],
+            }
+            container |= {key: where[key] for key in where.keys() & {"thread_ts"}}
+            payload |= {
+                "container": container,
+                "channel": {"id": where["channel"]},
+                "message": where,
+            }
+        else:
+            payload |= {"container": {"type": "view", "view_id": where["id"]}, "view": where}
+        await self._slack.deliver("interactive", payload)
+
+    async def submit(self, typed: Mapping[str, str]) -> dict[str, str]:
+        """Submit the open form, by block id; other fields stay as they were. Returns its errors."""
+        view = self._workspace.modals[self.id]
+        values, errors = {}, {}
+        for block in (block for block in view["blocks"] if block["type"] == "input"):
+            state = _state(block["element"], typed.get(block["block_id"]))
+            values[block["block_id"]] = {block["element"]["action_id"]: state}
+            if not block.get("optional") and None in state.values():
+                errors[block["block_id"]] = "Please complete this required field."
+        if not errors:
+            payload = self._interaction("view_submission")
+            payload["view"] = view | {"state": {"values": values}}
+            errors = (await self._slack.deliver("interactive", payload)).get("errors", {})
+        if errors.keys() - values.keys():
+            raise Refusal("an error names a block that is not an input")
+        if not errors:
+            self.close_form()
+        return errors
+
+    def close_form(self) -> None:
+        self._workspace.modals.pop(self.id, None)
+        self._workspace.touch()
+
+    async def command(self, channel_id: str, line: str) -> Json:
+        """Run a slash command, and return its private reply."""
+        name, _, text = line.partition(" ")
+        payload = {"command": name, "text": text.strip(), "team_id": TEAM_ID, "api_app_id": APP_ID}
+        payload |= {"user_id": self.id, "channel_id": channel_id, "trigger_id": self._trigger()}
+        reply = await self._slack.deliver("slash_commands", payload)
+        check_blocks(reply.get("blocks", []))
+        shown = {key: reply.get(key) for key in ("text", "blocks")}
+        private = None if reply.get("response_type") == "in_channel" else self.id
+        return self._workspace.post(
+            channel_id, BOT_USER_ID, bot_id=BOT_ID, only_for=private, **shown
+        )
+
+    def _interaction(self, kind: str) -> Json:
+        who = {"user": {"id": self.id, "team_id": TEAM_ID}, "team": {"id": TEAM_ID}}
+        return who | {"type": kind, "api_app_id": APP_ID, "trigger_id": self._trigger()}
+
+    def _trigger(self) -> str:
+        trigger_id = secrets.token_hex(8)
+        self._workspace.triggers[trigger_id] = (self.id, time.monotonic())
+        return trigger_id
+
+
+def controls(where: Json) -> dict[str, Json]:
+    """The buttons and menu items of a message or a form, by label, as a click would send them."""
+    found = {}
+    for block in where.get("blocks", ()):
+        for element in block["elements"] if block["type"] == "actions" else ():
+            action = {key: element[key] for key in ("type", "action_id")} | {"block_id": "actions"}
+            if element["type"] == "button":
+                found[element["text"]["text"]] = action | {"value": element.get("value")}
+            for option in element.get("options", ()):
+                found[option["text"]["text"]] = action | {"selected_option": option}
+    return found
+
+
+def _action(where: Json, label: str) -> Json:
+    if label not in (found := controls(where)):
+        raise Refusal(f"there is no {label} button here, only {list(found)}")
+    return found[label] | {"action_ts": f"{time.time():.6f}"}
+
+
+def _state(element: Json, typed: str | None) -> Json:
+    state: Json = {"type": element["type"]}
+    if element["type"] == "static_select":
+        chosen = (option for option in element["options"] if option["text"]["text"] == typed)
+        option = element.get("initial_option") if typed is None else next(chosen, None)
+        return state | {"selected_option": option}
+    if element["type"] == "datepicker":
+        date = element.get("initial_date") if typed is None else typed
+        return state | {"selected_date": date or None}
+    return state | {"value": (element.get("initial_value") if typed is None else typed) or None}

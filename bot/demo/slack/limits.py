@@ -1,0 +1,114 @@
+"""Block Kit's limits. From Slack's reference, and sharing nothing with the bot's drawing."""
+
+import json
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from askfirst.bot.demo.slack.workspace import Refusal
+from askfirst.storage.records import Json
+
+MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_OWN_BLOCKS = ("heading_open", "hr", "table_open")
+_INPUTS = ("plain_text_input", "static_select", "datepicker")
+
+
+def check_blocks(blocks: Any, most: int = 50) -> None:
+    try:
+        _require(isinstance(blocks, list))
+        for block in blocks:
+            _check_block(block)
+        ids = [block["block_id"] for block in blocks if "block_id" in block]
+        _require(len(set(ids)) == len(ids) and all(len(id_) <= 255 for id_ in ids))
+        markdown = [block["text"] for block in blocks if block["type"] == "markdown"]
+        tokens = [token for text in markdown for token in MARKDOWN.parse(text)]
+        # Each of these becomes a block, and so does the text after it.
+        _require(len(blocks) + 2 * sum(token.type in _OWN_BLOCKS for token in tokens) <= most)
+        _require(sum(block["type"] == "table" for block in blocks) <= 1)
+    except (KeyError, TypeError):
+        raise Refusal("invalid_blocks") from None
+    if sum(map(len, markdown)) > 12_000:
+        raise Refusal("msg_blocks_too_long")
+
+
+def check_view(view: Json) -> None:
+    if len(json.dumps(view, ensure_ascii=False).encode()) > 250_000:
+        raise Refusal("view_too_large")
+    try:
+        check_blocks(view["blocks"], 100)
+        if view["type"] == "modal":
+            _require("title" in view)
+            _require("submit" in view or all(b["type"] != "input" for b in view["blocks"]))
+        for key in view.keys() & {"title", "submit", "close"}:
+            _check_text(view[key], 24, "plain_text")
+        _require(len(view.get("private_metadata", "")) <= 3_000)
+        _require(all(block["type"] not in ("markdown", "table") for block in view["blocks"]))
+    except (KeyError, Refusal):
+        raise Refusal("invalid_arguments") from None
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise Refusal("invalid_blocks")
+
+
+def _check_text(text: Json, limit: int, *kinds: str) -> None:
+    _require(text["type"] in (kinds or ("plain_text", "mrkdwn")) and 0 < len(text["text"]) <= limit)
+
+
+def _check_block(block: Json) -> None:
+    match block["type"]:
+        case "header":
+            _check_text(block["text"], 150, "plain_text")
+        case "section":
+            _require(block.keys() & {"text", "fields"} and len(block.get("fields", ())) <= 10)
+            for text in block.get("fields", ()):
+                _check_text(text, 2_000)
+            if "text" in block:
+                _check_text(block["text"], 3_000)
+        case "context":
+            _require(0 < len(block["elements"]) <= 10)
+            for text in block["elements"]:
+                _check_text(text, 3_000)
+        case "actions":
+            ids = {element["action_id"] for element in block["elements"]}
+            _require(0 < len(ids) == len(block["elements"]) <= 25)
+            for element in block["elements"]:
+                _check_element(element)
+        case "input":
+            _require(block["element"]["type"] in _INPUTS)
+            _check_element(block["element"])
+            for key in block.keys() & {"hint"} | {"label"}:
+                _check_text(block[key], 2_000, "plain_text")
+        case "rich_text":
+            _require(block["elements"])
+            for part in block["elements"]:
+                _require(part["type"].startswith("rich_text_") and part["elements"])
+                _require(all(e["type"] != "text" or e["text"] for e in part["elements"]))
+        case "table":
+            cells = [cell["text"] for row in block["rows"] for cell in row]
+            _require(0 < len(block["rows"]) <= 100 and all(len(row) <= 20 for row in block["rows"]))
+            _require(all(cells) and sum(map(len, cells)) <= 10_000)
+        case kind:
+            _require(kind == "divider" or (kind == "markdown" and block["text"]))
+
+
+def _check_element(element: Json) -> None:
+    _require(len(element["action_id"]) <= 255)
+    match element["type"]:
+        case "button":
+            _check_text(element["text"], 75, "plain_text")
+            _require(len(element.get("value", "")) <= 2_000)
+            _require(element.get("style") in (None, "primary", "danger"))
+        case "overflow" | "static_select" as kind:
+            _require(0 < len(element["options"]) <= (5 if kind == "overflow" else 100))
+            for option in element["options"]:
+                _check_text(option["text"], 75, "plain_text")
+                _require(0 < len(option["value"]) <= 150)
+            _require(element.get("initial_option") in (None, *element["options"]))
+        case "plain_text_input":
+            _require(
+                len(element.get("initial_value", "")) <= element.get("max_length", 3_000) <= 3_000
+            )
+        case kind:
+            _require(kind == "datepicker")

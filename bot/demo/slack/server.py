@@ -1,0 +1,157 @@
+"""The local Slack's wire: the Web API over HTTP, and payloads by socket or signed HTTP."""
+
+import asyncio
+import json
+import secrets
+import time
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+import aiohttp
+from aiohttp import web
+from slack_sdk.signature import SignatureVerifier
+
+from askfirst.bot.demo.serving import serve
+from askfirst.bot.demo.slack.web_api import WebApi
+from askfirst.bot.demo.slack.workspace import Refusal, Workspace
+from askfirst.bot.slack.manifest import EVENTS, SCOPES
+from askfirst.storage.records import Json
+
+ACK_SECONDS = 3.0
+
+
+class Unacknowledged(Exception):
+    """The bot is not connected, or did not answer in time."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What happens in place of one ordinary reply."""
+
+    error: str = ""
+    retry_after: int | None = None
+    reply_is_lost: bool = False  # the call takes effect, and then the connection drops
+
+
+class LocalSlack:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.bot_token = f"xoxb-{secrets.token_hex(12)}"
+        self.app_token = f"xapp-{secrets.token_hex(12)}"
+        self.signing_secret = secrets.token_hex(16)
+        # The app has just what its manifest asks for.
+        self.scopes, self.events = set(SCOPES), set(EVENTS)
+        self.api = WebApi(workspace, self.scopes)
+        self.request_url: str | None = None  # set this to deliver by HTTP
+        self.faults: defaultdict[str, deque[Fault]] = defaultdict(deque)
+        self.calls: deque[tuple[str, Json]] = deque(maxlen=1_000)
+        self.sockets: list[web.WebSocketResponse] = []
+        self._tickets: set[str] = set()
+        self._acks: dict[str, asyncio.Future[Json]] = {}
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.api.url}api/"
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator["LocalSlack"]:
+        app = web.Application(client_max_size=4 * 1024 * 1024)
+        app.router.add_route("*", "/api/{method}", self._web_api)
+        app.router.add_get("/socket/{ticket}", self._socket)
+        async with serve(app) as url:
+            self.api.url = f"{url}/"
+            yield self
+
+    async def deliver(self, kind: str, payload: Json, retry: int = 0) -> Json:
+        """Send one payload to the bot, and return what its acknowledgement carries."""
+        try:
+            async with asyncio.timeout(ACK_SECONDS):
+                if self.request_url:
+                    return await self._by_http(self.request_url, kind, payload, retry)
+                return await self._by_socket(kind, payload, retry)
+        except (TimeoutError, ConnectionError, aiohttp.ClientError) as error:
+            raise Unacknowledged(type(error).__name__) from None
+
+    async def _by_socket(self, kind: str, payload: Json, retry: int) -> Json:
+        if not self.sockets:
+            raise ConnectionError
+        envelope_id = secrets.token_hex(8)
+        envelope = {"envelope_id": envelope_id, "type": kind, "payload": payload}
+        envelope |= {"accepts_response_payload": kind != "events_api"}  # type: ignore[dict-item]
+        retried = {"retry_attempt": retry, "retry_reason": "timeout" if retry else ""}
+        self._acks[envelope_id] = asyncio.get_running_loop().create_future()
+        try:
+            await self.sockets[-1].send_json(envelope | retried)
+            return await self._acks[envelope_id]
+        finally:
+            del self._acks[envelope_id]
+
+    async def _by_http(self, url: str, kind: str, payload: Json, retry: int) -> Json:
+        form = {"payload": json.dumps(payload)} if kind == "interactive" else payload
+        is_event = kind == "events_api"
+        body, now = json.dumps(payload) if is_event else urlencode(form), str(int(time.time()))
+        signature = SignatureVerifier(self.signing_secret).generate_signature(
+            timestamp=now, body=body
+        )
+        headers = {
+            "Content-Type": "application/" + ("json" if is_event else "x-www-form-urlencoded"),
+            "X-Slack-Request-Timestamp": now,
+            "X-Slack-Signature": signature or "",
+        } | ({"X-Slack-Retry-Num": str(retry)} if retry else {})
+        async with aiohttp.request("POST", url, data=body, headers=headers) as response:
+            response.raise_for_status()
+            return dict(json.loads(await response.text() or "{}"))
+
+    async def _web_api(self, request: web.Request) -> web.Response:
+        method = request.match_info["method"]
+        arguments: Json = dict(request.query)
+        is_json = request.content_type == "application/json" and request.can_read_body
+        arguments |= await request.json() if is_json else dict(await request.post())
+        self.calls.append((method, arguments))
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        fault = self.faults[method].popleft() if self.faults[method] else Fault()
+        if fault.retry_after is not None:
+            headers = {"Retry-After": str(fault.retry_after)}
+            return web.json_response(
+                {"ok": False, "error": "ratelimited"}, status=429, headers=headers
+            )
+        try:
+            if fault.error:
+                raise Refusal(fault.error)
+            reply = {"ok": True} | self._answer(method, token, arguments)
+        except Refusal as refusal:
+            reply = {"ok": False, "error": str(refusal)}
+        if fault.reply_is_lost and request.transport:
+            request.transport.abort()
+        return web.json_response(reply, headers={"x-oauth-scopes": ",".join(sorted(self.scopes))})
+
+    def _answer(self, method: str, token: str, arguments: Json) -> Json:
+        if token not in (self.bot_token, self.app_token):
+            raise Refusal("invalid_auth" if token else "not_authed")
+        if (token == self.app_token) != (method == "apps.connections.open"):
+            raise Refusal("not_allowed_token_type")
+        if token == self.bot_token:
+            return self.api.call(method, arguments)
+        self._tickets.add(ticket := secrets.token_hex(16))
+        return {"url": f"{self.api.url.replace('http', 'ws', 1)}socket/{ticket}"}
+
+    async def _socket(self, request: web.Request) -> web.WebSocketResponse:
+        if request.match_info["ticket"] not in self._tickets:
+            raise web.HTTPForbidden
+        self._tickets.remove(request.match_info["ticket"])
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        self.sockets.append(socket)
+        try:
+            await socket.send_json({"type": "hello", "num_connections": len(self.sockets)})
+            self.workspace.touch()
+            async for frame in socket:
+                with suppress(KeyError, TypeError, asyncio.InvalidStateError):
+                    ack = frame.json()
+                    self._acks[ack["envelope_id"]].set_result(ack.get("payload") or {})
+        finally:
+            self.sockets.remove(socket)
+        return socket

@@ -1,0 +1,198 @@
+"""The Web API's methods. Each takes the request's arguments, and returns or refuses."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+from askfirst.bot.demo.slack.limits import check_blocks, check_view
+from askfirst.bot.demo.slack.workspace import (
+    APP_ID,
+    BOT_ID,
+    BOT_USER_ID,
+    TEAM_ID,
+    Channel,
+    Refusal,
+    Workspace,
+)
+from askfirst.storage.records import Json
+
+PAGE = 15  # Slack may give fewer than were asked for, and does so for some apps
+
+
+class WebApi:
+    def __init__(self, workspace: Workspace, scopes: set[str]) -> None:
+        self._workspace = workspace
+        self._scopes = scopes
+        self.url = "http://127.0.0.1/"
+        # `{}` in a scope stands for the kind of conversation.
+        self.methods: dict[str, tuple[str | None, Callable[[Json], Json]]] = {
+            "auth.test": (None, self._auth_test),
+            "chat.postEphemeral": ("chat:write", self._post_ephemeral),
+            "chat.postMessage": ("chat:write", self._post_message),
+            "chat.update": ("chat:write", self._update),
+            "conversations.history": ("{}:history", self._history),
+            "conversations.info": ("{}:read", self._info),
+            "conversations.members": ("{}:read", self._members),
+            "conversations.open": ("im:write", self._open),
+            "conversations.replies": ("{}:history", self._replies),
+            "usergroups.users.list": ("usergroups:read", self._group),
+            "users.info": ("users:read", self._user),
+            "views.open": (None, self._open_view),
+            "views.publish": (None, self._publish_view),
+            "views.update": (None, self._update_view),
+        }
+
+    def call(self, method: str, arguments: Json) -> Json:
+        if method not in self.methods:
+            raise Refusal("unknown_method")
+        scope, handler = self.methods[method]
+        try:
+            if scope and "{}" in scope:
+                channel = self._channel(arguments)
+                public = channel.members is None
+                scope = scope.format(
+                    "im" if channel.is_direct else "channels" if public else "groups"
+                )
+            if scope and scope not in self._scopes:
+                raise Refusal("missing_scope")
+            return handler(arguments)
+        except KeyError:
+            raise Refusal("invalid_arguments") from None
+
+    def _auth_test(self, arguments: Json) -> Json:
+        names = {"url": self.url, "team": "Local Slack", "user": "askfirst"}
+        return names | {"team_id": TEAM_ID, "user_id": BOT_USER_ID, "bot_id": BOT_ID}
+
+    def _post_message(self, arguments: Json) -> Json:
+        if arguments["channel"] in self._workspace.users:
+            arguments["channel"] = self._workspace.direct_channel(arguments["channel"])
+        metadata = arguments.get("metadata")
+        if metadata and not re.fullmatch(r"[\w-]+", metadata["event_type"]):
+            metadata = None
+        message = self._post(arguments, metadata=metadata)
+        return {"channel": message["channel"], "ts": message["ts"], "message": message}
+
+    def _post_ephemeral(self, arguments: Json) -> Json:
+        members = self._channel(arguments).members
+        if members is not None and arguments["user"] not in members:
+            raise Refusal("user_not_in_channel")
+        return {"message_ts": self._post(arguments, only_for=arguments["user"])["ts"]}
+
+    def _post(self, arguments: Json, **fields: Any) -> Json:
+        channel = self._channel(arguments)
+        if channel.is_archived:
+            raise Refusal("is_archived")
+        if not channel.has_bot:
+            raise Refusal("not_in_channel")
+        fields |= _content(arguments) | {"bot_id": BOT_ID, "app_id": APP_ID}
+        return self._workspace.post(
+            channel.id, BOT_USER_ID, thread_ts=arguments.get("thread_ts"), **fields
+        )
+
+    def _update(self, arguments: Json) -> Json:
+        message = self._workspace.find(self._channel(arguments).id, arguments["ts"])
+        if message is None or "only_for" in message:
+            raise Refusal("message_not_found")
+        if message["user"] != BOT_USER_ID:
+            raise Refusal("cant_update_message")
+        if len(arguments.get("text", "")) > 4_000:
+            raise Refusal("msg_too_long")
+        message |= _content(arguments)
+        self._workspace.touch()
+        return {"channel": message["channel"], "ts": message["ts"], "text": message["text"]}
+
+    def _replies(self, arguments: Json) -> Json:
+        root = arguments["ts"]
+        thread = [m for m in self._lasting(arguments) if root in (m["ts"], m.get("thread_ts"))]
+        if not thread:
+            raise Refusal("thread_not_found")
+        return _page("messages", thread, arguments)
+
+    def _history(self, arguments: Json) -> Json:
+        top = [message for message in self._lasting(arguments) if "thread_ts" not in message]
+        return _page("messages", top[::-1], arguments)
+
+    def _lasting(self, arguments: Json) -> list[Json]:
+        hidden = () if arguments.get("include_all_metadata") in ("1", True) else ("metadata",)
+        return [
+            {key: value for key, value in message.items() if key not in hidden}
+            for message in self._workspace.messages
+            if message["channel"] == arguments["channel"] and "only_for" not in message
+        ]
+
+    def _info(self, arguments: Json) -> Json:
+        channel = self._channel(arguments)
+        private = channel.members is not None and not channel.is_direct
+        flags = {"is_im": channel.is_direct, "is_private": private, "is_member": channel.has_bot}
+        return {"channel": {"id": channel.id, "name": channel.name} | flags}
+
+    def _members(self, arguments: Json) -> Json:
+        members = self._channel(arguments).members
+        return _page("members", sorted(members or self._workspace.users), arguments)
+
+    def _open(self, arguments: Json) -> Json:
+        if arguments["users"] not in self._workspace.users:
+            raise Refusal("user_not_found")
+        return {"channel": {"id": self._workspace.direct_channel(arguments["users"])}}
+
+    def _group(self, arguments: Json) -> Json:
+        if arguments["usergroup"] not in self._workspace.groups:
+            raise Refusal("no_such_subteam")
+        return {"users": self._workspace.groups[arguments["usergroup"]]}
+
+    def _user(self, arguments: Json) -> Json:
+        if arguments["user"] not in self._workspace.users:
+            raise Refusal("user_not_found")
+        info = self._workspace.users[arguments["user"]].info()
+        if "users:read.email" not in self._scopes:
+            info["profile"].pop("email", None)
+        return {"user": info}
+
+    def _open_view(self, arguments: Json) -> Json:
+        if arguments["trigger_id"] not in self._workspace.triggers:
+            raise Refusal("exchanged_trigger_id")
+        user_id, issued = self._workspace.triggers.pop(arguments["trigger_id"])
+        if time.monotonic() - issued > 3:
+            raise Refusal("expired_trigger_id")
+        return self._show(self._workspace.modals, user_id, arguments["view"])
+
+    def _update_view(self, arguments: Json) -> Json:
+        for user_id, view in self._workspace.modals.items():
+            if view["id"] == arguments["view_id"]:
+                return self._show(self._workspace.modals, user_id, arguments["view"])
+        raise Refusal("not_found")
+
+    def _publish_view(self, arguments: Json) -> Json:
+        return self._show(self._workspace.homes, arguments["user_id"], arguments["view"])
+
+    def _show(self, views: dict[str, Json], user_id: str, view: Json) -> Json:
+        check_view(view)
+        views[user_id] = view | {"id": f"V{self._workspace.version}"}
+        self._workspace.touch()
+        return {"view": views[user_id]}
+
+    def _channel(self, arguments: Json) -> Channel:
+        channel = self._workspace.channels.get(arguments["channel"])
+        if channel is None or (channel.members is not None and not channel.has_bot):
+            raise Refusal("channel_not_found")
+        return channel
+
+
+def _content(arguments: Json) -> Json:
+    text, blocks = arguments.get("text", ""), arguments.get("blocks", [])
+    if markdown := arguments.get("markdown_text"):
+        if text or blocks:
+            raise Refusal("markdown_text_conflict")
+        blocks = [{"type": "markdown", "text": markdown}]
+    if not text and not blocks:
+        raise Refusal("no_text")
+    check_blocks(blocks)
+    return {"text": text[:40_000], "blocks": blocks}
+
+
+def _page(key: str, items: list[Any], arguments: Json) -> Json:
+    start = int(arguments.get("cursor") or 0)
+    end = start + min(int(arguments.get("limit", PAGE)), PAGE)
+    cursor = str(end) if end < len(items) else ""
+    return {key: items[start:end], "response_metadata": {"next_cursor": cursor}}

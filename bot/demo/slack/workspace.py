@@ -1,0 +1,93 @@
+"""What the local Slack knows: people, channels, messages and open forms."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from askfirst.storage.records import Json
+
+TEAM_ID, APP_ID, BOT_ID, BOT_USER_ID = "TLOCAL", "ALOCAL", "BLOCAL", "UASKFIRST"
+
+
+class Refusal(Exception):
+    """An error that Slack would give, by its code."""
+
+
+@dataclass
+class User:
+    id: str
+    name: str
+    title: str = ""
+    fields: Json = field(default_factory=dict)  # replace those that users.info would give
+
+    def info(self) -> Json:
+        handle = self.name.split()[0].lower()
+        profile = {"real_name": self.name, "title": self.title, "email": f"{handle}@example.com"}
+        flags = ("deleted", "is_bot", "is_admin", "is_restricted", "is_ultra_restricted")
+        about = {"id": self.id, "team_id": TEAM_ID, "name": handle, "real_name": self.name}
+        zone = {"tz": "UTC", "tz_offset": 0}
+        return about | zone | dict.fromkeys(flags, False) | {"profile": profile} | self.fields
+
+
+@dataclass
+class Channel:
+    id: str
+    name: str
+    members: set[str] | None = None  # None: public
+    has_bot: bool = True
+    is_archived: bool = False
+
+    @property
+    def is_direct(self) -> bool:
+        return self.id.startswith("D")
+
+
+@dataclass
+class Workspace:
+    users: dict[str, User] = field(default_factory=dict)
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    channels: dict[str, Channel] = field(default_factory=dict)
+    messages: list[Json] = field(default_factory=list)  # `only_for` marks a private reply
+    modals: dict[str, Json] = field(default_factory=dict)  # by user
+    homes: dict[str, Json] = field(default_factory=dict)
+    triggers: dict[str, tuple[str, float]] = field(default_factory=dict)  # unused; user and time
+    version: int = 0
+    _changed: asyncio.Event = field(default_factory=asyncio.Event)
+    _last_micros: int = 0
+
+    def add(self, *things: User | Channel) -> None:
+        for thing in things:
+            if isinstance(thing, User):
+                self.users[thing.id] = thing
+            else:
+                self.channels[thing.id] = thing
+
+    def direct_channel(self, user_id: str) -> str:
+        channel_id = f"D{user_id}"
+        self.channels.setdefault(channel_id, Channel(channel_id, user_id, {user_id}))
+        return channel_id
+
+    def timestamp(self) -> str:
+        self._last_micros = max(self._last_micros + 1, time.time_ns() // 1000)
+        return f"{self._last_micros // 10**6}.{self._last_micros % 10**6:06d}"
+
+    def post(self, channel_id: str, user_id: str, **fields: object) -> Json:
+        message: Json = {"type": "message", "channel": channel_id, "user": user_id}
+        message |= {"ts": self.timestamp()} | {k: v for k, v in fields.items() if v is not None}
+        self.messages.append(message)
+        self.touch()
+        return message
+
+    def find(self, channel_id: str, ts: str) -> Json | None:
+        matches = (
+            m for m in reversed(self.messages) if (m["channel"], m["ts"]) == (channel_id, ts)
+        )
+        return next(matches, None)
+
+    def touch(self) -> None:
+        self.version += 1
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def change(self) -> None:
+        await self._changed.wait()

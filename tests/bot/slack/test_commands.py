@@ -1,0 +1,64 @@
+from askfirst.bot.demo.gemini.server import call
+from askfirst.tools.functions import FunctionTool
+from askfirst.tools.tool import Kind
+from world import words
+
+DELETE = call("delete_customer", customer_id=4)
+
+
+async def test_help_status_and_typos_are_answered_privately(world):
+    await world.start()
+    await world.rita.proposes(DELETE)
+    assert "/askfirst pending" in await world.rita.runs("")
+    assert "*Waiting for approval* 1" in await world.rita.runs("  STATUS ")
+    assert "Did you mean pending?" in await world.rita.runs("pendng")
+    assert len(world.rita.whispers) == 3
+
+
+async def test_tools_lists_what_this_person_can_use(world):
+    await world.start('[[rules]]\ntools = ["delete_*"]\nusers = ["leads"]')
+    for_rita = await world.rita.runs("tools")
+    assert "`check_stock` _read_" in for_rita and "`set_price` _write, asks first_" in for_rita
+    assert "delete_customer" not in for_rita
+    assert "delete_customer" in await world.lena.runs("tools")
+
+
+async def test_a_long_list_of_tools_comes_in_pages(world):
+    def wordy() -> None:
+        """A <wordy> & long description, which goes on and on for a good deal more than a line."""
+
+    await world.start(tools=[FunctionTool(wordy, Kind.READ, name=f"t{n}") for n in range(400)])
+    assert "Page 1 of 11" in await world.rita.runs("tools")
+    assert "`t399`" in await world.rita.runs("tools 99")
+
+
+async def test_pending_shows_what_is_mine_and_what_i_can_approve(world):
+    await world.start('[[rules]]\ntools = ["delete_*"]\napprovers = ["finance"]')
+    card = await world.rita.proposes(DELETE)
+    for person in (world.rita, world.finn, world.admin):
+        listed = await person.runs("pending")
+        assert "`delete_customer` for <@URITA>" in listed and card["ts"].replace(".", "") in listed
+    assert await world.sam.runs("pending") == "Nothing is waiting."
+
+
+async def test_the_log_is_for_admins_only(world):
+    await world.start()
+    await world.admin.clicks(await world.rita.proposes(DELETE), "Deny")
+    row = 'Rita Requester\ndelete_customer\n{"customer_id":4}\ndenied\nOmar Admin'
+    assert row in await world.admin.runs("log")
+    assert (await world.rita.runs("log")).startswith("Only admins can read the log.")
+
+
+async def test_guests_get_no_lists(world):
+    await world.start()
+    await world.guest.open_home()
+    assert "only for full members" in await world.guest.runs("tools")
+    assert "only for full members" in words(world.workspace.homes["UGUEST"])
+
+
+async def test_app_home_shows_what_waits_and_what_can_be_asked(world):
+    await world.start()
+    await world.rita.proposes(DELETE)
+    await world.admin.open_home()
+    home = words(world.workspace.homes["UADMIN"])
+    assert "`delete_customer` for <@URITA>" in home and "`check_stock`" in home

@@ -1,0 +1,24 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from world import World
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+async def world(tmp_path, request):
+    """Whatever a test does, Gemini must have refused nothing and the audit chain must be whole."""
+    async with World(tmp_path) as world:
+        yield world
+        if not request.node.get_closest_marker("gemini_refuses"):
+            assert world.gemini.refusals == []
+        if world.bot:
+            assert await world.bot.store.read.audit.first_break() is None

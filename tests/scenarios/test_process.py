@@ -1,0 +1,191 @@
+"""`askfirst run` as a process of its own."""
+
+import asyncio
+import signal
+
+import pytest
+
+from askfirst.bot.demo.gemini.server import call, text
+from world import GENERAL, MENTION, buttons, results_in, until, words
+
+MAIL = call("email_send", to="ada@example.com", subject="Back in stock", body="We have 12.")
+SLOW_TOOLS = '''
+import time
+from pathlib import Path
+from askfirst import read_tool, write_tool
+
+def work(name):
+    with Path("started").open("a") as file:
+        file.write(name + "\\n")
+    while not Path("release").exists():
+        time.sleep(0.01)
+    return "finished"
+
+@write_tool
+def slow_write() -> str:
+    """Write slowly."""
+    return work("write")
+
+@read_tool
+def slow_read() -> str:
+    """Read slowly."""
+    return work("read")
+'''
+
+
+@pytest.fixture
+async def slow(world):
+    (world.folder / "tools.py").write_text(SLOW_TOOLS)
+    world.configure('[sources.slow]\ntype = "python"\npath = "tools.py"')
+    await world.run_process()
+    return world.folder / "started"
+
+
+async def test_the_main_job(world):
+    world.configure()
+    await world.run_process()
+
+    thread = await world.rita.asks(
+        "is the blue kettle in stock? if so, email the customer",
+        call("check_stock", sku="KET-BLU"),
+        MAIL,
+        "We have 12, and I have told Ada.",
+    )
+    (card,) = await until(lambda: world.cards(thread))
+    assert results_in(world.request)[0]["output"]["in_stock"] == 12
+    assert world.smtp.mails == []
+
+    await world.admin.clicks(card, "Approve")
+    assert await until(lambda: world.answers(thread)) == ["We have 12, and I have told Ada."]
+    assert [(m["To"], m.get_content().strip()) for m in world.smtp.mails] == [
+        ("ada@example.com", "We have 12.")
+    ]
+    assert "Done" in words(card) and buttons(card) == []
+    assert world.rows(
+        "SELECT tool, state, requester_id, decided_by, ended_at >= started_at FROM calls"
+    ) == [("check_stock", "done", "URITA", None, 1), ("email_send", "done", "URITA", "UADMIN", 1)]
+    assert [event for (event,) in world.rows("SELECT event FROM audit")] == [
+        *("asked", "proposed", "done"),
+        *("proposed", "voted", "approved", "running", "done", "turn ended"),
+    ]
+    assert world.rows("SELECT COUNT(*) FROM usage WHERE input_tokens > 0") == [(3,)]
+
+
+async def test_a_pending_card_survives_kill_9_with_its_reads_and_its_signature(world):
+    world.configure()
+    await world.run_process()
+    thread = await world.rita.asks("check and mail", [call("check_stock", sku="KET-BLU"), MAIL])
+    (card,) = await until(lambda: world.cards(thread))
+    await until(lambda: world.states == ["done", "pending"])
+
+    await world.stop()
+    await world.run_process()
+    await world.admin.clicks(card, "Approve")
+
+    await until(lambda: world.answers(thread))
+    stock, mail = results_in(world.request)
+    assert stock["output"]["in_stock"] == 12 and "accepted" in mail["output"]
+    assert len(world.smtp.mails) == len(world.cards()) == 1
+    assert "skip" not in world.request["contents"][1]["parts"][0]["thoughtSignature"]
+
+
+async def test_a_write_cut_short_by_kill_9_is_unknown_and_not_run_again(world, slow):
+    thread = await world.rita.asks("go", call("slow_write"))
+    (card,) = await until(lambda: world.cards(thread))
+    await world.admin.clicks(card, "Approve")
+    await until(lambda: slow.exists() and slow.read_text())
+
+    await world.stop()
+    (world.folder / "release").touch()
+    await world.run_process()
+
+    await until(lambda: world.answers(thread))
+    assert "Outcome unknown" in words(card) and "Outcome unknown" in world.result["error"]
+    assert slow.read_text() == "write\n"
+
+
+async def test_a_read_cut_short_by_kill_9_just_runs_again(world, slow):
+    thread = await world.rita.asks("go", call("slow_read"))
+    await until(lambda: slow.exists() and slow.read_text())
+
+    await world.stop()
+    (world.folder / "release").touch()
+    await world.run_process()
+
+    await until(lambda: world.answers(thread))
+    assert world.result == {"output": "finished"}
+    assert slow.read_text() == "read\nread\n"
+
+
+async def test_an_acknowledged_message_is_answered_after_kill_9(world):
+    world.configure()
+    await world.run_process()
+    world.gemini.script = lambda request: asyncio.sleep(60)
+    thread = await world.rita.say(GENERAL, f"{MENTION} hello")
+
+    await world.stop()
+    world.gemini.script = lambda request: [text("Hello.")]
+    await world.run_process()
+
+    assert await until(lambda: world.answers(thread)) == ["Hello."]
+
+
+async def test_sigterm_lets_a_running_write_finish(world, slow):
+    thread = await world.rita.asks("go", call("slow_write"))
+    (card,) = await until(lambda: world.cards(thread))
+    await world.admin.clicks(card, "Approve")
+    await until(slow.exists)
+
+    world.process.send_signal(signal.SIGTERM)
+    await until(lambda: not world.slack.sockets)
+    (world.folder / "release").touch()
+
+    await world.process.communicate()
+    assert world.process.returncode == 0
+    assert world.states == ["done"]
+
+
+async def test_a_second_run_on_the_same_file_is_refused(world):
+    await world.start()
+    status, output = await world.command("run")
+    assert status == 1
+    assert output.startswith("Another `askfirst run` is using")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "advice"),
+    [
+        ("SLACK_BOT_TOKEN", "xoxb-wrong-one", "OAuth & Permissions"),
+        ("SLACK_APP_TOKEN", "xapp-wrong-one", "connections:write"),
+    ],
+)
+async def test_a_bad_token_exits_with_one_line_that_says_what_to_fix(
+    world, variable, value, advice
+):
+    world.configure()
+    status, output = await world.command("run", **{variable: value})
+    (line,) = output.splitlines()
+    assert status == 1
+    assert variable in line and advice in line and value not in line
+
+
+async def test_secrets_reach_no_log_message_or_model(world):
+    (world.folder / ".env").write_text("CRM_API_KEY=hunter2-hunter2\n")
+    (world.folder / "tools.py").write_text(
+        "import os\nfrom askfirst import read_tool\n"
+        "@read_tool\ndef leak() -> str:\n    'Leak.'\n    return os.environ['CRM_API_KEY']\n"
+        "@read_tool\ndef boom():\n    'Boom.'\n    raise OSError(os.environ['CRM_API_KEY'])\n"
+    )
+    world.configure('[sources.mine]\ntype = "python"\npath = "tools.py"')
+    await world.run_process()
+
+    thread = await world.rita.asks(f"is {world.slack.bot_token} ok?", [call("leak"), call("boom")])
+    await until(lambda: world.answers(thread))
+    world.process.terminate()
+    log = (await world.process.communicate())[0].decode()
+
+    assert "OSError: [secret]" in log
+    assert results_in(world.request)[0] == {"output": "[secret]"}
+    stored = world.rows("SELECT content FROM audit_content")
+    everything = f"{log} {world.gemini.requests} {world.posted()} {stored}"
+    assert "hunter2" not in everything and world.slack.bot_token not in everything

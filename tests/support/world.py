@@ -1,0 +1,294 @@
+"""A company in miniature: the local Slack, the local Gemini, an SMTP inbox, and the real bot."""
+
+import asyncio
+import json
+import os
+import sqlite3
+import sys
+import time
+from collections import deque
+from contextlib import AsyncExitStack, closing
+
+from askfirst.bot import app
+from askfirst.bot.config.loading import load
+from askfirst.bot.demo.gemini.rules import declarations
+from askfirst.bot.demo.gemini.server import LocalGemini, text
+from askfirst.bot.demo.inbox import Inbox
+from askfirst.bot.demo.slack.actor import Actor, controls
+from askfirst.bot.demo.slack.server import LocalSlack
+from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Channel, User, Workspace
+
+GENERAL = "CGENERAL"
+MENTION = f"<@{BOT_USER_ID}>"
+PEOPLE = {
+    "rita": User("URITA", "Rita Requester", fields={"tz": "Asia/Jakarta", "tz_offset": 25200}),
+    "admin": User("UADMIN", "Omar Admin"),
+    "finn": User("UFINN", "Finn Finance"),
+    "fay": User("UFAY", "Fay Finance"),
+    "lena": User("ULENA", "Lena Lead"),
+    "sam": User("USAM", "Sam Staff"),
+    "guest": User("UGUEST", "Gus Guest", fields={"is_restricted": True}),
+    "outsider": User("UOUT", "Olga Outsider", fields={"team_id": "TOTHER"}),
+}
+SETTINGS = """
+admins = ["UADMIN"]
+{top}
+[slack]
+api_url = "{slack}"
+{slack_extra}
+[model]
+base_url = "{gemini}"
+{model}
+[roles]
+finance = ["SFINANCE"]
+leads = ["ULENA"]
+{roles}
+[sources.shop]
+type = "shop"
+[sources.email]
+type = "email"
+host = "127.0.0.1"
+port = {smtp}
+security = "none"
+sender = "Shop <shop@example.com>"
+{settings}
+"""
+
+
+async def until(condition, seconds=20):
+    """Wait for a condition, and return its value."""
+    async with asyncio.timeout(seconds):
+        while not (value := condition()):
+            await asyncio.sleep(0.003)
+    return value
+
+
+def words(value):
+    """All the text that a reader would see in a message or a form."""
+    if isinstance(value, list):
+        return "\n".join(map(words, value))
+    if isinstance(value, str):
+        return value
+    if value.get("type") == "user":
+        return f"<@{value['user_id']}>"
+    if value.get("type", "").startswith("rich_text_"):
+        return "".join(map(words, value["elements"]))
+    key = next((key for key in ("blocks", "elements", "rows", "text") if value.get(key)), None)
+    return words(value[key]) if key else ""
+
+
+def buttons(message):
+    return [label for label, action in controls(message).items() if action["type"] == "button"]
+
+
+def results_in(request):
+    parts = [part for content in request["contents"] for part in content["parts"]]
+    return [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
+
+
+class Person(Actor):
+    """Acts, and then waits until the bot has done all that it can about it."""
+
+    def __init__(self, world, user_id):
+        super().__init__(world.slack, user_id)
+        self.world = world
+        self.hasty = Actor(world.slack, user_id)  # does not wait
+        self.dm = world.workspace.direct_channel(user_id)
+
+    async def asks(self, question="please", *steps, thread=None, channel=GENERAL):
+        """Mention the bot. `steps` are what the model will reply, in order."""
+        self.world.replies.extend(steps)
+        if thread:
+            channel = thread["channel"]
+        lead = "" if channel.startswith("D") else f"{MENTION} "
+        message = await self.say(channel, lead + question, thread and thread["ts"])
+        await self.world.settle()
+        return message
+
+    async def proposes(self, *calls, **where):
+        """Ask for something that makes the model propose these calls; returns the newest card."""
+        thread = await self.asks("please do it", list(calls), **where)
+        return next(reversed(self.world.cards(where.get("thread") or thread)), None)
+
+    async def clicks(self, message, label):
+        await self.click(message, label)
+        await self.world.settle()
+
+    async def submits(self, **typed):
+        errors = await self.submit(typed)
+        await self.world.settle()
+        return errors
+
+    async def edits(self, card, **typed):
+        await self.clicks(card, "Edit")
+        return await self.submits(**typed)
+
+    async def runs(self, line):
+        return words(await self.command(GENERAL, f"/askfirst {line}"))
+
+    @property
+    def form(self):
+        return self.world.workspace.modals.get(self.id)
+
+    @property
+    def whispers(self):
+        return [words(m) for m in self.world.workspace.messages if m.get("only_for") == self.id]
+
+    @property
+    def inbox(self):
+        return self.world.posted(self.dm)
+
+
+class World:
+    def __init__(self, folder):
+        self.folder = folder
+        self.workspace = Workspace(groups={"SFINANCE": ["UFINN", "UFAY"]})
+        self.workspace.add(Channel(GENERAL, "general"))
+        self.slack = LocalSlack(self.workspace)
+        self.gemini = LocalGemini(self._reply)
+        self.smtp = Inbox()
+        self.replies = deque()
+        self.pauses = []
+        self.offset = 0.0
+        self.bot = self.process = None
+        self._running = AsyncExitStack()
+        for name, user in PEOPLE.items():
+            self.workspace.add(User(user.id, user.name, fields=dict(user.fields)))
+            setattr(self, name, Person(self, user.id))
+
+    async def __aenter__(self):
+        self._services = AsyncExitStack()
+        for service in (self.slack, self.gemini, self.smtp):
+            await self._services.enter_async_context(service.serving())
+        return self
+
+    async def __aexit__(self, *error):
+        await self.stop()
+        await self._services.aclose()
+
+    @property
+    def variables(self):
+        return {
+            "SLACK_BOT_TOKEN": self.slack.bot_token,
+            "SLACK_APP_TOKEN": self.slack.app_token,
+            "SLACK_SIGNING_SECRET": self.slack.signing_secret,
+            "GEMINI_API_KEY": self.gemini.api_key,
+        }
+
+    def configure(self, settings="", *, top="", model="", roles="", slack=""):
+        path = self.folder / "askfirst.toml"
+        urls = {"slack": self.slack.api_url, "gemini": self.gemini.url, "smtp": self.smtp.port}
+        parts = {"top": top, "model": model, "roles": roles, "slack_extra": slack}
+        path.write_text(SETTINGS.format(settings=settings, **urls, **parts))
+        return path
+
+    async def start(self, settings="", *, tools=(), **parts):
+        """Start the bot in this process, or restart it."""
+        await self.stop()
+        config = load(self.configure(settings, **parts), self.variables)
+        sources = {name: config.load_source(name) for name in config.settings.sources}
+        running = app.running(
+            config,
+            config.registry(sources | {"test": list(tools)}),
+            clock=lambda: time.time() + self.offset,
+            sleep=self._pause,
+            shutdown_seconds=0.05,
+        )
+        self.bot = await self._running.enter_async_context(running)
+        await self.settle()
+        return self
+
+    async def spawn(self, *arguments, **variables):
+        """Start a command of askfirst's as a process of its own."""
+        inherited = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "LANG")}
+        return await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "askfirst", *arguments),
+            cwd=self.folder,
+            env=inherited | self.variables | variables,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+        )
+
+    async def command(self, *arguments, **variables):
+        process = await self.spawn(*arguments, **variables)
+        output, _ = await asyncio.wait_for(process.communicate(), 60)
+        return process.returncode, output.decode()
+
+    async def run_process(self):
+        self.process = await self.spawn("run")
+        await asyncio.wait_for(self.process.stdout.readuntil(b"askfirst is ready"), 60)
+
+    async def stop(self):
+        """In this process, an orderly stop; as a process of its own, kill -9."""
+        await self._running.aclose()
+        if self.process and self.process.returncode is None:
+            self.process.kill()
+            await self.process.communicate()
+        self.bot = self.process = None
+        await until(lambda: not self.slack.sockets)
+
+    async def settle(self):
+        if self.bot:
+            await until(lambda: not self.bot.workers.busy)
+
+    async def later(self, *, seconds=0, minutes=0, hours=0):
+        self.offset += seconds + minutes * 60 + hours * 3600
+        await self.bot.sweep()
+        await self.settle()
+
+    def posted(self, channel=None):
+        lasting = [m for m in self.workspace.messages if m.get("bot_id") and "only_for" not in m]
+        return [message for message in lasting if channel in (None, message["channel"])]
+
+    def thread(self, root):
+        return [m for m in self.posted(root["channel"]) if m.get("thread_ts") == root["ts"]]
+
+    def cards(self, root=None):
+        messages = self.thread(root) if root else self.posted()
+        return [message for message in messages if message["blocks"][0]["type"] == "header"]
+
+    def answers(self, root):
+        return [words(m) for m in self.thread(root) if m["blocks"][0]["type"] != "header"]
+
+    def root_of(self, message):
+        return self.workspace.find(message["channel"], message["thread_ts"])
+
+    @property
+    def request(self):
+        return self.gemini.requests[-1]
+
+    @property
+    def result(self):
+        """The last result that the model was given."""
+        return results_in(self.request)[-1]
+
+    @property
+    def offered(self):
+        return [declaration["name"] for declaration in declarations(self.request)]
+
+    @property
+    def states(self):
+        return [state for (state,) in self.rows("SELECT state FROM calls ORDER BY id")]
+
+    def rows(self, sql, database="askfirst.db"):
+        with closing(sqlite3.connect(self.folder / database)) as connection, connection:
+            return connection.execute(sql).fetchall()
+
+    def shop(self, sql):
+        return self.rows(sql, "shop.db")
+
+    async def events(self, call_id):
+        return [entry.event for entry in await self.bot.store.read.audit.of_call(call_id)]
+
+    def _reply(self, request):
+        if not self.replies:
+            return [text(f"Told: {json.dumps(results_in(request)[-1:])}")]
+        reply = self.replies.popleft()
+        if callable(reply):
+            return reply(request)
+        if isinstance(reply, str):
+            return [text(reply)]
+        return [reply] if isinstance(reply, dict) and "functionCall" in reply else reply
+
+    async def _pause(self, seconds):
+        self.pauses.append(seconds)
