@@ -3,6 +3,7 @@
 from typing import Any
 
 from askfirst.bot.approvals import gate, quorum
+from askfirst.bot.approvals.people import USER_ID
 from askfirst.bot.approvals.screening import Rejected, Screen
 from askfirst.storage.records import CallState
 from askfirst.storage.store import Records
@@ -44,7 +45,10 @@ async def explanation(
     now = gate.approver_ids(screened, terms)
     roster = await screen.roles.vet(screened.roster, set(now) - {user_id})
     people = [await screen.roles.directory.person(id_) for id_ in now if id_ not in roster.barred]
-    names = [p.id if p.name == p.id else f"{p.name} ({p.id})" for p in people]
+    names = dict.fromkeys(
+        f"{p.name} ({p.id})" if p.name != p.id and USER_ID.fullmatch(p.id) else p.name
+        for p in people
+    )
     lines += [
         f"Asks: it needs {quorum.describe(terms)}, within {_span(terms.expires_after)}.",
         f"Could approve: {', '.join(names) or 'nobody yet'}",

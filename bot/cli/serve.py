@@ -1,7 +1,6 @@
 """`askfirst run` and `askfirst demo`: start, and keep going until a signal."""
 
 import asyncio
-import logging
 import signal
 import threading
 import webbrowser
@@ -27,7 +26,6 @@ async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool)
     from askfirst.bot.demo.stage import staged
 
     async with _signals() as stopped, staged(path, port) as stage:
-        logs.configure(stage.config.redactor(), logging.WARNING)
         print(f"The demo is ready at {stage.url}")
         print(f"Model: {stage.model_note}")
         if path:

@@ -10,6 +10,7 @@ from askfirst.bot import app
 from askfirst.bot.admin.explaining import explanation
 from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
 from askfirst.bot.approvals.policy import DEFAULT, Policy
+from askfirst.bot.approvals.rules import MAX_QUORUM
 from askfirst.bot.config.loading import Config, load
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
@@ -21,13 +22,14 @@ from askfirst.storage.store import open_reader
 
 
 class WithoutSlack:
-    """Takes every id for a full member, and knows no group."""
+    """Takes every id for a full member, and every group for enough other people."""
 
     async def person(self, user_id: str) -> Person:
-        return Person(user_id, user_id)
+        group, is_stand_in, _ = user_id.partition("#")
+        return Person(user_id, f"the members of {group}" if is_stand_in else user_id)
 
     async def group(self, group_id: str) -> frozenset[str]:
-        raise Unreachable(group_id)
+        return frozenset(f"{group_id}#{number}" for number in range(MAX_QUORUM))
 
     async def direct_channel(self, user_id: str) -> str:
         raise Unreachable(user_id)
@@ -79,5 +81,5 @@ async def _directory(stack: AsyncExitStack, config: Config) -> Directory:
             return SlackDirectory(api, await connection.check_bot_token(api), time.time)
         except connection.ConnectionProblem as problem:
             why = str(problem)
-    print(f"{why} So user groups cannot be read, and every id is taken for a full member.\n")
+    print(f"{why} So user groups cannot be read: this takes the user to be in none.\n")
     return WithoutSlack()

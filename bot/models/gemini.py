@@ -78,7 +78,8 @@ async def open_gemini(
     logging.getLogger("google_genai").setLevel(logging.ERROR)
     may_use_proxy = not is_loopback(settings.base_url or "")
     # Without a client of our own the SDK would use aiohttp, and resend behind our back.
-    async with httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy) as http:
+    tls = httpx2.create_ssl_context()
+    async with httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy, verify=tls) as http:
         with _translated():
             client = genai.Client(
                 enterprise=settings.vertex,
@@ -90,6 +91,9 @@ async def open_gemini(
                     base_url=settings.base_url,
                     api_version="v1beta1" if settings.vertex else "v1beta",
                     httpx_async_client=http,
+                    # Or else it reads the certificates three times, for clients that go unused.
+                    client_args={"verify": tls},
+                    async_client_args={"verify": tls, "ssl": tls},
                 ),
             )
         try:

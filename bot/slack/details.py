@@ -12,9 +12,10 @@ from askfirst.storage.records import Json
 from askfirst.tools.values import same
 
 _ABSENT: Any = object()
+_INSIDE = " › "
 _ONE_LINE = 80  # a longer value gets a box of its own
 _CARD_FIELDS = 20
-_CARD_CHARS = 2_000  # for the arguments, and again for the preview
+_CARD_CHARS = 2_000  # for each part
 _CARD_LINES = 20  # of one value
 _PAGE_CHARS = 15_000
 _PAGE_BLOCKS = 80
@@ -38,16 +39,7 @@ class Part:
 def parts_of(arguments: Json, preview: Json | None) -> list[Part]:
     parts = [Part("", [Field(_label(name), shown(value)) for name, value in arguments.items()])]
     if preview:
-        before, after = preview["before"], preview["after"]
-        fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
-        if not any(field.changes for field in fields):
-            title = "Nothing would change"
-        elif before is None or after is None:
-            title = "What is created" if before is None else "What is removed"
-        else:
-            title = "What changes"
-            fields = [replace(f, is_alone=f.changes and None in (f.old, f.new)) for f in fields]
-        parts.append(Part(title, fields))
+        parts += _preview(preview["before"], preview["after"])
     return parts
 
 
@@ -106,6 +98,20 @@ def pages(parts: Sequence[Part]) -> list[list[Json]]:
     return result
 
 
+def _preview(before: Any, after: Any) -> list[Part]:
+    fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
+    if not any(field.changes for field in fields):
+        return [Part("Nothing would change", fields)]
+    if before is None or after is None:
+        return [Part("What is created" if before is None else "What is removed", fields)]
+    fields = [replace(f, is_alone=f.changes and None in (f.old, f.new)) for f in fields]
+    staying = [field for field in fields if not field.changes]
+    # Among rows, what stays the same tells the reader which row a change belongs to.
+    if not staying or any(_INSIDE in field.label for field in fields):
+        return [Part("What changes", fields)]
+    return [Part("What changes", [f for f in fields if f.changes]), Part("What stays", staying)]
+
+
 def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
     present = [value for value in (old, new) if value is not _ABSENT]
     if all(map(_is_rows, present)) and any(present):
@@ -117,7 +123,7 @@ def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
     if all(isinstance(value, dict) for value in present) and any(present):
         for key in dict.fromkeys(key for value in present for key in value):
             inner = (_ABSENT if v is _ABSENT else v.get(key, _ABSENT) for v in (old, new))
-            yield from _differences(f"{path} › {_label(key)}" if path else _label(key), *inner)
+            yield from _differences(path + _INSIDE + _label(key) if path else _label(key), *inner)
     elif len(present) == 2 and same(old, new):
         yield Field(path or "value", shown(new), changes=False)
     elif present:

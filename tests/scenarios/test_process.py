@@ -41,6 +41,7 @@ async def slow(world):
     return world.folder / "started"
 
 
+@pytest.mark.installed
 async def test_the_main_job(world):
     world.configure()
     await world.run_process()

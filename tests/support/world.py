@@ -18,6 +18,7 @@ from askfirst.bot.demo.slack.actor import Actor, controls
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Channel, User, Workspace
 
+INSTALLED = os.environ.get("ASKFIRST_UNDER_TEST", "")  # to try an installed copy's command
 GENERAL = "CGENERAL"
 MENTION = f"<@{BOT_USER_ID}>"
 PEOPLE = {
@@ -202,7 +203,8 @@ class World:
         """Start a command of askfirst's as a process of its own."""
         inherited = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "LANG")}
         return await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "askfirst", *arguments),
+            *(INSTALLED.split() or (sys.executable, "-m", "askfirst")),
+            *arguments,
             cwd=self.folder,
             env=inherited | self.variables | variables,
             stdout=asyncio.subprocess.PIPE,

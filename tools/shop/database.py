@@ -17,7 +17,7 @@ CREATE TABLE customers (
 CREATE TABLE orders (
     id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers ON DELETE SET NULL,
     sku TEXT NOT NULL REFERENCES products, quantity INTEGER NOT NULL, cents INTEGER NOT NULL,
-    placed_on TEXT NOT NULL
+    placed_on TEXT NOT NULL, provider TEXT NOT NULL
 );
 CREATE TABLE refunds (
     id INTEGER PRIMARY KEY AUTOINCREMENT, order_id INTEGER NOT NULL REFERENCES orders,
@@ -33,11 +33,12 @@ INSERT INTO customers VALUES
     (3, 'Cleo Placeholder', 'cleo@example.org', '+1 202 555 0103', 'GRI-HND'),
     (4, 'Dmitri Mockup', 'dmitri@example.org', '+1 202 555 0104', NULL);
 INSERT INTO orders VALUES
-    (1001, 1, 'TEA-POT', 1, 2250, date('now', '-3 days')),
-    (1002, 2, 'MUG-SET', 4, 7200, date('now', '-9 days')),
-    (1003, 3, 'ESP-PRO', 1, 74900, date('now', '-12 days')),
-    (1004, 4, 'GRI-HND', 2, 11800, date('now', '-45 days')),
-    (1005, 1, 'KET-RED', 1, 3499, date('now', '-120 days'));
+    (1001, 1, 'TEA-POT', 1, 2250, date('now', '-3 days'), 'steady'),
+    (1002, 2, 'MUG-SET', 4, 7200, date('now', '-9 days'), 'steady'),
+    (1003, 3, 'ESP-PRO', 1, 74900, date('now', '-12 days'), 'steady'),
+    (1004, 4, 'GRI-HND', 2, 11800, date('now', '-45 days'), 'steady'),
+    (1005, 1, 'KET-RED', 1, 3499, date('now', '-120 days'), 'steady'),
+    (1006, 2, 'GRI-HND', 1, 5900, date('now', '-5 days'), 'flaky');
 COMMIT;
 """
 

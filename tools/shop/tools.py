@@ -100,12 +100,15 @@ def refund_order(
         earlier = db.execute("SELECT id FROM refunds WHERE idempotency_key = ?", [key]).fetchone()
         if earlier:
             return {"refund_id": earlier["id"], "amount": amount, "order_id": order_id}
-        _refundable(db, order_id, amount)
+        order = _refundable(db, order_id, amount)
         refund = db.execute(
             "INSERT INTO refunds (order_id, cents, reason, idempotency_key) VALUES (?, ?, ?, ?)",
             [order_id, int(amount * 100), reason, key],
         )
-        return {"refund_id": refund.lastrowid, "amount": amount, "order_id": order_id}
+    if order["provider"] == "flaky":
+        # A pretend payment provider that pays but never replies, to show an unknown outcome.
+        raise ConnectionError("the payment provider did not reply")
+    return {"refund_id": refund.lastrowid, "amount": amount, "order_id": order_id}
 
 
 @refund_order.preview
@@ -183,7 +186,7 @@ def _refund(db: sqlite3.Connection, refund_id: int) -> dict[str, Any]:
 def _order(db: sqlite3.Connection, order_id: int) -> dict[str, Any]:
     sql = """SELECT o.id, c.id AS customer_id, c.name AS customer, c.email, p.name AS product,
         quantity, placed_on, CAST(julianday('now') - julianday(placed_on) AS INTEGER) AS age_days,
-        o.cents AS paid,
+        provider, o.cents AS paid,
         (SELECT COALESCE(SUM(cents), 0) FROM refunds WHERE order_id = o.id) AS refunded
         FROM orders o JOIN products p USING (sku) LEFT JOIN customers c ON c.id = customer_id
         WHERE o.id = ?"""

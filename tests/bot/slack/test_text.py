@@ -99,8 +99,8 @@ def test_a_change_shows_old_and_new_and_keeps_context_plain():
         "before": {"name": "Kettle", "n": 5, "gone": 1},
         "after": {"name": "Kettle", "n": "5"},
     }
-    drawn, _ = details.on_card(details.parts_of({}, preview)[1])
-    assert words(drawn) == 'What changes\nname: Kettle\nn: 5 → "5"\ngone: 1 (removed)'
+    drawn = [block for part in details.parts_of({}, preview) for block in details.on_card(part)[0]]
+    assert words(drawn) == 'What changes\nn: 5 → "5"\ngone: 1 (removed)\nWhat stays\nname: Kettle'
 
 
 @pytest.mark.parametrize(

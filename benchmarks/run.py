@@ -1,0 +1,25 @@
+"""`make bench`: every figure in docs/benchmarks.md. Name some to run only those. Needs Linux."""
+
+import asyncio
+import os
+import platform
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
+
+import decisions
+import startup
+import turns
+
+BENCHMARKS = {"turns": turns.measure, "startup": startup.measure, "decisions": decisions.measure}
+
+
+async def main() -> None:
+    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        async for figure, value in BENCHMARKS[name]():
+            print(f"| {figure} | {value} |", flush=True)
+
+
+asyncio.run(main())

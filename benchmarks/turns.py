@@ -1,0 +1,74 @@
+"""CPU and memory of `askfirst run`, as a process of its own, on SQLite with full durability."""
+
+import asyncio
+import os
+import re
+import tempfile
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from askfirst.bot.demo.gemini.server import call, text
+from world import GENERAL, MENTION, World
+
+TOOL = '''
+@read_tool
+def find_{n}(sku: str, limit: int = 10) -> dict:
+    """Return the stock records of warehouse {n} for one product."""
+    return {{"sku": sku, "in_stock": 12}}
+'''
+SETTINGS = """
+[sources.bench]
+type = "python"
+path = "bench.py"
+[limits]
+turns_per_user_per_minute = 1000000
+"""
+BUILT_IN = 9  # the shop's tools, and email
+
+
+def one_read(request):
+    answered = "functionResponse" in request["contents"][-1]["parts"][0]
+    return [text("There are 12 in stock.") if answered else call("find_0", sku="KET-BLU")]
+
+
+def cpu_ms(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mb(process):
+    return (
+        int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+    )
+
+
+@asynccontextmanager
+async def bot_with(tools):
+    with tempfile.TemporaryDirectory() as folder:
+        async with World(Path(folder)) as world:
+            source = "".join(TOOL.format(n=n) for n in range(tools - BUILT_IN))
+            (world.folder / "bench.py").write_text(f"from askfirst import read_tool\n{source}")
+            world.configure(SETTINGS)
+            world.gemini.script = one_read
+            await world.run_process()
+            reading = asyncio.create_task(world.process.stdout.read())
+            yield world
+            reading.cancel()
+
+
+async def cpu_per_turn(world, count, thread_ts=None):
+    """A turn is a mention, a model step, one read, a second step, and the answer in Slack."""
+    before = cpu_ms(world.process)
+    for _ in range(count):
+        question = await world.rita.hasty.say(GENERAL, f"{MENTION} is it in stock?", thread_ts)
+        while world.workspace.messages[-1] is question:
+            await world.workspace.change()
+        assert "12 in stock" in world.workspace.messages[-1]["text"]
+    return (cpu_ms(world.process) - before) / count
+
+
+async def measure():
+    async with bot_with(20) as world:
+        await cpu_per_turn(world, 20)
+        yield "CPU a read turn, 20 tools", f"{await cpu_per_turn(world, 500):.1f} ms"
+        yield "Peak resident memory", f"{peak_mb(world.process):.0f} MB"

@@ -1,0 +1,103 @@
+// Block Kit as HTML. `scene` gives nameOf(userId), click(label) and follow(url).
+
+import { h } from "./dom.js";
+
+const MARKUP = /<([^<>]+)>|`([^`\n]+)`|\*([^*\n]+)\*|(?<!\w)_([^_\n]+)_(?!\w)/g;
+const STYLES = { bold: "strong", italic: "em", strike: "del", code: "code" };
+const RICH = { rich_text_quote: "blockquote", rich_text_preformatted: "pre" };
+
+const decode = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+const mention = (id, scene) => h("span.mention", {}, `@${scene.nameOf(id)}`);
+
+export function mrkdwn(text, scene, styled = true) {
+  const nodes = [];
+  let done = 0;
+  for (const match of text.matchAll(styled ? MARKUP : /<([^<>]+)>/g)) {
+    const [whole, special, code, bold, italic] = match;
+    nodes.push(decode(text.slice(done, match.index)));
+    if (special) nodes.push(reference(special, scene));
+    else if (code) nodes.push(h("code", {}, decode(code)));
+    else nodes.push(h(bold ? "strong" : "em", {}, mrkdwn(bold ?? italic, scene)));
+    done = match.index + whole.length;
+  }
+  return [...nodes, decode(text.slice(done))];
+}
+
+function reference(inside, scene) {
+  const [target, label] = inside.split("|").map(decode);
+  if (target.startsWith("@")) return mention(target.slice(1), scene);
+  if (target.startsWith("!date^")) {
+    const when = new Date(target.split("^")[1] * 1000);
+    return when.toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+  }
+  return h("button.link", { type: "button", onclick: () => scene.follow(target) }, label ?? target);
+}
+
+const text = (object, scene) => (object.type === "mrkdwn" ? mrkdwn(object.text, scene) : object.text);
+
+function richElement(element, scene) {
+  const styles = Object.keys(element.style ?? {});
+  const inner = element.type === "user" ? mention(element.user_id, scene) : element.text;
+  return styles.reduce((node, style) => h(STYLES[style], {}, node), inner);
+}
+
+function control(element, scene) {
+  const button = (label, style) =>
+    h("button.action", { type: "button", "data-style": style, onclick: () => scene.click(label) }, label);
+  if (element.type === "button") return button(element.text.text, element.style);
+  const options = element.options.map((option) => button(option.text.text));
+  return h("details.overflow", {}, h("summary.action", { "aria-label": "More options" }, "···"), options);
+}
+
+function input(block) {
+  const { element } = block;
+  const common = { name: block.block_id, maxlength: element.max_length ?? 3000 };
+  let field;
+  if (element.type === "static_select") {
+    const chosen = element.initial_option?.value;
+    const options = element.options.map((o) => h("option", { selected: o.value === chosen }, o.text.text));
+    field = h("select", common, (block.optional || !chosen) && h("option"), options);
+  } else if (element.type === "datepicker") {
+    field = h("input", { ...common, type: "date", value: element.initial_date });
+  } else if (element.multiline) {
+    field = h("textarea", { ...common, rows: 6 }, element.initial_value);
+  } else {
+    field = h("input", { ...common, value: element.initial_value, autocomplete: "off" });
+  }
+  return h(
+    "div.field",
+    {},
+    h("label", {}, h("span", {}, block.label.text, block.optional && h("small", {}, " (optional)")), field),
+    h("p.error", { role: "alert" }),
+    block.hint && h("p.hint", {}, block.hint.text),
+  );
+}
+
+export function table([head, ...rows]) {
+  const line = (cells, tag) => h("tr", {}, cells.map((cell) => h(tag, {}, cell)));
+  return h("table", {}, h("thead", {}, line(head, "th")), h("tbody", {}, rows.map((r) => line(r, "td"))));
+}
+
+const BLOCKS = {
+  header: (block) => h("h3", {}, block.text.text),
+  divider: () => h("hr"),
+  section: (block, scene) =>
+    h("div", {}, [block.text, ...(block.fields ?? [])].map((t) => t && h("p", {}, text(t, scene)))),
+  context: (block, scene) => h("p.context", {}, block.elements.map((e) => text(e, scene))),
+  actions: (block, scene) => h("div.actions", {}, block.elements.map((e) => control(e, scene))),
+  rich_text: (block, scene) =>
+    h("div", {}, block.elements.map((p) => h(RICH[p.type] ?? "p", {}, p.elements.map((e) => richElement(e, scene))))),
+  table: (block) => h("div.wide", { tabindex: 0 }, table(block.rows.map((row) => row.map((c) => c.text)))),
+  input,
+  markdown(block) {
+    const element = h("div.markdown.wide");
+    element.innerHTML = block.html; // rendered by the server, with raw HTML off
+    for (const link of element.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noreferrer" });
+    return element;
+  },
+};
+
+export function drawBlocks(blocks, scene) {
+  const unknown = (block) => h("p.context", {}, `(a ${block.type} block, which this page cannot draw)`);
+  return blocks.map((block) => (BLOCKS[block.type] ?? unknown)(block, scene));
+}

@@ -1,0 +1,49 @@
+// What happens behind the chat: the shop's rows, the inbox and the audit log.
+
+import { table } from "./blocks.js";
+import { byId, h, sync } from "./dom.js";
+
+// A row that appears or changes after the first drawing lights up for a moment.
+function lit(node, isNews) {
+  if (isNews) node.classList.add("changed");
+  return node;
+}
+
+function drawShop(tables) {
+  const frame = ([name, rows]) => {
+    const element = table([Object.keys(rows[0] ?? {})]);
+    element.setAttribute("aria-label", name);
+    return element;
+  };
+  const name = ([key]) => key;
+  const nodeOf = sync(byId("shop"), Object.entries(tables), name, frame, name);
+  for (const [key, rows] of Object.entries(tables)) {
+    const draw = (row, isNews) => {
+      const node = lit(h("tr", {}, row.map((cell) => h("td", {}, String(cell)))), isNews);
+      if (isNews && byId("shop").offsetParent) queueMicrotask(() => node.scrollIntoView({ block: "nearest" }));
+      return node;
+    };
+    sync(nodeOf(key).tBodies[0], rows.map(Object.values), (row) => row[0], draw);
+  }
+}
+
+function drawMail(mail, isNews) {
+  const node = h("article.mail", {}, h("b", {}, mail.subject), h("small", {}, `to ${mail.to}`), h("p", {}, mail.body.trim()));
+  return lit(node, isNews);
+}
+
+export function drawPanels(state, app) {
+  byId("shop-panel").hidden = !state.shop;
+  byId("inbox-panel").hidden = !state.inbox;
+  if (state.shop) drawShop(state.shop);
+  const mails = (state.inbox ?? []).map((mail, index, all) => ({ ...mail, number: all.length - index }));
+  sync(byId("inbox"), mails, (mail) => mail.number, drawMail);
+
+  const drawEntry = (entry, isNews) => {
+    const about = [entry.call_id && `#${entry.call_id} ${entry.tool}`, entry.actor && app.nameOf(entry.actor)];
+    const words = h("span", {}, h("b", {}, entry.event), " ", about.filter(Boolean).join(" · "));
+    return lit(h("p.entry", {}, h("small", {}, String(entry.seq)), words, h("code", {}, entry.hash)), isNews);
+  };
+  sync(byId("audit"), state.audit, (entry) => entry.seq, drawEntry);
+  byId("skip").textContent = `Skip 13 hours${state.hoursSkipped ? ` (now +${state.hoursSkipped})` : ""}`;
+}

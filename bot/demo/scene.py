@@ -1,0 +1,118 @@
+"""What the demo's page shows to one persona."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from askfirst.bot.app import Bot
+from askfirst.bot.demo.cast import Suggestion
+from askfirst.bot.demo.inbox import Inbox
+from askfirst.bot.demo.slack.limits import MARKDOWN
+from askfirst.bot.demo.slack.server import LocalSlack
+from askfirst.bot.demo.slack.workspace import BOT_USER_ID
+from askfirst.storage.records import CallState, Json
+from askfirst.storage.store import Clock
+from askfirst.tools.shop.database import transaction
+
+MAX_MESSAGES = 500
+MAX_ENTRIES = 60
+
+_SHOP_TABLES = {
+    "Products": "SELECT name, printf('$%.2f', cents / 100.0) AS price, stock FROM products",
+    "Orders": """SELECT o.id AS "order", p.name AS product,
+        printf('$%.2f', o.cents / 100.0) AS paid,
+        printf('$%.2f', (SELECT SUM(cents) FROM refunds WHERE order_id = o.id) / 100.0) AS refunded
+        FROM orders o JOIN products p USING (sku)""",
+    "Customers": "SELECT id, name, email FROM customers",
+}
+
+
+class SkippingClock:
+    """Lets the page show reminders and expiry without the wait."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.skipped = 0.0
+
+    def __call__(self) -> float:
+        return self._clock() + self.skipped
+
+
+@dataclass(frozen=True)
+class Scene:
+    slack: LocalSlack
+    bot: Bot
+    clock: SkippingClock
+    inbox: Inbox | None
+    shop: Path | None  # None when an operator's own tools are on stage
+    model: str | None  # None when it is scripted
+    suggestions: Sequence[Suggestion]
+
+    async def seen_by(self, user_id: str) -> Json:
+        workspace, read = self.slack.workspace, self.bot.store.read
+        version = workspace.version
+        direct = workspace.direct_channel(user_id)
+        channels = [c for c in workspace.channels.values() if not c.is_direct]
+        visible = {direct, *(channel.id for channel in channels)}
+        messages = [
+            _with_html(message)
+            for message in workspace.messages[-MAX_MESSAGES:]
+            if message["channel"] in visible and message.get("only_for", user_id) == user_id
+        ]
+        waiting: Counter[str] = Counter()
+        for call in await read.calls.in_state(CallState.PENDING):
+            waiting.update(set(call.approver_ids) - {v.user_id for v in await read.votes.on(call)})
+        return {
+            "version": version,
+            "me": user_id,
+            "bot": BOT_USER_ID,
+            "model": self.model,
+            "ownTools": self.shop is None,
+            "hoursSkipped": round(self.clock.skipped / 3600),
+            "people": [
+                {
+                    "id": user.id,
+                    "name": user.name,
+                    "title": user.title,
+                    "waiting": waiting[user.id],
+                }
+                for user in workspace.users.values()
+            ],
+            "channels": [{"id": channel.id, "name": channel.name} for channel in channels],
+            "direct": direct,
+            "messages": messages,
+            "modal": workspace.modals.get(user_id),
+            "home": workspace.homes.get(user_id),
+            "suggestions": [asdict(suggestion) for suggestion in self.suggestions],
+            "shop": self._shop(),
+            "inbox": self._mails(),
+            "audit": [
+                {key: getattr(entry, key) for key in ("seq", "event", "actor", "call_id", "tool")}
+                | {"hash": entry.hash[:8]}
+                for entry in await read.audit.latest(MAX_ENTRIES)
+            ],
+        }
+
+    def _shop(self) -> Json | None:
+        if self.shop is None:
+            return None
+        with transaction(self.shop) as db:
+            return {name: list(map(dict, db.execute(sql))) for name, sql in _SHOP_TABLES.items()}
+
+    def _mails(self) -> list[Json] | None:
+        if self.inbox is None:
+            return None
+        return [
+            {"to": mail["To"], "subject": mail["Subject"], "body": mail.get_content()}
+            for mail in reversed(self.inbox.mails[-MAX_ENTRIES:])
+        ]
+
+
+def _with_html(message: Json) -> Json:
+    """Markdown is rendered here, with raw HTML off, so that the page needs no library."""
+    blocks = [
+        block | {"html": MARKDOWN.render(block["text"])} if block["type"] == "markdown" else block
+        for block in message.get("blocks") or ()
+    ]
+    return message | {"blocks": blocks}

@@ -1,0 +1,123 @@
+"""The demo's web server: the page, what it shows, and what a persona does in it."""
+
+import asyncio
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from askfirst.bot.demo.scene import Scene
+from askfirst.bot.demo.slack.actor import Actor
+from askfirst.bot.demo.slack.server import Unacknowledged
+from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Refusal
+from askfirst.bot.slack.manifest import COMMAND
+from askfirst.storage.records import Json
+
+PAGE = Path(__file__).with_name("page")
+POLL_SECONDS = 1.0
+MAX_MESSAGE_CHARS = 40_000  # as in Slack
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def site(scene: Scene) -> web.Application:
+    workspace = scene.slack.workspace
+    files = {file.name: file for file in PAGE.iterdir()}
+
+    async def page(request: web.Request) -> web.Response:
+        if (file := files.get(request.match_info["name"] or "index.html")) is None:
+            raise web.HTTPNotFound
+        return web.Response(
+            body=file.read_bytes(), content_type=_TYPES[file.suffix], charset="utf-8"
+        )
+
+    async def state(request: web.Request) -> web.Response:
+        if request.query.get("after") == str(workspace.version):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(workspace.change(), POLL_SECONDS)
+        user_id = request.query.get("as", "")
+        user_id = user_id if user_id in workspace.users else next(iter(workspace.users))
+        return web.json_response(await scene.seen_by(user_id))
+
+    async def act(request: web.Request) -> web.Response:
+        try:
+            body = await request.json()
+            actor = Actor(scene.slack, workspace.users[body["as"]].id)
+            return web.json_response(await _act(scene, actor, body))
+        except Refusal as refusal:
+            return web.json_response({"problem": str(refusal)}, status=400)
+        except Unacknowledged:
+            return web.json_response({"problem": "The bot did not answer in time."}, status=504)
+        except (KeyError, TypeError, ValueError, AttributeError):
+            return web.json_response(
+                {"problem": "That is out of date. Reload the page."}, status=400
+            )
+
+    app = web.Application(middlewares=[_own_page_only])
+    app.router.add_get("/state", state)
+    app.router.add_post("/act", act)
+    app.router.add_get("/{name:[^/]*}", page)
+    return app
+
+
+@web.middleware
+async def _own_page_only(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Another site can make a browser send requests here, even under a name of that site's own."""
+    is_local = re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", request.host)
+    is_ours = request.headers.get("Origin") in (None, f"http://{request.host}")
+    # A form on another site cannot send JSON, and a script there would need our consent.
+    is_simple_post = request.method != "GET" and request.content_type != "application/json"
+    if not is_local or not is_ours or is_simple_post:
+        raise web.HTTPForbidden(text="Only the demo's own page can use this server.")
+    response = await handler(request)
+    response.headers.update(_HEADERS)
+    return response
+
+
+async def _act(scene: Scene, actor: Actor, body: Json) -> Json:
+    workspace = scene.slack.workspace
+    match body["do"]:
+        case "say":
+            await _say(
+                actor, workspace.channels[body["channel"]].id, body["text"], body.get("thread")
+            )
+        case "click" if "ts" in body:
+            await actor.click(workspace.find(body["channel"], body["ts"]) or {}, body["label"])
+        case "click":
+            await actor.click(workspace.modals[actor.id], body["label"])
+        case "submit":
+            return {"errors": await actor.submit(body["values"])}
+        case "close":
+            actor.close_form()
+        case "home":
+            await actor.open_home()
+        case "skip":
+            scene.clock.skipped += 13 * 3600
+            await scene.bot.sweep()
+            workspace.touch()
+        case other:
+            raise KeyError(other)
+    return {}
+
+
+async def _say(actor: Actor, channel_id: str, typed: str, thread_ts: str | None) -> None:
+    if len(typed) > MAX_MESSAGE_CHARS:
+        raise Refusal(f"A message can be at most {MAX_MESSAGE_CHARS:,} characters.")
+    encoded = typed.strip().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    if not encoded.startswith("/"):
+        await actor.say(channel_id, re.sub(r"@askfirst\b", f"<@{BOT_USER_ID}>", encoded), thread_ts)
+    elif thread_ts:
+        raise Refusal("As in Slack, slash commands do not work in threads.")
+    elif encoded.split()[0] != COMMAND:
+        raise Refusal(f"There is no such command. Try {COMMAND} help.")
+    else:
+        await actor.command(channel_id, encoded)

@@ -1,0 +1,122 @@
+"""Setting the demo up: the stand-ins, the real bot between them, and the page in front."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from askfirst.bot import app
+from askfirst.bot.config.loading import Config, load
+from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.demo import cast, script
+from askfirst.bot.demo.gemini.server import LocalGemini
+from askfirst.bot.demo.inbox import Inbox
+from askfirst.bot.demo.scene import Scene, SkippingClock
+from askfirst.bot.demo.serving import serve
+from askfirst.bot.demo.site import site
+from askfirst.bot.demo.slack.server import LocalSlack
+from askfirst.bot.models.settings import ModelSettings
+from askfirst.bot.runtime import logs
+from askfirst.bot.slack.settings import SlackSettings
+from askfirst.storage.records import Json
+from askfirst.tools.registry import Registry
+
+DEFAULT_PORT = 8765
+MAX_SUGGESTIONS = 12
+
+
+@dataclass(frozen=True)
+class Stage:
+    url: str
+    model_note: str
+
+
+@asynccontextmanager
+async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
+    """The shop, or an operator's own tools and rules. What the bot stores is temporary."""
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="askfirst-demo-")))
+        inbox = await stack.enter_async_context(Inbox().serving())
+        config = load(path) if path else _shop_config(folder, inbox)
+        config.export_variables()
+        tools = config.registry()
+        workspace = cast.workspace_for(config.settings) if path else cast.shop_workspace()
+        slack = await stack.enter_async_context(LocalSlack(workspace).serving())
+
+        gemini = None
+        if not config.environment.get("GEMINI_API_KEY"):
+            gemini = LocalGemini(partial(script.reply, knows_shop=path is None))
+            await stack.enter_async_context(gemini.serving())
+        config = _pointed_at(config, folder, slack, gemini)
+        logs.configure(config.redactor(), logging.WARNING)
+        clock = SkippingClock(time.time)
+        bot = await stack.enter_async_context(app.running(config, tools, clock=clock))
+
+        model_note = config.settings.model.name
+        if gemini:
+            model_note = "scripted. Set GEMINI_API_KEY to talk to Gemini."
+        scene = Scene(
+            slack,
+            bot,
+            clock,
+            inbox=None if path else inbox,
+            shop=None if path else folder / "shop.db",
+            model=None if gemini else config.settings.model.name,
+            suggestions=_suggestions(tools) if path else cast.SHOP_SUGGESTIONS,
+        )
+        yield Stage(await _serve_page(stack, scene, port), model_note)
+
+
+def _shop_config(folder: Path, inbox: Inbox) -> Config:
+    path = folder / "askfirst.toml"
+    path.write_bytes(Path(__file__).with_name("shop.toml").read_bytes())
+    return load(path, {**os.environ, "DEMO_SMTP_PORT": str(inbox.port)})
+
+
+def _pointed_at(
+    config: Config, folder: Path, slack: LocalSlack, gemini: LocalGemini | None
+) -> Config:
+    """The same settings, but touching neither a real workspace nor the real bot's database."""
+    secrets = {"SLACK_BOT_TOKEN": slack.bot_token, "SLACK_APP_TOKEN": slack.app_token}
+    changes: Json = {
+        "database": folder / "askfirst.db",
+        "slack": SlackSettings(api_url=slack.api_url, mode="socket"),
+    }
+    if gemini:
+        secrets["GEMINI_API_KEY"] = gemini.api_key
+        changes["model"] = ModelSettings(base_url=gemini.url)
+    environment = replace(config.environment, values={**config.environment.values, **secrets})
+    settings = config.settings.model_copy(update=changes)
+    return replace(config, settings=settings, environment=environment)
+
+
+async def _serve_page(stack: AsyncExitStack, scene: Scene, port: int | None) -> str:
+    try:
+        return await stack.enter_async_context(
+            serve(site(scene), DEFAULT_PORT if port is None else port)
+        )
+    except OSError as error:
+        if port is None:
+            return await stack.enter_async_context(serve(site(scene)))
+        reason = os.strerror(error.errno) if error.errno else error
+        raise SettingsError(f"Cannot use port {port}: {reason}. Try another --port.") from None
+
+
+def _suggestions(tools: Registry) -> list[cast.Suggestion]:
+    def example(field: Json) -> Any:
+        blanks = {"string": "", "boolean": False, "array": [], "object": {}}
+        return field["enum"][0] if "enum" in field else blanks.get(str(field.get("type")), 1)
+
+    suggestions = []
+    for tool in list(tools)[:MAX_SUGGESTIONS]:
+        fields = tool.schema["properties"]
+        arguments = {name: example(fields[name]) for name in tool.schema.get("required", ())}
+        suggestions.append(cast.Suggestion(tool.name, f"{tool.name} {json.dumps(arguments)}"))
+    return suggestions

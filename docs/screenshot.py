@@ -1,0 +1,41 @@
+"""Regenerate docs/demo.png from the real demo: `make screenshot`."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+from playwright.async_api import async_playwright, expect
+
+from askfirst.bot.demo.stage import staged
+
+
+async def main() -> None:
+    os.environ.pop("GEMINI_API_KEY", None)
+    async with staged(None, 0) as stage, async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = await browser.new_page(
+            viewport={"width": 1240, "height": 820}, device_scale_factor=1.5
+        )
+        await page.goto(stage.url)
+
+        async def approve_as(name: str) -> None:
+            await page.get_by_role("radio", name=name).check()
+            await page.get_by_role("button", name="Approve", exact=True).click()
+
+        await page.get_by_role("button", name="Check stock, then email").click()
+        await approve_as("Omar Admin")
+        await expect(page.locator(".mail")).to_have_count(1)
+        await page.get_by_role("radio", name="Rita Requester").check()
+        await page.get_by_label("Message", exact=True).fill(
+            "@askfirst refund $600 on order 1003, the boiler leaks"
+        )
+        await page.keyboard.press("Enter")
+        await approve_as("Finn Finance")
+        await expect(page.get_by_text("Approved so far by")).to_be_visible()
+        await page.get_by_role("radio", name="Fay Finance").check()
+        await page.screenshot(path=Path(__file__).with_name("demo.png"), animations="disabled")
+        await browser.close()
+
+
+asyncio.run(main())

@@ -1,0 +1,106 @@
+"""Undo, and unknown outcomes."""
+
+import asyncio
+import copy
+
+import pytest
+
+from askfirst import write_tool
+from askfirst.bot.demo.gemini.server import call
+from world import buttons, until, words
+
+FINANCE = '[[rules]]\nkind = "write"\napprovers = ["finance"]\n'
+LOST = call("refund_order", order_id=1006, amount=10, reason="late")
+
+
+async def approved(world, proposal, **start):
+    await world.start(FINANCE, **start)
+    card = await world.rita.proposes(proposal)
+    await world.finn.clicks(card, "Approve")
+    return card
+
+
+async def test_undo_proposes_the_opposite_call_through_the_same_gate(world):
+    receipt = await approved(world, call("refund_order", order_id=1001, amount=5, reason="x"))
+    as_it_was = copy.deepcopy(receipt)
+    await world.sam.clicks(receipt, "Undo")
+    assert world.states == ["done"] and "Only an approver" in world.sam.whispers[0]
+
+    await world.finn.clicks(receipt, "Undo")
+    undo = world.cards()[-1]
+    assert "<@UFINN> asked to undo request #1" in words(undo) and buttons(receipt) == []
+    await world.finn.clicks(undo, "Approve")
+    assert len(world.shop("SELECT * FROM refunds")) == 1
+
+    await world.fay.clicks(undo, "Approve")
+    await world.rita.clicks(as_it_was, "Undo")
+    assert world.shop("SELECT * FROM refunds") == [] and "Its undo, #2, is done." in words(receipt)
+    assert "asked for already" in world.rita.whispers[0] and world.states == ["done", "done"]
+
+    await world.rita.asks("is it still refunded?", thread=world.root_of(receipt))
+    assert world.result == {"output": "Refund 1 is cancelled."}
+
+
+async def test_a_denied_undo_can_be_asked_for_again_and_shows_the_data_as_it_is_now(world):
+    receipt = await approved(world, call("set_price", sku="KET-BLU", price=30))
+    await world.rita.clicks(receipt, "Undo")
+    await world.finn.clicks(world.cards()[-1], "Deny")
+    assert "<@URITA> Request #2 (set_price) was denied." in world.answers(world.root_of(receipt))
+
+    world.shop("UPDATE products SET cents = 5000")
+    await world.rita.clicks(receipt, "Undo")
+    assert "50.00 → 34.99" in words(world.cards()[-1])
+
+
+async def test_an_undo_that_the_rules_refuse_says_so(world):
+    receipt = await approved(world, call("refund_order", order_id=1001, amount=5, reason="x"))
+    await world.start('[[rules]]\ntools = "cancel_refund"\naction = "deny"')
+    await world.rita.clicks(receipt, "Undo")
+    assert "not allowed, by rule 1" in world.rita.whispers[0] and len(world.cards()) == 1
+
+
+@pytest.mark.parametrize(
+    ("button", "state", "told"),
+    [("It happened", "done", "that it happened"), ("It did not", "failed", "it did not happen")],
+)
+async def test_an_approver_records_what_became_of_an_unknown_outcome(world, button, state, told):
+    card = await approved(world, LOST)
+    assert buttons(card) == ["It happened", "It did not", "Propose again"]
+    await world.rita.clicks(card, button)
+    assert world.states == ["unknown"]
+
+    await world.fay.clicks(card, button)
+    assert world.states == [state] and told in words(card) and told in str(world.result)
+    assert (await world.events(1))[-1] == "settled"
+
+
+async def test_proposing_afresh_warns_needs_new_votes_and_keeps_the_idempotency_key(world):
+    card = await approved(world, LOST)
+    as_it_was = copy.deepcopy(card)
+    await world.finn.clicks(card, "Propose again")
+    await world.fay.clicks(as_it_was, "Propose again")
+    _, again = world.cards()
+    assert "may do it twice" in words(again) and "<@URITA> asked" in words(again)
+
+    await world.finn.clicks(again, "Approve")
+    assert world.states == ["unknown", "done"]
+    assert world.rows("SELECT COUNT(DISTINCT idempotency_key) FROM calls") == [(1,)]
+    assert world.shop("SELECT cents FROM refunds") == [(1000,)]
+
+
+async def test_a_late_result_outranks_a_persons_record_and_withdraws_the_new_try(world):
+    release = asyncio.Event()
+
+    @write_tool(timeout=0.02)
+    async def slow() -> str:
+        """Outlive the timeout."""
+        await release.wait()
+        return "made it"
+
+    card = await approved(world, call("slow"), tools=[slow])
+    await world.finn.clicks(card, "Propose again")
+    await world.finn.clicks(card, "It did not")
+    release.set()
+    await until(lambda: world.states == ["done", "cancelled"])
+    await world.settle()
+    assert "made it" in words(card) and "did happen" in words(world.cards()[1])

@@ -1,0 +1,187 @@
+"""The demo, in real Chromium."""
+
+import os
+import shutil
+
+import aiohttp
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from askfirst.bot.demo.stage import staged
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(autouse=True)
+def no_real_model(monkeypatch):
+    monkeypatch.delenv("GEMINI_API_KEY", raising=False)
+
+
+@pytest.fixture
+async def browser_page():
+    if CHROMIUM is None:
+        skip_or_fail = pytest.fail if os.environ.get("CI") else pytest.skip
+        skip_or_fail("Chromium is not on PATH. On Debian: apt-get install chromium")
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM)
+        page = await browser.new_page()
+        trouble = []
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or trouble.append(r.url))
+        page.on("console", lambda m: "Content Security" in m.text and trouble.append(m.text))
+        yield page
+        await browser.close()
+    assert trouble == []
+
+
+@pytest.fixture
+async def page(browser_page):
+    async with staged(None, 0) as stage:
+        await browser_page.goto(stage.url)
+        yield browser_page
+
+
+async def click(where, label):
+    await where.get_by_role("button", name=label, exact=True).first.click()
+
+
+async def become(page, name):
+    await page.get_by_role("radio", name=name).check()
+
+
+async def type_in(page, text):
+    await page.get_by_label("Message", exact=True).fill(text)
+    await page.keyboard.press("Enter")
+
+
+async def test_the_main_job_changes_the_chat_the_inbox_and_the_log(page):
+    await expect(page.locator("#banner")).to_contain_text("scripted")
+    await click(page, "Check stock, then email")
+    await click(page, "Approve")
+    await expect(page.locator(".private")).to_contain_text("cannot approve your own request")
+
+    await become(page, "Omar Admin")
+    await expect(page.locator(".private")).to_have_count(0)
+    await click(page, "Approve")
+    await expect(page.locator("#inbox")).to_contain_text("to ada@example.com")
+    await expect(page.locator(".markdown")).to_contain_text("we have 12 of the blue kettle")
+    await expect(page.locator("#audit")).to_contain_text("approved #3 email_send · Omar Admin")
+
+
+async def test_a_price_is_edited_accepted_approved_and_undone(page):
+    teapot = page.locator("#shop tr", has_text="Glass teapot").first
+    await click(page, "Change a price")
+    await become(page, "Finn Finance")
+    await click(page, "Edit")
+    await page.get_by_label("price").fill("-1")
+    await click(page, "Save")
+    await expect(page.locator("dialog")).to_contain_text("greater than 0")
+    await page.get_by_label("price").fill("21")
+    await click(page, "Save")
+    await expect(page.locator(".card")).to_contain_text("22.50 → 21.00")
+    await click(page, "Approve")
+    await become(page, "Rita Requester")
+    await click(page, "Accept edit")
+    await expect(teapot).to_contain_text("$21.00")
+
+    await click(page, "Undo")
+    await become(page, "Fay Finance")
+    await click(page, "Approve")
+    await expect(teapot).to_contain_text("$22.50")
+
+
+async def test_it_works_by_keyboard_alone_at_phone_width(page):
+    async def tab_to(locator, key="Tab"):
+        for _ in range(60):
+            if await locator.evaluate("element => element === document.activeElement"):
+                return
+            await page.keyboard.press(key)
+        pytest.fail(f"the keyboard cannot reach {locator}")
+
+    await page.set_viewport_size({"width": 360, "height": 700})
+    await tab_to(page.get_by_label("Message", exact=True))
+    await page.keyboard.press("End")
+    await page.keyboard.type("refund $12.50 on order 1001\n")
+    await tab_to(page.get_by_role("button", name="Approve", exact=True), "Shift+Tab")
+    assert await page.evaluate("document.documentElement.scrollWidth") == 360
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".markdown")).to_contain_text("refunded $12.50 on order 1001")
+
+    await tab_to(page.get_by_role("button", name="Behind the scenes"), "Shift+Tab")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#shop").get_by_text("$12.50")).to_be_visible()
+    await tab_to(page.get_by_role("radio", name="Rita Requester"), "Shift+Tab")
+    await page.keyboard.press("ArrowRight")
+    await expect(page.locator("body")).to_have_attribute("data-me", "UFINN")
+
+
+async def test_direct_messages_threads_commands_tables_and_app_home(page):
+    await click(page, "A private look-up")
+    await expect(page.locator("#threads")).to_contain_text("continued in a direct message")
+    await click(page, "Direct message")
+    await expect(page.locator(".markdown table")).to_contain_text("budi@example.com")
+    await page.get_by_text("Reply", exact=True).click()
+    await page.get_by_label("Reply in thread").fill("how many hand grinders do we have?")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".replies")).to_contain_text("we have 7 of the hand grinder")
+
+    await click(page, "Delete a customer")
+    await become(page, "Omar Admin")
+    await type_in(page, "/askfirst log")
+    await expect(page.locator(".private table")).to_contain_text("look_up_customer(private)")
+    await click(page, "App Home")
+    await page.locator("#home").get_by_role("button", name="#").first.click()
+    await expect(page.locator(".card")).to_contain_text("Dmitri Mockup")
+    await click(page, "Skip 13 hours")
+    await expect(page.locator("#threads")).to_contain_text("is still waiting")
+
+
+async def test_markup_stays_text(page):
+    markup = "<img src=x onerror=alert(1)> &amp; <!channel>"
+    arguments = f'{{"to": "ada@example.com", "subject": "{markup}", "body": "{"long " * 900}END"}}'
+    await type_in(page, f"@askfirst email_send {arguments}")
+    await expect(page.locator(".card")).to_contain_text(f"subject: {markup}")
+    await click(page, "View")
+    await expect(page.locator("dialog")).to_contain_text("long END")
+    await page.keyboard.press("Escape")
+    await expect(page.locator("dialog")).to_be_hidden()
+    await expect(page.locator("img")).to_have_count(0)
+
+
+async def test_an_operator_tries_their_own_tools_and_rules(browser_page, world):
+    page = browser_page
+    await world.command("init")
+    settings = world.folder / "askfirst.toml"
+    rules = '[roles]\nleads = ["S123"]\n[[rules]]\nkind = "write"\napprovers = ["leads"]\n'
+    settings.write_text(settings.read_text() + rules)
+    async with staged(settings, 0) as stage:
+        await page.goto(stage.url)
+        await expect(page.locator("#banner")).to_contain_text("Your own tools really run")
+        await type_in(page, "@askfirst set_status service=website status=down")
+        await become(page, "Lead 2")
+        await click(page, "Approve")
+        await expect(page.locator(".markdown")).to_contain_text("website is now down")
+    assert '"website": "down"' in (world.folder / "status_board.json").read_text()
+    assert not (world.folder / "askfirst.db").exists()
+
+
+async def test_other_sites_cannot_read_or_drive_it():
+    action = {"as": "URITA", "do": "home"}
+    async with staged(None, 0) as stage, aiohttp.ClientSession(stage.url) as session:
+
+        async def status(method, path, **options):
+            async with session.request(method, path, **options) as response:
+                return response.status
+
+        assert stage.url.startswith("http://127.0.0.1:")
+        assert await status("POST", "/act", json=action, headers={"Origin": stage.url}) == 200
+        assert await status("POST", "/act", json=action, headers={"Origin": "http://a.test"}) == 403
+        assert await status("POST", "/act", data='{"as": "URITA", "do": "home"}') == 403
+        assert await status("GET", "/state", headers={"Host": "rebound.test"}) == 403
+        assert await status("GET", "/..%2Fsite.py") == 404
+        assert await status("POST", "/act", json=[]) == 400
+        async with session.get("/") as response:
+            assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
