@@ -15,12 +15,14 @@ from askfirst.storage.sql import Row, Sql, Table, unpack
 
 _COLUMNS = "seq, at, event, actor, conversation_id, call_id, tool, state, digest, hash"
 _SELECT = f"SELECT {_COLUMNS}, salt, content FROM audit LEFT JOIN audit_content USING (seq)"
+_INSERT = f"INSERT INTO audit ({_COLUMNS}) VALUES ({'?, ' * 9}?)"
 
 
 class Audit(Table):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql)
         self._unwritten: list[tuple[tuple[object, ...], str]] = []
+        self._head: tuple[int, str] | None = None  # only the one writer ever moves it
 
     def add(
         self,
@@ -39,23 +41,27 @@ class Audit(Table):
 
     def discard(self) -> None:
         self._unwritten.clear()
+        self._head = None
 
     async def flush(self) -> None:
         """Chain and write the transaction's entries. The store calls this just before COMMIT."""
         if not self._unwritten:
             return
-        head = await self._sql.rows("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")
-        seq, previous = head[0] if head else (0, "")
-        entries, contents = [], []
+        seq, previous = self._head or await self.head()
         for columns, content in self._unwritten:
             seq += 1
             salt = secrets.token_hex(16)
             entry = (seq, *columns, _sha256(salt + content))
             previous = _link(previous, entry)
-            entries.append((*entry, previous))
-            contents.append((seq, salt, content))
-        await self._sql.many(f"INSERT INTO audit ({_COLUMNS}) VALUES ({'?, ' * 9}?)", entries)
-        await self._sql.many("INSERT INTO audit_content VALUES (?, ?, ?)", contents)
+            self._sql.later(_INSERT, *entry, previous)
+            self._sql.later("INSERT INTO audit_content VALUES (?, ?, ?)", seq, salt, content)
+        self._unwritten.clear()
+        self._head = (seq, previous)
+
+    async def head(self) -> tuple[int, str]:
+        """The last entry's number and hash, which together vouch for every entry so far."""
+        rows = await self._sql.rows("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")
+        return (rows[0]["seq"], rows[0]["hash"]) if rows else (0, "")
 
     async def latest(self, limit: int) -> list[AuditEntry]:
         """The newest entries, newest first."""

@@ -226,7 +226,7 @@ class Calls(Table):
         values["terms"] = revision.terms and asdict(revision.terms)
         packed = ("arguments", "preview", "facts", "terms", "editors")
         columns = values | {name: pack(values[name]) for name in packed}
-        await self._insert("revisions", call_id=call_id, created_at=self._sql.now, **columns)
+        self._append("revisions", call_id=call_id, created_at=self._sql.now, **columns)
         audited = ("cause", "arguments", "preview", "fingerprint", "rule", "terms", "warning")
         return {name: values[name] for name in audited}
 

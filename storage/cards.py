@@ -28,7 +28,7 @@ class Cards(Table):
     async def shown(
         self, card_id: int, channel_id: str, thread_ts: str | None, message_ts: str, drawn: str
     ) -> None:
-        await self._sql.rows(
+        self._sql.later(
             "UPDATE cards SET channel_id = ?, thread_ts = ?, message_ts = ?, drawn = ? "
             "WHERE id = ?",
             channel_id,
@@ -39,7 +39,7 @@ class Cards(Table):
         )
 
     async def give_up(self, card_id: int) -> None:
-        await self._sql.rows("UPDATE cards SET failed = TRUE WHERE id = ?", card_id)
+        self._sql.later("UPDATE cards SET failed = TRUE WHERE id = ?", card_id)
 
 
 def _card(row: Row) -> Card:

@@ -9,15 +9,15 @@ from askfirst.storage.sql import Table
 
 class Charges(Table):
     async def add(self, call_id: int, charges: Sequence[Charge]) -> None:
-        if charges:
-            await self._sql.many(
+        for charge in charges:
+            self._sql.later(
                 "INSERT INTO charges (call_id, cap, bucket, amount) VALUES (?, ?, ?, ?) "
                 "ON CONFLICT DO NOTHING",
-                [(call_id, charge.cap, charge.bucket, str(charge.amount)) for charge in charges],
+                *(call_id, charge.cap, charge.bucket, str(charge.amount)),
             )
 
     async def clear(self, call_id: int) -> None:
-        await self._sql.rows("DELETE FROM charges WHERE call_id = ?", call_id)
+        self._sql.later("DELETE FROM charges WHERE call_id = ?", call_id)
 
     async def ahead_of(self, call_id: int | None, charge: Charge, period: float) -> Decimal:
         """What other calls have used of this cap: open ones, and those that ran in the period.

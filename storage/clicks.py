@@ -8,7 +8,7 @@ class Clicks(Table):
     async def receive(self, click: Click) -> None:
         columns = {name: getattr(click, name) for name in Click.__slots__ if name != "id"}
         columns |= {"reason": storable(click.reason), "arguments": pack(click.arguments)}
-        await self._insert("clicks", **columns)
+        self._append("clicks", **columns)
         self._sql.wake(Job.ANSWER_CLICKS, click.call_id)
 
     async def next(self, call_id: int) -> Click | None:

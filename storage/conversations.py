@@ -30,13 +30,13 @@ class Conversations(Table):
     async def set_thread(self, conversation_id: int, thread_ts: str) -> None:
         # Someone may have replied to the opening message before its post was recorded. The
         # thread then belongs to the conversation that opened it.
-        await self._sql.rows(
+        self._sql.later(
             "UPDATE conversations SET thread_ts = NULL WHERE thread_ts = ? "
             "AND channel_id = (SELECT channel_id FROM conversations WHERE id = ?)",
             thread_ts,
             conversation_id,
         )
-        await self._sql.rows(
+        self._sql.later(
             "UPDATE conversations SET thread_ts = ? WHERE id = ?", thread_ts, conversation_id
         )
 

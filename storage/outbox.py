@@ -15,7 +15,7 @@ class Outbox(Table):
         text: str = "",
         mention: str | None = None,
     ) -> None:
-        await self._insert(
+        self._append(
             "outbox",
             tag=secrets.token_hex(8),
             lane=lane,
@@ -35,17 +35,17 @@ class Outbox(Table):
 
     async def attempt(self, intent: Intent) -> None:
         """Commit this before posting: after a crash, it says that the post may have arrived."""
-        await self._sql.rows("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", intent.id)
+        self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", intent.id)
 
     async def sent_part(self, intent: Intent) -> None:
-        await self._sql.rows(
+        self._sql.later(
             "UPDATE outbox SET parts_sent = ?, attempts = 0 WHERE id = ?",
             intent.parts_sent + 1,
             intent.id,
         )
 
     async def postpone(self, intent: Intent, seconds: float) -> None:
-        await self._sql.rows(
+        self._sql.later(
             "UPDATE outbox SET not_before = ?, attempts = ? WHERE id = ?",
             self._sql.now + seconds,
             intent.attempts + 1,
@@ -53,7 +53,7 @@ class Outbox(Table):
         )
 
     async def remove(self, intent: Intent) -> None:
-        await self._sql.rows("DELETE FROM outbox WHERE id = ?", intent.id)
+        self._sql.later("DELETE FROM outbox WHERE id = ?", intent.id)
 
     async def lanes(self) -> list[str]:
         return [row[0] for row in await self._sql.rows("SELECT DISTINCT lane FROM outbox")]

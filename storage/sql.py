@@ -1,7 +1,7 @@
 """The little that record modules need from a connection."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Protocol, TypeVar
 
 from askfirst.storage.records import Job
@@ -24,7 +24,8 @@ class Sql(Protocol):
 
     async def rows(self, sql: str, *values: object) -> list[Row]: ...
 
-    async def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+    def later(self, sql: str, *values: object) -> None:
+        """Queue a statement whose result is not needed. It goes with the next, in order."""
 
     def wake(self, job: Job, key: int | str) -> None:
         """Wake a job once the transaction has been committed."""
@@ -35,11 +36,15 @@ class Table:
         self._sql = sql
 
     async def _insert(self, table: str, **columns: object) -> Row:
-        rows = await self._sql.rows(
-            f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)}) RETURNING *",
-            *columns.values(),
-        )
-        return rows[0]
+        sql = f"{_insertion(table, columns)} RETURNING *"
+        return (await self._sql.rows(sql, *columns.values()))[0]
+
+    def _append(self, table: str, **columns: object) -> None:
+        self._sql.later(_insertion(table, columns), *columns.values())
+
+
+def _insertion(table: str, columns: Iterable[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)})"
 
 
 def record(kind: type[T], row: Row, **converted: object) -> T:

@@ -25,7 +25,7 @@ class Steps(Table):
         return [Step(r["id"], r["turn_id"], r["text"], unpack(r["raw"]), r["model"]) for r in rows]
 
     async def add_usage(self, turn: Turn, model: str, tokens: Tokens) -> None:
-        await self._insert(
+        self._append(
             "usage",
             turn_id=turn.id,
             user_id=turn.requester_id,

@@ -4,11 +4,10 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
-import aiosqlite
 from filelock import FileLock, Timeout
 
 from askfirst.storage import migrations
@@ -17,6 +16,7 @@ from askfirst.storage.calls import Calls
 from askfirst.storage.cards import Cards
 from askfirst.storage.charges import Charges
 from askfirst.storage.clicks import Clicks
+from askfirst.storage.connection import Connection, Statement
 from askfirst.storage.conversations import Conversations
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
@@ -32,10 +32,11 @@ Waker = Callable[[Job, int | str], None]
 class Records:
     """Every kind of record, seen through one connection."""
 
-    def __init__(self, connection: aiosqlite.Connection, clock: Clock) -> None:
+    def __init__(self, connection: Connection, clock: Clock) -> None:
         self._connection = connection
         self._clock = clock
         self.wakes: list[tuple[Job, int | str]] = []
+        self._queued: list[Statement] = []
         self.audit = Audit(self)
         self.conversations = Conversations(self)
         self.turns = Turns(self, self.audit)
@@ -52,10 +53,15 @@ class Records:
         return self._clock()
 
     async def rows(self, sql: str, *values: object) -> list[Row]:
-        return list(await self._connection.execute_fetchall(sql, values))
+        statements, self._queued = [*self._queued, (sql, values)], []
+        return await self._connection.in_order(statements)
 
-    async def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        await self._connection.executemany(sql, rows)
+    def later(self, sql: str, *values: object) -> None:
+        self._queued.append((sql, values))
+
+    def begin(self) -> None:
+        self.wakes = []
+        self._queued = [("BEGIN IMMEDIATE", ())]
 
     def wake(self, job: Job, key: int | str) -> None:
         self.wakes.append((job, key))
@@ -64,9 +70,7 @@ class Records:
 class Store:
     FAULTS = (sqlite3.OperationalError,)  # a full disk or a lock: worth waiting out
 
-    def __init__(
-        self, writer: aiosqlite.Connection, reader: aiosqlite.Connection, clock: Clock
-    ) -> None:
+    def __init__(self, writer: Connection, reader: Connection, clock: Clock) -> None:
         self._writer = writer
         self._records = Records(writer, clock)
         self._one_at_a_time = asyncio.Lock()
@@ -78,17 +82,16 @@ class Store:
         """One transaction. Await nothing but the database inside it."""
         async with self._one_at_a_time:
             tx = self._records
-            wakes: list[tuple[Job, int | str]] = []
-            tx.wakes = wakes
-            tx.audit.discard()
+            tx.begin()
             try:
-                await tx.rows("BEGIN IMMEDIATE")
                 yield tx
                 await tx.audit.flush()
-                await self._writer.commit()
+                await tx.rows("COMMIT")
             except BaseException:
+                tx.audit.discard()
                 await self._writer.rollback()
                 raise
+            wakes = tx.wakes
         for job, key in wakes:
             self.waker(job, key)
 
@@ -151,13 +154,8 @@ async def check(path: Path) -> str:
         return "intact"
 
 
-async def _connect(stack: AsyncExitStack, path: Path, mode: str) -> aiosqlite.Connection:
-    if sqlite3.sqlite_version_info < (3, 35):
-        raise StorageError(f"SQLite {sqlite3.sqlite_version} is too old: askfirst needs 3.35.")
-    connection = await stack.enter_async_context(
-        aiosqlite.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True, isolation_level=None)
-    )
-    connection.row_factory = sqlite3.Row
+async def _connect(stack: AsyncExitStack, path: Path, mode: str) -> Connection:
+    await stack.enter_async_context(connection := Connection(path, mode))
     return connection
 
 

@@ -39,7 +39,7 @@ class Turns(Table):
 
     async def report(self, call: Call, outcome: Json, state: TurnState) -> None:
         """Add a call's late outcome to its conversation."""
-        await self._insert(
+        self._append(
             "turns",
             conversation_id=call.origin.conversation_id,
             requester_id=call.requester_id,

@@ -13,7 +13,7 @@ class Votes(Table):
         self._audit = audit
 
     async def add(self, call: Call, vote: Vote, name: str, roles: Sequence[str]) -> None:
-        await self._insert(
+        self._append(
             "votes",
             call_id=call.id,
             revision=call.revision.number,

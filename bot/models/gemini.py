@@ -9,7 +9,7 @@ import json
 import logging
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from typing import Any, Self
 
 import httpx2
 from google import genai
@@ -39,7 +39,18 @@ _BLOCKED = {
     *("MODEL_ARMOR", "ESCALATION", "PUP_LIMITED_DISABLED", "NO_IMAGE", "IMAGE_OTHER"),
     *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
 }
+_REPLACED_BY_THE_BODY = types.Content(role="user")
 _TRANSIENT = {408, 429, 499, 500, 502, 503, 504, 529}
+
+
+class _Config(types.GenerateContentConfig):
+    """Spares the SDK two habits that cost a third of a request's CPU."""
+
+    def __contains__(self, key: object) -> bool:
+        return False  # asked for every field; left to Python, each answer walks them all
+
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        return self.__copy__()  # it holds the whole history, and is made for one request
 
 
 class Gemini:
@@ -57,7 +68,7 @@ class Gemini:
         return _reply(await self._generate(_body(request, None)))
 
     async def _generate(self, body: Json) -> Json:
-        config = types.GenerateContentConfig(
+        config = _Config(
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
             automatic_continuation=False,
             should_return_http_response=True,
@@ -65,7 +76,7 @@ class Gemini:
         )
         with _translated():
             response = await self._client.aio.models.generate_content(
-                model=self.name, contents="(replaced by the body)", config=config
+                model=self.name, contents=_REPLACED_BY_THE_BODY, config=config
             )
             http = response.sdk_http_response
             return dict(json.loads(http.body or "" if http else ""))
