@@ -1,5 +1,5 @@
 # docker build -t askfirst .
-# docker run -d --restart unless-stopped -v "$PWD":/data --user "$(id -u)" askfirst
+# docker run -d --restart unless-stopped --stop-timeout 45 -v "$PWD":/data --user "$(id -u)" askfirst
 FROM python:3.13-slim
 
 COPY . /src

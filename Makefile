@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= $(if $(wildcard askfirst.toml),askfirst.toml,examples/askfirst.toml)
 
-.PHONY: demo run test lint bench screenshot
+.PHONY: demo run test lint bench docs
 
 demo: .venv/installed
 	$(BIN)/askfirst demo
@@ -25,7 +25,8 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py
 
-screenshot: .venv/installed-dev
+docs: .venv/installed-dev
+	$(BIN)/python docs/reference.py
 	$(BIN)/python docs/screenshot.py
 
 .venv/installed: pyproject.toml constraints.txt

@@ -49,7 +49,6 @@ PROBLEMS = (SettingsError, StorageError, connection.ConnectionProblem)
 @dataclass(frozen=True)
 class Bot:
     store: Store
-    tools: Registry
     roles: Roles
     workers: Workers
 
@@ -139,7 +138,7 @@ async def running(
             if secrets.app_token
             else connection.over_http(app, settings.slack.host, settings.slack.port)
         )
-        bot = Bot(store, tools, screen.roles, workers)
+        bot = Bot(store, screen.roles, workers)
         await store.wake_unfinished()
         await stack.enter_async_context(every(SWEEP_SECONDS, bot.sweep))
         log.info(

@@ -1,4 +1,4 @@
-"""Regenerate docs/demo.png from the real demo: `make screenshot`."""
+"""Regenerate docs/demo.png from the real demo: `make docs`."""
 
 import asyncio
 import os
@@ -15,7 +15,7 @@ async def main() -> None:
     async with staged(None, 0) as stage, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page(
-            viewport={"width": 1240, "height": 820}, device_scale_factor=1.5
+            viewport={"width": 1240, "height": 900}, device_scale_factor=1.5
         )
         await page.goto(stage.url)
 

@@ -49,10 +49,10 @@ class Directory(Protocol):
 
 
 class Access(Section):
-    """The `[access]` table. "approve" includes asking."""
-
     guests: Literal["none", "ask", "approve"] = "none"
+    """What guests may do: `"none"`, `"ask"`, or `"approve"`, which includes asking."""
     external: Literal["none", "ask", "approve"] = "none"
+    """The same, for people from other organisations."""
 
     def may_ask(self, person: Person) -> bool:
         return self._level(person) != "none"

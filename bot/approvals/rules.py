@@ -36,9 +36,13 @@ def _channel(value: str) -> str:
 
 class Cap(Section):
     max: Decimal = Field(ge=0)
+    """The most calls in the period, or the largest total of `sum`."""
     sum: str | None = None
+    """An argument to add up, such as `"args.amount"`."""
     per: str | None = None
+    """`"user"`, or an argument such as `"args.order_id"`. By default there is one total."""
     period: Duration
+    """How far back calls count."""
 
     @field_validator("sum")
     @classmethod
@@ -57,24 +61,39 @@ class Cap(Section):
 
 class Escalation(Section):
     after: Duration
+    """From the time of the request."""
     to: Many[str] = Field(min_length=1)
+    """Roles and ids that can then take any seat."""
 
 
 class Rule(Section):
     name: str | None = Field(default=None, min_length=1, max_length=80)
+    """Shown on cards and in the log. A named rule keeps its cap's count through edits."""
     tools: Many[str] = Field(default=("*",), min_length=1)
+    """Names, or patterns with `*` and `?`."""
     kind: Kind | None = None
+    """`"read"` or `"write"`."""
     users: Many[str] | None = None
+    """Roles and ids of the requesters to whom it applies."""
     channels: Many[Annotated[str, AfterValidator(_channel)]] | None = None
+    """Channel ids, and `"dm"`."""
     when: str | None = None
+    """A CEL condition over `args`, `before`, `after` and `requester`."""
     cap: Cap | None = None
     action: Literal["ask", "allow", "deny"] = "ask"
+    """`"ask"`, `"allow"` or `"deny"`."""
     reason: str = Field(default="", max_length=500)
+    """Told to the requester with a denial."""
     private: bool = False
+    """The tools that it covers are used only in direct messages."""
     approvers: Many[str] | None = None
+    """Roles, ids, `"admins"` or `"requester"`. The admins, unless set."""
     quorum: int | dict[str, int] = 1
+    """How many must approve, or how many of each role: `{ finance = 1, leads = 1 }`."""
     expires: Duration = DAY
+    """One reminder comes at half this time."""
     send_to: str = "thread"
+    """Where approvers get the card: `"thread"`, `"dm"` or a channel id."""
     escalate: Escalation | None = None
 
     @field_validator("when")

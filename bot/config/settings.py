@@ -37,21 +37,30 @@ AnySource = Annotated[PythonSource | EmailSource | ShopSource, Field(discriminat
 
 class Limits(Section):
     turns_per_user_per_minute: int = Field(default=20, ge=1)
+    """Messages past this get a short notice."""
     turns_at_once: int = Field(default=50, ge=1)
+    """Conversations worked on side by side. The rest wait."""
     max_steps: int = Field(default=12, ge=1, le=100)
+    """Model steps in a turn. After them it must answer with what it has."""
     tool_timeout: Duration = 30
+    """For a tool that sets none. A write that overruns has an unknown outcome."""
     max_result_chars: int = Field(default=20_000, ge=100)
+    """A longer result is cut, and the model is told."""
     max_history_chars: int = Field(default=400_000, ge=0)
+    """Earlier turns beyond this are left out, whole."""
 
 
 class Settings(Section):
     database: Place = Field(default=Path("askfirst.db"), validate_default=True)
+    """The bot's own SQLite file."""
     admins: Members = Field(min_length=1)
+    """Users and user groups. They approve writes that no rule covers, and read the log."""
     slack: SlackSettings = SlackSettings()
     model: ModelSettings = ModelSettings()
     limits: Limits = Limits()
     access: Access = Access()
     roles: dict[Name, Members] = Field(default_factory=dict)
+    """Each role is a list of users (`U…`) and Slack user groups (`S…`)."""
     sources: dict[Name, AnySource] = Field(min_length=1)
     rules: tuple[Rule, ...] = ()
 

@@ -10,15 +10,26 @@ from askfirst.tools.settings import Duration, Many, Section, Url
 
 class ModelSettings(Section):
     provider: Literal["gemini"] = "gemini"
+    """Whose API to call."""
     name: str = Field(default="gemini-3.8-flash", pattern=r"^[\w./@:-]+$")
+    """The model."""
     base_url: Url | None = None
+    """Another address for the API, such as a gateway."""
     vertex: bool = False
+    """Use Vertex AI in place of the Developer API."""
     project: str | None = None
+    """With `vertex`: use Google's application credentials in this project, and no key."""
     location: str | None = None
+    """With `project`: the region, `global` unless set."""
     instructions: str = Field(default="", max_length=100_000)
+    """Added to the prompt: what the company does, its currency, its words."""
     tool_choice: Many[str] = Field(default=("auto",), min_length=1)
+    """`"auto"`, `"any"`, `"none"`, or tools to choose among. Forcing holds for a turn's first
+    step."""
     timeout: Duration = 90
+    """For one request."""
     attempts: int = Field(default=4, ge=1, le=10)
+    """Tries of a request that fails for the moment, with at most 90 s of waiting in all."""
 
     @model_validator(mode="after")
     def _project_means_vertex(self) -> Self:

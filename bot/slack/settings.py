@@ -11,6 +11,10 @@ EVENTS_PATH = "/slack/events"
 
 class SlackSettings(Section):
     api_url: Url = "https://slack.com/api/"
-    mode: Literal["socket", "http"] | None = None  # by default, whichever there is a secret for
+    """For GovSlack, or a proxy."""
+    mode: Literal["socket", "http"] | None = None
+    """`"socket"` or `"http"`. By default, whichever there is a secret for."""
     host: str = "127.0.0.1"
+    """Where HTTP mode listens."""
     port: int = Field(default=3000, ge=1, le=65535)
+    """Its port. The path is `/slack/events`."""

@@ -30,14 +30,23 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 class EmailSource(Source):
     type: Literal["email"]
     host: str = Field(min_length=1)
+    """The SMTP server."""
     port: int | None = Field(default=None, ge=1, le=65535)
+    """587, 465 or 25, by `security`, unless set."""
     security: Literal["starttls", "tls", "none"] = "starttls"
+    """`"starttls"`, `"tls"` or `"none"`."""
     ca_file: Place | None = None
+    """A private certificate authority."""
     username: str | None = None
+    """For the login."""
     password: SecretStr | None = None
+    """Write `"${SMTP_PASSWORD}"`, and keep it in `.env`."""
     sender: str
+    """The From address."""
     allowed_domains: Many[str] | None = None
+    """The only domains that mail may go to. Any, unless set."""
     timeout: Duration = 20
+    """For each reply of the server."""
 
     @field_validator("sender")
     @classmethod

@@ -17,6 +17,7 @@ from askfirst.tools.tool import DefinitionError, Tool
 class PythonSource(Source):
     type: Literal["python"]
     path: Place
+    """A file of tools."""
 
     def load(self, name: str) -> list[Tool]:
         # Last on the path: the file can import its neighbours, and they shadow no library.

@@ -16,6 +16,7 @@ from askfirst.tools.tool import DefinitionError, Tool
 class ShopSource(Source):
     type: Literal["shop"]
     database: Place = Field(default=Path("shop.db"), validate_default=True)
+    """The example shop's file, made and seeded if need be."""
 
     def load(self, name: str) -> list[Tool]:
         try:

@@ -1,0 +1,69 @@
+"""Regenerate the tables in docs/settings.md from the settings models: `make docs`."""
+
+import ast
+import inspect
+import json
+import typing
+from itertools import pairwise
+from pathlib import Path
+
+from askfirst.bot.config.settings import Settings
+from askfirst.tools.settings import Duration, Section
+
+PAGE = Path(__file__).with_name("settings.md")
+MARK = "<!-- Generated below by `make docs`, from the docstrings of the settings models. -->"
+
+
+def notes_of(model):
+    notes = {}
+    for base in reversed(model.__mro__[: model.__mro__.index(Section)]):
+        for field, note in pairwise(ast.parse(inspect.getsource(base)).body[0].body):
+            if isinstance(field, ast.AnnAssign) and isinstance(note, ast.Expr):
+                notes[field.target.id] = " ".join(note.value.value.split())
+    return notes
+
+
+def tables_in(annotation, path):
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        yield path, annotation
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    suffix = {dict: ".NAME", tuple: "[]"}.get(origin, "")
+    for argument in arguments:
+        yield from tables_in(argument, path + suffix)
+
+
+def default_of(field):
+    if field.is_required():
+        return "required"
+    value = field.get_default(call_default_factory=True)
+    if value in (None, "", (), {}):
+        return ""
+    if typing.get_args(Duration)[1] in field.metadata:
+        units = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
+        value = next(f"{value // size:g}{unit}" for size, unit in units if value % size == 0)
+    return f"`{json.dumps(value, default=str)}`"
+
+
+def describe(model, path):
+    title = f"`[[{path[:-2]}]]`" if path.endswith("[]") else f"`[{path.replace('[]', '')}]`"
+    if path == "sources.NAME":
+        title += f' with `type = "{typing.get_args(model.model_fields["type"].annotation)[0]}"`'
+    yield f"## {title if path else 'The top of the file'}\n"
+    yield "| Key | Default | Meaning |\n|---|---|---|"
+    notes, inner = notes_of(model), []
+    for name, field in model.model_fields.items():
+        tables = list(tables_in(field.annotation, f"{path}.{name}".lstrip(".")))
+        inner += tables
+        if name in notes or not (tables or (name, path) == ("type", "sources.NAME")):
+            yield f"| `{field.alias or name}` | {default_of(field)} | {notes[name]} |"
+    yield ""
+    for inner_path, table in inner:
+        yield from describe(table, inner_path)
+
+
+def page():
+    return "\n".join([PAGE.read_text().partition(MARK)[0] + MARK, "", *describe(Settings, "")])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
