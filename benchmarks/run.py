@@ -12,7 +12,12 @@ import decisions
 import startup
 import turns
 
-BENCHMARKS = {"turns": turns.measure, "startup": startup.measure, "decisions": decisions.measure}
+BENCHMARKS = {
+    "turns": turns.measure,
+    "tools": turns.many_tools,
+    "startup": startup.measure,
+    "decisions": decisions.measure,
+}
 
 
 async def main() -> None:

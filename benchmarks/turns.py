@@ -31,6 +31,15 @@ def one_read(request):
     return [text("There are 12 in stock.") if answered else call("find_0", sku="KET-BLU")]
 
 
+def search_first(request):
+    is_first = len(request["contents"]) == 1
+    if is_first or len(request["contents"]) == 3:
+        return [
+            call("search_tools", query="stock warehouse 0") if is_first else call("find_0", sku="K")
+        ]
+    return one_read(request)
+
+
 def cpu_ms(process):
     fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
@@ -72,3 +81,20 @@ async def measure():
         await cpu_per_turn(world, 20)
         yield "CPU a read turn, 20 tools", f"{await cpu_per_turn(world, 500):.1f} ms"
         yield "Peak resident memory", f"{peak_mb(world.process):.0f} MB"
+
+
+async def many_tools():
+    """Interleaved, so that the machine's moods fall on all alike."""
+    async with bot_with(20) as few, bot_with(1_000) as many:
+        cases = {
+            "few": (few, one_read),
+            "guessed": (many, one_read),
+            "searched": (many, search_first),
+        }
+        spent = dict.fromkeys(cases, 0)
+        for lap in range(6):
+            for name, (world, script) in cases.items():
+                world.gemini.script = script
+                spent[name] += await cpu_per_turn(world, 50) * bool(lap)
+    yield "CPU a turn with 1,000 tools, against 20", f"{spent['guessed'] / spent['few']:.2f} times"
+    yield "The same, with a search step", f"{spent['searched'] / spent['few']:.2f} times"

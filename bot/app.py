@@ -110,6 +110,7 @@ async def running(
             max_history_chars=limits.max_history_chars,
             turns_per_minute=limits.turns_per_user_per_minute,
             turns_at_once=limits.turns_at_once,
+            max_tools=limits.max_tools_offered,
         )
         agent = Agent(store, model, screen, Proposing(store, screen, executor), habits)
         app = bolt_app(

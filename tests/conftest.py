@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from servers import MariaDb, Postgres
 from world import World
 
 settings.register_profile(
@@ -22,3 +23,15 @@ async def world(tmp_path, request):
             assert world.gemini.refusals == []
         if world.bot:
             assert await world.bot.store.read.audit.first_break() is None
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDb() as server:
+        yield server

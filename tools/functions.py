@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, overload
 
-from askfirst.tools.signatures import Binding, Function, Signature
+from askfirst.tools.signatures import Binding, Function, Signature, described
 from askfirst.tools.tool import Arguments, Change, Context, DefinitionError, Json, Kind, Tool, Undo
 
 F = TypeVar("F", bound=Function)
@@ -36,14 +36,14 @@ class FunctionTool(Tool):
         for option, value in (("timeout", timeout), ("max_result_chars", max_result_chars)):
             if value is not None and not (isinstance(value, int | float) and value > 0):
                 raise DefinitionError(f"{self.name}: `{option}` must be a number above zero.")
-        self._signature = Signature(function)
-        if not self._signature.description:
+        self.description, parameters = described(function)
+        self._signature = Signature(function.__name__, parameters)
+        if not self.description:
             raise DefinitionError(
                 f"{self.name} needs a docstring: it tells the model, and the approver, what the "
                 "tool does."
             )
         self.kind = kind
-        self.description = self._signature.description
         self.schema = self._signature.schema
         self.open_world = open_world
         self.timeout = timeout
@@ -109,6 +109,14 @@ class FunctionTool(Tool):
             return await binding.function(**keywords)
         result = await in_thread(lambda: _drained(binding.function(**keywords)))
         return await result if inspect.isawaitable(result) else result
+
+
+class OwnTool(FunctionTool):
+    """One of the bot's own. It reaches no system, so no rule covers it."""
+
+    @property
+    def rule_names(self) -> tuple[str, ...]:
+        return ()
 
 
 @overload

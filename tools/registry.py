@@ -1,38 +1,28 @@
-"""Every tool of one bot, by name."""
+"""Every tool of one bot, by name. A source's tools can change while the bot runs."""
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from askfirst.tools.tool import DefinitionError, Tool
 
-MAX_TOOLS = 512  # Gemini refuses a request with more
+MAX_TOOLS = 10_000
+# The bot's own tools, which come from no source.
+SEARCH = "search_tools"
+RESERVED = (SEARCH,)
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 class Registry:
     def __init__(self, sources: Mapping[str, Iterable[Tool]]) -> None:
+        self.sources: dict[str, list[Tool]] = {}
+        self.troubles: dict[str, str] = {}  # of the sources that are down
+        self.skipped: dict[str, list[str]] = {}  # by source: why tools were left out
+        self.version = 0
+        self.on_change: Callable[[], None] = lambda: None
         self._tools: dict[str, Tool] = {}
-        homes: dict[str, str] = {}
         for source, tools in sources.items():
-            for tool in tools:
-                if not _NAME.fullmatch(tool.name):
-                    raise DefinitionError(
-                        f"The tool name `{tool.name}` (source `{source}`) is one that models "
-                        "refuse. Use at most 64 of A-Z, a-z, 0-9, _ and -, with a letter first."
-                    )
-                if tool.name in homes:
-                    raise DefinitionError(
-                        f"Two tools are called `{tool.name}`, in the sources "
-                        f"`{homes[tool.name]}` and `{source}`. Rename one."
-                    )
-                homes[tool.name] = source
-                self._tools[tool.name] = tool
-        if len(self._tools) > MAX_TOOLS:
-            raise DefinitionError(
-                f"The sources give {len(self._tools)} tools, and the model takes at most "
-                f"{MAX_TOOLS}. Remove some."
-            )
+            self.put(source, tools)
 
     def __iter__(self) -> Iterator[Tool]:
         return iter(self._tools.values())
@@ -42,6 +32,48 @@ class Registry:
 
     def get(self, name: str) -> Tool | None:
         return self._tools.get(name)
+
+    def put(self, source: str, tools: Iterable[Tool], skipped: Iterable[str] = ()) -> None:
+        """Replace one source's tools. If that raises DefinitionError, nothing has changed."""
+        sources = self.sources | {source: list(tools)}
+        self._tools, self.sources = _by_name(sources), sources
+        self.skipped[source] = list(skipped)
+        self.troubles.pop(source, None)
+        self.version += 1
+        self.on_change()
+
+    def withdraw(self, source: str, trouble: str) -> None:
+        if self.sources.get(source):
+            self.put(source, ())
+        self.troubles[source] = trouble
+
+    def down_source_of(self, name: str) -> str | None:
+        """The source that would give a tool of this name, if it were not down."""
+        return next((source for source in self.troubles if name.startswith(f"{source}_")), None)
+
+
+def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
+    named: dict[str, Tool] = {}
+    homes: dict[str, str] = {}
+    for source, tools in sources.items():
+        for tool in tools:
+            if not _NAME.fullmatch(tool.name):
+                raise DefinitionError(
+                    f"The tool name `{tool.name}` (source `{source}`) is one that models "
+                    "refuse. Use at most 64 of A-Z, a-z, 0-9, _ and -, with a letter first."
+                )
+            if tool.name in RESERVED:
+                raise DefinitionError(f"askfirst has a tool of its own called `{tool.name}`.")
+            if tool.name in homes:
+                raise DefinitionError(
+                    f"Two tools are called `{tool.name}`, in the sources "
+                    f"`{homes[tool.name]}` and `{source}`. Rename or exclude one."
+                )
+            homes[tool.name] = source
+            named[tool.name] = tool
+    if len(named) > MAX_TOOLS:
+        raise DefinitionError(f"The sources give {len(named):,} tools; the limit is {MAX_TOOLS:,}.")
+    return named
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import structlog
 
-from askfirst.tools.tool import Context, Json, Stale, Tool, ToolError
+from askfirst.tools.tool import Context, Json, Stale, Tool, ToolError, Unsure
 from askfirst.tools.values import capped, compact, to_json
 
 log = structlog.get_logger()
@@ -109,8 +109,10 @@ class Runner:
     async def _guarded(self, tool: Tool, work: Callable[[], Awaitable[Any]]) -> Outcome:
         try:
             return Outcome(Ending.RETURNED, await work())
-        except ToolError as error:
+        except (ToolError, Unsure) as error:
             message = to_json(str(error), scrub=self.scrub)[:MAX_ERROR_CHARS]
+            if isinstance(error, Unsure):
+                return Outcome(Ending.CRASHED, problem=message)
             ending = Ending.STALE if isinstance(error, Stale) else Ending.DECLINED
             return Outcome(ending, problem=message or "The tool declined, and gave no reason.")
         except BaseException as error:  # sys.exit() in a tool must not stop the bot

@@ -1,7 +1,10 @@
 """JSON Schemas of arguments: checking values against them, and trimming them for a model."""
 
+import itertools
 import json
+import re
 from typing import Any
+from urllib.parse import unquote
 
 from jsonschema import Draft202012Validator, validators
 from jsonschema.exceptions import best_match
@@ -11,6 +14,7 @@ from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
 MAX_ARGUMENT_CHARS = 100_000
 MAX_ARGUMENT_DEPTH = 20
 MAX_PROBLEMS = 10
+MAX_SCHEMA_PARTS = 5_000  # once references are inlined
 
 _ONE_SCHEMA = ("items", "additionalProperties", "not", "contains", "propertyNames")
 _LIST_OF_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
@@ -24,14 +28,18 @@ def inlined(schema: Json) -> Json:
     Gemini refuses some references. Where a model contains itself, the inner one becomes any value.
     """
 
+    visits = itertools.count()
+
     def walk(node: Any, within: tuple[str, ...]) -> Any:
         if not isinstance(node, dict):
             return node
+        if next(visits) > MAX_SCHEMA_PARTS:
+            raise DefinitionError(f"Its schema has more than {MAX_SCHEMA_PARTS:,} parts.")
         if (reference := node.get("$ref")) is not None:
             beside = {key: value for key, value in node.items() if key != "$ref"}
             if reference in within:
                 return walk(beside, within)
-            return walk(_follow(schema, reference) | beside, (*within, reference))
+            return walk(follow(schema, reference) | beside, (*within, reference))
         result = {key: value for key, value in node.items() if key not in _NOISE}
         for key, value in result.items():
             if key in _ONE_SCHEMA:
@@ -77,14 +85,15 @@ class TypeCheck:
         self._validator = _TypesOnly(schema)
 
     def __call__(self, proposed: Any) -> None:
-        errors = [best_match([error]) for error in self._validator.iter_errors(proposed)]
-        if errors:
-            raise InvalidArguments(
-                [
-                    (".".join(map(str, error.absolute_path)), error.message[-300:])
-                    for error in errors[:MAX_PROBLEMS]
-                ]
-            )
+        require_valid(self._validator, proposed)
+
+
+def require_valid(validator: Any, proposed: Any) -> None:
+    found = itertools.islice(validator.iter_errors(proposed), MAX_PROBLEMS)
+    if errors := [best_match([error]) for error in found]:
+        raise InvalidArguments(
+            [(".".join(map(str, error.absolute_path)), error.message[-300:]) for error in errors]
+        )
 
 
 _KEPT = ("type", "enum", "const", "$ref", "properties", *_ONE_SCHEMA[:2], "anyOf", "prefixItems")
@@ -96,14 +105,15 @@ _TypesOnly = validators.create(
 )
 
 
-def _follow(root: Json, reference: str) -> Json:
+def follow(root: Json, reference: str) -> Json:
     node: Any = root
     try:
-        for name in reference.removeprefix("#").split("/")[1:]:
-            node = node[name.replace("~1", "/").replace("~0", "~")]
-    except (KeyError, TypeError):
+        for name in unquote(reference).removeprefix("#").split("/")[1:]:
+            key = name.replace("~1", "/").replace("~0", "~")
+            node = node[int(key) if isinstance(node, list) else key]
+    except (LookupError, TypeError, ValueError):
         node = None
-    if not reference.startswith("#") or not isinstance(node, dict):
+    if not re.match("#(/|$)", reference) or not isinstance(node, dict):
         raise DefinitionError(f"Its schema refers to {reference}, which is not in it.")
     return node
 

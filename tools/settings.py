@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationInfo,
+)
 
 T = TypeVar("T")
 
@@ -51,12 +58,21 @@ def _url(value: str) -> str:
     return value
 
 
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w-]+", name, re.A) or not re.fullmatch(r"[ -~]*", value):
+            raise ValueError(f"The header {name} has a character that HTTP does not allow")
+    return headers
+
+
 def is_loopback(host_or_url: str) -> bool:
     host = urlsplit(host_or_url).hostname if "://" in host_or_url else host_or_url
     return host in ("localhost", "127.0.0.1", "::1")
 
 
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$", max_length=40)]
 Url = Annotated[str, AfterValidator(_url)]
+Headers = Annotated[dict[str, str], AfterValidator(_headers)]
 Duration = Annotated[float, BeforeValidator(_seconds)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # a string may stand for a list
 Place = Annotated[Path, AfterValidator(_beside_settings)]  # relative to the settings file

@@ -4,7 +4,8 @@ import inspect
 import math
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, Optional
 
@@ -19,34 +20,45 @@ from askfirst.tools.values import to_json
 Function = Callable[..., Any]
 
 
+@dataclass(frozen=True)
+class Parameter:
+    hint: Any
+    default: Any = inspect.Parameter.empty
+    note: str | None = None
+
+
+def described(function: Function) -> tuple[str, dict[str, Parameter]]:
+    """What a function says that it does, and the parameters that the model is to fill."""
+    docstring = docstring_parser.parse(inspect.getdoc(function) or "")
+    paragraphs = (docstring.short_description, docstring.long_description)
+    joint = "\n\n" if docstring.blank_after_short_description else "\n"
+    notes = {note.arg_name: note.description for note in docstring.params}
+    hints = _hints(function)
+    parameters = {}
+    for name, parameter in _parameters(function).items():
+        if name not in hints:
+            raise DefinitionError(
+                f"{function.__name__}: the parameter `{name}` needs a type, as in `{name}: str`."
+            )
+        if not _is_context(hints[name]):
+            parameters[name] = Parameter(hints[name], parameter.default, notes.get(name))
+    return joint.join(filter(None, paragraphs)), parameters
+
+
 class Signature:
-    def __init__(self, function: Function) -> None:
-        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
-        paragraphs = (docstring.short_description, docstring.long_description)
-        joint = "\n\n" if docstring.blank_after_short_description else "\n"
-        self.description = joint.join(filter(None, paragraphs))
-        notes = {note.arg_name: note.description for note in docstring.params}
-        hints = _hints(function)
+    def __init__(self, tool: str, parameters: Mapping[str, Parameter]) -> None:
         # Fields get neutral names, so that a parameter may be called `schema` or `_id`.
-        self._names: dict[str, str] = {}
-        fields: dict[str, Any] = {}
-        for name, parameter in _parameters(function).items():
-            if name not in hints:
-                raise DefinitionError(
-                    f"{function.__name__}: the parameter `{name}` needs a type, as in "
-                    f"`{name}: str`."
-                )
-            if not _is_context(hints[name]):
-                field = f"field_{len(fields)}"
-                self._names[field] = name
-                fields[field] = _field(name, hints[name], parameter.default, notes.get(name))
+        self._names = {f"field_{number}": name for number, name in enumerate(parameters)}
+        fields = {
+            field: _field(name, **vars(parameters[name])) for field, name in self._names.items()
+        }
         try:
             config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=True)
             self._model = create_model("Arguments", __config__=config, **fields)
             schema = self._model.model_json_schema()
         except PydanticUserError as error:
             raise DefinitionError(
-                f"{function.__name__}: a parameter's type cannot be given as JSON "
+                f"{tool}: a parameter's type cannot be given as JSON "
                 f"({error.message.split('. ')[0]}). Use str, int, float, bool, Decimal, dates, "
                 "enums, lists, dicts or pydantic models."
             ) from None
@@ -148,8 +160,8 @@ def _field(name: str, hint: Any, default: Any, note: str | None) -> Any:
         hint, default = Annotated[hint, default], inspect.Parameter.empty
     elif default is None:
         hint = Optional[hint]  # noqa: UP045
-    described = {"description": note} if note else {}
-    named = Annotated[hint, Field(alias=name, **described)]
+    noted = {"description": note} if note else {}
+    named = Annotated[hint, Field(alias=name, **noted)]
     return named if default is inspect.Parameter.empty else (named, default)
 
 

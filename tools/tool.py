@@ -24,6 +24,10 @@ class Stale(ToolError):
     """The data no longer matches `ctx.preview`, and nothing was changed. People are asked again."""
 
 
+class Unsure(Exception):
+    """A write may or may not have happened. Unlike other exceptions, its message is shown."""
+
+
 class InvalidArguments(Exception):
     """The arguments do not fit the tool. The message lets the model correct them."""
 
@@ -42,6 +46,9 @@ class Change:
 
     before: Any = None
     after: Any = None
+
+
+UNFORESEEN = "(decided by the system)"  # as `after`: only the present state can be shown
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,12 @@ class Tool(ABC):
     open_world: bool = False
     timeout: float | None = None
     max_result_chars: int | None = None
+    undoes: "Tool | None" = None  # if set, only that tool's Undo button can propose this one
+
+    @property
+    def rule_names(self) -> tuple[str, ...]:
+        """The names by which rules cover it."""
+        return (self.name, self.undoes.name) if self.undoes else (self.name,)
 
     @cached_property
     def fingerprint(self) -> str:

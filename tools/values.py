@@ -75,15 +75,25 @@ def capped(value: Any, limit: int) -> Any:
     if len(text) <= limit:
         return value
     advice = "Ask for less, or tell the person that you saw only a part."
-    if isinstance(value, list):
-        kept = size = 0
-        while kept < len(value) and (size := size + len(compact(value[kept])) + 1) < limit:
-            kept += 1
-        if kept:
-            note = f"The result was cut: these are the first {kept} of {len(value)} items."
-            return {"truncated": f"{note} {advice}", "items": value[:kept]}
+    key, items = main_list(value)
+    rest = {k: v for k, v in value.items() if k != key} if key is not None else {}
+    kept, size = 0, len(compact(rest))
+    while kept < len(items) and (size := size + len(compact(items[kept])) + 1) < limit:
+        kept += 1
+    if kept:
+        note = f"The result was cut: these are the first {kept} of {len(items)} items."
+        earlier = f"{rest.pop('truncated')} " if "truncated" in rest else ""
+        return {"truncated": f"{earlier}{note} {advice}", **rest, key or "items": items[:kept]}
     note = f"The result was cut: these are the first {limit} of {len(text)} characters."
     return {"truncated": f"{note} {advice}", "start": text[:limit]}
+
+
+def main_list(value: Any) -> tuple[str | None, list[Any]]:
+    """The value if it is a list; or the longest list in an object, with its key."""
+    if not isinstance(value, dict):
+        return None, value if isinstance(value, list) else []
+    lists = [(key, item) for key, item in value.items() if isinstance(item, list)]
+    return max(lists, key=lambda pair: len(pair[1]), default=(None, []))
 
 
 def _key(key: object) -> str:

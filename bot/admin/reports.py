@@ -1,5 +1,6 @@
 """Answers about the bot itself, as plain values."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from askfirst.bot.approvals.people import Person
@@ -18,6 +19,7 @@ class Status:
     model: str
     started_at: float
     tools: int
+    down: Mapping[str, str]  # sources, and why
     pending: int
     unknown: int
     undelivered: int
@@ -49,6 +51,7 @@ class Reports:
             self._model,
             self._started_at,
             len(self._screen.tools),
+            dict(self._screen.tools.troubles),
             await self._read.calls.count(CallState.PENDING),
             await self._read.calls.count(CallState.UNKNOWN),
             await self._read.outbox.count(),

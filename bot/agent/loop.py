@@ -8,6 +8,7 @@ import structlog
 from askfirst.bot.agent import history, notices, prompt
 from askfirst.bot.agent.history import Thread
 from askfirst.bot.agent.proposing import Proposing
+from askfirst.bot.agent.toolbox import Toolbox
 from askfirst.bot.approvals.lifecycle import outcome_of
 from askfirst.bot.approvals.people import OUTSIDER, Person, Standing, Unreachable
 from askfirst.bot.approvals.screening import Screen
@@ -39,6 +40,7 @@ class Habits:
     max_history_chars: int
     turns_per_minute: int
     turns_at_once: int
+    max_tools: int
 
 
 class Agent:
@@ -50,6 +52,7 @@ class Agent:
         self._screen = screen
         self._proposing = proposing
         self._habits = habits
+        self._toolbox = Toolbox(screen, habits.max_tools)
         self._system = prompt.system(habits.instructions)
         self._room = asyncio.Semaphore(habits.turns_at_once)
 
@@ -128,7 +131,7 @@ class Agent:
 
     async def _ask(self, turn: Turn, person: Person) -> Reply:
         thread = await self._thread(turn)
-        tools = await self._screen.offered(person, turn.channel_id)
+        tools = await self._toolbox.shown(person, thread, self._habits.choice.names)
         withheld = {
             call.id
             for call in thread.calls

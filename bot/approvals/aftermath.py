@@ -38,7 +38,7 @@ class Aftermath:
         await self._require_approver(call, person)
         requester = await self._roles.directory.person(call.requester_id)
         screened = await self._screen.proposal(
-            call.tool, call.revision.arguments, requester, call.origin.channel_id
+            call.tool, call.revision.arguments, requester, call.origin.channel_id, by_code=True
         )
         origin = replace(
             call.origin, step_id=None, provider_id=None, link=Link.RETRIES, linked_id=call.id
@@ -71,7 +71,7 @@ class Aftermath:
         copy = next((c for c in cards[1:] if (c.channel_id, c.message_ts) == clicked), None)
         channel_id = click.channel_id if copy else call.origin.channel_id
         name, arguments = opposite.value
-        screened = await self._screen.proposal(name, arguments, person, channel_id)
+        screened = await self._screen.proposal(name, arguments, person, channel_id, by_code=True)
         is_private = call.is_private or bool(
             screened.tool and self._screen.policy.is_private(screened.tool)
         )

@@ -51,7 +51,9 @@ class Clicks:
                 reply = await self._refuse(click, call, str(refusal))
             except Unreachable as error:
                 reply = await self._refuse(
-                    click, call, f"I could not check permissions. {error} Please click again."
+                    click,
+                    call,
+                    f"I could not check this just now. {error} Please click again soon.",
                 )
             if reply:
                 await self._voice.whisper(click, reply)

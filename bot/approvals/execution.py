@@ -43,7 +43,7 @@ class Executor:
             *(
                 self._run(call, tool, context_of(call, requester))
                 for call in calls
-                if call.state is CallState.RUNNING and (tool := self._screen.tools.get(call.tool))
+                if call.state is CallState.RUNNING and (tool := self._screen.tool(call.tool))
             )
         )
 

@@ -14,6 +14,8 @@ def mistakes(policy: Policy, tools: Registry) -> Iterator[str]:
     for label, rule in policy.rules.items():
         for pattern in rule.tools:
             named = [tool for tool in tools if fnmatchcase(tool.name, pattern)]
+            if not named and tools.down_source_of(pattern):
+                continue
             if not named:
                 close = suggestion(pattern, (tool.name for tool in tools))
                 yield f'{label}: "{pattern}" matches no tool.{close}'

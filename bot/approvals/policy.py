@@ -161,7 +161,7 @@ def _decision(label: str, rule: Rule, tool: Tool) -> Decision | None:
     if rule.action == "deny":
         refusal = f"It is not allowed, by {label}. {rule.reason}".strip()
         return Decision(label, refusal=refusal, by_denial=True)
-    if tool.name in rule.tools:
+    if any(name in rule.tools for name in tool.rule_names):
         return Decision(label)
     # A glob may come to match a tool that nobody had in mind, so it frees only harmless reads.
     if tool.kind is Kind.WRITE:

@@ -164,7 +164,7 @@ class Rule(Section):
 
     def covers(self, tool: Tool) -> bool:
         return self.kind in (None, tool.kind) and any(
-            fnmatchcase(tool.name, pattern) for pattern in self.tools
+            fnmatchcase(name, pattern) for pattern in self.tools for name in tool.rule_names
         )
 
     def applies_in(self, channel_id: str) -> bool:

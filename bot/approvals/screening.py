@@ -78,20 +78,34 @@ class Limits:
 class Screen:
     def __init__(self, tools: Registry, policy: Policy, roles: Roles, limits: Limits) -> None:
         self.tools = tools
+        self.own: dict[str, Tool] = {}  # the bot's own
         self.policy = policy
         self.roles = roles
         self.runner = Runner(limits.timeout, limits.max_result_chars, limits.scrub)
 
+    def tool(self, name: str) -> Tool | None:
+        return self.tools.get(name) or self.own.get(name)
+
     async def offered(self, person: Person, channel_id: str) -> list[Tool]:
-        """The tools that this person could use here, with some arguments."""
+        return list(filter(await self.reach(person, channel_id), self.tools))
+
+    async def reach(self, person: Person, channel_id: str) -> Callable[[Tool], bool]:
+        """Tells whether this person could use a tool here, with some arguments."""
         roster = await self.roles.roster()
-        return [tool for tool in self.tools if self._in_reach(tool, person, channel_id, roster)]
+
+        def may_use(tool: Tool) -> bool:
+            try:
+                return not tool.undoes and not self.policy.bar(tool, person.id, channel_id, roster)
+            except Unreachable:
+                return True  # so that the person hears why it is refused, not that it is missing
+
+        return may_use
 
     async def may_see(self, call: Call, person: Person, channel_id: str) -> bool:
         """Whether this person could have made the same call here."""
         if call.requester_id == person.id or call.latest is None:
             return call.requester_id == person.id or call.state is not CallState.FAILED
-        if (tool := self.tools.get(call.tool)) is None:
+        if (tool := self.tool(call.tool)) is None:
             return False
         with suppress(Unreachable):
             roster = await self.roles.roster()
@@ -105,8 +119,12 @@ class Screen:
         return False
 
     async def proposal(
-        self, name: str, proposed: Any, person: Person, channel_id: str
+        self, name: str, proposed: Any, person: Person, channel_id: str, *, by_code: bool = False
     ) -> Screened | Rejected:
+        """`by_code` says that neither the model nor a person chose the arguments."""
+        if not by_code and (tool := self.tool(name)) and tool.undoes:
+            reason = f"Only the Undo button of a {tool.undoes.name} receipt can propose this."
+            return Rejected(name, proposed, CallState.REFUSED, reason, tool)
         try:
             return await self._screen(name, proposed, person, channel_id, None)
         except Unreachable as error:
@@ -116,7 +134,9 @@ class Screen:
     async def again(self, call: Call, *, fresh_preview: bool) -> Screened | Rejected:
         """Screen a stored call under today's tools, rules and roles. Raises Unreachable."""
         person = await self.roles.directory.person(call.requester_id)
-        tool, stored = self.tools.get(call.tool), call.revision
+        tool, stored = self.tool(call.tool), call.revision
+        if tool is None and (source := self.tools.down_source_of(call.tool)):
+            raise Unreachable(f"The source {source} is down.")
         if tool is None:
             return Rejected(call.tool, None, CallState.REFUSED, "Its tool has been removed.")
         if tool.fingerprint != stored.fingerprint:
@@ -136,13 +156,15 @@ class Screen:
         stored: Revision | None,
         fresh_preview: bool = True,
     ) -> Screened | Rejected:
-        tool = self.tools.get(name)
+        tool = self.tool(name)
 
         def reject(state: CallState, reason: str, *problems: tuple[str, str]) -> Rejected:
             return Rejected(name, proposed, state, reason, tool, problems)
 
         if not self.roles.access.may_ask(person):
             return reject(CallState.REFUSED, OUTSIDER)
+        if tool is None and (source := self.tools.down_source_of(name)):
+            return reject(CallState.FAILED, f"The source {source} is down. Try again later.")
         if tool is None:
             close = suggestion(name, (t.name for t in await self.offered(person, channel_id)))
             return reject(CallState.INVALID, f"There is no tool called {name[:100]}.{close}")
@@ -182,12 +204,6 @@ class Screen:
             # One more than the seats, since the requester may be among them.
             roster = await self.roles.vet_enough(roster, names, len(terms.seats) + 1)
         return Screened(tool, proposed, arguments.exact, exact, facts, person, roster, match)
-
-    def _in_reach(self, tool: Tool, person: Person, channel_id: str, roster: Roster) -> bool:
-        try:
-            return self.policy.bar(tool, person.id, channel_id, roster) is None
-        except Unreachable:
-            return True  # so that the person hears why it is refused, not that it does not exist
 
 
 def _validated(tool: Tool, proposed: Any) -> Arguments:

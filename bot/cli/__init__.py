@@ -22,6 +22,7 @@ ConfigOption = Annotated[
     Path | None,
     typer.Option("--config", "-c", metavar="FILE", help="The settings. [default: askfirst.toml]"),
 ]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.callback()
@@ -77,13 +78,21 @@ def run(context: typer.Context, config: ConfigOption = None) -> None:
 
 
 @tools_app.callback(invoke_without_command=True)
-def tools(context: typer.Context, config: ConfigOption = None) -> None:
-    """List the tools, or explain what the rules make of a call."""
+def tools(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """List the tools, lint them, or explain what the rules make of a call."""
     context.obj = _path(context, config)
     if context.invoked_subcommand is None:
         from askfirst.bot.cli.tools import list_tools
 
-        _run(list_tools(context.obj))
+        _run(list_tools(context.obj, as_json=as_json))
+
+
+@tools_app.command()
+def lint(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Flag what makes a model choose tools badly. The exit status is 1 if anything does."""
+    from askfirst.bot.cli.tools import lint_tools
+
+    _run(lint_tools(_path(context, config), as_json=as_json))
 
 
 @tools_app.command()

@@ -21,8 +21,10 @@ from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.storage import store
 from askfirst.tools.registry import Registry
+from askfirst.tools.sources.supply import supplied
 from askfirst.tools.tool import DefinitionError, Tool
 
+MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_offered`
 _FAILURES = (*app.PROBLEMS, DefinitionError, Unreachable)
 _MODEL_FIXES = {
     Trouble.MISCONFIGURED: "Check GEMINI_API_KEY, and `name` under [model].",
@@ -69,7 +71,7 @@ async def examine(path: Path) -> bool:
         with chart.checking("Slack"):
             await _slack(chart, config)
         with chart.checking("Model"):
-            await _model(chart, config, list(tools or ()))
+            await _model(chart, config, list(tools or ())[:MAX_DECLARED])
         if tools:
             _rules(chart, config, tools)
     print(f"\n{chart.failures} to fix." if chart.failures else "\nReady for `askfirst run`.")
@@ -77,16 +79,23 @@ async def examine(path: Path) -> bool:
 
 
 async def _sources(chart: Chart, config: Config) -> Registry | None:
-    loaded = {}
+    async with supplied(config.settings.sources, chart.scrub) as (tools, faults):
+        problems = tools.troubles | config.source_problems(faults)
     for name, source in config.settings.sources.items():
         with chart.checking(f"Source {name}"):
-            loaded[name] = config.load_source(name)
+            if name in problems:
+                raise SettingsError(problems[name])
             await source.check()
-            chart.passed(f"Source {name}", ", ".join(tool.name for tool in loaded[name]))
-    with chart.checking("Tools"):
-        if len(loaded) == len(config.settings.sources):
-            return config.registry(loaded)
-    return None
+            names = [tool.name for tool in tools.sources[name]]
+            more = f" and {len(names) - 20} more" * (len(names) > 20)
+            chart.passed(f"Source {name}", ", ".join(names[:20]) + more or "no tools")
+            for why in tools.skipped[name]:
+                chart.say("note", f"Source {name}", f"skipped {why}")
+    if problems:
+        return None
+    for problem in config.choice_problems(tools):
+        chart.say("FAIL", "Tools", problem)
+    return tools
 
 
 async def _slack(chart: Chart, config: Config) -> None:

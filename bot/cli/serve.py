@@ -17,8 +17,7 @@ async def serve_bot(path: Path) -> None:
     config = load(path)
     config.export_variables()
     logs.configure(config.redactor())
-    tools = config.registry()
-    async with _signals() as stopped, app.running(config, tools):
+    async with config.open_tools() as tools, _signals() as stopped, app.running(config, tools):
         await stopped.wait()
 
 

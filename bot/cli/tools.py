@@ -1,15 +1,18 @@
-"""`askfirst tools`, and `askfirst tools explain`."""
+"""`askfirst tools`, with `lint` and `explain`."""
 
 import json
 import logging
+import sys
 import time
 from contextlib import AsyncExitStack
+from dataclasses import asdict
 from pathlib import Path
 
 from askfirst.bot import app
 from askfirst.bot.admin.explaining import explanation
+from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
-from askfirst.bot.approvals.policy import DEFAULT, Policy
+from askfirst.bot.approvals.policy import DEFAULT, Decision, Policy, default_for
 from askfirst.bot.approvals.rules import MAX_QUORUM
 from askfirst.bot.config.loading import Config, load
 from askfirst.bot.config.problems import SettingsError
@@ -18,7 +21,10 @@ from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import open_api
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.storage.records import Json
 from askfirst.storage.store import open_reader
+from askfirst.tools import lint
+from askfirst.tools.registry import Registry
 
 
 class WithoutSlack:
@@ -35,13 +41,61 @@ class WithoutSlack:
         raise Unreachable(user_id)
 
 
-async def list_tools(path: Path) -> None:
+async def list_tools(path: Path, *, as_json: bool) -> bool:
     config = _loaded(path)
-    tools, policy = config.registry(), Policy(config.settings.rules)
-    width = max(len(tool.name) for tool in tools)
-    for tool in tools:
-        rules = ", ".join(covering.label for covering in policy.covering(tool)) or DEFAULT
-        print(f"{tool.name:<{width}}  {tool.kind:<5}  {rules}")
+    tools, policy = await _tools(config), Policy(config.settings.rules)
+    listed: list[Json] = [
+        {
+            "name": tool.name,
+            "kind": tool.kind,
+            "source": source,
+            "rules": [_ruling(c.label, c.decision) for c in policy.covering(tool)]
+            or [_ruling(DEFAULT, default_for(tool))],
+            "preview": tool.has_preview,
+            "undo": tool.has_undo,
+            "description": tool.description,
+            "parameters": tool.schema,
+        }
+        for source, its_tools in tools.sources.items()
+        for tool in its_tools
+    ]
+    if as_json:
+        print(json.dumps(listed, indent=2))
+    width = max((len(tool.name) for tool in tools), default=0)
+    for tool in () if as_json else listed:
+        print(f"{tool['name']:<{width}}  {tool['kind']:<5}  {'; '.join(tool['rules'])}")
+    return not tools.troubles
+
+
+async def lint_tools(path: Path, *, as_json: bool) -> bool:
+    tools = await _tools(_loaded(path))
+    found = list(lint.findings(list(tools)))
+    if as_json:
+        print(json.dumps([asdict(finding) for finding in found], indent=2))
+    else:
+        for finding in found:
+            print(f"{finding.tool}: {finding.advice} [{finding.check}]")
+        print(f"{len(found) or 'Nothing'} to look at, in {len(tools)} tools.")
+    return not found and not tools.troubles
+
+
+async def _tools(config: Config) -> Registry:
+    async with config.open_tools() as tools:
+        for source, trouble in tools.troubles.items():
+            print(
+                f"The source {source} is down, so its tools are missing. {trouble}", file=sys.stderr
+            )
+        for source, skipped in tools.skipped.items():
+            for why in skipped:
+                print(f"The source {source} skipped {why}", file=sys.stderr)
+        return tools
+
+
+def _ruling(label: str, decision: Decision | None) -> str:
+    if decision is None:
+        return f"{label}: skipped"
+    asks = f"asks {quorum.describe(decision.terms)}" if decision.terms else "allows"
+    return f"{label}: {'denies' if decision.refusal else asks}"
 
 
 async def explain_call(path: Path, tool: str, args: str, user: str, channel: str | None) -> bool:
@@ -54,7 +108,8 @@ async def explain_call(path: Path, tool: str, args: str, user: str, channel: str
         raise SettingsError(f"--user takes a member id, such as U0123ABCD. {WHERE_IDS_ARE}.")
     config = _loaded(path)
     async with AsyncExitStack() as stack:
-        screen = app.screen_of(config, config.registry(), await _directory(stack, config))
+        tools = await stack.enter_async_context(config.open_tools())
+        screen = app.screen_of(config, tools, await _directory(stack, config))
         records = await stack.enter_async_context(open_reader(config.settings.database))
         # Without a channel, it is one that no rule names.
         channel_id = "D" if channel == "dm" else channel or "C"

@@ -3,12 +3,13 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr, ValidationError
+from pydantic import ValidationError
 
 from askfirst.bot.approvals.people import REQUESTER
 from askfirst.bot.config.environment import Environment, read_environment
@@ -16,7 +17,7 @@ from askfirst.bot.config.problems import Document, Key, SettingsError, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
 from askfirst.bot.runtime.redaction import Redactor, secrets_in
 from askfirst.tools.registry import Registry, suggestion
-from askfirst.tools.tool import DefinitionError, Tool
+from askfirst.tools.sources.supply import supplied
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 
@@ -28,37 +29,38 @@ class Config:
     document: Document
 
     def redactor(self) -> Redactor:
-        sources = self.settings.sources.values()
         marked = [
-            value for source in sources for _, value in source if isinstance(value, SecretStr)
+            secret for source in self.settings.sources.values() for secret in source.secrets()
         ]
         variables = {name: self.environment.get(name) or "" for name in self.environment.values}
-        return Redactor([*secrets_in(variables), *(value.get_secret_value() for value in marked)])
+        return Redactor([*secrets_in(variables), *marked])
 
     def export_variables(self) -> None:
         """Let the operator's tools read `.env` through os.environ."""
         os.environ.update({name: self.environment.values[name] for name in self.environment.lines})
 
-    def load_source(self, name: str) -> list[Tool]:
-        try:
-            return self.settings.sources[name].load(name)
-        except DefinitionError as error:
-            problem = self.document.problem(["sources", name], str(error))
-            raise SettingsError(self.redactor()(problem)) from None
+    @asynccontextmanager
+    async def open_tools(self) -> AsyncIterator[Registry]:
+        """The sources' tools, kept up to date. Only a wrongly defined source is an error."""
+        async with supplied(self.settings.sources, self.redactor()) as (tools, faults):
+            if problems := [*self.source_problems(faults).values()] or self.choice_problems(tools):
+                raise SettingsError("\n".join(problems))
+            yield tools
 
-    def registry(self, sources: Mapping[str, list[Tool]] | None = None) -> Registry:
-        if sources is None:
-            sources = {name: self.load_source(name) for name in self.settings.sources}
-        try:
-            tools = Registry(sources)
-        except DefinitionError as error:
-            raise SettingsError(self.document.problem(["sources"], str(error))) from None
-        for name in self.settings.model.choice.names:
-            if tools.get(name) is None:
-                close = suggestion(name, ["auto", "any", "none", *(tool.name for tool in tools)])
-                message = f'"{name}" is not "auto", "any", "none" or the name of a tool.{close}'
-                raise SettingsError(self.document.problem(["model", "tool_choice"], message))
-        return tools
+    def source_problems(self, faults: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.document.problem(["sources", name], faults[name]) for name in faults}
+
+    def choice_problems(self, tools: Registry) -> list[str]:
+        known = ["auto", "any", "none", *(tool.name for tool in tools)]
+        return [
+            self.document.problem(
+                ["model", "tool_choice"],
+                f'"{name}" is not "auto", "any", "none" or the name of a tool.'
+                + suggestion(name, known),
+            )
+            for name in self.settings.model.choice.names
+            if tools.get(name) is None and not tools.down_source_of(name)
+        ]
 
 
 def load(path: Path, process: Mapping[str, str] = os.environ) -> Config:

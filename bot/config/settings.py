@@ -3,16 +3,19 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from askfirst.bot.approvals.people import ADMINS, GROUP_ID, REQUESTER, USER_ID, Access
 from askfirst.bot.approvals.rules import Rule
 from askfirst.bot.models.settings import ModelSettings
 from askfirst.bot.slack.settings import SlackSettings
-from askfirst.tools.settings import Duration, Many, Place, Section
+from askfirst.tools.settings import Duration, Many, Name, Place, Section
 from askfirst.tools.sources.email import EmailSource
+from askfirst.tools.sources.mcp.settings import McpSource
+from askfirst.tools.sources.openapi.settings import OpenApiSource
 from askfirst.tools.sources.python import PythonSource
 from askfirst.tools.sources.shop import ShopSource
+from askfirst.tools.sources.sql.settings import SqlSource
 
 WHERE_IDS_ARE = "In Slack, open the person's profile, then ⋮ and Copy member ID"
 
@@ -31,8 +34,10 @@ def _member(name: str) -> str:
 
 
 Members = Many[Annotated[str, AfterValidator(_member)]]
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$", max_length=40)]
-AnySource = Annotated[PythonSource | EmailSource | ShopSource, Field(discriminator="type")]
+AnySource = Annotated[
+    PythonSource | SqlSource | McpSource | OpenApiSource | EmailSource | ShopSource,
+    Field(discriminator="type"),
+]
 
 
 class Limits(Section):
@@ -46,6 +51,8 @@ class Limits(Section):
     """For a tool that sets none. A write that overruns has an unknown outcome."""
     max_result_chars: int = Field(default=20_000, ge=100)
     """A longer result is cut, and the model is told."""
+    max_tools_offered: int = Field(default=40, ge=10, le=500)
+    """With more than this open to a person, the model searches for the ones that it needs."""
     max_history_chars: int = Field(default=400_000, ge=0)
     """Earlier turns beyond this are left out, whole."""
 

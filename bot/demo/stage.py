@@ -46,7 +46,8 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
         inbox = await stack.enter_async_context(Inbox().serving())
         config = load(path) if path else _shop_config(folder, inbox)
         config.export_variables()
-        tools = config.registry()
+        logs.configure(config.redactor(), logging.WARNING)
+        tools = await stack.enter_async_context(config.open_tools())
         workspace = cast.workspace_for(config.settings) if path else cast.shop_workspace()
         slack = await stack.enter_async_context(LocalSlack(workspace).serving())
 
@@ -115,8 +116,10 @@ def _suggestions(tools: Registry) -> list[cast.Suggestion]:
         return field["enum"][0] if "enum" in field else blanks.get(str(field.get("type")), 1)
 
     suggestions = []
-    for tool in list(tools)[:MAX_SUGGESTIONS]:
+    for tool in [tool for tool in tools if not tool.undoes][:MAX_SUGGESTIONS]:
         fields = tool.schema["properties"]
-        arguments = {name: example(fields[name]) for name in tool.schema.get("required", ())}
+        arguments = {
+            name: example(fields.get(name, {})) for name in tool.schema.get("required", ())
+        }
         suggestions.append(cast.Suggestion(tool.name, f"{tool.name} {json.dumps(arguments)}"))
     return suggestions

@@ -130,7 +130,11 @@ def _body(request: Request, signer: str | None) -> Json:
     }
     if request.tools:
         declarations = [
-            {"name": t.name, "description": t.description, "parameters_json_schema": t.schema}
+            {
+                "name": t.name,
+                "description": t.description or t.name,
+                "parameters_json_schema": t.schema,
+            }
             for t in request.tools
         ]
         calling: Json = {"mode": request.choice.mode.upper()}

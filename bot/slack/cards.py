@@ -206,7 +206,7 @@ def _controls(story: Story, is_whole: bool) -> list[Json]:
             button("Approve", Action.APPROVE, value, "primary"),
             button("Deny", Action.DENY, value, "danger"),
         ]
-        if call.revision.arguments:
+        if call.revision.arguments and call.origin.link is not Link.UNDOES:
             controls.append(button("Edit", OPEN_EDIT, value))
         if quorum.unaccepted(call, story.votes):
             controls.append(button("Accept edit", Action.ACCEPT, value))

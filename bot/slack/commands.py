@@ -96,6 +96,7 @@ class Commands:
                 f"*Running* since {moment(status.started_at)}",
                 f"*Model* {escape(status.model)}",
                 f"*Tools* {status.tools}",
+                *(f"⚠️ *Source {name} is down*" for name in status.down),
                 f"*Waiting for approval* {status.pending}",
                 f"*Unknown outcomes* {status.unknown}",
                 f"*Messages not yet delivered* {status.undelivered}",

@@ -9,6 +9,7 @@ from typing import Any
 from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, rich
 from askfirst.bot.slack.text import chunks, reveal, shorten
 from askfirst.storage.records import Json
+from askfirst.tools.tool import UNFORESEEN
 from askfirst.tools.values import same
 
 _ABSENT: Any = object()
@@ -99,6 +100,8 @@ def pages(parts: Sequence[Part]) -> list[list[Json]]:
 
 
 def _preview(before: Any, after: Any) -> list[Part]:
+    if after == UNFORESEEN:
+        return [Part("As it is now", list(_differences("", before, before)))]
     fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
     if not any(field.changes for field in fields):
         return [Part("Nothing would change", fields)]

@@ -46,7 +46,7 @@ def test_links_lead_somewhere_and_examples_load(page, tmp_path):
         top = "" if "admins =" in settings else 'admins = ["UADMIN"]\n'
         source = "" if "[sources." in settings else '\n[sources.shop]\ntype = "shop"'
         (tmp_path / "askfirst.toml").write_text(top + settings + source)
-        variables = dict.fromkeys(re.findall(r"\$\{(\w+)", settings), "a-secret")
+        variables = dict.fromkeys(re.findall(r"\$\{(\w+)", settings), "sqlite:///a-secret")
         assert load(tmp_path / "askfirst.toml", variables).settings.sources
 
 

@@ -187,10 +187,11 @@ class World:
         """Start the bot in this process, or restart it."""
         await self.stop()
         config = load(self.configure(settings, **parts), self.variables)
-        sources = {name: config.load_source(name) for name in config.settings.sources}
+        self.tools = await self._running.enter_async_context(config.open_tools())
+        self.tools.put("test", tools)
         running = app.running(
             config,
-            config.registry(sources | {"test": list(tools)}),
+            self.tools,
             clock=lambda: time.time() + self.offset,
             sleep=self._pause,
             shutdown_seconds=0.05,

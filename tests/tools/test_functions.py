@@ -287,7 +287,7 @@ def test_names_that_gemini_would_refuse_are_caught_at_start():
         ({"a": [named("größe")]}, "models refuse"),
         ({"a": [named("x" * 65)]}, "models refuse"),
         ({"a": [named("same")], "b": [named("same")]}, "sources `a` and `b`"),
-        ({"a": [named(f"t{n}") for n in range(513)]}, "at most 512"),
+        ({"a": [named("search_tools")]}, "of its own"),
     ):
         with pytest.raises(DefinitionError, match=advice):
             Registry(sources)

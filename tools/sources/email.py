@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 
 from askfirst.tools.functions import FunctionTool
 from askfirst.tools.settings import Duration, Many, Place, is_loopback
-from askfirst.tools.sources.source import Source
+from askfirst.tools.sources.source import LocalSource
 from askfirst.tools.tool import Context, DefinitionError, Kind, Tool, ToolError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _ADDRESS = re.compile(
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
-class EmailSource(Source):
+class EmailSource(LocalSource):
     type: Literal["email"]
     host: str = Field(min_length=1)
     """The SMTP server."""

@@ -10,11 +10,11 @@ from typing import Literal
 
 from askfirst.tools.registry import suggestion
 from askfirst.tools.settings import Place, decoded
-from askfirst.tools.sources.source import Source
+from askfirst.tools.sources.source import LocalSource
 from askfirst.tools.tool import DefinitionError, Tool
 
 
-class PythonSource(Source):
+class PythonSource(LocalSource):
     type: Literal["python"]
     path: Place
     """A file of tools."""
@@ -74,7 +74,8 @@ def _refuse_redefinitions(tree: ast.Module) -> None:
 
 def _explain(path: Path, error: BaseException) -> str:
     if isinstance(error, SyntaxError):
-        return f"{error.filename or path}, line {error.lineno}: {error.msg}."
+        line = f", line {error.lineno}" if error.lineno else ""
+        return f"{error.filename or path}{line}: {error.msg}."
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     where = f"{path}, line {lines[-1]}" if lines else str(path)

@@ -9,11 +9,11 @@ from pydantic import Field
 from askfirst.tools.settings import Place
 from askfirst.tools.shop import database
 from askfirst.tools.sources.python import load_file, tools_of
-from askfirst.tools.sources.source import Source
+from askfirst.tools.sources.source import LocalSource
 from askfirst.tools.tool import DefinitionError, Tool
 
 
-class ShopSource(Source):
+class ShopSource(LocalSource):
     type: Literal["shop"]
     database: Place = Field(default=Path("shop.db"), validate_default=True)
     """The example shop's file, made and seeded if need be."""

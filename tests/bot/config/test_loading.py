@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from askfirst.bot.config.loading import load
@@ -28,6 +30,14 @@ ENV = "SLACK_BOT_TOKEN=xoxb-1\nSLACK_APP_TOKEN=xapp-2\nGEMINI_API_KEY=key-three\
 TOOLS = 'from askfirst import read_tool\n\n@read_tool\ndef ping() -> str:\n    """Größe."""\n'
 
 
+def tools_of(config):
+    async def opened():
+        async with config.open_tools() as tools:
+            return list(tools)
+
+    return asyncio.run(opened())
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(settings=SETTINGS, env=ENV, tools=TOOLS, saved=str.encode, process=None):
@@ -38,7 +48,7 @@ def read(tmp_path):
             config.settings.model_dump(),
             config.environment.slack(config.settings),
             config.environment.model_key(config.settings),
-            [(tool.description, tool.fingerprint) for tool in config.registry()],
+            [(tool.description, tool.fingerprint) for tool in tools_of(config)],
         )
 
     return read

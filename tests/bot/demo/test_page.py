@@ -1,6 +1,5 @@
 """The demo, in real Chromium."""
 
-import os
 import shutil
 
 import aiohttp
@@ -8,6 +7,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from askfirst.bot.demo.stage import staged
+from servers import require
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -22,9 +22,7 @@ def no_real_model(monkeypatch):
 
 @pytest.fixture
 async def browser_page():
-    if CHROMIUM is None:
-        skip_or_fail = pytest.fail if os.environ.get("CI") else pytest.skip
-        skip_or_fail("Chromium is not on PATH. On Debian: apt-get install chromium")
+    require(CHROMIUM, "chromium")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=CHROMIUM)
         page = await browser.new_page()

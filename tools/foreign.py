@@ -1,0 +1,157 @@
+"""Tools that another system describes with a JSON Schema.
+
+The model gets a plainer copy of the schema. Arguments are checked against the original.
+"""
+
+import hashlib
+import re
+from contextlib import suppress
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError, validators
+from referencing import Registry as References
+
+from askfirst.tools import schemas
+from askfirst.tools.tool import Arguments, DefinitionError, InvalidArguments, Json, Kind, Tool
+from askfirst.tools.values import compact
+
+MAX_SCHEMA_CHARS = 50_000
+MAX_DESCRIPTION_CHARS = 4_000
+
+# The keywords that Gemini is on record as accepting.
+_KEPT = (
+    *("type", "description", "enum", "default", "required", "pattern", "minimum", "maximum"),
+    *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
+)
+_IN_WORDS = {
+    "format": "Format:",
+    "exclusiveMinimum": "Above",
+    "exclusiveMaximum": "Below",
+    "multipleOf": "A multiple of",
+}
+
+
+class ForeignTool(Tool):
+    def __init__(self, name: str, kind: Kind, description: str, original: Json) -> None:
+        """Raises DefinitionError if the schema cannot be adapted."""
+        self.name, self.kind = name, kind
+        self.description = description.strip()[:MAX_DESCRIPTION_CHARS]
+        self.original = original
+        default = Draft202012Validator
+        try:
+            dialect = validators.validator_for(original, default=default)
+            dialect.check_schema(original)
+            self.schema = adapted(original)
+        except SchemaError as error:
+            raise DefinitionError(f"Its schema is not valid: {error.message[:200]}.") from None
+        except (RecursionError, AttributeError, TypeError):
+            raise DefinitionError("Its schema is malformed, or nested too deep.") from None
+        # With an empty registry, a reference is never fetched.
+        self._validator = dialect(
+            original, registry=References(), format_checker=default.FORMAT_CHECKER
+        )
+        # A schema that is silent about other arguments allows them. Here they are a mistake.
+        self._takes_others = bool(
+            original.get("additionalProperties") or original.get("patternProperties")
+        )
+
+    def validate(self, proposed: object) -> Arguments:
+        schemas.as_text(proposed)
+        arguments, known = _whole_numbers(proposed), self.schema["properties"]
+        if not self._takes_others and (extra := [name for name in arguments if name not in known]):
+            problem = f"No such parameter. This tool takes: {', '.join(known) or 'nothing'}"
+            raise InvalidArguments([(extra[0][:200], problem)])
+        schemas.require_valid(self._validator, arguments)
+        return Arguments(arguments, _decimals_as_numbers(arguments, self.schema))
+
+
+def tool_name(source: str, foreign: str) -> str:
+    """`<source>_<tool>`, in the letters and the length that models take."""
+    name = f"{source}_{re.sub(r'[^A-Za-z0-9_-]+', '_', foreign)}"
+    if len(name) <= 64:
+        return name
+    return f"{name[:57]}_{hashlib.sha256(foreign.encode()).hexdigest()[:6]}"
+
+
+def adapted(original: Json) -> Json:
+    schema = _plain(schemas.inlined(original))
+    # Models want an object at the root, so alternatives there become optional properties.
+    for option in schema.pop("anyOf", ()):
+        schema["properties"] = option.get("properties", {}) | schema.get("properties", {})
+    if schema.setdefault("type", "object") != "object":
+        raise DefinitionError("Its arguments are not an object.")
+    schema.setdefault("properties", {})
+    text = compact(schema)
+    if len(text) > MAX_SCHEMA_CHARS:
+        raise DefinitionError(f"Its schema is over {MAX_SCHEMA_CHARS:,} characters.")
+    if '"$ref":' in text:
+        raise DefinitionError("Its schema has a property called $ref, which models refuse.")
+    return schema
+
+
+def _plain(node: Any) -> Json:
+    if not isinstance(node, dict):
+        return {}
+    schema: Json = {key: node[key] for key in _KEPT if key in node}
+    if "properties" in node:
+        named = node["properties"].items()
+        schema["properties"] = {name: _plain(item) for name, item in named if item is not False}
+    if isinstance(others := node.get("additionalProperties"), bool | dict):
+        schema["additionalProperties"] = _plain(others) if isinstance(others, dict) else others
+    if "items" in node or node.get("type") == "array":
+        schema["items"] = _plain(node.get("items"))
+    for key in node.keys() & {"anyOf", "prefixItems"}:
+        schema[key] = [_plain(item) for item in node[key]]
+    if node.get("format") == "date":
+        schema["format"] = "date"
+    notes = [f"{words} {node[key]}." for key, words in _IN_WORDS.items() if key in node]
+    if notes:
+        schema["description"] = " ".join([schema.get("description", ""), *notes]).strip()
+    for part in map(_plain, node.get("allOf", ())):
+        schema = _merged(part, schema)
+    for name in schema.get("required", ()):
+        schema.setdefault("properties", {}).setdefault(name, {})
+    return _one_type_each(schema)
+
+
+def _merged(one: Json, other: Json) -> Json:
+    both = one | other
+    if "properties" in both:
+        both["properties"] = one.get("properties", {}) | other.get("properties", {})
+    if "required" in both:
+        both["required"] = list(dict.fromkeys(one.get("required", []) + other.get("required", [])))
+    return both
+
+
+def _one_type_each(schema: Json) -> Json:
+    if not isinstance(schema.get("type"), list):
+        return schema
+    shared = {key: schema.pop(key) for key in ("description", "default") if key in schema}
+    options = [{"type": t} if t == "null" else schema | {"type": t} for t in schema["type"]]
+    return shared | {"anyOf": options}
+
+
+def _whole_numbers(value: Any) -> Any:
+    """5.0 as 5: JSON does not tell them apart, but a URL or a strict server does."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
+
+
+def _decimals_as_numbers(value: Any, schema: Json) -> Any:
+    """For conditions. A decimal is what a schema takes either as a number or as a string."""
+    options = schema.get("anyOf", [schema])
+    if isinstance(value, str) and any(option.get("type") == "number" for option in options):
+        with suppress(ValueError):
+            if abs(number := float(value)) < 1e300:
+                return number
+    if isinstance(value, dict):
+        known = {k: v for option in options for k, v in option.get("properties", {}).items()}
+        return {key: _decimals_as_numbers(item, known.get(key, {})) for key, item in value.items()}
+    if isinstance(value, list):
+        items: Json = next((option["items"] for option in options if "items" in option), {})
+        return [_decimals_as_numbers(item, items) for item in value]
+    return value

@@ -1,0 +1,88 @@
+"""Finding tools by words, with SQLite's full-text index."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+from askfirst.tools.tool import Tool
+
+MAX_WORDS = 40
+_FILLER = frozenset(
+    [
+        "a",
+        "an",
+        "and",
+        "are",
+        "can",
+        "could",
+        "do",
+        "does",
+        "for",
+        "from",
+        "how",
+        "i",
+        "in",
+        "is",
+        "it",
+        "me",
+        "my",
+        "of",
+        "on",
+        "or",
+        "our",
+        "please",
+        "that",
+        "the",
+        "this",
+        "to",
+        "was",
+        "we",
+        "what",
+        "which",
+        "with",
+        "would",
+        "you",
+    ]
+)
+
+
+class Index:
+    def __init__(self, tools: Iterable[Tool]) -> None:
+        self._tools = list(tools)
+        self._named = {tool.name.lower(): tool for tool in self._tools}
+        self._index = sqlite3.connect(":memory:", check_same_thread=False)
+        self._index.execute(
+            "CREATE VIRTUAL TABLE t USING fts5(name, about, takes, tokenize=porter)"
+        )
+        self._index.executemany(
+            "INSERT INTO t (rowid, name, about, takes) VALUES (?, ?, ?, ?)",
+            (
+                (n, _spaced(t.name), t.description, _spaced(" ".join(t.schema["properties"])))
+                for n, t in enumerate(self._tools)
+            ),
+        )
+
+    def __del__(self) -> None:
+        self._index.close()
+
+    def search(self, text: str) -> Iterator[Tool]:
+        """Best first. A tool that is named outright comes before the rest."""
+        names = dict.fromkeys(re.findall(r"[\w-]+", text.lower()))
+        named = [self._named[name] for name in names if name in self._named]
+        yield from named
+        wanted = [word for word in dict.fromkeys(words_in(text)) if word not in _FILLER]
+        if wanted:
+            query = " OR ".join(f'"{word}"' for word in wanted[:MAX_WORDS])
+            ranked = "SELECT rowid FROM t WHERE t MATCH ? ORDER BY bm25(t, 4, 2, 1), rowid"
+            for (number,) in self._index.execute(ranked, [query]).fetchall():
+                if self._tools[number] not in named:
+                    yield self._tools[number]
+
+
+def words_in(text: str) -> list[str]:
+    """Of prose, snake_case and camelCase alike."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+
+
+def _spaced(text: str) -> str:
+    return " ".join(words_in(text))

@@ -1,0 +1,65 @@
+"""The settings of an `mcp` source."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from askfirst.tools.settings import Duration, Headers, Many, Place, Url
+from askfirst.tools.sources.source import Outlet, Source, credentials_in
+
+
+class McpSource(Source):
+    type: Literal["mcp"]
+    command: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """A program and its arguments, for a server on standard input and output."""
+    env: dict[str, str] = Field(default_factory=dict, repr=False)
+    """Its variables. Of the bot's it gets only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    cwd: Place = Field(default=Path(), validate_default=True)
+    """The folder in which it runs."""
+    url: Url | None = None
+    """In place of `command`, a server on streamable HTTP."""
+    headers: Headers = Field(default_factory=dict, repr=False)
+    """Sent with each request to `url`."""
+    include: Many[str] = ("*",)
+    """The server's tools to take, by their own names or by patterns."""
+    exclude: Many[str] = ()
+    """Those to leave out."""
+    reads: Many[str] = ()
+    """Those that change nothing. Every other tool is a write."""
+    open_world: Many[str] = ()
+    """Reads whose destination the model picks, which the requester confirms."""
+    trust_annotations: bool = False
+    """Believe the server about which tools are read-only, and which reach the open world."""
+    trust_errors: bool = False
+    """Believe that a write which reports an error changed nothing. Otherwise it is unknown."""
+    timeout: Duration = 30
+    """For connecting, and for one call."""
+    refresh: Duration = 30
+    """How often to ask for the tool list, which also shows that the server is up."""
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _words(cls, command: Any) -> Any:
+        return shlex.split(command) if isinstance(command, str) else command
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("Give either `command` or `url`")
+        unused = self.model_fields_set & ({"env", "cwd"} if self.url else {"headers"})
+        if unused:
+            raise ValueError(
+                f"`{min(unused)}` has no effect with `{'url' if self.url else 'command'}`"
+            )
+        return self
+
+    async def serve(self, outlet: Outlet) -> None:
+        from askfirst.tools.sources.mcp.link import Link
+
+        await Link(self, outlet).serve()
+
+    def secrets(self) -> Iterator[str]:
+        return credentials_in(self.headers | self.env)

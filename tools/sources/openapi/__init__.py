@@ -1,0 +1,1 @@
+"""Operations of an HTTP API, from its OpenAPI description."""

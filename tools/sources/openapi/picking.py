@@ -1,0 +1,133 @@
+"""From an `openapi` source's settings to its tools."""
+
+import re
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from urllib.parse import urljoin
+
+from askfirst.tools.foreign import tool_name
+from askfirst.tools.functions import in_thread
+from askfirst.tools.registry import suggestion
+from askfirst.tools.sources.openapi.description import Description, Operation
+from askfirst.tools.sources.openapi.operations import OperationTool
+from askfirst.tools.sources.openapi.requests import Request, Shape
+from askfirst.tools.sources.openapi.service import Service, same_origin
+from askfirst.tools.sources.openapi.settings import OpenApiSource, Picked
+from askfirst.tools.sources.source import Down, Outlet
+from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError, Unsure
+
+_MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
+
+
+async def offer_tools(source: OpenApiSource, outlet: Outlet) -> None:
+    data = await _spec(source)
+    try:
+        outlet.offer(*await in_thread(lambda: _tools(source, outlet.name, Description(data))))
+    except _MALFORMED as error:
+        raise DefinitionError(f"`spec` does not follow OpenAPI ({error!r}).") from None
+
+
+async def _spec(source: OpenApiSource) -> bytes:
+    if "://" not in source.spec:
+        try:
+            return Path(source.spec).read_bytes()
+        except OSError as error:
+            raise DefinitionError(f"Cannot read {source.spec}: {error.strerror}.") from None
+    service = Service(source.spec, source.timeout)
+    if same_origin(source.spec, source.base_url or source.spec):
+        service = _authenticated(service, source, None)
+    try:
+        return (await service.send(Request("GET", "", []), is_write=False)).data
+    except (ToolError, Unsure) as error:
+        raise Down(f"Cannot fetch `spec`. {str(error)[:300]}") from None
+
+
+def _tools(source: OpenApiSource, name: str, api: Description) -> tuple[list[Tool], list[str]]:
+    service = _authenticated(Service(_base_url(source, api), source.timeout), source, api)
+    supplied = {key.lower() for key in (*service.headers, *service.query, "Idempotency-Key")}
+    picks = [(key, _one(api, p.operation or key), p) for key, p in source.tools.items()]
+    taken = {operation.route for _, operation, _ in picks}
+    for pattern in source.operations:
+        for operation in _matching(api, pattern):
+            if operation.route not in taken:
+                taken.add(operation.route)
+                picks.append((operation.id, operation, Picked()))
+    tools: list[Tool] = []
+    skipped = []
+    for key, operation, picked in picks:
+        looking = _one(api, picked.preview) if picked.preview else None
+        try:
+            preview = Shape(api, looking, supplied) if looking else None
+            shape = Shape(api, operation, supplied)
+            tool = OperationTool(tool_name(name, key), shape, picked, service, preview)
+        except (DefinitionError, *_MALFORMED) as error:
+            why = error if isinstance(error, DefinitionError) else "It does not follow OpenAPI."
+            skipped.append(f"{operation.route}: {why}")
+            continue
+        if preview:
+            _require_fitting(key, tool, preview)
+        tools.append(tool)
+    return tools, skipped
+
+
+def _require_fitting(key: str, tool: OperationTool, preview: Shape) -> None:
+    if preview.operation.method != "GET" or tool.kind is not Kind.WRITE:
+        raise DefinitionError(f"tools.{key}: `preview` names a GET, and is for a write.")
+    if missing := set(preview.schema["required"]) - set(tool.schema.get("required", ())):
+        raise DefinitionError(
+            f"tools.{key}: its preview needs `{min(missing)}`, which the write does not."
+        )
+
+
+def _matching(api: Description, pattern: str) -> list[Operation]:
+    spelt = re.sub(r"^(\w+)\s+(?=/)", lambda method: f"{method[1].upper()} ", pattern)
+    found = [
+        operation
+        for operation in api.operations
+        if fnmatchcase(operation.id, spelt) or fnmatchcase(operation.route, spelt)
+    ]
+    if not found:
+        known = [name for operation in api.operations for name in (operation.id, operation.route)]
+        close = suggestion(spelt, known) or f" It has, for example: {', '.join(known[:10])}."
+        raise DefinitionError(f'The API has no operation "{pattern}".{close}')
+    return found
+
+
+def _one(api: Description, name: str) -> Operation:
+    first, *others = _matching(api, name)
+    if others:
+        raise DefinitionError(f'"{name}" matches both {first.route} and {others[0].route}.')
+    return first
+
+
+def _base_url(source: OpenApiSource, api: Description) -> str:
+    if source.base_url:
+        return source.base_url
+    is_fetched = "://" in source.spec
+    url = urljoin(source.spec, api.server) if is_fetched else api.server
+    if not url.startswith(("http://", "https://")):
+        raise DefinitionError("The description gives no address for the API. Set `base_url`.")
+    if is_fetched and not same_origin(url, source.spec):
+        # Or else whoever serves the description would choose where the credentials go.
+        raise DefinitionError(f"The description points to {url}. If that is right, set `base_url`.")
+    return url
+
+
+def _authenticated(service: Service, source: OpenApiSource, api: Description | None) -> Service:
+    headers, query, auth = dict(source.headers), {}, source.auth
+    if auth and auth.authorization:
+        headers["Authorization"] = auth.authorization
+    elif auth and auth.key:
+        key, scheme = auth.key.get_secret_value(), api.key_scheme if api else None
+        if auth.header or auth.query:
+            scheme = {"in": "header" if auth.header else "query", "name": auth.header or auth.query}
+        if scheme is None and api:
+            raise DefinitionError("Say where `auth.key` goes, with `header` or `query`.")
+        if scheme and scheme["in"] == "query":
+            query[scheme["name"]] = key
+        elif scheme and scheme["in"] == "cookie":
+            headers["Cookie"] = f"{scheme['name']}={key}"
+        elif scheme:
+            headers[scheme["name"]] = key
+    return replace(service, headers=headers, query=query)

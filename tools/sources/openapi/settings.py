@@ -1,0 +1,104 @@
+"""The settings of an `openapi` source."""
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import Literal, Self
+
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+
+from askfirst.tools.settings import Duration, Headers, Many, Name, Section, Url
+from askfirst.tools.sources.source import Outlet, Source, credentials_in
+from askfirst.tools.tool import Kind
+
+
+class Auth(Section):
+    bearer: SecretStr | None = None
+    """A token for the Authorization header."""
+    key: SecretStr | None = None
+    """An API key. It goes where the description says, unless `header` or `query` is set."""
+    header: str | None = None
+    """The header that carries `key`."""
+    query: str | None = None
+    """The query parameter that carries `key`."""
+    username: str | None = None
+    """For basic authentication."""
+    password: SecretStr | None = None
+    """For basic authentication."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        ways = ({"bearer"}, {"key"}, {"key", "header"}, {"key", "query"}, {"username", "password"})
+        if self.model_fields_set not in ways:
+            raise ValueError(
+                "Give `bearer`; or `key`, with `header` or `query`; or `username` and `password`"
+            )
+        for secret in (self.bearer, self.key):
+            if secret and not re.fullmatch(r"[ -~]+", secret.get_secret_value()):
+                raise ValueError("The token has a line break, or another stray character")
+        return self
+
+    @property
+    def authorization(self) -> str | None:
+        if self.password is not None:
+            login = f"{self.username}:{self.password.get_secret_value()}"
+            return f"Basic {base64.b64encode(login.encode()).decode()}"
+        return (
+            f"Bearer {self.bearer.get_secret_value().removeprefix('Bearer ')}"
+            if self.bearer
+            else None
+        )
+
+
+class Picked(Section):
+    operation: str | None = None
+    """Its id, or its method and path, as in `"GET /orders/{id}"`. By default, this table's name."""
+    kind: Kind | None = None
+    """`"read"` or `"write"`. By default GET is a read, and the rest are writes."""
+    description: str | None = None
+    """In place of the API's own."""
+    preview: str | None = None
+    """For a write: a GET that shows what it changes. It is given the arguments that it shares."""
+    show: Many[str] | None = None
+    """The fields of the preview to show and to check again. By default, all."""
+
+
+class OpenApiSource(Source):
+    type: Literal["openapi"]
+    spec: str = Field(min_length=1)
+    """The description: a file or a URL, in JSON or YAML."""
+    base_url: Url | None = None
+    """The API's address. By default, the description's first server."""
+    operations: Many[str] = ()
+    """Those to make tools of: ids, or methods and paths, with `*` for any text."""
+    auth: Auth | None = None
+    headers: Headers = Field(default_factory=dict, repr=False)
+    """Sent with each request."""
+    timeout: Duration = 20
+    """For one request."""
+    tools: dict[Name, Picked] = Field(default_factory=dict)
+
+    @field_validator("spec")
+    @classmethod
+    def _beside_settings(cls, spec: str, info: ValidationInfo) -> str:
+        is_url = spec.startswith(("http://", "https://"))
+        return spec if is_url or not info.context else str(info.context["folder"] / spec)
+
+    @model_validator(mode="after")
+    def _picks_something(self) -> Self:
+        if not self.operations and not self.tools:
+            raise ValueError('Pick `operations`, as in operations = ["GET /orders/*"]')
+        return self
+
+    async def serve(self, outlet: Outlet) -> None:
+        from askfirst.tools.sources.openapi.picking import offer_tools
+
+        await offer_tools(self, outlet)
+
+    def secrets(self) -> Iterator[str]:
+        yield from credentials_in(self.headers)
+        if auth := self.auth:
+            yield from (
+                value.get_secret_value() for _, value in auth if isinstance(value, SecretStr)
+            )
+            yield from credentials_in({"Authorization": auth.authorization or ""})

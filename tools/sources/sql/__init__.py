@@ -1,0 +1,1 @@
+"""An operator's SQLite, PostgreSQL or MySQL database as tools."""

@@ -1,0 +1,151 @@
+"""The tables of an operator's database, as they were when the source was loaded."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import types
+
+from askfirst.tools.registry import suggestion
+from askfirst.tools.tool import DefinitionError
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: types.TypeEngine[Any]
+    declared: str  # its type, as the database writes it
+    comment: str
+    refers_to: str
+    is_hidden: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    schema: str | None  # None for the default one
+    name: str
+    columns: Sequence[Column]
+    key: Sequence[str]
+
+    @property
+    def title(self) -> str:
+        return f"{self.schema}.{self.name}" if self.schema else self.name
+
+    @cached_property
+    def visible(self) -> list[str]:
+        return [column.name for column in self.columns if not column.is_hidden]
+
+    def column(self, name: str) -> Column:
+        exact = (column for column in self.columns if column.name == name)
+        near = (column for column in self.columns if column.name.lower() == name.lower())
+        if found := next(exact, None) or next(near, None):
+            return found
+        close = suggestion(name, (column.name for column in self.columns))
+        raise DefinitionError(f"{self.title} has no column `{name}`.{close}")
+
+    def describe(self) -> str:
+        def about(column: Column) -> str:
+            values = "|".join(getattr(column.type, "enums", ()))
+            notes = ["key"] * (column.name in self.key) + [column.refers_to, column.comment]
+            return " ".join(filter(None, [column.name, values or column.declared.lower(), *notes]))
+
+        return f"{self.title}({', '.join(about(c) for c in self.columns if not c.is_hidden)})"
+
+
+class Catalog:
+    def __init__(self, connection: sqlalchemy.Connection, hidden: Sequence[str]) -> None:
+        self._inspector = sqlalchemy.inspect(connection)
+        self._dialect = connection.dialect
+        self._hidden = {name.lower(): name for name in hidden}
+        self._used: set[str] = set()
+        self.default_schema = self._inspector.default_schema_name
+
+    def table(self, schema: str | None, name: str) -> Table:
+        schema = None if schema == self.default_schema else schema or None
+        known = self._names(schema)
+        spellings = {other.lower(): other for other in known} | {other: other for other in known}
+        if (found := spellings.get(name) or spellings.get(name.lower())) is None:
+            raise DefinitionError(
+                f"The database has no table `{name}` that this user can see."
+                + suggestion(name, known)
+            )
+        with warnings.catch_warnings(action="ignore"):  # about types that SQLAlchemy does not know
+            targets = {
+                column: f"→ {key['referred_table']}.{target}"
+                for key in self._inspector.get_foreign_keys(found, schema)
+                for column, target in zip(
+                    key["constrained_columns"], key["referred_columns"], strict=False
+                )
+            }
+            columns = [
+                Column(
+                    column["name"],
+                    column["type"],
+                    self._declared(column["type"]),
+                    column.get("comment") or "",
+                    targets.get(column["name"], ""),
+                    self._is_hidden(schema, found, column["name"]),
+                )
+                for column in self._inspector.get_columns(found, schema)
+            ]
+        key = self._inspector.get_pk_constraint(found, schema)["constrained_columns"]
+        return Table(schema, found, columns, key)
+
+    def followers(self, table: Table, event: str) -> list[str]:
+        """The tables whose foreign keys pass a "delete" or an "update" of this one on to them."""
+        with warnings.catch_warnings(action="ignore"):
+            everyones = self._inspector.get_multi_foreign_keys(table.schema)
+        return sorted(
+            {
+                name
+                for (_, name), keys in everyones.items()
+                for key in keys
+                if key["referred_table"].lower() == table.name.lower()
+                and self._action(name, key, event).upper().startswith(("CASCADE", "SET"))
+            }
+        )
+
+    def can_roll_back(self, table: Table) -> bool:
+        if self._dialect.name != "mysql":
+            return True
+        options = self._inspector.get_table_options(table.name, table.schema)
+        return str(options.get("mysql_engine", "InnoDB")).lower() in ("innodb", "rocksdb")
+
+    def require_hidden_columns(self) -> None:
+        """A misspelt name would hide nothing."""
+        for spelt in self._hidden.keys() - self._used:
+            raise DefinitionError(
+                f"`hidden_columns` names {self._hidden[spelt]}, which is not a column of any "
+                "table that this source uses. Check its spelling."
+            )
+
+    def _action(self, name: str, key: Any, event: str) -> str:
+        if self._dialect.name != "sqlite":
+            return str(key.get("options", {}).get(f"on{event}", ""))
+        # SQLAlchemy misses the actions of keys that are declared beside their column.
+        query = f'SELECT on_{event} FROM pragma_foreign_key_list(?) WHERE "from" = ?'
+        connection: Any = self._inspector.bind
+        return str(
+            connection.exec_driver_sql(query, (name, key["constrained_columns"][0])).scalar()
+        )
+
+    def _names(self, schema: str | None) -> list[str]:
+        inspector = self._inspector
+        names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
+        if self._dialect.name == "postgresql":
+            names += inspector.get_materialized_view_names(schema)
+        return names
+
+    def _declared(self, kind: types.TypeEngine[Any]) -> str:
+        if isinstance(kind, types.NullType):
+            return ""
+        return kind.compile(self._dialect).partition(" COLLATE")[0].partition(" CHARACTER SET")[0]
+
+    def _is_hidden(self, schema: str | None, table: str, column: str) -> bool:
+        forms = (column, f"{table}.{column}", f"{schema or self.default_schema}.{table}.{column}")
+        found = self._hidden.keys() & {form.lower() for form in forms}
+        self._used |= found
+        return bool(found)

@@ -1,0 +1,117 @@
+"""Making a SQL source's tools, and trying each statement against the database."""
+
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import sqlalchemy
+from sqlglot import exp
+
+from askfirst.tools.sources.source import Down
+from askfirst.tools.sources.sql.catalog import Catalog
+from askfirst.tools.sources.sql.foretelling import forecast, target_of
+from askfirst.tools.sources.sql.guard import Guard
+from askfirst.tools.sources.sql.reads import NamedRead, query_tools
+from askfirst.tools.sources.sql.sessions import Database, cause
+from askfirst.tools.sources.sql.settings import SqlSource
+from askfirst.tools.sources.sql.statements import StatementTool, bound
+from askfirst.tools.sources.sql.undoing import Restoring
+from askfirst.tools.sources.sql.writes import NamedWrite
+from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError
+
+_SAMPLES = {
+    "integer": 1,
+    "number": 1.0,
+    "decimal": Decimal(1),
+    "boolean": True,
+    "date": date(2000, 1, 1),
+    "datetime": datetime(2000, 1, 1, tzinfo=UTC),
+}
+
+
+def tools_of(source: SqlSource, name: str, scrub: Callable[[str], str]) -> list[Tool]:
+    database = Database(source.url.get_secret_value(), source.timeout)
+    try:
+        with database.engine.connect() as connection:
+            catalog = Catalog(connection, source.hidden_columns)
+            tables = [catalog.table(*title.rpartition(".")[::2]) for title in source.tables]
+            guard = Guard(database.kind.dialect, catalog.default_schema, tables, source.functions)
+            tools = query_tools(name, source, database, tables, guard) if tables else []
+            for key, named in source.tools.items():
+                title = f"{name}_{key}"
+                try:
+                    if named.kind is Kind.READ:
+                        tools.append(_read(NamedRead(title, named, database, source), catalog))
+                    else:
+                        write = NamedWrite(title, named, database, source.timeout, scrub)
+                        tools += _write(write, catalog)
+                except DefinitionError as error:
+                    raise DefinitionError(f"tools.{key}: {error}") from None
+            catalog.require_hidden_columns()
+    except sqlalchemy.exc.DBAPIError as error:
+        raise Down(f"Cannot use the database: {cause(error)}. Check the source's `url`.") from None
+    return tools
+
+
+def _read(tool: NamedRead, catalog: Catalog) -> Tool:
+    tree = tool.statement.tree
+    if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
+        raise DefinitionError('A read must be a SELECT. To change rows, set kind = "write".')
+    _try(tool, tool.statement.sql)
+    hidden = set()
+    for node in tree.find_all(exp.Table):
+        try:
+            table = catalog.table(node.db, node.name)
+        except DefinitionError:
+            continue  # a WITH, or a function
+        hidden |= {column.name for column in table.columns if column.is_hidden}
+    # A column that the operator asks for by name is meant to be seen.
+    asked = {column.alias_or_name.lower() for column in tree.selects}
+    tool.left_out = {name for name in hidden if name.lower() not in asked}
+    return tool
+
+
+def _write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
+    tree, named = tool.statement.tree, tool.named
+    if not isinstance(tree, exp.Insert | exp.Update | exp.Delete):
+        raise DefinitionError("A write must be one INSERT, UPDATE or DELETE.")
+    target = target_of(tree)
+    table = tool.table = catalog.table(target.db, target.name)
+    if not catalog.can_roll_back(table):
+        raise DefinitionError(f"{table.title} cannot roll back a change. Convert it to InnoDB.")
+    _try(tool, tool.statement.sql)
+    tool.forecast = forecast(tree, table, named.show, tool.database.kind.dialect)
+    for select in tool.forecast.selects if tool.forecast else ():
+        _try(tool, select.sql)
+
+    is_update = isinstance(tree, exp.Update) and tool.forecast is not None
+    sets_key = is_update and bool(set(tool.assigned) & set(table.key))
+    if (isinstance(tree, exp.Delete) or sets_key) and (
+        followers := catalog.followers(table, "update" if sets_key else "delete")
+    ):
+        first, gap, rest = tool.description.partition("\n\n")
+        warning = f"Rows of {', '.join(followers)} that refer to it are changed or deleted too."
+        tool.description = f"{first} {warning}{gap}{rest}"
+    if not named.undo:
+        return [tool]
+    if not is_update or not table.key or sets_key or "restore" in named.params:
+        raise DefinitionError(
+            "`undo` needs an UPDATE of one table that has a primary key, and leaves that key "
+            "alone. No parameter may be called `restore`."
+        )
+    if {*table.key, *tool.assigned} - set(table.visible):
+        raise DefinitionError("`undo` would have to keep the old value of a hidden column.")
+    return [tool, Restoring(tool)]
+
+
+def _try(tool: StatementTool, sql: str) -> None:
+    """EXPLAIN finds a misspelt column or a missing grant now, and runs nothing."""
+    values = dict.fromkeys(tool.statement.names)
+    values |= {name: _SAMPLES.get(param.type) for name, param in tool.named.params.items()}
+    try:
+        with tool.database.transaction(write=tool.database.kind.dialect == "mysql") as session:
+            if session.dialect == "sqlite":
+                session.run("PRAGMA query_only = OFF")
+            session.run(*bound(session, f"EXPLAIN {sql}", values)).fetchall()
+    except ToolError as error:
+        raise DefinitionError(str(error)) from None

@@ -1,0 +1,43 @@
+"""Reading one statement with sqlglot."""
+
+import logging
+import re
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # its warnings quote the statement
+
+
+def parse(sql: str, dialect: str) -> Any:
+    """Raises ValueError, with words for whoever wrote the statement."""
+    try:
+        trees = sqlglot.parse(sql, dialect=dialect)
+    except sqlglot.ParseError as error:
+        near = f' near "{error.errors[0]["highlight"]}"' if error.errors else ""
+        raise ValueError(f"This SQL cannot be read{near}") from None
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        raise ValueError("This SQL has an unclosed quote, or is nested too deep") from None
+    statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1:
+        raise ValueError("Give exactly one statement")
+    return statements[0]
+
+
+def written(tree: Any, dialect: str) -> str:
+    return str(tree.sql(dialect, comments=False))
+
+
+def quoted(name: str, dialect: str) -> str:
+    return written(exp.to_identifier(name, quoted=True), dialect)
+
+
+def function_name(node: exp.Func, dialect: str) -> str | None:
+    """As the database will see it. None for an operator, which sqlglot also calls a function."""
+    if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc):
+        return node.name.lower()
+    if isinstance(node, exp.Connector):
+        return None
+    found = re.match(r"(\w+)\(" if node.this else r"(\w+)(\(|$)", written(node, dialect))
+    return found[1].lower() if found else None

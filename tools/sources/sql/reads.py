@@ -1,0 +1,107 @@
+"""Tools that read: the model's own query, the schema, and an operator's named SELECT."""
+
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from askfirst.tools.functions import FunctionTool, in_thread
+from askfirst.tools.sources.sql.catalog import Table
+from askfirst.tools.sources.sql.guard import Guard
+from askfirst.tools.sources.sql.sessions import Database
+from askfirst.tools.sources.sql.settings import Named, SqlSource
+from askfirst.tools.sources.sql.statements import StatementTool, bound
+from askfirst.tools.tool import Context, Json, Kind, Tool, ToolError
+
+MAX_QUERY_CHARS = 10_000
+MAX_SCHEMA_CHARS = 6_000  # past this the model gets the tables' names, and asks for the rest
+_BATCH = 50
+
+
+def query_tools(
+    name: str, source: SqlSource, database: Database, tables: Sequence[Table], guard: Guard
+) -> list[Tool]:
+    readable = {(table.name, column) for table in tables for column in (*table.visible, "ROWID")}
+
+    def checked(sql: str) -> str:
+        guard(sql)
+        return sql
+
+    def query(sql: str) -> Any:
+        with database.transaction() as session:
+            session.confine(lambda table, column: (table, column) in readable)
+            return fetched(session.stream(guard(sql)), source, source.max_rows)
+
+    def schema(tables_wanted: list[str]) -> list[str]:
+        wanted = {table.lower() for table in tables_wanted}
+        found = [t.describe() for t in tables if wanted & {t.name.lower(), t.title.lower()}]
+        if not found:
+            raise ToolError(f"The tables are: {', '.join(table.title for table in tables)}.")
+        return found
+
+    query.__annotations__["sql"] = Annotated[
+        str,
+        Field(max_length=MAX_QUERY_CHARS, description=f"One {database.kind.title} SELECT."),
+        AfterValidator(checked),
+    ]
+    listing = "\n".join(table.describe() for table in tables)
+    is_long = len(listing) > MAX_SCHEMA_CHARS
+    if is_long:
+        listing = f"{', '.join(t.title for t in tables)}\n{name}_schema gives their columns."
+    query.__doc__ = "Read."
+    schema.__doc__ = f"List the columns of some of the tables that {name}_query can read."
+    tool = FunctionTool(
+        query,
+        Kind.READ,
+        name=f"{name}_query",
+        timeout=source.timeout * 3 + 5,
+        settings=database.place,
+    )
+    about = f"Run one read-only SQL query on the {name} database. {source.description}".strip()
+    tool.description = f"{about}\n\nIts tables:\n{listing}"
+    return [tool, FunctionTool(schema, Kind.READ, name=f"{name}_schema")] if is_long else [tool]
+
+
+class NamedRead(StatementTool):
+    def __init__(self, name: str, named: Named, database: Database, source: SqlSource) -> None:
+        super().__init__(name, named, database, source.timeout)
+        self._source = source
+        self.left_out: Collection[str] = ()  # hidden columns, which a star could bring
+
+    async def execute(self, arguments: Json, context: Context) -> object:
+        def read() -> Any:
+            with self.database.transaction() as session:
+                values = self.values(arguments, context)
+                cursor = session.stream(*bound(session, self.statement.sql, values))
+                most = self.named.max_rows or self._source.max_rows
+                return fetched(cursor, self._source, most, self.left_out)
+
+        return await in_thread(read)
+
+
+def fetched(cursor: Any, source: SqlSource, most: int, left_out: Collection[str] = ()) -> Any:
+    """The rows; or, past a cap, the first of them and a note that says so."""
+    deadline = time.monotonic() + source.timeout
+    names = _distinct([column[0] for column in cursor.description])
+    kept = [n for n, column in enumerate(cursor.description) if column[0] not in left_out]
+    rows: list[Json] = []
+    size = 0
+    while batch := cursor.fetchmany(_BATCH):
+        for row in batch:
+            size += sum(len(str(row[n]).encode(errors="replace")) + 1 for n in kept)
+            if len(rows) == most or size > source.max_bytes or time.monotonic() > deadline:
+                note = f"The query was stopped after {len(rows)} rows, and has more. Narrow it."
+                return {"truncated": note, "items": rows}
+            rows.append({names[n]: row[n] for n in kept})
+    return rows
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return distinct

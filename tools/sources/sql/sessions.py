@@ -1,0 +1,259 @@
+"""One transaction on an operator's database, and all that differs between the three kinds.
+
+Each has a connection of its own, so that nothing which one call sets can reach another.
+"""
+
+import math
+import sqlite3
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy.pool import NullPool
+
+from askfirst.tools.tool import DefinitionError, Stale, ToolError, Unsure
+
+MAX_SQLITE_VALUE_BYTES = 20_000_000
+Readable = Callable[[str, str], bool]  # table and column
+
+
+class Session(ABC):
+    dialect: str  # sqlglot's name for it
+    title: str
+    mark = "%s"
+    lock = " FOR UPDATE"
+
+    def __init__(self, connection: Any, seconds: float) -> None:
+        self._connection = connection
+        self._seconds = seconds
+
+    @abstractmethod
+    def begin(self, *, write: bool) -> None: ...
+
+    def confine(self, readable: Readable) -> None:  # noqa: B027
+        """Have the database itself refuse other tables, where it can."""
+
+    def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
+        cursor = self._connection.cursor()
+        self._execute(cursor, sql, values)
+        return cursor
+
+    def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
+        """A cursor that brings rows only as they are fetched."""
+        return self.run(sql, values)
+
+    def conflicts(self, error: Exception) -> bool:
+        """Whether another transaction got to the same rows first."""
+        return False
+
+    def words(self, error: Exception) -> str:
+        # Only the first line: later ones can quote whole rows, hidden columns included.
+        return str(error).partition("\n")[0]
+
+    def _execute(self, cursor: Any, sql: str, values: Sequence[Any] | None) -> None:
+        cursor.execute(sql, *([] if values is None else [[self._bound(v) for v in values]]))
+
+    def _bound(self, value: Any) -> Any:
+        return Decimal(str(value)) if isinstance(value, float) else value
+
+
+class Sqlite(Session):
+    dialect, title, mark, lock = "sqlite", "SQLite", "?", ""
+
+    def begin(self, *, write: bool) -> None:
+        deadline = time.monotonic() + self._seconds
+        self._connection.text_factory = lambda data: data.decode(errors="replace")
+        self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_SQLITE_VALUE_BYTES)
+        self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+        self.run("PRAGMA foreign_keys = ON" if write else "PRAGMA query_only = ON")
+        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def confine(self, readable: Readable) -> None:
+        views = {name for (name,) in self.run("SELECT name FROM sqlite_master WHERE type = 'view'")}
+        for name in ("json_each", "json_tree"):  # the first use of each looks like a write
+            self.run(f"SELECT * FROM {name}('[]')").fetchall()
+        harmless = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+
+        def authorise(action: int, table: str, column: str, _: str, within: str | None) -> int:
+            # Without a column, only the number of rows is read, and a view's tables go unnamed.
+            is_fine = action in harmless or (
+                action == sqlite3.SQLITE_READ
+                and (
+                    not column
+                    or within in views
+                    or table in ("json_each", "json_tree")
+                    or readable(table, column)
+                )
+            )
+            return sqlite3.SQLITE_OK if is_fine else sqlite3.SQLITE_DENY
+
+        self._connection.set_authorizer(authorise)
+
+    def words(self, error: Exception) -> str:
+        late = f"the statement took more than {self._seconds:g} seconds"
+        return late if str(error) == "interrupted" else super().words(error)
+
+    def _bound(self, value: Any) -> Any:
+        if isinstance(value, Decimal):
+            return int(value) if value == int(value) else float(value)
+        if isinstance(value, datetime):
+            return value.isoformat(" ")
+        return value.isoformat() if isinstance(value, date) else value
+
+
+class Postgres(Session):
+    dialect, title = "postgres", "PostgreSQL"
+
+    def begin(self, *, write: bool) -> None:
+        # One snapshot, so that the write matches the very rows that the recheck saw.
+        self.run(
+            f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ {'WRITE' if write else 'ONLY'};"
+            f"SET LOCAL statement_timeout = {math.ceil(self._seconds * 1000)};"
+            "SET LOCAL standard_conforming_strings = on"
+        )
+
+    def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
+        cursor = self._connection.cursor("askfirst")  # a named cursor takes only one statement
+        self._execute(cursor, sql, values)
+        return cursor
+
+    def conflicts(self, error: Exception) -> bool:
+        return getattr(error, "sqlstate", None) in ("40001", "40P01")
+
+
+class MySql(Session):
+    dialect, title = "mysql", "MySQL"
+
+    def begin(self, *, write: bool) -> None:
+        if "MariaDB" in self._connection.get_server_info():
+            limit = f"max_statement_time = {self._seconds}"
+        else:
+            limit = f"max_execution_time = {math.ceil(self._seconds * 1000)}"
+        wait = math.ceil(self._seconds)
+        # Strict, or else a value that does not fit its column would be cut to fit.
+        mode = "CONCAT(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), ',STRICT_ALL_TABLES')"
+        self.run(
+            f"SET SESSION {limit}, innodb_lock_wait_timeout = {wait}, lock_wait_timeout = {wait}, "
+            f"sql_mode = {mode}"
+        )
+        if write:  # so that subqueries lock what they read, too
+            self.run("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
+        self.run("START TRANSACTION" if write else "START TRANSACTION READ ONLY")
+
+    def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
+        from pymysql.cursors import SSCursor
+
+        class Abandonable(SSCursor):
+            def __del__(self) -> None:
+                """The base class would read every remaining row."""
+                if result := vars(self).get("_result"):
+                    result.unbuffered_active = False
+
+        cursor = self._connection.cursor(Abandonable)
+        self._execute(cursor, sql, values)
+        return cursor
+
+    def conflicts(self, error: Exception) -> bool:
+        return error.args[:1] in ((1213,), (1020,))
+
+    def words(self, error: Exception) -> str:
+        return str(error.args[-1]) if error.args else type(error).__name__
+
+
+_KINDS: dict[str, type[Session]] = {"sqlite": Sqlite, "postgresql": Postgres, "mysql": MySql}
+
+
+class Database:
+    def __init__(self, url: str, seconds: float) -> None:
+        self._seconds = seconds
+        family, _, rest = url.partition("://")
+        self.kind = _KINDS[family]
+        try:
+            self.engine = _engine(family, rest, seconds)
+        except ImportError:
+            extra = "postgres" if family == "postgresql" else family
+            raise DefinitionError(
+                f"{self.kind.title} needs its driver: pip install 'askfirst[{extra}]'."
+            ) from None
+        except (ValueError, sqlalchemy.exc.ArgumentError):
+            raise DefinitionError(
+                "`url` cannot be read. In a password, write @ as %40, / as %2F and : as %3A."
+            ) from None
+        address = self.engine.url
+        self.place = (
+            rest if family == "sqlite" else f"{address.host}:{address.port}/{address.database}"
+        )
+        self._errors: Any = self.engine.dialect.loaded_dbapi
+
+    @contextmanager
+    def transaction(self, *, write: bool = False, commit: bool = False) -> Iterator[Session]:
+        """Whatever goes wrong before COMMIT is rolled back, and so is a ToolError."""
+        try:
+            pooled = self.engine.raw_connection()
+        except (self._errors.Error, sqlalchemy.exc.DBAPIError) as error:
+            raise ToolError(f"Cannot reach the database: {cause(error)}.") from None
+        connection: Any = pooled.driver_connection
+        pooled.detach()
+        session = self.kind(connection, self._seconds)
+        try:
+            try:
+                session.begin(write=write)
+                yield session
+            except (self._errors.Error, OverflowError) as error:
+                raise _refusal(session, error) from None
+            if commit:
+                self._commit(session, connection)
+        finally:
+            with suppress(self._errors.Error):
+                connection.close()
+
+    def _commit(self, session: Session, connection: Any) -> None:
+        try:
+            connection.commit()
+        except self._errors.Error as error:
+            is_locked = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
+            if (
+                isinstance(error, self._errors.IntegrityError)
+                or session.conflicts(error)
+                or is_locked
+            ):
+                raise _refusal(session, error) from None
+            raise Unsure(
+                f"The database did not confirm the commit: {session.words(error)}."
+            ) from None
+
+
+def cause(error: Exception) -> str:
+    error = getattr(error, "orig", None) or error
+    return str(error.args[-1] if error.args else error).partition("\n")[0].rstrip(".")
+
+
+def _refusal(session: Session, error: Exception) -> ToolError:
+    kind = Stale if session.conflicts(error) else ToolError
+    return kind(f"The database said: {session.words(error).rstrip('.')}.")
+
+
+def _engine(family: str, rest: str, seconds: float) -> sqlalchemy.Engine:
+    if family == "sqlite":
+        path = Path(rest[1:]).absolute()
+        if not path.is_file():
+            raise DefinitionError(f"There is no file {path}. A path is relative to the settings.")
+
+        def connect() -> sqlite3.Connection:
+            uri = f"{path.as_uri()}?mode=rw"
+            return sqlite3.connect(uri, uri=True, timeout=seconds, isolation_level=None)
+
+        return sqlalchemy.create_engine("sqlite://", creator=connect, poolclass=NullPool)
+    waits: dict[str, float] = {"connect_timeout": max(2, math.ceil(seconds))}
+    if family == "mysql":
+        waits["read_timeout"] = seconds * 2 + 5
+    driver = "psycopg" if family == "postgresql" else "pymysql"
+    return sqlalchemy.create_engine(
+        f"{family}+{driver}://{rest}", poolclass=NullPool, connect_args=waits
+    )

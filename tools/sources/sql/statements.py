@@ -1,0 +1,97 @@
+"""An operator's statement, and binding values to its parameters."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import sqlglot
+from sqlglot import TokenType
+
+from askfirst.tools.registry import suggestion
+from askfirst.tools.signatures import Signature
+from askfirst.tools.sources.sql.parsing import parse
+from askfirst.tools.sources.sql.sessions import Database, Session
+from askfirst.tools.sources.sql.settings import Named
+from askfirst.tools.tool import Arguments, Context, DefinitionError, Json, Tool, ToolError
+
+FROM_THE_BOT = ("requester_id", "requester_email")
+# A parameter is parsed as a column of this name, which survives whatever sqlglot does to a tree.
+MARKER = re.compile(r"\baskfirst_param_(\w+)")
+
+
+class Statement:
+    def __init__(self, sql: str, dialect: str, declared: Sequence[str]) -> None:
+        try:
+            self.sql = _with_markers(sql, dialect)
+            self.tree = parse(self.sql, dialect)
+        except ValueError as error:
+            raise DefinitionError(MARKER.sub(r":\1", f"{error}.")) from None
+        self.names = set(MARKER.findall(self.sql))
+        for name in sorted(self.names - {*declared, *FROM_THE_BOT}):
+            close = suggestion(name, [*declared, *FROM_THE_BOT])
+            raise DefinitionError(f"Its SQL uses :{name}, which is not under `params`.{close}")
+        for name in declared:
+            if name in FROM_THE_BOT:
+                raise DefinitionError(f"The bot fills :{name}. Take it out of `params`.")
+            if name not in self.names:
+                raise DefinitionError(f"Its SQL does not use the parameter :{name}.")
+
+
+class StatementTool(Tool):
+    """What named reads and writes share."""
+
+    def __init__(self, name: str, named: Named, database: Database, seconds: float) -> None:
+        self.name, self.kind, self.description = name, named.kind, named.description
+        self.timeout = seconds * 4 + 5  # the database's own limit comes first, and tells us more
+        self.named, self.database = named, database
+        self.statement = Statement(named.sql, database.kind.dialect, list(named.params))
+        self.parameters = {key: param.parameter for key, param in named.params.items()}
+        self._signature = Signature(name, self.parameters)
+        self.schema = self._signature.schema
+
+    def behaviour(self) -> str:
+        return f"{self.database.place} {self.named.model_dump_json()}"
+
+    def validate(self, proposed: object) -> Arguments:
+        return self._signature.validate(proposed)
+
+    def values(self, arguments: Json, context: Context) -> Json:
+        if "requester_email" in self.statement.names and not context.email:
+            raise ToolError("This needs your email address, and Slack did not give it.")
+        filled = {"requester_id": context.user_id, "requester_email": context.email}
+        return self._signature.values(arguments) | filled
+
+
+def bound(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, list[Any]]:
+    """The statement in the driver's own style, and its values in order."""
+    ordered: list[Any] = []
+
+    def mark(found: re.Match[str]) -> str:
+        value = values[found[1]]
+        is_tested = re.match(r"\s+IS\s", found.string[found.end() :], re.I)
+        if is_tested and session.dialect == "postgres" and isinstance(value, str | None):
+            # PostgreSQL cannot tell the type of a parameter that is only tested for NULL.
+            ordered.append(value)
+            return "CAST(%s AS text)"
+        items = value if isinstance(value, list) else [value]
+        ordered.extend(list(item) if isinstance(item, tuple) else item for item in items)
+        return ", ".join([session.mark] * len(items))
+
+    return MARKER.sub(mark, sql.replace("%", "%%") if session.mark == "%s" else sql), ordered
+
+
+def _with_markers(sql: str, dialect: str) -> str:
+    """By tokens, so that a colon in a string, a comment, a cast or a slice is left alone."""
+    try:
+        tokens = sqlglot.tokenize(sql, dialect)
+    except sqlglot.errors.SqlglotError:
+        raise ValueError("This SQL has an unclosed quote or comment") from None
+    if tokens and tokens[-1].token_type is TokenType.SEMICOLON:
+        sql = sql[: tokens[-1].start]
+    for colon, _ in reversed(list(pairwise(tokens))):
+        before, after = sql[: colon.start], sql[colon.end + 1 :]
+        is_named = re.match(r"[A-Za-z_]", after) and not re.search(r"\w\Z", before)
+        if colon.token_type is TokenType.COLON and is_named:
+            sql = f"{before}askfirst_param_{after}"
+    return sql

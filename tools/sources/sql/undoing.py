@@ -1,0 +1,103 @@
+"""The opposite of a named UPDATE: the old values go back, if the rows are as they were left."""
+
+import base64
+import json
+from decimal import Decimal
+from typing import Any
+
+from sqlalchemy import types
+
+from askfirst.tools.functions import in_thread
+from askfirst.tools.signatures import Parameter, Signature
+from askfirst.tools.sources.sql.parsing import quoted
+from askfirst.tools.sources.sql.sessions import Session
+from askfirst.tools.sources.sql.statements import bound
+from askfirst.tools.sources.sql.writes import NamedWrite
+from askfirst.tools.tool import Arguments, Change, Context, Json, Kind, Tool, ToolError
+from askfirst.tools.values import compact, same, to_json
+
+
+class Restoring(Tool):
+    """It carries the write's arguments too, so that the write's rules can judge it."""
+
+    def __init__(self, write: NamedWrite) -> None:
+        self.undoes = self._write = write
+        self.name, self.kind, self.timeout = f"{write.name}_undo", Kind.WRITE, write.timeout
+        self.description = f"Put back the values that {write.name} replaced."
+        restore = Parameter(list[dict[str, dict[str, Any]]])
+        self._signature = Signature(self.name, write.parameters | {"restore": restore})
+        self.schema = self._signature.schema
+
+    @property
+    def has_preview(self) -> bool:
+        return True
+
+    def behaviour(self) -> str:
+        return self._write.behaviour()
+
+    def validate(self, proposed: object) -> Arguments:
+        return self._signature.validate(proposed)
+
+    async def describe_change(self, arguments: Json, context: Context) -> Change | None:
+        def look() -> Change:
+            with self._write.database.transaction() as session:
+                changes = [self._foresee(session, row, "") for row in arguments["restore"]]
+                return self._write.shaped(changes)
+
+        change: Change = await in_thread(look)
+        return change
+
+    async def execute(self, arguments: Json, context: Context) -> object:
+        def restore() -> Json:
+            rows = arguments["restore"]
+            with self._write.database.transaction(write=True, commit=True) as session:
+                changes = [self._foresee(session, row, session.lock) for row in rows]
+                self._write.require_approved(changes, context)
+                for row in rows:
+                    self._restore(session, row)
+            return {"rows_changed": len(rows)}
+
+        return await in_thread(restore)
+
+    def _foresee(self, session: Session, row: Json, lock: str) -> Change:
+        write = self._write
+        shown = write.forecast.selects[0].shown if write.forecast else ()
+        now = write.row_at(session, self._typed(session, row["key"]), shown, lock)
+        if now is None or not same(to_json({name: now[name] for name in row["from"]}), row["from"]):
+            raise ToolError(
+                f"The row {compact(row['key'])} of {write.table.title} has changed since, so "
+                "undoing would overwrite that change."
+            )
+        old = {name: _as_number(now[name], value) for name, value in row["to"].items()}
+        return Change(now, now | old)
+
+    def _restore(self, session: Session, row: Json) -> None:
+        write, key = self._write, self._typed(session, row["key"])
+        where, values = write.matching(session, key)
+        settings = []
+        for number, (name, value) in enumerate(self._typed(session, row["to"]).items()):
+            settings.append(f"{quoted(name, session.dialect)} = askfirst_param_new{number}")
+            values[f"new{number}"] = value
+        sql = f"UPDATE {write.table_name(session)} SET {', '.join(settings)} WHERE {where}"
+        session.run(*bound(session, sql, values))
+        if not same(to_json(write.row_at(session, key, list(row["to"]), "")), row["to"]):
+            raise ToolError("The database would not store the old values exactly as they were.")
+
+    def _typed(self, session: Session, row: Json) -> Json:
+        """JSON values as the driver takes them. Databases read dates and decimals from text."""
+
+        def typed(kind: Any, value: Any) -> Any:
+            if value is None:
+                return None
+            if isinstance(kind, types.JSON) and session.dialect == "postgres":
+                return json.dumps(value)
+            if isinstance(kind, types.LargeBinary | types.BINARY | types.VARBINARY):
+                return base64.b64decode(value)
+            return tuple(value) if isinstance(value, list) else value  # one value, not several
+
+        return {name: typed(self._write.table.column(name).type, v) for name, v in row.items()}
+
+
+def _as_number(like: Any, value: Any) -> Any:
+    """A decimal is kept as text. Conditions must see it as a number again."""
+    return Decimal(value) if isinstance(like, Decimal) and value is not None else value
