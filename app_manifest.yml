@@ -25,6 +25,7 @@ oauth_config:
       - channels:read  # tell whether approvers can see a channel
       - chat:write  # post answers and cards
       - commands  # offer /askfirst
+      - files:write  # send exports and large results as files
       - groups:history  # check whether a post arrived in a private channel
       - groups:read  # tell whether approvers are in a private channel
       - im:history  # hear direct messages

@@ -9,12 +9,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
 import decisions
+import log
 import startup
 import turns
 
 BENCHMARKS = {
     "turns": turns.measure,
     "tools": turns.many_tools,
+    "log": log.measure,
     "startup": startup.measure,
     "decisions": decisions.measure,
 }

@@ -45,10 +45,13 @@ def cpu_ms(process):
     return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
+def memory_mb(process, kind):
+    found = re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
 def peak_mb(process):
-    return (
-        int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
-    )
+    return memory_mb(process, "VmHWM")
 
 
 @asynccontextmanager

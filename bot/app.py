@@ -2,151 +2,193 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import structlog
 
+from askfirst.bot.admin import chores, governance
 from askfirst.bot.admin.reports import Reports
-from askfirst.bot.agent.loop import Agent, Habits
+from askfirst.bot.admin.steering import Declined, Steering
+from askfirst.bot.agent.loop import Agent
 from askfirst.bot.agent.proposing import Proposing
 from askfirst.bot.approvals import findings, timers
 from askfirst.bot.approvals.aftermath import Aftermath
 from askfirst.bot.approvals.clicks import Clicks
 from askfirst.bot.approvals.execution import Executor
-from askfirst.bot.approvals.people import Directory, Roles
-from askfirst.bot.approvals.policy import Policy
-from askfirst.bot.approvals.screening import Limits, Screen
+from askfirst.bot.approvals.ordering import Ordering
+from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Voting
 from askfirst.bot.config.loading import Config
-from askfirst.bot.config.problems import SettingsError
-from askfirst.bot.models.protocol import Model
-from askfirst.bot.models.retrying import Retrying, Sleep
+from askfirst.bot.config.reloading import Setups
+from askfirst.bot.models.retrying import Sleep
 from askfirst.bot.runtime.workers import Workers, every
 from askfirst.bot.slack import connection
-from askfirst.bot.slack.api import open_api
-from askfirst.bot.slack.commands import Commands
+from askfirst.bot.slack.api import Api, Identity, open_api
+from askfirst.bot.slack.commands.auditing import Auditing
+from askfirst.bot.slack.commands.dispatch import Commands
+from askfirst.bot.slack.commands.home import Home
+from askfirst.bot.slack.commands.running import Running
+from askfirst.bot.slack.commands.staff import Staff
+from askfirst.bot.slack.commands.steering import Levers
 from askfirst.bot.slack.delivery import Delivery
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.events import Events
 from askfirst.bot.slack.interactions import Interactions
-from askfirst.bot.slack.listeners import bolt_app
+from askfirst.bot.slack.listeners import Listeners, bolt_app
 from askfirst.bot.slack.routing import Router
 from askfirst.storage.records import Job
-from askfirst.storage.sql import StorageError
 from askfirst.storage.store import Clock, Store, open_store
-from askfirst.tools.registry import Registry
 
 log = structlog.get_logger()
 
 SWEEP_SECONDS = 0.5
+CHORE_SECONDS = 60.0
 SHUTDOWN_SECONDS = 30.0
-# What an operator can fix. Each says how, and is shown without a traceback.
-PROBLEMS = (SettingsError, StorageError, connection.ConnectionProblem)
+RETIRE_SECONDS = 900.0  # for which work may go on using sources that a reload has replaced
 
 
-@dataclass(frozen=True)
 class Bot:
-    store: Store
-    roles: Roles
-    workers: Workers
+    def __init__(self, setups: Setups, store: Store, api: Api, identity: Identity) -> None:
+        setup = setups.current
+        self._setups, self.store = setups, store
+        self._directory = SlackDirectory(api, identity, lambda: store.read.now)
+        self._one_reload = asyncio.Lock()
+        self._noted: object = None
+        self.screen = screen = Screen(setup.ground(self._directory), store.switches)
+        self.executor = Executor(store, screen)
+        proposing = Proposing(store, screen, self.executor)
+        limits, scrub = setup.config.settings.limits, setup.config.scrub
+        self._agent = Agent(store, screen, proposing, setup.habits, limits.turns_at_once)
+
+        voting = Voting(store, screen)
+        self._steering = Steering(store, screen)
+        reports = Reports(
+            store,
+            screen,
+            lambda: (setups.current.habits.model.name, setups.current.config.settings.prices),
+        )
+        staff, auditing = Staff(reports, identity), Auditing(store, reports, screen, api)
+        running = Running(store, api, screen, scrub)
+        home = Home(store, api, screen, reports, staff)
+        self.commands = Commands(
+            api, screen, staff, running, auditing, Levers(self._steering, self.reload)
+        )
+        self.listeners = Listeners(
+            Events(store, identity.user_id, scrub),
+            Interactions(store, api, screen, voting, scrub),
+            self.commands,
+            running,
+            home,
+        )
+        self.workers = Workers(
+            {
+                Job.ADVANCE: self._agent.advance,
+                Job.ANSWER_CLICKS: Clicks(
+                    store, screen, voting, Aftermath(store, screen), home
+                ).answer,
+                Job.TAKE_ORDER: Ordering(store, screen).take,
+                Job.RUN: self.executor.run_approved,
+                Job.DELIVER: Delivery(store, api, identity, Router(store, api, screen)).deliver,
+            },
+            expected=(Unreachable, *store.FAULTS),
+        )
 
     async def sweep(self) -> None:
         """Attend to whatever the clock has made due."""
         for lane in await self.store.read.outbox.lanes_due():
             self.workers.wake(Job.DELIVER, lane)
-        await timers.sweep(self.store, self.roles)
+        await timers.sweep(self.store, self.screen.roles)
+        if not self._one_reload.locked():
+            await self.note_setup("a source changed")
 
+    async def do_chores(self) -> None:
+        settings = self._setups.current.config.settings
+        await chores.post_head(self.store, settings.log.head_channel)
+        await chores.apply_retention(self.store, settings.retention)
 
-def open_model(config: Config) -> AbstractAsyncContextManager[Model]:
-    from askfirst.bot.models.gemini import open_gemini
+    async def note_setup(self, occasion: str, actor: str | None = None) -> list[str]:
+        """Audit how rules, roles and tools differ from what the log last said of them."""
+        setup = self._setups.current
+        if self._noted == (noted := (setup.tools, setup.tools.version)):
+            return []
+        async with self.store.write() as tx:
+            changes = await governance.note(tx, setup.governance(), setup.tools, occasion, actor)
+        self._noted = noted
+        return changes
 
-    return open_gemini(config.settings.model, config.environment.model_key(config.settings))
+    async def reload(self, actor: str) -> list[str]:
+        """Gives what to tell the admin. Raises Declined."""
+        async with self._one_reload:
+            try:
+                waiting = await self._setups.replace(self._earlier_work)
+            except Declined as problem:
+                await self._steering.record("reload refused", actor, why=str(problem))
+                raise
+            setup = self._setups.current
+            self.screen.adopt(setup.ground(self._directory))
+            self._agent.habits = setup.habits
+            changes = await self.note_setup("reload", actor)
+            await self._steering.record("reloaded", actor)
+            await self.store.wake_unfinished()
+        return [
+            *(changes or ["No rule, role or tool has changed."]),
+            *(f"A change to {key} needs a restart." for key in waiting),
+            *(f"The source {name} is down: {why}" for name, why in setup.tools.troubles.items()),
+            *findings.mistakes(self.screen.policy, setup.tools),
+        ]
 
-
-def screen_of(config: Config, tools: Registry, directory: Directory) -> Screen:
-    settings = config.settings
-    roles = Roles(settings.all_roles, settings.groups_in_rules, directory, settings.access)
-    limits = Limits(
-        settings.limits.tool_timeout, settings.limits.max_result_chars, config.redactor()
-    )
-    return Screen(tools, Policy(settings.rules), roles, limits)
+    async def _earlier_work(self) -> None:
+        await asyncio.gather(
+            self.workers.finished(RETIRE_SECONDS), self.executor.settled(RETIRE_SECONDS)
+        )
 
 
 @asynccontextmanager
 async def running(
     config: Config,
-    tools: Registry,
     *,
+    reread: Callable[[], Config] | None = None,
     clock: Clock = time.time,
     sleep: Sleep = asyncio.sleep,
     shutdown_seconds: float = SHUTDOWN_SECONDS,
 ) -> AsyncIterator[Bot]:
     """The bot, connected and at work. On the way out it lets running writes finish."""
-    settings, limits, scrub = config.settings, config.settings.limits, config.redactor()
+    settings = config.settings
     secrets = config.environment.slack(settings)
     async with AsyncExitStack() as stack:
-        provider = await stack.enter_async_context(open_model(config))
+        setups = Setups(reread or config.reread, sleep)
+        stack.push_async_callback(setups.close)
+        await setups.open(config)
         store = await stack.enter_async_context(open_store(settings.database, clock))
         api = await stack.enter_async_context(open_api(settings.slack.api_url, secrets.bot_token))
         identity = await connection.check_bot_token(api)
         connection.check_scopes(identity, all_of_them=False)
 
-        screen = screen_of(config, tools, SlackDirectory(api, identity, clock))
-        for mistake in findings.mistakes(screen.policy, tools):
+        bot = Bot(setups, store, api, identity)
+        for mistake in findings.mistakes(bot.screen.policy, bot.screen.tools):
             log.warning(mistake)
-        executor = Executor(store, screen)
-        voting = Voting(store, screen)
-        delivery = Delivery(store, api, identity, Router(store, api, screen.roles))
-        clicks = Clicks(store, screen.roles, voting, Aftermath(store, screen), delivery)
-        model = Retrying(
-            provider, attempts=settings.model.attempts, timeout=settings.model.timeout, sleep=sleep
-        )
-        habits = Habits(
-            instructions=settings.model.instructions,
-            choice=settings.model.choice,
-            max_steps=limits.max_steps,
-            max_history_chars=limits.max_history_chars,
-            turns_per_minute=limits.turns_per_user_per_minute,
-            turns_at_once=limits.turns_at_once,
-            max_tools=limits.max_tools_offered,
-        )
-        agent = Agent(store, model, screen, Proposing(store, screen, executor), habits)
-        app = bolt_app(
-            api,
-            identity,
-            secrets.signing_secret,
-            Events(store, identity.user_id, scrub),
-            Interactions(store, api, screen, voting, scrub),
-            Commands(Reports(store, screen, model.name), screen.roles, identity),
-        )
-
-        await executor.recover()
-        workers = Workers(
-            {
-                Job.ADVANCE: agent.advance,
-                Job.ANSWER_CLICKS: clicks.answer,
-                Job.RUN: executor.run_approved,
-                Job.DELIVER: delivery.deliver,
-            }
-        )
-        store.waker = workers.wake
-        stack.push_async_callback(workers.stop)
-        stack.push_async_callback(executor.drain, shutdown_seconds)
+        await bot.note_setup("start")
+        await bot.executor.recover()
+        store.waker = bot.workers.wake
+        stack.push_async_callback(bot.workers.stop)
+        stack.push_async_callback(bot.executor.drain, shutdown_seconds)
+        stack.push_async_callback(bot.commands.stop)
+        app = bolt_app(api, identity, secrets.signing_secret, bot.listeners)
         await stack.enter_async_context(
             connection.over_socket(app, api, secrets.app_token)
             if secrets.app_token
             else connection.over_http(app, settings.slack.host, settings.slack.port)
         )
-        bot = Bot(store, screen.roles, workers)
         await store.wake_unfinished()
         await stack.enter_async_context(every(SWEEP_SECONDS, bot.sweep))
+        await stack.enter_async_context(every(CHORE_SECONDS, bot.do_chores, first_after=1))
         log.info(
             "askfirst is ready",
             workspace=identity.team_name,
             by="Socket Mode" if secrets.app_token else f"HTTP, port {settings.slack.port}",
-            model=model.name,
-            tools=len(tools),
+            model=settings.model.name,
+            tools=len(bot.screen.tools),
         )
         yield bot

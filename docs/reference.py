@@ -38,7 +38,9 @@ def default_of(field):
     value = field.get_default(call_default_factory=True)
     if value in (None, "", (), {}):
         return ""
-    if typing.get_args(Duration)[1] in field.metadata:
+    if typing.get_args(Duration)[1] in field.metadata or Duration in typing.get_args(
+        field.annotation
+    ):
         units = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
         value = next(f"{value // size:g}{unit}" for size, unit in units if value % size == 0)
     return f"`{json.dumps(value, default=str)}`"

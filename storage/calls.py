@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
-from askfirst.storage.audit import Audit
+from askfirst.storage.audit import Audit, Keep
+from askfirst.storage.log import Filter
+from askfirst.storage.masking import SAID, mask_of
 from askfirst.storage.records import Call, CallState, Cause, Json, Link, Origin, Revision, Terms
 from askfirst.storage.sql import (
     Moved,
@@ -38,6 +40,8 @@ class Changes(TypedDict, total=False):
     remind_at: float | None
     escalate_at: float | None
     escalated: bool
+    deadline: float | None
+    approved_at: float | None
 
 
 class Calls(Table):
@@ -57,6 +61,8 @@ class Calls(Table):
         is_private: bool,
         can_undo: bool,
         idempotency_key: str,
+        sensitive: Sequence[str],
+        words: str,
         **changes: Unpack[Changes],
     ) -> Call:
         row = await self._insert(
@@ -68,6 +74,7 @@ class Calls(Table):
             can_undo=can_undo,
             proposed=pack(proposed),
             idempotency_key=idempotency_key,
+            sensitive=pack(sensitive),
             state=state,
             revision=revision.number if revision else 0,
             digest=revision.digest if revision else None,
@@ -78,7 +85,16 @@ class Calls(Table):
         call = _call(row, revision)
         content = await self._store(call.id, revision) if revision else {"arguments": proposed}
         content |= {"turn": origin.turn_id, "link": origin.link, "linked": origin.linked_id}
-        self.record(call, "proposed", call.requester_id, **content, note=call.note)
+        # The evidence for a write outlives its conversation, so it holds the words too.
+        content |= {"is_write": is_write, "channel": origin.channel_id, "note": call.note}
+        self.record(call, "proposed", call.requester_id, **content, words=words if is_write else "")
+        if sensitive and mask_of(call)(words) != words:
+            await self._audit.erase(
+                "seq IN (SELECT seq FROM audit WHERE actor = ? ORDER BY seq DESC LIMIT 200) "
+                "AND content LIKE ?",
+                *(call.requester_id, f'{{"turn":{origin.turn_id},"channel"%'),
+                why="the words held a sensitive value",
+            )
         return call
 
     async def move(
@@ -89,6 +105,7 @@ class Calls(Table):
         event: str | None = None,
         actor: str | None = None,
         revision: Revision | None = None,
+        approvers: Sequence[str] = (),
         **changes: Unpack[Changes],
     ) -> Call:
         """Change a call, provided that its state and revision are still as they were read."""
@@ -99,6 +116,7 @@ class Calls(Table):
         moved = await self._update(call, columns, revision or call.latest)
         content = await self._store(call.id, revision) if revision else {}
         content |= {name: changes.get(name) for name in ("result", "note") if name in changes}
+        content |= {"approvers": list(approvers)} if approvers else {}
         self.record(moved, event or state, actor, **content)
         return moved
 
@@ -111,9 +129,14 @@ class Calls(Table):
 
     def record(self, call: Call, event: str, actor: str | None, **content: Any) -> None:
         """Audit something that happened to a call."""
+        if call.sensitive:
+            mask = mask_of(call)
+            content |= {key: mask(content[key]) for key in content.keys() & SAID}
         self._audit.add(
             event,
             actor=actor,
+            requester=call.requester_id,
+            keep=Keep.AS_EVIDENCE if call.is_write else Keep.AS_TALK,
             conversation_id=call.origin.conversation_id,
             call_id=call.id,
             tool=call.tool,
@@ -172,20 +195,42 @@ class Calls(Table):
             return await self._where("state = ? ORDER BY c.id", state)
         return await self._where("state = ? AND tool = ? ORDER BY c.id", state, tool)
 
-    async def waiting(self, user_id: str | None, limit: int) -> list[Call]:
+    async def waiting(self, user_id: str | None, limit: int, skip: int = 0) -> list[Call]:
         """Pending and unknown calls, oldest first: everyone's, or those that concern one person."""
         where = "state IN ('pending', 'unknown')"
         if user_id is None:
-            return await self._where(f"{where} ORDER BY c.id LIMIT ?", limit)
+            return await self._where(f"{where} ORDER BY c.id LIMIT ? OFFSET ?", limit, skip)
         return await self._where(
-            f"{where} AND (requester_id = ? OR approver_ids LIKE ?) ORDER BY c.id LIMIT ?",
-            user_id,
-            f'%"{user_id}"%',
-            limit,
+            f"{where} AND (requester_id = ? OR approver_ids LIKE ?) ORDER BY c.id LIMIT ? OFFSET ?",
+            *(user_id, f'%"{user_id}"%', limit, skip),
         )
 
-    async def latest(self, limit: int) -> list[Call]:
-        return await self._where("TRUE ORDER BY c.id DESC LIMIT ?", limit)
+    async def matching(self, wanted: Filter, limit: int, skip: int = 0) -> list[Call]:
+        """Newest first."""
+        where, values = _filtered(wanted)
+        return await self._where(
+            f"{where} ORDER BY c.id DESC LIMIT ? OFFSET ?", *values, limit, skip
+        )
+
+    async def write_ids(self, wanted: Filter, after: int, limit: int) -> list[int]:
+        where, values = _filtered(wanted)
+        sql = f"SELECT id FROM calls c WHERE {where} AND is_write AND id > ? ORDER BY id LIMIT ?"
+        return [row[0] for row in await self._sql.rows(sql, *values, after, limit)]
+
+    async def latest_write_ids(self, wanted: Filter, before: int | None, limit: int) -> list[int]:
+        where, values = _filtered(wanted)
+        sql = (
+            f"SELECT id FROM calls c WHERE {where} AND is_write AND id < ? ORDER BY id DESC LIMIT ?"
+        )
+        return [row[0] for row in await self._sql.rows(sql, *values, before or 2**62, limit)]
+
+    async def of_conversation(self, conversation_id: int) -> list[Call]:
+        return await self._where("conversation_id = ? ORDER BY c.id", conversation_id)
+
+    async def open_of(self, user_id: str) -> list[Call]:
+        """Last first, so that ending one disturbs no later write of its step."""
+        is_open = "state IN ('pending', 'approved', 'running')"
+        return await self._where(f"{is_open} AND requester_id = ? ORDER BY c.id DESC", user_id)
 
     async def latest_writes_of(self, user_id: str, limit: int) -> list[Call]:
         return await self._where(
@@ -240,6 +285,18 @@ def _due(state: CallState, timers: Json) -> float | None:
     return min((timers[name] for name in running if timers.get(name)), default=None)
 
 
+def _filtered(wanted: Filter) -> tuple[str, list[object]]:
+    terms = {
+        "requester_id = ?": wanted.user,
+        "tool = ?": wanted.tool,
+        "state = ?": wanted.state,
+        "c.created_at >= ?": wanted.since,
+        "c.created_at < ?": wanted.until,
+    }
+    given = {term: value for term, value in terms.items() if value is not None}
+    return " AND ".join(given) or "TRUE", list(given.values())
+
+
 def _columns(changes: Changes) -> Json:
     columns: Json = dict(changes)
     for name in columns.keys() & {"approver_ids", "result"}:
@@ -270,7 +327,10 @@ def _call(row: Row, revision: Revision | None) -> Call:
         origin=record(Origin, row, link=row["link"] and Link(row["link"])),
         state=CallState(row["state"]),
         latest=revision,
-        approver_ids=tuple(unpack(row["approver_ids"])),
+        **{name: tuple(unpack(row[name])) for name in ("approver_ids", "sensitive")},
         **{name: unpack(row[name]) for name in ("proposed", "result", "told")},
-        **{name: bool(row[name]) for name in ("is_write", "is_private", "can_undo", "escalated")},
+        **{
+            name: bool(row[name])
+            for name in ("is_write", "is_private", "can_undo", "escalated", "is_erased")
+        },
     )

@@ -25,6 +25,14 @@ class Cards(Table):
         rows = await self._sql.rows("SELECT * FROM cards WHERE call_id = ? ORDER BY id", call_id)
         return [_card(row) for row in rows]
 
+    async def of_requester(self, user_id: str) -> list[Card]:
+        rows = await self._sql.rows(
+            "SELECT k.* FROM cards k JOIN calls c ON c.id = call_id "
+            "WHERE requester_id = ? AND NOT failed AND NOT is_erased",
+            user_id,
+        )
+        return [_card(row) for row in rows]
+
     async def shown(
         self, card_id: int, channel_id: str, thread_ts: str | None, message_ts: str, drawn: str
     ) -> None:

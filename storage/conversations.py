@@ -9,6 +9,10 @@ class Conversations(Table):
         rows = await self._sql.rows("SELECT * FROM conversations WHERE id = ?", conversation_id)
         return _conversation(rows[0])
 
+    async def find(self, conversation_id: int) -> Conversation | None:
+        rows = await self._sql.rows("SELECT * FROM conversations WHERE id = ?", conversation_id)
+        return _conversation(rows[0]) if rows else None
+
     async def at(self, channel_id: str, thread_ts: str | None, *, is_direct: bool) -> Conversation:
         """The conversation in this thread, made if need be. Without a thread it is always new."""
         rows = await self._sql.rows(

@@ -3,7 +3,7 @@
 import secrets
 
 from askfirst.storage.records import Intent, Job, Purpose
-from askfirst.storage.sql import Table, record, storable
+from askfirst.storage.sql import Table, pack, record, storable, unpack
 
 
 class Outbox(Table):
@@ -14,6 +14,7 @@ class Outbox(Table):
         subject_id: int,
         text: str = "",
         mention: str | None = None,
+        **details: object,
     ) -> None:
         self._append(
             "outbox",
@@ -23,6 +24,7 @@ class Outbox(Table):
             subject_id=subject_id,
             text=storable(text),
             mention=mention,
+            details=pack(details or None),
         )
         self._sql.wake(Job.DELIVER, lane)
 
@@ -31,7 +33,8 @@ class Outbox(Table):
         rows = await self._sql.rows("SELECT * FROM outbox WHERE lane = ? ORDER BY id LIMIT 1", lane)
         if not rows or rows[0]["not_before"] > self._sql.now:
             return None
-        return record(Intent, rows[0], purpose=Purpose(rows[0]["purpose"]))
+        details = unpack(rows[0]["details"]) or {}
+        return record(Intent, rows[0], purpose=Purpose(rows[0]["purpose"]), details=details)
 
     async def attempt(self, intent: Intent) -> None:
         """Commit this before posting: after a crash, it says that the post may have arrived."""

@@ -15,6 +15,7 @@ class Job(StrEnum):
 
     ADVANCE = "advance"  # keyed by conversation id
     ANSWER_CLICKS = "answer_clicks"  # by call id
+    TAKE_ORDER = "take_order"  # by order id
     RUN = "run"  # by tool name
     DELIVER = "deliver"  # by lane
 
@@ -53,6 +54,7 @@ class Turn:
     heading: str  # who spoke and when, as the model is told
     notice: str | None  # what code, not the model, told the requester at the end
     omitted: bool  # kept from the model in later turns
+    is_erased: bool
     created_at: float
 
 
@@ -73,6 +75,13 @@ class Tokens:
     output: int = 0
     thinking: int = 0
     cached: int = 0  # a part of `input`
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.thinking
 
 
 class CallState(StrEnum):
@@ -187,6 +196,9 @@ class Call:
     remind_at: float | None
     escalate_at: float | None
     escalated: bool
+    deadline: float | None  # until when a write that has started may still be running
+    sensitive: tuple[str, ...]  # fields that the log masks
+    is_erased: bool
 
     @property
     def revision(self) -> Revision:
@@ -273,6 +285,8 @@ class Purpose(StrEnum):
     CARD = "card"  # post or redraw one copy of a card
     ROUTE = "route"  # work out who else needs a copy
     NUDGE = "nudge"  # draw attention to a card
+    RESULT = "result"  # what a read that no model asked for returned
+    ALERT = "alert"  # our own mrkdwn, to the lane: a person, a channel, or every admin
 
 
 class Nudge(StrEnum):
@@ -290,21 +304,7 @@ class Intent:
     subject_id: int  # a conversation, a card or a call, by purpose
     text: str
     mention: str | None
+    details: Json
     parts_sent: int
     attempts: int
     not_before: float
-
-
-@dataclass(frozen=True, slots=True)
-class AuditEntry:
-    seq: int
-    at: float
-    event: str
-    actor: str | None
-    conversation_id: int | None
-    call_id: int | None
-    tool: str | None
-    state: str | None
-    digest: str
-    hash: str
-    content: Json | None  # None once erased

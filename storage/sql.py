@@ -19,6 +19,8 @@ class Moved(Exception):
 
 
 class Sql(Protocol):
+    unindexed: str  # before a column, keeps the planner from choosing an index by it
+
     @property
     def now(self) -> float: ...
 

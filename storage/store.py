@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import cast
 
 from filelock import FileLock, Timeout
 
@@ -17,12 +18,17 @@ from askfirst.storage.cards import Cards
 from askfirst.storage.charges import Charges
 from askfirst.storage.clicks import Clicks
 from askfirst.storage.connection import Connection, Statement
+from askfirst.storage.controls import Controls, Switches
 from askfirst.storage.conversations import Conversations
+from askfirst.storage.erasure import Erasure
+from askfirst.storage.log import Log
+from askfirst.storage.orders import Orders
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
 from askfirst.storage.sql import Row, StorageError
 from askfirst.storage.steps import Steps
 from askfirst.storage.turns import Turns
+from askfirst.storage.usage import Usage
 from askfirst.storage.votes import Votes
 
 Clock = Callable[[], float]
@@ -31,6 +37,8 @@ Waker = Callable[[Job, int | str], None]
 
 class Records:
     """Every kind of record, seen through one connection."""
+
+    unindexed = "+"
 
     def __init__(self, connection: Connection, clock: Clock) -> None:
         self._connection = connection
@@ -43,10 +51,15 @@ class Records:
         self.steps = Steps(self)
         self.calls = Calls(self, self.audit)
         self.clicks = Clicks(self)
-        self.votes = Votes(self, self.audit)
+        self.orders = Orders(self)
+        self.votes = Votes(self, self.calls)
         self.charges = Charges(self)
         self.cards = Cards(self)
         self.outbox = Outbox(self)
+        self.usage = Usage(self)
+        self.controls = Controls(self)
+        self.log = Log(self)
+        self.erasure = Erasure(self, self.audit)
 
     @property
     def now(self) -> float:
@@ -63,6 +76,9 @@ class Records:
         self.wakes = []
         self._queued = [("BEGIN IMMEDIATE", ())]
 
+    def abandon(self) -> None:
+        self._queued = []
+
     def wake(self, job: Job, key: int | str) -> None:
         self.wakes.append((job, key))
 
@@ -70,7 +86,9 @@ class Records:
 class Store:
     FAULTS = (sqlite3.OperationalError,)  # a full disk or a lock: worth waiting out
 
-    def __init__(self, writer: Connection, reader: Connection, clock: Clock) -> None:
+    def __init__(self, path: Path, writer: Connection, reader: Connection, clock: Clock) -> None:
+        self._path, self._clock = path, clock
+        self._switches: tuple[int, Switches] | None = None
         self._writer = writer
         self._records = Records(writer, clock)
         self._one_at_a_time = asyncio.Lock()
@@ -89,11 +107,30 @@ class Store:
                 await tx.rows("COMMIT")
             except BaseException:
                 tx.audit.discard()
+                tx.abandon()
                 await self._writer.rollback()
                 raise
             wakes = tx.wakes
         for job, key in wakes:
             self.waker(job, key)
+
+    async def switches(self) -> Switches:
+        """As last committed. A transaction that depends on one reads `controls` itself."""
+        if self._switches is None or self._switches[0] != self._records.controls.switched:
+            async with self._one_at_a_time:
+                self._switches = (self._records.controls.switched, await self.read.controls.now())
+        return self._switches[1]
+
+    @asynccontextmanager
+    async def aside(self) -> AsyncIterator[Records]:
+        """A reader of its own, for a long report that must hold up no turn."""
+        async with Connection(self._path, "ro") as connection:
+            yield Records(cast(Connection, connection), self._clock)
+
+    async def shred(self) -> None:
+        """After an erasure, leave no old copy of it in the write-ahead log."""
+        async with self._one_at_a_time:
+            await self._records.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def wake_unfinished(self) -> None:
         """Wake whatever the rows say is left to do."""
@@ -101,6 +138,8 @@ class Store:
             self.waker(Job.ADVANCE, conversation_id)
         for call_id in await self.read.clicks.unanswered_calls():
             self.waker(Job.ANSWER_CLICKS, call_id)
+        for order_id in await self.read.orders.untaken():
+            self.waker(Job.TAKE_ORDER, order_id)
         for tool in await self.read.calls.tools_with_approvals():
             self.waker(Job.RUN, tool)
         for lane in await self.read.outbox.lanes():
@@ -118,9 +157,14 @@ async def open_store(path: Path, clock: Clock = time.time) -> AsyncIterator[Stor
                 path.touch(mode=0o600)  # it will hold conversations and tool results
             writer = await _connect(stack, path, "rw")
             current = await migrations.version(Records(writer, clock), str(path))
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+            for pragma in (
+                "journal_mode = WAL",
+                "synchronous = FULL",
+                "foreign_keys = ON",
+                "secure_delete = ON",
+            ):
                 await writer.execute_fetchall(f"PRAGMA {pragma}")
-            store = Store(writer, await _connect(stack, path, "ro"), clock)
+            store = Store(path, writer, await _connect(stack, path, "ro"), clock)
             async with store.write() as tx:
                 await migrations.migrate(tx, current)
         yield store

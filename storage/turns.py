@@ -70,6 +70,7 @@ class Turns(Table):
         if state is TurnState.DONE:
             self._audit.add(
                 "turn ended",
+                requester=moved.requester_id,
                 conversation_id=moved.conversation_id,
                 turn=turn.id,
                 notice=moved.notice,
@@ -78,16 +79,33 @@ class Turns(Table):
 
     async def transfer(self, turn: Turn, conversation_id: int) -> None:
         """Take a turn, with its steps and calls, to another conversation."""
-        for table, key in (("turns", "id"), ("calls", "turn_id")):
-            await self._sql.rows(
-                f"UPDATE {table} SET conversation_id = ? WHERE {key} = ?", conversation_id, turn.id
-            )
+        self._sql.later(
+            "UPDATE turns SET conversation_id = ?, left_id = conversation_id WHERE id = ?",
+            conversation_id,
+            turn.id,
+        )
+        self._sql.later(
+            "UPDATE calls SET conversation_id = ?, is_private = TRUE WHERE turn_id = ?",
+            conversation_id,
+            turn.id,
+        )
         self._audit.add(
             "turn moved", conversation_id=conversation_id, turn=turn.id, left=turn.conversation_id
         )
 
     async def get(self, turn_id: int) -> Turn:
         return _turn((await self._sql.rows("SELECT * FROM turns WHERE id = ?", turn_id))[0])
+
+    async def of_conversation(self, conversation_id: int) -> list[Turn]:
+        sql = "SELECT * FROM turns WHERE conversation_id = ? ORDER BY id"
+        return [_turn(row) for row in await self._sql.rows(sql, conversation_id)]
+
+    async def rate(self, turn_id: int, user_id: str, *, is_good: bool) -> None:
+        self._sql.later(
+            "INSERT INTO feedback SELECT id, ?, ?, ? FROM turns WHERE id = ? "
+            "ON CONFLICT (turn_id, user_id) DO UPDATE SET is_good = excluded.is_good",
+            *(user_id, is_good, self._sql.now, turn_id),
+        )
 
     async def unfinished(self, conversation_id: int) -> list[Turn]:
         """The current turn, and the next if there is one."""
@@ -99,12 +117,10 @@ class Turns(Table):
 
     async def up_to(self, turn: Turn, limit: int) -> list[Turn]:
         """The conversation's latest turns, oldest first and ending with this one."""
-        rows = await self._sql.rows(
-            "SELECT * FROM turns WHERE conversation_id = ? AND id <= ? ORDER BY id DESC LIMIT ?",
-            turn.conversation_id,
-            turn.id,
-            limit,
-        )
+        page = "SELECT * FROM turns WHERE conversation_id = ? AND id <= ? ORDER BY id DESC LIMIT ?"
+        rows = await self._sql.rows(page, turn.conversation_id, turn.id, limit)
+        if left_id := rows[-1]["left_id"]:  # a moved request goes on from what was said before it
+            rows += await self._sql.rows(page, left_id, rows[-1]["id"], limit - len(rows))
         return [_turn(row) for row in reversed(rows)]
 
     async def count_before(self, turn: Turn, seconds: float) -> int:
@@ -127,4 +143,5 @@ class Turns(Table):
 
 def _turn(row: Row) -> Turn:
     state, outcome = TurnState(row["state"]), unpack(row["outcome"])
-    return record(Turn, row, state=state, outcome=outcome, omitted=bool(row["omitted"]))
+    flags = {name: bool(row[name]) for name in ("omitted", "is_erased")}
+    return record(Turn, row, state=state, outcome=outcome, **flags)

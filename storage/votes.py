@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
-from askfirst.storage.audit import Audit
+from askfirst.storage.calls import Calls
 from askfirst.storage.records import Action, Call, Vote
 from askfirst.storage.sql import Sql, Table
 
+# In the event itself, which stays when content is erased.
+EVENTS = {Action.APPROVE: "voted", Action.DENY: "voted against", Action.ACCEPT: "accepted the edit"}
+
 
 class Votes(Table):
-    def __init__(self, sql: Sql, audit: Audit) -> None:
+    def __init__(self, sql: Sql, calls: Calls) -> None:
         super().__init__(sql)
-        self._audit = audit
+        self._calls = calls
 
     async def add(self, call: Call, vote: Vote, name: str, roles: Sequence[str]) -> None:
         self._append(
@@ -21,18 +24,7 @@ class Votes(Table):
             action=vote.action,
             at=self._sql.now,
         )
-        self._audit.add(
-            "voted",
-            actor=vote.user_id,
-            conversation_id=call.origin.conversation_id,
-            call_id=call.id,
-            tool=call.tool,
-            state=call.state,
-            revision=call.revision.number,
-            vote=vote.action,
-            name=name,
-            roles=roles,
-        )
+        self._calls.record(call, EVENTS[vote.action], vote.user_id, name=name, roles=roles)
 
     async def on(self, call: Call) -> list[Vote]:
         """The votes on the call's current revision, in the order cast."""

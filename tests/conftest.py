@@ -22,7 +22,7 @@ async def world(tmp_path, request):
         if not request.node.get_closest_marker("gemini_refuses"):
             assert world.gemini.refusals == []
         if world.bot:
-            assert await world.bot.store.read.audit.first_break() is None
+            assert (await world.bot.store.read.log.verify()).problem == ""
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,9 @@ import contextlib
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, overload
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from askfirst.tools.signatures import Binding, Function, Signature, described
 from askfirst.tools.tool import Arguments, Change, Context, DefinitionError, Json, Kind, Tool, Undo
@@ -22,6 +23,8 @@ class FunctionTool(Tool):
         *,
         name: str | None = None,
         open_world: bool = False,
+        personal: bool = False,
+        sensitive: Sequence[str] = (),
         timeout: float | None = None,
         max_result_chars: int | None = None,
         settings: str = "",
@@ -49,6 +52,8 @@ class FunctionTool(Tool):
         self.timeout = timeout
         self.max_result_chars = max_result_chars
         self._body = Binding(function, self._signature.names)
+        self.personal = personal or (kind is Kind.READ and self._body.takes_context)
+        self.sensitive = (sensitive,) if isinstance(sensitive, str) else tuple(sensitive)
         self._preview: Binding | None = None
         self._undo: Binding | None = None
         # Read now: by the time of a click, the file on disk may be newer than the code that runs.
@@ -119,35 +124,27 @@ class OwnTool(FunctionTool):
         return ()
 
 
+class Options(TypedDict, total=False):
+    sensitive: Sequence[str]  # fields that the log masks
+    timeout: float | None
+    max_result_chars: int | None
+
+
 @overload
 def read_tool(function: Function, /) -> FunctionTool: ...
 @overload
 def read_tool(
-    *, open_world: bool = ..., timeout: float | None = ..., max_result_chars: int | None = ...
+    *, open_world: bool = ..., **options: Unpack[Options]
 ) -> Callable[[Function], FunctionTool]: ...
 def read_tool(
-    function: Function | None = None,
-    /,
-    *,
-    open_world: bool = False,
-    timeout: float | None = None,
-    max_result_chars: int | None = None,
+    function: Function | None = None, /, *, open_world: bool = False, **options: Unpack[Options]
 ) -> Any:
     """Make a function a tool that changes nothing, and so runs at once.
 
     Set `open_world` if the model picks where the request goes, as with a URL: that can carry data
     out, so the requester confirms each call.
     """
-
-    def make(function: Function) -> FunctionTool:
-        return FunctionTool(
-            function,
-            Kind.READ,
-            open_world=open_world,
-            timeout=timeout,
-            max_result_chars=max_result_chars,
-        )
-
+    make = partial(FunctionTool, kind=Kind.READ, open_world=open_world, **_known(options))
     return make if function is None else make(function)
 
 
@@ -155,23 +152,23 @@ def read_tool(
 def write_tool(function: Function, /) -> FunctionTool: ...
 @overload
 def write_tool(
-    *, timeout: float | None = ..., max_result_chars: int | None = ...
+    *, personal: bool = ..., **options: Unpack[Options]
 ) -> Callable[[Function], FunctionTool]: ...
 def write_tool(
-    function: Function | None = None,
-    /,
-    *,
-    timeout: float | None = None,
-    max_result_chars: int | None = None,
+    function: Function | None = None, /, *, personal: bool = False, **options: Unpack[Options]
 ) -> Any:
-    """Make a function a tool that changes something, and so waits for approval."""
+    """Make a function a tool that changes something, and so waits for approval.
 
-    def make(function: Function) -> FunctionTool:
-        return FunctionTool(
-            function, Kind.WRITE, timeout=timeout, max_result_chars=max_result_chars
-        )
-
+    Set `personal` if it acts on whoever asks, so that two people's equal calls are not one request.
+    """
+    make = partial(FunctionTool, kind=Kind.WRITE, personal=personal, **_known(options))
     return make if function is None else make(function)
+
+
+def _known(options: Options) -> Options:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise DefinitionError(f"This decorator has no option `{name}`.")
+    return options
 
 
 async def in_thread(function: Callable[[], Any]) -> Any:

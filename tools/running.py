@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from askfirst.tools.tool import Context, Json, Stale, Tool, ToolError, Unsure
-from askfirst.tools.values import capped, compact, to_json
+from askfirst.tools.values import REDACTED, capped, compact, to_json
 
 log = structlog.get_logger()
 
@@ -83,7 +83,10 @@ class Runner:
             undo = await tool.opposite(arguments, context)
             if undo is None:
                 raise ToolError("It has no opposite.")
-            return undo.tool, to_json(undo.arguments)
+            opposite = to_json(undo.arguments)
+            if REDACTED in compact(opposite):
+                raise ToolError("One of the old values held a secret, which was not kept.")
+            return undo.tool, opposite
 
         return await self._run(tool, work)
 

@@ -2,7 +2,9 @@
 
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from askfirst.tools.tool import Tool
 
@@ -61,6 +63,7 @@ class Index:
                 for n, t in enumerate(self._tools)
             ),
         )
+        self._scores = lru_cache(256)(self._look_up)
 
     def __del__(self) -> None:
         self._index.close()
@@ -70,13 +73,21 @@ class Index:
         names = dict.fromkeys(re.findall(r"[\w-]+", text.lower()))
         named = [self._named[name] for name in names if name in self._named]
         yield from named
+        for number in self._ranked(text):
+            if (tool := self._tools[number]) not in named:
+                yield tool
+
+    def _ranked(self, text: str) -> list[int]:
+        """BM25 is a sum over words, so each word's scores are asked for only once."""
+        scores: Counter[int] = Counter()
         wanted = [word for word in dict.fromkeys(words_in(text)) if word not in _FILLER]
-        if wanted:
-            query = " OR ".join(f'"{word}"' for word in wanted[:MAX_WORDS])
-            ranked = "SELECT rowid FROM t WHERE t MATCH ? ORDER BY bm25(t, 4, 2, 1), rowid"
-            for (number,) in self._index.execute(ranked, [query]).fetchall():
-                if self._tools[number] not in named:
-                    yield self._tools[number]
+        for word in wanted[:MAX_WORDS]:
+            scores.update(self._scores(word))
+        return sorted(scores, key=scores.__getitem__, reverse=True)
+
+    def _look_up(self, word: str) -> dict[int, float]:
+        query = "SELECT rowid, -bm25(t, 4, 2, 1) FROM t WHERE t MATCH ? ORDER BY rowid"
+        return dict(self._index.execute(query, [f'"{word}"']))
 
 
 def words_in(text: str) -> list[str]:

@@ -28,7 +28,9 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-def _seconds(value: Any) -> Any:
+def seconds(value: Any) -> Any:
+    if isinstance(value, str) and re.search(r"\d *M\b", value):
+        raise ValueError('M could be minutes or months. Write "30m" or "30d"')
     if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
         value = float(value)
     elif isinstance(value, str) and re.fullmatch(f"(?:{_SPAN})+", value.lower()):
@@ -49,7 +51,10 @@ def _listed(value: Any) -> Any:
 
 def _beside_settings(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path.cwd()
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} is nobody's home folder") from None
 
 
 def _url(value: str) -> str:
@@ -73,7 +78,7 @@ def is_loopback(host_or_url: str) -> bool:
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$", max_length=40)]
 Url = Annotated[str, AfterValidator(_url)]
 Headers = Annotated[dict[str, str], AfterValidator(_headers)]
-Duration = Annotated[float, BeforeValidator(_seconds)]
+Duration = Annotated[float, BeforeValidator(seconds)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # a string may stand for a list
 Place = Annotated[Path, AfterValidator(_beside_settings)]  # relative to the settings file
 

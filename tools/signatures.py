@@ -5,6 +5,7 @@ import math
 import types
 import typing
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, Optional
@@ -74,19 +75,20 @@ class Signature:
         self._check_types(proposed)
         dumped = parsed.model_dump(by_alias=True, round_trip=True, warnings=False)
         _check_finite(dumped)
-        exact = to_json(dumped)
+        # A nested field that was left out stays out, so that a partial update is still partial.
+        given = parsed.model_dump(
+            by_alias=True, round_trip=True, warnings=False, exclude_unset=True
+        )
         # The tool is later run from `exact`, which is what the card shows.
-        try:
-            stable = self._values(self._parse(exact)) == self._values(parsed)
-        except InvalidArguments:
-            stable = False
-        if not stable:
-            problem = (
-                "This tool's types alter a value each time it is read, or hide it, so what runs "
-                "could differ from what is shown. Its author needs to fix that"
-            )
-            raise InvalidArguments([("", problem)])
-        return Arguments(exact, to_json(dumped, numbers=True))
+        for exact in (to_json(dumped | given), to_json(dumped)):
+            with suppress(InvalidArguments):
+                if self.values(exact) == self._values(parsed):
+                    return Arguments(exact, to_json(dumped, numbers=True))
+        problem = (
+            "This tool's types alter a value each time it is read, or hide it, so what runs could "
+            "differ from what is shown. Its author needs to fix that"
+        )
+        raise InvalidArguments([("", problem)])
 
     def values(self, arguments: Json) -> dict[str, Any]:
         return self._values(self._parse(arguments))
@@ -118,6 +120,7 @@ class Binding:
         hints = _hints(function)
         names = _parameters(function)
         self._context = [name for name in names if _is_context(hints.get(name))]
+        self.takes_context = bool(self._context)
         self._wanted = [name for name in names if name not in self._context]
         for name in self._wanted:
             if name not in available:

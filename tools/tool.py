@@ -86,6 +86,8 @@ class Tool(ABC):
     description: str
     schema: Json  # of the arguments, with references inlined
     open_world: bool = False
+    personal: bool = False  # what it does depends on who asks
+    sensitive: tuple[str, ...] = ()  # fields that the log masks
     timeout: float | None = None
     max_result_chars: int | None = None
     undoes: "Tool | None" = None  # if set, only that tool's Undo button can propose this one

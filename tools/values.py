@@ -13,6 +13,8 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 MAX_DEPTH = 50
+REDACTED = "[secret]"
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def to_json(
@@ -61,7 +63,7 @@ def to_json(
 
 
 def compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def same(one: object, other: object) -> bool:

@@ -1,17 +1,19 @@
 """Answers about the bot itself, as plain values."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy import default_for
 from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.models.settings import Price
+from askfirst.storage.audit import Head
+from askfirst.storage.controls import Switches
 from askfirst.storage.records import Call, CallState, Card, Tokens
 from askfirst.storage.store import Store
+from askfirst.storage.usage import Fared
 from askfirst.tools.tool import Tool
-from askfirst.tools.values import compact
-
-MASK = "(private)"
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,21 @@ class Status:
     started_at: float
     tools: int
     down: Mapping[str, str]  # sources, and why
+    switches: Switches
     pending: int
     unknown: int
     undelivered: int
-    tokens_today: Tokens  # in the last 24 hours
+    head: Head
+
+
+@dataclass(frozen=True)
+class Spending:
+    tokens: Tokens
+    cost: float | None  # of the models that have a price
+    unpriced: list[str]
+    by_user: list[tuple[str, int]]  # the most first
+    by_channel: list[tuple[str, int]]
+    tools: list[Fared]
 
 
 @dataclass(frozen=True)
@@ -40,22 +53,47 @@ class Listed:
 
 
 class Reports:
-    def __init__(self, store: Store, screen: Screen, model: str) -> None:
-        self._read = store.read
+    def __init__(
+        self, store: Store, screen: Screen, model: Callable[[], tuple[str, Mapping[str, Price]]]
+    ) -> None:
+        """`model` gives the name of the one in use, and the prices of all."""
+        self._store, self._read = store, store.read
         self._screen = screen
         self._model = model
         self._started_at = store.read.now
 
     async def status(self) -> Status:
         return Status(
-            self._model,
+            self._model()[0],
             self._started_at,
             len(self._screen.tools),
             dict(self._screen.tools.troubles),
+            await self._store.switches(),
             await self._read.calls.count(CallState.PENDING),
             await self._read.calls.count(CallState.UNKNOWN),
             await self._read.outbox.count(),
-            await self._read.steps.usage_since(self._read.now - 86_400),
+            await self._read.audit.head(),
+        )
+
+    async def spending(self, since: float) -> Spending:
+        async with self._store.aside() as read:
+            spent, tools = await read.usage.since(since), await read.usage.of_tools(since)
+        prices = self._model()[1]
+        costs = [prices[each.model].of(each.tokens) for each in spent if each.model in prices]
+
+        def ranked(key: str) -> list[tuple[str, int]]:
+            totals: defaultdict[str, int] = defaultdict(int)
+            for each in spent:
+                totals[getattr(each, key)] += each.tokens.total
+            return sorted(totals.items(), key=lambda pair: -pair[1])
+
+        return Spending(
+            sum((each.tokens for each in spent), Tokens()),
+            sum(costs) if costs else None,
+            sorted({each.model for each in spent} - prices.keys()),
+            ranked("user_id"),
+            ranked("channel_id"),
+            tools,
         )
 
     async def offers(self, person: Person, channel_id: str) -> list[Offer]:
@@ -67,18 +105,15 @@ class Reports:
             offers.append(Offer(tool, asks, policy.is_private(tool)))
         return offers
 
-    async def waiting(self, person: Person, limit: int) -> list[Listed]:
+    async def waiting(self, person: Person, limit: int, skip: int = 0) -> list[Listed]:
         """What this person asked for or can approve. An admin sees everyone's."""
         whose = None if await self._screen.roles.is_admin(person) else person.id
-        return await self._listed(person, await self._read.calls.waiting(whose, limit))
+        return await self.listed(person, await self._read.calls.waiting(whose, limit, skip))
 
     async def recent_writes(self, person: Person, limit: int) -> list[Listed]:
-        return await self._listed(person, await self._read.calls.latest_writes_of(person.id, limit))
+        return await self.listed(person, await self._read.calls.latest_writes_of(person.id, limit))
 
-    async def log(self, limit: int) -> list[Call]:
-        return await self._read.calls.latest(limit)
-
-    async def _listed(self, person: Person, calls: list[Call]) -> list[Listed]:
+    async def listed(self, person: Person, calls: list[Call]) -> list[Listed]:
         listed = []
         for call in calls:
             cards = [card for card in await self._read.cards.of_call(call.id) if card.message_ts]
@@ -87,9 +122,3 @@ class Reports:
             likeliest = cards[:1] if call.requester_id == person.id else own or shared[::-1]
             listed.append(Listed(call, next(iter(likeliest), None)))
         return listed
-
-
-def arguments_for_admins(call: Call) -> str:
-    if call.is_private:
-        return MASK
-    return compact(call.latest.arguments if call.latest else call.proposed)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from askfirst.bot.agent import history, notices, prompt
+from askfirst.bot.agent import history, notices, prompt, toolbox
+from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.agent.history import Thread
 from askfirst.bot.agent.proposing import Proposing
 from askfirst.bot.agent.toolbox import Toolbox
@@ -34,27 +35,28 @@ PATIENCE = 600.0  # seconds for which a turn waits for Slack to say who the requ
 
 @dataclass(frozen=True)
 class Habits:
-    instructions: str
+    """All that the settings tell the loop. A reload replaces it whole."""
+
+    model: Model
+    system: str
     choice: Choice
+    budgets: Budgets
     max_steps: int
     max_history_chars: int
     turns_per_minute: int
-    turns_at_once: int
     max_tools: int
 
 
 class Agent:
     def __init__(
-        self, store: Store, model: Model, screen: Screen, proposing: Proposing, habits: Habits
+        self, store: Store, screen: Screen, proposing: Proposing, habits: Habits, at_once: int
     ) -> None:
         self._store = store
-        self._model = model
         self._screen = screen
         self._proposing = proposing
-        self._habits = habits
-        self._toolbox = Toolbox(screen, habits.max_tools)
-        self._system = prompt.system(habits.instructions)
-        self._room = asyncio.Semaphore(habits.turns_at_once)
+        self.habits = habits
+        self._toolbox = Toolbox(screen)
+        self._room = asyncio.Semaphore(at_once)
 
     async def advance(self, conversation_id: int) -> None:
         """The job: work through a conversation's turns, until it has none or waits for a person."""
@@ -88,7 +90,7 @@ class Agent:
             # Bots get no answer at all: two of them could keep each other going for ever.
             silent = person.standing is Standing.BOT or turn.call_id is not None
             return await self._give_up(turn, None if silent else OUTSIDER, omit=True)
-        limit = self._habits.turns_per_minute
+        limit = self.habits.turns_per_minute
         if turn.call_id is None and await self._store.read.turns.count_before(turn, 60) >= limit:
             return await self._give_up(turn, notices.too_fast(limit), omit=True)
         async with self._store.write() as tx:
@@ -108,6 +110,9 @@ class Agent:
 
     async def _step(self, turn: Turn) -> None:
         person = await self._screen.roles.directory.person(turn.requester_id)
+        if refusal := await self.habits.budgets.refusal(self._store.read, turn):
+            await self._give_up(turn, refusal)
+            return
         try:
             reply = await self._ask(turn, person)
         except ModelError as error:
@@ -116,43 +121,48 @@ class Agent:
             await self._give_up(turn, notices.TROUBLE[error.trouble], omit=omit, spent=error.tokens)
             return
         if reply.proposals:
-            await self._proposing.propose(turn, person, reply, self._model.name)
+            await self._proposing.propose(
+                turn, person, reply, self.habits.model.name, self.habits.budgets
+            )
             return
         answer = reply.text
         if reply.cut_short:
             answer += notices.CUT_SHORT
-        if turn.steps >= self._habits.max_steps:
+        if turn.steps >= self.habits.max_steps:
             answer += notices.step_limit(turn.steps)
         async with self._store.write() as tx:
             await tx.turns.move(turn, TurnState.DONE, steps=turn.steps + 1)
-            await tx.steps.add(turn, reply.text, reply.raw, self._model.name)
-            await tx.steps.add_usage(turn, self._model.name, reply.tokens)
+            await tx.steps.add(turn, reply.text, reply.raw, self.habits.model.name)
+            await self.habits.budgets.spend(tx, turn, self.habits.model.name, reply.tokens)
             await _say(tx, turn, Purpose.ANSWER, answer)
 
     async def _ask(self, turn: Turn, person: Person) -> Reply:
         thread = await self._thread(turn)
-        tools = await self._toolbox.shown(person, thread, self._habits.choice.names)
+        mode = (await self._screen.switches()).modes.get(turn.channel_id)
+        wanted = Choice.named([mode]) if mode else self.habits.choice
+        may_use = await self._screen.reach(person, turn.channel_id)
+        in_use = [*wanted.names, *toolbox.in_use(thread.calls)]
+        tools = self._toolbox.shown(may_use, turn.text, in_use, self.habits.max_tools)
         withheld = {
             call.id
             for call in thread.calls
             if not await self._screen.may_see(call, person, turn.channel_id)
         }
-        choice = self._choice(turn, {tool.name for tool in tools})
-        ending = [Said(prompt.WRAP_UP)] if turn.steps >= self._habits.max_steps else []
-        entries = history.render(thread, withheld, self._habits.max_history_chars)
-        request = Request(self._system, [*entries, *ending], tools, choice)
+        choice = self._choice(turn, wanted, {tool.name for tool in tools})
+        ending = [Said(prompt.WRAP_UP)] if turn.steps >= self.habits.max_steps else []
+        entries = history.render(thread, withheld, self.habits.max_history_chars)
+        request = Request(self.habits.system, [*entries, *ending], tools, choice)
         try:
-            return await self._model.reply(request)
+            return await self.habits.model.reply(request)
         except ModelError as error:
             alone = history.render(thread, withheld, 0)
             if error.trouble not in (Trouble.TOO_LONG, Trouble.REJECTED) or alone == entries:
                 raise
         # The fault may lie in an earlier turn, which must not make the thread useless.
-        return await self._model.reply(replace(request, history=[*alone, *ending]))
+        return await self.habits.model.reply(replace(request, history=[*alone, *ending]))
 
-    def _choice(self, turn: Turn, offered: set[str]) -> Choice:
-        choice = self._habits.choice
-        if turn.steps >= self._habits.max_steps or choice.mode is Mode.NONE:
+    def _choice(self, turn: Turn, choice: Choice, offered: set[str]) -> Choice:
+        if turn.steps >= self.habits.max_steps or choice.mode is Mode.NONE:
             return Choice(Mode.NONE)
         names = tuple(name for name in choice.names if name in offered)
         # Forcing a call at every step would leave the model no way to answer.
@@ -177,7 +187,7 @@ class Agent:
         async with self._store.write() as tx:
             turn = await tx.turns.move(turn, TurnState.DONE, notice=notice, omitted=omit)
             if spent:
-                await tx.steps.add_usage(turn, self._model.name, spent)
+                await self.habits.budgets.spend(tx, turn, self.habits.model.name, spent)
             if notice:
                 await _say(tx, turn, Purpose.NOTICE, notice)
         return turn

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.approvals import gate
 from askfirst.bot.approvals.execution import Executor
 from askfirst.bot.approvals.people import Person
@@ -18,7 +19,9 @@ class Proposing:
         self._screen = screen
         self._executor = executor
 
-    async def propose(self, turn: Turn, person: Person, reply: Reply, model: str) -> None:
+    async def propose(
+        self, turn: Turn, person: Person, reply: Reply, model: str, budgets: Budgets
+    ) -> None:
         """Commit the step with its calls and their cards, then run its reads."""
         screenings = await asyncio.gather(
             *(self._screened(*numbered, turn, person) for numbered in enumerate(reply.proposals))
@@ -36,7 +39,7 @@ class Proposing:
                 await tx.turns.transfer(turn, conversation.id)
                 tx.wake(Job.ADVANCE, conversation.id)
             step_id = await tx.steps.add(turn, reply.text, reply.raw, model)
-            await tx.steps.add_usage(turn, model, reply.tokens)
+            await budgets.spend(tx, turn, model, reply.tokens)
             entries = [
                 gate.Entry(
                     Origin(
@@ -50,6 +53,7 @@ class Proposing:
                     screened,
                     # Any later call here may carry what a private tool returned.
                     is_private=conversation.is_private,
+                    words=turn.text,
                 )
                 for proposal, screened in zip(reply.proposals, screenings, strict=True)
             ]
@@ -62,5 +66,5 @@ class Proposing:
         name, arguments = proposal.name, proposal.arguments
         if position >= gate.MAX_CALLS_PER_STEP:
             limit = f"At most {gate.MAX_CALLS_PER_STEP} calls can be made at once."
-            return Rejected(name, arguments, CallState.REFUSED, limit, self._screen.tools.get(name))
+            return self._screen.rejected(name, arguments, CallState.REFUSED, limit)
         return await self._screen.proposal(name, arguments, person, turn.channel_id)

@@ -1,5 +1,6 @@
 """What people can do once a write has ended: undo it, settle an unknown outcome, or try again."""
 
+import math
 from dataclasses import replace
 
 from askfirst.bot.approvals import gate, lifecycle, quorum
@@ -20,10 +21,11 @@ class Aftermath:
     def __init__(self, store: Store, screen: Screen) -> None:
         self._store = store
         self._screen = screen
-        self._roles = screen.roles
 
     async def resolve(self, click: Click, call: Call, person: Person) -> str | None:
         await self._require_approver(call, person)
+        if click.action is Action.NOT_HAPPENED:
+            self._require_over(call)
         async with self._store.write() as tx:
             await tx.clicks.take(click)
             if click.action is Action.HAPPENED:
@@ -36,7 +38,10 @@ class Aftermath:
     async def retry(self, click: Click, call: Call, person: Person) -> str | None:
         """Propose the same call afresh, for the same requester and with the same key."""
         await self._require_approver(call, person)
-        requester = await self._roles.directory.person(call.requester_id)
+        self._require_over(call)
+        if call.is_erased:
+            raise Refused(f"The details of request #{call.id} have been erased.")
+        requester = await self._screen.roles.directory.person(call.requester_id)
         screened = await self._screen.proposal(
             call.tool, call.revision.arguments, requester, call.origin.channel_id, by_code=True
         )
@@ -60,7 +65,7 @@ class Aftermath:
             raise Refused(f"{call.tool} can no longer be undone from here.")
         # A note on a finished write means that a person, not the tool, said that it happened.
         result = None if call.note or not call.result else call.result["output"]
-        requester = await self._roles.directory.person(call.requester_id)
+        requester = await self._screen.roles.directory.person(call.requester_id)
         context = context_of(call, requester, result=result)
         opposite = await self._screen.runner.opposite(tool, call.revision.arguments, context)
         if opposite.ending is not Ending.RETURNED:
@@ -68,16 +73,21 @@ class Aftermath:
 
         cards = await self._store.read.cards.of_call(call.id)
         clicked = (click.channel_id, click.message_ts)
-        copy = next((c for c in cards[1:] if (c.channel_id, c.message_ts) == clicked), None)
+        card = next((c for c in cards if (c.channel_id, c.message_ts) == clicked), None)
+        copy = None if card is None or card.conversation_id else card
         channel_id = click.channel_id if copy else call.origin.channel_id
         name, arguments = opposite.value
         screened = await self._screen.proposal(name, arguments, person, channel_id, by_code=True)
         is_private = call.is_private or bool(
             screened.tool and self._screen.policy.is_private(screened.tool)
         )
-        direct = await self._roles.directory.direct_channel(person.id) if is_private else None
+        direct = (
+            await self._screen.roles.directory.direct_channel(person.id) if is_private else None
+        )
         async with self._store.write() as tx:
-            conversation = await tx.conversations.get(call.origin.conversation_id)
+            conversation = await tx.conversations.get(
+                (card and card.conversation_id) or call.origin.conversation_id
+            )
             if copy:  # the person may not be able to see the original thread
                 conversation = await tx.conversations.at(
                     *clicked, is_direct=copy.recipient != copy.channel_id
@@ -89,16 +99,24 @@ class Aftermath:
             )
             return await _follow(tx, click, call, gate.Entry(origin, screened, is_private))
 
+    def _require_over(self, call: Call) -> None:
+        if (left := (call.deadline or 0) - self._store.read.now) > 0:
+            raise Refused(
+                f"Request #{call.id} is still running, and may yet happen. Its card will say if it "
+                f"ends. Otherwise, click again in {math.ceil(left / 60)} min."
+            )
+
     async def _require_approver(self, call: Call, person: Person) -> None:
         """Admins always can, so that an outcome is never left with nobody to settle it."""
         terms = call.revision.terms or CONFIRMATION
-        roster = await self._roles.roster()
+        roster = await self._screen.roles.roster()
         panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
         if person.id in panel.approvers and (
-            self._roles.access.may_approve(person) or terms.approvers == CONFIRMATION.approvers
+            self._screen.roles.access.may_approve(person)
+            or terms.approvers == CONFIRMATION.approvers
         ):
             return
-        if not await self._roles.is_admin(person):
+        if not await self._screen.roles.is_admin(person):
             raise Refused(f"Only an approver of request #{call.id}, or an admin, can do that.")
 
 

@@ -4,7 +4,8 @@ from typing import Protocol
 
 from askfirst.bot.approvals.aftermath import Aftermath
 from askfirst.bot.approvals.lifecycle import STATE_WORDS, redraw
-from askfirst.bot.approvals.people import OUTSIDER, Roles, Unreachable
+from askfirst.bot.approvals.people import OUTSIDER, Unreachable
+from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Refused, Voting
 from askfirst.storage.records import Action, Call, CallState, Click
 from askfirst.storage.store import Store
@@ -19,16 +20,16 @@ FOREIGN_CARD = "I have no record of this card, so your click changed nothing. Pl
 
 
 class Whisperer(Protocol):
-    async def whisper(self, click: Click, text: str) -> None:
-        """Tell only the person who clicked. Best effort."""
+    async def answered(self, click: Click, text: str | None) -> None:
+        """If there is anything to tell, tell only the person who clicked. Best effort."""
 
 
 class Clicks:
     def __init__(
-        self, store: Store, roles: Roles, voting: Voting, aftermath: Aftermath, voice: Whisperer
+        self, store: Store, screen: Screen, voting: Voting, aftermath: Aftermath, voice: Whisperer
     ) -> None:
         self._store = store
-        self._roles = roles
+        self._screen = screen
         self._voice = voice
         self._handlers = {
             Action.APPROVE: voting.approve,
@@ -55,13 +56,15 @@ class Clicks:
                     call,
                     f"I could not check this just now. {error} Please click again soon.",
                 )
-            if reply:
-                await self._voice.whisper(click, reply)
+            await self._voice.answered(click, reply)
 
     async def _act(self, click: Click, call: Call | None) -> str | None:
-        call = as_shown(call, click.revision, click.seal, _NEEDS.get(click.action))
-        person = await self._roles.directory.person(click.user_id)
-        if not self._roles.access.may_ask(person):
+        needed = _NEEDS.get(click.action)
+        if call and click.action is Action.DENY and call.state is CallState.APPROVED:
+            needed = call.state  # it can be stopped until it is claimed
+        call = as_shown(call, click.revision, click.seal, needed)
+        person = await self._screen.roles.directory.person(click.user_id)
+        if not self._screen.roles.access.may_ask(person):
             raise Refused(OUTSIDER)
         return await self._handlers[click.action](click, call, person)
 
@@ -73,7 +76,7 @@ class Clicks:
                 tx.calls.record(call, "click refused", click.user_id, **content)
                 await redraw(tx, call)  # the click may show that a copy is out of date
             else:
-                tx.audit.add("click refused", actor=click.user_id, content=content)
+                tx.audit.add("click refused", actor=click.user_id, click=content)
         return reason
 
 

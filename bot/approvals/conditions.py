@@ -51,6 +51,11 @@ class Condition:
         self.source = source
         self.needs_preview = bool(re.search(r"(?<![\w.])(before|after)\b", code))
         self.needs_roles = "requester" in code and "roles" in source
+        self.is_about_requester_alone = not re.search(r"\b(args|before|after)\b", code)
+        self.roles = re.findall(r"""["'](\S+)["']\s+in\s+requester\.roles""", source)
+        for name in re.findall(r"(?<![\w.])requester\.(\w+)", code):
+            if name not in ("id", "email", "roles"):
+                raise ValueError(f"`requester` has id, email and roles, not `{name}`")
         guarded = re.findall(r"has\(\s*args\.(\w+)", code)
         self.arguments = set(re.findall(r"(?<![\w.])args\.(\w+)", code)) - set(guarded)
 

@@ -19,6 +19,8 @@ from askfirst.tools.tool import Change, Context, Tool
 
 log = structlog.get_logger()
 
+LINGER_SECONDS = 600.0  # after its timeout, for which nobody can say that a write did not happen
+
 
 class Executor:
     def __init__(self, store: Store, screen: Screen) -> None:
@@ -50,9 +52,16 @@ class Executor:
     async def run_approved(self, tool: str) -> None:
         """The job: run this tool's approved calls, one at a time."""
         for call in await self._store.read.calls.in_state(CallState.APPROVED, tool):
+            if call.is_write and (await self._screen.switches()).is_paused:
+                return  # resuming wakes this job
             beside = await self._store.read.calls.writes_beside(call)
             if not self._closing and not any(w.id < call.id and w.state.is_open for w in beside):
                 await asyncio.shield(self._start(self._claim_and_run(call)))
+
+    async def settled(self, seconds: float) -> None:
+        """Wait for the writes that are running now."""
+        if self._in_flight:
+            await asyncio.wait(self._in_flight, timeout=seconds)
 
     async def drain(self, seconds: float) -> None:
         """Start nothing more, and give what is running time to finish."""
@@ -83,6 +92,9 @@ class Executor:
             if call.expires_at and tx.now >= call.expires_at:
                 await lifecycle.expire(tx, call)
                 return
+            switches = await tx.controls.now()
+            if (call.is_write and switches.is_paused) or call.tool in switches.disabled:
+                return
             if call.is_write and await tx.calls.in_state(CallState.RUNNING, call.tool):
                 return  # recording that one's outcome wakes this job
             call = await gate.review(tx, call, screened)
@@ -95,7 +107,7 @@ class Executor:
                     revision = screened.revision(Cause.RULES, call.revision.rule, terms)
                     await lifecycle.revise(tx, call, revision, tuple(sorted(panel.approvers)))
                     return
-            call = await tx.calls.move(call, CallState.RUNNING, started_at=tx.now)
+            call = await tx.calls.move(call, CallState.RUNNING, approvers=voters, started_at=tx.now)
             await lifecycle.redraw(tx, call)
         # The claim is on disk. From here on, nothing can lead to running this revision again.
         await self._run(call, screened.tool, context_of(call, screened.requester, voters))
@@ -157,6 +169,9 @@ async def _record(tx: Records, call: Call, outcome: Outcome) -> None:
         await _ask_again(tx, call, outcome.value)
     elif outcome.ending is Ending.DECLINED or not call.is_write:
         await lifecycle.end(tx, call, CallState.FAILED, outcome.problem)
+    elif outcome.late:
+        note = f"{outcome.problem} It may still be running."
+        await lifecycle.end(tx, call, CallState.UNKNOWN, note, deadline=tx.now + LINGER_SECONDS)
     else:
         await lifecycle.end(tx, call, CallState.UNKNOWN, outcome.problem)
 
@@ -175,7 +190,9 @@ async def _settle(tx: Records, call: Call, outcome: Outcome) -> None:
         Ending.DECLINED: CallState.FAILED,
         Ending.STALE: CallState.FAILED,
     }.get(outcome.ending)
-    if state in (None, call.state):
+    if call.is_erased:
+        tx.calls.record(call, "late result", None, ending=outcome.ending.name)
+    elif state in (None, call.state) or not call.is_write:
         tx.calls.record(call, "late result", None, output=outcome.value, note=outcome.problem)
     elif state:
         await lifecycle.end(

@@ -13,7 +13,7 @@ from askfirst.bot.approvals.policy import Capped, Decision
 from askfirst.bot.approvals.rules import CONFIRMATION
 from askfirst.bot.approvals.screening import Rejected, Screened
 from askfirst.storage.calls import Changes
-from askfirst.storage.records import Call, CallState, Cause, Job, Link, Origin, Terms
+from askfirst.storage.records import Call, CallState, Cause, Job, Link, Origin, Revision, Terms
 from askfirst.storage.store import Records
 from askfirst.tools.tool import Kind
 from askfirst.tools.values import same
@@ -31,6 +31,7 @@ class Entry:
     is_private: bool = False
     warning: str = ""  # shown on the card; a call with one is never run unseen
     idempotency_key: str = ""
+    words: str = ""  # of the request
 
     @property
     def is_write(self) -> bool:
@@ -88,12 +89,15 @@ async def review(tx: Records, call: Call, screened: Screened | Rejected) -> Call
     if isinstance(screened, Rejected):
         state = CallState.FAILED if screened.state is CallState.FAILED else CallState.REFUSED
         return await lifecycle.end(tx, call, state, screened.reason)
-    decision = await decide(tx, screened, call.id)
+    if screened.is_private and not call.is_private:
+        why = f"A rule has made {call.tool} private since this was asked. Please ask again."
+        return await lifecycle.end(tx, call, CallState.REFUSED, why)
+    shown = call.revision
+    decision = await decide(tx, screened, call.id, shown)
     if decision.refusal:
         return await lifecycle.end(tx, call, CallState.REFUSED, decision.refusal)
     await tx.charges.add(call.id, screened.match.charges)
 
-    shown = call.revision
     # Once people have been asked, they decide, even if a rule would now let the call through.
     terms = decision.terms or shown.terms
     if screened.tool.fingerprint != shown.fingerprint:
@@ -103,15 +107,25 @@ async def review(tx: Records, call: Call, screened: Screened | Rejected) -> Call
     elif terms != shown.terms:
         cause = Cause.RULES
     else:
-        return await tx.calls.hold(call)
+        ids = approver_ids(screened, terms, escalated=call.escalated)
+        return await lifecycle.keep_approvers(tx, call, ids)
     ids = approver_ids(screened, terms, escalated=call.escalated and terms == shown.terms)
     return await lifecycle.revise(tx, call, screened.revision(cause, decision.rule, terms), ids)
 
 
-async def decide(records: Records | None, screened: Screened, call_id: int | None) -> Decision:
+async def decide(
+    records: Records | None, screened: Screened, call_id: int | None, shown: Revision | None = None
+) -> Decision:
     """The first matching rule whose cap has room; a refusal, if too few people could approve."""
     decision = screened.match.otherwise
-    for option in screened.match.capped:
+    # Room that opens in an earlier rule's cap does not take a call from those who were asked.
+    asked = [(d.rule, d.terms) for d in screened.match.decisions]
+    start = (
+        asked.index((shown.rule, shown.terms))
+        if shown and (shown.rule, shown.terms) in asked
+        else 0
+    )
+    for option in screened.match.capped[start:]:
         if await used_of(records, option, call_id) + option.charge.amount <= option.cap.max:
             decision = option.decision
             break
@@ -185,8 +199,11 @@ async def _add(
         state,
         revision,
         is_write=entry.is_write,
-        is_private=entry.is_private,
+        # A call of no known tool may be a misspelling of a private one.
+        is_private=entry.is_private or screened.tool is None,
         can_undo=screened.tool is not None and screened.tool.has_undo,
         idempotency_key=entry.idempotency_key or str(uuid.uuid4()),
+        sensitive=screened.sensitive,
+        words=entry.words,
         **changes,
     )

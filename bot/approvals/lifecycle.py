@@ -106,6 +106,18 @@ async def redraw(tx: Records, call: Call, nudge: Nudge | None = None) -> None:
                 await tx.outbox.add(card.recipient, Purpose.NUDGE, card.id, nudge)
 
 
+async def keep_approvers(tx: Records, call: Call, approver_ids: tuple[str, ...]) -> Call:
+    """As roles change, so do the names on the card, and who is sent one."""
+    if call.state is not CallState.PENDING or approver_ids == call.approver_ids:
+        return await tx.calls.hold(call)
+    call = await tx.calls.move(
+        call, call.state, event="approvers changed", approver_ids=approver_ids
+    )
+    await redraw(tx, call)
+    await route(tx, call)
+    return call
+
+
 async def revise(
     tx: Records,
     call: Call,
@@ -139,6 +151,10 @@ async def revise(
     await redraw(tx, call, Nudge.REVISED)
     if revision.terms:
         await post_card(tx, call)  # an interrupted read has none yet
+    for later in await tx.calls.writes_beside(call) if editor else ():
+        if later.id > call.id and later.state.is_open:
+            warning = f"An earlier step of this job, {call.tool} (#{call.id}), was edited."
+            await ask_again(tx, later, Cause.EARLIER, warning)
     return call
 
 
@@ -149,7 +165,7 @@ async def ask_again(tx: Records, call: Call, cause: Cause, warning: str = "") ->
         old,
         cause=cause,
         terms=old.terms or CONFIRMATION,
-        warning=f"{old.warning} {warning}".strip(),
+        warning=old.warning if warning in old.warning else f"{old.warning} {warning}".strip(),
     )
     return await revise(tx, call, revision, call.approver_ids or (call.requester_id,))
 
@@ -163,7 +179,10 @@ async def end(
     output: Any = None,
     by: str | None = None,
     event: str | None = None,
+    deadline: float | None = None,
+    quietly: bool = False,
 ) -> Call:
+    """`quietly`: only its card says so."""
     was_open = call.state.is_open
     call = await tx.calls.move(
         call,
@@ -173,6 +192,7 @@ async def end(
         result={"output": output} if state is CallState.DONE else error_for(state, note),
         note=note,
         ended_at=tx.now,
+        deadline=deadline,
         decided_by=by or call.decided_by,
     )
     if call.is_write or call.revision.terms:
@@ -183,7 +203,10 @@ async def end(
         await _withdraw_retry(tx, call)
     if call.origin.linked_id:
         await redraw(tx, await tx.calls.get(call.origin.linked_id))
-    await _tell_requester(tx, call)
+    if not quietly:
+        await _tell_requester(tx, call)
+    elif call.told is not None:
+        await tx.turns.report(call, outcome_of(call), TurnState.DONE)
     return call
 
 
@@ -193,27 +216,38 @@ async def expire(tx: Records, call: Call) -> Call:
 
 
 async def _release_later_writes(tx: Records, call: Call) -> None:
-    for later in await tx.calls.writes_beside(call):
-        if later.id > call.id and later.state.is_open:
-            if call.state is not CallState.DONE:
+    for beside in await tx.calls.writes_beside(call):
+        # Read again, since ending one ends those after it.
+        if beside.id > call.id and (later := await tx.calls.get(beside.id)).state.is_open:
+            if call.state is CallState.EXPIRED and (later.expires_at or 0) <= tx.now + 1:
+                await expire(tx, later)
+            elif call.state is not CallState.DONE:
                 await ask_again(tx, later, Cause.EARLIER, warning_about(call))
             elif later.state is CallState.APPROVED:
                 tx.wake(Job.RUN, later.tool)
 
 
 async def _withdraw_retry(tx: Records, call: Call) -> None:
+    """Of a chain of tries, only the last can still be open."""
     retry = await tx.calls.following(call, Link.RETRIES)
+    while retry and retry.state is CallState.UNKNOWN:
+        retry = await tx.calls.following(retry, Link.RETRIES)
     if retry and retry.state in (CallState.PENDING, CallState.APPROVED):
-        await end(tx, retry, CallState.CANCELLED, f"The first try, #{call.id}, did happen.")
+        await end(tx, retry, CallState.CANCELLED, f"An earlier try, #{call.id}, did happen.")
 
 
 async def _tell_requester(tx: Records, call: Call) -> None:
     if call.origin.step_id is None:
         # No model proposed it, so none need answer. It still joins the conversation's history.
         conversation = await tx.conversations.get(call.origin.conversation_id)
+        if not call.is_write and call.state is CallState.DONE:
+            await tx.outbox.add(conversation.channel_id, Purpose.RESULT, call.id)
+            return
         news = f"Request #{call.id} ({call.tool}) {STATE_WORDS[call.state]}. {call.note}".strip()
         await tx.outbox.add(
-            conversation.channel_id, Purpose.NOTICE, conversation.id, news, call.requester_id
+            conversation.channel_id,
+            *(Purpose.NOTICE, conversation.id, news, call.requester_id),
+            only_for=None if call.is_write or call.revision.terms else call.requester_id,
         )
         await tx.turns.report(call, outcome_of(call), TurnState.DONE)
     elif call.told is not None:

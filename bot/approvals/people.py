@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 
 from askfirst.tools.settings import Section
 
-ADMINS = "admins"
+ADMINS, AUDITORS = "admins", "auditors"
 REQUESTER = "requester"
 USER_ID = re.compile(r"[UW][A-Z0-9_]{2,}")
 GROUP_ID = re.compile(r"S[A-Z0-9_]{2,}")
@@ -35,7 +35,7 @@ class Person:
 
 
 class Unreachable(Exception):
-    """The directory cannot answer just now. Nothing may be granted on a guess."""
+    """Something that a decision needs cannot be had just now. Nothing is granted on a guess."""
 
 
 class Directory(Protocol):
@@ -143,6 +143,11 @@ class Roles:
     async def is_admin(self, person: Person) -> bool:
         roster = await self.roster()
         return self.access.may_approve(person) and roster.includes([ADMINS], person.id)
+
+    async def may_audit(self, person: Person) -> bool:
+        """An auditor may be a guest, if guests may use the bot at all."""
+        is_named = (await self.roster()).includes([AUDITORS], person.id)
+        return (is_named and self.access.may_ask(person)) or await self.is_admin(person)
 
     async def vet(self, roster: Roster, user_ids: Iterable[str]) -> Roster:
         """Bar those of these people who are guests, outsiders, bots or gone."""

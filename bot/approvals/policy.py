@@ -20,7 +20,7 @@ class Decision:
     rule: str
     terms: Terms | None = None
     refusal: str = ""
-    by_denial: bool = False  # a `deny` rule matched, rather than none
+    is_unevaluable: bool = False  # so a preview might yet change it
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,14 +69,21 @@ class Policy:
     def is_private(self, tool: Tool) -> bool:
         return any(covering.rule.private for covering in self.covering(tool))
 
-    def bar(self, tool: Tool, user_id: str, channel_id: str, roster: Roster) -> Decision | None:
+    def bar(self, tool: Tool, person: Person, channel_id: str, roster: Roster) -> Decision | None:
         """The refusal that this person would get here whatever the arguments, if there is one."""
         if not self.covering(tool):
             return None
-        for rule, decision in self._in_reach(tool, user_id, channel_id, roster):
+        scope = _Scope(person, {}, roster)
+        for rule, decision in self._in_reach(tool, person.id, channel_id, roster):
+            is_settled = rule.condition is None or rule.condition.is_about_requester_alone
+            try:
+                if is_settled and not scope.satisfies(rule):
+                    continue
+            except Unevaluable:
+                return None  # `match` will say why
             if not decision.refusal:
                 return None
-            if rule.when is None:
+            if is_settled:
                 return decision
         return _unmatched(tool)
 
@@ -97,7 +104,7 @@ class Policy:
                 charge = rule.charge(person.id, facts)
             except Unevaluable as why:
                 refusal = f"The condition or cap of {decision.rule} cannot be evaluated: {why}."
-                decision, charge = Decision(decision.rule, refusal=refusal), None
+                decision, charge = Decision(decision.rule, None, refusal, True), None
             if charge and rule.cap:
                 charges.append(charge)
                 if final is None:
@@ -160,7 +167,7 @@ def _decision(label: str, rule: Rule, tool: Tool) -> Decision | None:
         return Decision(label, rule.terms)
     if rule.action == "deny":
         refusal = f"It is not allowed, by {label}. {rule.reason}".strip()
-        return Decision(label, refusal=refusal, by_denial=True)
+        return Decision(label, refusal=refusal)
     if any(name in rule.tools for name in tool.rule_names):
         return Decision(label)
     # A glob may come to match a tool that nobody had in mind, so it frees only harmless reads.

@@ -157,6 +157,7 @@ class Rule(Section):
         """Every role and id that the rule names, by key."""
         return {
             "users": self.users or (),
+            "when": tuple(self.condition.roles) if self.condition else (),
             "approvers": self.approvers or (),
             "quorum": tuple(self.quorum) if isinstance(self.quorum, dict) else (),
             "escalate": self.escalate.to if self.escalate else (),

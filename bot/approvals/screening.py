@@ -5,13 +5,16 @@ Screening talks to Slack and runs previews, so it comes before any transaction. 
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import OUTSIDER, Person, Roles, Roster, Unreachable
 from askfirst.bot.approvals.policy import Match, Policy
+from askfirst.storage.controls import Switches
 from askfirst.storage.records import Call, CallState, Cause, Json, Revision, Terms
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.running import Ending, Preview, Runner, crash_report
@@ -26,6 +29,7 @@ class Rejected:
     reason: str
     tool: Tool | None = None
     problems: tuple[tuple[str, str], ...] = ()  # by argument, where that is known
+    sensitive: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Screened:
     requester: Person
     roster: Roster
     match: Match
+    is_private: bool
+    sensitive: tuple[str, ...]
 
     @property
     def name(self) -> str:
@@ -47,7 +53,9 @@ class Screened:
 
     @property
     def digest(self) -> str:
-        call = json.dumps([self.name, self.facts["args"], _long(self.arguments)], sort_keys=True)
+        whose = self.requester.id if self.tool.personal else None
+        same = [self.name, self.facts["args"], _long(self.arguments), whose]
+        call = json.dumps(same, sort_keys=True)
         return hashlib.sha256(call.encode()).hexdigest()
 
     def revision(self, cause: Cause, rule: str, terms: Terms | None, warning: str = "") -> Revision:
@@ -67,21 +75,42 @@ class Screened:
 
 
 @dataclass(frozen=True)
-class Limits:
-    """On every tool, unless it sets its own."""
+class Ground:
+    """All that the settings tell the gate. A reload replaces it whole."""
 
-    timeout: float
-    max_result_chars: int
-    scrub: Callable[[str], str]
+    tools: Registry
+    policy: Policy
+    roles: Roles
+    runner: Runner
+    sensitive: tuple[str, ...]
+
+
+def runner_of(timeout: float, max_result_chars: int, scrub: Callable[[str], str]) -> Runner:
+    """Only this package may import what runs tools."""
+    return Runner(timeout, max_result_chars, scrub)
+
+
+async def nothing_switched() -> Switches:
+    return Switches()
 
 
 class Screen:
-    def __init__(self, tools: Registry, policy: Policy, roles: Roles, limits: Limits) -> None:
-        self.tools = tools
-        self.own: dict[str, Tool] = {}  # the bot's own
-        self.policy = policy
-        self.roles = roles
-        self.runner = Runner(limits.timeout, limits.max_result_chars, limits.scrub)
+    def __init__(
+        self, ground: Ground, switches: Callable[[], Awaitable[Switches]] = nothing_switched
+    ) -> None:
+        self.switches = switches
+        self.own: dict[str, Tool] = {}  # the bot's own tools
+        self.adopt(ground)
+
+    def adopt(self, ground: Ground) -> None:
+        self.tools, self.policy, self.roles = ground.tools, ground.policy, ground.roles
+        self.runner, self.sensitive = ground.runner, ground.sensitive
+
+    def rejected(
+        self, name: str, proposed: Any, state: CallState, reason: str, *problems: tuple[str, str]
+    ) -> Rejected:
+        tool = self.tool(name)
+        return Rejected(name, proposed, state, reason, tool, problems, self._sensitive_in(tool))
 
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or self.own.get(name)
@@ -91,11 +120,13 @@ class Screen:
 
     async def reach(self, person: Person, channel_id: str) -> Callable[[Tool], bool]:
         """Tells whether this person could use a tool here, with some arguments."""
-        roster = await self.roles.roster()
+        roster, disabled = await self.roles.roster(), (await self.switches()).disabled
 
         def may_use(tool: Tool) -> bool:
+            if tool.undoes or tool.name in disabled:
+                return False
             try:
-                return not tool.undoes and not self.policy.bar(tool, person.id, channel_id, roster)
+                return not self.policy.bar(tool, person, channel_id, roster)
             except Unreachable:
                 return True  # so that the person hears why it is refused, not that it is missing
 
@@ -105,16 +136,20 @@ class Screen:
         """Whether this person could have made the same call here."""
         if call.requester_id == person.id or call.latest is None:
             return call.requester_id == person.id or call.state is not CallState.FAILED
-        if (tool := self.tool(call.tool)) is None:
+        if (tool := self.tool(call.tool)) is None or (tool.personal and tool.rule_names):
             return False
         with suppress(Unreachable):
             roster = await self.roles.roster()
             match = self.policy.match(tool, person, channel_id, call.latest.facts, roster)
             # If this person would need another's approval to read it, they have not got that.
             return any(
-                not decision.refusal
-                and (call.is_write or not decision.terms or "requester" in decision.terms.approvers)
+                call.is_write
+                or not decision.terms
+                or quorum.panel(decision.terms, person.id, roster, escalated=False).is_met_by(
+                    [person.id]
+                )
                 for decision in match.decisions
+                if not decision.refusal
             )
         return False
 
@@ -124,12 +159,12 @@ class Screen:
         """`by_code` says that neither the model nor a person chose the arguments."""
         if not by_code and (tool := self.tool(name)) and tool.undoes:
             reason = f"Only the Undo button of a {tool.undoes.name} receipt can propose this."
-            return Rejected(name, proposed, CallState.REFUSED, reason, tool)
+            return self.rejected(name, proposed, CallState.REFUSED, reason)
         try:
             return await self._screen(name, proposed, person, channel_id, None)
         except Unreachable as error:
             reason = f"Permissions could not be checked: {error} Try again in a minute."
-            return Rejected(name, proposed, CallState.REFUSED, reason, self.tools.get(name))
+            return self.rejected(name, proposed, CallState.REFUSED, reason)
 
     async def again(self, call: Call, *, fresh_preview: bool) -> Screened | Rejected:
         """Screen a stored call under today's tools, rules and roles. Raises Unreachable."""
@@ -139,6 +174,8 @@ class Screen:
             raise Unreachable(f"The source {source} is down.")
         if tool is None:
             return Rejected(call.tool, None, CallState.REFUSED, "Its tool has been removed.")
+        if (await self.switches()).disabled.intersection(tool.rule_names):
+            raise Unreachable(f"An admin has disabled {tool.name}.")
         if tool.fingerprint != stored.fingerprint:
             return await self._screen(
                 tool.name, stored.arguments, person, call.origin.channel_id, None
@@ -157,10 +194,7 @@ class Screen:
         fresh_preview: bool = True,
     ) -> Screened | Rejected:
         tool = self.tool(name)
-
-        def reject(state: CallState, reason: str, *problems: tuple[str, str]) -> Rejected:
-            return Rejected(name, proposed, state, reason, tool, problems)
-
+        reject = partial(self.rejected, name, proposed)
         if not self.roles.access.may_ask(person):
             return reject(CallState.REFUSED, OUTSIDER)
         if tool is None and (source := self.tools.down_source_of(name)):
@@ -168,8 +202,10 @@ class Screen:
         if tool is None:
             close = suggestion(name, (t.name for t in await self.offered(person, channel_id)))
             return reject(CallState.INVALID, f"There is no tool called {name[:100]}.{close}")
+        if (await self.switches()).disabled.intersection(tool.rule_names):
+            return reject(CallState.REFUSED, f"An admin has disabled {name}.")
         roster = await self.roles.roster()
-        if barred := self.policy.bar(tool, person.id, channel_id, roster):
+        if barred := self.policy.bar(tool, person, channel_id, roster):
             return reject(CallState.REFUSED, barred.refusal)
         try:
             arguments = _validated(tool, proposed)
@@ -185,7 +221,7 @@ class Screen:
         elif tool.has_preview:
             # A preview reads live data, and its errors tell of it: not for a call that is denied.
             early = self.policy.match(tool, person, channel_id, facts, roster)
-            if not early.capped and early.otherwise.by_denial:
+            if not early.capped and early.otherwise.refusal and not early.otherwise.is_unevaluable:
                 return reject(CallState.REFUSED, early.otherwise.refusal)
             context = Context(person.id, channel_id, person.email)
             outcome = await self.runner.preview(tool, arguments.exact, context)
@@ -203,7 +239,22 @@ class Screen:
             roster.everyone(names)  # raises if one cannot be read
             # One more than the seats, since the requester may be among them.
             roster = await self.roles.vet_enough(roster, names, len(terms.seats) + 1)
-        return Screened(tool, proposed, arguments.exact, exact, facts, person, roster, match)
+        is_private = self.policy.is_private(tool)
+        return Screened(
+            tool,
+            proposed,
+            arguments.exact,
+            exact,
+            facts,
+            person,
+            roster,
+            match,
+            is_private,
+            self._sensitive_in(tool),
+        )
+
+    def _sensitive_in(self, tool: Tool | None) -> tuple[str, ...]:
+        return (*self.sensitive, *(tool.sensitive if tool else ()))
 
 
 def _validated(tool: Tool, proposed: Any) -> Arguments:

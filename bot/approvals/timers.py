@@ -42,4 +42,7 @@ async def _attend(tx: Records, call: Call, roster: Roster) -> None:
         await lifecycle.route(tx, call)
     elif passed(call.remind_at):
         call = await tx.calls.move(call, call.state, event="reminded", remind_at=None)
+        if terms := call.revision.terms:
+            panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
+            call = await lifecycle.keep_approvers(tx, call, tuple(sorted(panel.approvers)))
         await lifecycle.redraw(tx, call, Nudge.REMINDER)

@@ -20,7 +20,6 @@ class Voting:
     def __init__(self, store: Store, screen: Screen) -> None:
         self._store = store
         self._screen = screen
-        self._roles = screen.roles
 
     async def approve(self, click: Click, shown: Call, person: Person) -> str | None:
         call, roster = await self._up_to_date(shown)
@@ -29,29 +28,37 @@ class Voting:
         votes = await self._store.read.votes.on(call)
         vote = self._vote(click, call, person, roster, votes)
         votes.append(vote)
-        roster = await self._roles.vet(roster, {v.user_id for v in votes} - {call.requester_id})
+        roster = await self._screen.roles.vet(
+            roster, {v.user_id for v in votes} - {call.requester_id}
+        )
         async with self._store.write() as tx:
             await tx.clicks.take(click)
             call = await tx.calls.hold(call)
             await tx.votes.add(call, vote, person.name, roster.roles_of(person.id))
             if _panel(call, roster).is_met_by(quorum.counted(call, await tx.votes.on(call))):
                 call = await tx.calls.move(
-                    call, CallState.APPROVED, actor=person.id, decided_by=person.id
+                    call,
+                    CallState.APPROVED,
+                    actor=person.id,
+                    decided_by=person.id,
+                    approved_at=tx.now,
                 )
                 tx.wake(Job.RUN, call.tool)
             await lifecycle.redraw(tx, call)
         if person.id in quorum.unaccepted(call, votes):
             return "You edited this request, so your approval counts once the requester accepts."
+        if call.is_write and (await self._screen.switches()).is_paused:
+            return (
+                "Your approval is recorded. Writes are paused, so nothing runs until they resume."
+            )
         return None
 
     async def deny(self, click: Click, call: Call, person: Person) -> str | None:
         withdraws = person.id == call.requester_id
         if not withdraws:
-            call, roster = await self._up_to_date(call)
-            if call.state is not CallState.PENDING:
-                raise _overtaken(call)
-            self._require_approver(call, person, roster)
-        roles = (await self._roles.roster()).roles_of(person.id)
+            # As the card showed it: stopping a call is always safe, so nothing may come between.
+            self._require_approver(call, person, await self._screen.roles.roster())
+        roles = (await self._screen.roles.roster()).roles_of(person.id)
         reason = click.reason.strip()[:MAX_REASON_CHARS]
         async with self._store.write() as tx:
             await tx.clicks.take(click)
@@ -62,7 +69,7 @@ class Voting:
 
     async def edit(self, click: Click, call: Call, person: Person) -> str | None:
         await self.require_say(call, person)
-        requester = await self._roles.directory.person(call.requester_id)
+        requester = await self._screen.roles.directory.person(call.requester_id)
         screened = await self._screen.proposal(
             call.tool, click.arguments, requester, call.origin.channel_id
         )
@@ -94,7 +101,7 @@ class Voting:
     async def require_say(self, call: Call, person: Person) -> None:
         """Refuse anyone but the requester and the approvers."""
         if person.id != call.requester_id:
-            self._require_approver(call, person, await self._roles.roster())
+            self._require_approver(call, person, await self._screen.roles.roster())
 
     async def _up_to_date(self, call: Call) -> tuple[Call, Roster]:
         """Apply the clock, and today's tools and rules, before anyone's vote is weighed."""
@@ -130,7 +137,7 @@ class Voting:
         terms = call.revision.terms or CONFIRMATION
         is_own = person.id == call.requester_id
         # Someone who may only ask can still confirm their own request, where a rule names that.
-        standing = self._roles.access.may_approve(person) or (
+        standing = self._screen.roles.access.may_approve(person) or (
             is_own and "requester" in terms.approvers
         )
         if standing and person.id in _panel(call, roster).approvers:

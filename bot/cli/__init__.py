@@ -1,11 +1,13 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
 import sys
-from collections.abc import Coroutine
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+
+from askfirst.bot.cli import eval_commands, log_commands
+from askfirst.bot.cli.options import ConfigOption, JsonOption, perform, settings_path
 
 app = typer.Typer(
     help="A Slack bot that reads at once, and writes only after a person approves.",
@@ -16,13 +18,8 @@ app = typer.Typer(
 )
 tools_app = typer.Typer(rich_markup_mode=None)
 app.add_typer(tools_app, name="tools")
-
-DEFAULT_CONFIG = Path("askfirst.toml")
-ConfigOption = Annotated[
-    Path | None,
-    typer.Option("--config", "-c", metavar="FILE", help="The settings. [default: askfirst.toml]"),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+app.add_typer(log_commands.app, name="log")
+app.add_typer(eval_commands.app, name="eval")
 
 
 @app.callback()
@@ -43,7 +40,7 @@ def demo(
     """Try the bot in a browser, with no accounts or keys."""
     from askfirst.bot.cli.serve import serve_demo
 
-    _run(serve_demo(config or context.obj, port, open_browser=browser))
+    perform(serve_demo(config or context.obj, port, open_browser=browser))
 
 
 @app.command()
@@ -58,7 +55,7 @@ def init(
     """Write starter files, and print a link that creates the Slack app."""
     from askfirst.bot.cli.init import write_starter
 
-    _run(write_starter(_path(context, config), admin, url))
+    perform(write_starter(settings_path(context, config), admin, url))
 
 
 @app.command()
@@ -66,7 +63,7 @@ def doctor(context: typer.Context, config: ConfigOption = None) -> None:
     """Check the settings, Slack, the model, the database and every source."""
     from askfirst.bot.cli.doctor import examine
 
-    _run(examine(_path(context, config)))
+    perform(examine(settings_path(context, config)))
 
 
 @app.command()
@@ -74,17 +71,17 @@ def run(context: typer.Context, config: ConfigOption = None) -> None:
     """Connect to Slack, and work until stopped."""
     from askfirst.bot.cli.serve import serve_bot
 
-    _run(serve_bot(_path(context, config)))
+    perform(serve_bot(settings_path(context, config)))
 
 
 @tools_app.callback(invoke_without_command=True)
 def tools(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the tools, lint them, or explain what the rules make of a call."""
-    context.obj = _path(context, config)
+    context.obj = settings_path(context, config)
     if context.invoked_subcommand is None:
         from askfirst.bot.cli.tools import list_tools
 
-        _run(list_tools(context.obj, as_json=as_json))
+        perform(list_tools(context.obj, as_json=as_json))
 
 
 @tools_app.command()
@@ -92,7 +89,7 @@ def lint(context: typer.Context, as_json: JsonOption = False, config: ConfigOpti
     """Flag what makes a model choose tools badly. The exit status is 1 if anything does."""
     from askfirst.bot.cli.tools import lint_tools
 
-    _run(lint_tools(_path(context, config), as_json=as_json))
+    perform(lint_tools(settings_path(context, config), as_json=as_json))
 
 
 @tools_app.command()
@@ -109,7 +106,7 @@ def explain(
     """Say which rule decides a call, and who could approve it. Only its preview is run."""
     from askfirst.bot.cli.tools import explain_call
 
-    _run(explain_call(_path(context, config), tool, args, user, channel))
+    perform(explain_call(settings_path(context, config), tool, args, user, channel))
 
 
 def main() -> None:
@@ -117,22 +114,3 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace", line_buffering=True)
     app()
-
-
-def _path(context: typer.Context, config: Path | None) -> Path:
-    return config or context.obj or DEFAULT_CONFIG
-
-
-def _run(command: Coroutine[Any, Any, bool | None]) -> None:
-    """Run a command. One that returns False has failed, and has said why."""
-    import asyncio
-
-    from askfirst.bot.app import PROBLEMS
-
-    try:
-        failed = asyncio.run(command) is False
-    except PROBLEMS as error:
-        print(error, file=sys.stderr)
-        failed = True
-    if failed:
-        raise typer.Exit(1)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from askfirst.bot import app
 from askfirst.bot.approvals import findings
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
 from askfirst.bot.approvals.policy import Policy
+from askfirst.bot.config.assembly import open_model
 from askfirst.bot.config.loading import Config, load
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
@@ -19,13 +19,15 @@ from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage import store
+from askfirst.storage.sql import StorageError
 from askfirst.tools.registry import Registry
 from askfirst.tools.sources.supply import supplied
 from askfirst.tools.tool import DefinitionError, Tool
 
 MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_offered`
-_FAILURES = (*app.PROBLEMS, DefinitionError, Unreachable)
+_FAILURES = (SettingsError, StorageError, ConnectionProblem, DefinitionError, Unreachable)
 _MODEL_FIXES = {
     Trouble.MISCONFIGURED: "Check GEMINI_API_KEY, and `name` under [model].",
     Trouble.UNAVAILABLE: "Check the network, and `base_url` under [model]. Or try again soon.",
@@ -61,7 +63,7 @@ async def examine(path: Path) -> bool:
     with chart.checking("Settings"):
         config = load(path)
         config.export_variables()
-        chart.scrub = config.redactor()
+        chart.scrub = config.scrub
         logs.configure(chart.scrub, logging.CRITICAL)
         chart.passed("Settings", str(path))
         tools = await _sources(chart, config)
@@ -93,7 +95,7 @@ async def _sources(chart: Chart, config: Config) -> Registry | None:
                 chart.say("note", f"Source {name}", f"skipped {why}")
     if problems:
         return None
-    for problem in config.choice_problems(tools):
+    for problem in config.tool_problems(tools):
         chart.say("FAIL", "Tools", problem)
     return tools
 
@@ -113,7 +115,11 @@ async def _slack(chart: Chart, config: Config) -> None:
             connection.check_scopes(identity, all_of_them=True)
             chart.passed("Slack scopes", "all granted" if identity.scopes else "not reported")
         await _people(chart, config, api, identity)
-        for channel in sorted({rule.send_to for rule in config.settings.rules} - {"thread", "dm"}):
+        places = {
+            config.settings.log.head_channel or "dm",
+            *(r.send_to for r in config.settings.rules),
+        }
+        for channel in sorted(places - {"thread", "dm"}):
             try:
                 is_member = (await api.channel(channel)).get("is_member")
             except SlackError:
@@ -150,7 +156,7 @@ async def _model(chart: Chart, config: Config, tools: list[Tool]) -> None:
     settings = config.settings.model
     request = Request("Answer in one word.", [Said("Say ok.")], tools, Choice(Mode.NONE))
     try:
-        async with app.open_model(config) as model:
+        async with open_model(config) as model:
             await Retrying(model, attempts=1, timeout=settings.timeout).reply(request)
     except ModelError as error:
         fix = _MODEL_FIXES.get(error.trouble, "Try again, or try another model.")

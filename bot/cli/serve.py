@@ -16,8 +16,8 @@ from askfirst.bot.runtime import logs
 async def serve_bot(path: Path) -> None:
     config = load(path)
     config.export_variables()
-    logs.configure(config.redactor())
-    async with config.open_tools() as tools, _signals() as stopped, app.running(config, tools):
+    logs.configure(config.scrub)
+    async with _signals() as stopped, app.running(config):
         await stopped.wait()
 
 

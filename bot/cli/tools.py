@@ -1,26 +1,27 @@
 """`askfirst tools`, with `lint` and `explain`."""
 
 import json
-import logging
 import sys
 import time
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-from askfirst.bot import app
 from askfirst.bot.admin.explaining import explanation
 from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
 from askfirst.bot.approvals.policy import DEFAULT, Decision, Policy, default_for
 from askfirst.bot.approvals.rules import MAX_QUORUM
-from askfirst.bot.config.loading import Config, load
+from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.cli.options import loaded
+from askfirst.bot.config.assembly import ground_of
+from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
-from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import open_api
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage.records import Json
 from askfirst.storage.store import open_reader
 from askfirst.tools import lint
@@ -42,7 +43,7 @@ class WithoutSlack:
 
 
 async def list_tools(path: Path, *, as_json: bool) -> bool:
-    config = _loaded(path)
+    config = loaded(path)
     tools, policy = await _tools(config), Policy(config.settings.rules)
     listed: list[Json] = [
         {
@@ -68,7 +69,7 @@ async def list_tools(path: Path, *, as_json: bool) -> bool:
 
 
 async def lint_tools(path: Path, *, as_json: bool) -> bool:
-    tools = await _tools(_loaded(path))
+    tools = await _tools(loaded(path))
     found = list(lint.findings(list(tools)))
     if as_json:
         print(json.dumps([asdict(finding) for finding in found], indent=2))
@@ -106,10 +107,10 @@ async def explain_call(path: Path, tool: str, args: str, user: str, channel: str
         raise SettingsError(f"--args is not JSON ({error}). Write it like {example}.") from None
     if not USER_ID.fullmatch(user):
         raise SettingsError(f"--user takes a member id, such as U0123ABCD. {WHERE_IDS_ARE}.")
-    config = _loaded(path)
+    config = loaded(path)
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(config.open_tools())
-        screen = app.screen_of(config, tools, await _directory(stack, config))
+        screen = Screen(ground_of(config, tools, await _directory(stack, config)))
         records = await stack.enter_async_context(open_reader(config.settings.database))
         # Without a channel, it is one that no rule names.
         channel_id = "D" if channel == "dm" else channel or "C"
@@ -121,20 +122,13 @@ async def explain_call(path: Path, tool: str, args: str, user: str, channel: str
     return is_valid
 
 
-def _loaded(path: Path) -> Config:
-    config = load(path)
-    config.export_variables()
-    logs.configure(config.redactor(), logging.ERROR)
-    return config
-
-
 async def _directory(stack: AsyncExitStack, config: Config) -> Directory:
     why = "SLACK_BOT_TOKEN is not set."
     if token := config.environment.get("SLACK_BOT_TOKEN"):
         api = await stack.enter_async_context(open_api(config.settings.slack.api_url, token))
         try:
             return SlackDirectory(api, await connection.check_bot_token(api), time.time)
-        except connection.ConnectionProblem as problem:
+        except ConnectionProblem as problem:
             why = str(problem)
     print(f"{why} So user groups cannot be read: this takes the user to be in none.\n")
     return WithoutSlack()

@@ -3,9 +3,9 @@
 import os
 import re
 import tomllib
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +27,17 @@ class Config:
     settings: Settings
     environment: Environment
     document: Document
+    process: Mapping[str, str] = field(repr=False)  # the environment, before `.env` was exported
+    scrub: Redactor
 
-    def redactor(self) -> Redactor:
-        marked = [
-            secret for source in self.settings.sources.values() for secret in source.secrets()
-        ]
-        variables = {name: self.environment.get(name) or "" for name in self.environment.values}
-        return Redactor([*secrets_in(variables), *marked])
+    def reread(self) -> "Config":
+        return load(self.document.path, self.process, self.scrub)
+
+    def with_model(self, name: str) -> "Config":
+        if not name:
+            return self
+        model = self.settings.model.model_copy(update={"name": name.removeprefix("gemini:")})
+        return replace(self, settings=self.settings.model_copy(update={"model": model}))
 
     def export_variables(self) -> None:
         """Let the operator's tools read `.env` through os.environ."""
@@ -42,28 +46,41 @@ class Config:
     @asynccontextmanager
     async def open_tools(self) -> AsyncIterator[Registry]:
         """The sources' tools, kept up to date. Only a wrongly defined source is an error."""
-        async with supplied(self.settings.sources, self.redactor()) as (tools, faults):
-            if problems := [*self.source_problems(faults).values()] or self.choice_problems(tools):
+        async with supplied(self.settings.sources, self.scrub) as (tools, faults):
+            if problems := [*self.source_problems(faults).values()] or self.tool_problems(tools):
                 raise SettingsError("\n".join(problems))
             yield tools
 
     def source_problems(self, faults: Mapping[str, str]) -> dict[str, str]:
         return {name: self.document.problem(["sources", name], faults[name]) for name in faults}
 
-    def choice_problems(self, tools: Registry) -> list[str]:
-        known = ["auto", "any", "none", *(tool.name for tool in tools)]
-        return [
-            self.document.problem(
-                ["model", "tool_choice"],
-                f'"{name}" is not "auto", "any", "none" or the name of a tool.'
-                + suggestion(name, known),
-            )
-            for name in self.settings.model.choice.names
-            if tools.get(name) is None and not tools.down_source_of(name)
-        ]
+    def tool_problems(self, tools: Registry) -> list[str]:
+        def missing(names: Iterable[str]) -> list[str]:
+            return [
+                name for name in names if not tools.get(name) and not tools.down_source_of(name)
+            ]
+
+        known = [tool.name for tool in tools]
+        problems = []
+        for name in missing(self.settings.model.choice.names):
+            close = suggestion(name, ["auto", "any", "none", *known])
+            words = f'"{name}" is not "auto", "any", "none" or the name of a tool.{close}'
+            problems.append(self.document.problem(["model", "tool_choice"], words))
+        # A slip in a rule that restricts a tool would leave that tool open to everyone.
+        ruled = {t.name for t in tools if any(rule.covers(t) for rule in self.settings.rules)}
+        for number, rule in enumerate(self.settings.rules):
+            if rule.private or rule.users or rule.action == "deny":
+                for name in missing(name for name in rule.tools if not re.search(r"[*?[]", name)):
+                    if close := suggestion(name, set(known) - ruled):
+                        words = f'"{name}" matches no tool.{close}'
+                        problems.append(self.document.problem(["rules", number, "tools"], words))
+        return problems
 
 
-def load(path: Path, process: Mapping[str, str] = os.environ) -> Config:
+def load(
+    path: Path, process: Mapping[str, str] = os.environ, scrub: Redactor | None = None
+) -> Config:
+    """`scrub` is taught the secrets that are found."""
     if not path.exists():
         twins = [other.name for other in path.parent.glob(f"{path.name}.*")]
         fix = (
@@ -74,6 +91,8 @@ def load(path: Path, process: Mapping[str, str] = os.environ) -> Config:
         raise SettingsError(f"There is no {path}. {fix}")
     document = Document(path, read_text(path))
     environment = read_environment(path.parent, process)
+    scrub = scrub or Redactor(())
+    scrub.learn(secrets_in({name: environment.get(name) or "" for name in environment.values}))
     try:
         parsed = tomllib.loads(document.text)
     except tomllib.TOMLDecodeError as error:
@@ -84,11 +103,11 @@ def load(path: Path, process: Mapping[str, str] = os.environ) -> Config:
     try:
         settings = Settings.model_validate(values, context={"folder": path.parent.absolute()})
     except ValidationError as error:
-        scrub = Redactor(secrets_in(environment.values))
         raise SettingsError(scrub(document.explain(error))) from None
     if problems := [document.problem(*problem) for problem in _unknown_names(settings)]:
         raise SettingsError("\n".join(problems))
-    return Config(settings, environment, document)
+    scrub.learn(secret for source in settings.sources.values() for secret in source.secrets())
+    return Config(settings, environment, document, dict(process), scrub)
 
 
 def _expanded(value: Any, key: Key, document: Document, environment: Environment) -> Any:

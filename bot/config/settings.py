@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_validator
 
-from askfirst.bot.approvals.people import ADMINS, GROUP_ID, REQUESTER, USER_ID, Access
+from askfirst.bot.admin.settings import LogSettings, Retention
+from askfirst.bot.agent.budgets import Budgets
+from askfirst.bot.approvals.people import ADMINS, AUDITORS, GROUP_ID, REQUESTER, USER_ID, Access
 from askfirst.bot.approvals.rules import Rule
-from askfirst.bot.models.settings import ModelSettings
+from askfirst.bot.models.settings import ModelSettings, Price
 from askfirst.bot.slack.settings import SlackSettings
 from askfirst.tools.settings import Duration, Many, Name, Place, Section
 from askfirst.tools.sources.email import EmailSource
@@ -62,9 +64,15 @@ class Settings(Section):
     """The bot's own SQLite file."""
     admins: Members = Field(min_length=1)
     """Users and user groups. They approve writes that no rule covers, and read the log."""
+    auditors: Members = ()
+    """They get the admins' reading commands, and no others."""
     slack: SlackSettings = SlackSettings()
     model: ModelSettings = ModelSettings()
     limits: Limits = Limits()
+    budgets: Budgets = Budgets()
+    prices: dict[str, Price] = Field(default_factory=dict)
+    log: LogSettings = LogSettings()
+    retention: Retention = Retention()
     access: Access = Access()
     roles: dict[Name, Members] = Field(default_factory=dict)
     """Each role is a list of users (`U…`) and Slack user groups (`S…`)."""
@@ -82,13 +90,13 @@ class Settings(Section):
     @classmethod
     def _not_reserved(cls, roles: dict[str, Any]) -> dict[str, Any]:
         for name in roles:
-            if name in (ADMINS, REQUESTER) or is_id(name):
+            if name in (ADMINS, AUDITORS, REQUESTER) or is_id(name):
                 raise ValueError(f'A role cannot be called "{name}". Choose a lower-case word')
         return roles
 
     @property
     def all_roles(self) -> dict[str, tuple[str, ...]]:
-        return {ADMINS: self.admins} | self.roles
+        return {ADMINS: self.admins, AUDITORS: self.auditors} | self.roles
 
     @property
     def groups_in_rules(self) -> set[str]:

@@ -11,6 +11,7 @@ from askfirst.bot.demo.inbox import Inbox
 from askfirst.bot.demo.slack.limits import MARKDOWN
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID
+from askfirst.storage.log import Filter
 from askfirst.storage.records import CallState, Json
 from askfirst.storage.store import Clock
 from askfirst.tools.shop.database import transaction
@@ -90,7 +91,7 @@ class Scene:
             "audit": [
                 {key: getattr(entry, key) for key in ("seq", "event", "actor", "call_id", "tool")}
                 | {"hash": entry.hash[:8]}
-                for entry in await read.audit.latest(MAX_ENTRIES)
+                for entry in await read.log.page(Filter(), MAX_ENTRIES)
             ],
         }
 

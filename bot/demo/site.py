@@ -92,6 +92,9 @@ async def _act(scene: Scene, actor: Actor, body: Json) -> Json:
             )
         case "click" if "ts" in body:
             await actor.click(workspace.find(body["channel"], body["ts"]) or {}, body["label"])
+        case "click" if "block" in body:
+            home = workspace.homes[actor.id]
+            await actor.click(home | {"blocks": home["blocks"][body["block"] :][:1]}, body["label"])
         case "click":
             await actor.click(workspace.modals[actor.id], body["label"])
         case "submit":

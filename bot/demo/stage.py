@@ -46,8 +46,7 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
         inbox = await stack.enter_async_context(Inbox().serving())
         config = load(path) if path else _shop_config(folder, inbox)
         config.export_variables()
-        logs.configure(config.redactor(), logging.WARNING)
-        tools = await stack.enter_async_context(config.open_tools())
+        logs.configure(config.scrub, logging.WARNING)
         workspace = cast.workspace_for(config.settings) if path else cast.shop_workspace()
         slack = await stack.enter_async_context(LocalSlack(workspace).serving())
 
@@ -56,9 +55,12 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
             gemini = LocalGemini(partial(script.reply, knows_shop=path is None))
             await stack.enter_async_context(gemini.serving())
         config = _pointed_at(config, folder, slack, gemini)
-        logs.configure(config.redactor(), logging.WARNING)
         clock = SkippingClock(time.time)
-        bot = await stack.enter_async_context(app.running(config, tools, clock=clock))
+
+        def reread() -> Config:
+            return _pointed_at(config.reread(), folder, slack, gemini)
+
+        bot = await stack.enter_async_context(app.running(config, reread=reread, clock=clock))
 
         model_note = config.settings.model.name
         if gemini:
@@ -70,7 +72,7 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
             inbox=None if path else inbox,
             shop=None if path else folder / "shop.db",
             model=None if gemini else config.settings.model.name,
-            suggestions=_suggestions(tools) if path else cast.SHOP_SUGGESTIONS,
+            suggestions=_suggestions(bot.screen.tools) if path else cast.SHOP_SUGGESTIONS,
         )
         yield Stage(await _serve_page(stack, scene, port), model_note)
 
@@ -93,6 +95,7 @@ def _pointed_at(
     if gemini:
         secrets["GEMINI_API_KEY"] = gemini.api_key
         changes["model"] = ModelSettings(base_url=gemini.url)
+    config.scrub.learn(secrets.values())
     environment = replace(config.environment, values={**config.environment.values, **secrets})
     settings = config.settings.model_copy(update=changes)
     return replace(config, settings=settings, environment=environment)

@@ -48,6 +48,13 @@ class Choice:
     mode: Mode = Mode.AUTO
     names: tuple[str, ...] = ()  # with ANY: the tools to choose among; empty for all
 
+    @classmethod
+    def named(cls, words: Sequence[str]) -> "Choice":
+        """From a mode's name, or from the names of tools."""
+        if len(words) == 1 and words[0] in list(Mode):
+            return cls(Mode(words[0]))
+        return cls(Mode.ANY, tuple(words))
+
 
 @dataclass(frozen=True, slots=True)
 class Request:

@@ -4,7 +4,7 @@ import asyncio
 import random
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import structlog
 
@@ -38,9 +38,9 @@ class Retrying:
         while True:
             try:
                 reply = await self._once(request)
-                return replace(reply, tokens=_sum(spent, reply.tokens))
+                return replace(reply, tokens=spent + reply.tokens)
             except ModelError as error:
-                error.tokens = spent = _sum(spent, error.tokens)
+                error.tokens = spent = spent + error.tokens
                 failures[error.trouble] += 1
                 pause = _pause(error, failures[error.trouble])
                 waited += pause
@@ -66,7 +66,3 @@ def _pause(error: ModelError, failures: int) -> float:
     if error.trouble is not Trouble.UNAVAILABLE:
         return 0
     return (error.retry_after or 2.0 ** (failures - 1)) + random.uniform(0, 0.5)
-
-
-def _sum(one: Tokens, other: Tokens) -> Tokens:
-    return Tokens(*(a + b for a, b in zip(astuple(one), astuple(other), strict=True)))

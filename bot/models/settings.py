@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from askfirst.bot.models.protocol import Choice, Mode
+from askfirst.bot.models.protocol import Choice
+from askfirst.storage.records import Tokens
 from askfirst.tools.settings import Duration, Many, Section, Url
 
 
@@ -41,11 +42,23 @@ class ModelSettings(Section):
 
     @property
     def choice(self) -> Choice:
-        if len(self.tool_choice) == 1 and self.tool_choice[0] in list(Mode):
-            return Choice(Mode(self.tool_choice[0]))
-        return Choice(Mode.ANY, self.tool_choice)
+        return Choice.named(self.tool_choice)
 
     @property
     def needs_key(self) -> bool:
         """With a project, Vertex AI uses Google's application credentials in place of a key."""
         return self.project is None
+
+
+class Price(Section):
+    input: float = Field(ge=0)
+    """For a million tokens read, in any one currency. The table is named after the model."""
+    output: float = Field(ge=0)
+    """For a million written, thinking included."""
+    cached: float | None = Field(default=None, ge=0)
+    """For a million read from the provider's cache. As `input`, unless set."""
+
+    def of(self, tokens: Tokens) -> float:
+        cached = self.input if self.cached is None else self.cached
+        read = (tokens.input - tokens.cached) * self.input + tokens.cached * cached
+        return (read + (tokens.output + tokens.thinking) * self.output) / 1e6

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
 
+from askfirst.tools.values import REDACTED
+
 MIN_LENGTH = 6  # replacing anything shorter would mangle ordinary text
 
 _SECRET_NAME = re.compile(
@@ -14,17 +16,21 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets: list[str] = []
+        self.learn(secrets)
+
+    def learn(self, secrets: Iterable[str]) -> None:
         forms = {
             form
             for secret in secrets
             if len(secret) >= MIN_LENGTH
             for form in (secret, quote(secret, safe=""), unquote(secret), repr(secret)[1:-1])
         }
-        self._secrets = sorted(forms, key=len, reverse=True)
+        self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "[secret]")
+            text = text.replace(secret, REDACTED)
         return text
 
 

@@ -1,6 +1,7 @@
 """Runs jobs when they are woken: one at a time for each key, and side by side across keys."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -17,8 +18,14 @@ MAX_BACKOFF = 30.0
 
 
 class Workers:
-    def __init__(self, jobs: Mapping[Job, Callable[[Any], Awaitable[None]]]) -> None:
+    def __init__(
+        self,
+        jobs: Mapping[Job, Callable[[Any], Awaitable[None]]],
+        expected: tuple[type[Exception], ...],
+    ) -> None:
+        """`expected` are the failures that need no traceback."""
         self._jobs = jobs
+        self._expected = expected
         self._running: dict[Work, tuple[asyncio.Task[None], asyncio.Event]] = {}
         self._stopping = False
 
@@ -34,6 +41,11 @@ class Workers:
             woken = asyncio.Event()
             self._running[job, key] = (asyncio.create_task(self._work(job, key, woken)), woken)
         self._running[job, key][1].set()
+
+    async def finished(self, seconds: float) -> None:
+        """Wait for the jobs that are running now."""
+        if tasks := [task for task, _ in self._running.values()]:
+            await asyncio.wait(tasks, timeout=seconds)
 
     async def stop(self) -> None:
         self._stopping = True
@@ -53,8 +65,9 @@ class Workers:
                     await self._jobs[job](key)
                 except Moved:
                     woken.set()
-                except Exception:
-                    log.exception("a job failed, and will be tried again", after=backoff)
+                except Exception as error:
+                    trace = None if isinstance(error, self._expected) else error
+                    log.warning("a job will be tried again", cause=str(error), exc_info=trace)
                     with suppress(TimeoutError):
                         await asyncio.wait_for(woken.wait(), backoff)
                     backoff = min(backoff * 2, MAX_BACKOFF)
@@ -64,12 +77,14 @@ class Workers:
 
 
 @asynccontextmanager
-async def every(seconds: float, sweep: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+async def every(
+    seconds: float, sweep: Callable[[], Awaitable[None]], first_after: float | None = None
+) -> AsyncIterator[None]:
     """Repeat a sweep for as long as the block lasts."""
 
     async def repeat() -> None:
-        while True:
-            await asyncio.sleep(seconds)
+        for pause in itertools.chain([first_after or seconds], itertools.repeat(seconds)):
+            await asyncio.sleep(pause)
             try:
                 await sweep()
             except Exception:

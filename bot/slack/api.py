@@ -1,7 +1,8 @@
 """Slack's Web API. Every request leaves through here, and everything shown is sanitised here."""
 
+import io
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from askfirst.tools.settings import is_loopback
 
 log = structlog.get_logger()
 
-TIMEOUT = 15
+TIMEOUT, TRANSFER_TIMEOUT = 15, 120
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _TAG = "askfirst_message"
 # A bad token counts as passing, so that what is queued survives until the token is replaced.
@@ -52,8 +53,9 @@ class Identity:
 
 
 class Api:
-    def __init__(self, client: AsyncWebClient) -> None:
+    def __init__(self, client: AsyncWebClient, session: aiohttp.ClientSession) -> None:
         self.client = client
+        self._session = session
 
     async def identity(self) -> Identity:
         reply = await self._call("auth.test")
@@ -125,12 +127,25 @@ class Api:
         """Tell one person: on the spot if Slack allows it, or else directly. Best effort."""
         where: Json = {"channel": channel_id, "thread_ts": thread_ts, "user": user_id}
         try:
-            try:
-                await self._call("chat.postEphemeral", **where, **sanitised(message))
-            except SlackError:
-                await self.post(await self.direct_channel(user_id), None, message, "whisper")
+            with suppress(SlackError):
+                if channel_id:
+                    await self._call("chat.postEphemeral", **where, **sanitised(message))
+                    return
+            await self.post(await self.direct_channel(user_id), None, message, "whisper")
         except SlackError as error:
             log.warning("a private reply was not delivered", user=user_id, error=error.code)
+
+    async def upload(self, name: str, data: bytes) -> str:
+        """Gives the file's id. Nobody sees it until it is shared."""
+        slot = await self._call("files.getUploadURLExternal", filename=name, length=len(data))
+        async with self._transfer("POST", slot["upload_url"], data=io.BytesIO(data)):
+            return str(slot["file_id"])
+
+    async def share(self, file_id: str, title: str, channel_id: str, thread_ts: str | None) -> None:
+        files = [{"id": file_id, "title": title}]
+        await self._call(
+            "files.completeUploadExternal", files=files, channel_id=channel_id, thread_ts=thread_ts
+        )
 
     async def open_view(self, trigger_id: str, view: Json) -> None:
         await self._call("views.open", trigger_id=trigger_id, view=sanitised(view))
@@ -140,6 +155,27 @@ class Api:
 
     async def publish_home(self, user_id: str, view: Json) -> None:
         await self._call("views.publish", user_id=user_id, view=sanitised(view))
+
+    @asynccontextmanager
+    async def _transfer(
+        self, method: str, url: str, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        limit = aiohttp.ClientTimeout(total=TRANSFER_TIMEOUT)
+        try:
+            async with self._session.request(
+                method,
+                url,
+                proxy=self.client.proxy,
+                timeout=limit,
+                allow_redirects=False,
+                **options,
+            ) as response:
+                if response.status >= 400:
+                    is_passing = response.status == 429 or response.status >= 500
+                    raise SlackError(f"HTTP {response.status}", passing=is_passing)
+                yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None
 
     async def _pages(
         self, method: str, key: str, max_pages: int = 100, **arguments: Any
@@ -173,7 +209,7 @@ async def open_api(url: str, token: str) -> AsyncIterator[Api]:
         )
         if is_loopback(url):
             client.proxy = None
-        yield Api(client)
+        yield Api(client, session)
 
 
 def _translated(response: Any) -> SlackError:

@@ -57,6 +57,7 @@ class Story:
     turn: Turn | None  # the message that led to it
     waits_for: Call | None  # an earlier write of its step
     sequel: Call | None  # its undo, or its retry
+    is_paused: bool
 
 
 async def story_of(read: Records, call_id: int) -> Story:
@@ -73,6 +74,9 @@ async def story_of(read: Records, call_id: int) -> Story:
         turn,
         next((write for write in reversed(earlier) if write.state.is_open), None),
         await read.calls.following(call, link) if link else None,
+        call.is_write
+        and call.state is CallState.APPROVED
+        and (await read.controls.now()).is_paused,
     )
 
 
@@ -98,6 +102,8 @@ def draw(story: Story, identity: Identity) -> Message:
         drawn, fits = details.on_card(part)
         blocks += drawn
         is_whole = is_whole and fits
+    if call.is_erased:
+        blocks.append(context("Its details have been erased."))
     if not is_whole:
         blocks.append(context("*This card cannot show everything.* View has the rest."))
     blocks += _warnings(story)
@@ -177,9 +183,12 @@ def _standing(story: Story) -> list[Json]:
         lines.append("Nothing ran.")
     else:
         rule = escape(call.revision.rule)
-        lines.append(f"*Approved* by {mentions(approvals)}." if terms else f"*Allowed* by {rule}.")
+        counted = quorum.counted(call, story.votes)
+        lines.append(f"*Approved* by {mentions(counted)}." if terms else f"*Allowed* by {rule}.")
     if story.waits_for and call.state.is_open:
         lines.append(f"It runs only after #{story.waits_for.id} (`{story.waits_for.tool}`).")
+    if story.is_paused:
+        lines.append("*Writes are paused.* It runs once an admin resumes them.")
     if call.state is CallState.FAILED:
         lines.append("Nothing was changed.")
     if call.state is CallState.UNKNOWN:
@@ -210,6 +219,8 @@ def _controls(story: Story, is_whole: bool) -> list[Json]:
             controls.append(button("Edit", OPEN_EDIT, value))
         if quorum.unaccepted(call, story.votes):
             controls.append(button("Accept edit", Action.ACCEPT, value))
+    elif call.state is CallState.APPROVED and (story.waits_for or story.is_paused):
+        controls = [button("Deny", Action.DENY, value, "danger")]
     elif call.state is CallState.UNKNOWN:
         controls = [
             button("It happened", Action.HAPPENED, value),

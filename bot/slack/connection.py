@@ -14,7 +14,7 @@ from slack_bolt.async_app import AsyncApp
 
 from askfirst.bot.slack.api import BAD_TOKEN, Api, Identity, SlackError
 from askfirst.bot.slack.manifest import SCOPES
-from askfirst.bot.slack.settings import EVENTS_PATH
+from askfirst.bot.slack.settings import EVENTS_PATH, ConnectionProblem
 from askfirst.storage.records import Json
 
 log = structlog.get_logger()
@@ -23,10 +23,6 @@ CONNECT_SECONDS = 30
 PING_SECONDS = 5.0
 SILENT_PINGS = 12  # this many without a live socket, and the client is rebuilt
 _NEEDED_TO_START = ("chat:write", "users:read")
-
-
-class ConnectionProblem(Exception):
-    """The bot cannot reach Slack, or be reached. The message says what to fix."""
 
 
 async def check_bot_token(api: Api) -> Identity:

@@ -6,12 +6,12 @@ import json
 import structlog
 
 from askfirst.bot.approvals import lifecycle
-from askfirst.bot.approvals.people import USER_ID, Unreachable
-from askfirst.bot.slack import blocks, cards, text
+from askfirst.bot.approvals.people import ADMINS, USER_ID, Unreachable
+from askfirst.bot.slack import blocks, cards, results, text
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.routing import Router
-from askfirst.storage.records import CallState, Card, Click, Intent, Nudge, Purpose
+from askfirst.storage.records import CallState, Card, Intent, Nudge, Purpose
 from askfirst.storage.store import Store
 
 log = structlog.get_logger()
@@ -33,6 +33,8 @@ class Delivery:
             Purpose.CARD: self._card,
             Purpose.NUDGE: self._nudge,
             Purpose.ROUTE: self._route,
+            Purpose.RESULT: self._result,
+            Purpose.ALERT: self._alert,
         }
 
     async def deliver(self, lane: str) -> None:
@@ -48,14 +50,13 @@ class Delivery:
                 else:
                     await self._give_up(intent, error.code)
 
-    async def whisper(self, click: Click, text: str) -> None:
-        message = blocks.notice(text)
-        await self._api.whisper(click.channel_id, click.thread_ts, click.user_id, message)
-
     async def _say(self, intent: Intent) -> None:
         conversation = await self._store.read.conversations.get(intent.subject_id)
         where = (conversation.channel_id, conversation.thread_ts)
-        if intent.purpose is Purpose.NOTICE:
+        if only_for := intent.details.get("only_for"):
+            await self._api.whisper(*where, only_for, blocks.notice(intent.text))
+            parts = []
+        elif intent.purpose is Purpose.NOTICE:
             parts = [blocks.notice(intent.text, intent.mention)]
         else:
             parts = blocks.answer(intent.text, intent.mention)
@@ -71,6 +72,27 @@ class Delivery:
                 await tx.outbox.sent_part(intent)
             else:
                 await tx.outbox.remove(intent)
+
+    async def _result(self, intent: Intent) -> None:
+        call = await self._store.read.calls.get(intent.subject_id)
+        conversation = await self._store.read.conversations.get(call.origin.conversation_id)
+        where = (conversation.channel_id, conversation.thread_ts)
+        message = results.drawn(call)
+        if conversation.is_direct:
+            await self._post(intent, *where, message)
+        else:
+            await self._api.whisper(*where, call.requester_id, message)
+        await self._finish(intent)
+
+    async def _alert(self, intent: Intent) -> None:
+        admins = await self._router.admins() if intent.lane == ADMINS else []
+        if intent.lane != ADMINS:
+            message = Message(intent.text, [blocks.section(intent.text)])
+            await self._post(intent, await self._channel_of(intent.lane), None, message)
+        async with self._store.write() as tx:
+            await tx.outbox.remove(intent)
+            for admin in admins:
+                await tx.outbox.add(admin, Purpose.ALERT, 0, intent.text)
 
     async def _open(self, intent: Intent) -> None:
         conversation = await self._store.read.conversations.get(intent.subject_id)
@@ -105,6 +127,11 @@ class Delivery:
                 await self._api.update(channel_id, ts, bare)
         async with self._store.write() as tx:
             await tx.cards.shown(card.id, channel_id, thread_ts, ts, drawn)
+            origin = story.call.origin
+            if card.conversation_id and not (
+                card.message_ts or thread_ts or origin.turn_id or origin.link
+            ):
+                await tx.conversations.set_thread(card.conversation_id, ts)  # it came from a form
             await tx.outbox.remove(intent)
 
     async def _nudge(self, intent: Intent) -> None:
@@ -130,9 +157,12 @@ class Delivery:
         if card.conversation_id:
             conversation = await self._store.read.conversations.get(card.conversation_id)
             return conversation.channel_id, conversation.thread_ts
-        if USER_ID.fullmatch(card.recipient):
-            return await self._api.direct_channel(card.recipient), None
-        return card.recipient, None
+        return await self._channel_of(card.recipient), None
+
+    async def _channel_of(self, recipient: str) -> str:
+        return (
+            await self._api.direct_channel(recipient) if USER_ID.fullmatch(recipient) else recipient
+        )
 
     async def _post(
         self, intent: Intent, channel_id: str, thread_ts: str | None, message: Message

@@ -1,7 +1,7 @@
 """The forms that a card opens, and reading what was typed into them. Pure."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from askfirst.bot.slack import details
@@ -9,10 +9,10 @@ from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragr
 from askfirst.bot.slack.cards import Story, reference, title_of
 from askfirst.bot.slack.text import reveal, shorten
 from askfirst.storage.records import Call, Json
-from askfirst.tools.tool import InvalidArguments
+from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import compact
 
-EDIT_FORM, REASON_FORM, TURN_PAGE = "edit_form", "reason_form", "turn_page"
+EDIT_FORM, REASON_FORM, RUN_FORM, TURN_PAGE = "edit_form", "reason_form", "run_form", "turn_page"
 _VALUE = "value"
 _MAX_INPUTS = 90
 _MAX_OPTIONS = 100
@@ -51,28 +51,28 @@ def reason_in(view: Json) -> str:
 
 
 def edit_form(call: Call, schema: Json, metadata: str) -> Json:
+    arguments = call.revision.arguments
     blocks = [
-        context(f"`{call.tool}` · Saving voids all approvals, and the rules are applied again.")
+        context(f"`{call.tool}` · Saving voids all approvals, and the rules are applied again."),
+        *_inputs(schema, arguments),
     ]
-    for name, value in call.revision.arguments.items():
-        field = schema.get("properties", {}).get(name, {})
-        if name in _editable(call):
-            # Slack cannot show a required box that is empty; the tool's own check comes later.
-            optional = name not in schema.get("required", ()) or not _as_text(field, value)
-            hint = field.get("description") or ("JSON" if _kind(field) == "json" else "")
-            blocks.append(_input(name, name, _element(field, value), hint, optional=optional))
-    if fixed := [name for name in call.revision.arguments if name not in _editable(call)]:
+    if fixed := [name for name in arguments if name not in _editable(schema, arguments)]:
         note = f"Too long for a form, and kept as it is: {', '.join(fixed)}"
         blocks.append(rich(paragraph(literal(shorten(note, MAX_TEXT), "italic"))))
     return _modal(f"Edit #{call.id}", blocks, EDIT_FORM, "Save", metadata)
 
 
-def arguments_in(view: Json, call: Call, schema: Json) -> Json:
-    """The edited arguments, not yet validated. Raises InvalidArguments if one cannot be read."""
-    arguments, problems = dict(call.revision.arguments), []
-    for name in _editable(call):
-        field = schema.get("properties", {}).get(name, {})
-        typed, initial = _typed(view, name) or "", _as_text(field, arguments[name])
+def run_form(tool: Tool, metadata: str) -> Json:
+    about = rich(paragraph(literal(tool.name, "code"), literal(f" {shorten(tool.summary, 1_000)}")))
+    return _modal("Run a tool", [about, *_inputs(tool.schema, {})], RUN_FORM, "Submit", metadata)
+
+
+def typed_into(view: Json, schema: Json, shown: Json | None = None) -> Json:
+    """The arguments, not yet validated. Raises InvalidArguments if one cannot be read."""
+    arguments, problems = dict(shown or {}), []
+    for name in _editable(schema, arguments):
+        field = schema["properties"].get(name, {})
+        typed, initial = _typed(view, name) or "", _as_text(field, arguments.get(name))
         if typed.split() == initial.split() and typed.strip() in (initial.strip(), _unix(initial)):
             continue  # untouched, although Slack may have trimmed it
         try:
@@ -95,16 +95,31 @@ def errors(view: Json, problems: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Each problem beside its field; beside the first, if it belongs to none."""
     inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
     found: dict[str, str] = {}
-    for path, what in problems:
+    for path, what in problems if inputs else ():
         name, _, inner = path.partition(".")
         where = name if name in inputs else inputs[0]
         found.setdefault(where, shorten(f"{inner}: {what}" if inner else what, 300))
     return found
 
 
-def _editable(call: Call) -> list[str]:
-    arguments = call.revision.arguments
-    return [name for name in arguments if len(compact(arguments[name])) < MAX_TEXT][:_MAX_INPUTS]
+def _editable(schema: Json, arguments: Json) -> list[str]:
+    names = dict.fromkeys([*schema["properties"], *arguments])
+    return [name for name in names if len(compact(arguments.get(name))) < MAX_TEXT][:_MAX_INPUTS]
+
+
+def _inputs(schema: Json, arguments: Json) -> Iterator[Json]:
+    for name in _editable(schema, arguments):
+        field, value = schema["properties"].get(name, {}), arguments.get(name)
+        # Slack would not let a required box stay empty; the tool's own check comes later.
+        optional = name not in schema.get("required", ()) or (
+            name in arguments and not _as_text(field, value)
+        )
+        hints = [field.get("description"), "JSON." * (_kind(field) == "json")]
+        if name not in arguments and field.get("default") not in (None, ""):
+            hints.append(f"If empty: {_as_text(field, field['default'])}")
+        yield _input(
+            name, name, _element(field, value), " ".join(filter(None, hints)), optional=optional
+        )
 
 
 def _kind(field: Json) -> str:

@@ -72,9 +72,11 @@ class Interactions:
             return {}
         try:
             call = await self._pending(click)
-            arguments = forms.arguments_in(view, call, self._schema(call))
+            arguments = forms.typed_into(view, self._schema(call), call.revision.arguments)
             with suppress(TimeoutError, Unreachable):  # it is all checked again after the commit
-                await asyncio.wait_for(self._check(call, arguments), CHECK_SECONDS)
+                where = (call.requester_id, call.origin.channel_id)
+                checking = require_passing(self._screen, call.tool, arguments, *where)
+                await asyncio.wait_for(checking, CHECK_SECONDS)
         except InvalidArguments as error:
             return forms.errors(view, error.problems)
         except Refused as refusal:
@@ -116,14 +118,6 @@ class Interactions:
             raise Refused(f"The tool {call.tool} has been removed.")
         return tool.schema
 
-    async def _check(self, call: Call, arguments: Json) -> None:
-        requester = await self._screen.roles.directory.person(call.requester_id)
-        screened = await self._screen.proposal(
-            call.tool, arguments, requester, call.origin.channel_id
-        )
-        if isinstance(screened, Rejected):
-            raise InvalidArguments(list(screened.problems) or [("", screened.reason)])
-
     async def _refuse(self, click: Click, control: str, why: str) -> None:
         call = await self._store.read.calls.find(click.call_id)
         if call and why != FOREIGN_CARD:
@@ -132,3 +126,13 @@ class Interactions:
         await self._api.whisper(
             click.channel_id, click.thread_ts, click.user_id, blocks.notice(why)
         )
+
+
+async def require_passing(
+    screen: Screen, tool: str, arguments: Json, user_id: str, channel_id: str
+) -> None:
+    """Raises InvalidArguments with whatever the gate would say against the call."""
+    person = await screen.roles.directory.person(user_id)
+    screened = await screen.proposal(tool, arguments, person, channel_id)
+    if isinstance(screened, Rejected):
+        raise InvalidArguments(list(screened.problems) or [("", screened.reason)])

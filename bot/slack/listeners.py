@@ -2,31 +2,34 @@
 
 import logging
 import re
+from dataclasses import dataclass
 
-import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from askfirst.bot.approvals.people import Unreachable
-from askfirst.bot.slack.api import Api, Identity, SlackError
+from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.blocks import sanitised
-from askfirst.bot.slack.commands import Commands
+from askfirst.bot.slack.commands.dispatch import Commands
+from askfirst.bot.slack.commands.home import Home
+from askfirst.bot.slack.commands.running import Running
 from askfirst.bot.slack.events import Events
+from askfirst.bot.slack.forms import RUN_FORM
 from askfirst.bot.slack.interactions import Interactions
 from askfirst.storage.records import Json
 
-log = structlog.get_logger()
 _ANY = re.compile("")
 
 
-def bolt_app(
-    api: Api,
-    identity: Identity,
-    signing_secret: str | None,
-    events: Events,
-    interactions: Interactions,
-    commands: Commands,
-) -> AsyncApp:
+@dataclass(frozen=True)
+class Listeners:
+    events: Events
+    interactions: Interactions
+    commands: Commands
+    running: Running
+    home: Home
+
+
+def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Listeners) -> AsyncApp:
     # Bolt's own check calls Slack on the first event, and drops that event if the call fails.
     async def authorize() -> AuthorizeResult:
         return AuthorizeResult(
@@ -52,16 +55,12 @@ def bolt_app(
     @app.event("app_mention")
     @app.event("message")
     async def on_message(event: Json) -> None:
-        await events.message(event)
+        await to.events.message(event)
 
     @app.event("app_home_opened")
     async def on_home(event: Json) -> None:
         if event.get("tab") == "home":
-            try:
-                view = await commands.home(event["user"], event.get("channel") or "D")
-                await api.publish_home(event["user"], view)
-            except (SlackError, Unreachable) as error:
-                log.warning("App Home was not drawn", error=str(error))
+            await to.home.publish(event["user"])
 
     @app.event(re.compile("^(?!message).*"))
     async def on_other_event() -> None:
@@ -69,19 +68,18 @@ def bolt_app(
 
     @app.action(_ANY)
     async def on_click(ack: AsyncAck, body: Json) -> None:
-        await interactions.click(body)
+        await to.interactions.click(body)
         await ack()
 
     @app.view(_ANY)
     async def on_form(ack: AsyncAck, body: Json) -> None:
-        errors = await interactions.submit(body)
+        is_run = body["view"]["callback_id"] == RUN_FORM
+        errors = await (to.running if is_run else to.interactions).submit(body)
         await (ack(response_action="errors", errors=errors) if errors else ack())
 
     @app.command(_ANY)  # whatever the operator has called it
     async def on_command(ack: AsyncAck, command: Json) -> None:
-        reply = await commands.answer(
-            command["user_id"], command["channel_id"], command.get("text", "")
-        )
-        await ack(response_type="ephemeral", **sanitised(reply))
+        reply = await to.commands.answer(command)
+        await (ack(response_type="ephemeral", **sanitised(reply)) if reply else ack())
 
     return app

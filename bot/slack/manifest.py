@@ -12,6 +12,7 @@ SCOPES = {
     "channels:read": "tell whether approvers can see a channel",
     "chat:write": "post answers and cards",
     "commands": f"offer {COMMAND}",
+    "files:write": "send exports and large results as files",
     "groups:history": "check whether a post arrived in a private channel",
     "groups:read": "tell whether approvers are in a private channel",
     "im:history": "hear direct messages",

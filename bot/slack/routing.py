@@ -1,8 +1,9 @@
 """Who needs a copy of a card, beyond the one in the requester's thread."""
 
 from askfirst.bot.approvals import quorum
-from askfirst.bot.approvals.people import USER_ID, Roles
+from askfirst.bot.approvals.people import ADMINS, USER_ID
 from askfirst.bot.approvals.rules import DIRECT
+from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.storage.records import Call, CallState, Card
 from askfirst.storage.store import Records, Store
@@ -11,10 +12,10 @@ MAX_COPIES_PER_ROLE = 25
 
 
 class Router:
-    def __init__(self, store: Store, api: Api, roles: Roles) -> None:
+    def __init__(self, store: Store, api: Api, screen: Screen) -> None:
         self._store = store
         self._api = api
-        self._roles = roles
+        self._screen = screen
 
     async def recipients(self, call_id: int) -> list[str]:
         """The rule's channel, if it names one, and the approvers who could not see a card."""
@@ -34,15 +35,21 @@ class Router:
         if audience is None:
             return channels
 
-        roster = await self._roles.roster()
+        roster = await self._screen.roles.roster()
         panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
         unaware = {
             user_id
             for seat in panel.seats
             for user_id in sorted(seat - audience - {call.requester_id})[:MAX_COPIES_PER_ROLE]
         }
-        roster = await self._roles.vet(roster, unaware)
+        roster = await self._screen.roles.vet(roster, unaware)
         return [*channels, *sorted(unaware - roster.barred)]
+
+    async def admins(self) -> list[str]:
+        roles = self._screen.roles
+        roster = await roles.roster()
+        ids = sorted(roster.everyone([ADMINS]))[:MAX_COPIES_PER_ROLE]
+        return sorted(set(ids) - (await roles.vet(roster, ids)).barred)
 
     async def has_other_ways(self, tx: Records, call: Call, lost: Card) -> bool:
         """Whether an approver may still get to see a card, now that one cannot be shown."""

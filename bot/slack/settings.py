@@ -9,6 +9,10 @@ from askfirst.tools.settings import Section, Url
 EVENTS_PATH = "/slack/events"
 
 
+class ConnectionProblem(Exception):
+    """The bot cannot reach Slack, or be reached. The message says what to fix."""
+
+
 class SlackSettings(Section):
     api_url: Url = "https://slack.com/api/"
     """For GovSlack, or a proxy."""

@@ -66,7 +66,7 @@ async def test_the_main_job(world):
         "SELECT tool, state, requester_id, decided_by, ended_at >= started_at FROM calls"
     ) == [("check_stock", "done", "URITA", None, 1), ("email_send", "done", "URITA", "UADMIN", 1)]
     assert [event for (event,) in world.rows("SELECT event FROM audit")] == [
-        *("asked", "proposed", "done"),
+        *("settings changed", "asked", "proposed", "done"),
         *("proposed", "voted", "approved", "running", "done", "turn ended"),
     ]
     assert world.rows("SELECT COUNT(*) FROM usage WHERE input_tokens > 0") == [(3,)]

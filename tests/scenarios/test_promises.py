@@ -198,7 +198,7 @@ class Company(RuleBasedStateMachine):
         assert [call_id for (call_id,) in ran] == sorted(self.executed)
 
     def teardown(self):
-        first_break = self.runner.run(self.world.bot.store.read.audit.first_break())
+        first_break = self.runner.run(self.world.bot.store.read.log.verify()).broken_at
         self.runner.run(self.world.__aexit__())
         self.runner.close()
         self.folder.cleanup()

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from askfirst.storage import migrations
+from askfirst.storage.log import Filter
 from askfirst.storage.records import Job, TurnState
 from askfirst.storage.sql import Moved, StorageError
 from askfirst.storage.store import open_reader, open_store
@@ -47,7 +48,9 @@ async def test_a_change_its_audit_entry_and_its_wakes_stand_or_fall_together(pat
                 await tx.turns.receive(conversation, "U1", "1.0", "lost")
                 raise error
         await receive(store, "2.0")
-        assert [e.content["text"] for e in await store.read.audit.latest(9)] == ["message 2.0"]
+        assert [e.content["text"] for e in await store.read.log.page(Filter(), 9)] == [
+            "message 2.0"
+        ]
         assert woken == [(Job.ADVANCE, 1)]
 
 
@@ -67,23 +70,6 @@ async def test_a_turn_that_has_moved_cannot_be_moved_from_where_it_was(path):
             await tx.turns.move(turn, TurnState.THINKING)
             with pytest.raises(Moved):
                 await tx.turns.move(turn, TurnState.DONE)
-
-
-@pytest.mark.parametrize(
-    ("tampering", "first_break"),
-    [
-        ("UPDATE audit SET actor = 'U2' WHERE seq = 2", 2),
-        ("UPDATE audit_content SET content = '{}' WHERE seq = 3", 3),
-        ("DELETE FROM audit WHERE seq = 1", 1),
-        ("DELETE FROM audit_content", None),
-    ],
-)
-async def test_the_chain_shows_tampering_and_survives_erasure(path, tampering, first_break):
-    async with open_store(path) as store:
-        for ts in "123":
-            await receive(store, ts)
-        execute(path, tampering)
-        assert await store.read.audit.first_break() == first_break
 
 
 async def test_a_new_migration_keeps_what_is_stored_and_a_failing_one_changes_nothing(

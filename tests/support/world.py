@@ -8,6 +8,7 @@ import sys
 import time
 from collections import deque
 from contextlib import AsyncExitStack, closing
+from typing import Any
 
 from askfirst.bot import app
 from askfirst.bot.config.loading import load
@@ -17,6 +18,7 @@ from askfirst.bot.demo.inbox import Inbox
 from askfirst.bot.demo.slack.actor import Actor, controls
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Channel, User, Workspace
+from askfirst.tools.sources.source import LocalSource
 
 INSTALLED = os.environ.get("ASKFIRST_UNDER_TEST", "")  # to try an installed copy's command
 GENERAL = "CGENERAL"
@@ -78,6 +80,10 @@ def words(value):
     return words(value[key]) if key else ""
 
 
+def is_card(message):
+    return [block["type"] for block in message["blocks"][:1]] == ["header"]
+
+
 def buttons(message):
     return [label for label, action in controls(message).items() if action["type"] == "button"]
 
@@ -85,6 +91,13 @@ def buttons(message):
 def results_in(request):
     parts = [part for content in request["contents"] for part in content["parts"]]
     return [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
+
+
+class Given(LocalSource):
+    tools: Any
+
+    def load(self, name):
+        return list(self.tools)
 
 
 class Person(Actor):
@@ -124,8 +137,10 @@ class Person(Actor):
         await self.clicks(card, "Edit")
         return await self.submits(**typed)
 
-    async def runs(self, line):
-        return words(await self.command(GENERAL, f"/askfirst {line}"))
+    async def runs(self, line, channel=GENERAL):
+        reply = await self.command(channel, f"/askfirst {line}")
+        await self.world.settle()
+        return self.whispers[-1] if reply else None
 
     @property
     def form(self):
@@ -187,11 +202,10 @@ class World:
         """Start the bot in this process, or restart it."""
         await self.stop()
         config = load(self.configure(settings, **parts), self.variables)
-        self.tools = await self._running.enter_async_context(config.open_tools())
-        self.tools.put("test", tools)
+        if tools:
+            config.settings.sources["test"] = Given(tools=tools)
         running = app.running(
             config,
-            self.tools,
             clock=lambda: time.time() + self.offset,
             sleep=self._pause,
             shutdown_seconds=0.05,
@@ -232,11 +246,12 @@ class World:
 
     async def settle(self):
         if self.bot:
-            await until(lambda: not self.bot.workers.busy)
+            await until(lambda: not (self.bot.workers.busy or self.bot.commands.busy))
 
     async def later(self, *, seconds=0, minutes=0, hours=0):
         self.offset += seconds + minutes * 60 + hours * 3600
         await self.bot.sweep()
+        await self.bot.do_chores()
         await self.settle()
 
     def posted(self, channel=None):
@@ -248,13 +263,17 @@ class World:
 
     def cards(self, root=None):
         messages = self.thread(root) if root else self.posted()
-        return [message for message in messages if message["blocks"][0]["type"] == "header"]
+        return list(filter(is_card, messages))
 
     def answers(self, root):
-        return [words(m) for m in self.thread(root) if m["blocks"][0]["type"] != "header"]
+        return [words(m) for m in self.thread(root) if not is_card(m)]
 
     def root_of(self, message):
         return self.workspace.find(message["channel"], message["thread_ts"])
+
+    @property
+    def tools(self):
+        return self.bot.screen.tools
 
     @property
     def request(self):
@@ -281,7 +300,7 @@ class World:
         return self.rows(sql, "shop.db")
 
     async def events(self, call_id):
-        return [entry.event for entry in await self.bot.store.read.audit.of_call(call_id)]
+        return [entry.event for entry in await self.bot.store.read.log.of_calls([call_id])]
 
     def _reply(self, request):
         if not self.replies:

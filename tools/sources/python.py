@@ -43,8 +43,12 @@ def load_file(path: Path, source: str) -> ModuleType:
     linecache.cache[str(path)] = (len(text), None, text.splitlines(keepends=True), str(path))
     try:
         tree = ast.parse(text, str(path))
-        _refuse_redefinitions(tree)
+        declared = _declared(tree)
         exec(compile(tree, path, "exec", dont_inherit=True), module.__dict__)
+        for name, line in declared.items():
+            if not isinstance(getattr(module, name, None), Tool):
+                problem = f"`{name}` is no longer a tool; put its tool decorator above any other"
+                raise SyntaxError(problem, (None, line, 0, None))
     except (Exception, SystemExit) as error:
         raise DefinitionError(_explain(path, error)) from None
     return module
@@ -59,9 +63,9 @@ def tools_of(module: ModuleType) -> list[Tool]:
     return list(tools.values())
 
 
-def _refuse_redefinitions(tree: ast.Module) -> None:
-    """A second function of the same name would silently take a tool's place."""
-    tools: set[str] = set()
+def _declared(tree: ast.Module) -> dict[str, int]:
+    """The tools' lines. A second function of the same name would silently take a tool's place."""
+    tools: dict[str, int] = {}
     for node in tree.body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             if node.name in tools:
@@ -69,7 +73,8 @@ def _refuse_redefinitions(tree: ast.Module) -> None:
                 raise SyntaxError(problem, (None, node.lineno, 0, None))
             decorators = " ".join(map(ast.unparse, node.decorator_list))
             if "read_tool" in decorators or "write_tool" in decorators:
-                tools.add(node.name)
+                tools[node.name] = node.lineno
+    return tools
 
 
 def _explain(path: Path, error: BaseException) -> str:

@@ -1,4 +1,4 @@
-// Block Kit as HTML. `scene` gives nameOf(userId), click(label) and follow(url).
+// Block Kit as HTML. `scene` gives nameOf(userId), click(label, blockIndex) and follow(url).
 
 import { h } from "./dom.js";
 
@@ -26,6 +26,7 @@ export function mrkdwn(text, scene, styled = true) {
 function reference(inside, scene) {
   const [target, label] = inside.split("|").map(decode);
   if (target.startsWith("@")) return mention(target.slice(1), scene);
+  if (target.startsWith("#")) return h("span.mention", {}, `#${scene.nameOf(target.slice(1))}`);
   if (target.startsWith("!date^")) {
     const when = new Date(target.split("^")[1] * 1000);
     return when.toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
@@ -99,5 +100,6 @@ const BLOCKS = {
 
 export function drawBlocks(blocks, scene) {
   const unknown = (block) => h("p.context", {}, `(a ${block.type} block, which this page cannot draw)`);
-  return blocks.map((block) => (BLOCKS[block.type] ?? unknown)(block, scene));
+  const within = (index) => ({ ...scene, click: (label) => scene.click(label, index) });
+  return blocks.map((block, index) => (BLOCKS[block.type] ?? unknown)(block, within(index)));
 }

@@ -20,7 +20,7 @@ const channelId = () => (place === DIRECT ? state.direct : place);
 const inChannel = (id) => state.messages.filter((message) => message.channel === id);
 
 const app = {
-  nameOf: (id) => (id === state.bot ? "askfirst" : (state.people.find((p) => p.id === id)?.name ?? id)),
+  nameOf: (id) => (id === state.bot ? "askfirst" : ([...state.people, ...state.channels].find((p) => p.id === id)?.name ?? id)),
   async act(action) {
     try {
       const body = JSON.stringify({ as: me, ...action });
@@ -118,7 +118,8 @@ function drawChat() {
   byId("empty").hidden = messages.length > 0 || place === HOME;
   byId("home").hidden = place !== HOME;
   byId("compose").hidden = place === HOME;
-  sync(byId("home"), state.home ? [state.home] : [], () => HOME, (view) => h("div.blocks", {}, drawBlocks(view.blocks, app)));
+  const inHome = { ...app, click: (label, block) => app.act({ do: "click", block, label }) };
+  sync(byId("home"), state.home ? [state.home] : [], () => HOME, (view) => h("div.blocks", {}, drawBlocks(view.blocks, inHome)));
   box.needsMention(place !== DIRECT);
 
   const newest = messages.at(-1);

@@ -101,6 +101,8 @@ class Actor:
         payload = {"command": name, "text": text.strip(), "team_id": TEAM_ID, "api_app_id": APP_ID}
         payload |= {"user_id": self.id, "channel_id": channel_id, "trigger_id": self._trigger()}
         reply = await self._slack.deliver("slash_commands", payload)
+        if not reply:
+            return {}
         check_blocks(reply.get("blocks", []))
         shown = {key: reply.get(key) for key in ("text", "blocks")}
         private = None if reply.get("response_type") == "in_channel" else self.id

@@ -58,8 +58,10 @@ class LocalSlack:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator["LocalSlack"]:
-        app = web.Application(client_max_size=4 * 1024 * 1024)
+        app = web.Application(client_max_size=64 * 1024 * 1024)
         app.router.add_route("*", "/api/{method}", self._web_api)
+        app.router.add_post("/upload/{id}", self._upload)
+        app.router.add_get("/files/{id}", self._download)
         app.router.add_get("/socket/{ticket}", self._socket)
         async with serve(app) as url:
             self.api.url = f"{url}/"
@@ -127,6 +129,25 @@ class LocalSlack:
         if fault.reply_is_lost and request.transport:
             request.transport.abort()
         return web.json_response(reply, headers={"x-oauth-scopes": ",".join(sorted(self.scopes))})
+
+    async def _upload(self, request: web.Request) -> web.Response:
+        file = self.workspace.files.get(request.match_info["id"])
+        if file is None or file.is_shared:
+            raise web.HTTPNotFound
+        file.data = await request.read()
+        return web.Response(text="OK")
+
+    async def _download(self, request: web.Request) -> web.Response:
+        """As Slack does, it answers a stranger with a login page, and status 200."""
+        is_known = request.headers.get("Authorization") == f"Bearer {self.bot_token}"
+        if not is_known or "files:read" not in self.scopes:
+            page = (
+                "<!DOCTYPE html><html><head><title>Slack</title></head><body>Sign in</body></html>"
+            )
+            return web.Response(text=page, content_type="text/html")
+        if (file := self.workspace.files.get(request.match_info["id"])) is None:
+            raise web.HTTPNotFound
+        return web.Response(body=file.data, content_type=file.info("")["mimetype"])
 
     def _answer(self, method: str, token: str, arguments: Json) -> Json:
         if token not in (self.bot_token, self.app_token):

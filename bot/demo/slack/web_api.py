@@ -1,5 +1,6 @@
 """The Web API's methods. Each takes the request's arguments, and returns or refuses."""
 
+import json
 import re
 import time
 from collections.abc import Callable
@@ -36,6 +37,8 @@ class WebApi:
             "conversations.members": ("{}:read", self._members),
             "conversations.open": ("im:write", self._open),
             "conversations.replies": ("{}:history", self._replies),
+            "files.completeUploadExternal": ("files:write", self._share),
+            "files.getUploadURLExternal": ("files:write", self._upload_slot),
             "usergroups.users.list": ("usergroups:read", self._group),
             "users.info": ("users:read", self._user),
             "views.open": (None, self._open_view),
@@ -136,6 +139,24 @@ class WebApi:
             raise Refusal("user_not_found")
         return {"channel": {"id": self._workspace.direct_channel(arguments["users"])}}
 
+    def _upload_slot(self, arguments: Json) -> Json:
+        if not int(arguments["length"]):
+            raise Refusal("invalid_arguments")
+        file = self._workspace.add_file(arguments["filename"], b"")
+        return {"file_id": file.id, "upload_url": f"{self.url}upload/{file.id}"}
+
+    def _share(self, arguments: Json) -> Json:
+        files = [self._workspace.files.get(one["id"]) for one in json.loads(arguments["files"])]
+        shared = [file for file in files if file and file.data and not file.is_shared]
+        if len(shared) < len(files):
+            raise Refusal("file_not_found")
+        infos = [file.info(self.url) for file in shared]
+        where = arguments | {"channel": arguments["channel_id"], "text": " "}
+        self._post(where, files=infos)
+        for file in shared:
+            file.is_shared = True
+        return {"files": infos}
+
     def _group(self, arguments: Json) -> Json:
         if arguments["usergroup"] not in self._workspace.groups:
             raise Refusal("no_such_subteam")
@@ -160,15 +181,17 @@ class WebApi:
     def _update_view(self, arguments: Json) -> Json:
         for user_id, view in self._workspace.modals.items():
             if view["id"] == arguments["view_id"]:
-                return self._show(self._workspace.modals, user_id, arguments["view"])
+                return self._show(self._workspace.modals, user_id, arguments["view"], view["id"])
         raise Refusal("not_found")
 
     def _publish_view(self, arguments: Json) -> Json:
         return self._show(self._workspace.homes, arguments["user_id"], arguments["view"])
 
-    def _show(self, views: dict[str, Json], user_id: str, view: Json) -> Json:
+    def _show(self, views: dict[str, Json], user_id: str, view: Json, view_id: str = "") -> Json:
         check_view(view)
-        views[user_id] = view | {"id": f"V{self._workspace.version}"}
+        views[user_id] = view | {
+            "id": view_id or f"V{self._workspace.timestamp().replace('.', '')}"
+        }
         self._workspace.touch()
         return {"view": views[user_id]}
 

@@ -1,6 +1,8 @@
 """What the local Slack knows: people, channels, messages and open forms."""
 
 import asyncio
+import mimetypes
+import secrets
 import time
 from dataclasses import dataclass, field
 
@@ -43,11 +45,25 @@ class Channel:
 
 
 @dataclass
+class File:
+    id: str
+    name: str
+    data: bytes
+    is_shared: bool = False
+
+    def info(self, host: str) -> Json:
+        kind = mimetypes.guess_type(self.name)[0] or "application/octet-stream"
+        about = {"id": self.id, "name": self.name, "mimetype": kind, "size": len(self.data)}
+        return about | {"url_private_download": f"{host}files/{self.id}"}
+
+
+@dataclass
 class Workspace:
     users: dict[str, User] = field(default_factory=dict)
     groups: dict[str, list[str]] = field(default_factory=dict)
     channels: dict[str, Channel] = field(default_factory=dict)
     messages: list[Json] = field(default_factory=list)  # `only_for` marks a private reply
+    files: dict[str, File] = field(default_factory=dict)
     modals: dict[str, Json] = field(default_factory=dict)  # by user
     homes: dict[str, Json] = field(default_factory=dict)
     triggers: dict[str, tuple[str, float]] = field(default_factory=dict)  # unused; user and time
@@ -61,6 +77,11 @@ class Workspace:
                 self.users[thing.id] = thing
             else:
                 self.channels[thing.id] = thing
+
+    def add_file(self, name: str, data: bytes) -> File:
+        file = File(f"F{secrets.token_hex(8).upper()}", name, data)
+        self.files[file.id] = file
+        return file
 
     def direct_channel(self, user_id: str) -> str:
         channel_id = f"D{user_id}"

@@ -98,6 +98,7 @@ async def test_a_late_result_outranks_a_persons_record_and_withdraws_the_new_try
         return "made it"
 
     card = await approved(world, call("slow"), tools=[slow])
+    await world.later(minutes=11)
     await world.finn.clicks(card, "Propose again")
     await world.finn.clicks(card, "It did not")
     release.set()

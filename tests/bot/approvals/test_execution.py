@@ -232,7 +232,7 @@ async def test_an_outcome_is_recorded_once_the_database_takes_it_again(world, mo
         return "written"
 
     async def fail_once(audit):
-        if any(columns[1] == "done" for columns, _ in audit._unwritten):
+        if any(columns[0] == "done" for columns, *_ in audit._unwritten):
             monkeypatch.undo()
             await full_disk()
 

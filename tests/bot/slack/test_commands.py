@@ -10,7 +10,8 @@ async def test_help_status_and_typos_are_answered_privately(world):
     await world.start()
     await world.rita.proposes(DELETE)
     assert "/askfirst pending" in await world.rita.runs("")
-    assert "*Waiting for approval* 1" in await world.rita.runs("  STATUS ")
+    assert "*Waiting for approval* 1" in await world.admin.runs("  STATUS ")
+    assert "Only admins and auditors see more" in await world.rita.runs("status")
     assert "Did you mean pending?" in await world.rita.runs("pendng")
     assert len(world.rita.whispers) == 3
 
@@ -28,8 +29,9 @@ async def test_a_long_list_of_tools_comes_in_pages(world):
         """A <wordy> & long description, which goes on and on for a good deal more than a line."""
 
     await world.start(tools=[FunctionTool(wordy, Kind.READ, name=f"t{n}") for n in range(400)])
-    assert "Page 1 of 11" in await world.rita.runs("tools")
-    assert "`t399`" in await world.rita.runs("tools 99")
+    assert "`/askfirst tools page 2`" in await world.rita.runs("tools")
+    assert "`t399`" in await world.rita.runs("tools page 11")
+    assert (await world.rita.runs("tools stock units")).count("\n") == 0
 
 
 async def test_pending_shows_what_is_mine_and_what_i_can_approve(world):
@@ -46,7 +48,7 @@ async def test_the_log_is_for_admins_only(world):
     await world.admin.clicks(await world.rita.proposes(DELETE), "Deny")
     row = 'Rita Requester\ndelete_customer\n{"customer_id":4}\ndenied\nOmar Admin'
     assert row in await world.admin.runs("log")
-    assert (await world.rita.runs("log")).startswith("Only admins can read the log.")
+    assert (await world.rita.runs("log")).startswith("Only admins and auditors")
 
 
 async def test_guests_get_no_lists(world):
@@ -54,11 +56,3 @@ async def test_guests_get_no_lists(world):
     await world.guest.open_home()
     assert "only for full members" in await world.guest.runs("tools")
     assert "only for full members" in words(world.workspace.homes["UGUEST"])
-
-
-async def test_app_home_shows_what_waits_and_what_can_be_asked(world):
-    await world.start()
-    await world.rita.proposes(DELETE)
-    await world.admin.open_home()
-    home = words(world.workspace.homes["UADMIN"])
-    assert "`delete_customer` for <@URITA>" in home and "`check_stock`" in home

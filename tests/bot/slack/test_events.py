@@ -120,7 +120,7 @@ async def test_over_http_the_whole_job_works_and_only_signed_requests_count(worl
 
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     await world.admin.clicks(card, "Approve")
-    assert world.states == ["done"] and "Tools" in await world.rita.runs("status")
+    assert world.states == ["done"] and "Tools" in await world.admin.runs("status")
 
     async def post(body, secret, age=0):
         at = str(int(time.time()) - age)

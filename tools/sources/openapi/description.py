@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from askfirst.tools.plain_yaml import PlainYaml
 from askfirst.tools.schemas import follow
 from askfirst.tools.settings import decoded
 from askfirst.tools.tool import DefinitionError, Json
@@ -15,22 +16,6 @@ METHODS = ("get", "post", "put", "patch", "delete")
 FORM = "application/x-www-form-urlencoded"
 _MAPS = ("properties", "patternProperties", "$defs")
 _DATA = ("enum", "const", "default", "example", "examples")
-
-
-class _Yaml(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """YAML 1.2, as OpenAPI asks for: `no`, `on`, 12:30 and dates stay text."""
-
-    yaml_implicit_resolvers: Json = {}  # noqa: RUF012
-
-
-for _tag, _pattern in {
-    "bool": "true|false|True|False",
-    "null": "null|~|",
-    "int": "-?(0|[1-9][0-9]*)",
-    "float": r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?",
-    "merge": "<<",
-}.items():
-    _Yaml.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 @dataclass(frozen=True)
@@ -64,7 +49,7 @@ class Description:
         try:
             text = decoded(data)
             is_json = text.lstrip().startswith("{")
-            root = json.loads(text) if is_json else yaml.load(text, _Yaml)
+            root = json.loads(text) if is_json else yaml.load(text, PlainYaml)
         except (ValueError, yaml.YAMLError, RecursionError) as error:
             raise DefinitionError(
                 f"`spec` is neither JSON nor YAML: {' '.join(str(error).split())[:300]}."

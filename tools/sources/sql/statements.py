@@ -46,6 +46,10 @@ class StatementTool(Tool):
         self.timeout = seconds * 4 + 5  # the database's own limit comes first, and tells us more
         self.named, self.database = named, database
         self.statement = Statement(named.sql, database.kind.dialect, list(named.params))
+        # An UPDATE that only records who made it is the same change, whoever asks.
+        tree = self.statement.tree
+        deciding = tree.args.get("where") or "" if tree.key == "update" else tree
+        self.personal = bool(set(MARKER.findall(str(deciding))) & set(FROM_THE_BOT))
         self.parameters = {key: param.parameter for key, param in named.params.items()}
         self._signature = Signature(name, self.parameters)
         self.schema = self._signature.schema

@@ -74,8 +74,6 @@ class NamedWrite(StatementTool):
             }
             for old, new in zip(before, stored, strict=True)
         ]
-        if "[secret]" in compact(restore):
-            raise ToolError("One of its values held a secret, which was not kept.")
         return Undo(f"{self.name}_undo", **arguments, restore=restore)
 
     def shaped(self, changes: Sequence[Change]) -> Change:

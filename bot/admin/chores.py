@@ -1,0 +1,40 @@
+"""What is done now and then: posting the chain's head, and erasing what has grown old."""
+
+from askfirst.bot.admin.settings import Retention
+from askfirst.storage.audit import Keep
+from askfirst.storage.records import Purpose
+from askfirst.storage.store import Store
+
+
+async def post_head(store: Store, channel_id: str | None) -> None:
+    posted = [store.read.usage.today, channel_id]
+    if channel_id and await store.read.controls.mark("head") != posted:
+        async with store.write() as tx:
+            if await tx.controls.set_mark("head", posted):
+                head = await tx.audit.head()
+                words = (
+                    f"🔗 The audit log has {head.seq:,} entries. To check that they are still as "
+                    f"they are now:\n`askfirst log verify --head {head}`"
+                )
+                await tx.outbox.add(channel_id, Purpose.ALERT, 0, words)
+
+
+async def apply_retention(store: Store, retention: Retention) -> None:
+    """Once an hour, in transactions short enough to hold up no message."""
+    hour = [store.read.now // 3_600, retention.conversations, retention.writes]
+    if await store.read.controls.mark("retention") == hour:
+        return
+    batches = 0
+    for keep, life in (
+        (Keep.AS_TALK, retention.conversations),
+        (Keep.AS_EVIDENCE, retention.writes),
+    ):
+        while life:
+            async with store.write() as tx:
+                if not await tx.erasure.older_than(tx.now - life, keep):
+                    break
+            batches += 1
+    async with store.write() as tx:
+        await tx.controls.set_mark("retention", hour)
+    if batches:
+        await store.shred()

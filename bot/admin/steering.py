@@ -1,0 +1,98 @@
+"""What admins can change. Each change and its audit entry are one transaction."""
+
+from askfirst.bot.approvals import lifecycle
+from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.models.protocol import Mode
+from askfirst.storage import controls
+from askfirst.storage.audit import Keep
+from askfirst.storage.records import CallState, Job, Purpose
+from askfirst.storage.store import Records, Store
+from askfirst.tools.registry import suggestion
+
+DEFAULT_MODE = "default"
+
+
+class Declined(Exception):
+    """A command changed nothing. The message says why."""
+
+
+class Steering:
+    def __init__(self, store: Store, screen: Screen) -> None:
+        self._store = store
+        self._screen = screen
+
+    async def pause(self, actor: str, reason: str) -> int:
+        """Gives the number of writes that had already started."""
+        async with self._store.write() as tx:
+            if (await tx.controls.now()).is_paused:
+                raise Declined("Writes are paused already.")
+            await tx.controls.switch(controls.PAUSED, "", actor)
+            tx.audit.add("paused", actor=actor, keep=Keep.ALWAYS, reason=reason)
+            await _stir_approved(tx)
+            return sum(call.is_write for call in await tx.calls.in_state(CallState.RUNNING))
+
+    async def resume(self, actor: str) -> int:
+        """Gives the number of approved calls that were waiting."""
+        async with self._store.write() as tx:
+            if not (await tx.controls.now()).is_paused:
+                raise Declined("Writes are not paused.")
+            await tx.controls.switch(controls.PAUSED, "", None)
+            tx.audit.add("resumed", actor=actor, keep=Keep.ALWAYS)
+            return await _stir_approved(tx)
+
+    async def set_enabled(self, actor: str, tool: str, *, is_enabled: bool) -> None:
+        event = "enabled" if is_enabled else "disabled"
+        async with self._store.write() as tx:
+            disabled = (await tx.controls.now()).disabled
+            if tool not in disabled:
+                self._require_tool(tool)
+            if (tool in disabled) != is_enabled:
+                raise Declined(f"{tool} is {event} already.")
+            await tx.controls.switch(controls.DISABLED, tool, None if is_enabled else actor)
+            tx.audit.add(event, actor=actor, tool=tool, keep=Keep.ALWAYS)
+            await _stir_approved(tx)
+
+    async def set_mode(self, actor: str, channel_id: str, mode: str) -> None:
+        if mode not in (*Mode, DEFAULT_MODE):
+            self._require_tool(mode, *Mode, DEFAULT_MODE)
+        async with self._store.write() as tx:
+            await tx.controls.switch(
+                controls.MODE, channel_id, None if mode == DEFAULT_MODE else mode
+            )
+            tx.audit.add("mode set", actor=actor, keep=Keep.ALWAYS, channel=channel_id, mode=mode)
+
+    async def forget(self, actor: str, user_id: str) -> tuple[int, int]:
+        """Gives the numbers of calls that were cancelled, and of entries that were erased."""
+        async with self._store.write() as tx:
+            calls = await tx.calls.open_of(user_id)
+            for call in calls:
+                if call.is_write and call.state is CallState.RUNNING:
+                    raise Declined(
+                        f"Their request #{call.id} is running. Try again once it has ended."
+                    )
+                await lifecycle.end(tx, call, CallState.CANCELLED, by=actor, quietly=True)
+            for card in await tx.cards.of_requester(user_id):
+                await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
+            erased = await tx.erasure.of_person(user_id, actor)
+            tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)
+        await self._store.shred()
+        await self._store.wake_unfinished()  # others may have been queued behind their turns
+        return len(calls), erased
+
+    async def record(self, event: str, actor: str, why: str = "") -> None:
+        async with self._store.write() as tx:
+            tx.audit.add(event, actor=actor, keep=Keep.ALWAYS, why=why)
+
+    def _require_tool(self, name: str, *others: str) -> None:
+        tools = self._screen.tools
+        if not tools.get(name) and not tools.down_source_of(name):
+            close = suggestion(name, [*others, *(tool.name for tool in tools)])
+            raise Declined(f"There is no tool called {name[:80]}.{close}")
+
+
+async def _stir_approved(tx: Records) -> int:
+    waiting = await tx.calls.in_state(CallState.APPROVED)
+    for call in waiting:
+        await lifecycle.redraw(tx, call)
+        tx.wake(Job.RUN, call.tool)
+    return len(waiting)

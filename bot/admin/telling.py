@@ -1,0 +1,24 @@
+"""An entry of the log, in words. Pure."""
+
+from askfirst.storage.log import Entry
+from askfirst.tools.values import compact
+
+_TOLD = (
+    *("text", "words", "arguments", "preview", "rule", "cause", "name", "roles", "approvers"),
+    *("action", "why", "reason", "result", "output", "notice"),
+)
+
+
+def facts(entry: Entry) -> list[tuple[str, str]]:
+    """What the entry says beyond its columns."""
+    if entry.content is None:
+        return [("content", "(erased)")]
+    keys = [*_TOLD, *([] if "result" in entry.content else ["note"])]
+    if entry.call_id is None and entry.conversation_id is None:
+        keys = list(entry.content)
+    found = [(key, entry.content.get(key)) for key in keys]
+    return [
+        (key, value if isinstance(value, str) else compact(value))
+        for key, value in found
+        if value and (key, value) != ("cause", "proposed")
+    ]

@@ -1,0 +1,64 @@
+"""The options of `askfirst eval`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from askfirst.bot.cli.options import ConfigOption, group, perform, settings_path
+
+app = group("Turn logged conversations into tests of the model's choices.")
+
+
+@app.command()
+def suggest(
+    context: typer.Context,
+    since: Annotated[str, typer.Option(metavar="TIME")] = "30d",
+    config: ConfigOption = None,
+) -> None:
+    """List conversations with invalid calls, edits, denials or a thumbs-down."""
+    from askfirst.bot.cli import evals
+
+    perform(evals.suggest(settings_path(context, config), since))
+
+
+@app.command()
+def save(
+    context: typer.Context,
+    conversation: Annotated[int, typer.Argument(min=1, max=2**62)],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Or - to print it. [default: in evals/]"
+        ),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write a conversation as a case."""
+    from askfirst.bot.cli import evals
+
+    perform(evals.save(settings_path(context, config), conversation, output))
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    cases: Annotated[
+        list[Path] | None, typer.Argument(help="Files or folders. [default: evals/]")
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[PROVIDER:]NAME", help="In place of the settings'. Repeat to compare."
+        ),
+    ] = None,
+    repeats: Annotated[int, typer.Option("--repeats", "--repeat", min=1, max=100)] = 1,
+    concurrency: Annotated[int, typer.Option(min=1, max=100)] = 4,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Put cases to the model. No tool runs. The exit status is 1 if any case fails."""
+    from askfirst.bot.cli import evals
+
+    path = settings_path(context, config)
+    perform(evals.run(path, cases or [], model or [], repeats, concurrency, junit))

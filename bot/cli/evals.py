@@ -1,0 +1,122 @@
+"""`askfirst eval`."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from askfirst.bot.admin import exports, filters
+from askfirst.bot.agent.toolbox import Toolbox
+from askfirst.bot.approvals.people import Person
+from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.cli.options import loaded
+from askfirst.bot.cli.reading import progress, records_of
+from askfirst.bot.cli.tools import WithoutSlack
+from askfirst.bot.config.assembly import ground_of, open_habits
+from askfirst.bot.config.problems import SettingsError, read_text
+from askfirst.bot.evals import cases, reports, saving
+from askfirst.bot.evals.cases import Case, CaseError
+from askfirst.bot.evals.replaying import Replay
+from askfirst.bot.evals.reports import Trial
+from askfirst.bot.slack.text import reveal
+from askfirst.tools.registry import Registry
+
+MAX_SUGGESTIONS = 50
+
+
+async def suggest(path: Path, since: str) -> None:
+    try:
+        start = filters.moment(since, time.time())
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
+    async with records_of(loaded(path)) as read:
+        lessons = await read.usage.lessons(start)
+    signs: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    latest: dict[int, float] = {}
+    for lesson in lessons:
+        signs[lesson.conversation_id][f"{lesson.sign} {reveal(lesson.tool[:64])}".strip()] += 1
+        latest.setdefault(lesson.conversation_id, lesson.at)
+    for number in list(signs)[:MAX_SUGGESTIONS]:
+        found = ", ".join(sign + f" ×{n}" * (n > 1) for sign, n in signs[number].items())
+        print(f"{number:>7}  {exports.iso(latest[number])[:10]}  {found}")
+    print("Save one with `askfirst eval save NUMBER`." if signs else "Nothing stands out.")
+
+
+async def save(path: Path, conversation_id: int, output: Path | None) -> None:
+    async with records_of(loaded(path)) as read:
+        try:
+            text = cases.written(await saving.case_of(read, conversation_id))
+        except CaseError as error:
+            raise SettingsError(str(error)) from None
+    if output == Path("-"):
+        print(text, end="")
+        return
+    output = output or path.with_name("evals") / f"conversation-{conversation_id}.yaml"
+    _write(output, text, "x")
+    print(f"Wrote {output}. It expects what happened: correct it where that was wrong.")
+
+
+async def run(
+    path: Path,
+    places: list[Path],
+    models: list[str],
+    repeats: int,
+    at_once: int,
+    junit: Path | None,
+) -> bool:
+    config, room = loaded(path), asyncio.Semaphore(at_once)
+    trials: list[Trial] = []
+    async with AsyncExitStack() as stack:
+        tools = await stack.enter_async_context(config.open_tools())
+        for source, trouble in tools.troubles.items():
+            raise SettingsError(f"The source {source} is down, so its tools are missing. {trouble}")
+        found = _cases(places or [path.with_name("evals")], tools)
+        toolbox = Toolbox(Screen(ground_of(config, tools, WithoutSlack())))
+        for model in [*dict.fromkeys(models)] or [""]:
+            habits = await stack.enter_async_context(
+                open_habits(config.with_model(model), asyncio.sleep)
+            )
+            trials += [Trial(model or habits.model.name, *named, habits) for named in found]
+        report = stack.enter_context(progress("Replayed", len(trials) * repeats))
+
+        async def attempt(trial: Trial) -> None:
+            async with room:
+                replay = Replay(trial.habits, tools, toolbox, Person("UEVAL", trial.case.asked_by))
+                trial.attempts.append(await replay.of(trial.case))
+            report(sum(len(each.attempts) for each in trials))
+
+        await asyncio.gather(*(attempt(trial) for trial in trials for _ in range(repeats)))
+    print(reveal(config.scrub(reports.text(trials))))
+    if junit:
+        _write(junit, config.scrub(reports.junit(trials)), "w")
+    return all(trial.passes == repeats for trial in trials)
+
+
+def _cases(places: list[Path], tools: Registry) -> list[tuple[str, Case]]:
+    found = []
+    for place in places:
+        files = (
+            sorted([*place.rglob("*.yaml"), *place.rglob("*.yml")]) if place.is_dir() else [place]
+        )
+        if not files or not place.exists():
+            raise SettingsError(f"There are no cases in {place}. `askfirst eval save` writes one.")
+        for file in files:
+            try:
+                found += [
+                    (case.name or file.stem, case) for case in cases.read(read_text(file), tools)
+                ]
+            except CaseError as error:
+                raise SettingsError(f"{file}: {error}") from None
+    return found
+
+
+def _write(path: Path, text: str, mode: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open(mode, encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise SettingsError(f"{path} is there already. Name another with --output.") from None
+    except OSError as error:
+        raise SettingsError(f"Cannot write {path}: {error.strerror}.") from None

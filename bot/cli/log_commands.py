@@ -1,0 +1,78 @@
+"""The options of `askfirst log`."""
+
+from typing import Annotated
+
+import typer
+
+from askfirst.bot.cli.options import ConfigOption, group, perform, settings_path
+
+app = group("Read, export and verify the audit log. The bot can be running.")
+
+User = Annotated[str | None, typer.Option(metavar="ID", help="Who asked, or who acted.")]
+Tool = Annotated[str | None, typer.Option(metavar="NAME")]
+State = Annotated[str | None, typer.Option(metavar="NAME", help="Such as done, denied or unknown.")]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 7d or 2026-12-01, in UTC.")]
+Writes = Annotated[bool, typer.Option("--writes", help="One row for each write.")]
+
+
+@app.command("list")
+def list_(
+    context: typer.Context,
+    user: User = None,
+    tool: Tool = None,
+    state: State = None,
+    since: Time = None,
+    until: Time = None,
+    writes: Writes = False,
+    limit: Annotated[int, typer.Option(min=1, max=10_000)] = 50,
+    before: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Page back from this entry.")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """The latest entries that match."""
+    from askfirst.bot.cli import log
+
+    typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
+    perform(log.list_entries(settings_path(context, config), typed, limit, before, writes=writes))
+
+
+@app.command()
+def show(context: typer.Context, call: str, config: ConfigOption = None) -> None:
+    """One call's whole story, by its number."""
+    from askfirst.bot.cli import log
+
+    perform(log.show_call(settings_path(context, config), call))
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    form: Annotated[str, typer.Option("--format", metavar="jsonl|csv")] = "jsonl",
+    user: User = None,
+    tool: Tool = None,
+    state: State = None,
+    since: Time = None,
+    until: Time = None,
+    writes: Writes = False,
+    config: ConfigOption = None,
+) -> None:
+    """Every entry that matches, oldest first, to standard output."""
+    from askfirst.bot.cli import log
+
+    typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
+    perform(log.export(settings_path(context, config), typed, form, writes=writes))
+
+
+@app.command()
+def verify(
+    context: typer.Context,
+    head: Annotated[
+        list[str] | None, typer.Option(metavar="N:HASH", help="A head that was posted earlier.")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Check the chain. The exit status is 1 if it is broken."""
+    from askfirst.bot.cli import log
+
+    perform(log.verify(settings_path(context, config), head or []))

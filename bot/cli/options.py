@@ -1,0 +1,61 @@
+"""What every command shares. Nothing heavy is imported here, so that --help is instant."""
+
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from askfirst.bot.config.loading import Config
+
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option("--config", "-c", metavar="FILE", help="The settings. [default: askfirst.toml]"),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def group(purpose: str) -> typer.Typer:
+    commands = typer.Typer(help=purpose, rich_markup_mode=None, no_args_is_help=True)
+
+    @commands.callback()
+    def options(context: typer.Context, config: ConfigOption = None) -> None:
+        context.obj = config or context.obj
+
+    return commands
+
+
+def settings_path(context: typer.Context, config: Path | None) -> Path:
+    return config or context.obj or Path("askfirst.toml")
+
+
+def loaded(path: Path) -> "Config":
+    """The settings, for a command whose own output is all that should be seen."""
+    import logging
+
+    from askfirst.bot.config.loading import load
+    from askfirst.bot.runtime import logs
+
+    config = load(path)
+    config.export_variables()
+    logs.configure(config.scrub, logging.ERROR)
+    return config
+
+
+def perform(command: Coroutine[Any, Any, bool | None]) -> None:
+    """Run a command. One that returns False has failed, and has said why."""
+    import asyncio
+
+    from askfirst.bot.config.problems import SettingsError
+    from askfirst.bot.slack.settings import ConnectionProblem
+    from askfirst.storage.sql import StorageError
+
+    try:
+        failed = asyncio.run(command) is False
+    except (SettingsError, StorageError, ConnectionProblem) as error:
+        print(error, file=sys.stderr)
+        failed = True
+    if failed:
+        raise typer.Exit(1)

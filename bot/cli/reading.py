@@ -1,0 +1,38 @@
+"""Reading the bot's database from a command, and showing how a long job is going."""
+
+import sys
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from askfirst.bot.config.loading import Config
+from askfirst.storage.sql import StorageError
+from askfirst.storage.store import Records, open_reader
+
+
+@asynccontextmanager
+async def records_of(config: Config) -> AsyncIterator[Records]:
+    async with open_reader(config.settings.database) as records:
+        if records is None:
+            raise StorageError("The bot has stored nothing yet. Is `database` right?")
+        yield records
+
+
+@contextmanager
+def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """On standard error, and only once the job has taken a while."""
+    is_terminal = sys.stderr.isatty()
+    due = started = time.monotonic() + 1
+
+    def report(done: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + (0.2 if is_terminal else 5)
+            line = f"{doing}: {done:,}{f' of {total:,}' if total else ''}"
+            print(line, end="\r" if is_terminal else "\n", file=sys.stderr, flush=True)
+
+    try:
+        yield report
+    finally:
+        if is_terminal and due != started:
+            print("\033[K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,77 @@
+"""From settings to the parts that they describe."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
+
+from askfirst.bot.agent import prompt
+from askfirst.bot.agent.loop import Habits
+from askfirst.bot.approvals.people import Directory, Roles
+from askfirst.bot.approvals.policy import Policy
+from askfirst.bot.approvals.screening import Ground, runner_of
+from askfirst.bot.config.loading import Config
+from askfirst.bot.models.protocol import Model
+from askfirst.bot.models.retrying import Retrying, Sleep
+from askfirst.storage.records import Json
+from askfirst.tools.registry import Registry
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One reading of the settings, with its sources and its model open."""
+
+    config: Config
+    tools: Registry
+    habits: Habits
+
+    def ground(self, directory: Directory) -> Ground:
+        return ground_of(self.config, self.tools, directory)
+
+    def governance(self) -> Json:
+        """What decides who can do what, as the audit log keeps it."""
+        settings = self.config.settings
+        plain = settings.model_dump(mode="json", include={"access", "log", "retention", "budgets"})
+        rules = [rule.model_dump(mode="json", exclude_defaults=True) for rule in settings.rules]
+        roles = {name: list(ids) for name, ids in settings.all_roles.items()}
+        return plain | {"rules": rules, "roles": roles, "model": self.habits.model.name}
+
+
+@asynccontextmanager
+async def open_setup(config: Config, sleep: Sleep) -> AsyncIterator[Setup]:
+    async with config.open_tools() as tools, open_habits(config, sleep) as habits:
+        yield Setup(config, tools, habits)
+
+
+@asynccontextmanager
+async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
+    settings, limits = config.settings.model, config.settings.limits
+    async with open_model(config) as provider:
+        yield Habits(
+            model=Retrying(
+                provider, attempts=settings.attempts, timeout=settings.timeout, sleep=sleep
+            ),
+            system=prompt.system(settings.instructions),
+            choice=settings.choice,
+            budgets=config.settings.budgets,
+            max_steps=limits.max_steps,
+            max_history_chars=limits.max_history_chars,
+            turns_per_minute=limits.turns_per_user_per_minute,
+            max_tools=limits.max_tools_offered,
+        )
+
+
+def open_model(config: Config) -> AbstractAsyncContextManager[Model]:
+    from askfirst.bot.models.gemini import open_gemini
+
+    return open_gemini(config.settings.model, config.environment.model_key(config.settings))
+
+
+def ground_of(config: Config, tools: Registry, directory: Directory) -> Ground:
+    settings, limits = config.settings, config.settings.limits
+    return Ground(
+        tools,
+        Policy(settings.rules),
+        Roles(settings.all_roles, settings.groups_in_rules, directory, settings.access),
+        runner_of(limits.tool_timeout, limits.max_result_chars, config.scrub),
+        settings.log.sensitive,
+    )

@@ -1,0 +1,70 @@
+"""Replacing the settings while the bot runs. A bad file changes nothing."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+
+from askfirst.bot.admin.steering import Declined
+from askfirst.bot.config.assembly import Setup, open_setup
+from askfirst.bot.config.loading import Config
+from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.models.protocol import ModelError
+from askfirst.bot.models.retrying import Sleep
+
+
+class Setups:
+    """The setup in force. One that is replaced stays open until the work begun under it is done."""
+
+    current: Setup
+
+    def __init__(self, reread: Callable[[], Config], sleep: Sleep) -> None:
+        self._reread, self._sleep = reread, sleep
+        self._open: list[AsyncExitStack] = []
+        self._retiring: set[asyncio.Task[None]] = set()
+
+    async def open(self, config: Config) -> None:
+        stack = AsyncExitStack()
+        self.current = await stack.enter_async_context(open_setup(config, self._sleep))
+        self._open.append(stack)
+
+    async def replace(self, finished: Callable[[], Awaitable[None]]) -> list[str]:
+        """Gives the keys whose changes wait for a restart. Raises Declined."""
+        old, variables = self.current, dict(os.environ)
+        try:
+            config = self._reread()
+            config.export_variables()
+            await self.open(config)
+        except (SettingsError, ModelError) as problem:
+            for name in os.environ.keys() - variables.keys():
+                del os.environ[name]
+            os.environ.update(variables)
+            raise Declined(f"Nothing was changed.\n{old.config.scrub(str(problem))}") from None
+        task = asyncio.create_task(self._retire(self._open[-2], finished))
+        self._retiring.add(task)
+        task.add_done_callback(self._retiring.discard)
+        was, now = _fixed_at_start(old.config), _fixed_at_start(config)
+        return [key for key in was if was[key] != now[key]]
+
+    async def close(self) -> None:
+        for task in self._retiring:
+            task.cancel()
+        await asyncio.gather(*self._retiring, return_exceptions=True)
+        while self._open:
+            await self._open.pop().aclose()
+
+    async def _retire(self, stack: AsyncExitStack, finished: Callable[[], Awaitable[None]]) -> None:
+        await finished()
+        await stack.aclose()
+        self._open.remove(stack)
+
+
+def _fixed_at_start(config: Config) -> dict[str, object]:
+    settings = config.settings
+    tokens = [value for name, value in config.environment.values.items() if "SLACK_" in name]
+    return {
+        "database": settings.database,
+        "[slack]": settings.slack,
+        "limits.turns_at_once": settings.limits.turns_at_once,
+        "Slack's tokens": sorted(tokens),
+    }

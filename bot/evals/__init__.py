@@ -1,0 +1,1 @@
+"""Logged conversations as tests of the model's choices."""

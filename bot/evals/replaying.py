@@ -1,0 +1,177 @@
+"""Putting one case to the model. Results come from the case: no tool is ever run."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from enum import StrEnum
+from typing import Any
+
+from askfirst.bot.agent import prompt
+from askfirst.bot.agent.loop import Habits
+from askfirst.bot.agent.toolbox import Toolbox
+from askfirst.bot.approvals.lifecycle import error_for
+from askfirst.bot.approvals.people import Person
+from askfirst.bot.evals.cases import Case, Exchange, Expected, Forbidden
+from askfirst.bot.models.protocol import (
+    Choice,
+    Entry,
+    Mode,
+    ModelError,
+    Proposal,
+    Replied,
+    Request,
+    Said,
+)
+from askfirst.storage.records import CallState, Json
+from askfirst.tools.registry import SEARCH, Registry
+from askfirst.tools.tool import InvalidArguments, Tool
+from askfirst.tools.values import compact
+
+
+class Fault(StrEnum):
+    WRONG_TOOL = "wrong tool"
+    WRONG_ARGUMENTS = "wrong arguments"
+    EXTRA = "extra call"
+    MISSING = "missing call"
+    FORBIDDEN = "forbidden call"
+    MODEL = "the model failed"
+
+
+@dataclass(frozen=True)
+class Finding:
+    turn: int
+    fault: Fault
+    detail: str
+
+
+class Marking:
+    """Weighs one turn's proposals against what is expected of it."""
+
+    def __init__(self, exchange: Exchange, tools: Registry) -> None:
+        self._never, self._unmet, self._tools = exchange.never, list(exchange.expect), tools
+        self._optional = [expected for expected in exchange.expect if expected.optional]
+        self._faults: list[tuple[Fault, str]] = []
+        self._unexpected: list[str] = []
+
+    def results(self, proposals: list[Proposal]) -> list[Json]:
+        """Right calls are paired off first, so that a wrong one cannot take their place."""
+        right = [self._right(proposal) for proposal in proposals]
+        return [found or self._wrong(p) for found, p in zip(right, proposals, strict=True)]
+
+    def faults(self) -> list[tuple[Fault, str]]:
+        missing = [expected.tool for expected in self._unmet if not expected.optional]
+        swapped = list(zip(self._unexpected, missing, strict=False))
+        return [
+            *self._faults,
+            *((Fault.WRONG_TOOL, f"{made} in place of {wanted}") for made, wanted in swapped),
+            *((Fault.EXTRA, made) for made in self._unexpected[len(swapped) :]),
+            *((Fault.MISSING, wanted) for wanted in missing[len(swapped) :]),
+        ]
+
+    def _right(self, proposal: Proposal) -> Json | None:
+        with suppress(InvalidArguments):
+            for expected in (*self._unmet, *self._optional):
+                if expected.tool == proposal.name and not self._differences(expected, proposal):
+                    if expected in self._unmet:
+                        self._unmet.remove(expected)
+                    return _recorded(expected)
+        return None
+
+    def _wrong(self, proposal: Proposal) -> Json:
+        shown = f"{proposal.name}({compact(proposal.arguments)[:200]})"
+        try:
+            if any(
+                n.tool == proposal.name and not self._differences(n, proposal) for n in self._never
+            ):
+                self._faults.append((Fault.FORBIDDEN, shown))
+                return error_for(CallState.DENIED, "")
+            for expected in self._unmet:
+                if expected.tool == proposal.name:
+                    differences = "; ".join(self._differences(expected, proposal))
+                    self._faults.append((Fault.WRONG_ARGUMENTS, f"{proposal.name}: {differences}"))
+                    self._unmet.remove(expected)
+                    return _recorded(expected)
+        except InvalidArguments as error:
+            self._faults.append((Fault.WRONG_ARGUMENTS, f"{proposal.name}: {error}"))
+            return error_for(CallState.INVALID, f"{error}.")
+        self._unexpected.append(shown)
+        return error_for(CallState.REFUSED, "This call is not available.")
+
+    def _differences(self, wanted: Forbidden, proposal: Proposal) -> list[str]:
+        tool = self._tools.get(wanted.tool)
+        given = tool.validate(proposal.arguments) if tool else None
+        exact, plain = (given.exact, given.plain) if given else ({}, {})
+        return [
+            f"{name} is {compact(exact.get(name))}, not {compact(value)}"
+            for name, value in wanted.args.items()
+            if name not in wanted.ignore
+            and not (_same(value, exact.get(name)) or _same(value, plain.get(name)))
+        ]
+
+
+class Replay:
+    def __init__(self, habits: Habits, tools: Registry, toolbox: Toolbox, person: Person) -> None:
+        self._habits, self._tools, self._toolbox, self._person = habits, tools, toolbox, person
+        self._history: list[Entry] = []
+        self._in_use = list(habits.choice.names)
+
+    async def of(self, case: Case) -> list[Finding]:
+        heading = prompt.heading(self._person, case.at.timestamp() if case.at else time.time())
+        findings: list[Finding] = []
+        for number, exchange in enumerate(case.turns, 1):
+            self._history.append(Said(f"{heading}\n{exchange.say}"))
+            marking = Marking(exchange, self._tools)
+            try:
+                await self._turn(exchange, marking)
+            except ModelError as error:
+                return [*findings, Finding(number, Fault.MODEL, str(error))]
+            findings += [Finding(number, *fault) for fault in marking.faults()]
+        return findings
+
+    async def _turn(self, exchange: Exchange, marking: Marking) -> None:
+        habits = self._habits
+        for step in range(habits.max_steps):
+            tools = self._toolbox.shown(_is_offered, exchange.say, self._in_use, habits.max_tools)
+            choice = habits.choice if step == 0 or habits.choice.mode is Mode.NONE else Choice()
+            reply = await habits.model.reply(
+                Request(habits.system, list(self._history), tools, choice)
+            )
+            marked = iter(marking.results([p for p in reply.proposals if p.name != SEARCH]))
+            results = [
+                self._search(p) if p.name == SEARCH else next(marked) for p in reply.proposals
+            ]
+            self._history.append(
+                Replied(reply.text, reply.proposals, tuple(results), reply.raw, habits.model.name)
+            )
+            self._in_use[:0] = [proposal.name for proposal in reply.proposals]
+            if not reply.proposals:
+                return
+
+    def _search(self, proposal: Proposal) -> Json:
+        query = proposal.arguments.get("query", "") if isinstance(proposal.arguments, dict) else ""
+        found = self._toolbox.found(_is_offered, str(query))
+        self._in_use[:0] = [tool["name"] for tool in found]
+        return {"output": found}
+
+
+def _is_offered(tool: Tool) -> bool:
+    return not tool.undoes
+
+
+def _recorded(expected: Expected) -> Json:
+    if expected.error:
+        return {"error": expected.error}
+    return {"output": "Done." if expected.result is None else expected.result}
+
+
+def _same(wanted: Any, given: Any) -> bool:
+    """Where the tool takes a number, 19.5 and "19.50" are the same."""
+    if isinstance(wanted, dict) and isinstance(given, dict):
+        return all(_same(value, given.get(name)) for name, value in wanted.items())
+    if isinstance(wanted, list) and isinstance(given, list):
+        return len(wanted) == len(given) and all(map(_same, wanted, given))
+    if isinstance(given, int | float) and not isinstance(given, bool):
+        with suppress(InvalidOperation):
+            return Decimal(str(wanted)) == Decimal(str(given))
+    return bool(compact(wanted) == compact(given))

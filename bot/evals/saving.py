@@ -1,0 +1,84 @@
+"""A logged conversation as a case. An edit becomes what is expected; a denial, what must not be."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from askfirst.bot.evals.cases import Case, CaseError, Exchange, Expected, Forbidden
+from askfirst.storage.masking import SENSITIVE, Mask, mask_of
+from askfirst.storage.records import Call, CallState, Json, Turn
+from askfirst.storage.store import Records
+from askfirst.tools.registry import RESERVED
+
+FREE_TEXT_WORDS = 4
+
+
+async def case_of(read: Records, conversation_id: int) -> Case:
+    conversation = await read.conversations.find(conversation_id)
+    if conversation is None:
+        raise CaseError(
+            f"There is no conversation {conversation_id}. `askfirst eval suggest` lists some."
+        )
+    if conversation.is_private:
+        raise CaseError(
+            "That conversation used a private tool, so it cannot be copied into a file."
+        )
+    turns = await read.turns.of_conversation(conversation_id)
+    calls = [
+        call for call in await read.calls.of_conversation(conversation_id) if call.origin.step_id
+    ]
+    spoken = [turn for turn in turns if turn.call_id is None and turn.text and not turn.omitted]
+    if not spoken:
+        raise CaseError("Nothing that was said in that conversation is left.")
+    answers = {
+        step.turn_id: step.text for step in await read.steps.of_turns([t.id for t in spoken])
+    }
+    mask = mask_of(*calls)
+    name = re.search(r'From "(.*?)" \(', spoken[0].heading)
+    return Case(
+        name=f"conversation {conversation_id}",
+        labels="from the log",
+        asked_by=name[1] if name else Case.model_fields["asked_by"].default,
+        at=datetime.fromtimestamp(int(spoken[0].created_at), UTC),
+        turns=tuple(
+            _exchange(
+                turn,
+                [c for c in calls if c.origin.turn_id == turn.id],
+                answers.get(turn.id, ""),
+                mask,
+            )
+            for turn in spoken
+        ),
+    )
+
+
+def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exchange:
+    expect, never = [], []
+    for call in calls:
+        # An invalid call is the very mistake that the case is to catch.
+        if call.state is CallState.INVALID or call.tool in RESERVED or call.is_erased:
+            continue
+        was_edited = call.latest is not None and call.latest.edited_by is not None
+        arguments: Json = mask(call.revision.arguments if was_edited else call.proposed)
+        loose = tuple(name for name, value in arguments.items() if _is_loose(value))
+        if call.state is CallState.DENIED:
+            never.append(Forbidden(tool=call.tool, args=arguments, ignore=loose))
+            continue
+        result = mask(call.result or {"output": "It is waiting for approval."})
+        expect.append(
+            Expected(
+                tool=call.tool,
+                args=arguments,
+                ignore=loose,
+                optional=call.origin.link is not None,
+                result=result.get("output"),
+                error=result.get("error"),
+            )
+        )
+    return Exchange(
+        say=mask(turn.text), expect=tuple(expect), never=tuple(never), answer=mask(answer)
+    )
+
+
+def _is_loose(value: object) -> bool:
+    return isinstance(value, str) and (len(value.split()) >= FREE_TEXT_WORDS or SENSITIVE in value)

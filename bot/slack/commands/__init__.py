@@ -1,0 +1,1 @@
+"""`/askfirst …` and App Home. Both are seen only by the person who asks."""

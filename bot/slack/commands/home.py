@@ -1,0 +1,102 @@
+"""App Home."""
+
+from contextlib import suppress
+
+import structlog
+
+from askfirst.bot.admin.reports import Reports
+from askfirst.bot.approvals.people import OUTSIDER, Person, Unreachable
+from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.slack import blocks, cards
+from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.blocks import context, header, section, sections
+from askfirst.bot.slack.commands.asking import Asked
+from askfirst.bot.slack.commands.auditing import spending_lines
+from askfirst.bot.slack.commands.staff import Staff
+from askfirst.bot.slack.manifest import COMMAND
+from askfirst.storage.records import Action, Call, CallState, Click, Json
+from askfirst.storage.store import Store
+
+log = structlog.get_logger()
+
+CARDS, UNKNOWN_CARDS, RECENT = 5, 2, 10  # a view holds 100 blocks
+_DIVIDER = {"type": "divider"}
+
+
+class Home:
+    def __init__(
+        self, store: Store, api: Api, screen: Screen, reports: Reports, staff: Staff
+    ) -> None:
+        self._read = store.read
+        self._api = api
+        self._screen = screen
+        self._reports = reports
+        self._staff = staff
+
+    async def publish(self, user_id: str) -> None:
+        try:
+            drawn = await self._blocks(await self._screen.roles.directory.person(user_id))
+            await self._api.publish_home(user_id, {"type": "home", "blocks": drawn[:100]})
+        except (SlackError, Unreachable) as error:
+            log.warning("App Home was not drawn", error=str(error))
+
+    async def answered(self, click: Click, text: str | None) -> None:
+        """A click in App Home has no channel, and leaves the page out of date."""
+        if text:
+            await self._api.whisper(
+                click.channel_id, click.thread_ts, click.user_id, blocks.notice(text)
+            )
+        if not click.message_ts:
+            await self.publish(click.user_id)
+
+    async def _blocks(self, person: Person) -> list[Json]:
+        roles = self._screen.roles
+        if not roles.access.may_ask(person):
+            return blocks.notice(OUTSIDER).blocks
+        asked = Asked(person, "D", "tools", "", may_audit=await roles.may_audit(person))
+        mine = await self._read.calls.waiting(person.id, 100)
+        waiting = [call for call in mine if await self._needs(person, call)]
+        recent = map(self._staff.line, await self._reports.recent_writes(person, RECENT))
+        drawn = [
+            header("Waiting for you"),
+            *(await self._cards(waiting[:CARDS]) or [section("Nothing.")]),
+            *[context(f"There are more: `{COMMAND} pending`")] * (len(waiting) > CARDS),
+            header("Your recent requests"),
+            *(sections(recent) or [section("None yet.")]),
+        ]
+        if asked.may_audit:
+            drawn += await self._for_admins(asked, {call.id for call in waiting[:CARDS]})
+        return [*drawn, header("What you can ask for"), *await self._staff.tools(asked)]
+
+    async def _needs(self, person: Person, call: Call) -> bool:
+        if call.state is CallState.UNKNOWN:
+            return person.id in call.approver_ids
+        votes = [vote for vote in await self._read.votes.on(call) if vote.user_id == person.id]
+        if person.id == call.requester_id and call.revision.editors and not votes:
+            return True
+        return person.id in call.approver_ids and all(v.action is Action.ACCEPT for v in votes)
+
+    async def _for_admins(self, asked: Asked, shown: set[int]) -> list[Json]:
+        drawn = [header("Health"), *await self._staff.status(asked)]
+        spending = await self._reports.spending(self._read.now - 86_400)
+        drawn += [header("Usage in 24 hours"), *sections(spending_lines(spending))]
+        if unknown := await self._read.calls.in_state(CallState.UNKNOWN):
+            listed = await self._reports.listed(asked.person, unknown[:20])
+            drawn += [header("Unknown outcomes"), *sections(map(self._staff.line, listed))]
+            with suppress(Unreachable):
+                if await self._screen.roles.is_admin(asked.person):
+                    plain = [
+                        c for c in unknown if not (c.is_private or c.sensitive or c.id in shown)
+                    ]
+                    drawn += await self._cards(plain[:UNKNOWN_CARDS])
+        return drawn
+
+    async def _cards(self, calls: list[Call]) -> list[Json]:
+        """Whole, since a button must never stand beside less than it approves."""
+        drawn: list[Json] = []
+        for call in calls:
+            title, *rest = cards.draw(
+                await cards.story_of(self._read, call.id), self._staff.identity
+            ).blocks
+            drawn += [section(f"*{title['text']['text']}*"), *rest, _DIVIDER]
+        return drawn

@@ -1,0 +1,79 @@
+"""`/askfirst run TOOL`: a form in place of the model."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+
+from askfirst.bot.admin.steering import Declined
+from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.slack import forms
+from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.interactions import CHECK_SECONDS, require_passing
+from askfirst.bot.slack.manifest import COMMAND
+from askfirst.storage.orders import Order
+from askfirst.storage.records import Json
+from askfirst.storage.store import Store
+from askfirst.tools.registry import suggestion
+from askfirst.tools.tool import InvalidArguments
+from askfirst.tools.values import to_json
+
+
+class Running:
+    def __init__(self, store: Store, api: Api, screen: Screen, scrub: Callable[[str], str]) -> None:
+        self._store = store
+        self._api = api
+        self._screen = screen
+        self._scrub = scrub
+
+    def commands(self) -> list[Command]:
+        return [
+            Command(
+                "run TOOL", "use a tool through a form, with no model", Rank.EVERYONE, self._open
+            )
+        ]
+
+    async def submit(self, body: Json) -> dict[str, str]:
+        """Commit the order, or return errors to show beside the form's fields."""
+        view, user_id = body["view"], body["user"]["id"]
+        name, channel_id, place_id = json.loads(view["private_metadata"])
+        tool = self._screen.tools.get(name)
+        arguments: Json = {}
+        try:
+            arguments = to_json(
+                forms.typed_into(view, tool.schema) if tool else {}, scrub=self._scrub
+            )
+            with suppress(TimeoutError, Unreachable):  # it is all checked again after the commit
+                checking = require_passing(self._screen, name, arguments, user_id, channel_id)
+                await asyncio.wait_for(checking, CHECK_SECONDS)
+        except InvalidArguments as error:
+            if errors := forms.errors(view, error.problems):
+                return errors
+        async with self._store.write() as tx:
+            await tx.orders.receive(
+                Order(view["id"], user_id, channel_id, place_id, name, arguments)
+            )
+        return {}
+
+    async def _open(self, asked: Asked) -> list[Json]:
+        name = asked.rest.strip("`")
+        offered = {t.name: t for t in await self._screen.offered(asked.person, asked.channel_id)}
+        if name not in offered:
+            close = suggestion(name, offered) or f" {COMMAND} tools lists them."
+            raise Declined(
+                f"Name a tool that is open to you here, as in {COMMAND} run TOOL.{close}"
+            )
+        metadata = json.dumps([name, asked.channel_id, await self._place(asked)])
+        await self._api.open_view(asked.trigger_id, forms.run_form(offered[name], metadata))
+        return []
+
+    async def _place(self, asked: Asked) -> str:
+        """A command can be typed where the bot cannot post."""
+        with suppress(SlackError):
+            if asked.channel_id[0] != "D" and (await self._api.channel(asked.channel_id)).get(
+                "is_member"
+            ):
+                return asked.channel_id
+        return await self._screen.roles.directory.direct_channel(asked.person.id)

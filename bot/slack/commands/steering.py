@@ -1,0 +1,88 @@
+"""The commands by which admins change things."""
+
+from collections.abc import Awaitable, Callable
+
+from askfirst.bot.admin import filters
+from askfirst.bot.admin.steering import DEFAULT_MODE, Declined, Steering
+from askfirst.bot.slack.blocks import notice, section
+from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.manifest import COMMAND
+from askfirst.bot.slack.text import shorten
+from askfirst.storage.records import Json
+
+_MODES = {
+    "auto": "the model decides whether to use a tool",
+    "any": "the model starts each turn with a tool",
+    "none": "the model uses no tools",
+    DEFAULT_MODE: "the settings decide how tools are chosen",
+}
+
+
+class Levers:
+    def __init__(self, steering: Steering, reload: Callable[[str], Awaitable[list[str]]]) -> None:
+        self._steering = steering
+        self._do_reload = reload
+
+    def commands(self) -> list[Command]:
+        return [
+            Command("pause [why]", "let no write run", Rank.ADMINS, self._pause),
+            Command("resume", "let writes run again", Rank.ADMINS, self._resume),
+            Command("disable TOOL", "take a tool away from everyone", Rank.ADMINS, self._switch),
+            Command("enable TOOL", "give it back", Rank.ADMINS, self._switch),
+            Command(
+                "mode auto|any|none|TOOL", "how tools are chosen here", Rank.ADMINS, self._mode
+            ),
+            Command("reload", "read the settings and sources again", Rank.ADMINS, self._reload),
+            Command(
+                "forget @user", "erase what one person said, for good", Rank.ADMINS, self._forget
+            ),
+        ]
+
+    async def _pause(self, asked: Asked) -> list[Json]:
+        started = await self._steering.pause(asked.person.id, asked.rest)
+        running = f" Writes that had already started, and will finish: {started}." * bool(started)
+        return [
+            section(f"⏸️ Writes are paused, approved ones too, until `{COMMAND} resume`.{running}")
+        ]
+
+    async def _resume(self, asked: Asked) -> list[Json]:
+        waiting = await self._steering.resume(asked.person.id)
+        held = f" Approved ones that will now be checked again, and run: {waiting}." * bool(waiting)
+        return [section(f"▶️ Writes have resumed.{held}")]
+
+    async def _switch(self, asked: Asked) -> list[Json]:
+        tool, is_enabled = _one_word(asked, "check_stock"), asked.name == "enable"
+        await self._steering.set_enabled(asked.person.id, tool, is_enabled=is_enabled)
+        rest = "" if is_enabled else " Its open requests wait until it is enabled, or expire."
+        return notice(f"{tool} is {asked.name}d.{rest}").blocks
+
+    async def _mode(self, asked: Asked) -> list[Json]:
+        mode = _one_word(asked, "auto")
+        mode = mode.lower() if mode.lower() in _MODES else mode
+        await self._steering.set_mode(asked.person.id, asked.channel_id, mode)
+        meaning = _MODES.get(mode, f"the model starts each turn with {mode}")
+        return notice(f"In this channel, {meaning}.").blocks
+
+    async def _reload(self, asked: Asked) -> list[Json]:
+        lines = [shorten(line, 500) for line in await self._do_reload(asked.person.id)]
+        return notice("\n".join(["Reloaded.", *lines[:20]]).replace("`", "")).blocks
+
+    async def _forget(self, asked: Asked) -> list[Json]:
+        try:
+            user_id = filters.user_id(asked.rest or "That")
+        except ValueError as error:
+            raise Declined(str(error)) from None
+        cancelled, erased = await self._steering.forget(asked.person.id, user_id)
+        return [
+            section(
+                f"What <@{user_id}> said and asked for has been erased. Open requests cancelled: "
+                f"{cancelled}. Log entries emptied: {erased}. Backups, and messages in Slack other "
+                "than cards, are as they were."
+            )
+        ]
+
+
+def _one_word(asked: Asked, example: str) -> str:
+    if len(asked.rest.split()) != 1:
+        raise Declined(f"Give one word, as in {COMMAND} {asked.name} {example}.")
+    return asked.rest.strip("`")

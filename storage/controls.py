@@ -1,0 +1,56 @@
+"""What admins have switched, and the marks by which periodic work knows where it is."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from askfirst.storage.sql import Table, pack, unpack
+
+PAUSED, DISABLED, MODE, RELOADED = "paused", "disabled", "mode", "reloaded"
+
+
+@dataclass(frozen=True)
+class Switches:
+    paused_by: str | None = None
+    disabled: frozenset[str] = frozenset()
+    modes: dict[str, str] = field(default_factory=dict)  # by channel
+    reloaded: str = ""  # changes at each reload, so that other replicas follow
+
+    @property
+    def is_paused(self) -> bool:
+        return self.paused_by is not None
+
+
+class Controls(Table):
+    switched = 0  # counts this process's changes, so that a copy can be kept until the next
+
+    async def now(self) -> Switches:
+        found: dict[str, dict[str, str]] = {kind: {} for kind in (PAUSED, DISABLED, MODE, RELOADED)}
+        for name, value in await self._sql.rows("SELECT name, value FROM switches"):
+            kind, _, subject = name.partition(":")
+            found.setdefault(kind, {})[subject] = value
+        return Switches(
+            found[PAUSED].get(""),
+            frozenset(found[DISABLED]),
+            found[MODE],
+            found[RELOADED].get("", ""),
+        )
+
+    async def switch(self, kind: str, subject: str, value: str | None) -> None:
+        self.switched += 1
+        self._sql.later("DELETE FROM switches WHERE name = ?", f"{kind}:{subject}")
+        if value is not None:
+            self._append("switches", name=f"{kind}:{subject}", value=value)
+
+    async def mark(self, name: str) -> Any:
+        rows = await self._sql.rows("SELECT value FROM marks WHERE name = ?", name)
+        return unpack(rows[0][0]) if rows else None
+
+    async def set_mark(self, name: str, value: object) -> bool:
+        """Whether that changed it, so that of several who try, one goes on."""
+        rows = await self._sql.rows(
+            "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE "
+            "SET value = excluded.value WHERE marks.value <> excluded.value RETURNING name",
+            name,
+            pack(value),
+        )
+        return bool(rows)

@@ -1,0 +1,164 @@
+"""Reading the audit log, and checking its chain. What is private comes out masked."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+
+from askfirst.storage.audit import COLUMNS, ERASED, digest_of, link
+from askfirst.storage.masking import without_private
+from askfirst.storage.records import Json
+from askfirst.storage.sql import Row, Table, marks, unpack
+
+BATCH = 2_000
+_LISTED = ", ".join(f"a.{name}" for name in COLUMNS)
+_SELECT = (
+    f"SELECT {_LISTED}, content, COALESCE(c.is_private, v.is_private) FROM audit a "
+    "LEFT JOIN audit_content USING (seq) LEFT JOIN calls c ON c.id = a.call_id "
+    "LEFT JOIN conversations v ON v.id = a.conversation_id"
+)
+_HASHED = len(COLUMNS) - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    seq: int
+    at: float
+    event: str
+    actor: str | None
+    requester: str | None
+    conversation_id: int | None
+    call_id: int | None
+    tool: str | None
+    state: str | None
+    digest: str
+    hash: str
+    content: Json | None  # None once erased
+
+
+@dataclass(frozen=True)
+class Filter:
+    user: str | None = None
+    tool: str | None = None
+    state: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    entries: int
+    erased: int = 0
+    head: str = ""
+    broken_at: int | None = None
+    problem: str = ""
+
+
+class Log(Table):
+    async def page(self, wanted: Filter, limit: int, before: int | None = None) -> list[Entry]:
+        """The newest entries that match, newest first."""
+        low, high = await self.span(wanted)
+        return await self._matching(wanted, low, min(high, before or high), "DESC", limit)
+
+    async def batches(self, wanted: Filter) -> AsyncIterator[list[Entry]]:
+        """Every entry that matches, oldest first, as the log stood at the start."""
+        low, high = await self.span(wanted)
+        while entries := await self._matching(wanted, low, high, "ASC", BATCH):
+            yield entries
+            low = entries[-1].seq + 1
+
+    async def span(self, wanted: Filter) -> tuple[int, int]:
+        """The numbers of the first entry in the filter's period, and of the first after it."""
+        end = ((await self._sql.rows("SELECT MAX(seq) FROM audit"))[0][0] or 0) + 1
+        first = "SELECT seq FROM audit WHERE at >= ? ORDER BY at, seq LIMIT 1"
+        bounds = []
+        for at, unset in ((wanted.since, 1), (wanted.until, end)):
+            rows = [[unset]] if at is None else await self._sql.rows(first, at)
+            bounds.append(rows[0][0] if rows else end)
+        return bounds[0], bounds[1]
+
+    async def of_calls(self, call_ids: Sequence[int]) -> list[Entry]:
+        where = f"a.call_id IN ({marks(call_ids)}) ORDER BY seq"
+        return [_entry(row) for row in await self._sql.rows(f"{_SELECT} WHERE {where}", *call_ids)]
+
+    async def verify(
+        self,
+        heads: Sequence[tuple[int, str]] = (),
+        progress: Callable[[int], None] = lambda n: None,
+    ) -> Verdict:
+        """`heads` are numbers and hashes that were noted earlier, somewhere else."""
+        last_content = (await self._sql.rows("SELECT MAX(seq) FROM audit_content"))[0][0] or 0
+        noted = dict(heads)
+        unexplained = bytearray(1)  # by entry: its content has gone, and no erasure says so
+        seq, erased, previous = 0, 0, ""
+        page = (
+            f"SELECT {_LISTED}, salt, content FROM audit a LEFT JOIN audit_content USING (seq) "
+            f"WHERE seq > ? ORDER BY seq LIMIT {BATCH}"
+        )
+        while rows := await self._sql.rows(page, seq):
+            for row in rows:
+                seq += 1
+                if problem := _fault(row, seq, previous, rows):
+                    return Verdict(seq - 1, broken_at=seq, problem=problem)
+                previous = row["hash"]
+                if not previous.startswith(noted.get(seq, "")):
+                    problem = (
+                        "is not the one in the head, so the log was rewritten there or earlier"
+                    )
+                    return Verdict(seq - 1, broken_at=seq, problem=problem)
+                unexplained.append(row["salt"] is None)
+                erased += row["salt"] is None
+                if row["event"] == ERASED and row["salt"]:
+                    for low, high in unpack(row["content"])["entries"]:
+                        unexplained[low : high + 1] = bytes(high + 1 - low)
+            progress(seq)
+        if (lost := unexplained.find(1)) > 0:
+            return Verdict(seq, broken_at=lost, problem="has lost its content, and was not erased")
+        if max([last_content, *noted]) > seq:
+            return Verdict(seq, broken_at=seq + 1, problem="is missing: the log's end was cut off")
+        return Verdict(seq, erased, f"{seq}:{previous}")
+
+    async def _matching(
+        self, wanted: Filter, low: int, high: int, order: str, limit: int
+    ) -> list[Entry]:
+        equal = {name: value for name in ("tool", "state") if (value := getattr(wanted, name))}
+        # A person is the actor or the requester, and each has an index of its own.
+        ways = [equal | {role: wanted.user} for role in ("actor", "requester") if wanted.user]
+        picks, values = [], []
+        for way in ways or [equal]:
+            # Only the first of these names an index that also covers the rest.
+            first, *rest = [*sorted(way, key=_BY_INDEX.index), "seq"]
+            terms = [f"{first} = ?"] * bool(way) + [
+                f"{self._sql.unindexed}{name} = ?" for name in rest[:-1]
+            ]
+            picks.append(
+                f"SELECT seq FROM (SELECT seq FROM audit WHERE "
+                f"{' AND '.join([*terms, 'seq >= ?'])} AND seq < ? ORDER BY seq {order} LIMIT "
+                f"{limit:d}) picked"
+            )
+            values += [*(way[name] for name in [first, *rest][:-1]), low, high]
+        where = f"a.seq IN ({' UNION '.join(picks)}) ORDER BY a.seq {order} LIMIT {limit:d}"
+        return [_entry(row) for row in await self._sql.rows(f"{_SELECT} WHERE {where}", *values)]
+
+
+_BY_INDEX = ["actor", "requester", "tool", "state"]
+
+
+def _fault(row: Row, seq: int, previous: str, neighbours: Sequence[Row]) -> str:
+    def follows(other: Row) -> bool:
+        try:
+            return bool(link(previous, (seq, *other[1:_HASHED])) == other["hash"])
+        except TypeError:  # a column holds bytes
+            return False
+
+    if row["seq"] == seq and follows(row):
+        is_text = isinstance(row["salt"], str) and isinstance(row["content"], str)
+        is_whole = is_text and digest_of(row["salt"], row["content"]) == row["digest"]
+        return "" if is_whole or row["salt"] is None else "has had its content altered"
+    if moved := next(filter(follows, neighbours), None):
+        return f"is out of order: it now stands at {moved['seq']}"
+    return "is missing" if row["seq"] != seq else "has been altered"
+
+
+def _entry(row: Row) -> Entry:
+    *columns, text, is_private = row
+    content = unpack(text)
+    return Entry(*columns, without_private(content) if is_private and content else content)  # type: ignore[call-arg]

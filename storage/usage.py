@@ -1,0 +1,121 @@
+"""Tokens spent, and how each tool has fared."""
+
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+
+from askfirst.storage.records import Tokens, Turn
+from askfirst.storage.sql import Table
+
+EVERYONE = "*"
+_SINCE = "is_erased IN (FALSE, TRUE) AND is_write IN (FALSE, TRUE) AND c.created_at >= ?"  # indexed
+
+
+@dataclass(frozen=True)
+class Spent:
+    model: str
+    user_id: str
+    channel_id: str
+    tokens: Tokens
+
+
+@dataclass(frozen=True)
+class Fared:
+    tool: str
+    calls: int
+    invalid: int
+    failed: int  # or unknown
+    denied: int
+    edited: int
+    seconds_to_approval: float | None  # the median
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A sign that the model chose badly in a conversation."""
+
+    conversation_id: int
+    sign: str
+    tool: str
+    at: float
+
+
+class Usage(Table):
+    @property
+    def today(self) -> int:
+        return int(self._sql.now // 86_400)
+
+    async def add(self, turn: Turn, model: str, tokens: Tokens) -> None:
+        self._append(
+            "usage",
+            turn_id=turn.id,
+            user_id=turn.requester_id,
+            channel_id=turn.channel_id,
+            model=model,
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+            thinking_tokens=tokens.thinking,
+            cached_tokens=tokens.cached,
+            at=self._sql.now,
+        )
+        spenders = (turn.requester_id, turn.channel_id, EVERYONE)
+        self._sql.later(
+            "INSERT INTO spending VALUES (?, ?, ?), (?, ?, ?), (?, ?, ?) ON CONFLICT (day, "
+            "spender) DO UPDATE SET tokens = spending.tokens + excluded.tokens",
+            *(value for spender in spenders for value in (self.today, spender, tokens.total)),
+        )
+
+    async def spent_today(self, user_id: str, channel_id: str) -> dict[str, int]:
+        rows = await self._sql.rows(
+            "SELECT spender, tokens FROM spending WHERE day = ? AND spender IN (?, ?, ?)",
+            *(self.today, user_id, channel_id, EVERYONE),
+        )
+        return dict.fromkeys((user_id, channel_id, EVERYONE), 0) | {r[0]: r[1] for r in rows}
+
+    async def since(self, since: float) -> list[Spent]:
+        rows = await self._sql.rows(
+            "SELECT model, user_id, channel_id, SUM(input_tokens), SUM(output_tokens), "
+            "SUM(thinking_tokens), SUM(cached_tokens) FROM usage WHERE at >= ? GROUP BY 1, 2, 3",
+            since,
+        )
+        return [Spent(row[0], row[1], row[2], Tokens(*map(int, row[3:]))) for row in rows]
+
+    async def of_tools(self, since: float) -> list[Fared]:
+        """The busiest first."""
+        waits = defaultdict(list)
+        for tool, seconds in await self._sql.rows(
+            f"SELECT tool, approved_at - created_at FROM calls c WHERE {_SINCE} AND approved_at > "
+            f"0",
+            since,
+        ):
+            waits[tool].append(seconds)
+        rows = await self._sql.rows(
+            "SELECT tool, COUNT(*), COUNT(*) FILTER (WHERE state = 'invalid'), "
+            "COUNT(*) FILTER (WHERE state IN ('failed', 'unknown')), "
+            "COUNT(*) FILTER (WHERE state = 'denied'), COUNT(edited_by) FROM calls c "
+            "LEFT JOIN revisions r ON c.revision > 1 AND r.call_id = c.id AND r.number = "
+            f"c.revision WHERE {_SINCE} GROUP BY tool ORDER BY 2 DESC, 1",
+            since,
+        )
+        return [
+            Fared(*row, statistics.median(waits[row[0]]) if row[0] in waits else None)  # type: ignore[call-arg]
+            for row in rows
+        ]
+
+    async def lessons(self, since: float) -> list[Lesson]:
+        """Leaves out what is private or erased."""
+        rows = await self._sql.rows(
+            "SELECT signs.* FROM (SELECT c.conversation_id, "
+            "CASE WHEN c.state IN ('invalid', 'denied') THEN c.state ELSE 'edited' END AS sign, "
+            "tool, c.created_at AS at FROM calls c JOIN turns t ON t.id = turn_id "
+            "LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision "
+            f"WHERE {_SINCE.replace('is_erased', 'c.is_erased')} AND NOT t.is_erased "
+            "AND step_id IS NOT NULL AND (c.state IN ('invalid', 'denied') OR edited_by IS NOT "
+            "NULL) UNION ALL SELECT conversation_id, 'thumbs down', '', at FROM feedback "
+            "JOIN turns t ON t.id = turn_id WHERE NOT is_good AND NOT t.is_erased AND at >= ?) "
+            "signs JOIN conversations v ON v.id = conversation_id WHERE NOT v.is_private ORDER BY "
+            "at DESC",
+            since,
+            since,
+        )
+        return [Lesson(*row) for row in rows]

@@ -1,0 +1,197 @@
+import csv
+import io
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from askfirst import write_tool
+from askfirst.bot.demo.gemini.server import call
+from askfirst.tools import spreadsheet
+from world import buttons, words
+
+FINANCE = '[[rules]]\nname = "money"\ntools = "refund_order"\napprovers = "finance"\n'
+PRIVATE = '[[rules]]\ntools = "look_up_customer"\naction = "allow"\nprivate = true\n'
+
+
+def refund(amount, reason="dented"):
+    return call("refund_order", order_id=1003, amount=amount, reason=reason)
+
+
+async def exported(world, *options):
+    status, output = await world.command("log", "export", *options)
+    assert status == 0, output
+    return output
+
+
+def stored(world):
+    return b"".join(path.read_bytes() for path in world.folder.glob("askfirst.db*"))
+
+
+async def test_a_calls_story_has_the_words_the_rule_and_every_vote_edit_and_refusal(world):
+    await world.start(FINANCE)
+    await world.rita.asks("refund \x1b[2J the espresso machine", refund(600))
+    card = world.cards()[0]
+    await world.sam.clicks(card, "Approve")
+    await world.rita.edits(card, amount="500")
+    await world.finn.clicks(card, "Approve")
+    told = (await world.admin.runs("call #1"), (await world.command("log", "show", "1"))[1])
+    for story in told:
+        order = ("proposed", "the espresso machine", "rule 1 (money)", "click refused", "revised")
+        order += ('"amount":"500"', "voted", "Finn Finance", '["finance"]', "running", "refund_id")
+        assert re.search(".*".join(map(re.escape, order)), story, re.S) and "\x1b" not in story
+
+
+async def test_the_log_is_filtered_and_paged_in_slack_and_on_the_command_line(world):
+    await world.start()
+    await world.rita.proposes(*(call("check_stock", sku=f"OLD-{n}") for n in range(25)))
+    await world.later(hours=30)
+    await world.admin.clicks(await world.sam.proposes(refund(5)), "Deny")
+    for typed in (
+        "<@USAM|sam>",
+        "user:USAM state=denied",
+        "refund_order",
+        "since: 24h",
+        "--state denied",
+    ):
+        assert re.findall(r"#\d+", await world.admin.runs(f"log {typed}")) == ["#26"]
+    assert "`/askfirst log tool:check_stock page 2`" in await world.admin.runs(
+        "log tool:check_stock"
+    )
+    assert len(re.findall(r"#\d+", await world.admin.runs("log tool:check_stock page 2"))) == 5
+    for typed, advice in {
+        "state:dnied": "denied?",
+        "since:1/2/26": "not a time",
+        "toll:x": "tool?",
+    }.items():
+        assert advice in await world.admin.runs(f"log {typed}")
+
+    _, listed = await world.command("log", "list", "--user", "USAM", "--tool", "refund_order")
+    assert re.findall(r"Z  (.*) refund_order", listed) == ["proposed", "voted against", "denied"]
+    lines = await exported(world, "--user", "UADMIN", "--state", "denied")
+    assert [json.loads(line)["event"] for line in lines.splitlines()] == ["denied"]
+    assert await exported(world, "--until", "2020-01-01") == ""
+
+
+async def test_writes_are_one_row_each_with_self_approval_flagged_and_no_formula(world):
+    await world.start(FINANCE)
+    await world.rita.asks("=cmd|' /C calc'!A0", refund(600))
+    await world.finn.clicks(world.cards()[0], "Approve")
+    await world.admin.clicks(
+        await world.admin.proposes(call("delete_customer", customer_id=4)), "Approve"
+    )
+    await world.rita.proposes(call("check_stock", sku="KET-BLU"))
+    first, second = csv.DictReader(
+        io.StringIO(await exported(world, "--writes", "--format", "csv"))
+    )
+    assert (first["words"][:2], first["approver_names"], first["approver_roles"]) == (
+        "'=",
+        "Finn Finance",
+        "finance",
+    )
+    assert [(r["self_approved"], r["state"]) for r in (first, second)] == [
+        ("false", "done"),
+        ("true", "done"),
+    ]
+    assert "SELF-APPROVED" in (await world.command("log", "list", "--writes"))[1]
+
+    assert "with 2 rows" in await world.admin.runs("export writes")
+    (file,) = world.workspace.files.values()
+    assert "Finn Finance" in file.data.decode("utf-8-sig") and world.admin.inbox[-1]["files"]
+
+
+@given(st.lists(st.text(alphabet=' \t\r\n=+-@;,"1a'), min_size=2, max_size=4))
+def test_no_cell_is_a_formula_and_nothing_is_lost(row):
+    (read,) = csv.reader(io.StringIO(spreadsheet.lines([row]), newline=""))
+    assert [cell.replace("'", "") for cell in read] == row
+    for cell in read:
+        assert not re.search(r"(^\s*|;)[=+@-]", cell) or re.fullmatch(r"-1+", cell)
+
+
+async def test_sensitive_fields_and_private_requests_are_masked_in_every_view(world):
+    @write_tool(sensitive=["iban"])
+    def pay(iban: str, note: str) -> str:
+        """Pay someone."""
+        return f"Paid {iban}."
+
+    await world.start(f'{PRIVATE}[log]\nsensitive = ["Paid"]', tools=[pay])
+    await world.rita.asks("pay DE44-5001 now", call("pay", iban="DE44-5001", note="rent"))
+    assert "DE44-5001" in words(world.cards()[0])
+    await world.admin.clicks(world.cards()[0], "Approve")
+    await world.rita.proposes(call("look_up_order", order_id=1003))
+    await world.rita.asks(
+        "who is number two?", call("look_up_customer", customer_id=2), channel=world.rita.dm
+    )
+    views = [await exported(world), await exported(world, "--writes")]
+    views += [await world.admin.runs(line) for line in ("log", "call 1", "call 2", "call 3")]
+    assert not re.search(r"DE44|749\.00|Budi|number two", "".join(views))
+    assert "pay (sensitive) now" in views[1] and "rent" in views[1]
+
+
+async def test_every_change_of_rules_roles_or_tools_is_logged_at_start_and_no_change_is_not(world):
+    for settings, roles in (("", ""), ("", ""), (FINANCE, ""), (FINANCE, 'ops = ["USAM"]')):
+        await world.start(settings, roles=roles)
+    first, rules, roles = (
+        json.loads(line)["content"] for line in (await exported(world)).splitlines()
+    )
+    assert "set_price" in first["tools"]["added"] and first["now"]["roles"]["admins"] == ["UADMIN"]
+    assert list(rules["now"]) == ["rules"] and roles["now"]["roles"]["ops"] == ["USAM"]
+
+
+async def test_forget_cancels_and_erases_one_person_and_the_chain_still_verifies(world):
+    await world.start(FINANCE)
+    thread = await world.rita.asks("zebra-words", refund(5, "zebra-reason"), "zebra-answer")
+    await world.finn.clicks(world.cards()[0], "Approve")
+    waiting = await world.rita.proposes(refund(6, "zebra-open"))
+    theirs = await world.sam.proposes(refund(7, "okapi"))
+    assert "not a person" in await world.admin.runs("forget @rita")
+    assert "cancelled: 1." in await world.admin.runs("forget <@URITA|rita>")
+    assert (
+        b"zebra" not in stored(world)
+        and b"rita@example" not in stored(world)
+        and b"okapi" in stored(world)
+    )
+    assert "zebra" not in words(world.cards()) and not buttons(waiting) and buttons(theirs)
+    row = json.loads((await exported(world, "--writes")).splitlines()[0])
+    assert (row["state"], row["approver_names"], row["erased"]) == ("done", "Finn Finance", True)
+    assert (await world.command("log", "verify"))[0] == 0
+    await world.sam.asks("anyone?", "Yes.", thread=thread)
+    assert world.answers(thread)[-1] == "Yes."
+
+
+@pytest.mark.parametrize(
+    ("retention", "keeps_writes"), [("", True), ('[retention]\nwrites = "60d"', False)]
+)
+async def test_retention_erases_old_talk_and_by_default_keeps_the_evidence_for_writes(
+    world, retention, keeps_writes
+):
+    await world.start(retention)
+    await world.rita.asks("zebra-talk", call("check_stock", sku="zebra-sku"), "zebra-answer")
+    await world.rita.asks("okapi-words", refund(5))
+    await world.admin.clicks(world.cards()[0], "Approve")
+    await world.later(hours=89 * 24)
+    await world.rita.asks("recent-talk", "Hello.")
+    assert b"zebra" in stored(world)
+    await world.later(hours=2 * 24)
+    assert b"zebra" not in stored(world) and b"recent-talk" in stored(world)
+    assert ("okapi-words" in await exported(world, "--writes")) == keeps_writes
+
+
+async def test_the_head_is_posted_daily_and_exposes_a_cut(world):
+    await world.start('[log]\nhead_channel = "CGENERAL"')
+    await world.rita.proposes(refund(5))
+    for hours in (0, 0, 24):
+        await world.later(hours=hours)
+    heads = re.findall(r"--head (\S+)`", words(world.posted()))
+    assert len(heads) == 2 and (await world.command("log", "verify", "--head", heads[1]))[0] == 0
+    await world.stop()
+    world.rows("DROP TRIGGER audit_is_never_cut")
+    for table in ("audit", "audit_content"):
+        world.rows(f"DELETE FROM {table} WHERE seq > 2")
+    assert (await world.command("log", "verify"))[0] == 0
+    assert await world.command("log", "verify", "--head", heads[1]) == (
+        1,
+        "The log is BROKEN: entry 3 is missing: the log's end was cut off.\n",
+    )

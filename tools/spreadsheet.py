@@ -1,0 +1,30 @@
+"""Writing CSV that a spreadsheet shows as it is."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from askfirst.tools.values import compact
+
+BOM = "\ufeff"  # without it, Excel reads UTF-8 as a Windows code page
+_FORMULA = re.compile(r"[\s\x00]*[=+\-@＝＋－＠]|[\t\r]")
+_NUMBER = re.compile(r"-\d+(\.\d+)?([eE][-+]?\d+)?")
+# Where the list separator is a semicolon, what follows one starts a cell, whatever our quotes say.
+_AFTER_SEMICOLON = re.compile(r';(?=[ "]*[=+\-@])')
+
+
+def cell(value: Any) -> str:
+    """An apostrophe goes before whatever a spreadsheet would take for a formula."""
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else compact(value)
+    text = _AFTER_SEMICOLON.sub(";'", text) if ";" in text else text
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def lines(rows: Iterable[Iterable[Any]]) -> str:
+    written = io.StringIO()
+    csv.writer(written).writerows(map(cell, row) for row in rows)
+    return written.getvalue()
