@@ -21,17 +21,19 @@ oauth_config:
   scopes:
     bot:
       - app_mentions:read  # hear mentions
-      - channels:history  # check whether a post arrived before sending it again
+      - channels:history  # read threads, and hear follow-ups
       - channels:read  # tell whether approvers can see a channel
       - chat:write  # post answers and cards
       - commands  # offer /askfirst
+      - files:read  # read attached files
       - files:write  # send exports and large results as files
-      - groups:history  # check whether a post arrived in a private channel
+      - groups:history  # read threads in private channels
       - groups:read  # tell whether approvers are in a private channel
       - im:history  # hear direct messages
       - im:write  # send cards and private answers by direct message
-      - mpim:history  # check whether a post arrived in a group message
+      - mpim:history  # read threads in group messages
       - mpim:read  # tell whether approvers are in a group message
+      - reactions:write  # show that it is working
       - usergroups:read  # read the user groups in roles
       - users:read  # know names, time zones and who is a guest
       - users:read.email  # give tools the requester's email
@@ -40,7 +42,10 @@ settings:
     bot_events:
       - app_home_opened
       - app_mention
+      - message.channels
+      - message.groups
       - message.im
+      - message.mpim
   interactivity:
     is_enabled: true
   org_deploy_enabled: false

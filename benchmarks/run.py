@@ -16,6 +16,7 @@ import turns
 BENCHMARKS = {
     "turns": turns.measure,
     "tools": turns.many_tools,
+    "thread": turns.long_thread,
     "log": log.measure,
     "startup": startup.measure,
     "decisions": decisions.measure,

@@ -73,9 +73,11 @@ async def cpu_per_turn(world, count, thread_ts=None):
     before = cpu_ms(world.process)
     for _ in range(count):
         question = await world.rita.hasty.say(GENERAL, f"{MENTION} is it in stock?", thread_ts)
-        while world.workspace.messages[-1] is question:
+        while (
+            "12 in stock" not in (last := world.workspace.messages[-1])["text"]
+            or last["ts"] < question["ts"]
+        ):
             await world.workspace.change()
-        assert "12 in stock" in world.workspace.messages[-1]["text"]
     return (cpu_ms(world.process) - before) / count
 
 
@@ -101,3 +103,12 @@ async def many_tools():
                 spent[name] += await cpu_per_turn(world, 50) * bool(lap)
     yield "CPU a turn with 1,000 tools, against 20", f"{spent['guessed'] / spent['few']:.2f} times"
     yield "The same, with a search step", f"{spent['searched'] / spent['few']:.2f} times"
+
+
+async def long_thread():
+    """Turns 31 to 50, against 381 to 420, which is one whole sweep of the history's window."""
+    async with bot_with(20) as world:
+        await cpu_per_turn(world, 20)
+        root = await world.sam.hasty.say(GENERAL, "A long thread")
+        spent = [await cpu_per_turn(world, turns, root["ts"]) for turns in (30, 20, 330, 40)]
+    yield "CPU of turn 400 of a thread, against turn 40", f"{spent[3] / spent[1]:.2f} times"

@@ -11,7 +11,7 @@ from askfirst.bot.admin import chores, governance
 from askfirst.bot.admin.reports import Reports
 from askfirst.bot.admin.steering import Declined, Steering
 from askfirst.bot.agent.loop import Agent
-from askfirst.bot.agent.proposing import Proposing
+from askfirst.bot.agent.room import Room
 from askfirst.bot.approvals import findings, timers
 from askfirst.bot.approvals.aftermath import Aftermath
 from askfirst.bot.approvals.clicks import Clicks
@@ -35,8 +35,10 @@ from askfirst.bot.slack.commands.steering import Levers
 from askfirst.bot.slack.delivery import Delivery
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.events import Events
+from askfirst.bot.slack.gathering import Gathering
 from askfirst.bot.slack.interactions import Interactions
 from askfirst.bot.slack.listeners import Listeners, bolt_app
+from askfirst.bot.slack.presence import Presence
 from askfirst.bot.slack.routing import Router
 from askfirst.storage.records import Job
 from askfirst.storage.store import Clock, Store, open_store
@@ -58,9 +60,21 @@ class Bot:
         self._noted: object = None
         self.screen = screen = Screen(setup.ground(self._directory), store.switches)
         self.executor = Executor(store, screen)
-        proposing = Proposing(store, screen, self.executor)
-        limits, scrub = setup.config.settings.limits, setup.config.scrub
-        self._agent = Agent(store, screen, proposing, setup.habits, limits.turns_at_once)
+        settings, limits, scrub = (
+            setup.config.settings,
+            setup.config.settings.limits,
+            setup.config.scrub,
+        )
+        self.presence = Presence(store, api, self._directory, agent=settings.slack.agent)
+        self._agent = Agent(
+            store,
+            screen,
+            self.executor,
+            Gathering(store.read, api, self._directory, screen, identity.user_id),
+            self.presence,
+            Room(limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog),
+            setup.habits,
+        )
 
         voting = Voting(store, screen)
         self._steering = Steering(store, screen)
@@ -76,7 +90,7 @@ class Bot:
             api, screen, staff, running, auditing, Levers(self._steering, self.reload)
         )
         self.listeners = Listeners(
-            Events(store, identity.user_id, scrub),
+            Events(store, identity.user_id, settings.slack, scrub, self._agent.interrupt),
             Interactions(store, api, screen, voting, scrub),
             self.commands,
             running,
@@ -172,6 +186,7 @@ async def running(
         await bot.note_setup("start")
         await bot.executor.recover()
         store.waker = bot.workers.wake
+        stack.push_async_callback(bot.presence.stop)
         stack.push_async_callback(bot.workers.stop)
         stack.push_async_callback(bot.executor.drain, shutdown_seconds)
         stack.push_async_callback(bot.commands.stop)

@@ -75,6 +75,24 @@ class Audit(Table):
             self.add(ERASED, actor=actor, keep=Keep.ALWAYS, why=why, entries=_spans(erased))
         return len(erased)
 
+    async def erase_mentions(
+        self, user_id: str, conversation_id: int, texts: Sequence[str]
+    ) -> None:
+        """Of what a person has lately said and read in a conversation, erase what holds these."""
+        await self.flush()
+        lately = (
+            "SELECT seq FROM (SELECT seq FROM audit WHERE {} = ? ORDER BY seq DESC LIMIT 500) s"
+        )
+        rows = await self._sql.rows(
+            "SELECT seq, content FROM audit JOIN audit_content USING (seq) WHERE keep = 0 AND seq "
+            f"IN ({lately.format('actor')} UNION {lately.format('requester')}) AND conversation_id "
+            f"= ?",
+            *(user_id, user_id, conversation_id),
+        )
+        escaped = [_json(text)[1:-1] for text in texts]
+        if found := [seq for seq, content in rows if any(text in content for text in escaped)]:
+            await self.erase(f"seq IN ({marks(found)})", *found, why="it held a sensitive value")
+
     def discard(self) -> None:
         """Drop what is unwritten, and what is remembered of the head."""
         self._unwritten.clear()

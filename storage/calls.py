@@ -5,20 +5,18 @@ from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
 from askfirst.storage.audit import Audit, Keep
+from askfirst.storage.decoding import call_in, revision_in
 from askfirst.storage.log import Filter
-from askfirst.storage.masking import SAID, mask_of
-from askfirst.storage.records import Call, CallState, Cause, Json, Link, Origin, Revision, Terms
+from askfirst.storage.masking import SAID, SENSITIVE, mask_of
+from askfirst.storage.records import Call, CallState, Json, Link, Origin, Revision
 from askfirst.storage.sql import (
     Moved,
-    Row,
     Sql,
     Table,
     assignments,
     marks,
     pack,
-    record,
     storable,
-    unpack,
 )
 
 _SELECT = (
@@ -59,6 +57,7 @@ class Calls(Table):
         *,
         is_write: bool,
         is_private: bool,
+        is_batch: bool,
         can_undo: bool,
         idempotency_key: str,
         sensitive: Sequence[str],
@@ -71,6 +70,7 @@ class Calls(Table):
             tool=storable(tool),
             is_write=is_write,
             is_private=is_private,
+            is_batch=is_batch,
             can_undo=can_undo,
             proposed=pack(proposed),
             idempotency_key=idempotency_key,
@@ -82,19 +82,16 @@ class Calls(Table):
             due_at=_due(state, dict(changes)),
             **_columns(changes),
         )
-        call = _call(row, revision)
+        call = call_in(row, revision)
         content = await self._store(call.id, revision) if revision else {"arguments": proposed}
         content |= {"turn": origin.turn_id, "link": origin.link, "linked": origin.linked_id}
         # The evidence for a write outlives its conversation, so it holds the words too.
         content |= {"is_write": is_write, "channel": origin.channel_id, "note": call.note}
+        secrets = mask_of(call).values if sensitive else ()
+        words = SENSITIVE if secrets else words  # they may hold more than this one call does
         self.record(call, "proposed", call.requester_id, **content, words=words if is_write else "")
-        if sensitive and mask_of(call)(words) != words:
-            await self._audit.erase(
-                "seq IN (SELECT seq FROM audit WHERE actor = ? ORDER BY seq DESC LIMIT 200) "
-                "AND content LIKE ?",
-                *(call.requester_id, f'{{"turn":{origin.turn_id},"channel"%'),
-                why="the words held a sensitive value",
-            )
+        if secrets:
+            await self._audit.erase_mentions(call.requester_id, origin.conversation_id, secrets)
         return call
 
     async def move(
@@ -124,13 +121,17 @@ class Calls(Table):
         """Make the transaction depend on the call being as it was read."""
         return await self._update(call, {"state": call.state}, call.latest)
 
+    async def extend(self, call: Call, deadline: float | None) -> None:
+        """Give a batch the deadline of the row that it is running."""
+        self._sql.later("UPDATE calls SET deadline = ? WHERE id = ?", deadline, call.id)
+
     async def tell(self, call: Call, told: Json) -> None:
         await self._update(call, {"told": pack(told)}, call.latest)
 
     def record(self, call: Call, event: str, actor: str | None, **content: Any) -> None:
         """Audit something that happened to a call."""
         if call.sensitive:
-            mask = mask_of(call)
+            mask = mask_of(call, beside=content)
             content |= {key: mask(content[key]) for key in content.keys() & SAID}
         self._audit.add(
             event,
@@ -195,6 +196,14 @@ class Calls(Table):
             return await self._where("state = ? ORDER BY c.id", state)
         return await self._where("state = ? AND tool = ? ORDER BY c.id", state, tool)
 
+    async def next_of(self, tool: str) -> list[Call]:
+        """A tool's unfinished batch, and then its approved calls."""
+        return await self._where(
+            "state IN ('approved', 'running') AND tool = ? AND (state = 'approved' OR is_batch) "
+            "ORDER BY state DESC, c.id",
+            tool,
+        )
+
     async def waiting(self, user_id: str | None, limit: int, skip: int = 0) -> list[Call]:
         """Pending and unknown calls, oldest first: everyone's, or those that concern one person."""
         where = "state IN ('pending', 'unknown')"
@@ -245,12 +254,15 @@ class Calls(Table):
         return int(rows[0][0])
 
     async def tools_with_approvals(self) -> list[str]:
-        rows = await self._sql.rows("SELECT DISTINCT tool FROM calls WHERE state = 'approved'")
+        rows = await self._sql.rows(
+            "SELECT DISTINCT tool FROM calls WHERE state = 'approved' OR state = 'running' AND "
+            "is_batch"
+        )
         return [row[0] for row in rows]
 
     async def _where(self, clause: str, *values: object) -> list[Call]:
         rows = await self._sql.rows(f"{_SELECT} WHERE {clause}", *values)
-        return [_call(row, _revision(row) if row["revision"] else None) for row in rows]
+        return [call_in(row, revision_in(row) if row["revision"] else None) for row in rows]
 
     async def _update(self, call: Call, columns: Json, revision: Revision | None) -> Call:
         rows = await self._sql.rows(
@@ -263,7 +275,7 @@ class Calls(Table):
         )
         if not rows:
             raise Moved
-        return _call(rows[0], revision)
+        return call_in(rows[0], revision)
 
     async def _store(self, call_id: int, revision: Revision) -> Json:
         """Insert a revision, and return what the audit log keeps of it."""
@@ -304,33 +316,3 @@ def _columns(changes: Changes) -> Json:
     if "note" in columns:
         columns["note"] = storable(columns["note"])
     return columns
-
-
-def _revision(row: Row) -> Revision:
-    terms = unpack(row["terms"]) or {}
-    tuples = {name: tuple(value) for name, value in terms.items() if isinstance(value, list)}
-    return record(
-        Revision,
-        row,
-        number=row["revision"],
-        cause=Cause(row["cause"]),
-        terms=record(Terms, terms, **tuples) if terms else None,
-        editors=tuple(unpack(row["editors"])),
-        **{name: unpack(row[name]) for name in ("arguments", "preview", "facts")},
-    )
-
-
-def _call(row: Row, revision: Revision | None) -> Call:
-    return record(
-        Call,
-        row,
-        origin=record(Origin, row, link=row["link"] and Link(row["link"])),
-        state=CallState(row["state"]),
-        latest=revision,
-        **{name: tuple(unpack(row[name])) for name in ("approver_ids", "sensitive")},
-        **{name: unpack(row[name]) for name in ("proposed", "result", "told")},
-        **{
-            name: bool(row[name])
-            for name in ("is_write", "is_private", "can_undo", "escalated", "is_erased")
-        },
-    )

@@ -3,6 +3,8 @@
 from askfirst.storage.records import Conversation
 from askfirst.storage.sql import Row, Table, record
 
+TOP = ""  # in place of a thread, marks the conversation that is going on in a direct message
+
 
 class Conversations(Table):
     async def get(self, conversation_id: int) -> Conversation:
@@ -15,13 +17,8 @@ class Conversations(Table):
 
     async def at(self, channel_id: str, thread_ts: str | None, *, is_direct: bool) -> Conversation:
         """The conversation in this thread, made if need be. Without a thread it is always new."""
-        rows = await self._sql.rows(
-            "SELECT * FROM conversations WHERE channel_id = ? AND thread_ts = ?",
-            channel_id,
-            thread_ts,
-        )
-        if rows:
-            return _conversation(rows[0])
+        if thread_ts is not None and (found := await self.in_thread(channel_id, thread_ts)):
+            return found
         row = await self._insert(
             "conversations",
             channel_id=channel_id,
@@ -30,6 +27,35 @@ class Conversations(Table):
             created_at=self._sql.now,
         )
         return _conversation(row)
+
+    async def in_thread(self, channel_id: str, thread_ts: str) -> Conversation | None:
+        sql = "SELECT * FROM conversations WHERE channel_id = ? AND thread_ts = ?"
+        rows = await self._sql.rows(sql, channel_id, thread_ts)
+        return _conversation(rows[0]) if rows else None
+
+    async def ongoing(self, direct_channel: str, idle_seconds: float) -> Conversation:
+        """The one at the top of a direct message. After a long silence a new one starts."""
+        self._sql.later(
+            "UPDATE conversations SET thread_ts = NULL "
+            "WHERE channel_id = ? AND thread_ts = ? AND active_at < ?",
+            *(direct_channel, TOP, self._sql.now - idle_seconds),
+        )
+        return await self.at(direct_channel, TOP, is_direct=True)
+
+    async def listen_to(self, conversation_id: int, user_id: str | None) -> None:
+        self._sql.later(
+            "UPDATE conversations SET listener_id = ?, active_at = ? WHERE id = ?",
+            *(user_id, self._sql.now, conversation_id),
+        )
+
+    async def touch(self, conversation_id: int) -> Conversation:
+        sql = "UPDATE conversations SET active_at = ? WHERE id = ? RETURNING *"
+        return _conversation((await self._sql.rows(sql, self._sql.now, conversation_id))[0])
+
+    async def start_window(self, conversation_id: int, place: int) -> None:
+        """The model is no longer shown the turns before this place."""
+        sql = "UPDATE conversations SET window_from = ? WHERE id = ?"
+        self._sql.later(sql, place, conversation_id)
 
     async def set_thread(self, conversation_id: int, thread_ts: str) -> None:
         # Someone may have replied to the opening message before its post was recorded. The
@@ -53,4 +79,4 @@ class Conversations(Table):
 
 def _conversation(row: Row) -> Conversation:
     flags = {name: bool(row[name]) for name in ("is_direct", "is_private")}
-    return record(Conversation, row, **flags)
+    return record(Conversation, row, thread_ts=row["thread_ts"] or None, **flags)

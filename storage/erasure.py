@@ -54,11 +54,12 @@ class Erasure(Table):
             f"WHERE {reasons}",
             *(denied, denied, user_id),
         )
+        self._sql.later("DELETE FROM material WHERE author_id = ?", user_id)
         for table in ("clicks", "orders", "feedback"):
             self._sql.later(f"DELETE FROM {table} WHERE user_id = ?", user_id)
-        # Other people's votes on this person's requests say nothing about this person.
+        # Others' votes say nothing about this person, and an edit is evidence for another's write.
         return await self._audit.erase(
-            "seq IN (SELECT seq FROM audit WHERE actor = ? "
+            "seq IN (SELECT seq FROM audit WHERE actor = ? AND event <> 'revised' "
             "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')",
             *(user_id, user_id),
             why="forget",
@@ -66,6 +67,11 @@ class Erasure(Table):
         )
 
     def _calls(self, which: str, *values: object) -> None:
+        self._sql.later(
+            "UPDATE batch_rows SET arguments = '{}', preview = NULL, facts = '{}', note = '' "
+            f"WHERE call_id IN (SELECT id FROM calls WHERE {which})",
+            *values,
+        )
         # An unknown call keeps its digest, which is what stops it from being proposed again.
         self._sql.later(
             "UPDATE revisions SET arguments = '{}', preview = NULL, facts = '{\"args\":{}}', "
@@ -81,13 +87,16 @@ class Erasure(Table):
 
     def _turns(self, which: str, *values: object) -> None:
         self._sql.later(
+            f"DELETE FROM material WHERE turn_id IN (SELECT id FROM turns WHERE {which})", *values
+        )
+        self._sql.later(
             "UPDATE steps SET text = '', raw = '{}' "
             f"WHERE turn_id IN (SELECT id FROM turns WHERE {which})",
             *values,
         )
         self._sql.later(
             "UPDATE turns SET is_erased = TRUE, omitted = TRUE, state = 'done', text = '', "
-            f"heading = '', notice = NULL, outcome = NULL WHERE {which}",
+            f"heading = '', notice = NULL, outcome = NULL, enclosed = NULL WHERE {which}",
             *values,
         )
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 from askfirst.storage.records import Call, Json
@@ -18,7 +19,7 @@ class Mask:
     def __init__(self, names: Collection[str], *sources: Any) -> None:
         self._names = {name.lower() for name in names}
         found = {text for source in sources for text in self._values(source)} if names else ()
-        self._found = sorted((t for t in found if len(t) >= MIN_LENGTH), key=len, reverse=True)
+        self.values = sorted((t for t in found if len(t) >= MIN_LENGTH), key=len, reverse=True)
 
     def __call__(self, value: Any) -> Any:
         if not self._names:
@@ -28,7 +29,9 @@ class Mask:
         if isinstance(value, list | tuple):
             return [self(item) for item in value]
         if isinstance(value, str):
-            for text in self._found:
+            if (inner := _parsed(value)) and (masked := self(inner)) != inner:
+                return json.dumps(masked, ensure_ascii=False)
+            for text in self.values:
                 value = value.replace(text, SENSITIVE)
         return value
 
@@ -39,14 +42,24 @@ class Mask:
         elif isinstance(value, list):
             for item in value:
                 yield from self._values(item, is_inside=is_inside)
+        elif not is_inside and (inner := _parsed(value)):
+            yield from self._values(inner)
         elif is_inside and not isinstance(value, bool | None):
             yield value if isinstance(value, str) else json.dumps(value)
 
 
-def mask_of(*calls: Call) -> Mask:
+def _parsed(value: Any) -> Any:
+    """Some tools return JSON as text."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+            return json.loads(value)
+    return None
+
+
+def mask_of(*calls: Call, beside: Any = None) -> Mask:
     names = {name for call in calls for name in call.sensitive}
     shown = [[call.latest.arguments, call.latest.preview] for call in calls if call.latest]
-    return Mask(names, *shown, *([call.proposed, call.result] for call in calls))
+    return Mask(names, beside, *shown, *([call.proposed, call.result] for call in calls))
 
 
 def without_private(content: Json) -> Json:

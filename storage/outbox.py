@@ -1,9 +1,54 @@
 """What Slack has yet to be told. A lane is one channel or person, and is delivered in order."""
 
 import secrets
+from dataclasses import dataclass
+from enum import StrEnum
 
-from askfirst.storage.records import Intent, Job, Purpose
+from askfirst.storage.records import Job, Json
 from askfirst.storage.sql import Table, pack, record, storable, unpack
+
+
+class Purpose(StrEnum):
+    """What an outbox intent is for."""
+
+    ANSWER = "answer"  # the model's Markdown
+    NOTICE = "notice"  # plain words written by code
+    OPENING = "opening"  # the message that starts a moved request's thread
+    CARD = "card"  # post or redraw one copy of a card
+    ROUTE = "route"  # work out who else needs a copy
+    NUDGE = "nudge"  # draw attention to a card
+    RESULT = "result"  # what a read that no model asked for returned
+    FILE = "file"  # a table, as CSV
+    CHART = "chart"
+    ROWS = "rows"  # every row of a batch, as a file beside one copy of its card
+    RETRACT = "retract"  # a sign of progress that has had its day
+    ALERT = "alert"  # our own mrkdwn, to the lane: a person, a channel, or every admin
+
+
+class Nudge(StrEnum):
+    REMINDER = "reminder"
+    ESCALATED = "escalated"
+    REVISED = "revised"
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    id: int
+    tag: str  # goes out as message metadata, so that a post whose reply was lost can be found
+    lane: str
+    purpose: Purpose
+    subject_id: int  # a conversation, a card or a call, by purpose
+    text: str
+    mention: str | None
+    details: Json
+    parts_sent: int
+    attempts: int
+    not_before: float
+
+
+def retraction_of(message_ts: str) -> str:
+    """The lane in which a sign of progress waits to be deleted."""
+    return f"retract:{message_ts}"
 
 
 class Outbox(Table):
@@ -14,7 +59,8 @@ class Outbox(Table):
         subject_id: int,
         text: str = "",
         mention: str | None = None,
-        **details: object,
+        details: Json | None = None,
+        after: float = 0,
     ) -> None:
         self._append(
             "outbox",
@@ -24,9 +70,21 @@ class Outbox(Table):
             subject_id=subject_id,
             text=storable(text),
             mention=mention,
-            details=pack(details or None),
+            details=pack({key: value for key, value in (details or {}).items() if value} or None),
+            not_before=after and self._sql.now + after,
         )
         self._sql.wake(Job.DELIVER, lane)
+
+    async def hurry(self, lane: str) -> None:
+        self._sql.later("UPDATE outbox SET not_before = 0 WHERE lane = ?", lane)
+        self._sql.wake(Job.DELIVER, lane)
+
+    async def clear(self, lane: str) -> None:
+        self._sql.later("DELETE FROM outbox WHERE lane = ?", lane)
+
+    async def note(self, intent: Intent, **details: object) -> None:
+        noted = pack(intent.details | details)
+        self._sql.later("UPDATE outbox SET details = ? WHERE id = ?", noted, intent.id)
 
     async def next(self, lane: str) -> Intent | None:
         """The lane's oldest intent, unless it has been postponed."""

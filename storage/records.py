@@ -24,9 +24,11 @@ class Job(StrEnum):
 class Conversation:
     id: int
     channel_id: str
-    thread_ts: str | None  # None until the opening message of a moved request is posted
+    thread_ts: str | None  # None at the top of a channel, or until an opening message is posted
     is_direct: bool
     is_private: bool  # a private tool has been called in it
+    listener_id: str | None  # who needs no mention
+    active_at: float
 
 
 class TurnState(StrEnum):
@@ -46,7 +48,10 @@ class Turn:
     channel_id: str  # where it was asked, even if the turn has moved since
     thread_ts: str | None
     message_ts: str | None
+    place: int  # in the conversation's order, which is the order of sending
     text: str
+    enclosed: Json | None  # what came with the message, until it has been fetched
+    has_material: bool
     call_id: int | None  # the call whose late outcome this reports
     outcome: Json | None
     state: TurnState
@@ -55,6 +60,7 @@ class Turn:
     notice: str | None  # what code, not the model, told the requester at the end
     omitted: bool  # kept from the model in later turns
     is_erased: bool
+    left_id: int | None  # the conversation that it was moved from, for privacy
     created_at: float
 
 
@@ -137,6 +143,7 @@ class Terms:
     send_to: str = "thread"  # or "dm", or a channel id
     escalate_after: float | None = None
     escalate_to: tuple[str, ...] = ()
+    also: tuple["Terms", ...] = ()  # of a batch: what the rules of its other rows ask for
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +186,7 @@ class Call:
     tool: str
     is_write: bool
     is_private: bool
+    is_batch: bool  # it stands for the rows of a sheet
     can_undo: bool
     proposed: Any  # the arguments as proposed, valid or not
     idempotency_key: str
@@ -274,37 +282,3 @@ class Card:
     message_ts: str | None
     drawn: str  # a digest of what Slack shows now
     failed: bool
-
-
-class Purpose(StrEnum):
-    """What an outbox intent is for."""
-
-    ANSWER = "answer"  # the model's Markdown
-    NOTICE = "notice"  # plain words written by code
-    OPENING = "opening"  # the message that starts a moved request's thread
-    CARD = "card"  # post or redraw one copy of a card
-    ROUTE = "route"  # work out who else needs a copy
-    NUDGE = "nudge"  # draw attention to a card
-    RESULT = "result"  # what a read that no model asked for returned
-    ALERT = "alert"  # our own mrkdwn, to the lane: a person, a channel, or every admin
-
-
-class Nudge(StrEnum):
-    REMINDER = "reminder"
-    ESCALATED = "escalated"
-    REVISED = "revised"
-
-
-@dataclass(frozen=True, slots=True)
-class Intent:
-    id: int
-    tag: str  # goes out as message metadata, so that a post whose reply was lost can be found
-    lane: str
-    purpose: Purpose
-    subject_id: int  # a conversation, a card or a call, by purpose
-    text: str
-    mention: str | None
-    details: Json
-    parts_sent: int
-    attempts: int
-    not_before: float

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from askfirst.storage import migrations
 from askfirst.storage.audit import Audit
+from askfirst.storage.batches import Batches
 from askfirst.storage.calls import Calls
 from askfirst.storage.cards import Cards
 from askfirst.storage.charges import Charges
@@ -22,6 +23,7 @@ from askfirst.storage.controls import Controls, Switches
 from askfirst.storage.conversations import Conversations
 from askfirst.storage.erasure import Erasure
 from askfirst.storage.log import Log
+from askfirst.storage.material import Material
 from askfirst.storage.orders import Orders
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
@@ -51,6 +53,8 @@ class Records:
         self.steps = Steps(self)
         self.calls = Calls(self, self.audit)
         self.clicks = Clicks(self)
+        self.material = Material(self)
+        self.batches = Batches(self, self.calls)
         self.orders = Orders(self)
         self.votes = Votes(self, self.calls)
         self.charges = Charges(self)

@@ -1,5 +1,7 @@
 """Turns. The queued ones are the inbox."""
 
+from decimal import Decimal
+
 from askfirst.storage.audit import Audit
 from askfirst.storage.records import Call, Conversation, Job, Json, Turn, TurnState
 from askfirst.storage.sql import Moved, Row, Sql, Table, assignments, pack, record, storable, unpack
@@ -11,45 +13,57 @@ class Turns(Table):
         self._audit = audit
 
     async def receive(
-        self, conversation: Conversation, user_id: str, message_ts: str, text: str
-    ) -> None:
-        """Queue a message, unless it has been seen before."""
+        self,
+        conversation: Conversation,
+        user_id: str,
+        message_ts: str,
+        text: str,
+        enclosed: Json | None = None,
+    ) -> Turn | None:
+        """Queue a message, unless it has been seen before.
+
+        Events can overtake each other, so it goes before any that was sent later and still waits.
+        """
+        sent = int(Decimal(message_ts) * 10**6)
         rows = await self._sql.rows(
             "INSERT INTO turns (conversation_id, requester_id, channel_id, thread_ts, message_ts, "
-            "text, state, created_at) VALUES (?, ?, ?, ?, ?, ?, 'queued', ?) "
-            "ON CONFLICT DO NOTHING RETURNING id",
-            conversation.id,
-            user_id,
-            conversation.channel_id,
-            conversation.thread_ts,
-            message_ts,
-            storable(text),
-            self._sql.now,
+            "text, enclosed, state, created_at, place) VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, "
+            "COALESCE((SELECT MAX(place) + 1 FROM turns WHERE conversation_id = ? AND place >= ? "
+            "AND (state <> 'queued' OR call_id IS NOT NULL)), ?)) ON CONFLICT DO NOTHING RETURNING "
+            "*",
+            *(
+                conversation.id,
+                user_id,
+                conversation.channel_id,
+                conversation.thread_ts,
+                message_ts,
+            ),
+            *(storable(text), pack(enclosed), self._sql.now, conversation.id, sent, sent),
         )
-        if rows:
-            self._audit.add(
-                "asked",
-                actor=user_id,
-                conversation_id=conversation.id,
-                turn=rows[0]["id"],
-                channel=conversation.channel_id,
-                text=text,
-            )
-            self._sql.wake(Job.ADVANCE, conversation.id)
+        if not rows:
+            return None
+        self._audit.add(
+            "asked",
+            actor=user_id,
+            conversation_id=conversation.id,
+            turn=rows[0]["id"],
+            channel=conversation.channel_id,
+            text=text,
+        )
+        self._sql.wake(Job.ADVANCE, conversation.id)
+        return _turn(rows[0])
 
     async def report(self, call: Call, outcome: Json, state: TurnState) -> None:
         """Add a call's late outcome to its conversation."""
-        self._append(
-            "turns",
-            conversation_id=call.origin.conversation_id,
-            requester_id=call.requester_id,
-            channel_id=call.origin.channel_id,
-            call_id=call.id,
-            outcome=pack(outcome),
-            state=state,
-            created_at=self._sql.now,
+        origin = call.origin
+        self._sql.later(
+            "INSERT INTO turns (conversation_id, requester_id, channel_id, call_id, outcome, "
+            "state, created_at, place) VALUES (?, ?, ?, ?, ?, ?, ?, "
+            "COALESCE((SELECT MAX(place) + 1 FROM turns WHERE conversation_id = ?), 0))",
+            *(origin.conversation_id, call.requester_id, origin.channel_id, call.id, pack(outcome)),
+            *(state, self._sql.now, origin.conversation_id),
         )
-        self._sql.wake(Job.ADVANCE, call.origin.conversation_id)
+        self._sql.wake(Job.ADVANCE, origin.conversation_id)
 
     async def move(self, turn: Turn, state: TurnState, **columns: str | int | None) -> Turn:
         """Change a turn, provided that it is still as it was read."""
@@ -97,7 +111,7 @@ class Turns(Table):
         return _turn((await self._sql.rows("SELECT * FROM turns WHERE id = ?", turn_id))[0])
 
     async def of_conversation(self, conversation_id: int) -> list[Turn]:
-        sql = "SELECT * FROM turns WHERE conversation_id = ? ORDER BY id"
+        sql = "SELECT * FROM turns WHERE conversation_id = ? ORDER BY place"
         return [_turn(row) for row in await self._sql.rows(sql, conversation_id)]
 
     async def rate(self, turn_id: int, user_id: str, *, is_good: bool) -> None:
@@ -107,21 +121,39 @@ class Turns(Table):
             *(user_id, is_good, self._sql.now, turn_id),
         )
 
-    async def unfinished(self, conversation_id: int) -> list[Turn]:
-        """The current turn, and the next if there is one."""
+    async def unfinished(self, conversation_id: int, limit: int = 2) -> list[Turn]:
+        """The current turn, and then those that wait behind it."""
         rows = await self._sql.rows(
-            "SELECT * FROM turns WHERE conversation_id = ? AND state <> 'done' ORDER BY id LIMIT 2",
-            conversation_id,
+            "SELECT * FROM turns WHERE conversation_id = ? AND state <> 'done' "
+            "ORDER BY place, id LIMIT ?",
+            *(conversation_id, limit),
         )
         return [_turn(row) for row in rows]
 
-    async def up_to(self, turn: Turn, limit: int) -> list[Turn]:
-        """The conversation's latest turns, oldest first and ending with this one."""
-        page = "SELECT * FROM turns WHERE conversation_id = ? AND id <= ? ORDER BY id DESC LIMIT ?"
-        rows = await self._sql.rows(page, turn.conversation_id, turn.id, limit)
-        if left_id := rows[-1]["left_id"]:  # a moved request goes on from what was said before it
-            rows += await self._sql.rows(page, left_id, rows[-1]["id"], limit - len(rows))
-        return [_turn(row) for row in reversed(rows)]
+    async def before(self, turn: Turn, limit: int) -> list[Turn]:
+        """The latest of the earlier turns in the conversation's window, oldest first."""
+        page = (
+            "SELECT * FROM turns WHERE conversation_id = ? AND place < ? AND state <> 'queued' "
+            "AND place >= (SELECT window_from FROM conversations WHERE id = ?) "
+            "ORDER BY place DESC LIMIT ?"
+        )
+        own = turn.conversation_id
+        turns = [_turn(row) for row in await self._sql.rows(page, own, turn.place, own, limit)]
+        first = turns[-1] if turns else turn
+        if first.left_id:  # a moved request goes on from what was said before it
+            rows = await self._sql.rows(page, first.left_id, first.place, own, limit - len(turns))
+            turns += map(_turn, rows)
+        return turns[::-1]
+
+    async def last_heard(self, turn: Turn) -> str | None:
+        """The message of the last earlier turn for which the thread was read."""
+        rows = await self._sql.rows(
+            "SELECT message_ts FROM turns WHERE conversation_id = ? AND place < ? "
+            "AND message_ts IS NOT NULL AND (NOT omitted OR heading <> '' OR is_erased) "
+            "ORDER BY place DESC LIMIT 1",
+            *(turn.conversation_id, turn.place),
+        )
+        return rows[0][0] if rows else None
 
     async def count_before(self, turn: Turn, seconds: float) -> int:
         """How many of this person's messages were taken in the seconds before this one."""
@@ -143,5 +175,7 @@ class Turns(Table):
 
 def _turn(row: Row) -> Turn:
     state, outcome = TurnState(row["state"]), unpack(row["outcome"])
-    flags = {name: bool(row[name]) for name in ("omitted", "is_erased")}
-    return record(Turn, row, state=state, outcome=outcome, **flags)
+    flags = {name: bool(row[name]) for name in ("omitted", "is_erased", "has_material")}
+    return record(
+        Turn, row, state=state, outcome=outcome, enclosed=unpack(row["enclosed"]), **flags
+    )

@@ -5,10 +5,16 @@ The model gets a plainer copy of the schema. Arguments are checked against the o
 
 import hashlib
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
+from fractions import Fraction
+from functools import cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, validators
+import pydantic_core
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
+from pydantic_core import SchemaValidator, core_schema
 from referencing import Registry as References
 
 from askfirst.tools import schemas
@@ -29,6 +35,10 @@ _IN_WORDS = {
     "exclusiveMaximum": "Below",
     "multipleOf": "A multiple of",
 }
+_FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+_FORMATS.checks("date-time", ValueError)(
+    lambda value: not isinstance(value, str) or bool(datetime.fromisoformat(value.upper()))
+)
 
 
 class ForeignTool(Tool):
@@ -37,19 +47,16 @@ class ForeignTool(Tool):
         self.name, self.kind = name, kind
         self.description = description.strip()[:MAX_DESCRIPTION_CHARS]
         self.original = original
-        default = Draft202012Validator
         try:
-            dialect = validators.validator_for(original, default=default)
-            dialect.check_schema(original)
+            dialect = _exact(validators.validator_for(original, default=Draft202012Validator))
+            dialect.check_schema(original, format_checker=None)
             self.schema = adapted(original)
         except SchemaError as error:
             raise DefinitionError(f"Its schema is not valid: {error.message[:200]}.") from None
         except (RecursionError, AttributeError, TypeError):
             raise DefinitionError("Its schema is malformed, or nested too deep.") from None
         # With an empty registry, a reference is never fetched.
-        self._validator = dialect(
-            original, registry=References(), format_checker=default.FORMAT_CHECKER
-        )
+        self._validator = dialect(original, registry=References(), format_checker=_FORMATS)
         # A schema that is silent about other arguments allows them. Here they are a mistake.
         self._takes_others = bool(
             original.get("additionalProperties") or original.get("patternProperties")
@@ -63,6 +70,36 @@ class ForeignTool(Tool):
             raise InvalidArguments([(extra[0][:200], problem)])
         schemas.require_valid(self._validator, arguments)
         return Arguments(arguments, _decimals_as_numbers(arguments, self.schema))
+
+
+@cache
+def _exact(dialect: Any) -> Any:
+    """Under which 19.99 is a multiple of 0.01, and patterns such as \\p{L} are understood."""
+
+    def multiple_of(
+        validator: Any, step: Any, value: Any, schema: Json
+    ) -> Iterator[ValidationError]:
+        if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+            yield ValidationError(f"{value} is not a multiple of {step}")
+
+    def pattern(validator: Any, source: str, value: Any, schema: Json) -> Iterator[ValidationError]:
+        if isinstance(value, str) and not _matcher(source)(value):
+            yield ValidationError(f"{value!r} does not match {source!r}")
+
+    return validators.extend(dialect, {"multipleOf": multiple_of, "pattern": pattern})  # type: ignore[no-untyped-call]
+
+
+@cache
+def _matcher(source: str) -> Callable[[str], object]:
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=source)).isinstance_python
+    except pydantic_core.SchemaError:  # pydantic's engine has no look-around
+        try:
+            return re.compile(source).search
+        except re.error:
+            raise DefinitionError(
+                f"Its schema has a pattern that cannot be read: {source}"
+            ) from None
 
 
 def tool_name(source: str, foreign: str) -> str:
@@ -93,6 +130,8 @@ def _plain(node: Any) -> Json:
     if not isinstance(node, dict):
         return {}
     schema: Json = {key: node[key] for key in _KEPT if key in node}
+    if isinstance(node.get("pattern"), str):
+        _matcher(node["pattern"])
     if "properties" in node:
         named = node["properties"].items()
         schema["properties"] = {name: _plain(item) for name, item in named if item is not False}

@@ -8,8 +8,7 @@ from askfirst.tools.tool import DefinitionError, Tool
 
 MAX_TOOLS = 10_000
 # The bot's own tools, which come from no source.
-SEARCH = "search_tools"
-RESERVED = (SEARCH,)
+SEARCH, CHART, APPLY = RESERVED = ("search_tools", "draw_chart", "apply_sheet")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 

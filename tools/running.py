@@ -9,12 +9,15 @@ from typing import Any
 
 import structlog
 
-from askfirst.tools.tool import Context, Json, Stale, Tool, ToolError, Unsure
-from askfirst.tools.values import REDACTED, capped, compact, to_json
+from askfirst.tools import spreadsheet
+from askfirst.tools.tool import Context, Enclosed, Json, Stale, Tool, ToolError, Unsure
+from askfirst.tools.values import REDACTED, capped, compact, rows_in, to_json
 
 log = structlog.get_logger()
 
+GRACE_SECONDS = 10.0
 MAX_ERROR_CHARS = 2_000
+MAX_TABLE_CHARS = 20_000_000
 MAX_PREVIEW_CHARS = 200_000
 
 
@@ -46,12 +49,19 @@ class Runner:
     max_result_chars: int
     scrub: Callable[[str], str]
 
+    def deadline(self, tool: Tool, now: float) -> float:
+        """By when a call that starts now has been recorded, unless its process has died."""
+        return now + (tool.timeout or self.timeout) + GRACE_SECONDS
+
     async def execute(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         async def work() -> Any:
             result = await tool.execute(arguments, context)
+            if isinstance(result, Enclosed):
+                return result
             try:
                 value = to_json(result, scrub=self.scrub)
-                return capped(value, tool.max_result_chars or self.max_result_chars)
+                part = capped(value, tool.max_result_chars or self.max_result_chars)
+                return value if part is value else _with_table(tool, value, part)
             except ValueError as error:
                 # The work is done either way, and a write must not look unknown over this.
                 log.warning("a tool's result cannot be shown", tool=tool.name, cause=str(error))
@@ -123,6 +133,16 @@ class Runner:
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
             return Outcome(Ending.CRASHED, problem=crash_report(tool, error))
+
+
+def _with_table(tool: Tool, value: Any, part: Json) -> Any:
+    """A table that is too large for the model still reaches the requester whole."""
+    rows = rows_in(value) if tool.kind == "read" else []
+    text = spreadsheet.table(rows) if rows else ""
+    if not text or len(text) > MAX_TABLE_CHARS:
+        return part
+    sent = f"All {len(rows)} rows are being sent to the requester as a CSV file."
+    return Enclosed(part | {"truncated": f"{part['truncated']} {sent}"}, csv=text)
 
 
 def crash_report(tool: Tool, error: BaseException) -> str:

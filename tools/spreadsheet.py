@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from askfirst.tools.values import compact
@@ -28,3 +28,8 @@ def lines(rows: Iterable[Iterable[Any]]) -> str:
     written = io.StringIO()
     csv.writer(written).writerows(map(cell, row) for row in rows)
     return written.getvalue()
+
+
+def table(rows: Sequence[Mapping[str, Any]]) -> str:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    return BOM + lines([names, *([row.get(name) for name in names] for row in rows)])

@@ -61,7 +61,17 @@ class Context:
     approvers: tuple[str, ...] = ()
     idempotency_key: str = ""
     preview: Change | None = None  # the preview that was approved, as JSON values
+    call_id: int = 0  # the number on the card; 0 in a preview
     result: Any = None  # in an undo function: what the write returned, as JSON values
+
+
+@dataclass(frozen=True)
+class Enclosed:
+    """A result that goes to the model, with something more that goes to the requester."""
+
+    result: Any
+    csv: str = ""
+    chart: Json | None = None
 
 
 class Undo:

@@ -98,5 +98,15 @@ def main_list(value: Any) -> tuple[str | None, list[Any]]:
     return max(lists, key=lambda pair: len(pair[1]), default=(None, []))
 
 
+def rows_in(value: Any) -> list[dict[str, Any]]:
+    """The table that a result holds, if any: records, or lists beside a list of `columns`."""
+    names = value.get("columns") if isinstance(value, dict) else None
+    _, rows = main_list({k: v for k, v in value.items() if k != "columns"} if names else value)
+    if all(isinstance(row, list) for row in rows):
+        known = [str(name) for name in names] if isinstance(names, list) else []
+        return [{(known[n:] or [str(n + 1)])[0]: c for n, c in enumerate(row)} for row in rows]
+    return rows if all(isinstance(row, dict) for row in rows) else []
+
+
 def _key(key: object) -> str:
     return key if isinstance(key, str) else compact(key)

@@ -2,7 +2,7 @@
 
 from askfirst.bot.admin.settings import Retention
 from askfirst.storage.audit import Keep
-from askfirst.storage.records import Purpose
+from askfirst.storage.outbox import Purpose
 from askfirst.storage.store import Store
 
 

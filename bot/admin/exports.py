@@ -91,6 +91,6 @@ def _write(entries: list[Entry]) -> Json:
         last.state,
         iso(next(e.at for e in since if e.state == last.state)) if has_ended else None,
         (ending.content or {})["result"] if ending else (first.content or {}).get("note"),
-        first.content is None,
+        first.content is None or entries[start].content is None,
     )
     return dict(zip(WRITE_FIELDS, values, strict=True))

@@ -10,6 +10,7 @@ from askfirst.tools.registry import suggestion
 from askfirst.tools.settings import seconds
 
 KEYS = ("user", "tool", "state", "since", "until")
+_A_DAY = re.compile(r"today|yesterday|\d{4}-?\d\d-?\d\d", re.I)  # as an end, it is included
 
 
 def filter_of(now: float, **typed: str | None) -> Filter:
@@ -23,7 +24,7 @@ def filter_of(now: float, **typed: str | None) -> Filter:
         tool,
         state and state.lower(),
         moment(since, now) if since else None,
-        moment(until, now) if until else None,
+        moment(until, now) + 86_400 * bool(_A_DAY.fullmatch(until)) if until else None,
     )
 
 

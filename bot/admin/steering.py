@@ -5,7 +5,8 @@ from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.protocol import Mode
 from askfirst.storage import controls
 from askfirst.storage.audit import Keep
-from askfirst.storage.records import CallState, Job, Purpose
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.records import CallState, Job
 from askfirst.storage.store import Records, Store
 from askfirst.tools.registry import suggestion
 
@@ -94,5 +95,6 @@ async def _stir_approved(tx: Records) -> int:
     waiting = await tx.calls.in_state(CallState.APPROVED)
     for call in waiting:
         await lifecycle.redraw(tx, call)
-        tx.wake(Job.RUN, call.tool)
+    for tool in await tx.calls.tools_with_approvals():
+        tx.wake(Job.RUN, tool)
     return len(waiting)

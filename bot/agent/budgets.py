@@ -6,7 +6,8 @@ from pydantic import Field
 
 from askfirst.bot.approvals.people import ADMINS
 from askfirst.storage.audit import Keep
-from askfirst.storage.records import Purpose, Tokens, Turn
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.records import Tokens, Turn
 from askfirst.storage.store import Records
 from askfirst.storage.usage import EVERYONE
 from askfirst.tools.settings import Section

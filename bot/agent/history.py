@@ -2,12 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.models.protocol import Entry, Proposal, Replied, Said
+from askfirst.storage.material import Form, Piece
 from askfirst.storage.records import Call, Json, Step, Turn
+from askfirst.tools.registry import APPLY
 from askfirst.tools.values import compact
 
+MAX_TURNS = 80
+MAX_FILE_BYTES = 60_000_000
+TOKENS_A_FILE = 2_000
 WITHHELD = {"error": "This result is withheld: the person now speaking may not use this tool."}
 
 
@@ -16,21 +23,42 @@ class Thread:
     turns: Sequence[Turn]  # the last is the current one
     steps: Sequence[Step]
     calls: Sequence[Call]  # of the steps, and those whose late outcomes the turns report
+    material: Sequence[Piece] = ()
 
     def calls_of(self, turn: Turn) -> list[Call]:
-        return [c for c in self.calls if c.origin.turn_id == turn.id or c.id == turn.call_id]
+        late = [call for call in self.calls if call.id == turn.call_id] if turn.call_id else []
+        return [*late, *self._by_turn[Call].get(turn.id, ())]
+
+    def steps_of(self, turn: Turn) -> list[Step]:
+        return self._by_turn[Step].get(turn.id, [])
+
+    @cached_property
+    def _by_turn(self) -> dict[type, dict[int | None, list[Any]]]:
+        found: dict[type, dict[int | None, list[Any]]] = {Call: {}, Step: {}}
+        for call in self.calls:
+            found[Call].setdefault(call.origin.turn_id, []).append(call)
+        for step in self.steps:
+            found[Step].setdefault(step.turn_id, []).append(step)
+        return found
 
 
-def render(thread: Thread, withheld: Collection[int], max_chars: int) -> list[Entry]:
-    """The current turn, after as many whole earlier turns as fit. A call never loses its result."""
-    history: list[Entry] = []
-    for turn in reversed(thread.turns):
-        entries = _turn(thread, turn, withheld)
-        max_chars -= sum(map(_size, entries))
-        if history and max_chars < 0:
-            break
-        history[:0] = entries
-    return history
+def render(thread: Thread, withheld: Collection[int], max_tokens: int) -> tuple[list[Entry], Turn]:
+    """The history, and the turn that it starts with. A call never loses its result.
+
+    Over a limit, it is cut to half of that limit. Its start then stays put for many turns, which is
+    what a provider's cache needs.
+    """
+    turns = [_turn(thread, turn, withheld) for turn in thread.turns]
+    costs = [(1, sum(map(_tokens, each)), sum(map(_bytes, each))) for each in turns]
+    limits, start = (MAX_TURNS, max_tokens, MAX_FILE_BYTES), 0
+    totals = [sum(column) for column in zip(*costs, strict=True)]
+    if any(total > limit for total, limit in zip(totals, limits, strict=True)):
+        while start < len(turns) - 1 and any(
+            t > limit / 2 for t, limit in zip(totals, limits, strict=True)
+        ):
+            totals = [total - cost for total, cost in zip(totals, costs[start], strict=True)]
+            start += 1
+    return [entry for each in turns[start:] for entry in each], thread.turns[start]
 
 
 def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
@@ -44,21 +72,28 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
     calls = thread.calls_of(turn)
     entries: list[Entry] = []
     if turn.call_id is None:
+        if turn.has_material:
+            entries.append(
+                _quoted([piece for piece in thread.material if piece.turn_id == turn.id])
+            )
         entries.append(Said(f"{turn.heading}\n{turn.text}"))
     else:
         # As a call and its result, so that a tool's output never poses as a person's words.
-        (late,) = (call for call in calls if call.id == turn.call_id)
-        proposal = Proposal(late.tool, {} if late.id in withheld else late.revision.arguments)
+        late = calls[0]
+        arguments = late.proposed if late.is_batch else late.revision.arguments
+        proposal = Proposal(_name(late), {} if late.id in withheld else arguments)
         entries.append(Said(f"{turn.heading}\n{prompt.late_notice(late.id)}".strip()))
         entries.append(Replied("", (proposal,), (result(late, turn.outcome),)))
     # Signatures carry the model's reasoning, and so what it knew of a withheld result.
-    is_whole = not any(call.id in withheld for call in thread.calls) or turn is thread.turns[-1]
-    for step in (step for step in thread.steps if step.turn_id == turn.id):
+    is_whole = not withheld or turn is thread.turns[-1]
+    for step in thread.steps_of(turn):
         made = [call for call in calls if call.origin.step_id == step.id]
         entries.append(
             Replied(
                 step.text if is_whole or not made else "",
-                tuple(Proposal(call.tool, call.proposed, call.origin.provider_id) for call in made),
+                tuple(
+                    Proposal(_name(call), call.proposed, call.origin.provider_id) for call in made
+                ),
                 tuple(result(call, call.told) for call in made),
                 step.raw if is_whole else None,
                 step.model,
@@ -69,7 +104,28 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
     return entries
 
 
-def _size(entry: Entry) -> int:
-    if isinstance(entry, Said):
-        return len(entry.text)
-    return len(entry.text) + len(compact([entry.results, [p.arguments for p in entry.proposals]]))
+def _name(call: Call) -> str:
+    return APPLY if call.is_batch else call.tool
+
+
+def _quoted(pieces: Sequence[Piece]) -> Said:
+    """As JSON, so that nothing in it can pose as the end of the quotation."""
+    lines = [
+        compact({"from" if piece.form is Form.QUOTE else "file": piece.name, "text": piece.text})
+        for piece in pieces
+    ]
+    files = tuple((piece.media_type, piece.data) for piece in pieces if piece.form is Form.MEDIA)
+    return Said("\n".join([prompt.QUOTED, *lines]), files)
+
+
+def _tokens(entry: Entry) -> int:
+    """An estimate, on the high side."""
+    text = entry.text
+    if isinstance(entry, Replied) and entry.proposals:
+        text += compact([entry.results, [proposal.arguments for proposal in entry.proposals]])
+    files = len(entry.files) if isinstance(entry, Said) else 0
+    return len(text.encode(errors="replace")) // 3 + files * TOKENS_A_FILE
+
+
+def _bytes(entry: Entry) -> int:
+    return sum(len(data) for _, data in entry.files) if isinstance(entry, Said) else 0

@@ -1,189 +1,173 @@
 """The loop. All of its state is rows, so `advance` can be called at any time, by anything."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 
 import structlog
 
-from askfirst.bot.agent import history, notices, prompt, toolbox
-from askfirst.bot.agent.budgets import Budgets
+from askfirst.bot.agent import notices, prompt
+from askfirst.bot.agent.asking import Asking, Habits
 from askfirst.bot.agent.history import Thread
 from askfirst.bot.agent.proposing import Proposing
-from askfirst.bot.agent.toolbox import Toolbox
+from askfirst.bot.agent.room import Room
+from askfirst.bot.agent.surroundings import Gathered, Presence, Reader, Signs
+from askfirst.bot.approvals.execution import Executor
 from askfirst.bot.approvals.lifecycle import outcome_of
 from askfirst.bot.approvals.people import OUTSIDER, Person, Standing, Unreachable
 from askfirst.bot.approvals.screening import Screen
-from askfirst.bot.models.protocol import (
-    Choice,
-    Mode,
-    Model,
-    ModelError,
-    Reply,
-    Request,
-    Said,
-    Trouble,
-)
-from askfirst.storage.records import Purpose, Tokens, Turn, TurnState
+from askfirst.bot.models.protocol import ModelError, Reply
+from askfirst.storage.outbox import Purpose, retraction_of
+from askfirst.storage.records import Tokens, Turn, TurnState
 from askfirst.storage.sql import Moved
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
 
-MAX_TURNS_READ = 100
 PATIENCE = 600.0  # seconds for which a turn waits for Slack to say who the requester is
-
-
-@dataclass(frozen=True)
-class Habits:
-    """All that the settings tell the loop. A reload replaces it whole."""
-
-    model: Model
-    system: str
-    choice: Choice
-    budgets: Budgets
-    max_steps: int
-    max_history_chars: int
-    turns_per_minute: int
-    max_tools: int
 
 
 class Agent:
     def __init__(
-        self, store: Store, screen: Screen, proposing: Proposing, habits: Habits, at_once: int
+        self,
+        store: Store,
+        screen: Screen,
+        executor: Executor,
+        reader: Reader,
+        presence: Presence,
+        room: Room,
+        habits: Habits,
     ) -> None:
-        self._store = store
-        self._screen = screen
-        self._proposing = proposing
+        self._store, self._screen, self._room = store, screen, room
+        self._reader, self._presence = reader, presence
+        self._asking, self._proposing = Asking(store, screen), Proposing(store, screen, executor)
+        self._thinking: dict[int, asyncio.Timeout] = {}  # by turn
         self.habits = habits
-        self._toolbox = Toolbox(screen)
-        self._room = asyncio.Semaphore(at_once)
 
     async def advance(self, conversation_id: int) -> None:
         """The job: work through a conversation's turns, until it has none or waits for a person."""
-        async with self._room:
-            while turns := await self._store.read.turns.unfinished(conversation_id):
-                turn = turns[0]
-                try:
-                    if turn.state is TurnState.QUEUED:
-                        turn = await self._begin(turn)
-                    elif turn.state is TurnState.WAITING:
-                        turn = await self._collect(turn, interrupted=len(turns) > 1)
-                    if turn.state is TurnState.WAITING:
-                        return
-                    if turn.state is TurnState.THINKING:
-                        await self._step(turn)
-                except Moved:
+        while turns := await self._store.read.turns.unfinished(conversation_id):
+            turn = turns[0]
+            try:
+                if turn.state is TurnState.QUEUED and self._room.turns_away(turn.requester_id):
+                    await self._give_up(turn, notices.BUSY, omit=True)
                     continue
-                except Unreachable:
-                    if self._store.read.now - turn.created_at < PATIENCE:
-                        raise
-                    await self._give_up(turn, notices.UNIDENTIFIED)
-                except self._store.FAULTS:
+                async with (
+                    self._presence.working(turn) as signs,
+                    self._room.entered(turn.requester_id),
+                ):
+                    signs.is_waiting = await self._work(turn, signs) is TurnState.WAITING
+                if signs.is_waiting:
+                    return
+            except Moved:
+                continue
+            except Unreachable:
+                if self._store.read.now - turn.created_at < PATIENCE:
                     raise
-                except Exception:
-                    log.exception("a turn broke", turn=turn.id)
-                    await self._give_up(turn, notices.BROKEN, omit=True)
+                await self._give_up(await self._store.read.turns.get(turn.id), notices.UNIDENTIFIED)
+            except self._store.FAULTS:
+                raise
+            except Exception:
+                log.exception("a turn broke", turn=turn.id)
+                await self._give_up(
+                    await self._store.read.turns.get(turn.id), notices.BROKEN, omit=True
+                )
 
-    async def _begin(self, turn: Turn) -> Turn:
+    def interrupt(self, turn_ids: Iterable[int]) -> None:
+        """Stop waiting for the model on behalf of turns that have been ended."""
+        for turn_id in self._thinking.keys() & turn_ids:
+            self._thinking[turn_id].reschedule(0)
+
+    async def _work(self, turn: Turn, signs: Signs) -> TurnState:
         person = await self._screen.roles.directory.person(turn.requester_id)
+        if turn.state is TurnState.QUEUED:
+            turn = await self._begin(turn, person)
+        elif turn.state is TurnState.WAITING:
+            turn = await self._collect(turn)
+        while turn.state is TurnState.THINKING:
+            turn = await self._step(turn, person, signs)
+            if turn.state is TurnState.WAITING:
+                turn = await self._collect(turn)
+        return turn.state
+
+    async def _begin(self, turn: Turn, person: Person) -> Turn:
         if not self._screen.roles.access.may_ask(person):
             # Bots get no answer at all: two of them could keep each other going for ever.
             silent = person.standing is Standing.BOT or turn.call_id is not None
             return await self._give_up(turn, None if silent else OUTSIDER, omit=True)
-        limit = self.habits.turns_per_minute
-        if turn.call_id is None and await self._store.read.turns.count_before(turn, 60) >= limit:
-            return await self._give_up(turn, notices.too_fast(limit), omit=True)
+        gathered, limit = Gathered(turn.text), self.habits.turns_per_minute
+        if turn.call_id is None:
+            if await self._store.read.turns.count_before(turn, 60) >= limit:
+                return await self._give_up(turn, notices.too_fast(limit), omit=True)
+            gathered = await self._reader.gather(turn)
+        if gathered.problem:
+            return await self._give_up(turn, gathered.problem, omit=True)
         async with self._store.write() as tx:
-            heading = prompt.heading(person, turn.created_at)
-            return await tx.turns.move(turn, TurnState.THINKING, heading=heading)
+            await tx.material.add(turn.id, gathered.pieces)
+            return await tx.turns.move(
+                turn,
+                TurnState.THINKING,
+                heading=prompt.heading(person, turn.created_at),
+                text=gathered.words,
+                has_material=bool(gathered.pieces),
+                enclosed=None,
+            )
 
-    async def _collect(self, turn: Turn, *, interrupted: bool) -> Turn:
+    async def _step(self, turn: Turn, person: Person, signs: Signs) -> Turn:
+        """Ask the model once. It answers, or it proposes calls."""
+        habits = self.habits
+        if refusal := await habits.budgets.refusal(self._store.read, turn):
+            return await self._give_up(turn, refusal)
+        thread = await self._asking.thread(turn)
+        try:
+            async with asyncio.timeout(None) as self._thinking[turn.id]:
+                reply = await self._asking.reply(thread, person, habits, signs.on_text)
+        except TimeoutError:
+            raise Moved from None
+        except ModelError as error:
+            log.error("the model failed", turn=turn.id, kind=error.trouble.name, cause=str(error))
+            omit = error.trouble in notices.SPOILING
+            return await self._give_up(
+                turn, notices.TROUBLE[error.trouble], omit=omit, spent=error.tokens
+            )
+        finally:
+            del self._thinking[turn.id]
+        if reply.proposals:
+            return await self._proposing.propose(thread, person, reply, habits.budgets, signs)
+        return await self._answer(thread, reply, await signs.streamed())
+
+    async def _collect(self, turn: Turn) -> Turn:
         """Close the last step once its calls have ended, or early if the thread has moved on."""
         async with self._store.write() as tx:
             calls = [call for call in await tx.calls.of_turns([turn.id]) if call.told is None]
             is_open = any(call.state.is_open for call in calls)
-            if is_open and not interrupted:
+            if is_open and len(await tx.turns.unfinished(turn.conversation_id)) == 1:
                 return turn
             for call in calls:
                 await tx.calls.tell(call, outcome_of(call))
             return await tx.turns.move(turn, TurnState.DONE if is_open else TurnState.THINKING)
 
-    async def _step(self, turn: Turn) -> None:
-        person = await self._screen.roles.directory.person(turn.requester_id)
-        if refusal := await self.habits.budgets.refusal(self._store.read, turn):
-            await self._give_up(turn, refusal)
-            return
-        try:
-            reply = await self._ask(turn, person)
-        except ModelError as error:
-            log.error("the model failed", turn=turn.id, kind=error.trouble.name, cause=str(error))
-            omit = error.trouble in notices.SPOILING
-            await self._give_up(turn, notices.TROUBLE[error.trouble], omit=omit, spent=error.tokens)
-            return
-        if reply.proposals:
-            await self._proposing.propose(
-                turn, person, reply, self.habits.model.name, self.habits.budgets
-            )
-            return
-        answer = reply.text
+    async def _answer(self, thread: Thread, reply: Reply, streamed: str | None) -> Turn:
+        turn, answer = thread.turns[-1], reply.text
         if reply.cut_short:
             answer += notices.CUT_SHORT
         if turn.steps >= self.habits.max_steps:
             answer += notices.step_limit(turn.steps)
+        used = notices.tools_used(thread.calls_of(turn))
         async with self._store.write() as tx:
-            await tx.turns.move(turn, TurnState.DONE, steps=turn.steps + 1)
-            await tx.steps.add(turn, reply.text, reply.raw, self.habits.model.name)
-            await self.habits.budgets.spend(tx, turn, self.habits.model.name, reply.tokens)
-            await _say(tx, turn, Purpose.ANSWER, answer)
-
-    async def _ask(self, turn: Turn, person: Person) -> Reply:
-        thread = await self._thread(turn)
-        mode = (await self._screen.switches()).modes.get(turn.channel_id)
-        wanted = Choice.named([mode]) if mode else self.habits.choice
-        may_use = await self._screen.reach(person, turn.channel_id)
-        in_use = [*wanted.names, *toolbox.in_use(thread.calls)]
-        tools = self._toolbox.shown(may_use, turn.text, in_use, self.habits.max_tools)
-        withheld = {
-            call.id
-            for call in thread.calls
-            if not await self._screen.may_see(call, person, turn.channel_id)
-        }
-        choice = self._choice(turn, wanted, {tool.name for tool in tools})
-        ending = [Said(prompt.WRAP_UP)] if turn.steps >= self.habits.max_steps else []
-        entries = history.render(thread, withheld, self.habits.max_history_chars)
-        request = Request(self.habits.system, [*entries, *ending], tools, choice)
-        try:
-            return await self.habits.model.reply(request)
-        except ModelError as error:
-            alone = history.render(thread, withheld, 0)
-            if error.trouble not in (Trouble.TOO_LONG, Trouble.REJECTED) or alone == entries:
-                raise
-        # The fault may lie in an earlier turn, which must not make the thread useless.
-        return await self.habits.model.reply(replace(request, history=[*alone, *ending]))
-
-    def _choice(self, turn: Turn, choice: Choice, offered: set[str]) -> Choice:
-        if turn.steps >= self.habits.max_steps or choice.mode is Mode.NONE:
-            return Choice(Mode.NONE)
-        names = tuple(name for name in choice.names if name in offered)
-        # Forcing a call at every step would leave the model no way to answer.
-        if turn.steps > 0 or turn.call_id is not None or (choice.names and not names):
-            return Choice()
-        return Choice(choice.mode, names)
-
-    async def _thread(self, turn: Turn) -> Thread:
-        read = self._store.read
-        turns = await read.turns.up_to(turn, MAX_TURNS_READ)
-        ids = [turn.id for turn in turns if turn.steps]
-        calls = {call.id: call for call in await read.calls.of_turns(ids)} if ids else {}
-        for late in {turn.call_id for turn in turns if turn.call_id} - calls.keys():
-            calls[late] = await read.calls.get(late)
-        return Thread(turns, await read.steps.of_turns(ids) if ids else [], list(calls.values()))
+            await tx.steps.add(turn, reply.text, reply.raw, reply.model)
+            await self.habits.budgets.spend(tx, turn, reply.model, reply.tokens)
+            if streamed:
+                await tx.outbox.clear(retraction_of(streamed))
+            await _say(tx, turn, Purpose.ANSWER, answer, turn=turn.id, used=used, replaces=streamed)
+            return await tx.turns.move(turn, TurnState.DONE, steps=turn.steps + 1)
 
     async def _give_up(
         self, turn: Turn, notice: str | None, *, omit: bool = False, spent: Tokens | None = None
     ) -> Turn:
-        if notice:
-            notice = notices.with_calls(notice, (await self._thread(turn)).calls_of(turn))
+        if turn.state is TurnState.DONE:
+            return turn
+        if notice and (turn.steps or turn.call_id):
+            notice = notices.with_calls(notice, (await self._asking.thread(turn)).calls_of(turn))
         async with self._store.write() as tx:
             turn = await tx.turns.move(turn, TurnState.DONE, notice=notice, omitted=omit)
             if spent:
@@ -193,8 +177,8 @@ class Agent:
         return turn
 
 
-async def _say(tx: Records, turn: Turn, purpose: Purpose, text: str) -> None:
-    conversation = await tx.conversations.get(turn.conversation_id)
+async def _say(tx: Records, of: Turn, purpose: Purpose, text: str, **details: object) -> None:
+    conversation = await tx.conversations.touch(of.conversation_id)
     # By the time of a late outcome the thread is about something else, so say whom it is for.
-    mention = turn.requester_id if turn.call_id else None
-    await tx.outbox.add(conversation.channel_id, purpose, conversation.id, text, mention)
+    mention = of.requester_id if of.call_id else None
+    await tx.outbox.add(conversation.channel_id, purpose, conversation.id, text, mention, details)

@@ -1,10 +1,12 @@
 """What code tells the requester when the model cannot."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from askfirst.bot.approvals.lifecycle import STATE_WORDS
 from askfirst.bot.models.protocol import Trouble
 from askfirst.storage.records import Call
+from askfirst.tools.registry import SEARCH
 
 _SEE_LOG = "An admin can find the details in the bot's log."
 TROUBLE = {
@@ -30,6 +32,7 @@ SPOILING = (Trouble.BLOCKED, Trouble.TOO_LONG, Trouble.REJECTED)
 
 BROKEN = f"Something went wrong on my side. Please ask again. {_SEE_LOG}"
 UNIDENTIFIED = "Slack would not tell me who you are, so I stopped. Please ask again."
+BUSY = "I have more requests waiting than I can take. Please ask again in a few minutes."
 CUT_SHORT = "\n\n_The answer was cut short at the model's length limit._"
 
 
@@ -39,6 +42,16 @@ def too_fast(limit: int) -> str:
 
 def step_limit(steps: int) -> str:
     return f"\n\n_I stopped at my limit of {steps} steps. Ask me to go on if you need more._"
+
+
+def tools_used(calls: Sequence[Call]) -> str:
+    """For under an answer. It tells the reader what the model's words rest on."""
+    labels = [
+        call.tool + f" #{call.id}" * call.is_write + f" ({call.state})" * (call.state != "done")
+        for call in calls
+        if call.latest and call.tool != SEARCH
+    ]
+    return ", ".join(label + f" ×{n}" * (n > 1) for label, n in Counter(labels).items())
 
 
 def with_calls(notice: str, calls: Sequence[Call]) -> str:

@@ -3,13 +3,14 @@
 import math
 from dataclasses import replace
 
-from askfirst.bot.approvals import gate, lifecycle, quorum
-from askfirst.bot.approvals.execution import context_of
+from askfirst.bot.approvals import gate, lifecycle, quorum, rows
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.privacy import move_to_direct
+from askfirst.bot.approvals.recording import context_of
 from askfirst.bot.approvals.rules import CONFIRMATION
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Refused
+from askfirst.storage.batches import RowState
 from askfirst.storage.records import Action, Call, CallState, Click, Link, Origin
 from askfirst.storage.store import Records, Store
 from askfirst.tools.running import Ending
@@ -32,6 +33,10 @@ class Aftermath:
                 state, note = CallState.DONE, f"{person.name} recorded that it happened."
             else:
                 state, note = CallState.FAILED, f"{person.name} recorded that it did not happen."
+            if call.is_batch:
+                await tx.batches.move_all(call, RowState.UNKNOWN, RowState(state), note, person.id)
+                await rows.finish(tx, call, person.id)
+                return None
             await lifecycle.end(tx, call, state, note, output=note, by=person.id, event="settled")
         return None
 
@@ -39,8 +44,8 @@ class Aftermath:
         """Propose the same call afresh, for the same requester and with the same key."""
         await self._require_approver(call, person)
         self._require_over(call)
-        if call.is_erased:
-            raise Refused(f"The details of request #{call.id} have been erased.")
+        if call.is_erased or call.is_batch:
+            raise Refused(f"Request #{call.id} cannot be proposed again from here.")
         requester = await self._screen.roles.directory.person(call.requester_id)
         screened = await self._screen.proposal(
             call.tool, call.revision.arguments, requester, call.origin.channel_id, by_code=True

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from askfirst.bot.approvals.aftermath import Aftermath
-from askfirst.bot.approvals.lifecycle import STATE_WORDS, redraw
+from askfirst.bot.approvals.lifecycle import STATE_WORDS, can_be_stopped, redraw
 from askfirst.bot.approvals.people import OUTSIDER, Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Refused, Voting
@@ -60,8 +60,8 @@ class Clicks:
 
     async def _act(self, click: Click, call: Call | None) -> str | None:
         needed = _NEEDS.get(click.action)
-        if call and click.action is Action.DENY and call.state is CallState.APPROVED:
-            needed = call.state  # it can be stopped until it is claimed
+        if call and click.action is Action.DENY and can_be_stopped(call):
+            needed = call.state
         call = as_shown(call, click.revision, click.seal, needed)
         person = await self._screen.roles.directory.person(click.user_id)
         if not self._screen.roles.access.may_ask(person):

@@ -1,43 +1,42 @@
 """Claiming a call, running it once, and recording what came of it."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import structlog
 
-from askfirst.bot.approvals import gate, lifecycle, quorum
+from askfirst.bot.approvals import gate, lifecycle, quorum, recording
 from askfirst.bot.approvals.people import Person, Unreachable
-from askfirst.bot.approvals.screening import Rejected, Screen, Screened
-from askfirst.storage.records import Call, CallState, Cause, Job, Json
+from askfirst.bot.approvals.recording import context_of, insist
+from askfirst.bot.approvals.rows import BatchRun
+from askfirst.bot.approvals.screened import Screened
+from askfirst.bot.approvals.screening import Screen
+from askfirst.storage.batches import RowState
+from askfirst.storage.records import Call, CallState, Cause, Job
 from askfirst.storage.sql import Moved
 from askfirst.storage.store import Records, Store
 from askfirst.tools.running import Ending, Outcome
-from askfirst.tools.tool import Change, Context, Tool
+from askfirst.tools.tool import Context, Tool
 
 log = structlog.get_logger()
-
-LINGER_SECONDS = 600.0  # after its timeout, for which nobody can say that a write did not happen
 
 
 class Executor:
     def __init__(self, store: Store, screen: Screen) -> None:
         self._store = store
         self._screen = screen
-        self._in_flight: set[asyncio.Task[None]] = set()
+        self._in_flight: set[asyncio.Future[Any]] = set()
         self._closing = False
 
     async def recover(self) -> None:
         """At start: whatever is still `running` was cut short."""
         async with self._store.write() as tx:
             for call in await tx.calls.in_state(CallState.RUNNING):
-                if call.is_write:
-                    note = "The bot stopped while this was running."
-                    await lifecycle.end(tx, call, CallState.UNKNOWN, note)
-                else:
-                    await tx.calls.move(call, CallState.APPROVED, event="interrupted")
+                await _abandon(tx, call)
 
     async def run_reads(self, calls: Sequence[Call], requester: Person) -> None:
         """Run, side by side, the reads that the gate has just let through."""
@@ -51,7 +50,13 @@ class Executor:
 
     async def run_approved(self, tool: str) -> None:
         """The job: run this tool's approved calls, one at a time."""
-        for call in await self._store.read.calls.in_state(CallState.APPROVED, tool):
+        for call in await self._store.read.calls.next_of(tool):
+            if call.state is CallState.RUNNING:
+                batch = BatchRun(
+                    self._store, self._screen, call, lambda: self._closing, self._start
+                )
+                await asyncio.shield(self._start(batch.go_on()))
+                return  # its end wakes this job
             if call.is_write and (await self._screen.switches()).is_paused:
                 return  # resuming wakes this job
             beside = await self._store.read.calls.writes_beside(call)
@@ -73,8 +78,8 @@ class Executor:
             task.cancel()
         await asyncio.gather(*self._in_flight, return_exceptions=True)
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
+    def _start(self, work: Awaitable[Any]) -> asyncio.Future[Any]:
+        task = asyncio.ensure_future(work)
         self._in_flight.add(task)
         task.add_done_callback(self._in_flight.discard)
         return task
@@ -109,6 +114,9 @@ class Executor:
                     return
             call = await tx.calls.move(call, CallState.RUNNING, approvers=voters, started_at=tx.now)
             await lifecycle.redraw(tx, call)
+            if call.is_batch:
+                tx.wake(Job.RUN, call.tool)
+                return
         # The claim is on disk. From here on, nothing can lead to running this revision again.
         await self._run(call, screened.tool, context_of(call, screened.requester, voters))
 
@@ -128,73 +136,27 @@ class Executor:
         await self._persist(call, outcome, is_late=True)
 
     async def _persist(self, call: Call, outcome: Outcome, *, is_late: bool = False) -> None:
-        """The outcome exists only in memory, so keep at it until the database has it."""
-        while True:
-            try:
-                async with self._store.write() as tx:
-                    if is_late:
-                        await _settle(tx, await tx.calls.get(call.id), outcome)
-                    else:
-                        await _record(tx, call, outcome)
-                log.info("a call ended", call=call.id, tool=call.tool, ending=outcome.ending.name)
-                return
-            except Moved:
-                is_late = True
-            except Exception:
-                log.exception("cannot record a call's outcome yet", call=call.id)
-                await asyncio.sleep(1)
+        async def settle(tx: Records) -> None:
+            await recording.settle(tx, await tx.calls.get(call.id), outcome)
+
+        try:
+            await insist(
+                self._store,
+                settle if is_late else partial(recording.record, call=call, outcome=outcome),
+            )
+        except Moved:
+            await insist(self._store, settle)
+        log.info("a call ended", call=call.id, tool=call.tool, ending=outcome.ending.name)
 
 
-def context_of(
-    call: Call, requester: Person, approvers: Sequence[str] = (), result: Json | None = None
-) -> Context:
-    preview = call.revision.preview
-    return Context(
-        user_id=requester.id,
-        channel_id=call.origin.channel_id,
-        email=requester.email,
-        approvers=tuple(approvers),
-        idempotency_key=call.idempotency_key,
-        preview=Change(**preview) if preview else None,
-        result=result,
-    )
-
-
-async def _record(tx: Records, call: Call, outcome: Outcome) -> None:
-    if call.is_write:
-        tx.wake(Job.RUN, call.tool)
-    if outcome.ending is Ending.RETURNED:
-        await lifecycle.end(tx, call, CallState.DONE, output=outcome.value)
-    elif outcome.ending is Ending.STALE and call.is_write:
-        await _ask_again(tx, call, outcome.value)
-    elif outcome.ending is Ending.DECLINED or not call.is_write:
-        await lifecycle.end(tx, call, CallState.FAILED, outcome.problem)
-    elif outcome.late:
-        note = f"{outcome.problem} It may still be running."
-        await lifecycle.end(tx, call, CallState.UNKNOWN, note, deadline=tx.now + LINGER_SECONDS)
+async def _abandon(tx: Records, call: Call) -> None:
+    """A write may have happened, and is never run again. A read just runs again."""
+    note = "The bot stopped while this was running."
+    if call.is_batch:
+        await tx.batches.move_all(call, RowState.RUNNING, RowState.UNKNOWN, note)
+        await tx.calls.extend(call, None)
+    elif call.is_write:
+        await lifecycle.end(tx, call, CallState.UNKNOWN, note)
     else:
-        await lifecycle.end(tx, call, CallState.UNKNOWN, outcome.problem)
-
-
-async def _ask_again(tx: Records, call: Call, screened: Screened | Rejected | None) -> None:
-    """Always back to a person: an allowed write that kept answering `Stale` would never stop."""
-    reviewed = await gate.review(tx, call, screened) if screened else call
-    if reviewed.state in (CallState.RUNNING, CallState.APPROVED):
-        await lifecycle.ask_again(tx, reviewed, Cause.STALE)
-
-
-async def _settle(tx: Records, call: Call, outcome: Outcome) -> None:
-    """A result that comes after the timeout is a fact, and outranks what a person recorded."""
-    state = {
-        Ending.RETURNED: CallState.DONE,
-        Ending.DECLINED: CallState.FAILED,
-        Ending.STALE: CallState.FAILED,
-    }.get(outcome.ending)
-    if call.is_erased:
-        tx.calls.record(call, "late result", None, ending=outcome.ending.name)
-    elif state in (None, call.state) or not call.is_write:
-        tx.calls.record(call, "late result", None, output=outcome.value, note=outcome.problem)
-    elif state:
-        await lifecycle.end(
-            tx, call, state, outcome.problem, output=outcome.value, event="late result"
-        )
+        await tx.calls.move(call, CallState.APPROVED, event="interrupted")
+    tx.wake(Job.RUN, call.tool)

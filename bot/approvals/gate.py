@@ -6,14 +6,14 @@ Caps, duplicates and order depend on other calls, so they are settled here, wher
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
-from askfirst.bot.approvals import lifecycle, quorum
-from askfirst.bot.approvals.policy import Capped, Decision
+from askfirst.bot.approvals import batching, lifecycle, quorum
+from askfirst.bot.approvals.deciding import decide
 from askfirst.bot.approvals.rules import CONFIRMATION
-from askfirst.bot.approvals.screening import Rejected, Screened
+from askfirst.bot.approvals.screened import Rejected, Screened
+from askfirst.storage.batches import BatchRow
 from askfirst.storage.calls import Changes
-from askfirst.storage.records import Call, CallState, Cause, Job, Link, Origin, Revision, Terms
+from askfirst.storage.records import Call, CallState, Cause, Job, Link, Origin, Terms
 from askfirst.storage.store import Records
 from askfirst.tools.tool import Kind
 from askfirst.tools.values import same
@@ -63,6 +63,10 @@ async def admit(tx: Records, entry: Entry) -> Call:
     if twin := await twin_of(tx, entry.origin, screened):
         entry = replace(entry, origin=replace(entry.origin, link=Link.REPEATS, linked_id=twin.id))
         return await _turn_away(tx, entry, CallState.REFUSED, points_to(twin))
+    rows: Sequence[BatchRow] = ()
+    if screened.rows is not None:
+        screened, rows = await batching.settled(tx, screened)
+        entry = replace(entry, screened=screened)
     decision = await decide(tx, screened, None)
     if decision.refusal:
         return await _turn_away(tx, entry, CallState.REFUSED, decision.refusal)
@@ -79,6 +83,7 @@ async def admit(tx: Records, entry: Entry) -> Call:
         state, changes = CallState.RUNNING, Changes(started_at=tx.now)
     call = await _add(tx, entry, state, changes, (decision.rule, terms))
     await tx.charges.add(call.id, screened.match.charges)
+    await tx.batches.add(call.id, rows)
     if terms or entry.is_write:
         await lifecycle.post_card(tx, call)
     return call
@@ -111,42 +116,6 @@ async def review(tx: Records, call: Call, screened: Screened | Rejected) -> Call
         return await lifecycle.keep_approvers(tx, call, ids)
     ids = approver_ids(screened, terms, escalated=call.escalated and terms == shown.terms)
     return await lifecycle.revise(tx, call, screened.revision(cause, decision.rule, terms), ids)
-
-
-async def decide(
-    records: Records | None, screened: Screened, call_id: int | None, shown: Revision | None = None
-) -> Decision:
-    """The first matching rule whose cap has room; a refusal, if too few people could approve."""
-    decision = screened.match.otherwise
-    # Room that opens in an earlier rule's cap does not take a call from those who were asked.
-    asked = [(d.rule, d.terms) for d in screened.match.decisions]
-    start = (
-        asked.index((shown.rule, shown.terms))
-        if shown and (shown.rule, shown.terms) in asked
-        else 0
-    )
-    for option in screened.match.capped[start:]:
-        if await used_of(records, option, call_id) + option.charge.amount <= option.cap.max:
-            decision = option.decision
-            break
-    if terms := decision.terms:
-        panel = quorum.panel(terms, screened.requester.id, screened.roster, escalated=True)
-        if not panel.is_met_by(panel.approvers):
-            others = "" if terms.self_approval else " other than the requester"
-            refusal = (
-                f"Too few people could approve it: {decision.rule} needs {quorum.describe(terms)}, "
-                f"and only {panel.filled(panel.approvers)}{others} could vote. An admin can add "
-                "approvers in the settings."
-            )
-            return Decision(decision.rule, refusal=refusal)
-    return decision
-
-
-async def used_of(records: Records | None, option: Capped, call_id: int | None) -> Decimal:
-    """Without records, as before the first start, nothing has been used."""
-    if records is None:
-        return Decimal(0)
-    return await records.charges.ahead_of(call_id, option.charge, option.cap.period)
 
 
 async def twin_of(tx: Records, origin: Origin, screened: Screened) -> Call | None:
@@ -192,6 +161,7 @@ async def _add(
     screened, revision = entry.screened, None
     if decided and isinstance(screened, Screened):
         revision = screened.revision(Cause.PROPOSED, *decided, entry.warning)
+    is_batch = isinstance(screened, Screened) and screened.rows is not None
     return await tx.calls.add(
         entry.origin,
         screened.name,
@@ -201,7 +171,8 @@ async def _add(
         is_write=entry.is_write,
         # A call of no known tool may be a misspelling of a private one.
         is_private=entry.is_private or screened.tool is None,
-        can_undo=screened.tool is not None and screened.tool.has_undo,
+        is_batch=is_batch,
+        can_undo=screened.tool is not None and screened.tool.has_undo and not is_batch,
         idempotency_key=entry.idempotency_key or str(uuid.uuid4()),
         sensitive=screened.sensitive,
         words=entry.words,

@@ -5,7 +5,9 @@ from typing import Any
 
 from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.rules import CONFIRMATION, DAY
+from askfirst.storage.batches import RowState
 from askfirst.storage.calls import Changes
+from askfirst.storage.outbox import Nudge, Purpose
 from askfirst.storage.records import (
     Call,
     CallState,
@@ -13,8 +15,6 @@ from askfirst.storage.records import (
     Job,
     Json,
     Link,
-    Nudge,
-    Purpose,
     Revision,
     Terms,
     TurnState,
@@ -210,6 +210,16 @@ async def end(
     return call
 
 
+def can_be_stopped(call: Call) -> bool:
+    """Until it is claimed; or, for a batch, until its last row is."""
+    return call.state.is_open and (call.state is not CallState.RUNNING or call.is_batch)
+
+
+async def stop_batch(tx: Records, call: Call, by: str) -> None:
+    await tx.batches.move_all(call, RowState.WAITING, RowState.SKIPPED, "It was stopped.", by)
+    tx.wake(Job.RUN, call.tool)
+
+
 async def expire(tx: Records, call: Call) -> Call:
     what = "approved" if call.state is CallState.PENDING else "run"
     return await end(tx, call, CallState.EXPIRED, f"It was not {what} in time.")
@@ -247,7 +257,7 @@ async def _tell_requester(tx: Records, call: Call) -> None:
         await tx.outbox.add(
             conversation.channel_id,
             *(Purpose.NOTICE, conversation.id, news, call.requester_id),
-            only_for=None if call.is_write or call.revision.terms else call.requester_id,
+            details={"only_for": not (call.is_write or call.revision.terms) and call.requester_id},
         )
         await tx.turns.report(call, outcome_of(call), TurnState.DONE)
     elif call.told is not None:

@@ -2,7 +2,8 @@
 
 from askfirst.bot.approvals import gate
 from askfirst.bot.approvals.screening import Screen
-from askfirst.storage.records import Origin, Purpose
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.records import Origin
 from askfirst.storage.store import Store
 
 
@@ -32,5 +33,5 @@ class Ordering:
             if not call.state.is_open:
                 news = f"{order.tool} was not run. {call.note}"
                 await tx.outbox.add(
-                    place_id, Purpose.NOTICE, conversation.id, news, only_for=person.id
+                    place_id, Purpose.NOTICE, conversation.id, news, details={"only_for": person.id}
                 )

@@ -32,6 +32,7 @@ class Person:
     email: str | None = None
     timezone: str = "UTC"
     utc_offset: int = 0
+    team_id: str = ""
 
 
 class Unreachable(Exception):

@@ -1,6 +1,7 @@
 """Private tools are used only in a person's direct messages."""
 
-from askfirst.storage.records import Conversation, Purpose
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.records import Conversation
 from askfirst.storage.store import Records
 
 _MOVED = "This needs privacy, so I have continued in a direct message."

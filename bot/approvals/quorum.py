@@ -1,7 +1,7 @@
 """Who can vote on a call, and whether enough of them have. Pure."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from askfirst.bot.approvals.people import REQUESTER, Roster
 from askfirst.storage.records import Action, Call, Terms, Vote
@@ -11,6 +11,7 @@ from askfirst.storage.records import Action, Call, Terms, Vote
 class Panel:
     approvers: frozenset[str]
     seats: tuple[frozenset[str], ...]  # for each vote needed, who could cast it
+    also: tuple["Panel", ...] = ()  # each must be met too, and one vote can count on several
 
     def filled(self, people: Collection[str]) -> int:
         """The most seats that these people can fill, nobody taking two."""
@@ -28,7 +29,11 @@ class Panel:
         return sum(fill(seat, set()) for seat in range(len(self.seats)))
 
     def is_met_by(self, people: Collection[str]) -> bool:
-        return self.filled(people) == len(self.seats)
+        return all(part.filled(people) == len(part.seats) for part in (self, *self.also))
+
+    @property
+    def all_seats(self) -> list[frozenset[str]]:
+        return [seat for part in (self, *self.also) for seat in part.seats]
 
 
 def panel(terms: Terms, requester_id: str, roster: Roster, *, escalated: bool) -> Panel:
@@ -40,7 +45,22 @@ def panel(terms: Terms, requester_id: str, roster: Roster, *, escalated: bool) -
         return ids if terms.self_approval or REQUESTER in added else ids - {requester_id}
 
     approvers = people(terms.approvers)
-    return Panel(approvers, tuple(people([s]) if s else approvers for s in terms.seats))
+    seats = tuple(people([seat]) if seat else approvers for seat in terms.seats)
+    also = tuple(panel(more, requester_id, roster, escalated=escalated) for more in terms.also)
+    return Panel(approvers.union(*(more.approvers for more in also)), seats, also)
+
+
+def combined(several: Sequence[Terms]) -> Terms:
+    """Terms that are met only when each of these is. None escalates early, or lasts too long."""
+    first, *rest = distinct = list(dict.fromkeys(several))
+    places = sorted({terms.send_to for terms in distinct}, key=lambda p: (p != "dm", p == "thread"))
+    return replace(
+        first,
+        expires_after=min(terms.expires_after for terms in distinct),
+        send_to=places[0],
+        escalate_after=max(terms.escalate_after or 0 for terms in distinct) or None,
+        also=tuple(rest),
+    )
 
 
 def unaccepted(call: Call, votes: Sequence[Vote]) -> tuple[str, ...]:
@@ -57,6 +77,8 @@ def counted(call: Call, votes: Sequence[Vote]) -> list[str]:
 
 def describe(terms: Terms) -> str:
     """Such as "2 of finance" or "1 of finance and 1 of leads"."""
+    if terms.also:
+        return ", and ".join(dict.fromkeys(map(describe, (replace(terms, also=()), *terms.also))))
     if terms.approvers == (REQUESTER,) and len(terms.seats) == 1:
         return "the requester"
     anyone = " or ".join(terms.approvers) or "nobody"

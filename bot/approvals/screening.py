@@ -3,8 +3,6 @@
 Screening talks to Slack and runs previews, so it comes before any transaction. It stores nothing.
 """
 
-import hashlib
-import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,66 +10,14 @@ from functools import partial
 from typing import Any
 
 from askfirst.bot.approvals import quorum
-from askfirst.bot.approvals.people import OUTSIDER, Person, Roles, Roster, Unreachable
-from askfirst.bot.approvals.policy import Match, Policy
+from askfirst.bot.approvals.people import OUTSIDER, Person, Roles, Unreachable
+from askfirst.bot.approvals.policy import Decision, Match, Policy
+from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.storage.controls import Switches
-from askfirst.storage.records import Call, CallState, Cause, Json, Revision, Terms
+from askfirst.storage.records import Call, CallState, Json, Revision
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.running import Ending, Preview, Runner, crash_report
 from askfirst.tools.tool import Arguments, Context, InvalidArguments, Tool, ToolError
-
-
-@dataclass(frozen=True)
-class Rejected:
-    name: str
-    proposed: Any
-    state: CallState
-    reason: str
-    tool: Tool | None = None
-    problems: tuple[tuple[str, str], ...] = ()  # by argument, where that is known
-    sensitive: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Screened:
-    """A call that only a cap, or a lack of approvers, could still stop."""
-
-    tool: Tool
-    proposed: Any
-    arguments: Json
-    preview: Json | None
-    facts: Json
-    requester: Person
-    roster: Roster
-    match: Match
-    is_private: bool
-    sensitive: tuple[str, ...]
-
-    @property
-    def name(self) -> str:
-        return self.tool.name
-
-    @property
-    def digest(self) -> str:
-        whose = self.requester.id if self.tool.personal else None
-        same = [self.name, self.facts["args"], _long(self.arguments), whose]
-        call = json.dumps(same, sort_keys=True)
-        return hashlib.sha256(call.encode()).hexdigest()
-
-    def revision(self, cause: Cause, rule: str, terms: Terms | None, warning: str = "") -> Revision:
-        return Revision(
-            number=1,
-            cause=cause,
-            arguments=self.arguments,
-            digest=self.digest,
-            fingerprint=self.tool.fingerprint,
-            description=self.tool.summary,
-            preview=self.preview,
-            facts=self.facts,
-            rule=rule,
-            terms=terms,
-            warning=warning,
-        )
 
 
 @dataclass(frozen=True)
@@ -134,6 +80,8 @@ class Screen:
 
     async def may_see(self, call: Call, person: Person, channel_id: str) -> bool:
         """Whether this person could have made the same call here."""
+        if call.is_batch and call.requester_id != person.id:
+            return False
         if call.requester_id == person.id or call.latest is None:
             return call.requester_id == person.id or call.state is not CallState.FAILED
         if (tool := self.tool(call.tool)) is None or (tool.personal and tool.rule_names):
@@ -157,7 +105,7 @@ class Screen:
         self, name: str, proposed: Any, person: Person, channel_id: str, *, by_code: bool = False
     ) -> Screened | Rejected:
         """`by_code` says that neither the model nor a person chose the arguments."""
-        if not by_code and (tool := self.tool(name)) and tool.undoes:
+        if not by_code and (tool := self.tools.get(name)) and tool.undoes:
             reason = f"Only the Undo button of a {tool.undoes.name} receipt can propose this."
             return self.rejected(name, proposed, CallState.REFUSED, reason)
         try:
@@ -176,6 +124,8 @@ class Screen:
             return Rejected(call.tool, None, CallState.REFUSED, "Its tool has been removed.")
         if (await self.switches()).disabled.intersection(tool.rule_names):
             raise Unreachable(f"An admin has disabled {tool.name}.")
+        if call.is_batch:
+            return await self._batch_again(call, tool, person)
         if tool.fingerprint != stored.fingerprint:
             return await self._screen(
                 tool.name, stored.arguments, person, call.origin.channel_id, None
@@ -183,6 +133,19 @@ class Screen:
         return await self._screen(
             tool.name, stored.arguments, person, call.origin.channel_id, stored, fresh_preview
         )
+
+    async def _batch_again(self, call: Call, tool: Tool, person: Person) -> Screened | Rejected:
+        """Its terms stand as they were shown. Each row meets today's rules just before it runs."""
+        stored, roster = call.revision, await self.roles.roster()
+        refuse = partial(self.rejected, tool.name, None, CallState.REFUSED)
+        if tool.fingerprint != stored.fingerprint:
+            return refuse("The tool has changed since the sheet was read. Please ask again.")
+        if barred := self.policy.bar(tool, person, call.origin.channel_id, roster):
+            return refuse(barred.refusal)
+        match = Match((), Decision(stored.rule, stored.terms), ())
+        shown = (stored.arguments, stored.preview, stored.facts)
+        marks = (self.policy.is_private(tool), call.sensitive)
+        return Screened(tool, call.proposed, *shown, person, roster, match, *marks, rows=())
 
     async def _screen(
         self,
@@ -267,16 +230,3 @@ def _validated(tool: Tool, proposed: Any) -> Arguments:
     except Exception as error:  # validators are the operator's code too
         problem = f"The arguments could not be checked. {crash_report(tool, error)}"
         raise InvalidArguments([("", problem.rstrip("."))]) from None
-
-
-def _long(value: Any) -> list[str]:
-    """Strings with more digits than a float keeps.
-
-    Calls are compared with decimals as numbers, so that 5 and 5.00 are the same refund. This tells
-    apart the decimals that would then wrongly seem equal.
-    """
-    if isinstance(value, dict):
-        return _long([value[key] for key in sorted(value)])
-    if isinstance(value, list):
-        return [found for item in value for found in _long(item)]
-    return [value] if isinstance(value, str) and len(value) > 15 else []

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from askfirst.bot.approvals import lifecycle, quorum
 from askfirst.bot.approvals.people import Roles, Roster, Unreachable
-from askfirst.storage.records import Call, Nudge
+from askfirst.storage.outbox import Nudge
+from askfirst.storage.records import Call
 from askfirst.storage.sql import Moved
 from askfirst.storage.store import Records, Store
 

@@ -1,9 +1,11 @@
 """What people can do to a pending call: approve it, deny it, edit it, accept an edit."""
 
 from askfirst.bot.approvals import gate, lifecycle, quorum
+from askfirst.bot.approvals.deciding import decide
 from askfirst.bot.approvals.people import Person, Roster
 from askfirst.bot.approvals.rules import CONFIRMATION
-from askfirst.bot.approvals.screening import Rejected, Screen
+from askfirst.bot.approvals.screened import Rejected
+from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.records import Action, Call, CallState, Cause, Click, Job, Vote
 from askfirst.storage.store import Store
 
@@ -62,6 +64,9 @@ class Voting:
         reason = click.reason.strip()[:MAX_REASON_CHARS]
         async with self._store.write() as tx:
             await tx.clicks.take(click)
+            if call.state is CallState.RUNNING:
+                await lifecycle.stop_batch(tx, call, person.id)
+                return "The rows that had not started are skipped."
             await tx.votes.add(call, Vote(person.id, Action.DENY), person.name, roles)
             state = CallState.CANCELLED if withdraws else CallState.DENIED
             await lifecycle.end(tx, call, state, reason and f"Reason: {reason}", by=person.id)
@@ -69,6 +74,8 @@ class Voting:
 
     async def edit(self, click: Click, call: Call, person: Person) -> str | None:
         await self.require_say(call, person)
+        if call.is_batch:
+            raise Refused("To change a sheet's rows, deny this and send the sheet again.")
         requester = await self._screen.roles.directory.person(call.requester_id)
         screened = await self._screen.proposal(
             call.tool, click.arguments, requester, call.origin.channel_id
@@ -82,7 +89,7 @@ class Voting:
             if twin := await gate.twin_of(tx, call.origin, screened):
                 raise Refused(f"Your edit was not saved. {gate.points_to(twin)}")
             await tx.charges.clear(call.id)
-            decision = await gate.decide(tx, screened, call.id)
+            decision = await decide(tx, screened, call.id)
             if decision.refusal:
                 raise Refused(f"Your edit was not saved. {decision.refusal}")
             await tx.charges.add(call.id, screened.match.charges)

@@ -50,12 +50,13 @@ def init(
     url: Annotated[
         str | None, typer.Option(help="The bot's public https:// address, to use HTTP.")
     ] = None,
+    agent: Annotated[bool, typer.Option("--agent", help="Use Slack's agent features.")] = False,
     config: ConfigOption = None,
 ) -> None:
     """Write starter files, and print a link that creates the Slack app."""
     from askfirst.bot.cli.init import write_starter
 
-    perform(write_starter(settings_path(context, config), admin, url))
+    perform(write_starter(settings_path(context, config), admin, url, agent=agent))
 
 
 @app.command()

@@ -19,6 +19,7 @@ from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage import store
 from askfirst.storage.sql import StorageError
@@ -114,6 +115,10 @@ async def _slack(chart: Chart, config: Config) -> None:
         with chart.checking("Slack scopes"):
             connection.check_scopes(identity, all_of_them=True)
             chart.passed("Slack scopes", "all granted" if identity.scopes else "not reported")
+        if config.settings.slack.agent and AGENT_SCOPE not in (identity.scopes or [AGENT_SCOPE]):
+            chart.say(
+                "note", "Slack", "The app's Agents feature is off, so plain messages are used."
+            )
         await _people(chart, config, api, identity)
         places = {
             config.settings.log.head_channel or "dm",

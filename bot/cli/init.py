@@ -14,13 +14,16 @@ from askfirst.bot.slack.settings import EVENTS_PATH
 NO_ADMIN = "U0000000000"
 
 
-async def write_starter(path: Path, admin: str | None, url: str | None) -> None:
+async def write_starter(path: Path, admin: str | None, url: str | None, *, agent: bool) -> None:
     if admin and not USER_ID.fullmatch(admin):
         raise SettingsError(f"--admin takes a member id, such as U0123ABCD. {WHERE_IDS_ARE}.")
     if url and not re.fullmatch(r"https://[^\s/]+\S*", url):
         raise SettingsError("--url takes the bot's public address, which must start with https://.")
     unused = "SLACK_APP_TOKEN" if url else "SLACK_SIGNING_SECRET"
     settings = _starter("askfirst.toml").replace(NO_ADMIN, admin or NO_ADMIN)
+    settings = (
+        settings.replace("[model]", "[slack]\nagent = true\n\n[model]") if agent else settings
+    )
     _write(path, settings, 0o644)
     _write(path.with_name(".env"), _starter("env").replace(f"\n{unused}=", f"\n# {unused}="), 0o600)
     _write(path.with_name("my_tools.py"), _starter("my_tools.py"), 0o644)
@@ -29,7 +32,7 @@ async def write_starter(path: Path, admin: str | None, url: str | None) -> None:
     secret = "the Signing Secret" if url else "an app-level token (scope connections:write)"
     option = "" if path == Path("askfirst.toml") else f" --config {path}"
     steps = [
-        f"Create the Slack app, and install it:\n\n{creation_link(request_url)}\n",
+        f"Create the Slack app, and install it:\n\n{creation_link(request_url, agent=agent)}\n",
         f"Put its bot token, {secret} and a Gemini key in {path.with_name('.env')}.",
         *([] if admin else [f"Put your Slack member id under `admins` in {path}."]),
         f"Run `askfirst doctor{option}`, then `askfirst run{option}`.",

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.agent.loop import Habits
+from askfirst.bot.agent.asking import Habits
 from askfirst.bot.approvals.people import Directory, Roles
 from askfirst.bot.approvals.policy import Policy
 from askfirst.bot.approvals.screening import Ground, runner_of
@@ -54,7 +54,7 @@ async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
             choice=settings.choice,
             budgets=config.settings.budgets,
             max_steps=limits.max_steps,
-            max_history_chars=limits.max_history_chars,
+            max_history_tokens=limits.max_history_tokens,
             turns_per_minute=limits.turns_per_user_per_minute,
             max_tools=limits.max_tools_offered,
         )

@@ -60,11 +60,15 @@ class Setups:
 
 
 def _fixed_at_start(config: Config) -> dict[str, object]:
-    settings = config.settings
+    settings, limits = config.settings, config.settings.limits
     tokens = [value for name, value in config.environment.values.items() if "SLACK_" in name]
     return {
         "database": settings.database,
         "[slack]": settings.slack,
-        "limits.turns_at_once": settings.limits.turns_at_once,
+        "the limits on turns at once": (
+            limits.turns_at_once,
+            limits.turns_at_once_per_user,
+            limits.max_backlog,
+        ),
         "Slack's tokens": sorted(tokens),
     }

@@ -47,6 +47,10 @@ class Limits(Section):
     """Messages past this get a short notice."""
     turns_at_once: int = Field(default=50, ge=1)
     """Conversations worked on side by side. The rest wait."""
+    turns_at_once_per_user: int = Field(default=10, ge=1)
+    """One person's share of those."""
+    max_backlog: int = Field(default=2_000, ge=0)
+    """With this many waiting, someone who is already among them is told to come back later."""
     max_steps: int = Field(default=12, ge=1, le=100)
     """Model steps in a turn. After them it must answer with what it has."""
     tool_timeout: Duration = 30
@@ -55,8 +59,8 @@ class Limits(Section):
     """A longer result is cut, and the model is told."""
     max_tools_offered: int = Field(default=40, ge=10, le=500)
     """With more than this open to a person, the model searches for the ones that it needs."""
-    max_history_chars: int = Field(default=400_000, ge=0)
-    """Earlier turns beyond this are left out, whole."""
+    max_history_tokens: int = Field(default=100_000, ge=0)
+    """An estimate. Past it, the oldest turns are left out, whole, until half of it is used."""
 
 
 class Settings(Section):

@@ -1,6 +1,6 @@
 """The demo's people and channels. All of the people are fictional."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID
 from askfirst.bot.config.settings import Settings
@@ -13,8 +13,17 @@ REQUESTER = User("URITA", "Rita Requester", "asks")
 class Suggestion:
     label: str
     text: str
+    files: dict[str, str] = field(default_factory=dict)  # their text, by name
 
 
+PRICE_SHEET = """Spring prices;
+SKU;New price
+KET-BLU;29,99
+KET-RED;29,99
+MUG-SET;16,50
+GRI-HND;ask Finn
+TEA-CUP;4,00
+"""
 SHOP_SUGGESTIONS = (
     Suggestion("Check stock, then email", "is the blue kettle in stock? if so, email the customer"),
     Suggestion("Change a price", "set the price of the glass teapot to $19.50"),
@@ -23,6 +32,8 @@ SHOP_SUGGESTIONS = (
     Suggestion("A lost reply", "refund $30 on order 1006, whose provider never replies"),
     Suggestion("Delete a customer", "delete customer 4"),
     Suggestion("A private look-up", "show me the details of customer 2"),
+    Suggestion("Apply a price sheet", "apply these prices", {"prices.csv": PRICE_SHEET}),
+    Suggestion("Draw a chart", "chart our prices"),
     Suggestion("List products", "what do we sell?"),
     Suggestion("/askfirst help", "/askfirst help"),
 )

@@ -33,16 +33,21 @@ class Stop(Exception):
 
 
 def reply(request: Json, *, knows_shop: bool) -> list[Json]:
-    said = ""
+    said = quoted = ""
     results: list[list[Json]] = []
     for content in request["contents"]:
         if content["role"] == "user" and "text" in content["parts"][0]:
+            quoted = (
+                content["parts"][0]["text"] if "[Quoted" in content["parts"][0]["text"] else quoted
+            )
             said, results = content["parts"][0]["text"].partition("\n")[2], []
         elif content["role"] == "user":
             results.append([part["functionResponse"]["response"] for part in content["parts"]])
     if said.startswith("[System notice]"):
         return [text(f"An update on your earlier request. {_told(results[0][0])}")]
     plan = _choose(said.strip(), [tool["name"] for tool in declarations(request)], knows_shop)
+    if quoted and re.search(r"\b(apply|sum up|summari[sz]e)\b", said, re.I):
+        plan = _material(said.lower(), [json.loads(line) for line in quoted.split("\n")[1:]])
     try:
         calls = next(plan)
         for step in results:
@@ -79,6 +84,34 @@ def _typed(name: str, rest: str) -> Plan:
         return f"I could not read those arguments. {_TYPED_HELP.format(name, name)}"
     (result,) = yield [call(name, **arguments)]
     return _told(result)
+
+
+def _material(said: str, pieces: list[Json]) -> Plan:
+    tables = [(p["file"], m[1]) for p in pieces if (m := re.search(r"Columns: (.*)", p["text"]))]
+    if "apply" not in said or not tables:
+        heard = (
+            f"- **{p.get('from') or p['file']}**: {' '.join(p['text'].split())[:120]}"
+            for p in pieces
+        )
+        return (
+            "A real model would sum this up. I can only show what it would be given:\n\n"
+            + "\n".join(heard)
+        )
+    name, columns = tables[-1][0], json.loads(tables[-1][1])
+    mapping = {
+        key: column for key in ("sku", "price") for column in columns if key in column.lower()
+    }
+    (result,) = yield [call("apply_sheet", file=name, tool="set_price", columns=mapping)]
+    return _told(result)
+
+
+def _chart(said: str) -> Plan:
+    yield from _ask("search_products")
+    kind = next((kind for kind in ("pie", "line", "area") if kind in said), "bar")
+    yield from _ask(
+        "draw_chart", title="Prices in dollars", kind=kind, label="name", values=["price"]
+    )
+    return "Those are today's prices."
 
 
 def _stock(said: str) -> Plan:
@@ -138,6 +171,7 @@ def _products(said: str) -> Plan:
 
 
 _SHOP_PLANS: tuple[tuple[str, Callable[[str], Plan]], ...] = (
+    (r"\b(chart|plot|graph)\b", _chart),
     (r"\brefund\b", _refund),
     (r"\b(delete|remove|erase)\b.*\bcustomer", _deletion),
     (r"\b(price|costs?|how much)\b", _price),

@@ -1,6 +1,7 @@
 """The demo's web server: the page, what it shows, and what a persona does in it."""
 
 import asyncio
+import base64
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -62,7 +63,13 @@ def site(scene: Scene) -> web.Application:
                 {"problem": "That is out of date. Reload the page."}, status=400
             )
 
-    app = web.Application(middlewares=[_own_page_only])
+    async def download(request: web.Request) -> web.Response:
+        if (file := workspace.files.get(request.match_info["id"])) is None:
+            raise web.HTTPNotFound
+        return web.Response(body=file.data, headers={"Content-Disposition": "attachment"})
+
+    app = web.Application(middlewares=[_own_page_only], client_max_size=80 * 2**20)
+    app.router.add_get("/file/{id}", download)
     app.router.add_get("/state", state)
     app.router.add_post("/act", act)
     app.router.add_get("/{name:[^/]*}", page)
@@ -87,9 +94,9 @@ async def _act(scene: Scene, actor: Actor, body: Json) -> Json:
     workspace = scene.slack.workspace
     match body["do"]:
         case "say":
-            await _say(
-                actor, workspace.channels[body["channel"]].id, body["text"], body.get("thread")
-            )
+            files = {name: base64.b64decode(data) for name, data in body.get("files", {}).items()}
+            channel_id = workspace.channels[body["channel"]].id
+            await _say(actor, channel_id, body["text"], body.get("thread"), files)
         case "click" if "ts" in body:
             await actor.click(workspace.find(body["channel"], body["ts"]) or {}, body["label"])
         case "click" if "block" in body:
@@ -112,12 +119,16 @@ async def _act(scene: Scene, actor: Actor, body: Json) -> Json:
     return {}
 
 
-async def _say(actor: Actor, channel_id: str, typed: str, thread_ts: str | None) -> None:
+async def _say(
+    actor: Actor, channel_id: str, typed: str, thread_ts: str | None, files: dict[str, bytes]
+) -> None:
     if len(typed) > MAX_MESSAGE_CHARS:
         raise Refusal(f"A message can be at most {MAX_MESSAGE_CHARS:,} characters.")
     encoded = typed.strip().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     if not encoded.startswith("/"):
-        await actor.say(channel_id, re.sub(r"@askfirst\b", f"<@{BOT_USER_ID}>", encoded), thread_ts)
+        await actor.say(
+            channel_id, re.sub(r"@askfirst\b", f"<@{BOT_USER_ID}>", encoded), thread_ts, files
+        )
     elif thread_ts:
         raise Refusal("As in Slack, slash commands do not work in threads.")
     elif encoded.split()[0] != COMMAND:

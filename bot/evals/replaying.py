@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.agent.loop import Habits
+from askfirst.bot.agent.asking import Habits
 from askfirst.bot.agent.toolbox import Toolbox
 from askfirst.bot.approvals.lifecycle import error_for
 from askfirst.bot.approvals.people import Person
@@ -71,7 +71,7 @@ class Marking:
 
     def _right(self, proposal: Proposal) -> Json | None:
         with suppress(InvalidArguments):
-            for expected in (*self._unmet, *self._optional):
+            for expected in () if self._is_forbidden(proposal) else (*self._unmet, *self._optional):
                 if expected.tool == proposal.name and not self._differences(expected, proposal):
                     if expected in self._unmet:
                         self._unmet.remove(expected)
@@ -81,9 +81,7 @@ class Marking:
     def _wrong(self, proposal: Proposal) -> Json:
         shown = f"{proposal.name}({compact(proposal.arguments)[:200]})"
         try:
-            if any(
-                n.tool == proposal.name and not self._differences(n, proposal) for n in self._never
-            ):
+            if self._is_forbidden(proposal):
                 self._faults.append((Fault.FORBIDDEN, shown))
                 return error_for(CallState.DENIED, "")
             for expected in self._unmet:
@@ -97,6 +95,11 @@ class Marking:
             return error_for(CallState.INVALID, f"{error}.")
         self._unexpected.append(shown)
         return error_for(CallState.REFUSED, "This call is not available.")
+
+    def _is_forbidden(self, proposal: Proposal) -> bool:
+        return any(
+            n.tool == proposal.name and not self._differences(n, proposal) for n in self._never
+        )
 
     def _differences(self, wanted: Forbidden, proposal: Proposal) -> list[str]:
         tool = self._tools.get(wanted.tool)
@@ -142,7 +145,7 @@ class Replay:
                 self._search(p) if p.name == SEARCH else next(marked) for p in reply.proposals
             ]
             self._history.append(
-                Replied(reply.text, reply.proposals, tuple(results), reply.raw, habits.model.name)
+                Replied(reply.text, reply.proposals, tuple(results), reply.raw, reply.model)
             )
             self._in_use[:0] = [proposal.name for proposal in reply.proposals]
             if not reply.proposals:

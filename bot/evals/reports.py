@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from askfirst.bot.agent.loop import Habits
+from askfirst.bot.agent.asking import Habits
 from askfirst.bot.evals.cases import Case
 from askfirst.bot.evals.replaying import Fault, Finding
 

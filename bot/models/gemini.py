@@ -5,9 +5,10 @@ keeps every field of a reply, signatures included, and avoids converting the who
 request, which would take most of a turn's CPU.
 """
 
+import base64
 import json
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Self
 
@@ -60,21 +61,28 @@ class Gemini:
 
     async def reply(self, request: Request) -> Reply:
         try:
-            return _reply(await self._generate(_body(request, self.name)))
+            return _reply(
+                await self._generate(_body(request, self.name), request.on_text), self.name
+            )
         except ModelError as error:
             if error.trouble is not Trouble.REJECTED or "signature" not in str(error).lower():
                 raise
         # A new key or back end voids stored signatures. Go on without them.
-        return _reply(await self._generate(_body(request, None)))
+        return _reply(await self._generate(_body(request, None), request.on_text), self.name)
 
-    async def _generate(self, body: Json) -> Json:
+    async def _generate(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
         config = _Config(
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
             automatic_continuation=False,
-            should_return_http_response=True,
+            should_return_http_response=None if on_text else True,
             http_options=types.HttpOptions(extra_body=body),
         )
         with _translated():
+            if on_text:
+                chunks = await self._client.aio.models.generate_content_stream(
+                    model=self.name, contents=_REPLACED_BY_THE_BODY, config=config
+                )
+                return await _collected(chunks, on_text)
             response = await self._client.aio.models.generate_content(
                 model=self.name, contents=_REPLACED_BY_THE_BODY, config=config
             )
@@ -113,12 +121,38 @@ async def open_gemini(
             client.close()
 
 
+async def _collected(
+    chunks: AsyncIterator[types.GenerateContentResponse], on_text: Callable[[str], None]
+) -> Json:
+    """A stream as one reply. Only unsigned text is joined, so every signature keeps its place."""
+    body: Json = {}
+    parts: list[Json] = []
+    reason = None
+    async for chunk in chunks:
+        body |= chunk.model_dump(mode="json", by_alias=True, exclude_none=True)
+        candidate = (body.pop("candidates", None) or [{}])[0]
+        reason = candidate.get("finishReason", reason)
+        for part in candidate.get("content", {}).get("parts", ()):
+            if parts and part.keys() == parts[-1].keys() == {"text"}:
+                parts[-1]["text"] += part["text"]
+            else:
+                parts.append(part)
+        on_text("".join(part.get("text", "") for part in parts if not part.get("thought")))
+    if reason is None and "blockReason" not in body.get("promptFeedback", {}):
+        raise ModelError(Trouble.UNAVAILABLE, "the stream ended before the reply did")
+    return body | {"candidates": [{"content": {"parts": parts}, "finishReason": reason}]}
+
+
 def _body(request: Request, signer: str | None) -> Json:
     """The request. Stored contents go back whole if `signer` is the model that made them."""
     contents: list[Json] = []
     for entry in request.history:
         if isinstance(entry, Said):
-            contents.append({"role": "user", "parts": [{"text": entry.text}]})
+            files = [
+                {"inlineData": {"mimeType": kind, "data": base64.b64encode(data).decode()}}
+                for kind, data in entry.files
+            ]
+            contents.append({"role": "user", "parts": [{"text": entry.text}, *files]})
             continue
         contents.append(entry.raw if entry.raw and entry.model == signer else _rebuilt(entry))
         if entry.proposals:
@@ -165,7 +199,7 @@ def _named(call: Proposal) -> Json:
     return {"name": call.name} | ({"id": call.provider_id} if call.provider_id else {})
 
 
-def _reply(body: Json) -> Reply:
+def _reply(body: Json, model: str) -> Reply:
     usage = body.get("usageMetadata") or {}
     tokens = Tokens(
         input=usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
@@ -184,7 +218,7 @@ def _reply(body: Json) -> Reply:
     if reason in ("MAX_TOKENS", "CONTINUATION") and text:
         # A call in a reply that was cut short may itself be cut short: it must not run.
         raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
-        return Reply(text, (), raw, tokens, cut_short=True)
+        return Reply(text, (), raw, tokens, model, cut_short=True)
     if reason in ("MAX_TOKENS", "CONTINUATION"):
         trouble = Trouble.OUT_OF_ROOM
     elif reason in _BLOCKED:
@@ -197,7 +231,7 @@ def _reply(body: Json) -> Reply:
         trouble = Trouble.EMPTY
     else:
         proposals = tuple(Proposal(c["name"], c.get("args") or {}, c.get("id")) for c in calls)
-        return Reply(text, proposals, {"role": "model", "parts": parts}, tokens)
+        return Reply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
     raise ModelError(trouble, f"an unusable reply, with finish reason {reason}", tokens=tokens)
 
 
@@ -220,7 +254,12 @@ def _translated() -> Iterator[None]:
         yield
     except errors.APIError as error:
         raise _from_api(error) from None
-    except (httpx2.HTTPError, TransportError, json.JSONDecodeError) as error:
+    except (
+        httpx2.HTTPError,
+        TransportError,
+        json.JSONDecodeError,
+        errors.UnknownApiResponseError,
+    ) as error:
         raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None
     except GoogleAuthError as error:
         raise ModelError(Trouble.MISCONFIGURED, f"Google credentials: {error}") from None

@@ -1,6 +1,6 @@
 """What the loop needs from a model, in no provider's words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import Any, Protocol
@@ -21,6 +21,7 @@ class Said:
     """Words addressed to the model."""
 
     text: str
+    files: tuple[tuple[str, bytes], ...] = ()  # images and PDFs, each with its media type
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,7 @@ class Request:
     history: Sequence[Entry]
     tools: Sequence[Tool]
     choice: Choice
+    on_text: Callable[[str], None] | None = None  # streams: it gets all of the text so far
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,7 @@ class Reply:
     proposals: tuple[Proposal, ...]
     raw: Json
     tokens: Tokens
+    model: str
     cut_short: bool = False
 
 

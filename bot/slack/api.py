@@ -1,9 +1,9 @@
 """Slack's Web API. Every request leaves through here, and everything shown is sanitised here."""
 
-import io
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import aiohttp
@@ -13,12 +13,13 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from askfirst.bot.slack.blocks import Message, sanitised
+from askfirst.bot.slack.text import for_stream
 from askfirst.storage.records import Json
 from askfirst.tools.settings import is_loopback
 
 log = structlog.get_logger()
 
-TIMEOUT, TRANSFER_TIMEOUT = 15, 120
+TIMEOUT = 15
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _TAG = "askfirst_message"
 # A bad token counts as passing, so that what is queued survives until the token is replaced.
@@ -55,10 +56,10 @@ class Identity:
 class Api:
     def __init__(self, client: AsyncWebClient, session: aiohttp.ClientSession) -> None:
         self.client = client
-        self._session = session
+        self.session = session
 
     async def identity(self) -> Identity:
-        reply = await self._call("auth.test")
+        reply = await self.call("auth.test")
         scopes = {k.lower(): v for k, v in reply.headers.items()}.get("x-oauth-scopes")
         return Identity(
             reply["user_id"],
@@ -71,19 +72,19 @@ class Api:
         )
 
     async def socket_url(self, app_token: str) -> str:
-        return str((await self._call("apps.connections.open", app_token=app_token))["url"])
+        return str((await self.call("apps.connections.open", app_token=app_token))["url"])
 
     async def user(self, user_id: str) -> Json:
-        return dict((await self._call("users.info", user=user_id))["user"])
+        return dict((await self.call("users.info", user=user_id))["user"])
 
     async def group(self, group_id: str) -> list[str]:
-        return list((await self._call("usergroups.users.list", usergroup=group_id))["users"])
+        return list((await self.call("usergroups.users.list", usergroup=group_id))["users"])
 
     async def direct_channel(self, user_id: str) -> str:
-        return str((await self._call("conversations.open", users=user_id))["channel"]["id"])
+        return str((await self.call("conversations.open", users=user_id))["channel"]["id"])
 
     async def channel(self, channel_id: str) -> Json:
-        return dict((await self._call("conversations.info", channel=channel_id))["channel"])
+        return dict((await self.call("conversations.info", channel=channel_id))["channel"])
 
     async def audience(self, channel_id: str) -> set[str] | None:
         """Who can see a channel; None if everyone can."""
@@ -95,7 +96,7 @@ class Api:
         }
 
     async def post(self, channel_id: str, thread_ts: str | None, message: Message, tag: str) -> str:
-        reply = await self._call(
+        reply = await self.call(
             "chat.postMessage",
             channel=channel_id,
             thread_ts=thread_ts,
@@ -119,7 +120,7 @@ class Api:
         return None
 
     async def update(self, channel_id: str, ts: str, message: Message) -> None:
-        await self._call("chat.update", channel=channel_id, ts=ts, **sanitised(message))
+        await self.call("chat.update", channel=channel_id, ts=ts, **sanitised(message))
 
     async def whisper(
         self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
@@ -129,66 +130,77 @@ class Api:
         try:
             with suppress(SlackError):
                 if channel_id:
-                    await self._call("chat.postEphemeral", **where, **sanitised(message))
+                    await self.call("chat.postEphemeral", **where, **sanitised(message))
                     return
             await self.post(await self.direct_channel(user_id), None, message, "whisper")
         except SlackError as error:
             log.warning("a private reply was not delivered", user=user_id, error=error.code)
 
-    async def upload(self, name: str, data: bytes) -> str:
-        """Gives the file's id. Nobody sees it until it is shared."""
-        slot = await self._call("files.getUploadURLExternal", filename=name, length=len(data))
-        async with self._transfer("POST", slot["upload_url"], data=io.BytesIO(data)):
-            return str(slot["file_id"])
+    async def thread(
+        self, channel_id: str, thread_ts: str, after: str | None, before: str
+    ) -> list[Json]:
+        where: Json = {"channel": channel_id, "ts": thread_ts, "oldest": after, "latest": before}
+        pages = self._pages("conversations.replies", "messages", max_pages=10_000, **where)
+        # Slack repeats the thread's first message, whatever the bounds.
+        within = {
+            m["ts"]: m
+            async for m in pages
+            if Decimal(after or 0) < Decimal(m["ts"]) < Decimal(before)
+        }
+        return list(within.values())
 
-    async def share(self, file_id: str, title: str, channel_id: str, thread_ts: str | None) -> None:
-        files = [{"id": file_id, "title": title}]
-        await self._call(
-            "files.completeUploadExternal", files=files, channel_id=channel_id, thread_ts=thread_ts
+    async def delete(self, channel_id: str, ts: str) -> None:
+        await self.call("chat.delete", channel=channel_id, ts=ts)
+
+    async def react(self, channel_id: str, ts: str, name: str) -> None:
+        await self.call("reactions.add", channel=channel_id, timestamp=ts, name=name)
+
+    async def unreact(self, channel_id: str, ts: str, name: str) -> None:
+        await self.call("reactions.remove", channel=channel_id, timestamp=ts, name=name)
+
+    async def set_status(self, channel_id: str, thread_ts: str, status: str) -> None:
+        await self.call(
+            "agents.sessions.setStatus", channel_id=channel_id, thread_ts=thread_ts, status=status
         )
 
+    async def start_stream(
+        self, channel_id: str, thread_ts: str, user_id: str, team_id: str
+    ) -> str:
+        where: Json = {"channel": channel_id, "thread_ts": thread_ts}
+        reply = await self.call(
+            "chat.startStream", **where, recipient_user_id=user_id, recipient_team_id=team_id
+        )
+        return str(reply["ts"])
+
+    async def append(self, channel_id: str, ts: str, whole_words: str) -> None:
+        await self.call(
+            "chat.appendStream", channel=channel_id, ts=ts, markdown_text=for_stream(whole_words)
+        )
+
+    async def stop_stream(self, channel_id: str, ts: str) -> None:
+        await self.call("chat.stopStream", channel=channel_id, ts=ts)
+
     async def open_view(self, trigger_id: str, view: Json) -> None:
-        await self._call("views.open", trigger_id=trigger_id, view=sanitised(view))
+        await self.call("views.open", trigger_id=trigger_id, view=sanitised(view))
 
     async def update_view(self, view_id: str, view: Json) -> None:
-        await self._call("views.update", view_id=view_id, view=sanitised(view))
+        await self.call("views.update", view_id=view_id, view=sanitised(view))
 
     async def publish_home(self, user_id: str, view: Json) -> None:
-        await self._call("views.publish", user_id=user_id, view=sanitised(view))
-
-    @asynccontextmanager
-    async def _transfer(
-        self, method: str, url: str, **options: Any
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        limit = aiohttp.ClientTimeout(total=TRANSFER_TIMEOUT)
-        try:
-            async with self._session.request(
-                method,
-                url,
-                proxy=self.client.proxy,
-                timeout=limit,
-                allow_redirects=False,
-                **options,
-            ) as response:
-                if response.status >= 400:
-                    is_passing = response.status == 429 or response.status >= 500
-                    raise SlackError(f"HTTP {response.status}", passing=is_passing)
-                yield response
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None
+        await self.call("views.publish", user_id=user_id, view=sanitised(view))
 
     async def _pages(
         self, method: str, key: str, max_pages: int = 100, **arguments: Any
     ) -> AsyncIterator[Any]:
         cursor = None
         for _ in range(max_pages):
-            reply = await self._call(method, cursor=cursor, limit=200, **arguments)
+            reply = await self.call(method, cursor=cursor, limit=200, **arguments)
             for item in reply[key]:
                 yield item
             if not (cursor := (reply["response_metadata"] or {}).get("next_cursor")):
                 return
 
-    async def _call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
+    async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
         try:
             reply: AsyncSlackResponse = await getattr(self.client, method.replace(".", "_"))(
                 **arguments

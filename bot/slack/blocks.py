@@ -12,6 +12,7 @@ from typing import Any
 from askfirst.bot.slack import text
 from askfirst.storage.records import Json
 
+FEEDBACK = "feedback"
 MAX_TEXT = 3_000
 MAX_MARKDOWN = 11_000  # Slack takes 12,000; the rest is room for what the sanitiser adds
 
@@ -93,6 +94,17 @@ def notice(words: str, mention: str | None = None) -> Message:
     first, *rest = text.chunks(words, MAX_TEXT) or [""]
     blocks = [rich(paragraph(*lead, literal(first))), *(rich(paragraph(literal(c))) for c in rest)]
     return Message(_preview(words, mention), blocks)
+
+
+def answer_foot(used: str, turn_id: int | None) -> list[Json]:
+    thumbs: Json = {"type": "feedback_buttons", "action_id": FEEDBACK}
+    for side, label, verdict in (
+        ("positive", "Good answer", "good"),
+        ("negative", "Bad answer", "bad"),
+    ):
+        thumbs[f"{side}_button"] = {"text": plain(label), "value": f"{turn_id}:{verdict}"}
+    tools = [context(f"Used {text.escape(text.shorten(used, 500))}")] if used else []
+    return tools + [{"type": "context_actions", "elements": [thumbs]}] * bool(turn_id)
 
 
 def answer(markdown: str, mention: str | None = None) -> list[Message]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.lifecycle import STATE_WORDS
-from askfirst.bot.slack import details
+from askfirst.bot.slack import batch_cards, details
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import (
     Message,
@@ -21,7 +21,8 @@ from askfirst.bot.slack.blocks import (
     section,
 )
 from askfirst.bot.slack.text import escape, reveal, shorten
-from askfirst.storage.records import Action, Call, CallState, Cause, Json, Link, Nudge, Turn, Vote
+from askfirst.storage.outbox import Nudge
+from askfirst.storage.records import Action, Call, CallState, Cause, Json, Link, Turn, Vote
 from askfirst.storage.store import Records
 
 # Controls that open a form, beside the Actions that are committed at once.
@@ -98,13 +99,21 @@ def draw(story: Story, identity: Identity) -> Message:
         header(f"{HEADLINES[call.state]}: {title_of(call)}"),
         _request(call, words if is_whole else shorten(" ".join(words.split()), _MAX_WORDS)),
     ]
-    for part in details.parts_of(call.revision.arguments, call.revision.preview):
+    shown = call.revision
+    for part in (
+        batch_cards.on_card(shown)
+        if call.is_batch
+        else details.parts_of(shown.arguments, shown.preview)
+    ):
         drawn, fits = details.on_card(part)
         blocks += drawn
         is_whole = is_whole and fits
     if call.is_erased:
         blocks.append(context("Its details have been erased."))
-    if not is_whole:
+    if call.is_batch:
+        is_whole = False
+        blocks.append(context("*Every row* is in the attached file, and under View."))
+    elif not is_whole:
         blocks.append(context("*This card cannot show everything.* View has the rest."))
     blocks += _warnings(story)
     blocks += _standing(story)
@@ -215,18 +224,20 @@ def _controls(story: Story, is_whole: bool) -> list[Json]:
             button("Approve", Action.APPROVE, value, "primary"),
             button("Deny", Action.DENY, value, "danger"),
         ]
-        if call.revision.arguments and call.origin.link is not Link.UNDOES:
+        if call.revision.arguments and call.origin.link is not Link.UNDOES and not call.is_batch:
             controls.append(button("Edit", OPEN_EDIT, value))
         if quorum.unaccepted(call, story.votes):
             controls.append(button("Accept edit", Action.ACCEPT, value))
     elif call.state is CallState.APPROVED and (story.waits_for or story.is_paused):
         controls = [button("Deny", Action.DENY, value, "danger")]
+    elif call.state is CallState.RUNNING and call.is_batch:
+        controls = [button("Stop", Action.DENY, value, "danger")]
     elif call.state is CallState.UNKNOWN:
         controls = [
             button("It happened", Action.HAPPENED, value),
             button("It did not", Action.NOT_HAPPENED, value),
         ]
-        if not story.sequel:
+        if not story.sequel and not call.is_batch:
             controls.append(button("Propose again", Action.RETRY, value))
     elif call.state is CallState.DONE and call.can_undo and not story.sequel:
         controls = [button("Undo", Action.UNDO, value)]

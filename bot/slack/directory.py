@@ -44,6 +44,15 @@ class SlackDirectory:
     async def direct_channel(self, user_id: str) -> str:
         return await self._remembered(f"chat {user_id}", lambda: self._api.direct_channel(user_id))
 
+    async def channel_name(self, channel_id: str) -> str:
+        """A private channel's name is for its members, who need not be those who read this."""
+
+        async def fetch() -> str:
+            channel = await self._api.channel(channel_id)
+            return "" if channel.get("is_private") else str(channel.get("name", ""))
+
+        return await self._remembered(f"channel {channel_id}", fetch)
+
     async def _remembered(self, key: str, fetch: Callable[[], Awaitable[T]]) -> T:
         async def attempt() -> T | SlackError:
             try:
@@ -87,4 +96,5 @@ class SlackDirectory:
             profile.get("email"),
             user.get("tz") or "UTC",
             user.get("tz_offset") or 0,
+            user.get("team_id") or self._identity.team_id,
         )

@@ -1,50 +1,124 @@
 """Messages. One is committed before Slack is acknowledged, and starts at most one turn."""
 
-from collections.abc import Callable
+import json
+import re
+from collections.abc import Callable, Iterable
 
+from askfirst.bot.agent.stopping import stop
 from askfirst.bot.slack import text
-from askfirst.storage.records import Json
-from askfirst.storage.store import Store
+from askfirst.bot.slack.settings import SlackSettings
+from askfirst.storage.records import Conversation, Json, TurnState
+from askfirst.storage.store import Records, Store
 
+DIRECT_IDLE_SECONDS = 6 * 3600  # after which a direct message starts a new conversation
 _FROM_A_PERSON = (None, "file_share", "thread_broadcast")
 _SYSTEM_USERS = ("USLACK", "USLACKBOT")
+_FILE_KEYS = (
+    "id",
+    "name",
+    "mimetype",
+    "size",
+    "url_private",
+    "url_private_download",
+    "file_access",
+)
+_STOP = re.compile(r"(please\s+)?stop([\s,]+(please|@askfirst))?[\s.!]*", re.I)
 
 
 class Events:
-    def __init__(self, store: Store, bot_user_id: str, scrub: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        bot_user_id: str,
+        settings: SlackSettings,
+        scrub: Callable[[str], str],
+        interrupt: Callable[[Iterable[int]], None],
+    ) -> None:
         self._store = store
         self._bot_user_id = bot_user_id
+        self._settings = settings
         self._scrub = scrub
+        self._interrupt = interrupt
 
     async def message(self, event: Json) -> None:
         """For `message` and `app_mention` alike: the same message can arrive as both."""
-        if not is_request(event, self._bot_user_id):
-            return
-        words = text.decode(event.get("text") or "", self._bot_user_id)
-        if files := event.get("files"):
-            words += f"\n({len(files)} attached, which askfirst cannot open)"
-        if not words.strip():
-            return
-        async with self._store.write() as tx:
-            conversation = await tx.conversations.at(
-                event["channel"], event.get("thread_ts") or event["ts"], is_direct=_is_direct(event)
-            )
-            await tx.turns.receive(
-                conversation, event["user"], event["ts"], self._scrub(words.strip())
-            )
-
-
-def is_request(event: Json, bot_user_id: str) -> bool:
-    """Whether this is a person's new message to the bot."""
-    return (
-        event.get("subtype") in _FROM_A_PERSON
-        and not (event.get("bot_id") or event.get("edited"))
-        and event.get("user") not in (None, bot_user_id, *_SYSTEM_USERS)
-        and (
+        is_addressed = (
             event["type"] == "app_mention"
             or _is_direct(event)
-            or f"<@{bot_user_id}>" in (event.get("text") or "")
+            or f"<@{self._bot_user_id}>" in (event.get("text") or "")
         )
+        if not self._is_from_a_person(event) or not (is_addressed or event.get("thread_ts")):
+            return
+        words = self._scrub(text.decode(event.get("text") or "", self._bot_user_id))
+        enclosed, is_stop = self._enclosed(event), bool(_STOP.fullmatch(words))
+        if not words and not enclosed:
+            return
+        stopped = []
+        # All in the transaction, so that a burst is judged in the order in which it came.
+        async with self._store.write() as tx:
+            if is_addressed:
+                conversation: Conversation | None = await self._addressed(tx, event)
+            else:
+                conversation = await self._overheard(tx, event, is_stop)
+            if conversation is None:
+                return
+            turn = await tx.turns.receive(conversation, event["user"], event["ts"], words, enclosed)
+            if turn:
+                await tx.conversations.listen_to(conversation.id, event["user"])
+            if turn and is_stop:
+                await tx.turns.move(turn, TurnState.DONE, omitted=True)
+                stopped = await stop(tx, conversation, event["user"])
+        self._interrupt(stopped)
+
+    async def stop_button(self, event: Json) -> None:
+        async with self._store.write() as tx:
+            conversation = await tx.conversations.in_thread(event["channel"], event["thread_ts"])
+            stopped = await stop(tx, conversation, event["user"]) if conversation else []
+        self._interrupt(stopped)
+
+    async def _addressed(self, tx: Records, event: Json) -> Conversation:
+        # In Slack's agent view, each direct conversation is a thread.
+        if _is_direct(event) and not event.get("thread_ts") and not self._settings.agent:
+            return await tx.conversations.ongoing(event["channel"], DIRECT_IDLE_SECONDS)
+        thread_ts = event.get("thread_ts") or event["ts"]
+        return await tx.conversations.at(event["channel"], thread_ts, is_direct=_is_direct(event))
+
+    async def _overheard(self, tx: Records, event: Json, is_stop: bool) -> Conversation | None:
+        """The bot stays with the person it was just talking to, until people turn to each other."""
+        conversation = await tx.conversations.in_thread(event["channel"], event["thread_ts"])
+        if conversation is None:
+            return None
+        is_listener = conversation.listener_id == event["user"]
+        is_fresh = tx.now - conversation.active_at < self._settings.follow_up
+        if is_listener and is_fresh and not re.search("<[@!]", event.get("text") or ""):
+            return conversation
+        if is_stop and await _has_work(tx, conversation, event["user"]):
+            return conversation
+        if conversation.listener_id:
+            await tx.conversations.listen_to(conversation.id, None)
+        return None
+
+    def _is_from_a_person(self, event: Json) -> bool:
+        return (
+            event.get("subtype") in _FROM_A_PERSON
+            and not (event.get("bot_id") or event.get("edited"))
+            and event.get("user") not in (None, self._bot_user_id, *_SYSTEM_USERS)
+        )
+
+    def _enclosed(self, event: Json) -> Json | None:
+        files = [
+            {k: file[k] for k in file.keys() & _FILE_KEYS} for file in event.get("files") or ()
+        ]
+        if not files and not event.get("attachments"):
+            return None
+        enclosed = {"files": files, "attachments": event.get("attachments")}
+        return dict(json.loads(self._scrub(json.dumps(enclosed))))
+
+
+async def _has_work(tx: Records, conversation: Conversation, user_id: str) -> bool:
+    turns, calls = await tx.turns.unfinished(conversation.id, 100), await tx.calls.open_of(user_id)
+    return any(turn.requester_id == user_id for turn in turns) or any(
+        call.origin.conversation_id == conversation.id for call in calls
     )
 
 

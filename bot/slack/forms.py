@@ -1,13 +1,14 @@
 """The forms that a card opens, and reading what was typed into them. Pure."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from askfirst.bot.slack import details
+from askfirst.bot.slack import batch_cards, details
 from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
 from askfirst.bot.slack.cards import Story, reference, title_of
 from askfirst.bot.slack.text import reveal, shorten
+from askfirst.storage.batches import BatchRow
 from askfirst.storage.records import Call, Json
 from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import compact
@@ -19,13 +20,21 @@ _MAX_OPTIONS = 100
 
 
 def whole_request(story: Story, page: int) -> Json:
-    call, revision = story.call, story.call.revision
+    revision = story.call.revision
     parts = details.parts_of(revision.arguments, revision.preview)
     if story.turn and story.turn.text:
         parts.append(details.Part("The request", [_unchanging("words", story.turn.text)]))
-    pages = details.pages(parts)
+    return _paged(story.call, details.pages(parts), page)
+
+
+def whole_batch(call: Call, rows: Sequence[BatchRow], page: int) -> Json:
+    parts = [part for row in rows for part in batch_cards.in_view(row)]
+    return _paged(call, details.pages(parts), page)
+
+
+def _paged(call: Call, pages: list[list[Json]], page: int) -> Json:
     page = min(page, len(pages) - 1)
-    blocks = [context(f"`{call.tool}` · revision {revision.number}"), *pages[page]]
+    blocks = [context(f"`{call.tool}` · revision {call.revision.number}"), *pages[page]]
     if len(pages) > 1:
         turns = [
             button(label, f"{TURN_PAGE}_{label.lower()}", f"{reference(call)}:{to}")

@@ -9,7 +9,8 @@ from dataclasses import asdict, replace
 
 from askfirst.bot.approvals.clicks import FOREIGN_CARD, as_shown
 from askfirst.bot.approvals.people import OUTSIDER, Unreachable
-from askfirst.bot.approvals.screening import Rejected, Screen
+from askfirst.bot.approvals.screened import Rejected
+from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import MAX_REASON_CHARS, Refused, Voting
 from askfirst.bot.slack import blocks, cards, forms
 from askfirst.bot.slack.api import Api, SlackError
@@ -35,6 +36,11 @@ class Interactions:
         control = body["actions"][0]
         name = control["action_id"]
         value = control.get("value") or (control.get("selected_option") or {}).get("value")
+        if name == blocks.FEEDBACK and (
+            rated := re.fullmatch(r"(\d{1,15}):(good|bad)", value or "")
+        ):
+            async with self._store.write() as tx:
+                await tx.turns.rate(int(rated[1]), body["user"]["id"], is_good=rated[2] == "good")
         if not (reference := _REFERENCE.fullmatch(value or "")):
             return
         container = body.get("container") or {}
@@ -96,6 +102,10 @@ class Interactions:
             # Whoever can see a card may see the rest of it.
             call = await self._store.read.calls.find(click.call_id)
             call = as_shown(call, click.revision, click.seal, call.state if call else None)
+            if call.is_batch:
+                return forms.whole_batch(
+                    call, await self._store.read.batches.of_call(call.id), page
+                )
             return forms.whole_request(await cards.story_of(self._store.read, call.id), page)
         call = await self._pending(click)
         await self._voting.require_say(call, person)

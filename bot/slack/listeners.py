@@ -57,6 +57,10 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
     async def on_message(event: Json) -> None:
         await to.events.message(event)
 
+    @app.event("agent_session_stopped")
+    async def on_stop(event: Json) -> None:
+        await to.events.stop_button(event)
+
     @app.event("app_home_opened")
     async def on_home(event: Json) -> None:
         if event.get("tab") == "home":

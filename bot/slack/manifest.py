@@ -8,25 +8,43 @@ from askfirst.storage.records import Json
 COMMAND = "/askfirst"
 SCOPES = {
     "app_mentions:read": "hear mentions",
-    "channels:history": "check whether a post arrived before sending it again",
+    "channels:history": "read threads, and hear follow-ups",
     "channels:read": "tell whether approvers can see a channel",
     "chat:write": "post answers and cards",
     "commands": f"offer {COMMAND}",
+    "files:read": "read attached files",
     "files:write": "send exports and large results as files",
-    "groups:history": "check whether a post arrived in a private channel",
+    "groups:history": "read threads in private channels",
     "groups:read": "tell whether approvers are in a private channel",
     "im:history": "hear direct messages",
     "im:write": "send cards and private answers by direct message",
-    "mpim:history": "check whether a post arrived in a group message",
+    "mpim:history": "read threads in group messages",
     "mpim:read": "tell whether approvers are in a group message",
+    "reactions:write": "show that it is working",
     "usergroups:read": "read the user groups in roles",
     "users:read": "know names, time zones and who is a guest",
     "users:read.email": "give tools the requester's email",
 }
-EVENTS = ("app_home_opened", "app_mention", "message.im")
+EVENTS = (
+    "app_home_opened",
+    "app_mention",
+    *(f"message.{kind}" for kind in ("channels", "groups", "im", "mpim")),
+)
+AGENT_SCOPE, AGENT_EVENT = "assistant:write", "agent_session_stopped"
+_ABOUT = "Looks things up at once. Changes things only after a person approves."
+_AGENT_VIEW = {
+    "agent_description": _ABOUT,
+    "suggested_prompts": [
+        {"title": "What can you look up?", "message": "What can you look up for me?"},
+        {
+            "title": "What can you change?",
+            "message": "What can you change, and how is it approved?",
+        },
+    ],
+}
 
 
-def manifest(request_url: str | None = None) -> Json:
+def manifest(request_url: str | None = None, *, agent: bool = False) -> Json:
     """For Socket Mode; or for HTTP, given the address at which Slack can reach the bot."""
     url = {"request_url": request_url} if request_url else {}
     command = {
@@ -38,7 +56,7 @@ def manifest(request_url: str | None = None) -> Json:
     return {
         "display_information": {
             "name": "askfirst",
-            "description": "Looks things up at once. Changes things only after a person approves.",
+            "description": _ABOUT,
             "background_color": "#14532d",
         },
         "features": {
@@ -49,10 +67,11 @@ def manifest(request_url: str | None = None) -> Json:
             },
             "bot_user": {"display_name": "askfirst", "always_online": True},
             "slash_commands": [command | ({"url": request_url} if request_url else {})],
+            **({"agent_view": _AGENT_VIEW} if agent else {}),
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, *[AGENT_SCOPE] * agent]}},
         "settings": {
-            "event_subscriptions": url | {"bot_events": list(EVENTS)},
+            "event_subscriptions": url | {"bot_events": [*EVENTS, *[AGENT_EVENT] * agent]},
             "interactivity": {"is_enabled": True} | url,
             "org_deploy_enabled": False,
             "socket_mode_enabled": not request_url,
@@ -61,6 +80,6 @@ def manifest(request_url: str | None = None) -> Json:
     }
 
 
-def creation_link(request_url: str | None = None) -> str:
-    text = json.dumps(manifest(request_url), separators=(",", ":"))
+def creation_link(request_url: str | None = None, *, agent: bool = False) -> str:
+    text = json.dumps(manifest(request_url, agent=agent), separators=(",", ":"))
     return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(text, safe='')}"

@@ -1,10 +1,10 @@
-"""A read's result, drawn by code for a person who asked without the model. Pure."""
+"""A read's result drawn by code: as a table, as text or as a chart. Pure."""
 
 import json
 from typing import Any
 
 from askfirst.bot.slack.blocks import MAX_TEXT, Message, context, literal, paragraph, rich, table
-from askfirst.bot.slack.text import chunks, reveal
+from askfirst.bot.slack.text import chunks, escape, reveal, shorten
 from askfirst.storage.records import Call, Json
 from askfirst.tools.values import compact
 
@@ -16,6 +16,40 @@ def drawn(call: Call) -> Message:
     output = (call.result or {}).get("output")
     title = f"`{call.tool}` (#{call.id}) returned:"
     return Message(title, [context(title), *(_as_table(output) or _as_text(output))])
+
+
+def chart(spec: Json) -> Message:
+    labels, names = _short(spec["labels"]), _short(list(spec["series"]))
+    points = [
+        [{"label": label, "value": value} for label, value in zip(labels, values, strict=True)]
+        for values in spec["series"].values()
+    ]
+    drawing: Json = {"type": spec["kind"], "segments": points[0]}
+    if spec["kind"] != "pie":
+        series = [{"name": name, "data": data} for name, data in zip(names, points, strict=True)]
+        drawing = {"type": spec["kind"], "series": series, "axis_config": {"categories": labels}}
+    block = {"type": "data_visualization", "title": spec["title"], "chart": drawing}
+    return Message(escape(spec["title"]), [block, context(f"From the rows of {spec['source']}")])
+
+
+def chart_as_table(spec: Json) -> Message:
+    """Where Slack draws no charts."""
+    figures = ([f"{value:,.12g}" for value in values] for values in spec["series"].values())
+    rows = zip((shorten(label, 100) for label in spec["labels"]), *figures, strict=True)
+    heads = [spec["title"], *(shorten(name, 100) for name in spec["series"])]
+    return Message(
+        escape(spec["title"]), [table([heads, *rows]), context(f"From {spec['source']}")]
+    )
+
+
+def _short(labels: list[str]) -> list[str]:
+    """Slack wants them all different, in 20 characters."""
+    cut = [shorten(label.strip() or "–", 20) for label in labels]
+    return (
+        cut
+        if len(set(cut)) == len(cut)
+        else [shorten(f"{n}. {c}", 20) for n, c in enumerate(cut, 1)]
+    )
 
 
 def _as_table(value: Any) -> list[Json]:

@@ -39,7 +39,7 @@ class Router:
         panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
         unaware = {
             user_id
-            for seat in panel.seats
+            for seat in panel.all_seats
             for user_id in sorted(seat - audience - {call.requester_id})[:MAX_COPIES_PER_ROLE]
         }
         roster = await self._screen.roles.vet(roster, unaware)

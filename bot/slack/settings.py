@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from askfirst.tools.settings import Section, Url
+from askfirst.tools.settings import Duration, Section, Url
 
 EVENTS_PATH = "/slack/events"
 
@@ -18,6 +18,10 @@ class SlackSettings(Section):
     """For GovSlack, or a proxy."""
     mode: Literal["socket", "http"] | None = None
     """`"socket"` or `"http"`. By default, whichever there is a secret for."""
+    agent: bool = False
+    """Use Slack's agent features: status, streaming and the stop button. See `init --agent`."""
+    follow_up: Duration = 1_800
+    """How long after its last word in a thread the bot hears that person without a mention."""
     host: str = "127.0.0.1"
     """Where HTTP mode listens."""
     port: int = Field(default=3000, ge=1, le=65535)

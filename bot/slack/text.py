@@ -13,6 +13,7 @@ _SLACK_MARKUP = re.compile(r"<(?=[@#][A-Z]|![a-z]+[\^|>]|[a-zA-Z][\w+.-]*:[^\s<>
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 # Headings, rules, tables and code each become a block of their own, and a message holds 50.
 _BLOCK_START = re.compile(r" {0,3}(#{1,6}\s|[-*_=][-*_= ]*$|\|?[ :]*-[-| :]*$|```|~~~)")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: ]+\n")
 _IGNORABLE = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
     "\U000e0100-\U000e01ef]"
@@ -39,6 +40,12 @@ def defuse(markdown: str) -> str:
     return without_mentions(markdown)
 
 
+def for_stream(whole_words: str) -> str:
+    """A piece of a stream. No mention or link has a space where it is broken, so each piece can be
+    defused alone. Code is not spared, since a piece does not show whether it is in any."""
+    return without_mentions(_opened(whole_words))
+
+
 def reveal(text: str) -> str:
     """Spell out characters that are invisible, or that change the direction of others."""
     if text.isascii() and text.replace("\n", "").isprintable():
@@ -57,19 +64,34 @@ def chunks(text: str, size: int) -> list[str]:
 
 
 def split(markdown: str, limit: int, max_blocks: int = 20) -> list[str]:
-    """Parts of at most `limit` characters, cut between lines; code is closed and opened again."""
+    """Parts of at most `limit` characters, cut between lines. Code and tables start again."""
     parts: list[str] = []
     lines: list[str] = []
     size = blocks = 0
     fence = ""  # the line that opened the code we are in
+    heading = ""  # the first two lines of the table we are in
     for line in _short_lines(markdown, limit // 2):
         mark = _FENCE.match(line)
         closes = bool(fence and mark and line.strip().startswith(_mark(fence)))
         closes = closes and not line.strip().strip(_mark(fence)[0])
         blocks += not fence and bool(_BLOCK_START.match(line))
-        if lines and not closes and (size + len(line) > limit * 0.9 or blocks > max_blocks):
+        is_rule = (
+            not fence
+            and bool(lines)
+            and len(line) < limit // 10
+            and bool(_TABLE_RULE.fullmatch(line))
+        )
+        heading = heading if "|" in line else ""
+        if (
+            lines
+            and not (closes or is_rule)
+            and (size + len(line) > limit * 0.9 or (blocks > max_blocks and not heading))
+        ):
             parts.append("".join(lines).rstrip("\n") + (f"\n{_mark(fence)}" if fence else ""))
-            lines, size, blocks = ([fence], len(fence), 1) if fence else ([], 0, 1)
+            again = fence or heading
+            lines, size, blocks = [again] * bool(again), len(again), 1
+        if is_rule and len(lines[-1] + line) < limit // 10:
+            heading = lines[-1] + line
         lines.append(line)
         size += len(line)
         if closes:
@@ -107,17 +129,18 @@ def _with_plain_links(markdown: str) -> str:
     fences = [token.map for token in parser.parse("\n".join(lines)) if token.type == "fence"]
     code = {number for span in fences if span for number in range(*span)}
 
-    def opened(text: str) -> str:
-        return text.replace("](", "] (").replace("]:", f"]{BREAK}:")
-
     def gently(line: str) -> str:
-        return re.sub(r"`[^`]*`|[^`]+", lambda m: m[0] if m[0][0] == "`" else opened(m[0]), line)
+        return re.sub(r"`[^`]*`|[^`]+", lambda m: m[0] if m[0][0] == "`" else _opened(m[0]), line)
 
     gentle = "\n".join(line if n in code else gently(line) for n, line in enumerate(lines))
     inline = [child for token in parser.parse(gentle) for child in token.children or ()]
     if any(t.type == "image" or (t.type == "link_open" and t.markup != "autolink") for t in inline):
-        return opened(gentle)  # what looked like code was not
+        return _opened(gentle)  # what looked like code was not
     return gentle
+
+
+def _opened(text: str) -> str:
+    return text.replace("](", "] (").replace("]:", f"]{BREAK}:")
 
 
 def _is_hidden(text: str, at: int) -> bool:

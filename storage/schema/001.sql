@@ -4,6 +4,9 @@ CREATE TABLE conversations (
     thread_ts TEXT,
     is_direct BOOLEAN NOT NULL,
     is_private BOOLEAN NOT NULL DEFAULT FALSE,
+    listener_id TEXT,
+    active_at DOUBLE PRECISION NOT NULL DEFAULT 0,
+    window_from BIGINT NOT NULL DEFAULT 0,
     created_at DOUBLE PRECISION NOT NULL,
     UNIQUE (channel_id, thread_ts)
 );
@@ -14,7 +17,10 @@ CREATE TABLE turns (
     channel_id TEXT NOT NULL,
     thread_ts TEXT,
     message_ts TEXT,
+    place BIGINT NOT NULL,
     text TEXT NOT NULL DEFAULT '',
+    enclosed TEXT,
+    has_material BOOLEAN NOT NULL DEFAULT FALSE,
     call_id BIGINT,
     outcome TEXT,
     state TEXT NOT NULL,
@@ -28,10 +34,22 @@ CREATE TABLE turns (
     ended_at DOUBLE PRECISION,
     UNIQUE (channel_id, message_ts)
 );
-CREATE INDEX turns_by_conversation ON turns (conversation_id, id);
+CREATE INDEX turns_by_conversation ON turns (conversation_id, place);
 CREATE INDEX turns_by_requester ON turns (requester_id, created_at);
 CREATE INDEX turns_by_age ON turns (created_at) WHERE NOT is_erased;
-CREATE INDEX turns_unfinished ON turns (conversation_id, id) WHERE state <> 'done';
+CREATE INDEX turns_unfinished ON turns (conversation_id, place) WHERE state <> 'done';
+CREATE TABLE material (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    turn_id BIGINT NOT NULL REFERENCES turns,
+    form TEXT NOT NULL,
+    author_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    text TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    data BLOB NOT NULL
+);
+CREATE INDEX material_by_turn ON material (turn_id);
+CREATE INDEX material_by_author ON material (author_id);
 CREATE TABLE steps (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     turn_id BIGINT NOT NULL REFERENCES turns,
@@ -67,6 +85,7 @@ CREATE TABLE calls (
     tool TEXT NOT NULL,
     is_write BOOLEAN NOT NULL,
     is_private BOOLEAN NOT NULL,
+    is_batch BOOLEAN NOT NULL,
     can_undo BOOLEAN NOT NULL,
     proposed TEXT,
     idempotency_key TEXT NOT NULL,
@@ -117,6 +136,16 @@ CREATE TABLE revisions (
     edited_by TEXT,
     warning TEXT NOT NULL,
     created_at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (call_id, number)
+);
+CREATE TABLE batch_rows (
+    call_id BIGINT NOT NULL REFERENCES calls,
+    number INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    arguments TEXT NOT NULL,
+    preview TEXT,
+    facts TEXT NOT NULL,
+    note TEXT NOT NULL,
     PRIMARY KEY (call_id, number)
 );
 CREATE TABLE clicks (

@@ -84,6 +84,11 @@ def is_card(message):
     return [block["type"] for block in message["blocks"][:1]] == ["header"]
 
 
+def without_foot(message):
+    kinds = [block["type"] for block in message["blocks"]]
+    return message["blocks"][: kinds.index("markdown") + 1] if "markdown" in kinds else message
+
+
 def buttons(message):
     return [label for label, action in controls(message).items() if action["type"] == "button"]
 
@@ -109,13 +114,13 @@ class Person(Actor):
         self.hasty = Actor(world.slack, user_id)  # does not wait
         self.dm = world.workspace.direct_channel(user_id)
 
-    async def asks(self, question="please", *steps, thread=None, channel=GENERAL):
+    async def asks(self, question="please", *steps, thread=None, channel=GENERAL, files=None):
         """Mention the bot. `steps` are what the model will reply, in order."""
         self.world.replies.extend(steps)
         if thread:
             channel = thread["channel"]
         lead = "" if channel.startswith("D") else f"{MENTION} "
-        message = await self.say(channel, lead + question, thread and thread["ts"])
+        message = await self.say(channel, lead + question, thread and thread["ts"], files)
         await self.world.settle()
         return message
 
@@ -246,7 +251,11 @@ class World:
 
     async def settle(self):
         if self.bot:
-            await until(lambda: not (self.bot.workers.busy or self.bot.commands.busy))
+            await until(
+                lambda: (
+                    not (self.bot.workers.busy or self.bot.commands.busy or self.bot.presence.busy)
+                )
+            )
 
     async def later(self, *, seconds=0, minutes=0, hours=0):
         self.offset += seconds + minutes * 60 + hours * 3600
@@ -259,14 +268,17 @@ class World:
         return [message for message in lasting if channel in (None, message["channel"])]
 
     def thread(self, root):
-        return [m for m in self.posted(root["channel"]) if m.get("thread_ts") == root["ts"]]
+        """What the bot posted under a message; or after it, at the top of a direct message."""
+        later = [m for m in self.posted(root["channel"]) if m["ts"] > root["ts"]]
+        places = (root["ts"], None) if root["channel"][0] == "D" else (root["ts"],)
+        return [m for m in later if m.get("thread_ts") in places]
 
     def cards(self, root=None):
         messages = self.thread(root) if root else self.posted()
         return list(filter(is_card, messages))
 
     def answers(self, root):
-        return [words(m) for m in self.thread(root) if not is_card(m)]
+        return [words(without_foot(m)) for m in self.thread(root) if not is_card(m)]
 
     def root_of(self, message):
         return self.workspace.find(message["channel"], message["thread_ts"])

@@ -207,7 +207,7 @@ async def test_results_become_json():
 
 
 async def test_a_long_result_is_cut_and_says_so():
-    rows = await result_of(lambda: [{"n": n} for n in range(1_000)])
+    rows = (await result_of(lambda: [{"n": n} for n in range(1_000)])).result
     assert f"first {len(rows['items'])} of 1000 items" in rows["truncated"]
     assert "first 1000 of 5000 characters" in (await result_of(lambda: "x" * 5_000))["truncated"]
 

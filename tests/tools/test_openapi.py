@@ -167,3 +167,43 @@ async def test_the_weather_example(world, url):
     place = {"latitude": -6.2, "longitude": 106.8}
     await world.rita.proposes(call("weather_now", **place, current=["temperature_2m", "rain"]))
     assert world.result["output"]["current"] == {"temperature_2m": 21.5, "rain": 21.5}
+
+
+async def test_shapes_that_generators_write_take_valid_calls(world):
+    (world.folder / "api.yaml").write_text("""
+openapi: 3.0.3
+servers: [{url: "http://127.0.0.1:1"}]
+paths:
+  /elsewhere: {get: {servers: [{url: "http://127.0.0.1:2"}]}}
+  /pets:
+    post:
+      parameters:
+        - {name: Content-Type, in: header, required: true}
+        - {name: paging, in: query, schema: {type: object, properties: {page: {type: integer}}}}
+      requestBody:
+        content:
+          application/json-patch+json: {schema: {type: array}}
+          application/json:
+            schema:
+              xml: {name: pet}
+              allOf:
+                - {properties: {id: {$ref: "#/components/schemas/Id"}}}
+                - required: [id, name]
+                  properties:
+                    name: {type: string, pattern: '^\\p{L}+$'}
+                    price: {type: number, multipleOf: 0.01}
+                    born: {type: string, format: date-time}
+components: {schemas: {Id: {type: integer, readOnly: true}}}
+""")
+    await world.start('[sources.api]\ntype = "openapi"\nspec = "api.yaml"\noperations = "*"')
+    good = {"name": "Zoë", "price": 19.99, "paging": {"page": 2}, "born": "2026-01-01T10:00:00Z"}
+    wrong = [
+        {"name": "R2"},
+        {"price": 0.001},
+        {"paging": {"admin": 1}},
+        {"born": "soon"},
+        {"id": 1},
+    ]
+    await world.rita.proposes(*(call("api_post_pets", **good | change) for change in [{}, *wrong]))
+    assert world.states == ["pending", *["invalid"] * 5], world.rows("SELECT note FROM calls")
+    assert "server of its own" in world.tools.skipped["api"][0]

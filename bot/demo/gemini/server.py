@@ -1,5 +1,6 @@
 """generateContent on loopback, plain and streamed. A script chooses what the model says."""
 
+import asyncio
 import base64
 import hmac
 import inspect
@@ -44,17 +45,18 @@ class LocalGemini:
         self.api_key = f"local-{secrets.token_hex(12)}"
         self.signing_key = secrets.token_bytes(16)  # change it to void every signature
         self.url = ""
+        self.hold: asyncio.Event | None = None  # a stream waits for it after its first chunk
         self.requests: deque[Json] = deque(maxlen=200)  # with `path` added
         self.refusals: list[str] = []
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator["LocalGemini"]:
-        app = web.Application(client_max_size=20 * 1024 * 1024)
+        app = web.Application(client_max_size=100 * 1024 * 1024)
         app.router.add_post("/{path:.*}", self._handle)
         async with serve(app) as self.url:
             yield self
 
-    async def _handle(self, request: web.Request) -> web.Response:
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
         route = _ROUTE.fullmatch(request.path)
         reply = await self._reply(request, route["model"] if route else "")
         if isinstance(reply, web.Response):
@@ -63,8 +65,13 @@ class LocalGemini:
             return web.json_response(reply, status=reply["error"]["code"])
         if route and route["verb"] == "generateContent":
             return web.json_response(reply)
-        events = "".join(f"data: {json.dumps(chunk)}\r\n\r\n" for chunk in _chunks(reply))
-        return web.Response(text=events, content_type="text/event-stream")
+        stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await stream.prepare(request)
+        for chunk in _chunks(reply):
+            await stream.write(f"data: {json.dumps(chunk)}\r\n\r\n".encode())
+            if self.hold:
+                await self.hold.wait()
+        return stream
 
     async def _reply(self, request: web.Request, model: str) -> Json | web.Response:
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")

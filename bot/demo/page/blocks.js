@@ -1,5 +1,6 @@
 // Block Kit as HTML. `scene` gives nameOf(userId), click(label, blockIndex) and follow(url).
 
+import { drawChart } from "./chart.js";
 import { h } from "./dom.js";
 
 const MARKUP = /<([^<>]+)>|`([^`\n]+)`|\*([^*\n]+)\*|(?<!\w)_([^_\n]+)_(?!\w)/g;
@@ -90,6 +91,19 @@ const BLOCKS = {
     h("div", {}, block.elements.map((p) => h(RICH[p.type] ?? "p", {}, p.elements.map((e) => richElement(e, scene))))),
   table: (block) => h("div.wide", { tabindex: 0 }, table(block.rows.map((row) => row.map((c) => c.text)))),
   input,
+  data_visualization: drawChart,
+  context_actions({ elements: [thumbs] }, scene) {
+    const thumb = ({ text: { text: label } }, face) => {
+      const choose = () => {
+        for (const other of row.children) other.setAttribute("aria-pressed", other === button);
+        scene.click(label);
+      };
+      const button = h("button", { type: "button", "aria-label": label, title: label, onclick: choose }, face);
+      return button;
+    };
+    const row = h("div.thumbs", {}, thumb(thumbs.positive_button, "👍"), thumb(thumbs.negative_button, "👎"));
+    return row;
+  },
   markdown(block) {
     const element = h("div.markdown.wide");
     element.innerHTML = block.html; // rendered by the server, with raw HTML off

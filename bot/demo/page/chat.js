@@ -12,9 +12,19 @@ export function avatar(id, name, isBot) {
   return element;
 }
 
+export function encoded(blob) {
+  return new Promise((resolve) => {
+    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result.split(",")[1] ?? "") });
+    reader.readAsDataURL(blob);
+  });
+}
+
 // In a channel the bot answers only when it is mentioned, so the box starts with the mention.
 export function composer(label, send) {
   const box = h("input", { "aria-label": label, placeholder: label, autocomplete: "off" });
+  const face = h("span", {}, "📎");
+  const showCount = () => (face.textContent = `📎${picker.files.length || ""}`);
+  const picker = h("input", { type: "file", multiple: true, "aria-label": "Attach files", onchange: showCount });
   let lead = "";
   async function submit(event) {
     event.preventDefault();
@@ -22,9 +32,12 @@ export function composer(label, send) {
     const text = typed.replace(/^@askfirst\s+(?=\/|@askfirst)/, "").trim();
     if (!text || text === lead.trim()) return;
     box.value = lead;
-    if (!(await send(text)) && box.value === lead) box.value = typed;
+    const files = await Promise.all([...picker.files].map(async (file) => [file.name, await encoded(file)]));
+    picker.value = "";
+    showCount();
+    if (!(await send(text, Object.fromEntries(files))) && box.value === lead) box.value = typed;
   }
-  const form = h("form.composer", { onsubmit: submit }, box, h("button", {}, "Send"));
+  const form = h("form.composer", { onsubmit: submit }, box, h("label.attach", {}, face, picker), h("button", {}, "Send"));
   return Object.assign(form, {
     box,
     needsMention(needed) {
@@ -43,7 +56,8 @@ function drawMessage(message, app) {
   const name = app.nameOf(message.user);
   const scene = { ...app, click: (label) => app.act({ do: "click", channel: message.channel, ts: message.ts, label }) };
   const isCard = message.blocks[0]?.type === "header";
-  const body = message.blocks.length ? drawBlocks(message.blocks, scene) : h("p", {}, mrkdwn(message.text, scene, false));
+  const body = message.blocks.length ? drawBlocks(message.blocks, scene) : message.text.trim() && h("p", {}, mrkdwn(message.text, scene, false));
+  const files = (message.files ?? []).map((file) => h("a.file", { href: `file/${file.id}`, download: file.name }, `📄 ${file.name}`));
   const time = new Date(message.ts * 1000).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
   return h(
     message.only_for ? "article.message.private" : "article.message",
@@ -53,13 +67,13 @@ function drawMessage(message, app) {
       "div.said",
       {},
       h("p.byline", {}, h("b", {}, name), h("time", {}, time), message.only_for && h("i", {}, "Only visible to you")),
-      h(isCard ? "div.blocks.card" : "div.blocks", {}, body),
+      h(isCard ? "div.blocks.card" : "div.blocks", {}, body, files, message.reactions?.length ? h("p", {}, "👀") : null),
     ),
   );
 }
 
 function drawThread(root, app) {
-  const box = composer("Reply in thread", (text) => app.act({ do: "say", channel: root.channel, thread: root.ts, text }));
+  const box = composer("Reply in thread", (text, files) => app.act({ do: "say", channel: root.channel, thread: root.ts, text, files }));
   box.needsMention(!root.channel.startsWith("D"));
   const reply = h("details.reply", { ontoggle: () => reply.open && box.box.focus() }, h("summary", {}, "Reply"), box);
   return h("section.thread", {}, h("div.root"), h("div.replies"), !root.only_for && reply);

@@ -1,7 +1,7 @@
 // The page's state: who you are, where you are, and the latest word from the server.
 
 import { drawBlocks } from "./blocks.js";
-import { avatar, composer, drawThreads } from "./chat.js";
+import { avatar, composer, drawThreads, encoded } from "./chat.js";
 import { byId, h, sync } from "./dom.js";
 import { drawModal } from "./modal.js";
 import { drawPanels } from "./panels.js";
@@ -41,7 +41,7 @@ const app = {
   },
 };
 
-const say = (text) => app.act({ do: "say", channel: channelId(), text });
+const say = (text, files) => app.act({ do: "say", channel: channelId(), text, files });
 const box = composer("Message", say);
 
 function complain(problem) {
@@ -133,10 +133,12 @@ function drawChat() {
 
 function drawSuggestions() {
   // An operator's own tools really run, so their suggestions wait in the box to be filled in.
-  const choose = (suggestion) =>
+  const filesOf = async ({ files }) =>
+    Object.fromEntries(await Promise.all(Object.entries(files).map(async ([name, text]) => [name, await encoded(new Blob([text]))])));
+  const choose = async (suggestion) =>
     state.ownTools
       ? box.offer(suggestion.text)
-      : say((place === DIRECT || suggestion.text.startsWith("/") ? "" : "@askfirst ") + suggestion.text);
+      : say((place === DIRECT || suggestion.text.startsWith("/") ? "" : "@askfirst ") + suggestion.text, await filesOf(suggestion));
   const chip = (s) => h("button", { type: "button", title: s.text, onclick: () => choose(s) }, s.label);
   sync(byId("suggestions"), state.suggestions, (s) => s.label, chip);
 }

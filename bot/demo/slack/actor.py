@@ -17,9 +17,22 @@ class Actor:
         self._workspace = slack.workspace
         self.id = user_id
 
-    async def say(self, channel_id: str, text: str, thread_ts: str | None = None) -> Json:
+    async def say(
+        self,
+        channel_id: str,
+        text: str,
+        thread_ts: str | None = None,
+        files: Mapping[str, bytes] | None = None,
+    ) -> Json:
         """Post a message. Its text is in Slack's own encoding."""
-        message = self._workspace.post(channel_id, self.id, text=text, thread_ts=thread_ts)
+        added = [self._workspace.add_file(*named) for named in (files or {}).items()]
+        shared = {
+            "subtype": "file_share",
+            "files": [file.info(self._slack.api.url) for file in added],
+        }
+        message = self._workspace.post(
+            channel_id, self.id, text=text, thread_ts=thread_ts, **(shared if added else {})
+        )
         await asyncio.gather(*map(self.send_event, self.events_for(message)))
         return message
 
@@ -124,10 +137,14 @@ def controls(where: Json) -> dict[str, Json]:
     """The buttons and menu items of a message or a form, by label, as a click would send them."""
     found = {}
     for block in where.get("blocks", ()):
-        for element in block["elements"] if block["type"] == "actions" else ():
+        for element in block["elements"] if block["type"].endswith("actions") else ():
             action = {key: element[key] for key in ("type", "action_id")} | {"block_id": "actions"}
             if element["type"] == "button":
                 found[element["text"]["text"]] = action | {"value": element.get("value")}
+            for thumb in (
+                element[key] for key in element.keys() & {"positive_button", "negative_button"}
+            ):
+                found[thumb["text"]["text"]] = action | {"value": thumb["value"]}
             for option in element.get("options", ()):
                 found[option["text"]["text"]] = action | {"selected_option": option}
     return found

@@ -89,8 +89,29 @@ def _check_block(block: Json) -> None:
             cells = [cell["text"] for row in block["rows"] for cell in row]
             _require(0 < len(block["rows"]) <= 100 and all(len(row) <= 20 for row in block["rows"]))
             _require(all(cells) and sum(map(len, cells)) <= 10_000)
+        case "context_actions":
+            _require(0 < len(block["elements"]) <= 5)
+            for side in (
+                e[f"{s}_button"] for e in block["elements"] for s in ("positive", "negative")
+            ):
+                _check_text(side["text"], 75, "plain_text")
+                _require(0 < len(side["value"]) <= 2_000)
+        case "data_visualization":
+            _require(0 < len(block["title"]) <= 50)
+            _check_chart(block["chart"])
         case kind:
             _require(kind == "divider" or (kind == "markdown" and block["text"]))
+
+
+def _check_chart(chart: Json) -> None:
+    if chart["type"] == "pie":
+        _require(0 < len(chart["segments"]) <= 12)
+        _require(all(len(s["label"]) <= 20 and s["value"] > 0 for s in chart["segments"]))
+        return
+    labels, names = chart["axis_config"]["categories"], [s["name"] for s in chart["series"]]
+    _require(chart["type"] in ("bar", "line", "area") and all(len(x) <= 20 for x in labels + names))
+    _require(0 < len(set(labels)) == len(labels) <= 20 and 0 < len(set(names)) == len(names) <= 12)
+    _require(all([point["label"] for point in s["data"]] == labels for s in chart["series"]))
 
 
 def _check_element(element: Json) -> None:

@@ -4,9 +4,11 @@ import json
 import re
 import time
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from askfirst.bot.demo.slack.limits import check_blocks, check_view
+from askfirst.bot.demo.slack.signs import Signs
 from askfirst.bot.demo.slack.workspace import (
     APP_ID,
     BOT_ID,
@@ -26,9 +28,18 @@ class WebApi:
         self._workspace = workspace
         self._scopes = scopes
         self.url = "http://127.0.0.1/"
+        signs = Signs(workspace, scopes, self._post)
         # `{}` in a scope stands for the kind of conversation.
         self.methods: dict[str, tuple[str | None, Callable[[Json], Json]]] = {
+            "agents.sessions.setStatus": ("chat:write", signs.set_status),
             "auth.test": (None, self._auth_test),
+            "chat.appendStream": ("chat:write", signs.append),
+            "chat.delete": ("chat:write", signs.delete),
+            "chat.startStream": ("chat:write", signs.start),
+            "chat.stopStream": ("chat:write", signs.stop),
+            "files.info": ("files:read", self._file),
+            "reactions.add": ("reactions:write", signs.react),
+            "reactions.remove": ("reactions:write", signs.unreact),
             "chat.postEphemeral": ("chat:write", self._post_ephemeral),
             "chat.postMessage": ("chat:write", self._post_message),
             "chat.update": ("chat:write", self._update),
@@ -99,6 +110,8 @@ class WebApi:
             raise Refusal("message_not_found")
         if message["user"] != BOT_USER_ID:
             raise Refusal("cant_update_message")
+        if message.get("is_streaming"):
+            raise Refusal("streaming_state_conflict")
         if len(arguments.get("text", "")) > 4_000:
             raise Refusal("msg_too_long")
         message |= _content(arguments)
@@ -110,7 +123,12 @@ class WebApi:
         thread = [m for m in self._lasting(arguments) if root in (m["ts"], m.get("thread_ts"))]
         if not thread:
             raise Refusal("thread_not_found")
-        return _page("messages", thread, arguments)
+        oldest, latest = (
+            Decimal(arguments.get(k) or d) for k, d in (("oldest", 0), ("latest", "inf"))
+        )
+        replies = [message for message in thread[1:] if oldest < Decimal(message["ts"]) < latest]
+        page = _page("messages", replies, arguments)
+        return page | {"messages": [thread[0], *page["messages"]]}
 
     def _history(self, arguments: Json) -> Json:
         top = [message for message in self._lasting(arguments) if "thread_ts" not in message]
@@ -144,6 +162,11 @@ class WebApi:
             raise Refusal("invalid_arguments")
         file = self._workspace.add_file(arguments["filename"], b"")
         return {"file_id": file.id, "upload_url": f"{self.url}upload/{file.id}"}
+
+    def _file(self, arguments: Json) -> Json:
+        if arguments["file"] not in self._workspace.files:
+            raise Refusal("file_not_found")
+        return {"file": self._workspace.files[arguments["file"]].info(self.url)}
 
     def _share(self, arguments: Json) -> Json:
         files = [self._workspace.files.get(one["id"]) for one in json.loads(arguments["files"])]

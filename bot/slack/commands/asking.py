@@ -11,7 +11,7 @@ from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape
 from askfirst.storage.records import Json
 
-_PAGE = re.compile(r"(?:^|\s)(?:page[\s:=]*)(\d{1,6})$|^(\d{1,6})$", re.I)
+_PAGE = re.compile(r"(?:^|\s)(?:page[\s:=]*)(\d{1,6})$", re.I)
 
 
 class Rank(Enum):
@@ -32,7 +32,7 @@ class Asked:
     @property
     def page(self) -> int:
         found = _PAGE.search(self.rest)
-        return max(1, int(found[1] or found[2])) if found else 1
+        return max(1, int(found[1])) if found else 1
 
     @property
     def unpaged(self) -> str:

@@ -23,6 +23,7 @@ from askfirst.bot.slack.blocks import (
 )
 from askfirst.bot.slack.cards import HEADLINES
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, reveal, shorten
 from askfirst.storage.audit import Keep
@@ -48,7 +49,7 @@ class Auditing:
         self._store = store
         self._reports = reports
         self._screen = screen
-        self._api = api
+        self._files = Files(api)
 
     def commands(self) -> list[Command]:
         return [
@@ -168,7 +169,7 @@ class Auditing:
         today = exports.iso(self._store.read.now)[:10]
         name = f"askfirst-{'writes' if writes else 'log'}-{today}.{form}"
         direct = await self._screen.roles.directory.direct_channel(asked.person.id)
-        await self._api.share(await self._api.upload(name, bytes(data)), name, direct, None)
+        await self._files.share(await self._files.upload(name, bytes(data)), name, direct, None)
         return [section(f"I have sent you `{name}`, with {count:,} rows, by direct message.")]
 
     def _filter(self, typed: str) -> Filter:

@@ -114,20 +114,26 @@ async def test_sensitive_fields_and_private_requests_are_masked_in_every_view(wo
     @write_tool(sensitive=["iban"])
     def pay(iban: str, note: str) -> str:
         """Pay someone."""
-        return f"Paid {iban}."
+        return json.dumps({"to": iban, "paid": "749.00"})
 
     await world.start(f'{PRIVATE}[log]\nsensitive = ["Paid"]', tools=[pay])
-    await world.rita.asks("pay DE44-5001 now", call("pay", iban="DE44-5001", note="rent"))
+    thread = await world.rita.asks(
+        "pay DE44-5001 and DE44-5002", call("search_products", query="DE44-5001"), "What for?"
+    )
+    await world.rita.asks(
+        "rent, on DE44-5002 too", call("pay", iban="DE44-5001", note="rent"), thread=thread
+    )
     assert "DE44-5001" in words(world.cards()[0])
     await world.admin.clicks(world.cards()[0], "Approve")
+    await world.rita.proposes(call("pay", iban="DE44-5002", note="rent"), thread=thread)
     await world.rita.proposes(call("look_up_order", order_id=1003))
     await world.rita.asks(
         "who is number two?", call("look_up_customer", customer_id=2), channel=world.rita.dm
     )
     views = [await exported(world), await exported(world, "--writes")]
-    views += [await world.admin.runs(line) for line in ("log", "call 1", "call 2", "call 3")]
-    assert not re.search(r"DE44|749\.00|Budi|number two", "".join(views))
-    assert "pay (sensitive) now" in views[1] and "rent" in views[1]
+    views += [await world.admin.runs(line) for line in ("log", "call 2", "call 4", "call 5")]
+    assert not re.search(r"749\.00|Budi|number two", "".join(views))
+    assert "DE44" not in views[0] + views[1] and '"iban":"(sensitive)","note":"rent"' in views[1]
 
 
 async def test_every_change_of_rules_roles_or_tools_is_logged_at_start_and_no_change_is_not(world):
@@ -195,3 +201,13 @@ async def test_the_head_is_posted_daily_and_exposes_a_cut(world):
         1,
         "The log is BROKEN: entry 3 is missing: the log's end was cut off.\n",
     )
+
+
+async def test_forgetting_an_editor_leaves_the_evidence_for_anothers_write(world):
+    await world.start(FINANCE)
+    card = await world.sam.proposes(refund(50))
+    await world.finn.edits(card, amount="5")
+    await world.fay.clicks(card, "Approve")
+    await world.admin.runs("forget UFINN")
+    row = json.loads(await exported(world, "--writes", "--until", "today"))
+    assert (row["arguments"]["amount"], row["edited_by"], row["erased"]) == ("5", "UFINN", False)

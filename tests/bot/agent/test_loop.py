@@ -191,11 +191,12 @@ async def test_a_finished_write_needs_a_new_approval_to_run_again(world):
 
 
 async def test_a_long_history_loses_whole_turns_from_its_start(world):
-    await world.start("[limits]\nmax_history_chars = 700")
+    await world.start("[limits]\nmax_history_tokens = 400")
     thread = await world.rita.asks("question 0", STOCK, "answer")
     for number in range(1, 6):
         await world.rita.asks(f"question {number}", STOCK, "answer", thread=thread)
-    assert world.request["contents"][0]["parts"][0]["text"].endswith("question 4")
+    starts = [request["contents"][0]["parts"][0]["text"][-10:] for request in world.gemini.requests]
+    assert list(dict.fromkeys(starts)) == ["question 0", "question 3"]  # one cut, and a deep one
     assert len(world.answers(thread)) == 6
 
 

@@ -97,7 +97,7 @@ async def test_the_tool_gets_its_context(world):
     await world.start(tools=[note])
     await world.admin.clicks(await world.rita.proposes(call("note")), "Approve")
     ((key,),) = world.rows("SELECT idempotency_key FROM calls")
-    assert seen == [Context("URITA", "CGENERAL", "rita@example.com", ("UADMIN",), key)]
+    assert seen == [Context("URITA", "CGENERAL", "rita@example.com", ("UADMIN",), key, call_id=1)]
 
 
 @pytest.mark.parametrize(

@@ -185,3 +185,22 @@ async def test_other_sites_cannot_read_or_drive_it():
         assert await status("POST", "/act", json=[]) == 400
         async with session.get("/") as response:
             assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
+
+
+async def test_a_sheet_a_chart_an_upload_and_a_thumb(page):
+    await click(page, "Apply a price sheet")
+    await expect(page.locator(".card")).to_contain_text("rows rejected: 2")
+    await become(page, "Finn Finance")
+    await click(page, "Approve")
+    await expect(page.locator("#shop")).to_contain_text("$16.50")
+    async with page.expect_download() as downloading:
+        await page.get_by_role("link", name="outcomes.csv").click()
+    assert "done,MUG-SET,16.50" in (await (await downloading.value).path()).read_text()
+
+    await click(page, "Draw a chart")
+    await expect(page.locator(".chart rect")).to_have_count(6)
+    await click(page, "Bad answer")
+    upload = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"Kettles sell well."}
+    await page.locator("#compose").get_by_label("Attach files").set_input_files(upload)
+    await type_in(page, "@askfirst sum up")
+    await expect(page.locator(".markdown").last).to_contain_text("Kettles sell well.")

@@ -12,7 +12,7 @@ async def scripted(world):
 
 async def test_every_suggestion_leads_to_a_call(world):
     await scripted(world)
-    for suggestion in SHOP_SUGGESTIONS[:-1]:
+    for suggestion in (s for s in SHOP_SUGGESTIONS[:-1] if not s.files):
         before = len(world.states)
         await world.rita.asks(suggestion.text)
         assert set(world.states[before:]) in ({"done"}, {"pending"}, {"done", "pending"}), (

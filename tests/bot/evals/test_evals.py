@@ -6,6 +6,8 @@ import yaml
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.evals import cases
 from askfirst.bot.evals.cases import CaseError
+from askfirst.bot.evals.replaying import Marking
+from askfirst.bot.models.protocol import Proposal
 from manual import ROOT, examples
 from world import results_in
 
@@ -117,3 +119,15 @@ async def test_a_mistake_in_a_case_is_named(world, case, advice):
     await world.start()
     with pytest.raises(CaseError, match=advice):
         cases.read(case, world.tools)
+
+
+async def test_a_forbidden_call_fails_even_if_a_looser_one_is_allowed(world):
+    await world.start()
+    expect, never = (
+        "{tool: refund_order, optional: true}",
+        "{tool: refund_order, args: {amount: 600}}",
+    )
+    (case,) = cases.read(f"turns: [{{say: x, expect: [{expect}], never: [{never}]}}]", world.tools)
+    marking = Marking(case.turns[0], world.tools)
+    marking.results([Proposal("refund_order", refund(n)["functionCall"]["args"]) for n in (6, 600)])
+    assert [fault for fault, _ in marking.faults()] == ["forbidden call"]

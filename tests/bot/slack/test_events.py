@@ -48,7 +48,7 @@ async def test_a_retry_that_is_the_only_copy_is_answered(world):
     assert len(world.answers(event)) == 1
 
 
-async def test_a_direct_message_needs_no_mention_and_is_answered_in_its_thread(world):
+async def test_a_direct_message_needs_no_mention(world):
     await world.start()
     thread = await world.rita.asks("hello", "Hi.", channel=world.rita.dm)
     assert world.answers(thread) == ["Hi."] and said(world) == "hello"

@@ -7,7 +7,7 @@ import yaml
 
 from askfirst.bot.demo.slack.web_api import WebApi
 from askfirst.bot.demo.slack.workspace import Workspace
-from askfirst.bot.slack import api, listeners
+from askfirst.bot.slack import api, files, listeners
 from askfirst.bot.slack.manifest import creation_link, manifest
 
 SHIPPED = yaml.safe_load((Path(__file__).parents[3] / "app_manifest.yml").read_text())
@@ -20,8 +20,8 @@ def test_the_shipped_manifest_is_the_one_that_init_links_to():
 
 
 def test_it_has_exactly_the_scopes_that_the_code_uses():
-    source = Path(api.__file__).read_text()
-    called = set(re.findall(r'self\._(?:call|pages)\(\s*"([\w.]+)"', source))
+    source = Path(api.__file__).read_text() + Path(files.__file__).read_text()
+    called = set(re.findall(r'\.(?:call|_pages)\(\s*"([\w.]+)"', source))
     methods = WebApi(Workspace(), set()).methods
     needed = {
         scope.format(kind)
@@ -36,7 +36,7 @@ def test_it_has_exactly_the_scopes_that_the_code_uses():
 
 def test_it_subscribes_to_exactly_the_events_that_the_code_listens_for():
     heard = re.findall(r'@app\.event\("(\w+)"\)', Path(listeners.__file__).read_text())
-    subscribed = SHIPPED["settings"]["event_subscriptions"]["bot_events"]
+    subscribed = manifest(agent=True)["settings"]["event_subscriptions"]["bot_events"]
     assert {name.split(".")[0] for name in subscribed} == set(heard)
 
 

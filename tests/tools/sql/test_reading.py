@@ -4,6 +4,7 @@ from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.sources.sql.sessions import Database
 from askfirst.tools.tool import Context, InvalidArguments, ToolError
+from manual import examples
 from servers import free_port
 from world import results_in
 
@@ -41,6 +42,7 @@ NATIVE = {
         "SELECT DATE_FORMAT(renews, '%Y'), NOW() - INTERVAL 7 DAY, IFNULL(`owner`, ''), "
         "YEAR(renews), DATEDIFF(renews, CURDATE()), CONCAT(name, '!') FROM customers",
         "SELECT GROUP_CONCAT(name SEPARATOR ', ') FROM customers",
+        "SELECT id FROM customers WHERE name REGEXP '^A' AND plan NOT REGEXP 'x'",
     ],
 }
 FORBIDDEN = [
@@ -64,6 +66,7 @@ FORBIDDEN = [
     "SELECT * FROM information_schema.columns",
     "SELECT * FROM pragma_table_info('salaries')",
     "SELECT ssn FROM customers",
+    "SELECT id FROM customers ORDER BY rowid DESC",
     "SELECT id FROM customers WHERE ssn LIKE 'SSN-1%'",
     "SELECT id FROM customers ORDER BY ssn",
     "SELECT query_to_xml('SELECT * FROM salaries', true, true, '')",
@@ -203,3 +206,19 @@ async def test_a_database_that_is_down_takes_only_its_own_tools_and_hides_its_pa
     assert (
         status == 1 and "Source crm: Cannot use the database" in output and "hunter2" not in output
     )
+
+
+@pytest.mark.parametrize("crm", ["postgres"], indirect=True)
+async def test_the_grant_that_the_docs_recommend_is_enough_and_a_whole_row_is_refused(world, crm):
+    sql = "SELECT to_jsonb(c) FROM customers c"
+    whole = f'tools.t = {{ kind = "read", description = "x", sql = "{sql}" }}'
+    with pytest.raises(SettingsError, match="whole row"):
+        await world.start(crm.settings(whole))
+    crm.rows(examples("docs/sql.md", "sql")[0])
+    url = crm.url.replace("tester:", "askfirst:")
+    await world.start(examples("docs/sql.md", "toml")[0].replace("${CRM_URL}", url))
+    assert list((await ask(world, "SELECT * FROM customers"))[0]) == ["id", "name", "plan", "owner"]
+    await world.admin.clicks(
+        await world.rita.proposes(call("crm_set_plan", id=1, plan="pro")), "Approve"
+    )
+    assert crm.plans[0] == "pro"

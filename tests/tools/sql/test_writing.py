@@ -187,3 +187,51 @@ async def test_the_docs_example(world, crm):
     assert [row["name"] for row in world.result["output"]] == ["Acme", "Çelik"]
     await world.admin.clicks(await world.rita.proposes(UPGRADE), "Approve")
     assert crm.plans[0] == "pro"
+
+
+ODD_VALUES = {
+    "sqlite": {"REAL": "0.1", "TEXT": "'007'", "DATETIME": "'2027-01-01 10:00:00'"},
+    "mariadb": {"BLOB": "x'00ff'", "DATETIME(3)": "'2027-01-01 10:00:00.5'", "JSON": "'[1]'"},
+    "postgres": {
+        **{"interval": "'1 mon'", "jsonb": "'null'", "int4range": "'[1,5)'", "bytea": "'\\x00ff'"},
+        **{
+            "text[]": "'{a,b}'",
+            "timestamptz": "now()",
+            "uuid": "gen_random_uuid()",
+            "bool": "true",
+        },
+    },
+}
+
+
+async def test_undo_puts_back_values_of_odd_types_exactly(world, crm):
+    values = ODD_VALUES[crm.kind]
+    names = [f"c{n}" for n in range(len(values))]
+    columns = ", ".join(f"{name} {kind}" for name, kind in zip(names, values, strict=True))
+    crm.rows(f"CREATE TABLE odd (id INTEGER PRIMARY KEY, {columns})")
+    crm.rows(f"INSERT INTO odd VALUES (1, {', '.join(values.values())})")
+    everything = "SELECT odd::text FROM odd" if crm.kind == "postgres" else "SELECT * FROM odd"
+    original = crm.rows(everything)
+    sql = f"UPDATE odd SET {' = NULL, '.join(names)} = NULL WHERE id = :id"
+    await world.start(crm.settings(tool("wipe", sql, 'id = "integer"', "undo = true")))
+    await world.rita.proposes(call("crm_wipe", id=1))
+    for label in ("Approve", "Undo", "Approve"):
+        await world.admin.clicks(world.cards()[-1], label)
+    assert world.states == ["done", "done"] and crm.rows(everything) == original
+
+
+async def test_the_card_shows_a_cast_and_an_offset_as_they_are_stored_and_no_hidden_source(
+    world, crm
+):
+    sql = "UPDATE customers SET credit = CAST(:n AS DECIMAL) / 2, owner = ssn WHERE id = 1"
+    stamp = tool("stamp", "UPDATE notes SET at = :at WHERE id = 1", 'at = "datetime"')
+    await world.start(crm.settings(tool("half", sql, 'n = "integer"') + stamp))
+    card = await world.rita.proposes(call("crm_half", n=5))
+    await world.admin.clicks(card, "Approve")
+    shown = (await world.bot.store.read.calls.get(1)).revision.preview["after"]["credit"]
+    assert [shown] == to_json(crm.rows("SELECT credit FROM customers WHERE id = 1")[0])
+    assert "SSN" not in words(card)
+    await world.admin.clicks(
+        await world.rita.proposes(call("crm_stamp", at="2027-01-01T10:00+07:00")), "Approve"
+    )
+    assert str(crm.rows("SELECT at FROM notes")[0][0]) == "2027-01-01 03:00:00"

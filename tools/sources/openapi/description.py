@@ -15,6 +15,10 @@ from askfirst.tools.tool import DefinitionError, Json
 METHODS = ("get", "post", "put", "patch", "delete")
 FORM = "application/x-www-form-urlencoded"
 _MAPS = ("properties", "patternProperties", "$defs")
+_PLAIN = {
+    *("type", "properties", "required", "additionalProperties", "title", "description", "xml"),
+    *("example", "examples", "externalDocs", "deprecated"),
+}
 _DATA = ("enum", "const", "default", "example", "examples")
 
 
@@ -24,6 +28,7 @@ class Operation:
     path: str
     details: Json
     parameters: list[Any]  # the path's, and then its own
+    has_own_server: bool
 
     @property
     def route(self) -> str:
@@ -69,6 +74,8 @@ class Description:
                         path,
                         item[method],
                         [*(item.get("parameters") or ()), *(item[method].get("parameters") or ())],
+                        (item[method].get("servers") or item.get("servers"))
+                        not in (None, [], root.get("servers")),
                     )
                     for method in METHODS
                     if isinstance(item.get(method), dict)
@@ -93,6 +100,23 @@ class Description:
             node = follow(self.root, node["$ref"]) | {k: v for k, v in node.items() if k != "$ref"}
         raise DefinitionError("Its references go round in a circle.")
 
+    def merged(self, schema: Json, depth: int = 0) -> Json:
+        """An object's schema with its `allOf` folded in, where the parts only add fields."""
+        schema = self.resolved(schema)
+        parts = [self.merged(part, depth + 1) for part in schema.get("allOf", ()) if depth < 10]
+        whole = {key: value for key, value in schema.items() if key != "allOf"}
+        names = [name for part in (whole, *parts) for name in part.get("properties", ())]
+        if not parts or len(set(names)) < len(names) or not all(map(is_plain_object, parts)):
+            return schema
+        return whole | {
+            "properties": {
+                k: v for p in (*parts, whole) for k, v in p.get("properties", {}).items()
+            },
+            "required": list(
+                {name: 0 for part in (*parts, whole) for name in part.get("required", ())}
+            ),
+        }
+
     def standalone(self, schema: Json) -> Json:
         """As JSON Schema 2020-12, with what it refers to under `$defs`."""
         labels: dict[str, str] = {}
@@ -104,6 +128,7 @@ class Description:
             if not isinstance(node, dict):
                 return node
             result: Json = {}
+            node = self.merged(node) if "allOf" in node and "$ref" not in node else node
             for key, value in node.items():
                 if key == "$ref":
                     if value not in labels:
@@ -114,10 +139,25 @@ class Description:
                     result[key] = {str(name): convert(item) for name, item in value.items()}
                 elif key not in ("$id", "$schema", "examples", "example"):
                     result[key] = value if key in _DATA else convert(value)
+            # What only the server sets is not for a request.
+            for name, item in node.get("properties", {}).items():
+                if isinstance(item, dict) and self.resolved(item).get("readOnly"):
+                    result["properties"][name] = False
+                    result["required"] = [
+                        n
+                        for n in node.get("required", ())
+                        if result["properties"].get(n) is not False
+                    ]
             return _modern(result)
 
         converted: Json = convert(schema)
         return converted | ({"$defs": definitions} if definitions else {})
+
+
+def is_plain_object(schema: Json) -> bool:
+    """Whether it says nothing but what its fields are."""
+    limits = {key for key in schema if not str(key).startswith("x-")} - _PLAIN
+    return not limits and schema.get("type", "object") == "object"
 
 
 def _modern(schema: Json) -> Json:
@@ -127,11 +167,6 @@ def _modern(schema: Json) -> Json:
             schema[flag] = schema.pop(bound)
     if isinstance(schema.get("required"), bool):
         del schema["required"]
-    # What only the server sets is not for a request.
-    for name, item in list(schema.get("properties", {}).items()):
-        if isinstance(item, dict) and item.get("readOnly"):
-            schema["properties"][name] = False
-            schema["required"] = [other for other in schema.get("required", ()) if other != name]
     if schema.pop("nullable", False):
         shared = {key: schema.pop(key) for key in ("description", "default") if key in schema}
         return shared | {"anyOf": [schema, {"type": "null"}]}

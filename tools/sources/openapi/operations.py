@@ -64,7 +64,17 @@ def _after(before: Any, request: Request, *, is_same_thing: bool) -> Any:
         return None
     if is_same_thing and isinstance(before, dict) and isinstance(request.body, dict):
         if request.method == "PATCH":
-            return before | request.body
+            is_deep = "merge-patch" in (request.media_type or "")
+            return _merge_patched(before, request.body) if is_deep else before | request.body
         if request.method == "PUT":
             return dict.fromkeys(before, UNFORESEEN) | request.body
     return UNFORESEEN
+
+
+def _merge_patched(old: Any, patch: Any) -> Any:
+    """As in RFC 7396."""
+    if not isinstance(patch, dict):
+        return patch
+    old = old if isinstance(old, dict) else {}
+    merged = old | {name: _merge_patched(old.get(name), value) for name, value in patch.items()}
+    return {name: value for name, value in merged.items() if patch.get(name, ...) is not None}

@@ -17,6 +17,7 @@ from askfirst.tools.sources.openapi.settings import OpenApiSource, Picked
 from askfirst.tools.sources.source import Down, Outlet
 from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError, Unsure
 
+_OURS = ("Accept", "Authorization", "Content-Type", "Idempotency-Key")
 _MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
 
 
@@ -45,7 +46,7 @@ async def _spec(source: OpenApiSource) -> bytes:
 
 def _tools(source: OpenApiSource, name: str, api: Description) -> tuple[list[Tool], list[str]]:
     service = _authenticated(Service(_base_url(source, api), source.timeout), source, api)
-    supplied = {key.lower() for key in (*service.headers, *service.query, "Idempotency-Key")}
+    supplied = {key.lower() for key in (*service.headers, *service.query, *_OURS)}
     picks = [(key, _one(api, p.operation or key), p) for key, p in source.tools.items()]
     taken = {operation.route for _, operation, _ in picks}
     for pattern in source.operations:
@@ -57,6 +58,12 @@ def _tools(source: OpenApiSource, name: str, api: Description) -> tuple[list[Too
     skipped = []
     for key, operation, picked in picks:
         looking = _one(api, picked.preview) if picked.preview else None
+        if not source.base_url and any(one and one.has_own_server for one in (operation, looking)):
+            skipped.append(
+                f"{operation.route}: It has a server of its own. Give it a source with that "
+                f"`base_url`."
+            )
+            continue
         try:
             preview = Shape(api, looking, supplied) if looking else None
             shape = Shape(api, operation, supplied)

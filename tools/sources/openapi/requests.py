@@ -6,20 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
 
-from askfirst.tools.sources.openapi.description import FORM, Description, Operation
+from askfirst.tools.sources.openapi.description import FORM, Description, Operation, is_plain_object
 from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
 from askfirst.tools.values import compact
 
 BODY = "body"
-_FLAT = {
-    "type",
-    "properties",
-    "required",
-    "title",
-    "description",
-    "additionalProperties",
-    "example",
-}
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
 
@@ -40,6 +31,7 @@ class Shape:
         self._parameters: dict[str, Json] = {}
         properties: Json = {}
         required: list[str] = []
+        others: Json = {}
         by_place = {(p["in"], p["name"]): p for p in map(api.resolved, operation.parameters)}
         for (place, name), parameter in by_place.items():
             if place != "path" and name.lower() in supplied:
@@ -53,6 +45,7 @@ class Shape:
             inner = next(iter(parameter.get("content", {}).values()), parameter)
             note = {key: parameter[key] for key in parameter.keys() & {"description"}}
             properties[name] = inner.get("schema", {"type": "string"}) | note
+            parameter = parameter | {"fields": api.resolved(properties[name]).get("properties", ())}
             required += [name] * (place == "path" or bool(parameter.get("required")))
             self._parameters[name] = parameter
         for name in re.findall(r"{([^{}]*)}", operation.path):
@@ -63,22 +56,23 @@ class Shape:
         self._media_type, self._is_flat = _media_type(body), False
         self._needs_body = bool(body.get("required"))
         if self._media_type:
-            schema = api.resolved(body["content"][self._media_type].get("schema", {}))
+            schema = api.merged(body["content"][self._media_type].get("schema", {}))
             fields = schema.get("properties", {})
             # A plain object's fields become arguments, which suits cards, forms and conditions.
             self._is_flat = (
-                bool(fields) and schema.keys() <= _FLAT and not fields.keys() & properties
+                bool(fields) and is_plain_object(schema) and not fields.keys() & properties
             )
             if self._is_flat:
                 properties |= fields
                 required += schema.get("required", [])
+                others = {key: schema[key] for key in schema.keys() & {"additionalProperties"}}
             elif BODY in properties:
                 raise DefinitionError("It has both a body and a parameter called body.")
             else:
                 properties[BODY] = schema
                 required += [BODY] * self._needs_body
         self.schema = api.standalone(
-            {"type": "object", "properties": properties, "required": required}
+            {"type": "object", "properties": properties, "required": required} | others
         )
 
     def request(self, arguments: Json) -> Request:
@@ -96,9 +90,10 @@ class Shape:
         if not rest and not (self._is_flat and self._needs_body):
             return Request(self.operation.method, path, query)
         body = rest if self._is_flat else rest[BODY]
+        media_type = "application/json" if "*" in (self._media_type or "") else self._media_type
         if self._media_type == FORM and not isinstance(body, dict):
             raise InvalidArguments([(BODY, "This must be an object")])
-        return Request(self.operation.method, path, query, self._media_type, body)
+        return Request(self.operation.method, path, query, media_type, body)
 
 
 def pairs(name: str, value: Any, parameter: Json) -> Iterator[tuple[str, str]]:
@@ -107,10 +102,12 @@ def pairs(name: str, value: Any, parameter: Json) -> Iterator[tuple[str, str]]:
     if "content" in parameter:
         yield name, compact(value)
     elif isinstance(value, dict):
-        # Exploded, an object's keys would become parameters that nobody picked.
-        if style != "deepObject":
-            raise InvalidArguments([(name, "An object cannot be sent in this parameter")])
-        yield from ((f"{name}[{key}]", _text(item)) for key, item in value.items())
+        for key, item in value.items():
+            # Spread out, an undeclared key would become a parameter that nobody picked.
+            if style != "deepObject" and not (explodes and key in parameter.get("fields", ())):
+                raise InvalidArguments([(name, f"{key} cannot be sent in this parameter")])
+            inner = f"{name}[{key}]" if style == "deepObject" else key
+            yield from pairs(inner, item, {"style": "deepObject"}) if item is not None else ()
     elif isinstance(value, list) and explodes:
         yield from ((name, _text(item)) for item in value)
     elif isinstance(value, list):
@@ -133,9 +130,8 @@ def _text(value: Any) -> str:
 
 def _media_type(body: Json) -> str | None:
     offered = list(body.get("content") or ())
-    known = [kind for kind in offered if re.search(r"[/+]json\b", kind)] + [FORM] * (
-        FORM in offered
-    )
+    preferred = (r"application/json(;|$)", r".*merge-patch\+json", r".*[/+]json\b", r".*\*", FORM)
+    known = [kind for pattern in preferred for kind in offered if re.match(pattern, kind)]
     if offered and not known:
         raise DefinitionError(f"Its body is {offered[0]}. Only JSON and forms can be sent.")
     return next(iter(known), None)

@@ -24,7 +24,9 @@ HARMLESS = MOVING | frozenset(
     substr substring substring_index left right replace translate reverse concat concat_ws instr
     locate position strpos split_part starts_with lpad rpad ascii chr char unicode hex md5 soundex
     field find_in_set regexp_replace regexp_like regexp_substr regexp_instr regexp_match
-    to_char to_number to_tsvector to_tsquery plainto_tsquery websearch_to_tsquery ts_rank
+    printf format regexp_matches regexp_split_to_table regexp_split_to_array time_to_sec sec_to_time
+    jsonb_object_agg json_object_agg array_remove to_char to_number
+    to_tsvector to_tsquery plainto_tsquery websearch_to_tsquery ts_rank
 
     date time datetime timestamp julianday unixepoch strftime extract date_part date_trunc date_bin
     age make_date make_interval make_timestamp to_date to_timestamp timezone convert_tz date_add

@@ -1,5 +1,6 @@
 """The tables of an operator's database, as they were when the source was loaded."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ class Table:
     name: str
     columns: Sequence[Column]
     key: Sequence[str]
+    hidden_anywhere: frozenset[str]  # the names, in lower case, of every table's hidden columns
 
     @property
     def title(self) -> str:
@@ -46,11 +48,13 @@ class Table:
         close = suggestion(name, (column.name for column in self.columns))
         raise DefinitionError(f"{self.title} has no column `{name}`.{close}")
 
-    def describe(self) -> str:
+    def describe(self, quote: str) -> str:
         def about(column: Column) -> str:
+            is_plain = re.fullmatch(r"[a-z_][a-z0-9_]*", column.name)
+            spelt = column.name if is_plain else f"{quote}{column.name}{quote}"
             values = "|".join(getattr(column.type, "enums", ()))
             notes = ["key"] * (column.name in self.key) + [column.refers_to, column.comment]
-            return " ".join(filter(None, [column.name, values or column.declared.lower(), *notes]))
+            return " ".join(filter(None, [spelt, values or column.declared.lower(), *notes]))
 
         return f"{self.title}({', '.join(about(c) for c in self.columns if not c.is_hidden)})"
 
@@ -72,6 +76,7 @@ class Catalog:
                 f"The database has no table `{name}` that this user can see."
                 + suggestion(name, known)
             )
+        barred = self._barred(schema, found)
         with warnings.catch_warnings(action="ignore"):  # about types that SQLAlchemy does not know
             targets = {
                 column: f"→ {key['referred_table']}.{target}"
@@ -87,12 +92,14 @@ class Catalog:
                     self._declared(column["type"]),
                     column.get("comment") or "",
                     targets.get(column["name"], ""),
-                    self._is_hidden(schema, found, column["name"]),
+                    self._is_hidden(schema, found, column["name"]) or column["name"] in barred,
                 )
                 for column in self._inspector.get_columns(found, schema)
             ]
         key = self._inspector.get_pk_constraint(found, schema)["constrained_columns"]
-        return Table(schema, found, columns, key)
+        return Table(
+            schema, found, columns, key, frozenset(n.rpartition(".")[2] for n in self._hidden)
+        )
 
     def followers(self, table: Table, event: str) -> list[str]:
         """The tables whose foreign keys pass a "delete" or an "update" of this one on to them."""
@@ -121,6 +128,20 @@ class Catalog:
                 f"`hidden_columns` names {self._hidden[spelt]}, which is not a column of any "
                 "table that this source uses. Check its spelling."
             )
+
+    def _barred(self, schema: str | None, table: str) -> set[str]:
+        """PostgreSQL lists the columns that this user may not read, too."""
+        if self._dialect.name != "postgresql":
+            return set()
+        connection: Any = self._inspector.bind
+        query = (
+            "SELECT attname FROM pg_attribute WHERE attrelid = format('%%I.%%I', %s::text, "
+            "%s::text)::regclass AND attnum > 0 AND NOT has_column_privilege(attrelid, attnum, "
+            "'SELECT')"
+        )
+        return set(
+            connection.exec_driver_sql(query, (schema or self.default_schema, table)).scalars()
+        )
 
     def _action(self, name: str, key: Any, event: str) -> str:
         if self._dialect.name != "sqlite":

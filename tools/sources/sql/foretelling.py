@@ -52,6 +52,13 @@ def forecast(tree: Any, table: Table, show: Sequence[str] | None, dialect: str) 
         "joins"
     ):
         return None
+    if dialect == "sqlite":
+        # sqlglot would write the cast that was probably meant. The card must show the one that
+        # runs.
+        tree = tree.copy()
+        for cast in tree.find_all(exp.Cast):
+            kind = cast.to.sql().replace("VARBINARY", "BLOB")
+            cast.set("to", exp.DataType(this=exp.DataType.Type.USERDEFINED, kind=kind))
     if isinstance(tree, exp.Insert):
         return _of_insert(tree, table, dialect)
     pairs = tree.expressions
@@ -104,7 +111,8 @@ def _select(
 ) -> Select:
     computed, worded = {}, {}
     for name, value in values.items():
-        if table.column(name).is_hidden:
+        sources = {column.name.lower() for column in value.find_all(exp.Column)}
+        if table.column(name).is_hidden or sources & table.hidden_anywhere:
             worded[name] = "(a new hidden value)"
         elif _is_foreseeable(value, dialect):
             computed[name] = _as_stored(written(value, dialect), table.column(name), dialect)

@@ -132,6 +132,9 @@ class Guard:
             node.set("this", real.this)
             node.set("db", real.args.get("db"))
             return
+        names = {column.name.lower() for column in node.root().find_all(exp.Column)}
+        if self._dialect == "sqlite" and names & {"rowid", "oid", "_rowid_"} - set(table.visible):
+            raise ValueError("Use a table's key in place of rowid")
         # With the hidden columns gone from the table, no star, join or whole row can reach them.
         columns = [exp.column(name, quoted=True) for name in table.visible]
         node.set("this", exp.select(*columns).from_(real).subquery())

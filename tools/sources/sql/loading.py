@@ -15,7 +15,7 @@ from askfirst.tools.sources.sql.reads import NamedRead, query_tools
 from askfirst.tools.sources.sql.sessions import Database, cause
 from askfirst.tools.sources.sql.settings import SqlSource
 from askfirst.tools.sources.sql.statements import StatementTool, bound
-from askfirst.tools.sources.sql.undoing import Restoring
+from askfirst.tools.sources.sql.undoing import Restoring, can_restore
 from askfirst.tools.sources.sql.writes import NamedWrite
 from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError
 
@@ -64,7 +64,15 @@ def _read(tool: NamedRead, catalog: Catalog) -> Tool:
             table = catalog.table(node.db, node.name)
         except DefinitionError:
             continue  # a WITH, or a function
-        hidden |= {column.name for column in table.columns if column.is_hidden}
+        own = {column.name for column in table.columns if column.is_hidden}
+        hidden |= own
+        for column in tree.find_all(exp.Column) if own else ():
+            is_row = not column.table and column.name == node.alias_or_name not in table.visible
+            is_star = column.is_star and column.table == node.alias_or_name
+            if is_row or (is_star and not isinstance(column.parent, exp.Select)):
+                raise DefinitionError(
+                    f"A whole row of {table.title} holds hidden columns. Name those you need."
+                )
     # A column that the operator asks for by name is meant to be seen.
     asked = {column.alias_or_name.lower() for column in tree.selects}
     tool.left_out = {name for name in hidden if name.lower() not in asked}
@@ -101,6 +109,11 @@ def _write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
         )
     if {*table.key, *tool.assigned} - set(table.visible):
         raise DefinitionError("`undo` would have to keep the old value of a hidden column.")
+    for column in map(table.column, (*table.key, *tool.assigned)):
+        if not can_restore(column, tool.database.kind.dialect):
+            raise DefinitionError(
+                f"`undo` cannot put back values of the type that {column.name} has."
+            )
     return [tool, Restoring(tool)]
 
 
@@ -114,4 +127,6 @@ def _try(tool: StatementTool, sql: str) -> None:
                 session.run("PRAGMA query_only = OFF")
             session.run(*bound(session, f"EXPLAIN {sql}", values)).fetchall()
     except ToolError as error:
-        raise DefinitionError(str(error)) from None
+        hint = " For a list, write IN (:name)." * ("ANY" in str(error))
+        hint += " Say which, as in CAST(:name AS text)." * ("determine data type" in str(error))
+        raise DefinitionError(f"{error}{hint}") from None

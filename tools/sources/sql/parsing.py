@@ -22,7 +22,15 @@ def parse(sql: str, dialect: str) -> Any:
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
     if len(statements) != 1:
         raise ValueError("Give exactly one statement")
-    return statements[0]
+    return statements[0].transform(_as_both_know_it) if dialect == "mysql" else statements[0]
+
+
+def _as_both_know_it(node: Any) -> Any:
+    """sqlglot writes REGEXP as a function that MariaDB lacks."""
+    if not isinstance(node, exp.RegexpLike):
+        return node
+    found = exp.Anonymous(this="REGEXP_INSTR", expressions=[node.this, node.expression])
+    return exp.paren(found > 0)
 
 
 def written(tree: Any, dialect: str) -> str:

@@ -1,13 +1,13 @@
 """Tools that read: the model's own query, the schema, and an operator's named SELECT."""
 
 import time
-from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 from askfirst.tools.functions import FunctionTool, in_thread
+from askfirst.tools.sheets.reading import distinct
 from askfirst.tools.sources.sql.catalog import Table
 from askfirst.tools.sources.sql.guard import Guard
 from askfirst.tools.sources.sql.sessions import Database
@@ -25,6 +25,8 @@ def query_tools(
 ) -> list[Tool]:
     readable = {(table.name, column) for table in tables for column in (*table.visible, "ROWID")}
 
+    quote = "`" if database.kind.dialect == "mysql" else '"'
+
     def checked(sql: str) -> str:
         guard(sql)
         return sql
@@ -36,7 +38,7 @@ def query_tools(
 
     def schema(tables_wanted: list[str]) -> list[str]:
         wanted = {table.lower() for table in tables_wanted}
-        found = [t.describe() for t in tables if wanted & {t.name.lower(), t.title.lower()}]
+        found = [t.describe(quote) for t in tables if wanted & {t.name.lower(), t.title.lower()}]
         if not found:
             raise ToolError(f"The tables are: {', '.join(table.title for table in tables)}.")
         return found
@@ -46,7 +48,7 @@ def query_tools(
         Field(max_length=MAX_QUERY_CHARS, description=f"One {database.kind.title} SELECT."),
         AfterValidator(checked),
     ]
-    listing = "\n".join(table.describe() for table in tables)
+    listing = "\n".join(table.describe(quote) for table in tables)
     is_long = len(listing) > MAX_SCHEMA_CHARS
     if is_long:
         listing = f"{', '.join(t.title for t in tables)}\n{name}_schema gives their columns."
@@ -84,7 +86,7 @@ class NamedRead(StatementTool):
 def fetched(cursor: Any, source: SqlSource, most: int, left_out: Collection[str] = ()) -> Any:
     """The rows; or, past a cap, the first of them and a note that says so."""
     deadline = time.monotonic() + source.timeout
-    names = _distinct([column[0] for column in cursor.description])
+    names = distinct([column[0] for column in cursor.description])
     kept = [n for n, column in enumerate(cursor.description) if column[0] not in left_out]
     rows: list[Json] = []
     size = 0
@@ -96,12 +98,3 @@ def fetched(cursor: Any, source: SqlSource, most: int, left_out: Collection[str]
                 return {"truncated": note, "items": rows}
             rows.append({names[n]: row[n] for n in kept})
     return rows
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct

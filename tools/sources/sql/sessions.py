@@ -3,13 +3,14 @@
 Each has a connection of its own, so that nothing which one call sets can reach another.
 """
 
+import json
 import math
 import sqlite3
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from sqlalchemy.pool import NullPool
 from askfirst.tools.tool import DefinitionError, Stale, ToolError, Unsure
 
 MAX_SQLITE_VALUE_BYTES = 20_000_000
+JSON_NULL = "(JSON null)"
+_RANGED = ("int4", "int8", "num", "date", "ts", "tstz")
 Readable = Callable[[str, str], bool]  # table and column
 
 
@@ -103,7 +106,7 @@ class Sqlite(Session):
         if isinstance(value, Decimal):
             return int(value) if value == int(value) else float(value)
         if isinstance(value, datetime):
-            return value.isoformat(" ")
+            return _in_utc(value).isoformat(" ")
         return value.isoformat() if isinstance(value, date) else value
 
 
@@ -111,6 +114,14 @@ class Postgres(Session):
     dialect, title = "postgres", "PostgreSQL"
 
     def begin(self, *, write: bool) -> None:
+        from psycopg.types.json import set_json_loads
+        from psycopg.types.string import TextLoader
+
+        # Python has no months, and its None would stand for two kinds of null.
+        ranges = [f"{kind}{many}range" for kind in _RANGED for many in ("", "multi")]
+        for name in ("interval", *ranges):
+            self._connection.adapters.register_loader(name, TextLoader)
+        set_json_loads(_json_of, self._connection)
         # One snapshot, so that the write matches the very rows that the recheck saw.
         self.run(
             f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ {'WRITE' if write else 'ONLY'};"
@@ -164,6 +175,9 @@ class MySql(Session):
 
     def words(self, error: Exception) -> str:
         return str(error.args[-1]) if error.args else type(error).__name__
+
+    def _bound(self, value: Any) -> Any:
+        return super()._bound(_in_utc(value))
 
 
 _KINDS: dict[str, type[Session]] = {"sqlite": Sqlite, "postgresql": Postgres, "mysql": MySql}
@@ -227,6 +241,16 @@ class Database:
             raise Unsure(
                 f"The database did not confirm the commit: {session.words(error)}."
             ) from None
+
+
+def _json_of(text: str | bytes) -> Any:
+    return JSON_NULL if (value := json.loads(text)) is None else value
+
+
+def _in_utc(value: Any) -> Any:
+    """For databases that keep no offset."""
+    is_aware = isinstance(value, datetime) and value.tzinfo
+    return value.astimezone(UTC).replace(tzinfo=None) if is_aware else value
 
 
 def cause(error: Exception) -> str:

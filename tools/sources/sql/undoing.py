@@ -9,12 +9,22 @@ from sqlalchemy import types
 
 from askfirst.tools.functions import in_thread
 from askfirst.tools.signatures import Parameter, Signature
+from askfirst.tools.sources.sql.catalog import Column
 from askfirst.tools.sources.sql.parsing import quoted
-from askfirst.tools.sources.sql.sessions import Session
+from askfirst.tools.sources.sql.sessions import JSON_NULL, Session
 from askfirst.tools.sources.sql.statements import bound
 from askfirst.tools.sources.sql.writes import NamedWrite
 from askfirst.tools.tool import Arguments, Change, Context, Json, Kind, Tool, ToolError
 from askfirst.tools.values import compact, same, to_json
+
+
+def can_restore(column: Column, dialect: str) -> bool:
+    """Whether its values survive being kept as JSON."""
+    if dialect == "postgres":
+        return True  # it reads back whatever it writes as text
+    plain = (types.Integer, types.Numeric, types.Float, types.String, types.Boolean, types.JSON)
+    exact = (types.Date, types.DateTime, types.LargeBinary if dialect == "mysql" else types.Time)
+    return isinstance(column.type, plain + exact) and not column.declared.startswith("SET")
 
 
 class Restoring(Tool):
@@ -90,7 +100,7 @@ class Restoring(Tool):
             if value is None:
                 return None
             if isinstance(kind, types.JSON) and session.dialect == "postgres":
-                return json.dumps(value)
+                return json.dumps(None if value == JSON_NULL else value)
             if isinstance(kind, types.LargeBinary | types.BINARY | types.VARBINARY):
                 return base64.b64decode(value)
             return tuple(value) if isinstance(value, list) else value  # one value, not several

@@ -1,0 +1,41 @@
+"""What the loop needs from the place where people talk."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from askfirst.storage.material import Piece
+from askfirst.storage.records import Turn
+
+
+@dataclass(frozen=True)
+class Gathered:
+    words: str  # the message, with names in place of ids
+    pieces: Sequence[Piece] = ()
+    problem: str = ""  # why one of its own files could not be read
+
+
+class Reader(Protocol):
+    async def gather(self, turn: Turn) -> Gathered:
+        """What came with the message, and what was said since the last turn. Raises Unreachable."""
+
+
+class Signs(Protocol):
+    """Signs of life during one stretch of work. All are best effort."""
+
+    is_waiting: bool  # set if the work stops for a person
+
+    @property
+    def on_text(self) -> Callable[[str], None] | None:
+        """Takes the answer as it is written, where it can be streamed."""
+
+    def running(self, tools: Sequence[str]) -> None:
+        """What was streamed was not the answer after all: these tools are being called."""
+
+    async def streamed(self) -> str | None:
+        """End the stream, and name the message that the answer is to replace."""
+
+
+class Presence(Protocol):
+    def working(self, turn: Turn) -> AbstractAsyncContextManager[Signs]: ...

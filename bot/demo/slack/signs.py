@@ -1,0 +1,73 @@
+"""The Web API's passing things: reactions, deletions, streams and an agent's status."""
+
+from collections.abc import Callable
+
+from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Refusal, Workspace
+from askfirst.storage.records import Json
+
+
+class Signs:
+    def __init__(self, workspace: Workspace, scopes: set[str], post: Callable[..., Json]) -> None:
+        self._workspace, self._scopes, self._post = workspace, scopes, post
+
+    def react(self, arguments: Json) -> Json:
+        reactions = self._message(arguments, "timestamp").setdefault("reactions", [])
+        if arguments["name"] in reactions:
+            raise Refusal("already_reacted")
+        reactions.append(arguments["name"])
+        return {}
+
+    def unreact(self, arguments: Json) -> Json:
+        message = self._message(arguments, "timestamp")
+        if arguments["name"] not in message.get("reactions", ()):
+            raise Refusal("no_reaction")
+        message["reactions"].remove(arguments["name"])
+        return {}
+
+    def delete(self, arguments: Json) -> Json:
+        if (message := self._message(arguments))["user"] != BOT_USER_ID:
+            raise Refusal("cant_delete_message")
+        self._workspace.messages.remove(message)
+        return {}
+
+    def set_status(self, arguments: Json) -> Json:
+        if "assistant:write" not in self._scopes:
+            raise Refusal("feature_disabled")
+        if arguments["status"] not in ("processing", "active", "suspended", "closed"):
+            raise Refusal("invalid_arguments")
+        root = self._message(arguments | {"channel": arguments["channel_id"]}, "thread_ts")
+        root["status"] = arguments["status"]
+        return {}
+
+    def start(self, arguments: Json) -> Json:
+        user = self._workspace.users.get(arguments.get("recipient_user_id", ""))
+        is_direct = arguments["channel"].startswith("D")
+        if not is_direct and not (
+            user and user.info()["team_id"] == arguments.get("recipient_team_id")
+        ):
+            raise Refusal("missing_recipient_team_id")
+        self._message(arguments, "thread_ts")
+        message = self._post(arguments | {"markdown_text": " "}, is_streaming=True)
+        message["blocks"][0]["text"] = ""
+        return {"ts": message["ts"], "channel": message["channel"]}
+
+    def append(self, arguments: Json) -> Json:
+        if len(arguments["markdown_text"]) > 12_000:
+            raise Refusal("msg_too_long")
+        self._streaming(arguments)["blocks"][0]["text"] += arguments["markdown_text"]
+        return {}
+
+    def stop(self, arguments: Json) -> Json:
+        del self._streaming(arguments)["is_streaming"]
+        return {}
+
+    def _streaming(self, arguments: Json) -> Json:
+        if not (message := self._message(arguments)).get("is_streaming"):
+            raise Refusal("message_not_in_streaming_state")
+        return message
+
+    def _message(self, arguments: Json, key: str = "ts") -> Json:
+        if (message := self._workspace.find(arguments["channel"], arguments[key])) is None:
+            raise Refusal("message_not_found")
+        self._workspace.touch()
+        return message

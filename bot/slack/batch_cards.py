@@ -1,0 +1,86 @@
+"""A batch's rows: a sample for its card, pages for View, and all of them as a file. Pure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from askfirst.bot.slack import details
+from askfirst.bot.slack.details import Field, Part
+from askfirst.bot.slack.text import reveal, shorten
+from askfirst.storage.batches import BatchRow, RowState
+from askfirst.storage.records import Call, Json, Revision
+from askfirst.tools import spreadsheet
+
+
+def on_card(revision: Revision) -> list[Part]:
+    preview = revision.preview or {"samples": [], "rejected": []}
+    samples = [_summary(one["row"], one["arguments"], one["change"]) for one in preview["samples"]]
+    rejected = [
+        Field(f"row {n}", shorten(reveal(why), 200), changes=False)
+        for n, why in preview["rejected"]
+    ]
+    counts = revision.arguments
+    parts = [
+        Part(
+            _some("changes", len(samples), counts.get("rows to apply")),
+            [f for row in samples for f in row],
+        ),
+        Part(_some("rejected rows", len(rejected), counts.get("rows rejected")), rejected),
+    ]
+    return [*details.parts_of(counts, None), *(part for part in parts if part.fields)]
+
+
+def in_view(row: BatchRow) -> list[Part]:
+    arguments, *change = details.parts_of(row.arguments, row.preview)
+    note = [Field("note", reveal(row.note), changes=False)] * bool(row.note)
+    plain = [Field(field.label, field.new, changes=False) for field in arguments.fields]
+    state = "" if row.state is RowState.WAITING else f", {row.state}"
+    return [Part(f"Row {row.number}{state}", [*plain, *note]), *change]
+
+
+def as_file(call: Call, rows: Sequence[BatchRow]) -> tuple[str, str]:
+    has_run = not call.state.is_open and call.started_at is not None
+
+    def record(row: BatchRow) -> Json:
+        outcome = "to apply" if row.state is RowState.WAITING else row.state
+        cells: Json = {"sheet row": row.number, "row outcome": outcome}
+        cells |= {name: _revealed(value) for name, value in row.arguments.items()}
+        for side, value in (row.preview or {}).items():
+            named = value if isinstance(value, dict) else {"": value}
+            cells |= {f"{side} {name}".strip(): _revealed(item) for name, item in named.items()}
+        return cells
+
+    records = [record(row) for row in rows]
+    names = dict.fromkeys(name for each in records for name in each)
+    table = [
+        names | each | {"row remark": row.note} for each, row in zip(records, rows, strict=True)
+    ]
+    return f"request-{call.id}-{'outcomes' if has_run else 'changes'}.csv", spreadsheet.table(table)
+
+
+def _summary(number: int, arguments: Json, change: Json | None) -> list[Field]:
+    """One row in few lines: its first argument says which it is."""
+    given, *parts = details.parts_of(arguments, change)
+    changing = [field for part in parts for field in part.fields if field.changes]
+    which = (
+        f"row {number}, {shorten(given.fields[0].new or '', 24)}"
+        if given.fields
+        else f"row {number}"
+    )
+    if not changing:
+        said = ", ".join(f"{field.label} {field.new}" for field in given.fields)
+        return [
+            Field(
+                f"row {number}",
+                said + " (no change)" * bool(parts and "Nothing" in parts[0].title),
+                changes=False,
+            )
+        ]
+    return [Field(f"{which} › {f.label}", f.new, f.old) for f in changing[:4]]
+
+
+def _some(what: str, shown: int, total: int | None) -> str:
+    return f"The {what}" if shown == total else f"The first {shown} {what}"
+
+
+def _revealed(value: Any) -> Any:
+    return reveal(value) if isinstance(value, str) else value

@@ -1,0 +1,63 @@
+"""Getting an intent's message or file into Slack once, whatever is lost on the way."""
+
+import structlog
+
+from askfirst.bot.approvals.people import USER_ID
+from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.blocks import Message
+from askfirst.bot.slack.files import Files
+from askfirst.storage.outbox import Intent
+from askfirst.storage.store import Store
+
+log = structlog.get_logger()
+
+UNDRAWABLE = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}
+
+
+class Courier:
+    def __init__(self, store: Store, api: Api) -> None:
+        self._store = store
+        self._api = api
+        self._files = Files(api)
+
+    async def post(
+        self, intent: Intent, channel_id: str, thread_ts: str | None, message: Message
+    ) -> str:
+        """Post once. Slack has no idempotency key, so after an attempt we look before we resend."""
+        tag = f"{intent.tag}-{intent.parts_sent}"
+        if intent.attempts:
+            try:
+                if found := await self._api.find(channel_id, thread_ts, tag):
+                    return found
+            except SlackError as error:
+                if error.passing:
+                    raise
+                log.warning("cannot check whether a post arrived", error=error.code)
+        else:
+            async with self._store.write() as tx:
+                await tx.outbox.attempt(intent)
+        return await self._api.post(channel_id, thread_ts, message, tag)
+
+    async def share(
+        self, intent: Intent, channel_id: str, thread_ts: str | None, name: str, text: str
+    ) -> None:
+        """Slack shares an upload at most once, so its id is committed before that is tried."""
+        earlier = intent.details.get("file")
+        file_id = earlier or await self._files.upload(name, text.encode(errors="replace"))
+        if not earlier:
+            async with self._store.write() as tx:
+                await tx.outbox.note(intent, file=file_id)
+        try:
+            await self._files.share(file_id, name, channel_id, thread_ts)
+        except SlackError as error:
+            if error.passing or not earlier:
+                raise
+
+    async def channel_of(self, recipient: str) -> str:
+        return (
+            await self._api.direct_channel(recipient) if USER_ID.fullmatch(recipient) else recipient
+        )
+
+    async def finish(self, intent: Intent) -> None:
+        async with self._store.write() as tx:
+            await tx.outbox.remove(intent)

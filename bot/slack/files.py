@@ -1,0 +1,84 @@
+"""Files to and from Slack. The token goes only to Slack's own file host."""
+
+import io
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import aiohttp
+
+from askfirst.bot.slack.api import Api, SlackError
+from askfirst.storage.records import Json
+from askfirst.tools.sheets.reading import Unreadable
+
+TRANSFER_TIMEOUT = 120
+MAX_BYTES = 20 * 1024 * 1024
+MAX_REDIRECTS = 3
+TOO_LARGE = "it is over 20 MB"
+NO_ACCESS = "Slack gave me a sign-in page in its place. The app needs the files:read scope"
+
+
+class Files:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    async def upload(self, name: str, data: bytes) -> str:
+        """Gives the file's id. Nobody sees it until it is shared."""
+        slot = await self._api.call("files.getUploadURLExternal", filename=name, length=len(data))
+        async with self._transfer("POST", slot["upload_url"], data=io.BytesIO(data)):
+            return str(slot["file_id"])
+
+    async def share(self, file_id: str, title: str, channel_id: str, thread_ts: str | None) -> None:
+        files = [{"id": file_id, "title": title}]
+        await self._api.call(
+            "files.completeUploadExternal", files=files, channel_id=channel_id, thread_ts=thread_ts
+        )
+
+    async def info(self, file_id: str) -> Json:
+        return dict((await self._api.call("files.info", file=file_id))["file"])
+
+    async def download(self, url: str) -> bytes:
+        """Raises Unreadable, or SlackError."""
+        if not self._is_slacks(url):
+            raise Unreadable("it is kept outside Slack. Upload the file itself")
+        headers = {"Authorization": f"Bearer {self._api.client.token}"}
+        for _ in range(MAX_REDIRECTS):
+            async with self._transfer("GET", url, headers=headers) as response:
+                if response.status < 300:
+                    data = bytearray()
+                    async for chunk in response.content.iter_any():
+                        data += chunk
+                        if len(data) > MAX_BYTES:
+                            raise Unreadable(TOO_LARGE)
+                    return bytes(data)
+                url = urljoin(url, response.headers.get("Location", ""))
+            if not self._is_slacks(url):
+                break
+        raise Unreadable(NO_ACCESS)
+
+    def _is_slacks(self, url: str) -> bool:
+        api, file = urlsplit(self._api.client.base_url), urlsplit(url)
+        hosts = ("files.slack.com", "files-origin.slack.com", f"files.{api.netloc}")
+        return file[:2] == api[:2] or (file.scheme == "https" and file.netloc in hosts)
+
+    @asynccontextmanager
+    async def _transfer(
+        self, method: str, url: str, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        limit = aiohttp.ClientTimeout(total=TRANSFER_TIMEOUT)
+        try:
+            async with self._api.session.request(
+                method,
+                url,
+                proxy=self._api.client.proxy,
+                timeout=limit,
+                allow_redirects=False,
+                **options,
+            ) as response:
+                if response.status >= 400:
+                    is_passing = response.status == 429 or response.status >= 500
+                    raise SlackError(f"HTTP {response.status}", passing=is_passing)
+                yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None

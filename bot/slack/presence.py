@@ -1,0 +1,172 @@
+"""Signs of life while a turn is worked on. None of them is needed for the answer to arrive."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+
+import structlog
+
+from askfirst.bot.approvals.people import Directory, Unreachable
+from askfirst.bot.slack import blocks
+from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.blocks import Message
+from askfirst.bot.slack.streaming import Stream
+from askfirst.bot.slack.text import shorten
+from askfirst.storage.outbox import Purpose, retraction_of
+from askfirst.storage.records import Turn
+from askfirst.storage.store import Store
+
+log = structlog.get_logger()
+
+FIRST_SIGN = 0.3  # seconds. An answer that comes sooner is its own sign.
+NAME_TOOLS = 3.0  # after this, and then this often, which is as often as Slack advises
+BEAT = 0.4
+LIFETIME = 900.0  # of a message that a crash has left lying
+EYES = "eyes"
+
+
+class Presence:
+    def __init__(self, store: Store, api: Api, directory: Directory, *, agent: bool) -> None:
+        self.store, self.api, self.directory, self.agent = store, api, directory, agent
+        self._showing: set[asyncio.Task[None]] = set()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._showing)
+
+    @asynccontextmanager
+    async def working(self, turn: Turn) -> AsyncIterator["Signs"]:
+        signs = Signs(self, turn)
+
+        def show() -> None:
+            self._showing.add(task := asyncio.create_task(signs.show()))
+            task.add_done_callback(self._showing.discard)
+
+        timer = asyncio.get_running_loop().call_later(FIRST_SIGN, show)
+        try:
+            yield signs
+        finally:
+            timer.cancel()
+            signs.over.set()
+
+    async def stop(self) -> None:
+        if self._showing:
+            await asyncio.wait(self._showing, timeout=2)
+        for task in self._showing:
+            task.cancel()
+        await asyncio.gather(*self._showing, return_exceptions=True)
+
+
+class Signs:
+    def __init__(self, presence: Presence, turn: Turn) -> None:
+        self._presence, self._api, self._turn = presence, presence.api, turn
+        self.is_waiting = False
+        self.over = asyncio.Event()
+        self._tools = self._text = ""
+        self._stream: Stream | None = None
+        self._may_stream = presence.agent and bool(turn.thread_ts and not turn.left_id)
+        self._pumping = asyncio.Lock()
+        self._posted: list[str] = []
+
+    @property
+    def on_text(self) -> Callable[[str], None] | None:
+        return self._hear if self._may_stream else None
+
+    def running(self, tools: Sequence[str]) -> None:
+        self._tools, self._text = ", ".join(dict.fromkeys(tools)), ""
+
+    async def streamed(self) -> str | None:
+        async with self._pumping:
+            self._may_stream, stream, self._stream = False, self._stream, None
+            return await stream.stop() if stream else None
+
+    async def show(self) -> None:
+        turn = self._turn
+        if not turn.message_ts or turn.left_id:
+            return
+        has_status = self._presence.agent and await self._status("processing")
+        if not has_status:
+            await _tried(self._api.react(turn.channel_id, turn.message_ts, EYES))
+        try:
+            await self._keep_up()
+        except self._presence.store.FAULTS as error:
+            log.warning("a sign of progress was not shown", cause=str(error))
+        finally:
+            if has_status:
+                await self._status("suspended" if self.is_waiting else "active")
+            else:
+                await _tried(self._api.unreact(turn.channel_id, turn.message_ts, EYES))
+
+    async def _keep_up(self) -> None:
+        now = asyncio.get_running_loop().time
+        due, named, line_ts = now() + NAME_TOOLS - FIRST_SIGN, "", None
+        while not self.over.is_set():
+            async with self._pumping:
+                if self._may_stream:
+                    self._may_stream = await _tried(self._pump())
+            if self._tools not in ("", named) and now() >= due and not self.over.is_set():
+                due, named = now() + NAME_TOOLS, self._tools
+                line_ts = await self._name_tools(line_ts)
+            await asyncio.wait([waiting := asyncio.create_task(self.over.wait())], timeout=BEAT)
+            waiting.cancel()
+        await self._retract(*self._posted)
+
+    async def _name_tools(self, ts: str | None) -> str | None:
+        turn, words = self._turn, f"⏳ Using {shorten(self._tools, 200)}…"
+        message = Message(words, [blocks.context(words)])
+        try:
+            if ts:
+                await self._api.update(turn.channel_id, ts, message)
+                return ts
+            return await self._passing(
+                await self._api.post(turn.channel_id, turn.thread_ts, message, "sign")
+            )
+        except SlackError as error:
+            log.warning("a sign of progress was not shown", cause=error.code)
+            return ts
+
+    async def _pump(self) -> None:
+        turn = self._turn
+        if self._stream and not self._stream.leads_to(self._text):
+            await self._retract(self._stream.ts)
+            self._stream = None
+        if self._stream is None and " " in self._text:
+            person = await self._presence.directory.person(turn.requester_id)
+            ts = await self._api.start_stream(
+                turn.channel_id, turn.thread_ts or "", person.id, person.team_id
+            )
+            self._stream = Stream(self._api, turn.channel_id, await self._passing(ts))
+        if self._stream:
+            await self._stream.catch_up(self._text)
+
+    async def _passing(self, ts: str) -> str:
+        """Have a message deleted in the end, even if this process dies."""
+        self._posted.append(ts)
+        async with self._presence.store.write() as tx:
+            where = {"channel": self._turn.channel_id, "ts": ts, "is_stream": self._presence.agent}
+            await tx.outbox.add(
+                retraction_of(ts), Purpose.RETRACT, 0, details=where, after=LIFETIME
+            )
+        return ts
+
+    async def _retract(self, *messages: str) -> None:
+        for ts in messages:
+            async with self._presence.store.write() as tx:
+                await tx.outbox.hurry(retraction_of(ts))
+
+    async def _status(self, status: str) -> bool:
+        return await _tried(
+            self._api.set_status(self._turn.channel_id, self._turn.thread_ts or "", status)
+        )
+
+    def _hear(self, text: str) -> None:
+        self._text = text
+
+
+async def _tried(attempt: Awaitable[None]) -> bool:
+    try:
+        await attempt
+    except (SlackError, Unreachable) as error:
+        log.warning("a sign of progress was not shown", cause=str(error))
+        return False
+    return True

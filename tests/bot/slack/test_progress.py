@@ -1,0 +1,166 @@
+import asyncio
+import json
+import re
+
+import pytest
+from aiohttp import web
+from hypothesis import given
+from hypothesis import strategies as st
+
+from askfirst import read_tool
+from askfirst.bot.demo.gemini.server import call, error, text
+from askfirst.bot.demo.slack.server import Fault
+from askfirst.bot.slack import presence, streaming
+from askfirst.bot.slack.manifest import AGENT_SCOPE
+from askfirst.bot.slack.text import BREAK, for_stream, split
+from world import GENERAL, MENTION, until, words
+
+AGENT = "agent = true"
+
+
+@pytest.fixture(autouse=True)
+def quick_signs(monkeypatch):
+    for name in ("FIRST_SIGN", "NAME_TOOLS", "BEAT"):
+        monkeypatch.setattr(presence, name, 0.01)
+
+
+@pytest.fixture
+def slow():
+    released = asyncio.Event()
+
+    @read_tool
+    async def slow() -> str:
+        """Take a while."""
+        await released.wait()
+        return "at last"
+
+    slow.released = released
+    return slow
+
+
+async def streaming_answer(world, first, *rest):
+    """Ask, and return once the first words show. The rest come when the event is set."""
+    released = asyncio.Event()
+    world.gemini.hold = released
+    world.replies.append([text(first), *rest])
+    root = await world.outsider.hasty.say(GENERAL, f"{MENTION} go")
+    await until(lambda: words(world.thread(root)).strip())
+    return root, released
+
+
+async def start_agent(world, **more):
+    world.slack.scopes.add(AGENT_SCOPE)
+    await world.start('[access]\nexternal = "ask"', slack=AGENT, **more)
+
+
+@pytest.mark.parametrize("slack", ["", AGENT], ids=["plain", "agent features refused"])
+async def test_a_long_turn_shows_life_and_its_tool_and_leaves_neither_behind(world, slow, slack):
+    await world.start(tools=[slow], slack=slack)
+    world.replies.extend([call("slow"), "Done."])
+    root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
+    await until(lambda: root.get("reactions") and "Using slow" in words(world.thread(root)))
+    slow.released.set()
+    await world.settle()
+    assert world.answers(root) == ["Done."] and root["reactions"] == []
+
+
+async def test_an_answer_is_streamed_to_its_author_and_then_replaced_whole(world):
+    await start_agent(world)
+    root, released = await streaming_answer(world, "Hello <!here> and <!chan", text("nel> all."))
+    (message,) = world.thread(root)
+    assert root["status"] == "processing" and words(message) == f"Hello <{BREAK}!here> and "
+    released.set()
+    await world.settle()
+    assert world.thread(root) == [message] and words(message).replace(BREAK, "").strip().endswith(
+        "<!channel> all."
+    )
+    assert root["status"] == "active" and "is_streaming" not in message
+    world.gemini.hold = None
+    await world.outsider.asks("again", "Fine.", thread=root)  # so the signature came back whole
+
+
+async def test_words_before_a_call_are_taken_back_and_the_card_is_an_ordinary_message(world):
+    await start_agent(world)
+    root, released = await streaming_answer(
+        world, "I have now deleted them. ", call("delete_customer", customer_id=4)
+    )
+    released.set()
+    await world.settle()
+    assert world.thread(root) == world.cards(root) and root["status"] == "suspended"
+
+
+@pytest.mark.parametrize("method", ["chat.startStream", "chat.appendStream", "chat.update"])
+async def test_a_stream_that_slack_refuses_or_ends_loses_nothing(world, method):
+    await start_agent(world)
+    world.slack.faults[method].append(Fault("message_not_in_streaming_state"))
+    world.gemini.hold = released = asyncio.Event()
+    world.replies.append("Every word of this is needed by the reader.")
+    root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
+    await until(lambda: not world.slack.faults[method] or words(world.thread(root)).strip())
+    released.set()
+    await world.settle()
+    assert world.answers(root) == ["Every word of this is needed by the reader."]
+
+
+async def test_slacks_stop_button_ends_the_turn(world):
+    await start_agent(world)
+    root, _ = await streaming_answer(world, "Once upon a time there was a kettle")
+    event = {
+        "type": "agent_session_stopped",
+        "channel": GENERAL,
+        "thread_ts": root["ts"],
+        "user": "UOUT",
+    }
+    await world.outsider.send_event(event)
+    await world.settle()
+    assert world.answers(root) == ["Stopped."] and root["status"] == "active"
+
+
+@pytest.mark.parametrize("ending", [[], [error(503, "down", "UNAVAILABLE")]], ids=["cut", "error"])
+async def test_a_stream_that_breaks_off_runs_nothing_and_is_asked_again(world, ending):
+    await start_agent(world)
+    chunks = [
+        {"candidates": [{"content": {"parts": [call("delete_customer", customer_id=4)]}}]},
+        *ending,
+    ]
+    events = "".join(f"data: {json.dumps(chunk)}\r\n\r\n" for chunk in chunks)
+    root = await world.rita.asks(
+        "go", web.Response(text=events, content_type="text/event-stream"), "Hi."
+    )
+    assert world.states == [] and world.answers(root) == ["Hi."]
+
+
+async def test_a_sign_that_a_crash_left_behind_is_cleared_away(world):
+    source = 'import askfirst, time\n@askfirst.read_tool\ndef slow():\n  "Wait."\n  time.sleep(99)'
+    (world.folder / "slow.py").write_text(source)
+    world.configure('[sources.s]\ntype = "python"\npath = "slow.py"')
+    await world.run_process()
+    world.replies.append(call("slow"))
+    root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
+    await until(lambda: world.rows("SELECT 1 FROM outbox WHERE purpose = 'retract'"))
+    await world.start()
+    await world.later(minutes=16)
+    assert "Using" not in words(world.thread(root))
+
+
+PIECES = ["<", "!", "@", "here", "channel", ">", " ", "\n", "U1", "[a]", "(", "http://x", "|", ")"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map("".join), max_size=12))
+def test_no_mention_or_hidden_link_forms_across_the_pieces_of_a_stream(chunks):
+    so_far = sent = shown = ""
+    for chunk in [*chunks, " "]:
+        so_far += chunk
+        whole = streaming.whole_words(so_far)
+        shown, sent = shown + for_stream(whole[len(sent) :]), whole
+    assert not re.search(
+        r"<@U|<!(here|channel)\b|(?<![a-z0-9])@(here|channel)\b|\]\(|<http://x\|", shown, re.I
+    )
+    assert shown.replace(BREAK, "").replace(" ", "") == so_far.replace(" ", "")
+
+
+def test_a_split_table_stays_a_table():
+    heading = "| a | b |\n|---|---|\n"
+    parts = split(f"Here:\n\n{heading}" + "".join(f"| {n} | x |\n" for n in range(200)), 500)
+    assert all(heading in part and len(part) <= 500 for part in parts)
+    assert re.findall(r"\| (\d+) \|", "\n".join(parts)) == [str(n) for n in range(200)]
