@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= $(if $(wildcard askfirst.toml),askfirst.toml,examples/askfirst.toml)
 
-.PHONY: demo run test lint bench docs
+.PHONY: demo run test test-postgres lint bench docs
 
 demo: .venv/installed
 	$(BIN)/askfirst demo
@@ -12,6 +12,10 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto -rs
+
+# The same tests of the bot, with its own records in PostgreSQL.
+test-postgres: .venv/installed-dev
+	ASKFIRST_TEST_DATABASE=postgres $(BIN)/pytest -n auto -rs
 
 # Static tools cannot follow the folders' mapping into `askfirst`, so they get a view made of links.
 lint: .venv/installed-dev

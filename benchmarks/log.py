@@ -12,7 +12,7 @@ from pathlib import Path
 from turns import peak_mb
 
 from askfirst.storage.log import Filter
-from askfirst.storage.store import open_store
+from askfirst.storage.opening import open_store
 
 ENTRIES = 1_000_000
 STORY = (("proposed", "pending"), ("voted", "pending"), ("running", "running"), ("done", "done"))

@@ -48,6 +48,7 @@ class Audit(Table):
         super().__init__(sql)
         self._unwritten: list[tuple[tuple[object, ...], Keep, str]] = []
         self._head: Head | None = None
+        self._events: list[str] = []
 
     def add(
         self,
@@ -65,10 +66,11 @@ class Audit(Table):
         """Add an entry to the open transaction."""
         columns = (event, actor, requester, conversation_id, call_id, tool, state)
         self._unwritten.append((columns, keep, _json(content)))
+        self._events.append(event)
 
     async def erase(self, where: str, *values: object, why: str, actor: str | None = None) -> int:
         """Erase the content of the entries that a condition on `audit_content` picks."""
-        await self.flush()
+        await self._chain()
         sql = f"DELETE FROM audit_content WHERE keep < {Keep.ALWAYS:d} AND {where} RETURNING seq"
         erased = sorted(row[0] for row in await self._sql.rows(sql, *values))
         if erased:
@@ -79,7 +81,7 @@ class Audit(Table):
         self, user_id: str, conversation_id: int, texts: Sequence[str]
     ) -> None:
         """Of what a person has lately said and read in a conversation, erase what holds these."""
-        await self.flush()
+        await self._chain()
         lately = (
             "SELECT seq FROM (SELECT seq FROM audit WHERE {} = ? ORDER BY seq DESC LIMIT 500) s"
         )
@@ -95,11 +97,15 @@ class Audit(Table):
 
     def discard(self) -> None:
         """Drop what is unwritten, and what is remembered of the head."""
-        self._unwritten.clear()
-        self._head = None
+        self._unwritten, self._events, self._head = [], [], None
 
-    async def flush(self) -> None:
-        """Chain and write the transaction's entries. The store calls this just before COMMIT."""
+    async def flush(self) -> list[str]:
+        """Write the transaction's entries, and give their events. The store calls this last."""
+        await self._chain()
+        events, self._events = self._events, []
+        return events
+
+    async def _chain(self) -> None:
         if not self._unwritten:
             return
         seq, previous, at = self._head or await self.head()

@@ -125,6 +125,9 @@ class Calls(Table):
         """Give a batch the deadline of the row that it is running."""
         self._sql.later("UPDATE calls SET deadline = ? WHERE id = ?", deadline, call.id)
 
+    async def forbid_undos(self) -> None:
+        self._sql.later("UPDATE calls SET can_undo = FALSE WHERE can_undo")
+
     async def tell(self, call: Call, told: Json) -> None:
         await self._update(call, {"told": pack(told)}, call.latest)
 
@@ -245,6 +248,9 @@ class Calls(Table):
         return await self._where(
             "requester_id = ? AND is_write ORDER BY c.id DESC LIMIT ?", user_id, limit
         )
+
+    async def overdue(self) -> list[Call]:
+        return await self._where("state = 'running' AND deadline <= ?", self._sql.now)
 
     async def due(self, limit: int) -> list[Call]:
         return await self._where("due_at <= ? ORDER BY due_at LIMIT ?", self._sql.now, limit)

@@ -25,5 +25,8 @@ class Clicks(Table):
         if not await self._sql.rows("DELETE FROM clicks WHERE id = ? RETURNING id", click.id):
             raise Moved
 
+    async def drop_all(self) -> None:
+        self._sql.later("DELETE FROM clicks")
+
     async def unanswered_calls(self) -> list[int]:
         return [row[0] for row in await self._sql.rows("SELECT DISTINCT call_id FROM clicks")]

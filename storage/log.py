@@ -122,13 +122,12 @@ class Log(Table):
         equal = {name: value for name in ("tool", "state") if (value := getattr(wanted, name))}
         # A person is the actor or the requester, and each has an index of its own.
         ways = [equal | {role: wanted.user} for role in ("actor", "requester") if wanted.user]
+        unindexed = "+" if self._sql.dialect == "sqlite" else ""
         picks, values = [], []
         for way in ways or [equal]:
             # Only the first of these names an index that also covers the rest.
             first, *rest = [*sorted(way, key=_BY_INDEX.index), "seq"]
-            terms = [f"{first} = ?"] * bool(way) + [
-                f"{self._sql.unindexed}{name} = ?" for name in rest[:-1]
-            ]
+            terms = [f"{first} = ?"] * bool(way) + [f"{unindexed}{name} = ?" for name in rest[:-1]]
             picks.append(
                 f"SELECT seq FROM (SELECT seq FROM audit WHERE "
                 f"{' AND '.join([*terms, 'seq >= ?'])} AND seq < ? ORDER BY seq {order} LIMIT "

@@ -7,6 +7,8 @@ from enum import StrEnum
 from askfirst.storage.records import Job, Json
 from askfirst.storage.sql import Table, pack, record, storable, unpack
 
+_DUE = "not_before > 0 AND not_before <= ?"
+
 
 class Purpose(StrEnum):
     """What an outbox intent is for."""
@@ -98,6 +100,10 @@ class Outbox(Table):
         """Commit this before posting: after a crash, it says that the post may have arrived."""
         self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", intent.id)
 
+    async def doubt_all(self) -> None:
+        """Any of these may have been posted."""
+        self._sql.later("UPDATE outbox SET attempts = attempts + 1")
+
     async def sent_part(self, intent: Intent) -> None:
         self._sql.later(
             "UPDATE outbox SET parts_sent = ?, attempts = 0 WHERE id = ?",
@@ -119,12 +125,15 @@ class Outbox(Table):
     async def lanes(self) -> list[str]:
         return [row[0] for row in await self._sql.rows("SELECT DISTINCT lane FROM outbox")]
 
-    async def lanes_due(self) -> list[str]:
-        rows = await self._sql.rows(
-            "SELECT DISTINCT lane FROM outbox WHERE not_before > 0 AND not_before <= ?",
-            self._sql.now,
+    async def any_due(self) -> bool:
+        return bool(
+            await self._sql.rows(f"SELECT 1 FROM outbox WHERE {_DUE} LIMIT 1", self._sql.now)
         )
-        return [row[0] for row in rows]
+
+    async def wake_due(self) -> None:
+        sql = f"UPDATE outbox SET not_before = 0 WHERE {_DUE} RETURNING lane"
+        for (lane,) in await self._sql.rows(sql, self._sql.now):
+            self._sql.wake(Job.DELIVER, lane)
 
     async def count(self) -> int:
         return int((await self._sql.rows("SELECT COUNT(*) FROM outbox"))[0][0])

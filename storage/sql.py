@@ -1,13 +1,14 @@
 """The little that record modules need from a connection."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from askfirst.storage.records import Job
 
 T = TypeVar("T")
 Row = Any  # indexable by column name
+Statement = tuple[str, Sequence[object]]
 
 
 class StorageError(Exception):
@@ -18,8 +19,31 @@ class Moved(Exception):
     """A row changed after it was read. The transaction is rolled back: read again."""
 
 
+class Unavailable(Exception):
+    """The database is locked, full or out of reach. It is worth waiting for."""
+
+
+class Connection(Protocol):
+    """SQL is written for both databases, with `?` for a value. Each method can raise
+    Unavailable."""
+
+    dialect: str
+
+    async def in_order(self, statements: Sequence[Statement]) -> list[Row]:
+        """The rows of the last statement."""
+
+
+class Writer(Connection, Protocol):
+    async def begin(self) -> None:
+        """Start a transaction, once no other process has one."""
+
+    async def commit(self, wakes: Collection[tuple[Job, int | str]]) -> None: ...
+
+    async def rollback(self) -> None: ...
+
+
 class Sql(Protocol):
-    unindexed: str  # before a column, keeps the planner from choosing an index by it
+    dialect: str
 
     @property
     def now(self) -> float: ...
@@ -56,7 +80,7 @@ def record(kind: type[T], row: Row, **converted: object) -> T:
 
 
 def marks(values: Iterable[object]) -> str:
-    return ", ".join("?" for _ in values)
+    return ", ".join("?" for _ in values) or "NULL"
 
 
 def assignments(columns: Iterable[str]) -> str:

@@ -166,9 +166,12 @@ class Turns(Table):
         )
         return int(rows[0][0])
 
-    async def unfinished_conversations(self) -> list[int]:
+    async def conversations_with_work(self) -> list[int]:
+        """Not those that only wait for a person."""
         rows = await self._sql.rows(
-            "SELECT DISTINCT conversation_id FROM turns WHERE state <> 'done'"
+            "SELECT DISTINCT conversation_id FROM turns t WHERE state <> 'done' AND NOT EXISTS "
+            "(SELECT 1 FROM calls WHERE turn_id = t.id AND told IS NULL AND step_id IS NOT NULL "
+            "AND state || '' IN ('pending', 'approved', 'running'))"
         )
         return [row[0] for row in rows]
 

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,12 +14,23 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+ON_POSTGRES = os.environ.get("ASKFIRST_TEST_DATABASE") == "postgres"
+
+
+def pytest_collection_modifyitems(items):
+    if ON_POSTGRES:
+        items[:] = [
+            i for i in items if "world" in i.fixturenames and not i.get_closest_marker("sqlite")
+        ]
 
 
 @pytest.fixture
-async def world(tmp_path, request):
+async def world(tmp_path, request, monkeypatch):
     """Whatever a test does, Gemini must have refused nothing and the audit chain must be whole."""
-    async with World(tmp_path) as world:
+    monkeypatch.setattr("askfirst.bot.runtime.replica.POLL_SECONDS", 0.02)
+    async with World(
+        tmp_path, request.getfixturevalue("postgres") if ON_POSTGRES else None
+    ) as world:
         yield world
         if not request.node.get_closest_marker("gemini_refuses"):
             assert world.gemini.refusals == []

@@ -49,9 +49,8 @@ class Runner:
     max_result_chars: int
     scrub: Callable[[str], str]
 
-    def deadline(self, tool: Tool, now: float) -> float:
-        """By when a call that starts now has been recorded, unless its process has died."""
-        return now + (tool.timeout or self.timeout) + GRACE_SECONDS
+    def patience(self, tool: Tool) -> float:
+        return (tool.timeout or self.timeout) + GRACE_SECONDS
 
     async def execute(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         async def work() -> Any:

@@ -49,7 +49,7 @@ def _listed(value: Any) -> Any:
     return value
 
 
-def _beside_settings(path: Path, info: ValidationInfo) -> Path:
+def beside_settings(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path.cwd()
     try:
         return folder / path.expanduser()
@@ -80,7 +80,7 @@ Url = Annotated[str, AfterValidator(_url)]
 Headers = Annotated[dict[str, str], AfterValidator(_headers)]
 Duration = Annotated[float, BeforeValidator(seconds)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # a string may stand for a list
-Place = Annotated[Path, AfterValidator(_beside_settings)]  # relative to the settings file
+Place = Annotated[Path, AfterValidator(beside_settings)]  # relative to the settings file
 
 
 def decoded(data: bytes) -> str:

@@ -75,14 +75,21 @@ class Steering:
             for card in await tx.cards.of_requester(user_id):
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
             erased = await tx.erasure.of_person(user_id, actor)
+            await tx.wake_unfinished()  # others may have been queued behind their turns
             tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)
         await self._store.shred()
-        await self._store.wake_unfinished()  # others may have been queued behind their turns
         return len(calls), erased
 
-    async def record(self, event: str, actor: str, why: str = "") -> None:
+    async def refused_reload(self, actor: str, why: str) -> None:
         async with self._store.write() as tx:
-            tx.audit.add(event, actor=actor, keep=Keep.ALWAYS, why=why)
+            tx.audit.add("reload refused", actor=actor, keep=Keep.ALWAYS, why=why)
+
+    async def reloaded(self, actor: str, token: str) -> None:
+        """Other replicas follow when they see a new token."""
+        async with self._store.write() as tx:
+            tx.audit.add("reloaded", actor=actor, keep=Keep.ALWAYS)
+            await tx.controls.switch(controls.RELOADED, "", token)
+            await tx.wake_unfinished()
 
     def _require_tool(self, name: str, *others: str) -> None:
         tools = self._screen.tools

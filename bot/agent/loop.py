@@ -16,9 +16,10 @@ from askfirst.bot.approvals.lifecycle import outcome_of
 from askfirst.bot.approvals.people import OUTSIDER, Person, Standing, Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.protocol import ModelError, Reply
+from askfirst.bot.runtime import metrics
 from askfirst.storage.outbox import Purpose, retraction_of
 from askfirst.storage.records import Tokens, Turn, TurnState
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Moved, Unavailable
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
@@ -47,6 +48,7 @@ class Agent:
         """The job: work through a conversation's turns, until it has none or waits for a person."""
         while turns := await self._store.read.turns.unfinished(conversation_id):
             turn = turns[0]
+            structlog.contextvars.bind_contextvars(turn=turn.id)
             try:
                 if turn.state is TurnState.QUEUED and self._room.turns_away(turn.requester_id):
                     await self._give_up(turn, notices.BUSY, omit=True)
@@ -64,10 +66,10 @@ class Agent:
                 if self._store.read.now - turn.created_at < PATIENCE:
                     raise
                 await self._give_up(await self._store.read.turns.get(turn.id), notices.UNIDENTIFIED)
-            except self._store.FAULTS:
+            except Unavailable:
                 raise
             except Exception:
-                log.exception("a turn broke", turn=turn.id)
+                log.exception("a turn broke")
                 await self._give_up(
                     await self._store.read.turns.get(turn.id), notices.BROKEN, omit=True
                 )
@@ -120,11 +122,13 @@ class Agent:
         thread = await self._asking.thread(turn)
         try:
             async with asyncio.timeout(None) as self._thinking[turn.id]:
-                reply = await self._asking.reply(thread, person, habits, signs.on_text)
+                with metrics.MODEL_SECONDS.time():
+                    reply = await self._asking.reply(thread, person, habits, signs.on_text)
         except TimeoutError:
             raise Moved from None
         except ModelError as error:
-            log.error("the model failed", turn=turn.id, kind=error.trouble.name, cause=str(error))
+            log.error("the model failed", kind=error.trouble.name, cause=str(error))
+            metrics.MODEL_FAILURES.labels(error.trouble.name.lower()).inc()
             omit = error.trouble in notices.SPOILING
             return await self._give_up(
                 turn, notices.TROUBLE[error.trouble], omit=omit, spent=error.tokens

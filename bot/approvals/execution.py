@@ -15,6 +15,7 @@ from askfirst.bot.approvals.recording import context_of, insist
 from askfirst.bot.approvals.rows import BatchRun
 from askfirst.bot.approvals.screened import Screened
 from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.runtime.workers import cancelled
 from askfirst.storage.batches import RowState
 from askfirst.storage.records import Call, CallState, Cause, Job
 from askfirst.storage.sql import Moved
@@ -30,38 +31,45 @@ class Executor:
         self._store = store
         self._screen = screen
         self._in_flight: set[asyncio.Future[Any]] = set()
+        self._here: set[int] = set()  # the calls that this process is running
         self._closing = False
 
     async def recover(self) -> None:
-        """At start: whatever is still `running` was cut short."""
+        """At start. With no other process, whatever is still `running` was cut short."""
         async with self._store.write() as tx:
-            for call in await tx.calls.in_state(CallState.RUNNING):
+            for call in () if self._store.is_shared else await tx.calls.in_state(CallState.RUNNING):
                 await _abandon(tx, call)
+
+    async def sweep(self) -> None:
+        """A call that is past its deadline has lost its process. No heartbeat can tell us that."""
+        if {call.id for call in await self._store.read.calls.overdue()} - self._here:
+            async with self._store.write() as tx:
+                for call in await tx.calls.overdue():
+                    if call.id not in self._here:
+                        await _abandon(tx, call, tx.now + recording.LINGER_SECONDS)
 
     async def run_reads(self, calls: Sequence[Call], requester: Person) -> None:
         """Run, side by side, the reads that the gate has just let through."""
-        await asyncio.gather(
-            *(
-                self._run(call, tool, context_of(call, requester))
-                for call in calls
-                if call.state is CallState.RUNNING and (tool := self._screen.tool(call.tool))
-            )
-        )
+        if reads := [
+            self._start(self._run(call, tool, context_of(call, requester)), call)
+            for call in calls
+            if call.state is CallState.RUNNING and (tool := self._screen.tool(call.tool))
+        ]:
+            await asyncio.wait(reads)
 
     async def run_approved(self, tool: str) -> None:
         """The job: run this tool's approved calls, one at a time."""
         for call in await self._store.read.calls.next_of(tool):
             if call.state is CallState.RUNNING:
-                batch = BatchRun(
-                    self._store, self._screen, call, lambda: self._closing, self._start
-                )
-                await asyncio.shield(self._start(batch.go_on()))
+                batch = BatchRun(self._store, self._screen, call, self._require_open, self._start)
+                await asyncio.shield(self._start(batch.go_on(), call))
                 return  # its end wakes this job
-            if call.is_write and (await self._screen.switches()).is_paused:
+            if call.is_write and (await self._store.read.controls.now()).is_paused:
                 return  # resuming wakes this job
+            self._require_open()
             beside = await self._store.read.calls.writes_beside(call)
-            if not self._closing and not any(w.id < call.id and w.state.is_open for w in beside):
-                await asyncio.shield(self._start(self._claim_and_run(call)))
+            if not any(write.id < call.id and write.state.is_open for write in beside):
+                await asyncio.shield(self._start(self._claim_and_run(call), call))
 
     async def settled(self, seconds: float) -> None:
         """Wait for the writes that are running now."""
@@ -74,17 +82,25 @@ class Executor:
         deadline = asyncio.get_running_loop().time() + seconds
         while self._in_flight and (left := deadline - asyncio.get_running_loop().time()) > 0:
             await asyncio.wait(self._in_flight, timeout=left)
-        for task in self._in_flight:
-            task.cancel()
-        await asyncio.gather(*self._in_flight, return_exceptions=True)
+        await cancelled(*self._in_flight)
 
-    def _start(self, work: Awaitable[Any]) -> asyncio.Future[Any]:
+    def _require_open(self) -> None:
+        if self._closing:  # as a failure, so that the job is left for whoever comes next
+            raise Unreachable("The bot is stopping.")
+
+    def _start(self, work: Awaitable[Any], call: Call | None = None) -> asyncio.Future[Any]:
         task = asyncio.ensure_future(work)
         self._in_flight.add(task)
         task.add_done_callback(self._in_flight.discard)
+        if call:
+            self._here.add(call.id)
+            task.add_done_callback(lambda _: self._here.discard(call.id))
         return task
 
     async def _claim_and_run(self, call: Call) -> None:
+        structlog.contextvars.bind_contextvars(
+            call=call.id, conversation=call.origin.conversation_id
+        )
         screened = await self._screen.again(call, fresh_preview=True)
         voters = quorum.counted(call, await self._store.read.votes.on(call))
         if not isinstance(screened, Screened):
@@ -112,7 +128,10 @@ class Executor:
                     revision = screened.revision(Cause.RULES, call.revision.rule, terms)
                     await lifecycle.revise(tx, call, revision, tuple(sorted(panel.approvers)))
                     return
-            call = await tx.calls.move(call, CallState.RUNNING, approvers=voters, started_at=tx.now)
+            deadline = None if call.is_batch else tx.now + screened.patience
+            call = await tx.calls.move(
+                call, CallState.RUNNING, approvers=voters, started_at=tx.now, deadline=deadline
+            )
             await lifecycle.redraw(tx, call)
             if call.is_batch:
                 tx.wake(Job.RUN, call.tool)
@@ -121,6 +140,7 @@ class Executor:
         await self._run(call, screened.tool, context_of(call, screened.requester, voters))
 
     async def _run(self, call: Call, tool: Tool, context: Context) -> None:
+        structlog.contextvars.bind_contextvars(call=call.id)
         outcome = await self._screen.runner.execute(tool, call.revision.arguments, context)
         if outcome.late:
             self._start(self._await_late(call, outcome.late))
@@ -146,17 +166,17 @@ class Executor:
             )
         except Moved:
             await insist(self._store, settle)
-        log.info("a call ended", call=call.id, tool=call.tool, ending=outcome.ending.name)
+        log.info("a call ended", tool=call.tool, ending=outcome.ending.name)
 
 
-async def _abandon(tx: Records, call: Call) -> None:
+async def _abandon(tx: Records, call: Call, lingers_until: float | None = None) -> None:
     """A write may have happened, and is never run again. A read just runs again."""
     note = "The bot stopped while this was running."
     if call.is_batch:
         await tx.batches.move_all(call, RowState.RUNNING, RowState.UNKNOWN, note)
         await tx.calls.extend(call, None)
     elif call.is_write:
-        await lifecycle.end(tx, call, CallState.UNKNOWN, note)
+        await lifecycle.end(tx, call, CallState.UNKNOWN, note, deadline=lingers_until)
     else:
         await tx.calls.move(call, CallState.APPROVED, event="interrupted")
     tx.wake(Job.RUN, call.tool)

@@ -80,7 +80,10 @@ async def admit(tx: Records, entry: Entry) -> Call:
         state = CallState.APPROVED
         tx.wake(Job.RUN, screened.name)
     else:
-        state, changes = CallState.RUNNING, Changes(started_at=tx.now)
+        state, changes = (
+            CallState.RUNNING,
+            Changes(started_at=tx.now, deadline=tx.now + screened.patience),
+        )
     call = await _add(tx, entry, state, changes, (decision.rule, terms))
     await tx.charges.add(call.id, screened.match.charges)
     await tx.batches.add(call.id, rows)

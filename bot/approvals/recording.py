@@ -10,7 +10,7 @@ from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Call, CallState, Cause, Job, Json
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Moved, Unavailable
 from askfirst.storage.store import Records, Store
 from askfirst.tools.running import Ending, Outcome
 from askfirst.tools.tool import Change, Context, Enclosed
@@ -28,8 +28,9 @@ async def insist(store: Store, change: Callable[[Records], Awaitable[None]]) -> 
                 return await change(tx)
         except Moved:
             raise
-        except Exception:
-            log.exception("cannot record a call's outcome yet")
+        except Exception as error:
+            trace = not isinstance(error, Unavailable) and error
+            log.warning("a call's outcome cannot be recorded yet", cause=str(error), exc_info=trace)
             await asyncio.sleep(1)
 
 

@@ -38,12 +38,12 @@ class BatchRun:
         store: Store,
         screen: Screen,
         call: Call,
-        is_closing: Callable[[], bool],
+        require_open: Callable[[], None],
         keep: Callable[[Awaitable[object]], object],
     ) -> None:
         """`keep` holds on to a row that outlives its timeout."""
         self._store, self._screen, self._call = store, screen, call
-        self._is_closing, self._keep = is_closing, keep
+        self._require_open, self._keep = require_open, keep
         self._tab = Tab()
 
     async def go_on(self) -> None:
@@ -51,8 +51,11 @@ class BatchRun:
         requester = await self._screen.roles.directory.person(call.requester_id)
         voters = quorum.counted(call, await read.votes.on(call))
         unknown = 0
+        rows = await read.batches.of_call(call.id)
+        if any(row.state is RowState.RUNNING for row in rows):
+            return  # in another process. If that has died, the row's deadline wakes this job.
         with suppress(Halt):
-            for row in await read.batches.of_call(call.id):
+            for row in rows:
                 if row.state is RowState.WAITING and unknown < MAX_UNKNOWN_IN_A_ROW:
                     state = await self._run(row, requester, voters)
                     unknown = unknown + 1 if state is RowState.UNKNOWN else 0
@@ -74,6 +77,7 @@ class BatchRun:
 
     async def _run(self, row: BatchRow, requester: Person, voters: Sequence[str]) -> RowState:
         call, screen = self._call, self._screen
+        self._require_open()
         await screen.again(call, fresh_preview=False)  # raises while its source is down
         now = await screen.proposal(call.tool, row.arguments, requester, call.origin.channel_id)
         if isinstance(now, Screened):
@@ -82,7 +86,7 @@ class BatchRun:
             )
         async with self._store.write() as tx:
             switches = await tx.controls.now()
-            if self._is_closing() or switches.is_paused or call.tool in switches.disabled:
+            if switches.is_paused or call.tool in switches.disabled:
                 raise Halt
             why_not = await self._objection(tx, row, now, voters)
             row = await tx.batches.move(
@@ -91,7 +95,7 @@ class BatchRun:
             if why_not or isinstance(now, Rejected):
                 return row.state
             self._tab.add(now.match.charges)
-            await tx.calls.extend(call, screen.runner.deadline(now.tool, tx.now))
+            await tx.calls.extend(call, tx.now + now.patience)
         context = replace(
             context_of(call, requester, voters),
             idempotency_key=f"{call.idempotency_key}-{row.number}",
@@ -103,9 +107,11 @@ class BatchRun:
         state = _STATES.get(outcome.ending, RowState.UNKNOWN)
 
         async def record(tx: Records) -> None:
-            await tx.calls.extend(call, None)
             try:
                 await tx.batches.move(call, row, state, _note(outcome))
+                await tx.calls.extend(call, None)
+                if self._store.is_shared:
+                    tx.wake(Job.RUN, call.tool)  # in case this job was given to another meanwhile
             except Moved:  # it was given up for lost
                 tx.calls.record(call, "late result", None, row=row.number, note=_note(outcome))
 

@@ -37,6 +37,7 @@ class Screened:
     match: Match
     is_private: bool
     sensitive: tuple[str, ...]
+    patience: float  # seconds within which a run is recorded, unless its process has died
     rows: "Sequence[tuple[int, Screened | Rejected]] | None" = None  # of a batch, by number
 
     @property

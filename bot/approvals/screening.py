@@ -144,7 +144,7 @@ class Screen:
             return refuse(barred.refusal)
         match = Match((), Decision(stored.rule, stored.terms), ())
         shown = (stored.arguments, stored.preview, stored.facts)
-        marks = (self.policy.is_private(tool), call.sensitive)
+        marks = (self.policy.is_private(tool), call.sensitive, 0.0)
         return Screened(tool, call.proposed, *shown, person, roster, match, *marks, rows=())
 
     async def _screen(
@@ -214,6 +214,7 @@ class Screen:
             match,
             is_private,
             self._sensitive_in(tool),
+            self.runner.patience(tool),
         )
 
     def _sensitive_in(self, tool: Tool | None) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from askfirst.bot.cli import eval_commands, log_commands
+from askfirst.bot.cli import db_commands, eval_commands, log_commands
 from askfirst.bot.cli.options import ConfigOption, JsonOption, perform, settings_path
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ tools_app = typer.Typer(rich_markup_mode=None)
 app.add_typer(tools_app, name="tools")
 app.add_typer(log_commands.app, name="log")
 app.add_typer(eval_commands.app, name="eval")
+app.add_typer(db_commands.app, name="db")
 
 
 @app.callback()

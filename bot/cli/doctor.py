@@ -21,7 +21,7 @@ from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.settings import ConnectionProblem
-from askfirst.storage import store
+from askfirst.storage import opening
 from askfirst.storage.sql import StorageError
 from askfirst.tools.registry import Registry
 from askfirst.tools.sources.supply import supplied
@@ -70,7 +70,9 @@ async def examine(path: Path) -> bool:
         tools = await _sources(chart, config)
         with chart.checking("Database"):
             database = config.settings.database
-            chart.passed("Database", f"{database} ({await store.check(database)})")
+            chart.passed(
+                "Database", f"{opening.name_of(database)} ({await opening.check(database)})"
+            )
         with chart.checking("Slack"):
             await _slack(chart, config)
         with chart.checking("Model"):

@@ -30,7 +30,7 @@ async def suggest(path: Path, since: str) -> None:
         start = filters.moment(since, time.time())
     except ValueError as error:
         raise SettingsError(str(error)) from None
-    async with records_of(loaded(path)) as read:
+    async with records_of(loaded(path).settings.database) as read:
         lessons = await read.usage.lessons(start)
     signs: defaultdict[int, Counter[str]] = defaultdict(Counter)
     latest: dict[int, float] = {}
@@ -44,7 +44,7 @@ async def suggest(path: Path, since: str) -> None:
 
 
 async def save(path: Path, conversation_id: int, output: Path | None) -> None:
-    async with records_of(loaded(path)) as read:
+    async with records_of(loaded(path).settings.database) as read:
         try:
             text = cases.written(await saving.case_of(read, conversation_id))
         except CaseError as error:

@@ -22,7 +22,7 @@ async def list_entries(
     path: Path, typed: Typed, limit: int, before: int | None, *, writes: bool
 ) -> None:
     wanted = _filter(typed)
-    async with records_of(loaded(path)) as read:
+    async with records_of(loaded(path).settings.database) as read:
         if writes:
             ids = await read.calls.latest_write_ids(wanted, before, limit)
             for row in await exports.rows_of_writes(read, ids) if ids else ():
@@ -46,7 +46,7 @@ async def list_entries(
 async def show_call(path: Path, call: str) -> None:
     if not re.fullmatch(r"#?\d{1,15}", call):
         raise SettingsError("Give a call's number, from its card or from `askfirst log list`.")
-    async with records_of(loaded(path)) as read:
+    async with records_of(loaded(path).settings.database) as read:
         entries = await read.log.of_calls([int(call.lstrip("#"))])
     if not entries:
         raise SettingsError(f"There is no call {call}.")
@@ -61,7 +61,7 @@ async def export(path: Path, typed: Typed, form: str, *, writes: bool) -> None:
     if form.lower() not in list(Format):
         raise SettingsError("--format is jsonl or csv.")
     wanted, count = _filter(typed), 0
-    async with records_of(loaded(path)) as read:
+    async with records_of(loaded(path).settings.database) as read:
         with progress("Exported") as report:
             async for text, rows in exports.exported(
                 read, wanted, Format(form.lower()), writes=writes
@@ -75,7 +75,7 @@ async def verify(path: Path, heads: list[str]) -> bool:
     noted = [re.fullmatch(r"(\d{1,15}):([0-9a-f]{16,64})", h.strip("` \n").lower()) for h in heads]
     if not all(noted):
         raise SettingsError("--head takes a number, a colon and a hash, as the bot posts them.")
-    async with records_of(loaded(path)) as read:
+    async with records_of(loaded(path).settings.database) as read:
         with progress("Checked", (await read.audit.head()).seq) as report:
             verdict = await read.log.verify([(int(h[1]), h[2]) for h in noted if h], report)
     if verdict.problem:

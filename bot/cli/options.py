@@ -50,12 +50,15 @@ def perform(command: Coroutine[Any, Any, bool | None]) -> None:
 
     from askfirst.bot.config.problems import SettingsError
     from askfirst.bot.slack.settings import ConnectionProblem
-    from askfirst.storage.sql import StorageError
+    from askfirst.storage.sql import StorageError, Unavailable
 
     try:
         failed = asyncio.run(command) is False
     except (SettingsError, StorageError, ConnectionProblem) as error:
         print(error, file=sys.stderr)
+        failed = True
+    except Unavailable as error:
+        print(f"The database failed: {error}.", file=sys.stderr)
         failed = True
     if failed:
         raise typer.Exit(1)

@@ -5,14 +5,14 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
-from askfirst.bot.config.loading import Config
+from askfirst.storage.opening import Database, open_reader
 from askfirst.storage.sql import StorageError
-from askfirst.storage.store import Records, open_reader
+from askfirst.storage.store import Records
 
 
 @asynccontextmanager
-async def records_of(config: Config) -> AsyncIterator[Records]:
-    async with open_reader(config.settings.database) as records:
+async def records_of(database: Database) -> AsyncIterator[Records]:
+    async with open_reader(database) as records:
         if records is None:
             raise StorageError("The bot has stored nothing yet. Is `database` right?")
         yield records

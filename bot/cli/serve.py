@@ -1,7 +1,9 @@
 """`askfirst run` and `askfirst demo`: start, and keep going until a signal."""
 
 import asyncio
+import gc
 import signal
+import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
@@ -16,8 +18,12 @@ from askfirst.bot.runtime import logs
 async def serve_bot(path: Path) -> None:
     config = load(path)
     config.export_variables()
-    logs.configure(config.scrub)
+    log_format = config.settings.monitoring.log_format or (
+        "text" if sys.stderr.isatty() else "json"
+    )
+    logs.configure(config.scrub, as_json=log_format == "json")
     async with _signals() as stopped, app.running(config):
+        gc.freeze()  # what has been loaded stays, so the collector need not walk it again
         await stopped.wait()
 
 

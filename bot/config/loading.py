@@ -107,6 +107,7 @@ def load(
     if problems := [document.problem(*problem) for problem in _unknown_names(settings)]:
         raise SettingsError("\n".join(problems))
     scrub.learn(secret for source in settings.sources.values() for secret in source.secrets())
+    scrub.learn(secrets_in({"": str(settings.database)}))
     return Config(settings, environment, document, dict(process), scrub)
 
 

@@ -11,6 +11,7 @@ from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.models.protocol import ModelError
 from askfirst.bot.models.retrying import Sleep
+from askfirst.bot.runtime.workers import cancelled
 
 
 class Setups:
@@ -47,9 +48,7 @@ class Setups:
         return [key for key in was if was[key] != now[key]]
 
     async def close(self) -> None:
-        for task in self._retiring:
-            task.cancel()
-        await asyncio.gather(*self._retiring, return_exceptions=True)
+        await cancelled(*self._retiring)
         while self._open:
             await self._open.pop().aclose()
 
@@ -64,6 +63,7 @@ def _fixed_at_start(config: Config) -> dict[str, object]:
     tokens = [value for name, value in config.environment.values.items() if "SLACK_" in name]
     return {
         "database": settings.database,
+        "[monitoring]": settings.monitoring,
         "[slack]": settings.slack,
         "the limits on turns at once": (
             limits.turns_at_once,

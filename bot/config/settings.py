@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, field_validator
 
 from askfirst.bot.admin.settings import LogSettings, Retention
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.approvals.people import ADMINS, AUDITORS, GROUP_ID, REQUESTER, USER_ID, Access
 from askfirst.bot.approvals.rules import Rule
 from askfirst.bot.models.settings import ModelSettings, Price
+from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings
-from askfirst.tools.settings import Duration, Many, Name, Place, Section
+from askfirst.tools.settings import Duration, Many, Name, Section, beside_settings
 from askfirst.tools.sources.email import EmailSource
 from askfirst.tools.sources.mcp.settings import McpSource
 from askfirst.tools.sources.openapi.settings import OpenApiSource
@@ -35,6 +36,21 @@ def _member(name: str) -> str:
     return name
 
 
+def is_postgres(database: str) -> bool:
+    return database.startswith(("postgresql://", "postgres://"))
+
+
+def _database(value: Any, info: ValidationInfo) -> Path | str:
+    if isinstance(value, str) and is_postgres(value):
+        return value
+    if not isinstance(value, str) or "://" in value or value in ("", ":memory:"):
+        raise ValueError(
+            'Give the path of a SQLite file, such as "askfirst.db", or a postgresql:// URL'
+        )
+    return beside_settings(Path(value), info)
+
+
+Database = Annotated[Path | str, PlainValidator(_database)]
 Members = Many[Annotated[str, AfterValidator(_member)]]
 AnySource = Annotated[
     PythonSource | SqlSource | McpSource | OpenApiSource | EmailSource | ShopSource,
@@ -64,8 +80,8 @@ class Limits(Section):
 
 
 class Settings(Section):
-    database: Place = Field(default=Path("askfirst.db"), validate_default=True)
-    """The bot's own SQLite file."""
+    database: Database = Field(default="askfirst.db", validate_default=True, repr=False)
+    """The bot's own SQLite file, or a `postgresql://` URL."""
     admins: Members = Field(min_length=1)
     """Users and user groups. They approve writes that no rule covers, and read the log."""
     auditors: Members = ()
@@ -75,6 +91,7 @@ class Settings(Section):
     limits: Limits = Limits()
     budgets: Budgets = Budgets()
     prices: dict[str, Price] = Field(default_factory=dict)
+    monitoring: Monitoring = Monitoring()
     log: LogSettings = LogSettings()
     retention: Retention = Retention()
     access: Access = Access()
@@ -82,13 +99,6 @@ class Settings(Section):
     """Each role is a list of users (`U…`) and Slack user groups (`S…`)."""
     sources: dict[Name, AnySource] = Field(min_length=1)
     rules: tuple[Rule, ...] = ()
-
-    @field_validator("database", mode="before")
-    @classmethod
-    def _a_file(cls, database: Any) -> Any:
-        if isinstance(database, str) and ("://" in database or database in ("", ":memory:")):
-            raise ValueError('Give the path of a SQLite file, such as "askfirst.db"')
-        return database
 
     @field_validator("roles")
     @classmethod

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from askfirst.bot.app import Bot
 from askfirst.bot.demo.cast import Suggestion
 from askfirst.bot.demo.inbox import Inbox
 from askfirst.bot.demo.slack.limits import MARKDOWN
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID
+from askfirst.bot.wiring import Bot
 from askfirst.storage.log import Filter
 from askfirst.storage.records import CallState, Json
 from askfirst.storage.store import Clock

@@ -24,6 +24,7 @@ from askfirst.bot.demo.site import site
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.models.settings import ModelSettings
 from askfirst.bot.runtime import logs
+from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings
 from askfirst.storage.records import Json
 from askfirst.tools.registry import Registry
@@ -90,6 +91,7 @@ def _pointed_at(
     secrets = {"SLACK_BOT_TOKEN": slack.bot_token, "SLACK_APP_TOKEN": slack.app_token}
     changes: Json = {
         "database": folder / "askfirst.db",
+        "monitoring": Monitoring(port=0),
         "slack": SlackSettings(api_url=slack.api_url, mode="socket"),
     }
     if gemini:

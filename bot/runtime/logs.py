@@ -8,22 +8,27 @@ from typing import Any
 import structlog
 
 
-def configure(scrub: Callable[[str], str], level: int = logging.INFO) -> None:
+def configure(
+    scrub: Callable[[str], str], level: int = logging.INFO, *, as_json: bool = False
+) -> None:
     shared: list[Any] = [
         structlog.contextvars.merge_contextvars,
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]
     # The plain formatter, because the rich one prints local variables.
-    render = structlog.dev.ConsoleRenderer(
+    render: Any = structlog.dev.ConsoleRenderer(
         colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
     )
+    if as_json:
+        render = structlog.processors.JSONRenderer()
     handler = logging.StreamHandler()
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=shared,
             processors=[
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                *[structlog.processors.format_exc_info] * as_json,
                 lambda logger, name, event: scrub(render(logger, name, event)),
             ],
         )

@@ -1,5 +1,6 @@
 """Keeps known secrets out of logs, messages and the model's view."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
@@ -24,7 +25,13 @@ class Redactor:
             form
             for secret in secrets
             if len(secret) >= MIN_LENGTH
-            for form in (secret, quote(secret, safe=""), unquote(secret), repr(secret)[1:-1])
+            for form in (
+                secret,
+                quote(secret, safe=""),
+                unquote(secret),
+                repr(secret)[1:-1],
+                json.dumps(secret)[1:-1],
+            )
         }
         self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
 

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import structlog
@@ -13,61 +14,93 @@ from askfirst.storage.sql import Moved
 
 log = structlog.get_logger()
 
-Work = tuple[Job, int | str]
-MAX_BACKOFF = 30.0
+MAX_BACKOFF = 15.0
+_KEY_NAMES = {
+    Job.ADVANCE: "conversation",
+    Job.ANSWER_CLICKS: "call",
+    Job.RUN: "tool",
+    Job.DELIVER: "lane",
+}
+
+
+@dataclass(frozen=True)
+class Jobs:
+    handlers: Mapping[Job, Callable[[Any], Awaitable[None]]]
+    expected: tuple[type[Exception], ...]  # the failures that need no traceback
+
+    async def attempt(self, job: Job, key: int | str) -> bool:
+        """Whether it got through. If not, it is to be tried again later."""
+        structlog.contextvars.clear_contextvars()
+        structlog.contextvars.bind_contextvars(**{_KEY_NAMES.get(job, "order"): key})
+        while True:
+            try:
+                await self.handlers[job](key)
+                return True
+            except Moved:
+                continue
+            except Exception as error:
+                self.report("a job will be tried again", error)
+                return False
+
+    def report(self, what: str, error: Exception) -> None:
+        log.warning(what, cause=str(error), exc_info=not isinstance(error, self.expected) and error)
+
+    @asynccontextmanager
+    async def every(
+        self, seconds: float, sweep: Callable[[], Awaitable[None]], first_after: float | None = None
+    ) -> AsyncIterator[None]:
+        """Repeat a sweep for as long as the block lasts."""
+
+        async def repeat() -> None:
+            for pause in itertools.chain([first_after or seconds], itertools.repeat(seconds)):
+                await asyncio.sleep(pause)
+                try:
+                    await sweep()
+                except Exception as error:
+                    self.report("a sweep failed", error)
+
+        task = asyncio.create_task(repeat())
+        try:
+            yield
+        finally:
+            await cancelled(task)
 
 
 class Workers:
-    def __init__(
-        self,
-        jobs: Mapping[Job, Callable[[Any], Awaitable[None]]],
-        expected: tuple[type[Exception], ...],
-    ) -> None:
-        """`expected` are the failures that need no traceback."""
+    """For one process alone."""
+
+    is_working = True
+
+    def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
-        self._expected = expected
-        self._running: dict[Work, tuple[asyncio.Task[None], asyncio.Event]] = {}
-        self._stopping = False
+        self._running: dict[tuple[Job, int | str], tuple[asyncio.Task[None], asyncio.Event]] = {}
 
     @property
-    def busy(self) -> bool:
-        return bool(self._running)
+    def tasks(self) -> list[asyncio.Task[None]]:
+        return [task for task, _ in self._running.values()]
 
     def wake(self, job: Job, key: int | str) -> None:
         """Make sure that the job starts afresh after this moment."""
-        if self._stopping:
+        if not self.is_working:
             return  # the rows will wake it at the next start
         if (job, key) not in self._running:
             woken = asyncio.Event()
             self._running[job, key] = (asyncio.create_task(self._work(job, key, woken)), woken)
         self._running[job, key][1].set()
 
-    async def finished(self, seconds: float) -> None:
-        """Wait for the jobs that are running now."""
-        if tasks := [task for task, _ in self._running.values()]:
-            await asyncio.wait(tasks, timeout=seconds)
+    def start(self) -> None:
+        """They are started by being woken."""
 
     async def stop(self) -> None:
-        self._stopping = True
-        tasks = [task for task, _ in self._running.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        self.is_working = False
+        await cancelled(*self.tasks)
 
     async def _work(self, job: Job, key: int | str, woken: asyncio.Event) -> None:
         backoff = 0.5
-        structlog.contextvars.clear_contextvars()
-        structlog.contextvars.bind_contextvars(job=f"{job}:{key}")
         try:
             while woken.is_set():
                 woken.clear()
-                try:
-                    await self._jobs[job](key)
-                except Moved:
-                    woken.set()
-                except Exception as error:
-                    trace = None if isinstance(error, self._expected) else error
-                    log.warning("a job will be tried again", cause=str(error), exc_info=trace)
+                if not await self._jobs.attempt(job, key):
                     with suppress(TimeoutError):
                         await asyncio.wait_for(woken.wait(), backoff)
                     backoff = min(backoff * 2, MAX_BACKOFF)
@@ -76,23 +109,7 @@ class Workers:
             del self._running[job, key]
 
 
-@asynccontextmanager
-async def every(
-    seconds: float, sweep: Callable[[], Awaitable[None]], first_after: float | None = None
-) -> AsyncIterator[None]:
-    """Repeat a sweep for as long as the block lasts."""
-
-    async def repeat() -> None:
-        for pause in itertools.chain([first_after or seconds], itertools.repeat(seconds)):
-            await asyncio.sleep(pause)
-            try:
-                await sweep()
-            except Exception:
-                log.exception("a sweep failed")
-
-    task = asyncio.create_task(repeat())
-    try:
-        yield
-    finally:
+async def cancelled(*tasks: asyncio.Future[Any]) -> None:
+    for task in tasks:
         task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -12,6 +13,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
+from askfirst.bot.runtime.workers import cancelled
 from askfirst.bot.slack.api import BAD_TOKEN, Api, Identity, SlackError
 from askfirst.bot.slack.manifest import SCOPES
 from askfirst.bot.slack.settings import EVENTS_PATH, ConnectionProblem
@@ -63,14 +65,27 @@ def check_scopes(identity: Identity, *, all_of_them: bool) -> None:
 
 @asynccontextmanager
 async def over_socket(
-    app: AsyncApp, api: Api, app_token: str, ping_seconds: float = PING_SECONDS
-) -> AsyncIterator[None]:
+    app: AsyncApp,
+    api: Api,
+    app_token: str,
+    ping_seconds: float = PING_SECONDS,
+    *,
+    is_alone: bool = True,
+) -> AsyncIterator[Callable[[], bool]]:
+    """Gives a function that tells whether Slack has been heard from lately."""
     greeted = asyncio.Event()
+    handler: AsyncSocketModeHandler | None = None
+
+    def is_alive() -> bool:
+        client = handler.client if handler else None
+        if client is None or client.current_session is None or client.current_session.closed:
+            return False
+        return time.time() - (client.last_ping_pong_time or time.time()) < ping_seconds * 3
 
     async def on_message(client: Any, message: Json, raw: str | None) -> None:
         if message.get("type") != "hello":
             return
-        if not greeted.is_set() and message.get("num_connections", 1) > 1:
+        if is_alone and not greeted.is_set() and message.get("num_connections", 1) > 1:
             log.warning(
                 "another process is connected with this SLACK_APP_TOKEN, and will take some of the "
                 "messages; give each installation a Slack app of its own"
@@ -86,6 +101,7 @@ async def over_socket(
         return handler
 
     async def stay_connected(url: str | None) -> None:
+        nonlocal handler
         # The SDK reconnects by itself, but has been known to spin for hours without succeeding.
         while True:
             handler = new_handler(url)
@@ -110,14 +126,13 @@ async def over_socket(
                 "Slack took the tokens, but its socket did not open. Does a firewall or a proxy "
                 "block WebSockets?"
             ) from None
-        yield
+        yield is_alive
     finally:
-        keeper.cancel()
-        await asyncio.gather(keeper, return_exceptions=True)
+        await cancelled(keeper)
 
 
 @asynccontextmanager
-async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[None]:
+async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[Callable[[], bool]]:
     async def handle(request: web.Request) -> web.Response:
         try:
             return await to_aiohttp_response(
@@ -138,7 +153,7 @@ async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[None]:
                 f"Cannot listen on {host}:{port}: {error.strerror}. Change `host` or `port` under "
                 "[slack]."
             ) from None
-        yield
+        yield lambda: True
     finally:
         await runner.cleanup()
 

@@ -5,12 +5,18 @@ import re
 from collections.abc import Callable, Iterable
 
 from askfirst.bot.agent.stopping import stop
-from askfirst.bot.slack import text
+from askfirst.bot.slack import blocks, text
+from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.settings import SlackSettings
 from askfirst.storage.records import Conversation, Json, TurnState
+from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Records, Store
 
 DIRECT_IDLE_SECONDS = 6 * 3600  # after which a direct message starts a new conversation
+UNSTORED = blocks.notice(
+    "I cannot reach my database just now. Slack offers me your message again for about five "
+    "minutes. If I have not answered by then, please send it again."
+)
 _FROM_A_PERSON = (None, "file_share", "thread_broadcast")
 _SYSTEM_USERS = ("USLACK", "USLACKBOT")
 _FILE_KEYS = (
@@ -29,12 +35,14 @@ class Events:
     def __init__(
         self,
         store: Store,
+        api: Api,
         bot_user_id: str,
         settings: SlackSettings,
         scrub: Callable[[str], str],
         interrupt: Callable[[Iterable[int]], None],
     ) -> None:
         self._store = store
+        self._api = api
         self._bot_user_id = bot_user_id
         self._settings = settings
         self._scrub = scrub
@@ -53,7 +61,19 @@ class Events:
         enclosed, is_stop = self._enclosed(event), bool(_STOP.fullmatch(words))
         if not words and not enclosed:
             return
-        stopped = []
+        try:
+            self._interrupt(await self._commit(event, words, enclosed, is_addressed, is_stop))
+        except Unavailable:
+            if event["type"] == "app_mention" or _is_direct(event):
+                await self._api.whisper(
+                    event["channel"], event.get("thread_ts"), event["user"], UNSTORED
+                )
+            raise
+
+    async def _commit(
+        self, event: Json, words: str, enclosed: Json | None, is_addressed: bool, is_stop: bool
+    ) -> list[int]:
+        """Gives the turns that the message stopped."""
         # All in the transaction, so that a burst is judged in the order in which it came.
         async with self._store.write() as tx:
             if is_addressed:
@@ -61,14 +81,14 @@ class Events:
             else:
                 conversation = await self._overheard(tx, event, is_stop)
             if conversation is None:
-                return
+                return []
             turn = await tx.turns.receive(conversation, event["user"], event["ts"], words, enclosed)
             if turn:
                 await tx.conversations.listen_to(conversation.id, event["user"])
             if turn and is_stop:
                 await tx.turns.move(turn, TurnState.DONE, omitted=True)
-                stopped = await stop(tx, conversation, event["user"])
-        self._interrupt(stopped)
+                return await stop(tx, conversation, event["user"])
+        return []
 
     async def stop_button(self, event: Json) -> None:
         async with self._store.write() as tx:

@@ -15,10 +15,14 @@ from askfirst.bot.approvals.voting import MAX_REASON_CHARS, Refused, Voting
 from askfirst.bot.slack import blocks, cards, forms
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.storage.records import Action, Call, Click, Json
+from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
 from askfirst.tools.tool import InvalidArguments
 
 CHECK_SECONDS = 2.0  # Slack waits three for a form's errors
+UNSTORED = blocks.notice(
+    "I cannot reach my database, so I could not take that. Please try again in a few minutes."
+)
 _REFERENCE = re.compile(r"(\d{1,15}):(\d{1,9}):(\w{1,32})(?::(\d{1,6}))?")
 
 
@@ -55,7 +59,11 @@ class Interactions:
             message_ts=container.get("message_ts", ""),
         )
         if name in list(Action):
-            await self._commit(click)
+            try:
+                await self._commit(click)
+            except Unavailable:  # Slack never sends a click again
+                await self._api.whisper(click.channel_id, click.thread_ts, click.user_id, UNSTORED)
+                raise
             return
         try:
             view = await self._form(name, click, int(reference[4] or 0))

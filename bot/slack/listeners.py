@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
+from askfirst.bot.runtime import metrics
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.blocks import sanitised
 from askfirst.bot.slack.commands.dispatch import Commands
@@ -55,7 +56,8 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
     @app.event("app_mention")
     @app.event("message")
     async def on_message(event: Json) -> None:
-        await to.events.message(event)
+        with metrics.ACK_SECONDS.time():
+            await to.events.message(event)
 
     @app.event("agent_session_stopped")
     async def on_stop(event: Json) -> None:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import structlog
 
 from askfirst.bot.approvals.people import Directory, Unreachable
+from askfirst.bot.runtime.workers import cancelled
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
@@ -14,6 +15,7 @@ from askfirst.bot.slack.streaming import Stream
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import Purpose, retraction_of
 from askfirst.storage.records import Turn
+from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
 
 log = structlog.get_logger()
@@ -52,9 +54,7 @@ class Presence:
     async def stop(self) -> None:
         if self._showing:
             await asyncio.wait(self._showing, timeout=2)
-        for task in self._showing:
-            task.cancel()
-        await asyncio.gather(*self._showing, return_exceptions=True)
+        await cancelled(*self._showing)
 
 
 class Signs:
@@ -89,7 +89,7 @@ class Signs:
             await _tried(self._api.react(turn.channel_id, turn.message_ts, EYES))
         try:
             await self._keep_up()
-        except self._presence.store.FAULTS as error:
+        except Unavailable as error:
             log.warning("a sign of progress was not shown", cause=str(error))
         finally:
             if has_status:

@@ -96,7 +96,7 @@ class Company(RuleBasedStateMachine):
     def do(self, *actions):
         async def all_at_once():
             await asyncio.gather(*actions)
-            await until(lambda: self.is_hanging or not self.world.bot.workers.busy)
+            await until(lambda: self.is_hanging or not self.world.bot.workers.tasks)
 
         self.runner.run(all_at_once())
         if self.is_hanging:

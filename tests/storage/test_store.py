@@ -6,9 +6,9 @@ import pytest
 
 from askfirst.storage import migrations
 from askfirst.storage.log import Filter
+from askfirst.storage.opening import open_reader, open_store
 from askfirst.storage.records import Job, TurnState
 from askfirst.storage.sql import Moved, StorageError
-from askfirst.storage.store import open_reader, open_store
 
 
 @pytest.fixture

@@ -36,6 +36,8 @@ PEOPLE = {
 SETTINGS = """
 admins = ["UADMIN"]
 {top}
+[monitoring]
+port = {monitor}
 [slack]
 api_url = "{slack}"
 {slack_extra}
@@ -161,8 +163,11 @@ class Person(Actor):
 
 
 class World:
-    def __init__(self, folder):
+    def __init__(self, folder, postgres=None):
         self.folder = folder
+        self.postgres, self.database = postgres, postgres and postgres.new_database()
+        self.monitor = 0
+        self._connection = None
         self.workspace = Workspace(groups={"SFINANCE": ["UFINN", "UFAY"]})
         self.workspace.add(Channel(GENERAL, "general"))
         self.slack = LocalSlack(self.workspace)
@@ -186,6 +191,8 @@ class World:
     async def __aexit__(self, *error):
         await self.stop()
         await self._services.aclose()
+        if self._connection:
+            self._connection.close()
 
     @property
     def variables(self):
@@ -199,7 +206,15 @@ class World:
     def configure(self, settings="", *, top="", model="", roles="", slack=""):
         path = self.folder / "askfirst.toml"
         urls = {"slack": self.slack.api_url, "gemini": self.gemini.url, "smtp": self.smtp.port}
-        parts = {"top": top, "model": model, "roles": roles, "slack_extra": slack}
+        if self.postgres and "database" not in top:
+            top += f'\ndatabase = "{self.postgres.url(self.database)}"'
+        parts = {
+            "monitor": self.monitor,
+            "top": top,
+            "model": model,
+            "roles": roles,
+            "slack_extra": slack,
+        }
         path.write_text(SETTINGS.format(settings=settings, **urls, **parts))
         return path
 
@@ -216,6 +231,8 @@ class World:
             shutdown_seconds=0.05,
         )
         self.bot = await self._running.enter_async_context(running)
+        if self.postgres:
+            await self.bot.sweep()
         await self.settle()
         return self
 
@@ -246,16 +263,22 @@ class World:
         if self.process and self.process.returncode is None:
             self.process.kill()
             await self.process.communicate()
+        if self.postgres and (
+            self.bot or self.process
+        ):  # as if the waits for a dead replica were over
+            self.rows("UPDATE calls SET deadline = 1 WHERE state = 'running' AND deadline > 0")
+            self.rows("UPDATE procrastinate_jobs SET status = 'todo', scheduled_at = NULL")
         self.bot = self.process = None
         await until(lambda: not self.slack.sockets)
 
     async def settle(self):
+        def is_busy():
+            if self.bot.workers.tasks or self.bot.commands.busy or self.bot.presence.busy:
+                return True
+            return self.postgres and self.rows("SELECT 1 FROM procrastinate_jobs LIMIT 1")
+
         if self.bot:
-            await until(
-                lambda: (
-                    not (self.bot.workers.busy or self.bot.commands.busy or self.bot.presence.busy)
-                )
-            )
+            await until(lambda: not is_busy(), 60)
 
     async def later(self, *, seconds=0, minutes=0, hours=0):
         self.offset += seconds + minutes * 60 + hours * 3600
@@ -305,6 +328,11 @@ class World:
         return [state for (state,) in self.rows("SELECT state FROM calls ORDER BY id")]
 
     def rows(self, sql, database="askfirst.db"):
+        if self.postgres and database == "askfirst.db":
+            if not self._connection or self._connection.closed:
+                self._connection = self.postgres.connect(self.database)
+            cursor = self._connection.execute(sql)
+            return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.folder / database)) as connection, connection:
             return connection.execute(sql).fetchall()
 

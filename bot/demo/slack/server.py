@@ -86,7 +86,7 @@ class LocalSlack:
         retried = {"retry_attempt": retry, "retry_reason": "timeout" if retry else ""}
         self._acks[envelope_id] = asyncio.get_running_loop().create_future()
         try:
-            await self.sockets[-1].send_json(envelope | retried)
+            await secrets.choice(self.sockets).send_json(envelope | retried)
             return await self._acks[envelope_id]
         finally:
             del self._acks[envelope_id]

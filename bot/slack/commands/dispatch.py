@@ -9,6 +9,7 @@ import structlog
 from askfirst.bot.admin.steering import Declined
 from askfirst.bot.approvals.people import OUTSIDER, Unreachable
 from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.runtime.workers import cancelled
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message, section, sections
@@ -16,6 +17,7 @@ from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.records import Json
+from askfirst.storage.sql import Unavailable
 from askfirst.tools.registry import suggestion
 
 log = structlog.get_logger()
@@ -58,9 +60,7 @@ class Commands:
         return blocks.notice("Working on it. I will tell you here when it is done.")
 
     async def stop(self) -> None:
-        for task in self._slow:
-            task.cancel()
-        await asyncio.gather(*self._slow, return_exceptions=True)
+        await cancelled(*self._slow)
 
     async def _reply(self, payload: Json) -> Message | None:
         name, rest = [*str(payload.get("text", "")).strip().split(maxsplit=1), "", ""][:2]
@@ -70,6 +70,8 @@ class Commands:
             return blocks.notice(shorten(str(why).replace("`", ""), 10_000))
         except (Unreachable, SlackError) as error:
             return blocks.notice(f"Slack did not answer me ({error}). Please try again.")
+        except Unavailable as error:
+            return blocks.notice(f"My database is not working ({error}). Please try again soon.")
         except Exception:
             log.exception("a command broke", command=name[:40])
             return blocks.notice("Something went wrong on my side. The bot's log has the details.")

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import sqlite3
 import sys
 import threading
 
@@ -14,6 +13,7 @@ from askfirst.bot.demo.slack.actor import controls
 from askfirst.bot.demo.slack.server import Unacknowledged
 from askfirst.storage.audit import Audit
 from askfirst.storage.clicks import Clicks
+from askfirst.storage.sql import Unavailable
 from world import buttons, until, words
 
 MAIL = call("email_send", to="ada@example.com", subject="Hi", body="Hello")
@@ -242,4 +242,4 @@ async def test_an_outcome_is_recorded_once_the_database_takes_it_again(world, mo
 
 
 async def full_disk(*arguments):
-    raise sqlite3.OperationalError("database or disk is full")
+    raise Unavailable("database or disk is full")

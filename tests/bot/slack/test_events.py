@@ -2,7 +2,6 @@ import asyncio
 import json
 import logging
 import socket
-import sqlite3
 import time
 
 import aiohttp
@@ -16,6 +15,7 @@ from askfirst.bot.demo.slack.server import Fault, Unacknowledged
 from askfirst.bot.demo.slack.workspace import User
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import open_api
+from askfirst.storage.sql import Unavailable
 from askfirst.storage.turns import Turns
 from world import GENERAL, MENTION, until
 
@@ -92,7 +92,7 @@ async def test_the_model_gets_the_words_as_they_were_typed(world):
 
 async def test_a_message_that_cannot_be_committed_is_not_acknowledged(world, monkeypatch):
     async def full_disk(*arguments):
-        raise sqlite3.OperationalError("database or disk is full")
+        raise Unavailable("database or disk is full")
 
     await world.start()
     event = mention(world)

@@ -1,0 +1,168 @@
+"""The one place where the parts are wired together."""
+
+import asyncio
+import secrets
+from typing import TYPE_CHECKING, Any
+
+from askfirst.bot.admin import chores, governance
+from askfirst.bot.admin.reports import Reports
+from askfirst.bot.admin.steering import Declined, Steering
+from askfirst.bot.agent.loop import Agent
+from askfirst.bot.agent.room import Room
+from askfirst.bot.approvals import findings, timers
+from askfirst.bot.approvals.aftermath import Aftermath
+from askfirst.bot.approvals.clicks import Clicks
+from askfirst.bot.approvals.execution import Executor
+from askfirst.bot.approvals.ordering import Ordering
+from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.approvals.voting import Voting
+from askfirst.bot.config.reloading import Setups
+from askfirst.bot.runtime.workers import Jobs, Workers
+from askfirst.bot.slack.api import Api, Identity
+from askfirst.bot.slack.commands.auditing import Auditing
+from askfirst.bot.slack.commands.dispatch import Commands
+from askfirst.bot.slack.commands.home import Home
+from askfirst.bot.slack.commands.running import Running
+from askfirst.bot.slack.commands.staff import Staff
+from askfirst.bot.slack.commands.steering import Levers
+from askfirst.bot.slack.delivery import Delivery
+from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.events import Events
+from askfirst.bot.slack.gathering import Gathering
+from askfirst.bot.slack.interactions import Interactions
+from askfirst.bot.slack.listeners import Listeners
+from askfirst.bot.slack.presence import Presence
+from askfirst.bot.slack.routing import Router
+from askfirst.storage.records import Job
+from askfirst.storage.sql import Unavailable
+from askfirst.storage.store import Store
+
+if TYPE_CHECKING:
+    from askfirst.bot.runtime.replica import Replica
+
+
+RETIRE_SECONDS = 900.0  # for which work may go on using sources that a reload has replaced
+
+
+class Bot:
+    def __init__(self, setups: Setups, store: Store, api: Api, identity: Identity) -> None:
+        setup = setups.current
+        self._setups, self.store = setups, store
+        self._directory = SlackDirectory(api, identity, lambda: store.read.now)
+        self._one_reload = asyncio.Lock()
+        self._noted: object = None
+        self._reloaded: str | None = None
+        self.screen = screen = Screen(setup.ground(self._directory), store.switches)
+        self.executor = Executor(store, screen)
+        settings, scrub = setup.config.settings, setup.config.scrub
+        limits = settings.limits
+        self.presence = Presence(store, api, self._directory, agent=settings.slack.agent)
+        self._agent = Agent(
+            store,
+            screen,
+            self.executor,
+            Gathering(store.read, api, self._directory, screen, identity.user_id),
+            self.presence,
+            Room(limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog),
+            setup.habits,
+        )
+
+        voting = Voting(store, screen)
+        self._steering = Steering(store, screen)
+        reports = Reports(
+            store,
+            screen,
+            lambda: (setups.current.habits.model.name, setups.current.config.settings.prices),
+        )
+        staff, auditing = Staff(reports, identity), Auditing(store, reports, screen, api)
+        running = Running(store, api, screen, scrub)
+        home = Home(store, api, screen, reports, staff)
+        self.commands = Commands(
+            api, screen, staff, running, auditing, Levers(self._steering, self.reload)
+        )
+        self.listeners = Listeners(
+            Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt),
+            Interactions(store, api, screen, voting, scrub),
+            self.commands,
+            running,
+            home,
+        )
+        handlers: dict[Job, Any] = {
+            Job.ADVANCE: self._agent.advance,
+            Job.ANSWER_CLICKS: Clicks(store, screen, voting, Aftermath(store, screen), home).answer,
+            Job.TAKE_ORDER: Ordering(store, screen).take,
+            Job.RUN: self.executor.run_approved,
+            Job.DELIVER: Delivery(store, api, identity, Router(store, api, screen)).deliver,
+        }
+        self.jobs = Jobs(handlers, expected=(Unreachable, Unavailable))
+        self.workers = _workers(store, self.jobs, limits.turns_at_once)
+
+    async def sweep(self) -> None:
+        """Attend to whatever the clock has made due, and to what has changed elsewhere."""
+        if await self.store.read.outbox.any_due():
+            async with self.store.write() as tx:
+                await tx.outbox.wake_due()
+        await self.executor.sweep()
+        await timers.sweep(self.store, self.screen.roles)
+        if not self._one_reload.locked():
+            await self.note_setup("a source changed")
+
+    async def follow_reloads(self) -> None:
+        """Another replica's reload is this one's too."""
+        async with self._one_reload:
+            known, self._reloaded = self._reloaded, (await self.store.read.controls.now()).reloaded
+            if known not in (None, self._reloaded):
+                await self._replace_setup(None)
+
+    async def do_chores(self) -> None:
+        settings = self._setups.current.config.settings
+        await chores.post_head(self.store, settings.log.head_channel)
+        await chores.apply_retention(self.store, settings.retention)
+
+    async def note_setup(self, occasion: str, actor: str | None = None) -> list[str]:
+        """Audit how rules, roles and tools differ from what the log last said of them."""
+        setup = self._setups.current
+        if self._noted == (noted := (setup.tools, setup.tools.version)):
+            return []
+        async with self.store.write() as tx:
+            changes = await governance.note(tx, setup.governance(), setup.tools, occasion, actor)
+        self._noted = noted
+        return changes
+
+    async def reload(self, actor: str) -> list[str]:
+        """Gives what to tell the admin. Raises Declined."""
+        async with self._one_reload:
+            try:
+                news = await self._replace_setup(actor)
+            except Declined as problem:
+                await self._steering.refused_reload(actor, str(problem))
+                raise
+            self._reloaded = secrets.token_hex(8)
+            await self._steering.reloaded(actor, self._reloaded)
+        return news
+
+    async def _replace_setup(self, actor: str | None) -> list[str]:
+        waiting = await self._setups.replace(self._earlier_work)
+        setup = self._setups.current
+        self.screen.adopt(setup.ground(self._directory))
+        self._agent.habits = setup.habits
+        return [
+            *(await self.note_setup("reload", actor) or ["No rule, role or tool has changed."]),
+            *(f"A change to {key} needs a restart." for key in waiting),
+            *(f"The source {name} is down: {why}" for name, why in setup.tools.troubles.items()),
+            *findings.mistakes(self.screen.policy, setup.tools),
+        ]
+
+    async def _earlier_work(self) -> None:
+        if tasks := self.workers.tasks:
+            await asyncio.wait(tasks, timeout=RETIRE_SECONDS)
+        await self.executor.settled(RETIRE_SECONDS)
+
+
+def _workers(store: Any, jobs: Jobs, turns_at_once: int) -> "Workers | Replica":
+    if not store.is_shared:
+        return Workers(jobs)
+    from askfirst.bot.runtime.replica import Replica
+
+    return Replica(jobs, store.queue, turns_at_once)

@@ -1,0 +1,241 @@
+"""The store on PostgreSQL, which replicas share.
+
+Every transaction takes one lock, so they run one at a time here too. That is what makes caps,
+pauses and the audit chain hold across processes. Work is woken through Procrastinate, in the same
+transaction as the change that calls for it.
+"""
+
+import logging
+import re
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from enum import Enum
+from functools import lru_cache
+from typing import Any
+
+import procrastinate
+import psycopg
+from psycopg_pool import AsyncConnectionPool
+
+from askfirst.storage import migrations
+from askfirst.storage.records import Job
+from askfirst.storage.sql import Row, Statement, StorageError, Unavailable
+from askfirst.storage.store import Store
+from askfirst.storage.tables import Clock, Records, Wake
+
+WORK = "work"  # the one task
+TURNS, REST = QUEUES = ("turns", "rest")  # so that slow turns cannot hold up clicks and cards
+CONNECTIONS = 6
+# A replica that freezes while it holds the lock is cut off, so that the others go on.
+_BEGIN = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '8s'; "
+    "SET LOCAL lock_timeout = '60s'; "
+    "SELECT pg_advisory_xact_lock(hashtext('askfirst ' || current_schema()))"
+)
+_OPTIONS = {
+    "autocommit": True,
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "tcp_user_timeout": 15_000,
+}
+
+
+class _Row(tuple[Any, ...]):
+    """By position or by name, as sqlite3's rows are."""
+
+    places: dict[str, int]
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self.places[key] if isinstance(key, str) else key)
+
+
+class Pooled:
+    dialect = "postgres"
+
+    def __init__(self, pool: AsyncConnectionPool[Any]) -> None:
+        self._pool = pool
+
+    async def in_order(self, statements: Sequence[Statement]) -> list[Row]:
+        with _translated():
+            try:
+                async with self._pool.connection() as connection:
+                    return await _in_order(connection, statements)
+            except psycopg.OperationalError:
+                await self._pool.check()  # after a restart of the server, every one of them is dead
+                async with self._pool.connection() as connection:
+                    return await _in_order(connection, statements)
+
+
+class Single:
+    """One connection, which is made again whenever a transaction finds it gone."""
+
+    dialect = "postgres"
+
+    def __init__(self, url: str, queue: procrastinate.App) -> None:
+        self._url, self._queue = url, queue
+        self.raw: Any = None
+
+    async def connect(self) -> None:
+        await self.close()
+        self.raw = await psycopg.AsyncConnection.connect(self._url, **_OPTIONS)  # type: ignore[arg-type]
+
+    async def close(self) -> None:
+        if self.raw:
+            await self.raw.close()
+
+    async def in_order(self, statements: Sequence[Statement]) -> list[Row]:
+        with _translated():
+            return await _in_order(self.raw, statements)
+
+    async def begin(self) -> None:
+        with _translated():
+            with suppress(psycopg.OperationalError):
+                await self.raw.execute(_BEGIN, prepare=False)
+                return
+            await self.connect()
+            await self.raw.execute(_BEGIN, prepare=False)
+
+    async def commit(self, wakes: Collection[Wake]) -> None:
+        jobs = [
+            self._queue.configure_task(
+                WORK, lock=f"{job}:{key}", queue=TURNS if job is Job.ADVANCE else REST
+            ).make_new_job(job=job.value, key=key)
+            for job, key in wakes
+        ]
+        with _translated():
+            if jobs:
+                await self._queue.job_manager.batch_defer_jobs_async(jobs, connection=self.raw)
+            await self.raw.execute("COMMIT")
+
+    async def rollback(self) -> None:
+        try:
+            await self.raw.execute("ROLLBACK")
+        except psycopg.Error:
+            await self.close()
+
+
+class PostgresStore(Store):
+    is_shared = True
+
+    def __init__(
+        self, writer: Single, reader: Pooled, queue: procrastinate.App, clock: Clock
+    ) -> None:
+        super().__init__(writer, reader, clock)
+        self.queue = queue
+
+    @asynccontextmanager
+    async def aside(self) -> AsyncIterator[Records]:
+        yield self.read
+
+
+@asynccontextmanager
+async def open_store(url: str, clock: Clock) -> AsyncIterator[Store]:
+    """Create or migrate it. Replicas that start together take turns."""
+    for name in ("procrastinate", "psycopg"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # we report their failures ourselves
+    queue = procrastinate.App(connector=procrastinate.PsycopgConnector())
+    async with AsyncExitStack() as stack:
+        writer = await _connected(stack, url, queue)
+        # The queue has its own, so that a long report cannot hold up a heartbeat.
+        pool, queue_pool = [
+            await stack.enter_async_context(
+                AsyncConnectionPool(
+                    url,
+                    kwargs=_OPTIONS,
+                    min_size=1,
+                    max_size=CONNECTIONS,
+                    open=False,
+                    timeout=5,
+                    reconnect_timeout=3,
+                    check=check,
+                )
+            )
+            for check in (None, AsyncConnectionPool.check_connection)
+        ]
+        await queue.open_async(queue_pool)
+        store = PostgresStore(writer, Pooled(pool), queue, clock)
+        stack.push_async_callback(store.close)
+        with _explained(url):
+            async with store.write() as tx:
+                await migrations.migrate(tx, name_of(url))
+                if not (await tx.rows("SELECT to_regclass('procrastinate_jobs')"))[0][0]:
+                    await writer.raw.execute(queue.schema_manager.get_schema(), prepare=False)
+        yield store
+
+
+@asynccontextmanager
+async def open_reader(url: str, clock: Clock) -> AsyncIterator[Records | None]:
+    async with AsyncExitStack() as stack:
+        connection = await _connected(stack, url, None)
+        with _explained(url):
+            records = await migrations.if_current(Records(connection, clock), name_of(url))
+        yield records
+
+
+async def check(url: str, clock: Clock) -> str:
+    async with AsyncExitStack() as stack:
+        records = Records(await _connected(stack, url, None), clock)
+        with _explained(url):
+            if await migrations.version(records, name_of(url)):
+                return "reachable"
+            if not (await records.rows("SELECT has_schema_privilege(current_schema(), 'CREATE')"))[
+                0
+            ][0]:
+                raise StorageError(
+                    f"This user cannot create tables in {name_of(url)}. Make it the owner."
+                )
+    return "will be set up at the first start"
+
+
+def name_of(url: str) -> str:
+    return re.sub(r"//.*@", "//", url).partition("?")[0]
+
+
+async def _connected(stack: AsyncExitStack, url: str, queue: Any) -> Single:
+    connection = Single(url, queue)
+    stack.push_async_callback(connection.close)
+    with _explained(url):
+        await connection.connect()
+    return connection
+
+
+async def _in_order(connection: Any, statements: Sequence[Statement]) -> list[Row]:
+    cursor = connection.cursor()
+    # Not pipelined, so that a client which freezes is always idle, and so is cut off.
+    for sql, values in statements:
+        plain = [value.value if isinstance(value, Enum) else value for value in values]
+        await cursor.execute(_in_its_style(sql), plain)
+    if not (count := cursor.pgresult.nfields):
+        return []
+    kind = _row_with(tuple(map(cursor.pgresult.fname, range(count))))
+    return list(map(kind, await cursor.fetchall()))
+
+
+@lru_cache(1024)
+def _in_its_style(sql: str) -> str:
+    return sql.replace("%", "%%").replace("?", "%s")
+
+
+@lru_cache(1024)
+def _row_with(names: tuple[bytes, ...]) -> type[_Row]:
+    return type("Row", (_Row,), {"places": {name.decode(): n for n, name in enumerate(names)}})
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    passing = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
+    try:
+        yield
+    except (*passing, procrastinate.exceptions.ConnectorException) as error:
+        raise Unavailable(str(error.__cause__ or error).partition("\n")[0]) from None
+
+
+@contextmanager
+def _explained(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (psycopg.Error, Unavailable) as error:
+        why = str(error).partition("\n")[0]
+        raise StorageError(
+            f"Cannot use {name_of(url)}: {why}. Check the `database` setting."
+        ) from None
