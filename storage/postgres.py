@@ -32,8 +32,7 @@ _BEGIN = (
     "SET LOCAL lock_timeout = '60s'; "
     "SELECT pg_advisory_xact_lock(hashtext('askfirst ' || current_schema()))"
 )
-_OPTIONS = {
-    "autocommit": True,
+_OPTIONS: dict[str, Any] = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "tcp_user_timeout": 15_000,
@@ -77,7 +76,7 @@ class Single:
 
     async def connect(self) -> None:
         await self.close()
-        self.raw = await psycopg.AsyncConnection.connect(self._url, **_OPTIONS)  # type: ignore[arg-type]
+        self.raw = await psycopg.AsyncConnection.connect(self._url, autocommit=True, **_OPTIONS)
 
     async def close(self) -> None:
         if self.raw:
@@ -141,7 +140,8 @@ async def open_store(url: str, clock: Clock) -> AsyncIterator[Store]:
             await stack.enter_async_context(
                 AsyncConnectionPool(
                     url,
-                    kwargs=_OPTIONS,
+                    kwargs=_OPTIONS,  # without autocommit, which the queue's listener adds
+                    configure=lambda connection: connection.set_autocommit(True),
                     min_size=1,
                     max_size=CONNECTIONS,
                     open=False,
@@ -178,9 +178,8 @@ async def check(url: str, clock: Clock) -> str:
         with _explained(url):
             if await migrations.version(records, name_of(url)):
                 return "reachable"
-            if not (await records.rows("SELECT has_schema_privilege(current_schema(), 'CREATE')"))[
-                0
-            ][0]:
+            (row,) = await records.rows("SELECT has_schema_privilege(current_schema(), 'CREATE')")
+            if not row[0]:
                 raise StorageError(
                     f"This user cannot create tables in {name_of(url)}. Make it the owner."
                 )

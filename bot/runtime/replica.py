@@ -80,8 +80,10 @@ class Replica:
                 delete_jobs="always",
                 install_signal_handlers=False,
             )
-            with suppress(Exception):
+            try:
                 await self._workers[name].run()  # type: ignore[no-untyped-call]
+            except Exception as error:
+                self._jobs.report("a worker failed", error)
             del self._workers[name]
             if not own.cancelling():
                 log.warning("a worker lost the database, and starts again", queue=name)
