@@ -8,13 +8,23 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
+import compare
 import decisions
+import faults
+import latency
 import log
+import scale
 import startup
 import turns
 
 BENCHMARKS = {
-    "turns": turns.measure,
+    "compare": compare.measure,
+    "faults": faults.measure,
+    "ack": latency.acknowledgement,
+    "click": latency.click,
+    "pending": scale.pending,
+    "logged": scale.logged,
+    "memory": scale.memory,
     "tools": turns.many_tools,
     "thread": turns.long_thread,
     "log": log.measure,

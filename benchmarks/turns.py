@@ -81,13 +81,6 @@ async def cpu_per_turn(world, count, thread_ts=None):
     return (cpu_ms(world.process) - before) / count
 
 
-async def measure():
-    async with bot_with(20) as world:
-        await cpu_per_turn(world, 20)
-        yield "CPU a read turn, 20 tools", f"{await cpu_per_turn(world, 500):.1f} ms"
-        yield "Peak resident memory", f"{peak_mb(world.process):.0f} MB"
-
-
 async def many_tools():
     """Interleaved, so that the machine's moods fall on all alike."""
     async with bot_with(20) as few, bot_with(1_000) as many:
