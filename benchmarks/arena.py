@@ -16,8 +16,8 @@ from turns import cpu_ms, memory_mb
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.bot.demo.slack import server
 from askfirst.bot.demo.slack.actor import Actor
-from askfirst.bot.demo.slack.workspace import User
-from world import GENERAL, MENTION, World, buttons, until
+from askfirst.bot.demo.slack.workspace import Channel, User
+from world import MENTION, World, buttons, until
 
 EVERYONE = ("askfirst", "bare", *peers.PEERS)
 STAFF = 50
@@ -58,8 +58,11 @@ class Contender:
         self.name, self.world = name, world
         self.orders = itertools.count(1)
         self.approver = world.admin.hasty
-        world.workspace.add(*(User(f"USTAFF{n:02}", f"Staff {n}") for n in range(STAFF)))
-        self._staff = itertools.cycle(Actor(world.slack, f"USTAFF{n:02}") for n in range(STAFF))
+        # Each has a channel, because Slack takes only about one message a second in any one.
+        staff = [(f"USTAFF{n:02}", f"CTEAM{n:02}") for n in range(STAFF)]
+        for user_id, channel_id in staff:
+            world.workspace.add(User(user_id, user_id), Channel(channel_id, channel_id))
+        self._staff = itertools.cycle(staff)
         self._threads = {}
         self._post, world.workspace.post = world.workspace.post, self._posted
         world.gemini.script = script
@@ -101,7 +104,9 @@ class Contender:
 
     async def ask(self, words="is it in stock?"):
         """Returns once it is acknowledged, and gives its thread."""
-        return (await next(self._staff).say(GENERAL, f"{MENTION} {words}"))["ts"]
+        user_id, channel_id = next(self._staff)
+        message = await Actor(self.world.slack, user_id).say(channel_id, f"{MENTION} {words}")
+        return message["ts"]
 
     async def posted(self, thread, is_wanted):
         async with asyncio.timeout(PATIENCE):

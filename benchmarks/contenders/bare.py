@@ -15,7 +15,9 @@ class Bare:
         options = types.HttpOptions(base_url=GEMINI_URL, api_version="v1beta")
         self.client = genai.Client(api_key=GEMINI_KEY, http_options=options)
         declarations = [
-            types.FunctionDeclaration.from_callable_with_api_option(callable=tool)
+            types.FunctionDeclaration.from_callable_with_api_option(
+                callable=tool, use_json_schema=True
+            )
             for tool in TOOLS.values()
         ]
         self.config = types.GenerateContentConfig(
