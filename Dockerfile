@@ -3,7 +3,7 @@
 FROM python:3.13-slim
 
 COPY . /src
-RUN pip install --no-cache-dir -c /src/constraints.txt /src \
+RUN pip install --no-cache-dir -c /src/constraints.txt "/src[all]" \
     && rm -r /src \
     && useradd --system --uid 10001 askfirst \
     && install -d -o askfirst /data

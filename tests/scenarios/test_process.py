@@ -146,6 +146,7 @@ async def test_sigterm_lets_a_running_write_finish(world, slow):
     assert world.states == ["done"]
 
 
+@pytest.mark.sqlite
 async def test_a_second_run_on_the_same_file_is_refused(world):
     await world.start()
     status, output = await world.command("run")

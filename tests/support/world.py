@@ -10,15 +10,19 @@ from collections import deque
 from contextlib import AsyncExitStack, closing
 from typing import Any
 
+from seen import buttons, is_card, results_in, without_foot, words
+
 from askfirst.bot import app
 from askfirst.bot.config.loading import load
 from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import LocalGemini, text
 from askfirst.bot.demo.inbox import Inbox
-from askfirst.bot.demo.slack.actor import Actor, controls
+from askfirst.bot.demo.slack.actor import Actor
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Channel, User, Workspace
 from askfirst.tools.sources.source import LocalSource
+
+__all__ = ["World", "buttons", "is_card", "results_in", "until", "without_foot", "words"]
 
 INSTALLED = os.environ.get("ASKFIRST_UNDER_TEST", "")  # to try an installed copy's command
 GENERAL = "CGENERAL"
@@ -66,38 +70,6 @@ async def until(condition, seconds=20):
         while not (value := condition()):
             await asyncio.sleep(0.003)
     return value
-
-
-def words(value):
-    """All the text that a reader would see in a message or a form."""
-    if isinstance(value, list):
-        return "\n".join(map(words, value))
-    if isinstance(value, str):
-        return value
-    if value.get("type") == "user":
-        return f"<@{value['user_id']}>"
-    if value.get("type", "").startswith("rich_text_"):
-        return "".join(map(words, value["elements"]))
-    key = next((key for key in ("blocks", "elements", "rows", "text") if value.get(key)), None)
-    return words(value[key]) if key else ""
-
-
-def is_card(message):
-    return [block["type"] for block in message["blocks"][:1]] == ["header"]
-
-
-def without_foot(message):
-    kinds = [block["type"] for block in message["blocks"]]
-    return message["blocks"][: kinds.index("markdown") + 1] if "markdown" in kinds else message
-
-
-def buttons(message):
-    return [label for label, action in controls(message).items() if action["type"] == "button"]
-
-
-def results_in(request):
-    parts = [part for content in request["contents"] for part in content["parts"]]
-    return [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
 
 
 class Given(LocalSource):
@@ -193,6 +165,9 @@ class World:
         await self._services.aclose()
         if self._connection:
             self._connection.close()
+        if self.postgres:
+            with self.postgres.connect() as connection:
+                connection.execute(f"DROP DATABASE {self.database} WITH (FORCE)")
 
     @property
     def variables(self):
@@ -232,7 +207,8 @@ class World:
         )
         self.bot = await self._running.enter_async_context(running)
         if self.postgres:
-            await self.bot.sweep()
+            await self.settle()
+            await self.bot.executor.sweep()
         await self.settle()
         return self
 
@@ -250,7 +226,11 @@ class World:
 
     async def command(self, *arguments, **variables):
         process = await self.spawn(*arguments, **variables)
-        output, _ = await asyncio.wait_for(process.communicate(), 60)
+        try:
+            output, _ = await asyncio.wait_for(process.communicate(), 60)
+        except TimeoutError:
+            process.kill()
+            raise
         return process.returncode, output.decode()
 
     async def run_process(self):
@@ -263,9 +243,8 @@ class World:
         if self.process and self.process.returncode is None:
             self.process.kill()
             await self.process.communicate()
-        if self.postgres and (
-            self.bot or self.process
-        ):  # as if the waits for a dead replica were over
+        if self.postgres and self.rows("SELECT to_regclass('calls')") != [(None,)]:
+            # As if the waits for a dead replica were over.
             self.rows("UPDATE calls SET deadline = 1 WHERE state = 'running' AND deadline > 0")
             self.rows("UPDATE procrastinate_jobs SET status = 'todo', scheduled_at = NULL")
         self.bot = self.process = None

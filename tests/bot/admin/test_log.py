@@ -27,6 +27,9 @@ async def exported(world, *options):
 
 
 def stored(world):
+    if world.postgres:
+        tables = world.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        return repr([world.rows(f"SELECT * FROM {name}") for (name,) in tables]).encode()
     return b"".join(path.read_bytes() for path in world.folder.glob("askfirst.db*"))
 
 
@@ -193,7 +196,8 @@ async def test_the_head_is_posted_daily_and_exposes_a_cut(world):
     heads = re.findall(r"--head (\S+)`", words(world.posted()))
     assert len(heads) == 2 and (await world.command("log", "verify", "--head", heads[1]))[0] == 0
     await world.stop()
-    world.rows("DROP TRIGGER audit_is_never_cut")
+    guard = "audit_is_append_only ON audit" if world.postgres else "audit_is_never_cut"
+    world.rows(f"DROP TRIGGER {guard}")
     for table in ("audit", "audit_content"):
         world.rows(f"DELETE FROM {table} WHERE seq > 2")
     assert (await world.command("log", "verify"))[0] == 0

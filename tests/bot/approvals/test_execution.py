@@ -179,6 +179,7 @@ async def test_a_write_whose_result_is_not_json_is_still_done(world):
     assert world.states == ["done"] and "cannot be shown" in world.result["output"]
 
 
+@pytest.mark.sqlite
 async def test_a_card_from_a_replaced_database_cannot_approve_its_namesake(world):
     await world.start()
     old = await world.rita.proposes(MAIL)
@@ -215,7 +216,7 @@ async def test_an_acknowledged_click_is_acted_on_after_a_restart(world):
     await world.start()
     card = await world.rita.proposes(MAIL)
     await world.bot.workers.stop()
-    await world.admin.clicks(card, "Approve")
+    await world.admin.hasty.click(card, "Approve")
     assert world.states == ["pending"]
     await world.start()
     assert world.states == ["done"] and len(world.smtp.mails) == 1

@@ -63,6 +63,7 @@ async def test_init_writes_files_that_pass_doctor_and_overwrites_nothing(world):
     assert not (world.folder / "askfirst.db").exists()
 
 
+@pytest.mark.sqlite
 async def test_doctor_reports_every_failure_with_its_fix(world):
     (world.folder / "askfirst.db").write_text("junk " * 100)
     world.slack.scopes.remove("im:write")

@@ -139,7 +139,8 @@ async def test_a_burst_is_answered_in_the_order_sent_and_each_call_is_its_speake
         await world.sam.send_event(message)
     released.set()
     await world.settle()
-    made = world.rows("SELECT requester_id, proposed ->> 'sku' FROM calls ORDER BY id")
+    rows = world.rows("SELECT requester_id, proposed FROM calls ORDER BY id")
+    made = [(requester, json.loads(proposed)["sku"]) for requester, proposed in rows]
     assert made == [("URITA", "A"), ("USAM", "B"), ("ULENA", "C"), ("USAM", "D")]
 
 

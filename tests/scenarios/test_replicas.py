@@ -1,0 +1,104 @@
+"""Three processes on one PostgreSQL server. ASKFIRST_APPROVALS=1000 makes the storm a long one."""
+
+import asyncio
+import os
+import random
+import signal
+
+import pytest
+from fleet import Fleet
+
+from servers import Postgres
+from world import World, until, words
+
+APPROVALS = int(os.environ.get("ASKFIRST_APPROVALS", "40"))
+AT_ONCE = 10
+CAPPED = """
+[[rules]]
+tools = ["ship"]
+when = "args.parcel >= 100"
+cap = { max = 3, period = "1h" }
+action = "allow"
+[[rules]]
+tools = ["ship"]
+approvers = ["UADMIN"]
+"""
+
+
+@pytest.fixture
+async def fleet(tmp_path):
+    with Postgres(durable=True) as server:
+        async with World(tmp_path, server) as world:
+            fleet = Fleet(world)
+            try:
+                yield fleet
+            finally:
+                await fleet.stop()
+            assert world.gemini.refusals == []
+
+
+async def test_double_clicks_kills_and_a_restart_of_the_server_lose_and_repeat_nothing(fleet):
+    await fleet.start(3)
+    threads, parcels, chance = {}, iter(range(APPROVALS)), random.Random(1)
+
+    async def person():
+        for parcel in parcels:
+            threads[parcel] = await fleet.see_through(parcel)
+
+    async def havoc():
+        blows = max(2, APPROVALS // 90)
+        for blow in range(1, blows + 1):
+            await until(lambda n=blow: len(threads) >= APPROVALS * n // (blows + 2), 600)
+            if blow == blows // 2 + 1:
+                await asyncio.to_thread(fleet.world.postgres.stop)
+                await asyncio.to_thread(fleet.world.postgres.start)
+            else:
+                await fleet.kill(chance.choice(fleet.replicas))
+                await fleet.add()
+        return blows - 1
+
+    kills, *_ = await asyncio.gather(havoc(), *(person() for _ in range(AT_ONCE)))
+
+    states = await fleet.check(threads)
+    assert len(threads) == APPROVALS and len({pid for _, pid in fleet.shipments}) > 1
+    print(f"{kills} kills, {dict(states)}, longest wait {fleet.longest_wait:.1f} s")
+
+
+async def test_a_pause_and_a_cap_hold_across_replicas(fleet):
+    await fleet.start(3, CAPPED)
+    world = fleet.world
+
+    await world.admin.runs("pause")
+    await until(lambda: world.rows("SELECT 1 FROM audit WHERE event = 'paused'"))
+    await asyncio.gather(*map(fleet.ask, range(100, 112)))
+    await until(lambda: len(world.states) == 12, 60)
+    await until(lambda: not world.rows("SELECT 1 FROM procrastinate_jobs"), 60)
+    assert fleet.shipments == []
+    assert sorted(world.states) == ["approved"] * 3 + ["pending"] * 9
+
+    await world.admin.runs("resume")
+    await until(lambda: sorted(world.states) == ["done"] * 3 + ["pending"] * 9, 60)
+    assert len(fleet.shipments) == 3
+
+
+async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_other(fleet):
+    await fleet.start(1)
+    world, (sleeper,) = fleet.world, fleet.replicas
+    (world.folder / "hold-1").touch()
+    cards = {parcel: await fleet.card_for(parcel) for parcel in (1, 2)}
+    await fleet.approve_twice(cards[1])
+    await until(lambda: fleet.shipments)
+    await fleet.approve_twice(cards[2])
+    await until(lambda: world.states == ["running", "approved"])
+
+    sleeper.send_signal(signal.SIGSTOP)
+    await fleet.add()
+    await until(lambda: world.states == ["unknown", "done"], 90)
+    (world.folder / "hold-1").unlink()
+    sleeper.send_signal(signal.SIGCONT)
+
+    await until(lambda: "Done" in words(cards[1]), 60)
+    await until(lambda: not world.rows("SELECT 1 FROM procrastinate_jobs"), 60)
+    assert fleet.shipments == [(1, sleeper.pid), (2, fleet.replicas[1].pid)]
+    assert world.states == ["done", "done"] and len(world.cards()) == 2
+    assert world.rows("SELECT call_id FROM audit WHERE event = 'late result'") == [(1,)]
