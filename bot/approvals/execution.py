@@ -17,6 +17,7 @@ from askfirst.bot.approvals.screened import Screened
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.runtime.workers import cancelled
 from askfirst.storage.batches import RowState
+from askfirst.storage.outbox import retraction_of
 from askfirst.storage.records import Call, CallState, Cause, Job
 from askfirst.storage.sql import Moved
 from askfirst.storage.store import Records, Store
@@ -35,10 +36,15 @@ class Executor:
         self._closing = False
 
     async def recover(self) -> None:
-        """At start. With no other process, whatever is still `running` was cut short."""
+        """At start. With no other process, whatever is still `running` or showing was cut short."""
+        if self._store.is_shared:
+            return
         async with self._store.write() as tx:
-            for call in () if self._store.is_shared else await tx.calls.in_state(CallState.RUNNING):
+            for call in await tx.calls.in_state(CallState.RUNNING):
                 await _abandon(tx, call)
+            for lane in await tx.outbox.lanes():
+                if lane.startswith(retraction_of("")):
+                    await tx.outbox.hurry(lane)
 
     async def sweep(self) -> None:
         """A call that is past its deadline has lost its process. No heartbeat can tell us that."""

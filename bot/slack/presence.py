@@ -1,6 +1,7 @@
 """Signs of life while a turn is worked on. None of them is needed for the answer to arrive."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 
@@ -23,7 +24,7 @@ log = structlog.get_logger()
 FIRST_SIGN = 0.3  # seconds. An answer that comes sooner is its own sign.
 NAME_TOOLS = 3.0  # after this, and then this often, which is as often as Slack advises
 BEAT = 0.4
-LIFETIME = 900.0  # of a message that a crash has left lying
+LIFETIME = 900.0  # of a sign that another replica's crash has left lying
 EYES = "eyes"
 
 
@@ -84,18 +85,27 @@ class Signs:
         turn = self._turn
         if not turn.message_ts or turn.left_id:
             return
-        has_status = self._presence.agent and await self._status("processing")
-        if not has_status:
-            await _tried(self._api.react(turn.channel_id, turn.message_ts, EYES))
         try:
-            await self._keep_up()
+            status_of = self._presence.agent and turn.thread_ts
+            await self._announce(mark := _new_tag(), marked=turn.message_ts, status_of=status_of)
+            await self._mark_while_working(turn.message_ts)
+            async with self._presence.store.write() as tx:
+                await tx.outbox.clear(retraction_of(mark))
         except Unavailable as error:
             log.warning("a sign of progress was not shown", cause=str(error))
+
+    async def _mark_while_working(self, message_ts: str) -> None:
+        turn = self._turn
+        has_status = self._presence.agent and await self._status("processing")
+        if not has_status:
+            await _tried(self._api.react(turn.channel_id, message_ts, EYES))
+        try:
+            await self._keep_up()
         finally:
             if has_status:
                 await self._status("suspended" if self.is_waiting else "active")
             else:
-                await _tried(self._api.unreact(turn.channel_id, turn.message_ts, EYES))
+                await _tried(self._api.unreact(turn.channel_id, message_ts, EYES))
 
     async def _keep_up(self) -> None:
         now = asyncio.get_running_loop().time
@@ -118,9 +128,10 @@ class Signs:
             if ts:
                 await self._api.update(turn.channel_id, ts, message)
                 return ts
-            return await self._passing(
-                await self._api.post(turn.channel_id, turn.thread_ts, message, "sign")
-            )
+            await self._announce(tag := _new_tag(), tag=tag, thread_ts=turn.thread_ts)
+            self._posted.append(tag)  # it may arrive even if Slack's reply does not
+            ts = await self._api.post(turn.channel_id, turn.thread_ts, message, tag)
+            return await self._passing(ts, announced_as=tag)
         except SlackError as error:
             log.warning("a sign of progress was not shown", cause=error.code)
             return ts
@@ -139,10 +150,20 @@ class Signs:
         if self._stream:
             await self._stream.catch_up(self._text)
 
-    async def _passing(self, ts: str) -> str:
+    async def _announce(self, name: str, **where: object) -> None:
+        """Commit how to take a sign back, before it is shown."""
+        async with self._presence.store.write() as tx:
+            where["channel"] = self._turn.channel_id
+            await tx.outbox.add(
+                retraction_of(name), Purpose.RETRACT, 0, details=where, after=LIFETIME
+            )
+
+    async def _passing(self, ts: str, announced_as: str | None = None) -> str:
         """Have a message deleted in the end, even if this process dies."""
         self._posted.append(ts)
         async with self._presence.store.write() as tx:
+            if announced_as:
+                await tx.outbox.clear(retraction_of(announced_as))
             where = {"channel": self._turn.channel_id, "ts": ts, "is_stream": self._presence.agent}
             await tx.outbox.add(
                 retraction_of(ts), Purpose.RETRACT, 0, details=where, after=LIFETIME
@@ -161,6 +182,10 @@ class Signs:
 
     def _hear(self, text: str) -> None:
         self._text = text
+
+
+def _new_tag() -> str:
+    return f"sign-{secrets.token_hex(8)}"
 
 
 async def _tried(attempt: Awaitable[None]) -> bool:
