@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= $(if $(wildcard askfirst.toml),askfirst.toml,examples/askfirst.toml)
 
-.PHONY: demo run test test-postgres lint bench docs
+.PHONY: demo run test test-postgres crashes lint bench docs
 
 demo: .venv/installed
 	$(BIN)/askfirst demo
@@ -16,6 +16,10 @@ test: .venv/installed-dev
 # The same tests of the bot, with its own records in PostgreSQL.
 test-postgres: .venv/installed-dev
 	ASKFIRST_TEST_DATABASE=postgres $(BIN)/pytest -n auto -rs
+
+# 1,000 random kills of the real process, on SQLite.
+crashes: .venv/installed-dev
+	$(BIN)/python tests/support/random_kills.py
 
 # Static tools cannot follow the folders' mapping into `askfirst`, so they get a view made of links.
 lint: .venv/installed-dev

@@ -1,0 +1,209 @@
+"""One turn on a bot that keeps being killed, and what must be true when it is over."""
+
+import asyncio
+import copy
+import json
+import os
+import signal
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from askfirst.bot.demo.gemini.server import call, text
+from askfirst.bot.slack.cards import HEADLINES
+from askfirst.bot.slack.manifest import AGENT_SCOPE
+from askfirst.storage.sqlite import open_reader
+from world import GENERAL, MENTION, World, buttons, results_in, until, words
+
+READ = call("check_stock", sku="KET-BLU")
+MAIL = call("email_send", to="ada@example.com", subject="Back in stock", body="We have 12.")
+ANSWER = "That is all there is to say about the blue kettle."
+NEVER = 3600.0
+
+
+@dataclass(frozen=True)
+class Plot:
+    proposal: dict
+    click: str | None = None
+    is_slow: bool = False  # only a slow turn shows signs of progress
+    agent: bool = False
+
+
+PLOTS = {
+    "read": Plot(READ),
+    "approval": Plot(MAIL, "Approve"),
+    "slow": Plot(READ, is_slow=True),
+    "streamed": Plot(READ, is_slow=True, agent=True),
+}
+
+
+class Dawdling:
+    """Holds up the model for long enough that the bot shows its progress."""
+
+    async def wait(self):
+        await asyncio.sleep(0.04)
+
+
+@asynccontextmanager
+async def launching():
+    launcher = await asyncio.create_subprocess_exec(
+        sys.executable,
+        Path(__file__).with_name("launcher.py"),
+        env={k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "LANG")},
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+    )
+    try:
+        yield launcher
+    finally:
+        launcher.stdin.close()  # which ends a bot that is still running, too
+        await launcher.communicate()
+
+
+async def tried(launcher, plot, fuses=()):
+    """Play the plot in a world of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        async with World(Path(folder)) as world:
+            return await Trial(launcher, world, plot, fuses).play()
+
+
+class Trial:
+    """Each start of the bot takes the next of `fuses`. When they run out, it is left to live."""
+
+    def __init__(self, launcher, world, plot, fuses=()):
+        self.launcher, self.world, self.plot, self.fuses = launcher, world, plot, iter(fuses)
+        self.lives = []  # for each start, the points that it passed
+        self.kills = []  # the last point of each life that was cut short
+        self.outcome = ""
+        self._life = self._rested = self._root = None
+
+    async def play(self):
+        world, plot = self.world, self.plot
+        world.gemini.script = self._reply
+        if plot.agent:
+            world.gemini.hold = Dawdling()
+            world.slack.scopes.add(AGENT_SCOPE)
+        world.configure(slack=f"agent = {json.dumps(plot.agent)}")
+        try:
+            async with asyncio.timeout(120):
+                await self._ask()
+                if plot.click:
+                    await self._click()
+                await self._stop()
+            await self._check()
+        except (AssertionError, TimeoutError, ValueError) as error:
+            error.add_note(f"Killed at: {self.kills}\nThread: {words(world.posted())}")
+            error.add_note((world.folder / "bot.log").read_text())
+            raise
+        return self
+
+    async def _reply(self, request):
+        if self.plot.is_slow:
+            await Dawdling().wait()
+        return [text(ANSWER) if results_in(request) else self.plot.proposal]
+
+    async def _ask(self):
+        world, retry = self.world, 0
+        await self._rest()
+        self._root = world.workspace.post(GENERAL, world.rita.id, text=f"{MENTION} the kettle?")
+        events = unheard = world.rita.events_for(self._root)
+        while unheard:
+            heard = await self._send(*(world.rita.send_event(e, retry) for e in unheard))
+            unheard, retry = [e for e, ok in zip(unheard, heard, strict=True) if not ok], retry + 1
+            await self._rest()
+            # A mention comes as two events. Either one, once acknowledged, has to be enough.
+            assert unheard == events or world.thread(self._root), "the message was lost"
+
+    async def _click(self):
+        (card,) = copy.deepcopy(self.world.cards())
+        is_heard = False
+        while not is_heard:
+            (is_heard,) = await self._send(self.world.admin.click(card, self.plot.click))
+            await self._rest()
+
+    async def _check(self):
+        world = self.world
+        ((state,),) = world.rows("SELECT state FROM calls")
+        assert world.answers(self._root) == [ANSWER]
+        assert world.posted() == world.thread(self._root)
+        assert not self._root.get("reactions") and self._root.get("status") != "processing"
+        assert world.rows("SELECT state FROM turns") == [("done",)]
+        assert world.rows("SELECT id FROM outbox UNION ALL SELECT id FROM clicks") == []
+        assert world.gemini.refusals == []
+        events = [event for (event,) in world.rows("SELECT event FROM audit")]
+        assert [events.count(event) for event in ("asked", "proposed", state)] == [1, 1, 1]
+        assert "undelivered" not in events
+        async with open_reader(world.folder / "askfirst.db", time.time) as records:
+            assert (await records.log.verify()).problem == ""
+        if self.plot.click:
+            self._check_write(state, events)
+            self.outcome = f"approval turns: {state}, {len(world.smtp.mails)} sent"
+        else:
+            self.outcome = "read turns: done"
+            assert state == "done" and world.cards() == []
+            assert world.result["output"]["in_stock"] == 12
+
+    def _check_write(self, state, events):
+        world = self.world
+        runs = [life for life in self.lives if "before run of email_send #1" in life]
+        assert len(runs) <= 1
+        assert (state, len(world.smtp.mails)) in {("done", 1), ("unknown", 1), ("unknown", 0)}
+        assert events.count("voted") == events.count("running") == 1
+        (card,) = world.cards()
+        assert words(card).startswith(HEADLINES[state])
+        assert not {"Approve", "Deny", "Edit"} & set(buttons(card))
+        if state == "unknown":
+            assert "Outcome unknown" in world.result["error"]
+            assert not any("after commit of insist #1" in life for life in runs)
+        else:
+            assert "accepted" in world.result["output"]
+
+    async def _send(self, *deliveries):
+        """Whether each was acknowledged."""
+        tasks = [asyncio.create_task(delivery) for delivery in deliveries]
+        await until(lambda: all(task.done() for task in tasks) or self._life.done())
+        if self._life.done():  # an acknowledgement may still be on the wire
+            await until(lambda: not self.world.slack.sockets)
+            await asyncio.wait(tasks, timeout=0.01)
+        for task in tasks:
+            task.cancel()
+        return [result is None for result in await asyncio.gather(*tasks, return_exceptions=True)]
+
+    async def _rest(self):
+        """Start the bot as often as it takes for it to run out of work."""
+        while True:
+            if self._life is None or self._life.done():
+                await self._start()
+            self._rested = False
+            self.launcher.stdin.write(b"?")
+            await until(lambda: self._rested or self._life.done(), 60)
+            if self._rested:
+                return
+
+    async def _start(self):
+        if self._life:
+            assert self._life.result() == -signal.SIGKILL, "the bot stopped by itself"
+            self.kills.append(self.lives[-1][-1])
+        await until(lambda: not self.world.slack.sockets)
+        order = {"folder": str(self.world.folder), "variables": self.world.variables}
+        order |= {"fuse": next(self.fuses, {}), "first_sign": 0 if self.plot.is_slow else NEVER}
+        self.launcher.stdin.write(f"{json.dumps(order)}\n".encode())
+        self.lives.append([])
+        self._life = asyncio.create_task(self._follow(self.lives[-1]))
+
+    async def _stop(self):
+        self.launcher.stdin.write(b"!")
+        await self._life
+
+    async def _follow(self, points):
+        async for raw in self.launcher.stdout:
+            if (line := raw.decode().strip()).startswith("exit "):
+                return int(line.removeprefix("exit "))
+            if line == "rest":
+                self._rested = True
+            else:
+                points.append(line)
+        raise EOFError("the launcher has gone")

@@ -1,0 +1,154 @@
+"""Forks `askfirst run` on request, rigged to kill -9 itself at a chosen point.
+
+The imports take longer than a turn does, so they are paid for once. A line of JSON on standard
+input starts a bot. While it lives, "?" has it say "rest" once it has nothing left to do, and "!"
+kills it. It names each point that it passes, and "exit" and its status follow its death.
+"""
+
+import asyncio
+import gc
+import importlib
+import json
+import os
+import signal
+import sys
+import threading
+from collections import Counter
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from google.genai import types
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+
+from askfirst.bot import app, cli
+from askfirst.bot.models import gemini
+from askfirst.bot.slack import presence
+from askfirst.bot.slack.api import Api
+from askfirst.storage.sqlite import Writing
+from askfirst.storage.store import Store
+from askfirst.tools.running import Runner
+
+REPORTS = os.dup(1)
+LATE_IMPORTS = (
+    *("askfirst.bot.cli.serve", "aiosmtplib", "anyio._backends._asyncio", "encodings.idna"),
+    *("google.auth.aio.credentials", "httpcore2", "truststore"),
+)
+
+
+def report(line):
+    os.write(REPORTS, f"{line}\n".encode())
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+class Fuse:
+    """Kills at a point, given by its name or its number; or `delay` seconds after it."""
+
+    def __init__(self, at=None, delay=0):
+        self.at, self.delay, self.passed = at, delay, Counter()
+
+    def passes(self, place):
+        self.passed[place] += 1
+        report(point := f"{place} #{self.passed[place]}")
+        if self.at in (point, self.passed.total()):
+            threading.Timer(self.delay, die).start() if self.delay else die()
+
+    def surround(self, owner, method, names):
+        original = getattr(owner, method)
+
+        async def surrounded(self_, *arguments, **keywords):
+            effects = names(*arguments)
+            for effect in effects:
+                self.passes(f"before {effect}")
+            result = await original(self_, *arguments, **keywords)
+            for effect in effects:
+                self.passes(f"after {effect}")
+            return result
+
+        setattr(owner, method, surrounded)
+
+
+def rig(fuse):
+    write, uncommitted = Store.write, []
+
+    @asynccontextmanager
+    async def noted(store, author):
+        async with write(store) as tx:
+            yield tx
+            uncommitted.append(f"commit of {author}")
+
+    def committing(wakes):
+        """Which transactions share a commit is up to chance, so each names points of its own."""
+        names, uncommitted[:] = uncommitted[:], []
+        return names
+
+    Store.write = lambda store: noted(store, sys._getframe(1).f_code.co_qualname)
+    fuse.surround(Writing, "commit", committing)
+    fuse.surround(SocketModeClient, "send_socket_mode_response", lambda *_: ["acknowledgement"])
+    fuse.surround(Api, "call", lambda method: [method])
+    fuse.surround(gemini.Gemini, "_generate", lambda *_: ["model request"])
+    fuse.surround(Runner, "execute", lambda tool, *_: [f"run of {tool.name}"])
+
+
+def take_orders():
+    running, waiting = app.running, set()
+
+    async def rest(bot):
+        while bot.workers.tasks or bot.presence.busy or bot.store._committing:
+            await asyncio.sleep(0.002)
+        report("rest")
+
+    def obey(bot):
+        if os.read(0, 1) != b"?":
+            die()
+        waiting.add(asyncio.create_task(rest(bot)))
+
+    @asynccontextmanager
+    async def listening(config):
+        async with running(config) as bot:
+            asyncio.get_running_loop().add_reader(0, obey, bot)
+            yield bot
+
+    app.running = listening
+
+
+def run_bot(folder, variables, fuse, first_sign):
+    os.chdir(folder)
+    os.environ.update(variables, SSL_CERT_DIR=folder)  # loopback needs no slow list of authorities
+    with Path("bot.log").open("a") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    presence.FIRST_SIGN = presence.NAME_TOOLS = first_sign
+    presence.BEAT = 0.005
+    rig(Fuse(**fuse))
+    take_orders()
+    sys.argv = ["askfirst", "run"]
+    cli.main()
+
+
+def preload():
+    """What the bot would otherwise import or build at each start."""
+    for name in LATE_IMPORTS:
+        importlib.import_module(name)
+    gemini._Config.model_rebuild()
+    for model in ("_GenerateContentParameters", "GenerateContentResponse", "HttpOptions"):
+        getattr(types, model).model_rebuild()
+    gc.freeze()
+
+
+def next_order():
+    """Unbuffered, because what follows the line is for the bot."""
+    line = b""
+    while (byte := os.read(0, 1)) not in (b"\n", b""):
+        line += byte
+    return json.loads(line.lstrip(b"?!") or "null")
+
+
+if __name__ == "__main__":
+    preload()
+    while order := next_order():
+        if not (child := os.fork()):
+            run_bot(**order)
+        report(f"exit {os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}")
