@@ -8,6 +8,7 @@ another program holds, and long reports.
 import asyncio
 import os
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -32,6 +33,15 @@ _PASSING = {
     sqlite3.SQLITE_PROTOCOL,
 }
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+
+
+class Unusable(StorageError):
+    def __init__(self, path: Path, why: str) -> None:
+        super().__init__(
+            f"Cannot use {path} as the database: {why}. Check the `database` setting and the "
+            "file's permissions."
+        )
+        self.path, self.why = path, why
 
 
 class Direct:
@@ -83,13 +93,17 @@ class Reporting(Threaded):
 
 class Writing(Threaded):
     _changes = 0
+    _hasty_until = 0.0
 
     async def begin(self) -> None:
-        for _ in range(int(LOCK_SECONDS / 0.05)):
-            with suppress(Unavailable):
-                await self._begin()
-                return
-            await asyncio.sleep(0.05)
+        """Once one has waited for a lock in vain, those queued behind it do not each wait again."""
+        if time.monotonic() >= self._hasty_until:
+            for _ in range(int(LOCK_SECONDS / 0.05)):
+                with suppress(Unavailable):
+                    await self._begin()
+                    return
+                await asyncio.sleep(0.05)
+            self._hasty_until = time.monotonic() + LOCK_SECONDS
         await self._begin()
 
     async def commit(self, wakes: Collection[Wake]) -> None:
@@ -172,15 +186,28 @@ async def check(path: Path, clock: Clock) -> str:
 
 
 async def snapshot(source: Path, target: Path) -> None:
-    with explained(source):
-        target.touch(mode=0o600)
-        async with Threaded(source, "ro", LOCK_SECONDS) as connection:
+    """Copy a file of askfirst's. Raises Unavailable if it cannot be read, or the copy written."""
+    target.touch(mode=0o600)
+    try:
+        async with Reporting(source, "ro", LOCK_SECONDS) as connection:
+            await migrations.version(Records(connection, time.time), str(source))
             await connection.on_thread("VACUUM INTO ?", [str(target)])
+    except sqlite3.Error as error:
+        raise Unavailable(str(error)) from None
+
+
+async def make_one_file(path: Path) -> None:
+    """Fold in the write-ahead log. Closing does too, but says nothing if the disk is full."""
+    async with Threaded(path, "rw") as connection:
+        await connection.on_thread("PRAGMA wal_checkpoint(TRUNCATE)")
+        await connection.on_thread("PRAGMA journal_mode = DELETE")
 
 
 def replace(path: Path, other: Path, suffix: str) -> Path | None:
     """Put another file in a stopped bot's place. Gives the new name of the one that was there."""
     with explained(path), lock_on(path):
+        while Path(f"{path}{suffix}").exists():
+            suffix += "+"
         kept = Path(f"{path}{suffix}") if path.exists() else None
         for part in ("", "-wal", "-shm"):  # an old log must not be applied to the new file
             with suppress(FileNotFoundError):
@@ -202,10 +229,7 @@ def explained(path: Path) -> Iterator[None]:
             f"Another `askfirst run` is using {path}. Stop it first: one file serves one bot."
         ) from None
     except (OSError, sqlite3.Error, Unavailable) as error:
-        raise StorageError(
-            f"Cannot use {path} as the database: {error}. Check the `database` setting and the "
-            "file's permissions."
-        ) from None
+        raise Unusable(path, str(error)) from None
 
 
 def _translated(error: sqlite3.OperationalError) -> Exception:

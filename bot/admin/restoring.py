@@ -9,7 +9,8 @@ from askfirst.storage.sql import StorageError
 from askfirst.storage.store import Records
 
 STANDING = "standing"  # a mark: what this database is, if it is not simply the live one
-BACKUP, MOVED = "backup", "moved"
+LIVE, BACKUP, MOVED = "live", "backup", "moved"
+MOVING = "moving to "  # and where: the copy may or may not have been committed
 _NOTE = "The bot was restored from a backup in which this was still open. It may have run since."
 _NOTICE = "I was restored from a backup, and dropped this. Check what it did before you ask again."
 
@@ -17,6 +18,11 @@ _NOTICE = "I was restored from a backup, and dropped this. Check what it did bef
 async def at_start(tx: Records) -> int | None:
     """A backup that is started, however it was put in place, is made safe first."""
     standing = await tx.controls.mark(STANDING)
+    if str(standing).startswith(MOVING):
+        raise StorageError(
+            f"A copy of this database to {standing.removeprefix(MOVING)} was cut short. Run "
+            "`askfirst db copy` again. If it finds that database in use, the copy did arrive."
+        )
     if standing == MOVED:
         raise StorageError(
             "This database has been copied elsewhere with `askfirst db copy`, and two bots could "
@@ -49,7 +55,7 @@ async def make_safe(tx: Records) -> int:
         await tx.orders.take(order_id)
     await tx.clicks.drop_all()
     await tx.calls.forbid_undos()  # one may have been used since
-    await tx.controls.set_mark(STANDING, "live")
+    await tx.controls.set_mark(STANDING, LIVE)
     writes = sum(call.is_write for call in calls)
     tx.audit.add("restored", keep=Keep.ALWAYS, open_writes=writes)
     return writes

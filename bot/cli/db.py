@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from askfirst.bot.admin import restoring
 from askfirst.bot.cli.options import loaded
@@ -13,7 +13,7 @@ from askfirst.bot.config.settings import is_postgres
 from askfirst.storage import copying, sqlite
 from askfirst.storage.audit import Keep
 from askfirst.storage.opening import Database, name_of, open_store
-from askfirst.storage.sql import StorageError
+from askfirst.storage.sql import StorageError, Unavailable
 from askfirst.storage.store import Records
 
 
@@ -21,10 +21,14 @@ async def back_up(path: Path, file: Path) -> None:
     database = loaded(path).settings.database
     if file.exists():
         raise StorageError(f"{file} is there already. Name a new file.")
-    with _draft_of(file) as draft:
+    await _require_stored(database)
+    # A draft, so that a file of that name is never half a backup.
+    with _draft_in(file.parent, f"No backup was written to {file}") as draft:
         async with _copied(database, draft) as tx:
             await tx.controls.set_mark(restoring.STANDING, restoring.BACKUP)
             head = await tx.audit.head()
+        await sqlite.make_one_file(draft)
+        draft.rename(file)
     print(f"Wrote {file}. Its log has {head.seq:,} entries.")
 
 
@@ -32,24 +36,33 @@ async def restore(path: Path, file: Path) -> None:
     database = loaded(path).settings.database
     if not file.is_file():
         raise StorageError(f"There is no file {file}.")
-    with TemporaryDirectory(
-        dir=file.parent if isinstance(database, str) else database.parent
-    ) as folder:
-        # The backup may be from an older version, and must itself stay as it is.
-        await sqlite.snapshot(file, current := Path(folder, "restored.db"))
-        async with open_store(current) as store, store.write() as tx:
-            await _require_whole(tx)
+    folder = Path(gettempdir())
+    if isinstance(database, Path):
+        database = database.resolve()  # a link goes on pointing at it
+        with sqlite.explained(database):
+            (folder := database.parent).mkdir(parents=True, exist_ok=True)
+    # The backup may be from an older version, and must itself stay as it is.
+    with _draft_in(folder, f"{file} was not restored") as draft:
+        await sqlite.snapshot(file, draft)
+        async with open_store(draft) as store, store.write() as tx:
+            await _require_whole(tx, file)
             writes = await restoring.make_safe(tx)
+        await sqlite.make_one_file(draft)
         if isinstance(database, str):
-            async with _copied(current, database):
+            async with _copied(draft, database):
                 pass
-        elif kept := sqlite.replace(database, current, f".before-{time.strftime('%Y%m%d-%H%M%S')}"):
+        elif kept := sqlite.replace(database, draft, f".before-{time.strftime('%Y%m%d-%H%M%S')}"):
             print(f"The database that was there is now {kept}.")
     print(_safe(writes))
 
 
 async def restored(path: Path) -> None:
-    async with open_store(loaded(path).settings.database) as store, store.write() as tx:
+    database = loaded(path).settings.database
+    if isinstance(database, Path) and not database.exists():
+        raise StorageError(f"There is no file {database}. Is `database` right?")
+    async with open_store(database) as store, store.write() as tx:
+        if not (await tx.audit.head()).seq:
+            raise StorageError(f"{name_of(database)} is empty. Is `database` right?")
         writes = await restoring.make_safe(tx)
     print(_safe(writes))
 
@@ -58,16 +71,20 @@ async def move(path: Path, url: str) -> None:
     database = loaded(path).settings.database
     if not is_postgres(url) or not isinstance(database, Path):
         raise StorageError("Leave `database` as the SQLite file, and give a postgresql:// URL.")
-    async with records_of(database):
-        pass
+    await _require_stored(database)
     async with open_store(database) as store:  # which also shows that the bot has stopped
+        moving = restoring.MOVING + name_of(url)
         async with store.write() as old:
-            await restoring.at_start(old)
+            if await old.controls.mark(restoring.STANDING) != moving:
+                await restoring.at_start(old)
         async with _copied(database, url) as tx:
             tx.audit.add("moved", keep=Keep.ALWAYS)
+            await tx.controls.set_mark(restoring.STANDING, restoring.LIVE)
             # Before the copy is committed, so that there are never two that can be started.
             async with store.write() as old:
-                await old.controls.set_mark(restoring.STANDING, restoring.MOVED)
+                await old.controls.set_mark(restoring.STANDING, moving)
+        async with store.write() as old:
+            await old.controls.set_mark(restoring.STANDING, restoring.MOVED)
     print(f"Copied to {name_of(url)}. Set `database` to it: {database} will no longer start.")
 
 
@@ -80,7 +97,12 @@ async def _copied(source: Database, target: Database) -> AsyncIterator[Records]:
         yield tx
 
 
-async def _require_whole(records: Records) -> None:
+async def _require_stored(database: Database) -> None:
+    async with records_of(database):
+        pass
+
+
+async def _require_whole(records: Records, file: Path) -> None:
     verdict = await records.log.verify()
     if verdict.problem or not verdict.entries:
         why = (
@@ -88,15 +110,23 @@ async def _require_whole(records: Records) -> None:
             if verdict.problem
             else "it is empty"
         )
-        raise StorageError(f"That backup cannot be used: {why}. Nothing was changed.")
+        raise StorageError(f"{file} was not restored: {why}. Nothing was changed.")
 
 
 @contextmanager
-def _draft_of(file: Path) -> Iterator[Path]:
-    """So that a file of that name is never half a backup."""
-    with sqlite.explained(file), TemporaryDirectory(dir=file.parent) as folder:
-        yield (draft := Path(folder, file.name))
-        draft.rename(file)
+def _draft_in(folder: Path, failure: str) -> Iterator[Path]:
+    """A name for a SQLite file that lasts as long as the block."""
+    try:
+        with TemporaryDirectory(dir=folder) as hidden:
+            yield (draft := Path(hidden, "draft.db"))
+    except OSError as error:
+        raise StorageError(f"{failure}: {folder}: {error.strerror}.") from None
+    except Unavailable as error:
+        raise StorageError(f"{failure}: {error}.") from None
+    except sqlite.Unusable as error:
+        if error.path != draft:
+            raise
+        raise StorageError(f"{failure}: {error.why}.") from None
 
 
 def _safe(writes: int) -> str:
