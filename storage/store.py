@@ -67,6 +67,11 @@ class Store(ABC):
         if failure := await asyncio.shield(group.ended):
             raise Unavailable(str(failure) or "the transaction was interrupted") from failure
 
+    async def probe(self) -> None:
+        """A real write, which a lock or a full disk would stop. Raises Unavailable."""
+        async with self.write() as tx:
+            await tx.controls.set_mark("probed", tx.now)
+
     async def switches(self) -> Switches:
         """Fresh enough to offer tools by. A transaction that depends on one reads `controls`."""
         known, switched, now = self._switches, self._tx.controls.switched, time.monotonic()

@@ -50,7 +50,8 @@ class Agent:
             turn = turns[0]
             structlog.contextvars.bind_contextvars(turn=turn.id)
             try:
-                if turn.state is TurnState.QUEUED and self._room.turns_away(turn.requester_id):
+                is_new = turn.state is TurnState.QUEUED and turn.call_id is None
+                if is_new and self._room.turns_away(turn.requester_id):
                     await self._give_up(turn, notices.BUSY, omit=True)
                     continue
                 async with (
@@ -85,6 +86,8 @@ class Agent:
             turn = await self._begin(turn, person)
         elif turn.state is TurnState.WAITING:
             turn = await self._collect(turn)
+        else:  # it was cut short: do not pay for another reply that cannot be stored
+            await self._store.probe()
         while turn.state is TurnState.THINKING:
             turn = await self._step(turn, person, signs)
             if turn.state is TurnState.WAITING:

@@ -74,9 +74,10 @@ class Monitor:
         return web.json_response(parts, status=200 if all(parts.values()) else 503)
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        _UP.clear()
         sources = {f"source {name}": is_up for name, is_up in self._sources().items()}
-        for part, is_up in (await self._parts() | sources).items():
+        parts = await self._parts()
+        _UP.clear()
+        for part, is_up in (parts | sources).items():
             _UP.labels(part).set(is_up)
         read = self._store.read
         with suppress(Unavailable):
@@ -88,13 +89,8 @@ class Monitor:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _parts(self) -> dict[str, bool]:
-        """The database is tried with a real write, which a lock or a full disk would stop."""
         is_writable = False
         with suppress(Unavailable, TimeoutError):
-            await asyncio.wait_for(self._probe(), PROBE_SECONDS)
+            await asyncio.wait_for(self._store.probe(), PROBE_SECONDS)
             is_writable = True
         return {"database": is_writable} | self._needed()
-
-    async def _probe(self) -> None:
-        async with self._store.write() as tx:
-            await tx.controls.set_mark("probed", tx.now)

@@ -31,6 +31,7 @@ class Redactor:
                 unquote(secret),
                 repr(secret)[1:-1],
                 json.dumps(secret)[1:-1],
+                json.dumps(repr(secret)[1:-1])[1:-1],  # an exception, in a line of JSON
             )
         }
         self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)

@@ -20,7 +20,7 @@ from askfirst.storage.store import Store
 from askfirst.tools.tool import InvalidArguments
 
 CHECK_SECONDS = 2.0  # Slack waits three for a form's errors
-UNSTORED = blocks.notice(
+UNSTORED = (
     "I cannot reach my database, so I could not take that. Please try again in a few minutes."
 )
 _REFERENCE = re.compile(r"(\d{1,15}):(\d{1,9}):(\w{1,32})(?::(\d{1,6}))?")
@@ -62,7 +62,8 @@ class Interactions:
             try:
                 await self._commit(click)
             except Unavailable:  # Slack never sends a click again
-                await self._api.whisper(click.channel_id, click.thread_ts, click.user_id, UNSTORED)
+                where = (click.channel_id, click.thread_ts, click.user_id)
+                await self._api.whisper(*where, blocks.notice(UNSTORED))
                 raise
             return
         try:

@@ -4,19 +4,23 @@ import logging
 import re
 from dataclasses import dataclass
 
+import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from askfirst.bot.runtime import metrics
+from askfirst.bot.slack import forms
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.blocks import sanitised
 from askfirst.bot.slack.commands.dispatch import Commands
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.running import Running
 from askfirst.bot.slack.events import Events
-from askfirst.bot.slack.forms import RUN_FORM
-from askfirst.bot.slack.interactions import Interactions
+from askfirst.bot.slack.interactions import UNSTORED, Interactions
 from askfirst.storage.records import Json
+from askfirst.storage.sql import Unavailable
+
+log = structlog.get_logger()
 
 _ANY = re.compile("")
 
@@ -44,7 +48,7 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
     logger = logging.getLogger("slack_bolt")
     logger.setLevel(logging.ERROR)  # it warns that `authorize` makes the client's token needless
     app = AsyncApp(
-        name="askfirst",
+        name="slack_bolt",  # it gives the logger of this name its own level, so it cannot be ours
         logger=logger,
         client=api.client,
         authorize=authorize,
@@ -79,13 +83,22 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
 
     @app.view(_ANY)
     async def on_form(ack: AsyncAck, body: Json) -> None:
-        is_run = body["view"]["callback_id"] == RUN_FORM
-        errors = await (to.running if is_run else to.interactions).submit(body)
+        is_run = body["view"]["callback_id"] == forms.RUN_FORM
+        try:
+            errors = await (to.running if is_run else to.interactions).submit(body)
+        except Unavailable:
+            if not (errors := forms.errors(body["view"], [("", UNSTORED)])):
+                raise
         await (ack(response_action="errors", errors=errors) if errors else ack())
 
     @app.command(_ANY)  # whatever the operator has called it
     async def on_command(ack: AsyncAck, command: Json) -> None:
         reply = await to.commands.answer(command)
         await (ack(response_type="ephemeral", **sanitised(reply)) if reply else ack())
+
+    @app.error
+    async def on_error(error: Exception) -> None:
+        trace = not isinstance(error, Unavailable) and error
+        log.error("Slack was not acknowledged", cause=str(error), exc_info=trace)
 
     return app
