@@ -88,17 +88,22 @@ class Trial:
             world.slack.scopes.add(AGENT_SCOPE)
         world.configure(slack=f"agent = {json.dumps(plot.agent)}")
         try:
-            async with asyncio.timeout(120):
-                await self._ask()
-                if plot.click:
-                    await self._click()
-                await self._stop()
+            await self._act()
             await self._check()
         except (AssertionError, TimeoutError, ValueError) as error:
             error.add_note(f"Killed at: {self.kills}\nThread: {words(world.posted())}")
             error.add_note((world.folder / "bot.log").read_text())
             raise
         return self
+
+    async def _act(self):
+        try:
+            await self._ask()
+            if self.plot.click:
+                await self._click()
+        finally:
+            self.launcher.stdin.write(b"!")
+            await self._life
 
     async def _reply(self, request):
         if self.plot.is_slow:
@@ -118,6 +123,7 @@ class Trial:
             assert unheard == events or world.thread(self._root), "the message was lost"
 
     async def _click(self):
+        assert len(self.world.cards()) == 1
         (card,) = copy.deepcopy(self.world.cards())
         is_heard = False
         while not is_heard:
@@ -193,10 +199,6 @@ class Trial:
         self.launcher.stdin.write(f"{json.dumps(order)}\n".encode())
         self.lives.append([])
         self._life = asyncio.create_task(self._follow(self.lives[-1]))
-
-    async def _stop(self):
-        self.launcher.stdin.write(b"!")
-        await self._life
 
     async def _follow(self, points):
         async for raw in self.launcher.stdout:

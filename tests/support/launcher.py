@@ -29,6 +29,7 @@ from askfirst.storage.store import Store
 from askfirst.tools.running import Runner
 
 REPORTS = os.dup(1)
+LONGEST_LIFE = 120  # seconds, after which a bot that hangs is ended, and its test fails
 LATE_IMPORTS = (
     *("askfirst.bot.cli.serve", "aiosmtplib", "anyio._backends._asyncio", "encodings.idna"),
     *("google.auth.aio.credentials", "httpcore2", "truststore"),
@@ -115,6 +116,7 @@ def take_orders():
 
 
 def run_bot(folder, variables, fuse, first_sign):
+    signal.alarm(LONGEST_LIFE)
     os.chdir(folder)
     os.environ.update(variables, SSL_CERT_DIR=folder)  # loopback needs no slow list of authorities
     with Path("bot.log").open("a") as log:
