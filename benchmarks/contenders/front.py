@@ -57,7 +57,10 @@ async def serve(agent):
         async def on_click(ack, body, action):
             await ack()
             channel, message = body["channel"]["id"], body["message"]
-            reply = await agent.approve(message["thread_ts"], action["value"])
+            try:
+                reply = await agent.approve(message["thread_ts"], action["value"])
+            except Exception as error:  # left to Bolt, it would cancel the acknowledgement
+                reply = f"That failed: {error!r}"
             await slack.chat_update(channel=channel, ts=message["ts"], text="Approved")
             await post(channel, message["thread_ts"], reply)
 
