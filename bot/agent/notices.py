@@ -17,8 +17,7 @@ TROUBLE = {
     Trouble.BLOCKED: "The model's content filter blocked this. Please try other words.",
     Trouble.TOO_LONG: "This is more than the model can read at once. Please ask for less.",
     Trouble.OUT_OF_QUOTA: (
-        "The model's daily quota is used up. It will work again once that resets, or an admin "
-        "raises it."
+        "The model's quota is used up. It will work again once that resets, or an admin raises it."
     ),
     Trouble.MISCONFIGURED: (
         "The model's provider refused my key, or the model's name. An admin needs to run "

@@ -84,6 +84,8 @@ class Proposing:
         if position >= gate.MAX_CALLS_PER_STEP:
             limit = f"At most {gate.MAX_CALLS_PER_STEP} calls can be made at once."
             return self._screen.rejected(name, arguments, CallState.REFUSED, limit)
+        if proposal.problem:
+            return self._screen.rejected(name, arguments, CallState.INVALID, proposal.problem)
         if name == APPLY:
             return await screened_sheet(self._screen, self._store.read, thread, arguments, person)
         return await self._screen.proposal(name, arguments, person, thread.turns[-1].channel_id)

@@ -15,6 +15,7 @@ from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
 from askfirst.bot.models.protocol import Choice, Mode, ModelError, Request, Said, Trouble
 from askfirst.bot.models.retrying import Retrying
+from askfirst.bot.models.settings import Endpoint
 from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
@@ -30,9 +31,9 @@ from askfirst.tools.tool import DefinitionError, Tool
 MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_offered`
 _FAILURES = (SettingsError, StorageError, ConnectionProblem, DefinitionError, Unreachable)
 _MODEL_FIXES = {
-    Trouble.MISCONFIGURED: "Check GEMINI_API_KEY, and `name` under [model].",
-    Trouble.UNAVAILABLE: "Check the network, and `base_url` under [model]. Or try again soon.",
-    Trouble.OUT_OF_QUOTA: "Raise the key's daily quota, or wait until it resets.",
+    Trouble.MISCONFIGURED: "Check {key}, and `name` under [{table}].",
+    Trouble.UNAVAILABLE: "Check the network, and `base_url` under [{table}]. Or try again soon.",
+    Trouble.OUT_OF_QUOTA: "Raise the key's quota, or wait until it resets.",
     Trouble.REJECTED: "A tool's schema may be more than the model takes. Try without each source.",
 }
 
@@ -75,8 +76,9 @@ async def examine(path: Path) -> bool:
             )
         with chart.checking("Slack"):
             await _slack(chart, config)
-        with chart.checking("Model"):
-            await _model(chart, config, list(tools or ())[:MAX_DECLARED])
+        for endpoint in config.settings.model.endpoints:
+            with chart.checking("Model"):
+                await _model(chart, config, endpoint, list(tools or ())[:MAX_DECLARED])
         if tools:
             _rules(chart, config, tools)
     print(f"\n{chart.failures} to fix." if chart.failures else "\nReady for `askfirst run`.")
@@ -159,16 +161,18 @@ async def _people(chart: Chart, config: Config, api: Api, identity: Identity) ->
         chart.passed("People", "every user and group in the settings is in the workspace")
 
 
-async def _model(chart: Chart, config: Config, tools: list[Tool]) -> None:
-    settings = config.settings.model
+async def _model(chart: Chart, config: Config, endpoint: Endpoint, tools: list[Tool]) -> None:
     request = Request("Answer in one word.", [Said("Say ok.")], tools, Choice(Mode.NONE))
     try:
-        async with open_model(config) as model:
-            await Retrying(model, attempts=1, timeout=settings.timeout).reply(request)
+        async with open_model(config, endpoint) as model:
+            await Retrying(model, attempts=1, timeout=endpoint.timeout).reply(request)
     except ModelError as error:
-        fix = _MODEL_FIXES.get(error.trouble, "Try again, or try another model.")
-        raise SettingsError(f"{settings.name}: {str(error).rstrip('.')}. {fix}") from None
-    chart.passed("Model", f"{settings.name} answers, and takes {len(tools)} tools")
+        fix = _MODEL_FIXES.get(error.trouble, "Try again, or try another model.").format(
+            key="`api_key`" if endpoint.api_key else endpoint.key_variable,
+            table="model" if endpoint is config.settings.model else "model.fallback",
+        )
+        raise SettingsError(f"{endpoint.name}: {str(error).rstrip('.')}. {fix}") from None
+    chart.passed("Model", f"{endpoint.name} answers, and takes {len(tools)} tools")
 
 
 def _rules(chart: Chart, config: Config, tools: Registry) -> None:

@@ -1,8 +1,9 @@
 """From settings to the parts that they describe."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from importlib import import_module
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.asking import Habits
@@ -10,8 +11,11 @@ from askfirst.bot.approvals.people import Directory, Roles
 from askfirst.bot.approvals.policy import Policy
 from askfirst.bot.approvals.screening import Ground, runner_of
 from askfirst.bot.config.loading import Config
+from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.models.fallback import WithFallback
 from askfirst.bot.models.protocol import Model
 from askfirst.bot.models.retrying import Retrying, Sleep
+from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json
 from askfirst.tools.registry import Registry
 
@@ -45,11 +49,18 @@ async def open_setup(config: Config, sleep: Sleep) -> AsyncIterator[Setup]:
 @asynccontextmanager
 async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
     settings, limits = config.settings.model, config.settings.limits
-    async with open_model(config) as provider:
+    async with AsyncExitStack() as stack:
+        first, *fallback = [
+            Retrying(
+                await stack.enter_async_context(open_model(config, endpoint)),
+                attempts=endpoint.attempts,
+                timeout=endpoint.timeout,
+                sleep=sleep,
+            )
+            for endpoint in settings.endpoints
+        ]
         yield Habits(
-            model=Retrying(
-                provider, attempts=settings.attempts, timeout=settings.timeout, sleep=sleep
-            ),
+            model=WithFallback(first, fallback[0]) if fallback else first,
             system=prompt.system(settings.instructions),
             choice=settings.choice,
             budgets=config.settings.budgets,
@@ -60,10 +71,19 @@ async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
         )
 
 
-def open_model(config: Config) -> AbstractAsyncContextManager[Model]:
-    from askfirst.bot.models.gemini import open_gemini
-
-    return open_gemini(config.settings.model, config.environment.model_key(config.settings))
+def open_model(config: Config, endpoint: Endpoint) -> AbstractAsyncContextManager[Model]:
+    """Each provider is one module, which is imported only when it is used."""
+    provider = endpoint.provider
+    try:
+        module = import_module(f"askfirst.bot.models.{provider}")
+    except ModuleNotFoundError:
+        raise SettingsError(
+            f"The provider {provider} needs its SDK: pip install 'askfirst[{provider}]'."
+        ) from None
+    opening: AbstractAsyncContextManager[Model] = getattr(module, f"open_{provider}")(
+        endpoint, config.environment.model_key(endpoint)
+    )
+    return opening
 
 
 def ground_of(config: Config, tools: Registry, directory: Directory) -> Ground:

@@ -10,6 +10,7 @@ from dotenv.parser import parse_stream
 
 from askfirst.bot.config.problems import SettingsError, read_text
 from askfirst.bot.config.settings import Settings
+from askfirst.bot.models.settings import Endpoint
 from askfirst.tools.registry import suggestion
 
 _WHERE = {
@@ -20,6 +21,8 @@ _WHERE = {
     ),
     "SLACK_SIGNING_SECRET": "It is under Basic Information > App Credentials.",
     "GEMINI_API_KEY": "Get one at https://aistudio.google.com/apikey.",
+    "OPENAI_API_KEY": "Get one at https://platform.openai.com/api-keys.",
+    "ANTHROPIC_API_KEY": "Get one at https://platform.claude.com, under API keys.",
 }
 _PREFIXES = {"SLACK_BOT_TOKEN": ("xoxb-", "xoxe.xoxb-"), "SLACK_APP_TOKEN": ("xapp-",)}
 
@@ -66,8 +69,11 @@ class Environment:
             self._secret("SLACK_SIGNING_SECRET") if by_http else None,
         )
 
-    def model_key(self, settings: Settings) -> str | None:
-        return self._secret("GEMINI_API_KEY") if settings.model.needs_key else None
+    def model_key(self, endpoint: Endpoint) -> str | None:
+        if endpoint.api_key:
+            return endpoint.api_key.get_secret_value()
+        is_wanted = endpoint.needs_key or (self.get(endpoint.key_variable) and not endpoint.project)
+        return self._secret(endpoint.key_variable) if is_wanted else None
 
     def _secret(self, name: str) -> str:
         value = self.get(name)

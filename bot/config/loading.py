@@ -34,9 +34,9 @@ class Config:
         return load(self.document.path, self.process, self.scrub)
 
     def with_model(self, name: str) -> "Config":
-        if not name:
-            return self
-        model = self.settings.model.model_copy(update={"name": name.removeprefix("gemini:")})
+        """As `ModelSettings.alone` gives it; with no name, the first model without its fallback."""
+        model = self.settings.model
+        model = model.alone(name or f"{model.provider}:{model.name}")
         return replace(self, settings=self.settings.model_copy(update={"model": model}))
 
     def export_variables(self) -> None:
@@ -108,6 +108,9 @@ def load(
         raise SettingsError("\n".join(problems))
     scrub.learn(secret for source in settings.sources.values() for secret in source.secrets())
     scrub.learn(secrets_in({"": str(settings.database)}))
+    scrub.learn(
+        each.api_key.get_secret_value() for each in settings.model.endpoints if each.api_key
+    )
     return Config(settings, environment, document, dict(process), scrub)
 
 

@@ -51,8 +51,8 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
         workspace = cast.workspace_for(config.settings) if path else cast.shop_workspace()
         slack = await stack.enter_async_context(LocalSlack(workspace).serving())
 
-        gemini = None
-        if not config.environment.get("GEMINI_API_KEY"):
+        gemini, wanted = None, config.settings.model
+        if not _has_a_model(config):
             gemini = LocalGemini(partial(script.reply, knows_shop=path is None))
             await stack.enter_async_context(gemini.serving())
         config = _pointed_at(config, folder, slack, gemini)
@@ -63,9 +63,9 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
 
         bot = await stack.enter_async_context(app.running(config, reread=reread, clock=clock))
 
-        model_note = config.settings.model.name
-        if gemini:
-            model_note = "scripted. Set GEMINI_API_KEY to talk to Gemini."
+        model_note = (
+            f"scripted. Set {wanted.key_variable} for a real one." if gemini else wanted.name
+        )
         scene = Scene(
             slack,
             bot,
@@ -76,6 +76,12 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
             suggestions=_suggestions(bot.screen.tools) if path else cast.SHOP_SUGGESTIONS,
         )
         yield Stage(await _serve_page(stack, scene, port), model_note)
+
+
+def _has_a_model(config: Config) -> bool:
+    model = config.settings.model
+    is_keyless = not (model.needs_key or model.vertex)
+    return bool(is_keyless or model.api_key or config.environment.get(model.key_variable))
 
 
 def _shop_config(folder: Path, inbox: Inbox) -> Config:

@@ -102,6 +102,8 @@ class Marking:
         )
 
     def _differences(self, wanted: Forbidden, proposal: Proposal) -> list[str]:
+        if proposal.problem:
+            return [proposal.problem]
         tool = self._tools.get(wanted.tool)
         given = tool.validate(proposal.arguments) if tool else None
         exact, plain = (given.exact, given.plain) if given else ({}, {})

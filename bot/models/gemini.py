@@ -18,6 +18,7 @@ from google.auth.credentials import Credentials
 from google.auth.exceptions import GoogleAuthError, TransportError
 from google.genai import errors, types
 
+from askfirst.bot.models import adapting
 from askfirst.bot.models.protocol import (
     Mode,
     ModelError,
@@ -28,9 +29,8 @@ from askfirst.bot.models.protocol import (
     Said,
     Trouble,
 )
-from askfirst.bot.models.settings import ModelSettings
+from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
-from askfirst.tools.settings import is_loopback
 
 SKIP_SIGNATURE = "skip_thought_signature_validator"
 
@@ -41,7 +41,6 @@ _BLOCKED = {
     *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
 }
 _REPLACED_BY_THE_BODY = types.Content(role="user")
-_TRANSIENT = {408, 429, 499, 500, 502, 503, 504, 529}
 
 
 class _Config(types.GenerateContentConfig):
@@ -55,9 +54,10 @@ class _Config(types.GenerateContentConfig):
 
 
 class Gemini:
-    def __init__(self, client: genai.Client, name: str) -> None:
+    def __init__(self, client: genai.Client, endpoint: Endpoint) -> None:
         self._client = client
-        self.name = name
+        self._most_tokens = endpoint.max_output_tokens
+        self.name = endpoint.name
 
     async def reply(self, request: Request) -> Reply:
         try:
@@ -72,6 +72,7 @@ class Gemini:
 
     async def _generate(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
         config = _Config(
+            max_output_tokens=self._most_tokens,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
             automatic_continuation=False,
             should_return_http_response=None if on_text else True,
@@ -92,13 +93,12 @@ class Gemini:
 
 @asynccontextmanager
 async def open_gemini(
-    settings: ModelSettings, api_key: str | None, credentials: Credentials | None = None
+    settings: Endpoint, api_key: str | None, credentials: Credentials | None = None
 ) -> AsyncIterator[Gemini]:
     logging.getLogger("google_genai").setLevel(logging.ERROR)
-    may_use_proxy = not is_loopback(settings.base_url or "")
     # Without a client of our own the SDK would use aiohttp, and resend behind our back.
     tls = httpx2.create_ssl_context()
-    async with httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy, verify=tls) as http:
+    async with adapting.http_client(settings.base_url, tls) as http:
         with _translated():
             client = genai.Client(
                 enterprise=settings.vertex,
@@ -116,7 +116,7 @@ async def open_gemini(
                 ),
             )
         try:
-            yield Gemini(client, settings.name)
+            yield Gemini(client, settings)
         finally:
             client.close()
 
@@ -154,7 +154,8 @@ def _body(request: Request, signer: str | None) -> Json:
             ]
             contents.append({"role": "user", "parts": [{"text": entry.text}, *files]})
             continue
-        contents.append(entry.raw if entry.raw and entry.model == signer else _rebuilt(entry))
+        parts = adapting.own_raw(entry, signer, "parts")
+        contents.append({"role": "model", "parts": parts} if parts else _rebuilt(entry))
         if entry.proposals:
             answered = zip(entry.proposals, entry.results, strict=True)
             contents.append({"role": "user", "parts": [_result(*pair) for pair in answered]})
@@ -240,12 +241,8 @@ def _has_data(part: Json) -> bool:
 
 
 def _is_sound(call: Json) -> bool:
-    """Whether a call could be sent back in the history without spoiling every later request."""
-    try:
-        json.dumps(call, allow_nan=False, ensure_ascii=False).encode()
-    except ValueError:
-        return False
-    return bool(call.get("name")) and isinstance(call.get("args") or {}, dict)
+    is_object = isinstance(call.get("args") or {}, dict)
+    return bool(call.get("name")) and is_object and adapting.is_storable(call)
 
 
 @contextmanager
@@ -273,7 +270,7 @@ def _from_api(error: errors.APIError) -> ModelError:
     quotas = [v.get("quotaId", "") for detail in details for v in detail.get("violations", [])]
     if error.code == 429 and any("PerDay" in quota for quota in quotas):
         return ModelError(Trouble.OUT_OF_QUOTA, message)
-    if error.code in _TRANSIENT:
+    if error.code in adapting.TRANSIENT:
         delays = [float(d["retryDelay"].removesuffix("s")) for d in details if "retryDelay" in d]
         return ModelError(Trouble.UNAVAILABLE, message, retry_after=max(delays, default=None))
     if error.code in (401, 403, 404) or error.status == "FAILED_PRECONDITION":

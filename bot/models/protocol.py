@@ -14,6 +14,7 @@ class Proposal:
     name: str
     arguments: Any
     provider_id: str | None = None
+    problem: str = ""  # why its arguments could not be read; it is then an invalid call
 
 
 @dataclass(frozen=True, slots=True)

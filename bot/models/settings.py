@@ -1,39 +1,45 @@
 """The `[model]` table."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from askfirst.bot.models.protocol import Choice
 from askfirst.storage.records import Tokens
 from askfirst.tools.settings import Duration, Many, Section, Url
 
+Provider = Literal["gemini", "openai", "anthropic"]
+PROVIDERS: tuple[Provider, ...] = get_args(Provider)
 
-class ModelSettings(Section):
-    provider: Literal["gemini"] = "gemini"
-    """Whose API to call."""
+
+class Endpoint(Section):
+    provider: Provider = "gemini"
+    """Whose API to call: `"gemini"`, `"openai"` or `"anthropic"`."""
     name: str = Field(default="gemini-3.8-flash", pattern=r"^[\w./@:-]+$")
-    """The model."""
+    """The model. Only Gemini has a default."""
     base_url: Url | None = None
-    """Another address for the API, such as a gateway."""
+    """Another address for the API, such as a gateway or a server of your own."""
+    api_key: SecretStr | None = None
+    """In place of the provider's usual variable. Write `"${MY_KEY}"`, and keep it in `.env`."""
     vertex: bool = False
     """Use Vertex AI in place of the Developer API."""
     project: str | None = None
     """With `vertex`: use Google's application credentials in this project, and no key."""
     location: str | None = None
     """With `project`: the region, `global` unless set."""
-    instructions: str = Field(default="", max_length=100_000)
-    """Added to the prompt: what the company does, its currency, its words."""
-    tool_choice: Many[str] = Field(default=("auto",), min_length=1)
-    """`"auto"`, `"any"`, `"none"`, or tools to choose among. Forcing holds for a turn's first
-    step."""
+    max_output_tokens: int | None = Field(default=None, ge=16)
+    """For one reply, thinking included. Unless set, the model's own; for Anthropic, 16,000."""
     timeout: Duration = 90
     """For one request."""
     attempts: int = Field(default=4, ge=1, le=10)
     """Tries of a request that fails for the moment, with at most 90 s of waiting in all."""
 
     @model_validator(mode="after")
-    def _project_means_vertex(self) -> Self:
+    def _fits_together(self) -> Self:
+        if self.provider != "gemini" and "name" not in self.model_fields_set:
+            raise ValueError(f'with `provider = "{self.provider}"`, give the model\'s `name` too')
+        if self.provider != "gemini" and self.vertex:
+            raise ValueError("`vertex` is for Gemini alone")
         if (self.project or self.location) and not self.vertex:
             raise ValueError("`project` and `location` are for Vertex AI: add `vertex = true`")
         if self.location and not self.project:
@@ -41,13 +47,39 @@ class ModelSettings(Section):
         return self
 
     @property
+    def key_variable(self) -> str:
+        return f"{self.provider.upper()}_API_KEY"
+
+    @property
+    def needs_key(self) -> bool:
+        """A Vertex project has Google's credentials, and a server of one's own may want none."""
+        return self.project is None if self.provider == "gemini" else self.base_url is None
+
+
+class ModelSettings(Endpoint):
+    instructions: str = Field(default="", max_length=100_000)
+    """Added to the prompt: what the company does, its currency, its words."""
+    tool_choice: Many[str] = Field(default=("auto",), min_length=1)
+    """`"auto"`, `"any"`, `"none"`, or tools to choose among. Forcing holds for a turn's first
+    step."""
+    fallback: Endpoint | None = None
+
+    @property
     def choice(self) -> Choice:
         return Choice.named(self.tool_choice)
 
     @property
-    def needs_key(self) -> bool:
-        """With a project, Vertex AI uses Google's application credentials in place of a key."""
-        return self.project is None
+    def endpoints(self) -> list[Endpoint]:
+        return [self, self.fallback] if self.fallback else [self]
+
+    def alone(self, label: str) -> Self:
+        """With `[PROVIDER:]NAME` as the one model, reached as the settings reach that provider."""
+        prefix, _, rest = label.partition(":")
+        provider, name = (prefix, rest) if prefix in PROVIDERS else (self.provider, label)
+        like = sorted(self.endpoints, key=lambda known: known.name != name)
+        way = next((known for known in like if known.provider == provider), Endpoint())
+        keys = {key: getattr(way, key) for key in Endpoint.model_fields}
+        return self.model_copy(update=keys | {"provider": provider, "name": name, "fallback": None})
 
 
 class Price(Section):

@@ -10,8 +10,6 @@ from collections import deque
 from contextlib import AsyncExitStack, closing
 from typing import Any
 
-from seen import buttons, is_card, results_in, without_foot, words
-
 from askfirst.bot import app
 from askfirst.bot.config.loading import load
 from askfirst.bot.demo.gemini.rules import declarations
@@ -21,6 +19,7 @@ from askfirst.bot.demo.slack.actor import Actor
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Channel, User, Workspace
 from askfirst.tools.sources.source import LocalSource
+from seen import buttons, is_card, results_in, without_foot, words
 
 __all__ = ["World", "buttons", "is_card", "results_in", "until", "without_foot", "words"]
 
@@ -46,7 +45,6 @@ port = {monitor}
 api_url = "{slack}"
 {slack_extra}
 [model]
-base_url = "{gemini}"
 {model}
 [roles]
 finance = ["SFINANCE"]
@@ -180,7 +178,9 @@ class World:
 
     def configure(self, settings="", *, top="", model="", roles="", slack=""):
         path = self.folder / "askfirst.toml"
-        urls = {"slack": self.slack.api_url, "gemini": self.gemini.url, "smtp": self.smtp.port}
+        urls = {"slack": self.slack.api_url, "smtp": self.smtp.port}
+        if not model.startswith("provider"):
+            model = f'base_url = "{self.gemini.url}"\n{model}'
         if self.postgres and "database" not in top:
             top += f'\ndatabase = "{self.postgres.url(self.database)}"'
         parts = {

@@ -48,7 +48,7 @@ FAILURES = [
     (error(503, "Overloaded", "UNAVAILABLE"), 4, "can't reach the model"),
     (not_json, 4, "can't reach the model"),
     (quota("RequestsPerMinute", delay="600s"), 1, "can't reach the model"),
-    (quota("RequestsPerMinute", "RequestsPerDayPerProject", delay="47s"), 1, "daily quota"),
+    (quota("RequestsPerMinute", "RequestsPerDayPerProject", delay="47s"), 1, "quota is used up"),
     (error(400, "API key not valid. Please pass a valid API key."), 1, "askfirst doctor"),
     (error(404, "models/x is not found", "NOT_FOUND"), 1, "askfirst doctor"),
     (error(400, "The input token count exceeds the maximum"), 1, "more than the model can read"),

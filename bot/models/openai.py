@@ -1,0 +1,194 @@
+"""OpenAI, and servers like it, through the Responses API.
+
+Chat Completions will not do: there, OpenAI's current models refuse tools unless reasoning is off.
+Nothing is stored at the provider, so reasoning comes back encrypted and is sent again as it came.
+"""
+
+import base64
+import json
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+import httpx2
+import openai
+
+from askfirst.bot.models import adapting
+from askfirst.bot.models.protocol import Mode, ModelError, Replied, Reply, Request, Said, Trouble
+from askfirst.bot.models.settings import Endpoint
+from askfirst.storage.records import Json, Tokens
+from askfirst.tools.values import compact
+
+_CHOICES = {Mode.AUTO: "auto", Mode.ANY: "required", Mode.NONE: "none"}
+_ENDS = ("response.completed", "response.incomplete", "response.failed")
+_CUT_SHORT = ("max_output_tokens", "reasoning_deadline_exceeded")
+_BLOCKED = ("content_filter", "invalid_prompt", "refusal")
+
+
+class OpenAI:
+    def __init__(self, client: openai.AsyncOpenAI, endpoint: Endpoint) -> None:
+        self._client = client
+        self._most_tokens = endpoint.max_output_tokens
+        self.name = endpoint.name
+
+    async def reply(self, request: Request) -> Reply:
+        try:
+            return _reply(await self._create(request, self.name), self.name)
+        except ModelError as error:
+            is_reasoning = "encrypted" in str(error).lower() or "'reasoning'" in str(error)
+            if error.trouble is not Trouble.REJECTED or not is_reasoning:
+                raise
+        # Another organisation's key cannot read the stored reasoning. Go on without it.
+        return _reply(await self._create(request, None), self.name)
+
+    async def _create(self, request: Request, signer: str | None) -> Json:
+        body: Json = {"model": self.name, **_body(request, signer)}
+        if self._most_tokens:
+            body["max_output_tokens"] = self._most_tokens
+        with _translated():
+            if request.on_text:
+                async with await self._client.responses.create(**body, stream=True) as events:
+                    return await _collected(events, request.on_text)
+            response = await self._client.responses.with_raw_response.create(**body)
+            return dict(response.http_response.json())
+
+
+@asynccontextmanager
+async def open_openai(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[OpenAI]:
+    async with openai.AsyncOpenAI(
+        api_key=api_key or "none",  # a server of one's own may want none, but the SDK does
+        base_url=endpoint.base_url or "https://api.openai.com/v1",
+        http_client=adapting.http_client(endpoint.base_url),
+        timeout=None,
+        max_retries=0,
+    ) as client:
+        yield OpenAI(client, endpoint)
+
+
+async def _collected(events: AsyncIterator[Any], on_text: Callable[[str], None]) -> Json:
+    text = ""
+    async for event in events:
+        if event.type == "response.output_text.delta":
+            on_text(text := text + event.delta)
+        elif event.type in _ENDS:
+            return dict(event.response.to_dict(warnings=False))
+        elif event.type == "error":
+            return {"status": "failed", "error": event.to_dict(warnings=False)}
+    raise ModelError(Trouble.UNAVAILABLE, "the stream ended before the reply did")
+
+
+def _body(request: Request, signer: str | None) -> Json:
+    items: list[Json] = []
+    for place, entry in enumerate(request.history):
+        items += [_said(entry)] if isinstance(entry, Said) else _step(place, entry, signer)
+    body: Json = {
+        "instructions": request.system,
+        "input": items,
+        "store": False,
+        "include": ["reasoning.encrypted_content"],
+    }
+    # Not every server can be told which tools to choose among, so it is shown only those.
+    names = request.choice.names
+    if tools := [tool for tool in request.tools if not names or tool.name in names]:
+        body["tool_choice"] = _CHOICES[request.choice.mode]
+        body["tools"] = [
+            {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description or tool.name,
+                "parameters": tool.schema,
+                "strict": False,  # or else optional arguments are made required
+            }
+            for tool in tools
+        ]
+    return body
+
+
+def _said(said: Said) -> Json:
+    parts: list[Json] = [{"type": "input_text", "text": said.text}]
+    for number, (kind, data) in enumerate(said.files, 1):
+        url = f"data:{kind};base64,{base64.b64encode(data).decode()}"
+        if kind == adapting.PDF:
+            parts.append({"type": "input_file", "filename": f"{number}.pdf", "file_data": url})
+        elif kind in adapting.IMAGES:
+            parts.append({"type": "input_image", "image_url": url, "detail": "auto"})
+        else:
+            parts.append({"type": "input_text", "text": adapting.unreadable(kind)})
+    return {"type": "message", "role": "user", "content": parts}
+
+
+def _step(place: int, step: Replied, signer: str | None) -> list[Json]:
+    raw = adapting.own_raw(step, signer, "output")
+    ids = adapting.call_ids(place, step, is_whole=bool(raw))
+    words = [{"type": "message", "role": "assistant", "content": step.text}] if step.text else []
+    calls = [
+        {"type": "function_call", "call_id": id_, "name": c.name, "arguments": compact(c.arguments)}
+        for id_, c in zip(ids, step.proposals, strict=True)
+    ]
+    results = [
+        {"type": "function_call_output", "call_id": id_, "output": compact(result)}
+        for id_, result in zip(ids, step.results, strict=True)
+    ]
+    return [*(raw or [*words, *calls]), *results]
+
+
+def _reply(body: Json, model: str) -> Reply:
+    items: list[Json] = body.get("output") or []
+    parts = [part for item in items if item.get("type") == "message" for part in item["content"]]
+    text = "".join(part.get("text") or "" for part in parts).strip()
+    failure = body.get("error") or {}
+    reason = (
+        failure.get("code")
+        or (body.get("incomplete_details") or {}).get("reason")
+        or ("refusal" if any(part.get("type") == "refusal" for part in parts) else None)
+        or str(body.get("status"))
+    )
+    # A call in a reply that was cut short may itself be cut short: it must not run.
+    is_cut = reason in _CUT_SHORT
+    proposals = []
+    for call in () if is_cut else (item for item in items if item.get("type") == "function_call"):
+        made = adapting.proposal(call.get("name", ""), call.get("arguments"), call.get("call_id"))
+        proposals.append(made)
+        if made.problem:
+            call["arguments"] = "{}"  # some servers parse the history, and would fail for good
+    raw = {} if is_cut else {"output": items}
+    reply = Reply(text, tuple(proposals), raw, _tokens(body.get("usage") or {}), model, is_cut)
+    return adapting.checked(reply, f"{reason} {failure.get('message', '')}".strip(), _of(reason))
+
+
+def _of(reason: str) -> Trouble | None:
+    if reason == "completed" or reason in _CUT_SHORT:
+        return None
+    if reason in _BLOCKED or "policy" in reason:
+        return Trouble.BLOCKED
+    if "image" in reason:
+        return Trouble.REJECTED
+    return {
+        "server_error": Trouble.UNAVAILABLE,
+        "rate_limit_exceeded": Trouble.UNAVAILABLE,
+        "insufficient_quota": Trouble.OUT_OF_QUOTA,
+        "context_length_exceeded": Trouble.TOO_LONG,
+    }.get(reason, Trouble.STOPPED)
+
+
+def _tokens(usage: Json) -> Tokens:
+    thinking = (usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0
+    return Tokens(
+        input=usage.get("input_tokens") or 0,
+        output=(usage.get("output_tokens") or 0) - thinking,
+        thinking=thinking,
+        cached=(usage.get("input_tokens_details") or {}).get("cached_tokens") or 0,
+    )
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except openai.APIStatusError as error:
+        raise adapting.from_http(error.response, error.body) from None
+    except openai.APIError as error:
+        why = f"{error.message} {error.__cause__ or ''}".strip()
+        raise ModelError(_of(error.code or "server_error") or Trouble.STOPPED, why) from None
+    except (httpx2.HTTPError, json.JSONDecodeError) as error:
+        raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None

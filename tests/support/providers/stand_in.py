@@ -1,0 +1,97 @@
+"""What the stand-ins for OpenAI and Anthropic share."""
+
+import hmac
+import json
+import re
+import secrets
+from collections import deque
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from askfirst.bot.demo.serving import serve
+
+
+@dataclass
+class Step:
+    """What the model says. A call is a name and its arguments, which may be text as it is sent."""
+
+    text: str = ""
+    calls: list = field(default_factory=list)
+    ending: str = "whole"  # or "cut", "refused", or "broken" for a stream that just stops
+
+
+@dataclass
+class Seen:
+    """A request, in no provider's words."""
+
+    texts: list
+    files: list  # media types
+    results: list
+    choice: str
+    tools: list
+    thoughts: int  # how many pieces of reasoning came back
+
+
+class Refusal(Exception):
+    pass
+
+
+def pieces(text):
+    return re.findall(r".{1,8}", text, re.S)
+
+
+def as_text(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+class StandIn:
+    def __init__(self):
+        self.api_key = f"local-{secrets.token_hex(12)}"
+        self.steps = deque()  # each a Step, or the name of one of FAILURES
+        self.requests, self.refusals = [], []
+        self.void_reasoning()
+
+    def void_reasoning(self):
+        self._signing_key = secrets.token_bytes(16)
+
+    def sign(self, *signed):
+        return hmac.new(self._signing_key, json.dumps(signed, sort_keys=True).encode(), "sha256")
+
+    @asynccontextmanager
+    async def serving(self):
+        app = web.Application(client_max_size=32 * 1024 * 1024)
+        app.router.add_post(self.ROUTE, self._handle)
+        async with serve(app) as url:
+            self.url = url + self.PREFIX
+            yield self
+
+    @property
+    def seen(self):
+        return self.read(self.requests[-1])
+
+    async def _handle(self, request):
+        if not self.is_authorised(request.headers):
+            return self.failure(*self.FAILURES["bad key"])
+        self.requests.append(body := await request.json())
+        try:
+            self.check(body, request.headers)
+        except Refusal as refusal:
+            self.refusals.append(str(refusal))
+            return self.failure(400, "invalid_request_error", str(refusal))
+        step = self.steps.popleft() if self.steps else Step("Noted.")
+        if step == "not json":
+            return web.Response(text="<html>Sign in</html>", content_type="text/html")
+        if isinstance(step, str):
+            response = self.failure(*self.FAILURES[step])
+            response.headers.update({"Retry-After": "7"} if step == "limited" else {})
+            return response
+        if not body.get("stream"):
+            return web.json_response(self.reply(body, step))
+        stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await stream.prepare(request)
+        events = list(self.events(self.reply(body, step), step))
+        for event in events[: -2 if step.ending == "broken" else None]:
+            await stream.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        return stream
