@@ -58,13 +58,14 @@ class Bot:
         settings, scrub = setup.config.settings, setup.config.scrub
         limits = settings.limits
         self.presence = Presence(store, api, self._directory, agent=settings.slack.agent)
+        room = Room(limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog)
         self._agent = Agent(
             store,
             screen,
             self.executor,
             Gathering(store.read, api, self._directory, screen, identity.user_id),
             self.presence,
-            Room(limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog),
+            room,
             setup.habits,
         )
 
@@ -96,7 +97,7 @@ class Bot:
             Job.DELIVER: Delivery(store, api, identity, Router(store, api, screen)).deliver,
         }
         self.jobs = Jobs(handlers, expected=(Unreachable, Unavailable))
-        self.workers = _workers(store, self.jobs, limits.turns_at_once)
+        self.workers = _workers(store, self.jobs, room.capacity)
 
     async def sweep(self) -> None:
         """Attend to whatever the clock has made due, and to what has changed elsewhere."""
@@ -160,9 +161,9 @@ class Bot:
         await self.executor.settled(RETIRE_SECONDS)
 
 
-def _workers(store: Any, jobs: Jobs, turns_at_once: int) -> "Workers | Replica":
+def _workers(store: Any, jobs: Jobs, most_turns: int) -> "Workers | Replica":
     if not store.is_shared:
         return Workers(jobs)
     from askfirst.bot.runtime.replica import Replica
 
-    return Replica(jobs, store.queue, turns_at_once)
+    return Replica(jobs, store.queue, most_turns)

@@ -191,6 +191,12 @@ def name_of(url: str) -> str:
 
 
 async def _connected(stack: AsyncExitStack, url: str, queue: Any) -> Single:
+    # The driver would take a part of such a password for something else, and quote it.
+    if re.search(r"[@/]|%(?![0-9A-Fa-f]{2})|%00", url.partition("://")[2].rpartition("@")[0]):
+        raise StorageError(
+            f"The URL of {name_of(url)} cannot be read. In a password, write @ as %40, / as %2F "
+            "and % as %25."
+        )
     connection = Single(url, queue)
     stack.push_async_callback(connection.close)
     with _explained(url):
@@ -235,6 +241,8 @@ def _explained(url: str) -> Iterator[None]:
         yield
     except (psycopg.Error, Unavailable) as error:
         why = str(error).partition("\n")[0]
+        if isinstance(error, psycopg.ProgrammingError) and not error.sqlstate:
+            why = "its URL cannot be read"
         raise StorageError(
-            f"Cannot use {name_of(url)}: {why}. Check the `database` setting."
+            f"Cannot use {name_of(url)}: {why}. Check its URL, and that the server is up."
         ) from None

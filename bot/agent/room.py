@@ -14,13 +14,14 @@ class Room:
         self._people: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._per_person = per_person
         self._most = at_once + backlog
+        self.capacity = self._most * 2
         self._waiting_of: dict[str, int] = {}
         self.present = 0
 
     def turns_away(self, user_id: str) -> bool:
         """Once the backlog is full, those who are in it already. At twice that, everyone."""
         own = self._waiting_of.get(user_id, 0)
-        return self.present >= self._most * (1 if own else 2)
+        return self.present >= (self._most if own else self.capacity)
 
     @asynccontextmanager
     async def entered(self, user_id: str) -> AsyncIterator[None]:

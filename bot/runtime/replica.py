@@ -27,10 +27,10 @@ class Again(Exception):
 
 
 class Replica:
-    def __init__(self, jobs: Jobs, queue: procrastinate.App, turns_at_once: int) -> None:
+    def __init__(self, jobs: Jobs, queue: procrastinate.App, most_turns: int) -> None:
         self._jobs, self._queue = jobs, queue
-        # More than can run, so that one person's backlog does not fill them all.
-        self._room = {TURNS: turns_at_once * 4, REST: OTHER_JOBS_AT_ONCE}
+        # The queue knows nothing of fairness, so turns wait here, and one more can be turned away.
+        self._room = {TURNS: most_turns + 1, REST: OTHER_JOBS_AT_ONCE}
         self._workers: dict[str, Worker] = {}
         self._keepers: list[asyncio.Task[None]] = []
         self._running: dict[int | None, Any] = {}  # tasks, by the queue's number for the job

@@ -15,6 +15,7 @@ from askfirst.storage.sql import Moved
 log = structlog.get_logger()
 
 MAX_BACKOFF = 15.0
+CANCEL_AGAIN_SECONDS = 5.0
 _KEY_NAMES = {
     Job.ADVANCE: "conversation",
     Job.ANSWER_CLICKS: "call",
@@ -110,6 +111,7 @@ class Workers:
 
 
 async def cancelled(*tasks: asyncio.Future[Any]) -> None:
-    for task in tasks:
-        task.cancel()
+    """Again if need be: on Python 3.11, `wait_for` can swallow a cancellation."""
+    while left := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(left, timeout=CANCEL_AGAIN_SECONDS)
     await asyncio.gather(*tasks, return_exceptions=True)

@@ -237,7 +237,6 @@ async def test_a_second_signal_does_not_wait_for_a_stuck_write(world):
     assert world.process.returncode == -signal.SIGTERM and world.states == ["running"]
 
 
-@pytest.mark.sqlite
 async def test_one_busy_person_fills_only_their_share_and_the_backlog_has_an_end(world):
     await world.start("[limits]\nturns_at_once = 3\nturns_at_once_per_user = 2\nmax_backlog = 2")
     released = slow_model(world)
@@ -258,7 +257,6 @@ async def test_one_busy_person_fills_only_their_share_and_the_backlog_has_an_end
     assert [world.answers(thread) for thread in taken] == [["Answered."]] * 10
 
 
-@pytest.mark.sqlite
 async def test_a_full_backlog_does_not_turn_away_the_outcome_of_a_write(world):
     await world.start("[limits]\nturns_at_once = 1\nmax_backlog = 0")
     card = await world.rita.proposes(MAIL)

@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -99,3 +100,11 @@ async def test_files_that_must_not_be_used_are_refused_and_left_alone(tmp_path):
             async with open_store(path):
                 pass
         assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("password", ["hunter%zz2", "hunter@two", "hunter/two", "hunter two%"])
+async def test_a_postgres_url_that_cannot_be_read_is_explained_without_its_password(password):
+    with pytest.raises(StorageError, match="cannot be read") as problem:
+        async with open_store(f"postgresql://me:{password}@127.0.0.1:1/records", time.time):
+            pass
+    assert "hunter" not in str(problem.value) and "two" not in str(problem.value)

@@ -97,7 +97,7 @@ class Fleet:
     async def check(self, threads):
         """`threads` is by parcel. Gives how many calls ended in each state."""
         world, runs = self.world, Counter(parcel for parcel, _ in self.shipments)
-        await until(lambda: not world.rows("SELECT 1 FROM outbox"), 60)
+        await until(lambda: not world.rows("SELECT 1 FROM outbox WHERE purpose != 'retract'"), 60)
         assert set(runs.values()) == {1}
         for parcel, thread in threads.items():
             (card,) = world.cards(thread)
