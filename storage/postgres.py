@@ -24,7 +24,7 @@ from askfirst.storage.store import Store
 from askfirst.storage.tables import Clock, Records, Wake
 
 WORK = "work"  # the one task
-TURNS, REST = QUEUES = ("turns", "rest")  # so that slow turns cannot hold up clicks and cards
+TURNS, REST = "turns", "rest"  # so that slow turns cannot hold up clicks and cards
 CONNECTIONS = 6
 # A replica that freezes while it holds the lock is cut off, so that the others go on.
 _BEGIN = (

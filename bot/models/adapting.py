@@ -34,6 +34,11 @@ def is_storable(value: Any) -> bool:
     return True
 
 
+def encodable(body: Json) -> Json:
+    """Less any half of a character, which JSON can carry and the SDKs cannot encode."""
+    return dict(json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")))
+
+
 def proposal(name: str, arguments: Any, provider_id: str | None) -> Proposal:
     """`arguments` may be JSON text. If that is no object it is dropped, as it cannot be masked."""
     if isinstance(arguments, str):

@@ -48,7 +48,7 @@ class Anthropic:
         signer: str | None = self.name
         while True:
             options, can_be_forced = self._options, self._can_be_forced
-            body = _body(request, signer, can_be_forced=can_be_forced) | options
+            body = adapting.encodable(_body(request, signer, can_be_forced=can_be_forced) | options)
             try:
                 return _reply(await self._create(body, request.on_text), self.name)
             except ModelError as error:

@@ -216,24 +216,18 @@ def _reply(body: Json, model: str) -> Reply:
     text = "".join(part.get("text", "") for part in parts if not part.get("thought")).strip()
     calls = [part["functionCall"] for part in parts if "functionCall" in part]
 
-    if reason in ("MAX_TOKENS", "CONTINUATION") and text:
+    if reason in ("MAX_TOKENS", "CONTINUATION"):
         # A call in a reply that was cut short may itself be cut short: it must not run.
         raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
-        return Reply(text, (), raw, tokens, model, cut_short=True)
-    if reason in ("MAX_TOKENS", "CONTINUATION"):
-        trouble = Trouble.OUT_OF_ROOM
-    elif reason in _BLOCKED:
+        return adapting.checked(Reply(text, (), raw, tokens, model, cut_short=True), reason, None)
+    trouble = None if reason == "STOP" else Trouble.STOPPED
+    if reason in _BLOCKED:
         trouble = Trouble.BLOCKED
     elif reason in _MALFORMED or not all(map(_is_sound, calls)):
         trouble = Trouble.MALFORMED
-    elif reason != "STOP":
-        trouble = Trouble.STOPPED
-    elif not text and not calls:
-        trouble = Trouble.EMPTY
-    else:
-        proposals = tuple(Proposal(c["name"], c.get("args") or {}, c.get("id")) for c in calls)
-        return Reply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
-    raise ModelError(trouble, f"an unusable reply, with finish reason {reason}", tokens=tokens)
+    proposals = tuple(Proposal(c.get("name", ""), c.get("args") or {}, c.get("id")) for c in calls)
+    reply = Reply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
+    return adapting.checked(reply, reason, trouble)
 
 
 def _has_data(part: Json) -> bool:
@@ -241,8 +235,7 @@ def _has_data(part: Json) -> bool:
 
 
 def _is_sound(call: Json) -> bool:
-    is_object = isinstance(call.get("args") or {}, dict)
-    return bool(call.get("name")) and is_object and adapting.is_storable(call)
+    return isinstance(call.get("args") or {}, dict) and adapting.is_storable(call)
 
 
 @contextmanager

@@ -42,7 +42,7 @@ class OpenAI:
         return _reply(await self._create(request, None), self.name)
 
     async def _create(self, request: Request, signer: str | None) -> Json:
-        body: Json = {"model": self.name, **_body(request, signer)}
+        body = adapting.encodable({"model": self.name, **_body(request, signer)})
         if self._most_tokens:
             body["max_output_tokens"] = self._most_tokens
         with _translated():

@@ -139,3 +139,13 @@ async def test_the_output_limit_is_passed_on(world, api):
     await world.start(model=f"{api.table}max_output_tokens = 4321")
     await world.rita.asks()
     assert "okens': 4321" in str(api.requests[-1])
+
+
+async def test_half_a_character_or_a_nul_from_the_model_spoils_no_later_turn(world, api, start):
+    await start()
+    api.steps.append(Step("Smile \ud83d and \x00 more"))
+    thread = await world.rita.asks()
+    await world.rita.asks("again", thread=thread)
+    first, second = world.answers(thread)
+    assert first.startswith("Smile") and second == "Noted."
+    assert "Smile" in str(api.requests[-1])
