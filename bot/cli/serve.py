@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import shlex
 import signal
 import sys
 import threading
@@ -35,7 +36,9 @@ async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool)
         print(f"Model: {stage.model_note}")
         if path:
             print(f"Your tools from {path} really run. Slack and the bot's database are local.")
-        print("Press Ctrl-C to stop.")
+        print("Its log is deleted when it stops. Until then you can list, export or verify it:")
+        print(f"  askfirst log verify --config {shlex.quote(str(stage.log_settings))}")
+        print("Press Ctrl-C to stop.", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(stage.url,), daemon=True).start()
         await stopped.wait()

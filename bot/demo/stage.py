@@ -29,6 +29,7 @@ from askfirst.bot.slack.settings import SlackSettings
 from askfirst.storage.records import Json
 from askfirst.tools.registry import Registry
 
+DATABASE = "askfirst.db"
 DEFAULT_PORT = 8765
 MAX_SUGGESTIONS = 12
 
@@ -37,6 +38,7 @@ MAX_SUGGESTIONS = 12
 class Stage:
     url: str
     model_note: str
+    log_settings: Path  # for `askfirst log --config`, while the demo runs
 
 
 @asynccontextmanager
@@ -75,7 +77,17 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
             model=None if gemini else config.settings.model.name,
             suggestions=_suggestions(bot.screen.tools) if path else cast.SHOP_SUGGESTIONS,
         )
-        yield Stage(await _serve_page(stack, scene, port), model_note)
+        url = await _serve_page(stack, scene, port)
+        yield Stage(url, model_note, _log_settings(folder, config))
+
+
+def _log_settings(folder: Path, config: Config) -> Path:
+    """Settings that name the demo's database, and none of the operator's sources or secrets."""
+    path = folder / "log.toml"
+    admins = json.dumps(list(config.settings.admins))
+    source = '[sources.shop]\ntype = "shop"'  # settings need one, but `askfirst log` opens none
+    path.write_text(f'admins = {admins}\ndatabase = "{DATABASE}"\n\n{source}\n', "utf-8")
+    return path
 
 
 def _has_a_model(config: Config) -> bool:
@@ -96,7 +108,7 @@ def _pointed_at(
     """The same settings, but touching neither a real workspace nor the real bot's database."""
     secrets = {"SLACK_BOT_TOKEN": slack.bot_token, "SLACK_APP_TOKEN": slack.app_token}
     changes: Json = {
-        "database": folder / "askfirst.db",
+        "database": folder / DATABASE,
         "monitoring": Monitoring(port=0),
         "slack": SlackSettings(api_url=slack.api_url, mode="socket"),
     }

@@ -6,6 +6,7 @@ import aiohttp
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from askfirst.bot.cli import log
 from askfirst.bot.demo.stage import staged
 from servers import require
 
@@ -164,6 +165,7 @@ async def test_an_operator_tries_their_own_tools_and_rules(browser_page, world):
         await become(page, "Lead 2")
         await click(page, "Approve")
         await expect(page.locator(".markdown")).to_contain_text("website is now down")
+        assert await log.verify(stage.log_settings, [])
     assert '"website": "down"' in (world.folder / "status_board.json").read_text()
     assert not (world.folder / "askfirst.db").exists()
 
