@@ -5,10 +5,11 @@ import os
 import random
 import signal
 
+import aiohttp
 import pytest
 from fleet import Fleet
 
-from servers import Postgres
+from servers import Postgres, free_port
 from world import World, until, words
 
 APPROVALS = int(os.environ.get("ASKFIRST_APPROVALS", "40"))
@@ -102,3 +103,31 @@ async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_oth
     assert fleet.shipments == [(1, sleeper.pid), (2, fleet.replicas[1].pid)]
     assert world.states == ["done", "done"] and len(world.cards()) == 2
     assert world.rows("SELECT call_id FROM audit WHERE event = 'late result'") == [(1,)]
+
+
+async def test_a_replica_is_not_ready_while_the_server_is_down_and_then_goes_on(fleet):
+    world = fleet.world
+    world.monitor = free_port()
+    await fleet.start(1)
+    card = await fleet.card_for(1)
+
+    async def readiness(wanted):
+        async with asyncio.timeout(60):
+            while True:
+                async with aiohttp.request(
+                    "GET", f"http://127.0.0.1:{world.monitor}/readyz"
+                ) as got:
+                    if got.status == wanted:
+                        return await got.json()
+                await asyncio.sleep(0.1)
+
+    await asyncio.to_thread(world.postgres.stop)
+    assert (await readiness(503))["slack"]
+    clicking = asyncio.create_task(fleet.approve_twice(card))
+    await until(lambda: "cannot reach my database" in str(world.admin.whispers))
+    await asyncio.to_thread(world.postgres.start)
+    assert all((await readiness(200)).values())
+
+    await clicking
+    await until(lambda: "Done" in words(card), 60)
+    assert len(fleet.shipments) == 1
