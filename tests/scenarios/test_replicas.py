@@ -7,8 +7,8 @@ import signal
 
 import aiohttp
 import pytest
-from fleet import Fleet
 
+from fleet import Fleet
 from servers import Postgres, free_port
 from world import World, until, words
 
