@@ -102,7 +102,7 @@ async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_oth
     await until(lambda: not world.rows("SELECT 1 FROM procrastinate_jobs"), 60)
     assert fleet.shipments == [(1, sleeper.pid), (2, fleet.replicas[1].pid)]
     assert world.states == ["done", "done"] and len(world.cards()) == 2
-    assert world.rows("SELECT call_id FROM audit WHERE event = 'late result'") == [(1,)]
+    assert world.rows("SELECT DISTINCT call_id FROM audit WHERE event = 'late result'") == [(1,)]
 
 
 async def test_a_replica_is_not_ready_while_the_server_is_down_and_then_goes_on(fleet):

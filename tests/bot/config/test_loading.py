@@ -47,7 +47,7 @@ def read(tmp_path):
         return (
             config.settings.model_dump(),
             config.environment.slack(config.settings),
-            config.environment.model_key(config.settings),
+            config.environment.model_key(config.settings.model),
             [(tool.description, tool.fingerprint) for tool in tools_of(config)],
         )
 
@@ -133,7 +133,7 @@ def test_the_environment_wins_over_the_file_and_http_needs_no_app_token(read):
         ('["U0123"]', "[]", "line 1: admins:", "cannot be empty"),
         ('admins = ["U0123"]', "", "askfirst.toml: admins:", "Add admins ="),
         ('admins = ["U0123"]\n\n[model]', '\n[model]\nadmins = "U0123"', "line 3:", "at the top"),
-        ("[model]", '[model]\napi_key = "abc"', "line 4: model.api_key:", "Put them in .env"),
+        ("[model]", '[model]\nsecret_key = "abc"', "line 4: model.secret_key:", "Put them in .env"),
         ("[model]", '[model]\ntool_choice = "pong"', "line 4: model.tool_choice:", "`ping`"),
         (
             'expires = "90m"',
