@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 _SEED = """
-BEGIN;
 CREATE TABLE products (
     sku TEXT PRIMARY KEY, name TEXT NOT NULL, cents INTEGER NOT NULL, stock INTEGER NOT NULL
 );
@@ -39,16 +38,16 @@ INSERT INTO orders VALUES
     (1004, 4, 'GRI-HND', 2, 11800, date('now', '-45 days'), 'steady'),
     (1005, 1, 'KET-RED', 1, 3499, date('now', '-120 days'), 'steady'),
     (1006, 2, 'GRI-HND', 1, 5900, date('now', '-5 days'), 'flaky');
-COMMIT;
 """
 
 
 def seed(path: Path) -> None:
     """Create the shop, unless it is there already."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path)) as connection:
+    with transaction(path, write=True) as connection:
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-            connection.executescript(_SEED)
+            for statement in _SEED.split(";\n"):
+                connection.execute(statement)
 
 
 @contextmanager
