@@ -46,8 +46,7 @@ async def make_safe(tx: Records) -> int:
         conversation = await tx.conversations.get(conversation_id)
         turns = await tx.turns.unfinished(conversation_id, 10_000)
         for turn in turns:
-            for call in await tx.calls.of_turns([turn.id]):
-                await tx.calls.tell(call, call.told or lifecycle.outcome_of(call))
+            await lifecycle.tell_outcomes(tx, await tx.calls.of_turns([turn.id]))
             await tx.turns.move(turn, TurnState.DONE, omitted=turn.state is TurnState.QUEUED)
         if any(turn.state is not TurnState.WAITING for turn in turns):
             await tx.outbox.add(conversation.channel_id, Purpose.NOTICE, conversation_id, _NOTICE)

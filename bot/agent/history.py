@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.models.protocol import Entry, Proposal, Replied, Said
@@ -27,18 +26,23 @@ class Thread:
 
     def calls_of(self, turn: Turn) -> list[Call]:
         late = [call for call in self.calls if call.id == turn.call_id] if turn.call_id else []
-        return [*late, *self._by_turn[Call].get(turn.id, ())]
+        return [*late, *self._calls_by_turn.get(turn.id, ())]
 
     def steps_of(self, turn: Turn) -> list[Step]:
-        return self._by_turn[Step].get(turn.id, [])
+        return self._steps_by_turn.get(turn.id, [])
 
     @cached_property
-    def _by_turn(self) -> dict[type, dict[int | None, list[Any]]]:
-        found: dict[type, dict[int | None, list[Any]]] = {Call: {}, Step: {}}
+    def _calls_by_turn(self) -> dict[int | None, list[Call]]:
+        found: dict[int | None, list[Call]] = {}
         for call in self.calls:
-            found[Call].setdefault(call.origin.turn_id, []).append(call)
+            found.setdefault(call.origin.turn_id, []).append(call)
+        return found
+
+    @cached_property
+    def _steps_by_turn(self) -> dict[int, list[Step]]:
+        found: dict[int, list[Step]] = {}
         for step in self.steps:
-            found[Step].setdefault(step.turn_id, []).append(step)
+            found.setdefault(step.turn_id, []).append(step)
         return found
 
 

@@ -12,7 +12,7 @@ from askfirst.bot.agent.proposing import Proposing
 from askfirst.bot.agent.room import Room
 from askfirst.bot.agent.surroundings import Gathered, Presence, Reader, Signs
 from askfirst.bot.approvals.execution import Executor
-from askfirst.bot.approvals.lifecycle import outcome_of
+from askfirst.bot.approvals.lifecycle import tell_outcomes
 from askfirst.bot.approvals.people import OUTSIDER, Person, Standing, Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.protocol import ModelError, Reply
@@ -149,8 +149,7 @@ class Agent:
             is_open = any(call.state.is_open for call in calls)
             if is_open and len(await tx.turns.unfinished(turn.conversation_id)) == 1:
                 return turn
-            for call in calls:
-                await tx.calls.tell(call, outcome_of(call))
+            await tell_outcomes(tx, calls)
             return await tx.turns.move(turn, TurnState.DONE if is_open else TurnState.THINKING)
 
     async def _answer(self, thread: Thread, reply: Reply, streamed: str | None) -> Turn:

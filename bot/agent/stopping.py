@@ -29,9 +29,7 @@ async def stop(tx: Records, conversation: Conversation, user_id: str) -> list[in
         if t.requester_id == user_id
     ]
     for turn in turns:
-        for call in await tx.calls.of_turns([turn.id]):
-            if call.told is None:
-                await tx.calls.tell(call, lifecycle.outcome_of(call))
+        await lifecycle.tell_outcomes(tx, await tx.calls.of_turns([turn.id]))
         is_unheard = turn.state is TurnState.QUEUED and turn.call_id is None
         await tx.turns.move(
             turn, TurnState.DONE, notice=None if is_unheard else notice, omitted=is_unheard

@@ -1,5 +1,6 @@
 """Moving a call, with all that must follow in the same transaction: cards, timers, the model."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +52,13 @@ _FOR_THE_MODEL = {
 
 def error_for(state: CallState, note: str) -> Json:
     return {"error": _FOR_THE_MODEL[state].format(note).strip()}
+
+
+async def tell_outcomes(tx: Records, calls: Iterable[Call]) -> None:
+    """Fix what the model is told of each call, unless that has been done."""
+    for call in calls:
+        if call.told is None:
+            await tx.calls.tell(call, outcome_of(call))
 
 
 def outcome_of(call: Call) -> Json:

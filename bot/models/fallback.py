@@ -1,7 +1,6 @@
 """A second model, which takes over while the first is down."""
 
 import time
-from collections.abc import Callable
 
 import structlog
 
@@ -15,10 +14,8 @@ _DOWN = (Trouble.UNAVAILABLE, Trouble.OUT_OF_QUOTA, Trouble.MISCONFIGURED)
 
 
 class WithFallback:
-    def __init__(
-        self, first: Model, second: Model, clock: Callable[[], float] = time.monotonic
-    ) -> None:
-        self._first, self._second, self._clock = first, second, clock
+    def __init__(self, first: Model, second: Model) -> None:
+        self._first, self._second = first, second
         self._rests_until = 0.0
 
     @property
@@ -27,12 +24,12 @@ class WithFallback:
 
     async def reply(self, request: Request) -> Reply:
         models = [self._first, self._second]
-        tried, other = reversed(models) if self._clock() < self._rests_until else models
+        tried, other = reversed(models) if time.monotonic() < self._rests_until else models
         try:
             return await tried.reply(request)
         except ModelError as error:
             if error.trouble not in _DOWN:
                 raise
             log.error("a model is down", model=tried.name, cause=str(error), trying=other.name)
-        self._rests_until = self._clock() + REST_SECONDS if tried is self._first else 0.0
+        self._rests_until = time.monotonic() + REST_SECONDS if tried is self._first else 0.0
         return await other.reply(request)
