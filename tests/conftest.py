@@ -1,6 +1,8 @@
+import logging
 import os
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 from servers import MariaDb, Postgres
@@ -22,6 +24,17 @@ def pytest_collection_modifyitems(items):
         items[:] = [
             i for i in items if "world" in i.fixturenames and not i.get_closest_marker("sqlite")
         ]
+
+
+@pytest.fixture(autouse=True)
+def logging_as_it_was():
+    """A command that runs in this process sets up logging, which must not reach the next test."""
+    handlers = logging.root.handlers[:]
+    yield
+    structlog.reset_defaults()
+    logging.root.handlers[:] = handlers
+    logging.getLogger("askfirst").setLevel(logging.NOTSET)
+    logging.captureWarnings(False)
 
 
 @pytest.fixture

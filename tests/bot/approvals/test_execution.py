@@ -77,9 +77,10 @@ async def test_the_buttons_go_before_a_slow_write_ends_and_its_tool_runs_one_at_
 
     await world.start(tools=[slow])
     first, second = [await world.rita.proposes(call("slow", number=n)) for n in (1, 2)]
-    for card in (first, second):
-        await world.admin.hasty.click(card, "Approve")
-    await until(lambda: "Running" in words(first) and "⏳ Approved" in words(second))
+    await world.admin.hasty.click(first, "Approve")
+    await until(lambda: "Running" in words(first))
+    await world.admin.hasty.click(second, "Approve")
+    await until(lambda: "⏳ Approved" in words(second))
     assert buttons(first) == [] and running == [1]
     release.set()
     await world.settle()
