@@ -15,7 +15,7 @@ from turns import cpu_ms, memory_mb
 
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.bot.demo.slack import server
-from askfirst.bot.demo.slack.actor import Actor
+from askfirst.bot.demo.slack.actor import Actor, payload_of
 from askfirst.bot.demo.slack.workspace import Channel, User
 from world import MENTION, World, buttons, until
 
@@ -107,6 +107,13 @@ class Contender:
         user_id, channel_id = next(self._staff)
         message = await Actor(self.world.slack, user_id).say(channel_id, f"{MENTION} {words}")
         return message["ts"]
+
+    def mention(self):
+        """A question that has yet to be sent: its thread, and the payloads of its two events."""
+        user_id, channel_id = next(self._staff)
+        message = self.world.workspace.post(channel_id, user_id, text=f"{MENTION} is it in stock?")
+        events = Actor(self.world.slack, user_id).events_for(message)
+        return message["ts"], list(map(payload_of, events))
 
     async def posted(self, thread, is_wanted):
         async with asyncio.timeout(PATIENCE):

@@ -3,8 +3,9 @@
 import asyncio
 import statistics
 import time
+from functools import partial
 
-from arena import STAFF, entered, repeat
+from arena import PATIENCE, STAFF, entered, repeat
 
 BURST = 1_000
 CLICKS = 200
@@ -16,21 +17,29 @@ def percentile(seconds, which):
 
 async def burst(name, seconds):
     """Each wait counts from when the message was due, whether or not earlier ones were taken."""
-
-    async def send(due):
-        thread = await contender.ask()
-        return time.monotonic() - due, thread
-
     async with entered(name) as contender:
         await repeat(contender.read_turn, STAFF, 10)
-        started, sending = time.monotonic(), []
-        for due in (started + seconds * n / BURST for n in range(BURST)):
-            await asyncio.sleep(due - time.monotonic())
-            sending.append(asyncio.create_task(send(due)))
-        waits, threads = zip(*await asyncio.gather(*sending), strict=True)
-        for thread in threads:
+        slack, waits = contender.world.slack, {}
+        # Made beforehand, or the local Slack would take longer to send them than a bot to answer.
+        mentions = [contender.mention() for _ in range(BURST)]
+        frames = [[slack.frame("events_api", p) for p in payloads] for _, payloads in mentions]
+        started, acks = time.monotonic(), []
+        for number, pair in enumerate(frames):
+            due = started + seconds * number / BURST
+            if due > time.monotonic():
+                await asyncio.sleep(due - time.monotonic())
+            for text, ack in pair:
+                ack.add_done_callback(partial(note_wait, waits, number, due))
+                acks.append(ack)
+                await slack.sockets[0].send_str(text)
+        await asyncio.wait(acks, timeout=PATIENCE)
+        for thread, _ in mentions:
             await contender.answered(thread)
-    return f"{percentile(waits, 50)}, {percentile(waits, 99)}"
+    return f"{percentile(waits.values(), 50)}, {percentile(waits.values(), 99)}"
+
+
+def note_wait(waits, number, due, ack):
+    waits[number] = time.monotonic() - due
 
 
 async def acknowledgement():

@@ -61,7 +61,9 @@ async def running(
         stack.push_async_callback(bot.commands.stop)
         app = bolt_app(api, identity, secrets.signing_secret, bot.listeners)
         is_connected = await stack.enter_async_context(
-            connection.over_socket(app, api, secrets.app_token, is_alone=not store.is_shared)
+            connection.over_socket(
+                app, bot.listeners.hear, api, secrets.app_token, is_alone=not store.is_shared
+            )
             if secrets.app_token
             else connection.over_http(app, settings.slack.host, settings.slack.port)
         )

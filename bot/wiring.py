@@ -94,7 +94,9 @@ class Bot:
             Job.ANSWER_CLICKS: Clicks(store, screen, voting, Aftermath(store, screen), home).answer,
             Job.TAKE_ORDER: Ordering(store, screen).take,
             Job.RUN: self.executor.run_approved,
-            Job.DELIVER: Delivery(store, api, identity, Router(store, api, screen)).deliver,
+            Job.DELIVER: Delivery(
+                store, api, identity, Router(store, self._directory, screen)
+            ).deliver,
         }
         self.jobs = Jobs(handlers, expected=(Unreachable, Unavailable))
         self.workers = _workers(store, self.jobs, room.capacity)

@@ -7,13 +7,12 @@ what went, so that content cannot go unnoticed.
 """
 
 import hashlib
-import json
 import secrets
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from askfirst.storage.sql import Sql, Table, marks
+from askfirst.storage.sql import Sql, Table, compact_json, marks
 
 COLUMNS = (
     *("seq", "at", "event", "actor", "requester", "conversation_id", "call_id", "tool", "state"),
@@ -21,7 +20,6 @@ COLUMNS = (
 )
 ERASED = "erased"
 _INSERT = f"INSERT INTO audit ({', '.join(COLUMNS)}) VALUES ({marks(COLUMNS)})"
-_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Keep(IntEnum):
@@ -65,7 +63,7 @@ class Audit(Table):
     ) -> None:
         """Add an entry to the open transaction."""
         columns = (event, actor, requester, conversation_id, call_id, tool, state)
-        self._unwritten.append((columns, keep, _json(content)))
+        self._unwritten.append((columns, keep, compact_json(content)))
         self._events.append(event)
 
     async def erase(self, where: str, *values: object, why: str, actor: str | None = None) -> int:
@@ -91,7 +89,7 @@ class Audit(Table):
             f"= ?",
             *(user_id, user_id, conversation_id),
         )
-        escaped = [_json(text)[1:-1] for text in texts]
+        escaped = [compact_json(text)[1:-1] for text in texts]
         if found := [seq for seq, content in rows if any(text in content for text in escaped)]:
             await self.erase(f"seq IN ({marks(found)})", *found, why="it held a sensitive value")
 
@@ -132,7 +130,7 @@ def digest_of(salt: str, content: str) -> str:
 
 
 def link(previous: str, columns: Sequence[object]) -> str:
-    return hashlib.sha256(_json([previous, *columns]).encode()).hexdigest()
+    return hashlib.sha256(compact_json([previous, *columns]).encode()).hexdigest()
 
 
 def _spans(numbers: Iterable[int]) -> list[list[int]]:

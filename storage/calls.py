@@ -11,6 +11,7 @@ from askfirst.storage.masking import SAID, SENSITIVE, mask_of
 from askfirst.storage.records import Call, CallState, Json, Link, Origin, Revision
 from askfirst.storage.sql import (
     Moved,
+    Row,
     Sql,
     Table,
     assignments,
@@ -25,6 +26,7 @@ _SELECT = (
     "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
 )
 _UNSETTLED = "state IN ('pending', 'approved', 'running', 'unknown')"
+_UNMOVED = "id = ? AND state = ? AND revision = ?"
 
 
 class Changes(TypedDict, total=False):
@@ -118,8 +120,9 @@ class Calls(Table):
         return moved
 
     async def hold(self, call: Call) -> Call:
-        """Make the transaction depend on the call being as it was read."""
-        return await self._update(call, {"state": call.state}, call.latest)
+        """The call as it is now, provided that its state and revision are as they were read."""
+        rows = await self._sql.rows(f"SELECT * FROM calls WHERE {_UNMOVED}", *_as_read(call))
+        return _unless_moved(rows, call.latest)
 
     async def extend(self, call: Call, deadline: float | None) -> None:
         """Give a batch the deadline of the row that it is running."""
@@ -271,17 +274,10 @@ class Calls(Table):
         return [call_in(row, revision_in(row) if row["revision"] else None) for row in rows]
 
     async def _update(self, call: Call, columns: Json, revision: Revision | None) -> Call:
-        rows = await self._sql.rows(
-            f"UPDATE calls SET {assignments(columns)} "
-            "WHERE id = ? AND state = ? AND revision = ? RETURNING *",
-            *columns.values(),
-            call.id,
-            call.state,
-            call.latest.number if call.latest else 0,
+        sql = f"UPDATE calls SET {assignments(columns)} WHERE {_UNMOVED} RETURNING *"
+        return _unless_moved(
+            await self._sql.rows(sql, *columns.values(), *_as_read(call)), revision
         )
-        if not rows:
-            raise Moved
-        return call_in(rows[0], revision)
 
     async def _store(self, call_id: int, revision: Revision) -> Json:
         """Insert a revision, and return what the audit log keeps of it."""
@@ -295,6 +291,16 @@ class Calls(Table):
 
 
 _TIMERS = ("expires_at", "remind_at", "escalate_at")
+
+
+def _as_read(call: Call) -> tuple[int, CallState, int]:
+    return call.id, call.state, call.latest.number if call.latest else 0
+
+
+def _unless_moved(rows: Sequence[Row], revision: Revision | None) -> Call:
+    if not rows:
+        raise Moved
+    return call_in(rows[0], revision)
 
 
 def _due(state: CallState, timers: Json) -> float | None:

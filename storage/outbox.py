@@ -64,6 +64,7 @@ class Outbox(Table):
         details: Json | None = None,
         after: float = 0,
     ) -> None:
+        """One that is for `after` some seconds holds up nothing, and is woken by the sweep."""
         self._append(
             "outbox",
             tag=secrets.token_hex(8),
@@ -75,11 +76,24 @@ class Outbox(Table):
             details=pack({key: value for key, value in (details or {}).items() if value} or None),
             not_before=after and self._sql.now + after,
         )
-        self._sql.wake(Job.DELIVER, lane)
+        if not after:
+            self._sql.wake(Job.DELIVER, lane)
+
+    async def drop_delayed(self, lane: str, purpose: Purpose, subject_id: int) -> None:
+        self._sql.later(
+            "DELETE FROM outbox WHERE lane = ? AND purpose = ? AND subject_id = ? "
+            "AND not_before > 0 AND attempts = 0",
+            *(lane, purpose, subject_id),
+        )
 
     async def hurry(self, lane: str) -> None:
         self._sql.later("UPDATE outbox SET not_before = 0 WHERE lane = ?", lane)
         self._sql.wake(Job.DELIVER, lane)
+
+    async def put_off(self, lane: str, seconds: float) -> None:
+        """Unless it has been hurried."""
+        sql = "UPDATE outbox SET not_before = ? WHERE lane = ? AND not_before > 0"
+        self._sql.later(sql, self._sql.now + seconds, lane)
 
     async def clear(self, lane: str) -> None:
         self._sql.later("DELETE FROM outbox WHERE lane = ?", lane)
@@ -90,8 +104,13 @@ class Outbox(Table):
 
     async def next(self, lane: str) -> Intent | None:
         """The lane's oldest intent, unless it has been postponed."""
-        rows = await self._sql.rows("SELECT * FROM outbox WHERE lane = ? ORDER BY id LIMIT 1", lane)
-        if not rows or rows[0]["not_before"] > self._sql.now:
+        now = self._sql.now
+        rows = await self._sql.rows(
+            "SELECT * FROM outbox WHERE lane = ? AND (not_before <= ? OR attempts > 0) "
+            "ORDER BY id LIMIT 1",
+            *(lane, now),
+        )
+        if not rows or rows[0]["not_before"] > now:
             return None
         details = unpack(rows[0]["details"]) or {}
         return record(Intent, rows[0], purpose=Purpose(rows[0]["purpose"]), details=details)
@@ -101,8 +120,8 @@ class Outbox(Table):
         self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", intent.id)
 
     async def doubt_all(self) -> None:
-        """Any of these may have been posted."""
-        self._sql.later("UPDATE outbox SET attempts = attempts + 1")
+        """Any that were due may have been posted."""
+        self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE not_before = 0")
 
     async def sent_part(self, intent: Intent) -> None:
         self._sql.later(

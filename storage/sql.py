@@ -4,11 +4,14 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
+from pydantic_core import from_json
+
 from askfirst.storage.records import Job
 
 T = TypeVar("T")
 Row = Any  # indexable by column name
 Statement = tuple[str, Sequence[object]]
+compact_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class StorageError(Exception):
@@ -75,8 +78,8 @@ def _insertion(table: str, columns: Iterable[str]) -> str:
 
 def record(kind: type[T], row: Row, **converted: object) -> T:
     """A record from the columns that share its fields' names, and from those given converted."""
-    names = (name for name in vars(kind)["__slots__"] if name not in converted)
-    return kind(**{name: row[name] for name in names}, **converted)
+    names = vars(kind)["__slots__"]
+    return kind(*[converted[name] if name in converted else row[name] for name in names])
 
 
 def marks(values: Iterable[object]) -> str:
@@ -89,11 +92,14 @@ def assignments(columns: Iterable[str]) -> str:
 
 def pack(value: object) -> str | None:
     """JSON for a column. ASCII, so that NULs and lone surrogates survive any database."""
-    return None if value is None else json.dumps(value, separators=(",", ":"))
+    return None if value is None else compact_json(value)
 
 
 def unpack(text: str | None) -> Any:
-    return None if text is None else json.loads(text)
+    try:
+        return None if text is None else from_json(text)
+    except ValueError:  # the quick parser takes no lone surrogate, and nothing very deep
+        return json.loads(text or "")
 
 
 def storable(text: str) -> str:

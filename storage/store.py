@@ -21,7 +21,7 @@ SWITCHES_FRESH_FOR = 1.0  # seconds, where another process may have changed one
 class _Group:
     """Transactions that share one commit, and so one wait for the disk."""
 
-    ended: "asyncio.Future[BaseException | None]"
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
     wakes: dict[Wake, None] = field(default_factory=dict)
     events: list[str] = field(default_factory=list)
     failure: BaseException | None = None
@@ -62,9 +62,10 @@ class Store(ABC):
                 tx.wakes = []
         except Exception:
             if group:  # it may have failed on what another wrote, which readers cannot see yet
-                await asyncio.shield(group.ended)
+                await group.ended.wait()
             raise
-        if failure := await asyncio.shield(group.ended):
+        await group.ended.wait()
+        if failure := group.failure:
             raise Unavailable(str(failure) or "the transaction was interrupted") from failure
 
     async def probe(self) -> None:
@@ -106,7 +107,7 @@ class Store(ABC):
             raise
         if self.is_shared:
             self._tx.audit.discard()  # another process may have moved the head
-        self._group = _Group(asyncio.get_running_loop().create_future())
+        self._group = _Group()
         # It queues for the lock, so whoever is waiting already gets into this group.
         self._committing.add(task := asyncio.create_task(self._commit(self._group)))
         task.add_done_callback(self._committing.discard)
@@ -135,7 +136,7 @@ class Store(ABC):
                     with suppress(Exception):
                         await self._writer.rollback()
         self.trouble = str(group.failure) if isinstance(group.failure, Unavailable) else None
-        group.ended.set_result(group.failure)
+        group.ended.set()
         if group.failure is None:
             for wake in group.wakes:
                 self.waker(*wake)

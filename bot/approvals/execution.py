@@ -42,6 +42,7 @@ class Executor:
         async with self._store.write() as tx:
             for call in await tx.calls.in_state(CallState.RUNNING):
                 await _abandon(tx, call)
+            await tx.outbox.doubt_all()
             for lane in await tx.outbox.lanes():
                 if lane.startswith(retraction_of("")):
                     await tx.outbox.hurry(lane)
@@ -56,8 +57,12 @@ class Executor:
 
     async def run_reads(self, calls: Sequence[Call], requester: Person) -> None:
         """Run, side by side, the reads that the gate has just let through."""
+
+        async def run(call: Call, tool: Tool) -> None:
+            await self._persist(call, await self._run(call, tool, context_of(call, requester)))
+
         if reads := [
-            self._start(self._run(call, tool, context_of(call, requester)), call)
+            self._start(run(call, tool), call)
             for call in calls
             if call.state is CallState.RUNNING and (tool := self._screen.tool(call.tool))
         ]:
@@ -65,17 +70,12 @@ class Executor:
 
     async def run_approved(self, tool: str) -> None:
         """The job: run this tool's approved calls, one at a time."""
-        for call in await self._store.read.calls.next_of(tool):
-            if call.state is CallState.RUNNING:
-                batch = BatchRun(self._store, self._screen, call, self._require_open, self._start)
-                await asyncio.shield(self._start(batch.go_on(), call))
-                return  # its end wakes this job
-            if call.is_write and (await self._store.read.controls.now()).is_paused:
-                return  # resuming wakes this job
-            self._require_open()
-            beside = await self._store.read.calls.writes_beside(call)
-            if not any(write.id < call.id and write.state.is_open for write in beside):
-                await asyncio.shield(self._start(self._claim_and_run(call), call))
+        calls = await self._store.read.calls.next_of(tool)
+        if calls and calls[0].state is CallState.RUNNING:  # a batch, whose end wakes this job
+            batch = BatchRun(self._store, self._screen, calls[0], self._require_open, self._start)
+            await asyncio.shield(self._start(batch.go_on(), calls[0]))
+        elif calls:
+            await asyncio.shield(self._start(self._run_in_order(calls)))
 
     async def settled(self, seconds: float) -> None:
         """Wait for the writes that are running now."""
@@ -103,7 +103,28 @@ class Executor:
             task.add_done_callback(lambda _: self._here.discard(call.id))
         return task
 
-    async def _claim_and_run(self, call: Call) -> None:
+    async def _run_in_order(self, calls: Sequence[Call]) -> None:
+        recordings = []
+        for call in calls:
+            if call.is_write and (await self._store.read.controls.now()).is_paused:
+                break  # resuming wakes this job
+            self._require_open()
+            beside = await self._store.read.calls.writes_beside(call)
+            if any(write.id < call.id and write.state.is_open for write in beside):
+                continue
+            if claimed := await self._claim(call):
+                # The claim is on disk. From here on, nothing can lead to running this revision
+                # again.
+                self._here.add(call.id)
+                outcome = await self._run(*claimed)
+                recordings.append(self._start(self._persist(claimed[0], outcome), call))
+                await asyncio.sleep(
+                    0
+                )  # the outcome goes first, and the next claim shares its commit
+        await asyncio.gather(*recordings)
+
+    async def _claim(self, call: Call) -> tuple[Call, Tool, Context] | None:
+        """What to run, if the call may still run and this process is the one to run it."""
         structlog.contextvars.bind_contextvars(
             call=call.id, conversation=call.origin.conversation_id
         )
@@ -112,40 +133,39 @@ class Executor:
         if not isinstance(screened, Screened):
             async with self._store.write() as tx:
                 await gate.review(tx, call, screened)
-            return
+            return None
         roster = await self._screen.roles.vet(screened.roster, set(voters) - {call.requester_id})
 
         async with self._store.write() as tx:
             if call.expires_at and tx.now >= call.expires_at:
                 await lifecycle.expire(tx, call)
-                return
+                return None
             switches = await tx.controls.now()
             if (call.is_write and switches.is_paused) or call.tool in switches.disabled:
-                return
+                return None
             if call.is_write and await tx.calls.in_state(CallState.RUNNING, call.tool):
-                return  # recording that one's outcome wakes this job
+                return None  # recording that one's outcome wakes this job
             call = await gate.review(tx, call, screened)
             if call.state is not CallState.APPROVED:
-                return
+                return None
             if terms := call.revision.terms:
                 panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
                 voters = [voter for voter in voters if voter in panel.approvers]
                 if not panel.is_met_by(voters):
                     revision = screened.revision(Cause.RULES, call.revision.rule, terms)
                     await lifecycle.revise(tx, call, revision, tuple(sorted(panel.approvers)))
-                    return
+                    return None
             deadline = None if call.is_batch else tx.now + screened.patience
             call = await tx.calls.move(
                 call, CallState.RUNNING, approvers=voters, started_at=tx.now, deadline=deadline
             )
-            await lifecycle.redraw(tx, call)
+            await lifecycle.redraw_if_it_lasts(tx, call)
             if call.is_batch:
                 tx.wake(Job.RUN, call.tool)
-                return
-        # The claim is on disk. From here on, nothing can lead to running this revision again.
-        await self._run(call, screened.tool, context_of(call, screened.requester, voters))
+                return None
+        return call, screened.tool, context_of(call, screened.requester, voters)
 
-    async def _run(self, call: Call, tool: Tool, context: Context) -> None:
+    async def _run(self, call: Call, tool: Tool, context: Context) -> Outcome:
         structlog.contextvars.bind_contextvars(call=call.id)
         outcome = await self._screen.runner.execute(tool, call.revision.arguments, context)
         if outcome.late:
@@ -153,7 +173,7 @@ class Executor:
         if outcome.ending is Ending.STALE and call.is_write:
             with suppress(Unreachable):
                 outcome = replace(outcome, value=await self._screen.again(call, fresh_preview=True))
-        await self._persist(call, outcome)
+        return outcome
 
     async def _await_late(self, call: Call, late: asyncio.Task[Outcome]) -> None:
         outcome = await late

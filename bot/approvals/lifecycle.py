@@ -22,6 +22,8 @@ from askfirst.storage.records import (
 )
 from askfirst.storage.store import Records
 
+FLEETING = 0.3  # seconds. A state that is over sooner is not shown.
+
 # How each state reads in a sentence that starts "Request #7 …".
 STATE_WORDS = {
     CallState.PENDING: "is waiting for approval",
@@ -109,9 +111,17 @@ async def route(tx: Records, call: Call) -> None:
 async def redraw(tx: Records, call: Call, nudge: Nudge | None = None) -> None:
     for card in await tx.cards.of_call(call.id):
         if not card.failed:
+            await tx.outbox.drop_delayed(card.recipient, Purpose.CARD, card.id)
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
             if nudge:
                 await tx.outbox.add(card.recipient, Purpose.NUDGE, card.id, nudge)
+
+
+async def redraw_if_it_lasts(tx: Records, call: Call) -> None:
+    """A quick write's card goes straight to its receipt, which spares Slack's limit on edits."""
+    for card in await tx.cards.of_call(call.id):
+        if not card.failed:
+            await tx.outbox.add(card.recipient, Purpose.CARD, card.id, after=FLEETING)
 
 
 async def keep_approvers(tx: Records, call: Call, approver_ids: tuple[str, ...]) -> Call:

@@ -2,13 +2,15 @@
 
 import asyncio
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 from askfirst.tools.settings import Section
+
+T = TypeVar("T")
 
 ADMINS, AUDITORS = "admins", "auditors"
 REQUESTER = "requester"
@@ -133,7 +135,7 @@ class Roles:
             with suppress(Unreachable):
                 found[group] = await self.directory.group(group)
 
-        await asyncio.gather(*map(read, self._groups))
+        await _each(read, self._groups)
         groups = Roster(found)
         missing = set(self._groups) - found.keys()
         return Roster(
@@ -152,7 +154,7 @@ class Roles:
 
     async def vet(self, roster: Roster, user_ids: Iterable[str]) -> Roster:
         """Bar those of these people who are guests, outsiders, bots or gone."""
-        people = await asyncio.gather(*map(self.directory.person, user_ids))
+        people = await _each(self.directory.person, list(user_ids))
         barred = {person.id for person in people if not self.access.may_approve(person)}
         return replace(roster, barred=roster.barred | barred)
 
@@ -165,3 +167,8 @@ class Roles:
                 roster = await self.vet(roster, members[vetted : vetted + enough])
                 vetted += enough
         return roster
+
+
+async def _each(ask: Callable[[str], Awaitable[T]], ids: Sequence[str]) -> list[T]:
+    """Side by side. One alone needs no task, and is mostly answered from memory."""
+    return [await ask(ids[0])] if len(ids) == 1 else await asyncio.gather(*map(ask, ids))

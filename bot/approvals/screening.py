@@ -171,7 +171,8 @@ class Screen:
         if barred := self.policy.bar(tool, person, channel_id, roster):
             return reject(CallState.REFUSED, barred.refusal)
         try:
-            arguments = _validated(tool, proposed)
+            if fresh_preview or not stored:  # not for a vote: the claim checks them again
+                arguments = _validated(tool, proposed)
         except InvalidArguments as error:
             return reject(CallState.INVALID, self.runner.scrub(f"{error}."), *error.problems)
         if stored:

@@ -47,3 +47,4 @@ async def _attend(tx: Records, call: Call, roster: Roster) -> None:
             panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
             call = await lifecycle.keep_approvers(tx, call, tuple(sorted(panel.approvers)))
         await lifecycle.redraw(tx, call, Nudge.REMINDER)
+        await lifecycle.route(tx, call)  # an approver may have left the channel

@@ -46,7 +46,9 @@ class Voting:
                     approved_at=tx.now,
                 )
                 tx.wake(Job.RUN, call.tool)
-            await lifecycle.redraw(tx, call)
+                await lifecycle.redraw_if_it_lasts(tx, call)
+            else:
+                await lifecycle.redraw(tx, call)
         if person.id in quorum.unaccepted(call, votes):
             return "You edited this request, so your approval counts once the requester accepts."
         if call.is_write and (await self._screen.switches()).is_paused:

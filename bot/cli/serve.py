@@ -25,6 +25,7 @@ async def serve_bot(path: Path) -> None:
     logs.configure(config.scrub, as_json=log_format == "json")
     async with _signals() as stopped, app.running(config):
         gc.freeze()  # what has been loaded stays, so the collector need not walk it again
+        gc.set_threshold(20_000)  # most of what a turn makes is gone before a collection is due
         await stopped.wait()
 
 

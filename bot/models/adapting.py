@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from ssl import SSLContext
 from typing import Any
 
 import httpx2
@@ -19,10 +18,10 @@ _TOO_LONG = ("context_length", "context length", "context size", "context window
 _OUT_OF_QUOTA = ("insufficient_quota", "credit balance", "usage limits")
 
 
-def http_client(base_url: str | None, tls: SSLContext | None = None) -> httpx2.AsyncClient:
+def http_client(base_url: str | None) -> httpx2.AsyncClient:
     """It has no timeout and never resends: `Retrying` sees to both."""
     may_use_proxy = not is_loopback(base_url or "")
-    return httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy, verify=tls or True)
+    return httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy)
 
 
 def is_storable(value: Any) -> bool:

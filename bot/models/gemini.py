@@ -11,7 +11,9 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Self
+from urllib.request import getproxies
 
+import aiohttp
 import httpx2
 from google import genai
 from google.auth.credentials import Credentials
@@ -31,6 +33,7 @@ from askfirst.bot.models.protocol import (
 )
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
+from askfirst.tools.settings import is_loopback
 
 SKIP_SIGNATURE = "skip_thought_signature_validator"
 
@@ -41,6 +44,7 @@ _BLOCKED = {
     *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
 }
 _REPLACED_BY_THE_BODY = types.Content(role="user")
+_NO_OPTIONS = types.HttpOptions()
 
 
 class _Config(types.GenerateContentConfig):
@@ -56,7 +60,11 @@ class _Config(types.GenerateContentConfig):
 class Gemini:
     def __init__(self, client: genai.Client, endpoint: Endpoint) -> None:
         self._client = client
-        self._most_tokens = endpoint.max_output_tokens
+        self._config = _Config(
+            max_output_tokens=endpoint.max_output_tokens,
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+            automatic_continuation=False,
+        )
         self.name = endpoint.name
 
     async def reply(self, request: Request) -> Reply:
@@ -71,13 +79,11 @@ class Gemini:
         return _reply(await self._generate(_body(request, None), request.on_text), self.name)
 
     async def _generate(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
-        config = _Config(
-            max_output_tokens=self._most_tokens,
-            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-            automatic_continuation=False,
-            should_return_http_response=None if on_text else True,
-            http_options=types.HttpOptions(extra_body=body),
-        )
+        changes = {
+            "should_return_http_response": None if on_text else True,
+            "http_options": _NO_OPTIONS.model_copy(update={"extra_body": body}),
+        }
+        config = self._config.model_copy(update=changes)
         with _translated():
             if on_text:
                 chunks = await self._client.aio.models.generate_content_stream(
@@ -96,9 +102,11 @@ async def open_gemini(
     settings: Endpoint, api_key: str | None, credentials: Credentials | None = None
 ) -> AsyncIterator[Gemini]:
     logging.getLogger("google_genai").setLevel(logging.ERROR)
-    # Without a client of our own the SDK would use aiohttp, and resend behind our back.
     tls = httpx2.create_ssl_context()
-    async with adapting.http_client(settings.base_url, tls) as http:
+    # Trusting the environment costs every request a trip to a thread, so only a proxy is worth it.
+    has_proxy = bool(getproxies().keys() - {"no"}) and not is_loopback(settings.base_url or "")
+    connector = aiohttp.TCPConnector(limit=0)
+    async with aiohttp.ClientSession(connector=connector, trust_env=has_proxy) as session:
         with _translated():
             client = genai.Client(
                 enterprise=settings.vertex,
@@ -109,10 +117,11 @@ async def open_gemini(
                 http_options=types.HttpOptions(
                     base_url=settings.base_url,
                     api_version="v1beta1" if settings.vertex else "v1beta",
-                    httpx_async_client=http,
+                    aiohttp_client=session,
+                    retry_options=types.HttpRetryOptions(attempts=1),  # or it resends by itself
                     # Or else it reads the certificates three times, for clients that go unused.
                     client_args={"verify": tls},
-                    async_client_args={"verify": tls, "ssl": tls},
+                    async_client_args={"verify": tls, "ssl": tls, "allow_redirects": False},
                 ),
             )
         try:
@@ -245,7 +254,7 @@ def _translated() -> Iterator[None]:
     except errors.APIError as error:
         raise _from_api(error) from None
     except (
-        httpx2.HTTPError,
+        aiohttp.ClientError,
         TransportError,
         json.JSONDecodeError,
         errors.UnknownApiResponseError,

@@ -99,6 +99,7 @@ class Workers:
     async def _work(self, job: Job, key: int | str, woken: asyncio.Event) -> None:
         backoff = 0.5
         try:
+            await asyncio.sleep(0)  # what the same commit lets us acknowledge goes first
             while woken.is_set():
                 woken.clear()
                 if not await self._jobs.attempt(job, key):

@@ -119,6 +119,15 @@ class Api:
                 return str(message["ts"])
         return None
 
+    async def find_blank(self, channel_id: str, thread_ts: str, author_id: str) -> str | None:
+        where: Json = {"channel": channel_id, "ts": thread_ts, "include_all_metadata": True}
+        async for message in self._pages("conversations.replies", "messages", **where):
+            has_content = message.get("files") or message.get("metadata")
+            words = message.get("text") or ""
+            if message.get("user") == author_id and not (has_content or words.strip()):
+                return str(message["ts"])
+        return None
+
     async def update(self, channel_id: str, ts: str, message: Message) -> None:
         await self.call("chat.update", channel=channel_id, ts=ts, **sanitised(message))
 

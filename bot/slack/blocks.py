@@ -137,7 +137,7 @@ def sanitised(value: Any) -> Any:
             return value | {"text": text.without_mentions(value["text"])}
         case "broadcast" | "usergroup":
             return literal("@…")
-    return {key: sanitised(item) for key, item in value.items()}
+    return {key: item if type(item) is str else sanitised(item) for key, item in value.items()}
 
 
 def _preview(words: str, mention: str | None) -> str:

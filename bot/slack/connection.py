@@ -3,18 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 import structlog
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
 from askfirst.bot.runtime.workers import cancelled
 from askfirst.bot.slack.api import BAD_TOKEN, Api, Identity, SlackError
+from askfirst.bot.slack.listeners import SocketHandler
 from askfirst.bot.slack.manifest import SCOPES
 from askfirst.bot.slack.settings import EVENTS_PATH, ConnectionProblem
 from askfirst.storage.records import Json
@@ -66,6 +66,7 @@ def check_scopes(identity: Identity, *, all_of_them: bool) -> None:
 @asynccontextmanager
 async def over_socket(
     app: AsyncApp,
+    hear: Callable[[Json], Awaitable[None]],
     api: Api,
     app_token: str,
     ping_seconds: float = PING_SECONDS,
@@ -74,7 +75,7 @@ async def over_socket(
 ) -> AsyncIterator[Callable[[], bool]]:
     """Gives a function that tells whether Slack has been heard from lately."""
     greeted = asyncio.Event()
-    handler: AsyncSocketModeHandler | None = None
+    handler: SocketHandler | None = None
 
     def is_alive() -> bool:
         client = handler.client if handler else None
@@ -92,9 +93,10 @@ async def over_socket(
             )
         greeted.set()
 
-    def new_handler(url: str | None) -> AsyncSocketModeHandler:
+    def new_handler(url: str | None) -> SocketHandler:
         logger = logging.getLogger("slack_sdk.socket_mode")
-        handler = AsyncSocketModeHandler(app, app_token, logger, ping_interval=ping_seconds)
+        handler = SocketHandler(app, app_token, logger, ping_interval=ping_seconds)
+        handler.hear = hear
         handler.client.proxy = api.client.proxy
         handler.client.wss_uri = url
         handler.client.message_listeners.append(on_message)

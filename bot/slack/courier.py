@@ -33,7 +33,7 @@ class Courier:
                 if error.passing:
                     raise
                 log.warning("cannot check whether a post arrived", error=error.code)
-        else:
+        elif self._store.is_shared:  # a bot alone doubts its whole outbox when it starts
             async with self._store.write() as tx:
                 await tx.outbox.attempt(intent)
         return await self._api.post(channel_id, thread_ts, message, tag)

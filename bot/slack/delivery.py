@@ -1,6 +1,7 @@
 """Delivering the outbox. Each intent is drawn from the rows as they are now."""
 
 import asyncio
+from dataclasses import replace
 
 import structlog
 
@@ -8,6 +9,7 @@ from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.card_delivery import CardDelivery
 from askfirst.bot.slack.courier import Courier
+from askfirst.bot.slack.retracting import Retracting
 from askfirst.bot.slack.routing import Router
 from askfirst.bot.slack.speech import Speech
 from askfirst.storage.outbox import Intent, Purpose
@@ -36,13 +38,14 @@ class Delivery:
             Purpose.FILE: speech.file,
             Purpose.CHART: speech.chart,
             Purpose.ALERT: speech.alert,
-            Purpose.RETRACT: speech.retract,
+            Purpose.RETRACT: Retracting(api, courier, identity.user_id).sign,
             Purpose.CARD: self._cards.card,
             Purpose.ROWS: self._cards.rows,
             Purpose.NUDGE: self._cards.nudge,
             Purpose.ROUTE: self._cards.route,
         }
         self._paced_until: dict[str, float] = {}  # by lane
+        self._interrupted: set[str] = set()  # lanes whose last post may have gone unrecorded
 
     async def deliver(self, lane: str) -> None:
         """The job: empty one lane, in order. Each sender removes its intent when it is through."""
@@ -50,16 +53,24 @@ class Delivery:
         while intent := await self._store.read.outbox.next(lane):
             if sent and self._store.read.now < self._paced_until.get(lane, 0):
                 await asyncio.sleep(PACE_SECONDS)
-            try:
-                await self._senders[intent.purpose](intent)
-                sent += 1
-            except Unreachable as error:
-                await self._postpone(intent, str(error), None)
-            except SlackError as error:
-                if error.passing:
-                    await self._postpone(intent, error.code, error.retry_after)
-                else:
-                    await self._give_up(intent, error.code)
+            if lane in self._interrupted:
+                intent = replace(intent, attempts=intent.attempts or 1)
+            self._interrupted.add(lane)
+            sent += await self._send(intent)
+            self._interrupted.remove(lane)
+
+    async def _send(self, intent: Intent) -> bool:
+        try:
+            await self._senders[intent.purpose](intent)
+            return True
+        except Unreachable as error:
+            await self._postpone(intent, str(error), None)
+        except SlackError as error:
+            if error.passing:
+                await self._postpone(intent, error.code, error.retry_after)
+            else:
+                await self._give_up(intent, error.code)
+        return False
 
     async def _postpone(self, intent: Intent, why: str, told: float | None) -> None:
         now = self._store.read.now

@@ -1,4 +1,4 @@
-"""People and user groups, from Slack, remembered for at most a minute."""
+"""People, user groups and channels, from Slack, remembered for at most a minute."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -52,6 +52,19 @@ class SlackDirectory:
             return "" if channel.get("is_private") else str(channel.get("name", ""))
 
         return await self._remembered(f"channel {channel_id}", fetch)
+
+    async def audience(self, channel_id: str) -> set[str] | None:
+        """Who can see a channel; None if everyone can."""
+
+        async def fetch() -> set[str] | None:
+            try:
+                return await self._api.audience(channel_id)
+            except SlackError as error:
+                if error.passing:
+                    raise
+                return set()  # better a copy too many than a card that nobody sees
+
+        return await self._remembered(f"audience {channel_id}", fetch)
 
     async def _remembered(self, key: str, fetch: Callable[[], Awaitable[T]]) -> T:
         async def attempt() -> T | SlackError:

@@ -1,5 +1,6 @@
 """Messages. One is committed before Slack is acknowledged, and starts at most one turn."""
 
+import asyncio
 import json
 import re
 from collections.abc import Callable, Iterable
@@ -31,6 +32,12 @@ _FILE_KEYS = (
 _STOP = re.compile(r"(please\s+)?stop([\s,]+(please|@askfirst))?[\s.!]*", re.I)
 
 
+class _Arrival(asyncio.Event):
+    """Set when a message's transaction is over, for its second event to wait on."""
+
+    is_stored = False
+
+
 class Events:
     def __init__(
         self,
@@ -47,6 +54,7 @@ class Events:
         self._settings = settings
         self._scrub = scrub
         self._interrupt = interrupt
+        self._arriving: dict[tuple[str, str], _Arrival] = {}
 
     async def message(self, event: Json) -> None:
         """For `message` and `app_mention` alike: the same message can arrive as both."""
@@ -57,18 +65,26 @@ class Events:
         )
         if not self._is_from_a_person(event) or not (is_addressed or event.get("thread_ts")):
             return
+        key = event["channel"], event["ts"]
+        if (twin := self._arriving.get(key)) and await twin.wait() and twin.is_stored:
+            return
         words = self._scrub(text.decode(event.get("text") or "", self._bot_user_id))
         enclosed, is_stop = self._enclosed(event), bool(_STOP.fullmatch(words))
         if not words and not enclosed:
             return
+        arrival = self._arriving[key] = _Arrival()
         try:
             self._interrupt(await self._commit(event, words, enclosed, is_addressed, is_stop))
+            arrival.is_stored = is_addressed
         except Unavailable:
             if event["type"] == "app_mention" or _is_direct(event):
                 await self._api.whisper(
                     event["channel"], event.get("thread_ts"), event["user"], UNSTORED
                 )
             raise
+        finally:
+            arrival.set()
+            self._arriving.pop(key, None)
 
     async def _commit(
         self, event: Json, words: str, enclosed: Json | None, is_addressed: bool, is_stop: bool

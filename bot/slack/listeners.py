@@ -2,9 +2,12 @@
 
 import logging
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Any
 
 import structlog
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
@@ -33,6 +36,33 @@ class Listeners:
     running: Running
     home: Home
 
+    async def hear(self, event: Json) -> None:
+        match event["type"]:
+            case "message" | "app_mention":
+                with metrics.ACK_SECONDS.time():
+                    await self.events.message(event)
+            case "agent_session_stopped":
+                await self.events.stop_button(event)
+            case "app_home_opened" if event.get("tab") == "home":
+                await self.home.publish(event["user"])
+
+
+class SocketHandler(AsyncSocketModeHandler):
+    """Bolt has nothing to check in an event that comes by socket, and would double its cost."""
+
+    hear: Callable[[Json], Awaitable[None]]
+
+    async def handle(self, client: Any, req: Any) -> None:
+        if req.type != "events_api" or "event" not in req.payload:
+            await super().handle(client, req)
+            return
+        try:
+            await self.hear(req.payload["event"])
+        except Exception as error:
+            _unacknowledged(error)
+        else:
+            await client.send_socket_mode_response({"envelope_id": req.envelope_id})
+
 
 def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Listeners) -> AsyncApp:
     # Bolt's own check calls Slack on the first event, and drops that event if the call fails.
@@ -55,26 +85,13 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
         signing_secret=signing_secret or "",
         process_before_response=True,
         attaching_conversation_kwargs_enabled=False,
+        attaching_function_token_enabled=False,
+        ignoring_self_events_enabled=False,  # `Events` ignores every bot
     )
 
-    @app.event("app_mention")
-    @app.event("message")
-    async def on_message(event: Json) -> None:
-        with metrics.ACK_SECONDS.time():
-            await to.events.message(event)
-
-    @app.event("agent_session_stopped")
-    async def on_stop(event: Json) -> None:
-        await to.events.stop_button(event)
-
-    @app.event("app_home_opened")
-    async def on_home(event: Json) -> None:
-        if event.get("tab") == "home":
-            await to.home.publish(event["user"])
-
-    @app.event(re.compile("^(?!message).*"))
-    async def on_other_event() -> None:
-        """Without a listener there is no acknowledgement, and Slack sends the event again."""
+    @app.event(_ANY)  # without a listener there is no acknowledgement, and Slack sends it again
+    async def on_event(event: Json) -> None:
+        await to.hear(event)
 
     @app.action(_ANY)
     async def on_click(ack: AsyncAck, body: Json) -> None:
@@ -98,7 +115,11 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
 
     @app.error
     async def on_error(error: Exception) -> None:
-        trace = not isinstance(error, Unavailable) and error
-        log.error("Slack was not acknowledged", cause=str(error), exc_info=trace)
+        _unacknowledged(error)
 
     return app
+
+
+def _unacknowledged(error: Exception) -> None:
+    trace = not isinstance(error, Unavailable) and error
+    log.error("Slack was not acknowledged", cause=str(error), exc_info=trace)

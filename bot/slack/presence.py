@@ -24,7 +24,9 @@ log = structlog.get_logger()
 FIRST_SIGN = 0.3  # seconds. An answer that comes sooner is its own sign.
 NAME_TOOLS = 3.0  # after this, and then this often, which is as often as Slack advises
 BEAT = 0.4
-LIFETIME = 900.0  # of a sign that another replica's crash has left lying
+MOST_AT_ONCE = 100  # in a flood, more would only delay the answers, and Slack would refuse them
+LEASE = 25.0  # a sign that is not renewed for this long has lost its process, and is taken back
+RENEW = 8.0
 EYES = "eyes"
 
 
@@ -42,6 +44,8 @@ class Presence:
         signs = Signs(self, turn)
 
         def show() -> None:
+            if len(self._showing) >= MOST_AT_ONCE:
+                return
             self._showing.add(task := asyncio.create_task(signs.show()))
             task.add_done_callback(self._showing.discard)
 
@@ -67,6 +71,7 @@ class Signs:
         self._stream: Stream | None = None
         self._may_stream = presence.agent and bool(turn.thread_ts and not turn.left_id)
         self._pumping = asyncio.Lock()
+        self._mark = ""
         self._posted: list[str] = []
 
     @property
@@ -85,12 +90,13 @@ class Signs:
         turn = self._turn
         if not turn.message_ts or turn.left_id:
             return
+        self._mark = _new_tag()
         try:
             status_of = self._presence.agent and turn.thread_ts
-            await self._announce(mark := _new_tag(), marked=turn.message_ts, status_of=status_of)
+            await self._announce(self._mark, marked=turn.message_ts, status_of=status_of)
             await self._mark_while_working(turn.message_ts)
             async with self._presence.store.write() as tx:
-                await tx.outbox.clear(retraction_of(mark))
+                await tx.outbox.clear(retraction_of(self._mark))
         except Unavailable as error:
             log.warning("a sign of progress was not shown", cause=str(error))
 
@@ -110,7 +116,11 @@ class Signs:
     async def _keep_up(self) -> None:
         now = asyncio.get_running_loop().time
         due, named, line_ts = now() + NAME_TOOLS - FIRST_SIGN, "", None
+        renewed = now()
         while not self.over.is_set():
+            if now() - renewed > RENEW:
+                renewed = now()
+                await self._renew()
             async with self._pumping:
                 if self._may_stream:
                     self._may_stream = await _tried(self._pump())
@@ -131,7 +141,7 @@ class Signs:
             await self._announce(tag := _new_tag(), tag=tag, thread_ts=turn.thread_ts)
             self._posted.append(tag)  # it may arrive even if Slack's reply does not
             ts = await self._api.post(turn.channel_id, turn.thread_ts, message, tag)
-            return await self._passing(ts, announced_as=tag)
+            return await self._passing(ts, tag)
         except SlackError as error:
             log.warning("a sign of progress was not shown", cause=error.code)
             return ts
@@ -143,10 +153,12 @@ class Signs:
             self._stream = None
         if self._stream is None and " " in self._text:
             person = await self._presence.directory.person(turn.requester_id)
+            await self._announce(name := _new_tag(), blank_in=turn.thread_ts)
+            self._posted.append(name)
             ts = await self._api.start_stream(
                 turn.channel_id, turn.thread_ts or "", person.id, person.team_id
             )
-            self._stream = Stream(self._api, turn.channel_id, await self._passing(ts))
+            self._stream = Stream(self._api, turn.channel_id, await self._passing(ts, name))
         if self._stream:
             await self._stream.catch_up(self._text)
 
@@ -154,26 +166,27 @@ class Signs:
         """Commit how to take a sign back, before it is shown."""
         async with self._presence.store.write() as tx:
             where["channel"] = self._turn.channel_id
-            await tx.outbox.add(
-                retraction_of(name), Purpose.RETRACT, 0, details=where, after=LIFETIME
-            )
+            await tx.outbox.add(retraction_of(name), Purpose.RETRACT, 0, details=where, after=LEASE)
 
-    async def _passing(self, ts: str, announced_as: str | None = None) -> str:
+    async def _passing(self, ts: str, announced_as: str) -> str:
         """Have a message deleted in the end, even if this process dies."""
         self._posted.append(ts)
         async with self._presence.store.write() as tx:
-            if announced_as:
-                await tx.outbox.clear(retraction_of(announced_as))
+            await tx.outbox.clear(retraction_of(announced_as))
             where = {"channel": self._turn.channel_id, "ts": ts, "is_stream": self._presence.agent}
-            await tx.outbox.add(
-                retraction_of(ts), Purpose.RETRACT, 0, details=where, after=LIFETIME
-            )
+            await tx.outbox.add(retraction_of(ts), Purpose.RETRACT, 0, details=where, after=LEASE)
         return ts
 
-    async def _retract(self, *messages: str) -> None:
-        for ts in messages:
+    async def _renew(self) -> None:
+        async with self._presence.store.write() as tx:
+            for name in (self._mark, *self._posted):
+                await tx.outbox.put_off(retraction_of(name), LEASE)
+
+    async def _retract(self, *names: str) -> None:
+        if names:
             async with self._presence.store.write() as tx:
-                await tx.outbox.hurry(retraction_of(ts))
+                for name in names:
+                    await tx.outbox.hurry(retraction_of(name))
 
     async def _status(self, status: str) -> bool:
         return await _tried(

@@ -4,7 +4,7 @@ from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import ADMINS, USER_ID
 from askfirst.bot.approvals.rules import DIRECT
 from askfirst.bot.approvals.screening import Screen
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.storage.records import Call, CallState, Card
 from askfirst.storage.store import Records, Store
 
@@ -12,9 +12,9 @@ MAX_COPIES_PER_ROLE = 25
 
 
 class Router:
-    def __init__(self, store: Store, api: Api, screen: Screen) -> None:
+    def __init__(self, store: Store, directory: SlackDirectory, screen: Screen) -> None:
         self._store = store
-        self._api = api
+        self._directory = directory
         self._screen = screen
 
     async def recipients(self, call_id: int) -> list[str]:
@@ -31,7 +31,7 @@ class Router:
         if call.is_private or place == DIRECT or place in failed or place.startswith("D"):
             channels, audience = [], set[str]()
         else:
-            channels, audience = [place], await self._audience(place)
+            channels, audience = [place], await self._directory.audience(place)
         if audience is None:
             return channels
 
@@ -61,11 +61,3 @@ class Router:
             not card.failed and (own_counts or not card.conversation_id)
             for card in await tx.cards.of_call(call.id)
         )
-
-    async def _audience(self, channel_id: str) -> set[str] | None:
-        try:
-            return await self._api.audience(channel_id)
-        except SlackError as error:
-            if error.passing:
-                raise
-            return set()  # better a copy too many than a card that nobody sees

@@ -1,14 +1,12 @@
 """Delivering what is said in a conversation: answers, notices, results and alerts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from askfirst.bot.approvals.people import ADMINS
 from askfirst.bot.slack import blocks, results, text
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.courier import UNDRAWABLE, Courier
-from askfirst.bot.slack.presence import EYES
 from askfirst.bot.slack.routing import Router
 from askfirst.storage.outbox import Intent, Purpose
 from askfirst.storage.store import Store
@@ -60,29 +58,6 @@ class Speech:
                 raise
             news = f"I could not attach {name}, the whole result: Slack said {error.code}."
             await self._courier.post(intent, *where, blocks.notice(news))
-        await self._courier.finish(intent)
-
-    async def retract(self, intent: Intent) -> None:
-        """The sign may never have been shown, or may be gone already."""
-        sign = intent.details
-        channel_id, ts = sign["channel"], sign.get("ts")
-        if "status_of" in sign:
-            with _unless_refused():
-                await self._api.set_status(channel_id, sign["status_of"], "active")
-        if "marked" in sign:
-            with _unless_refused():
-                await self._api.unreact(channel_id, sign["marked"], EYES)
-        if "tag" in sign:
-            ts = await self._api.find(channel_id, sign.get("thread_ts"), sign["tag"])
-        if ts and sign.get("is_stream"):
-            with suppress(SlackError):
-                await self._api.stop_stream(channel_id, ts)
-        try:
-            if ts:
-                await self._api.delete(channel_id, ts)
-        except SlackError as error:
-            if error.code != "message_not_found":
-                raise
         await self._courier.finish(intent)
 
     async def result(self, intent: Intent) -> None:
@@ -145,12 +120,3 @@ class Speech:
                 await self._api.delete(channel_id, streamed)
             return False
         return True
-
-
-@contextmanager
-def _unless_refused() -> Iterator[None]:
-    try:
-        yield
-    except SlackError as error:
-        if error.passing:
-            raise

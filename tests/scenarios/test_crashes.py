@@ -10,8 +10,8 @@ from random_kills import killed_at_random
 pytestmark = pytest.mark.sqlite
 
 ATTEMPTS = 3
-# A card that changes twice in a moment is redrawn once, so not every run has every redraw.
-REDRAW = re.compile(r"(chat\.update|CardDelivery\.card) #[3-9]")
+# A card shows that it is running only if that lasts, so not every run has every redraw.
+REDRAW = re.compile(r"chat\.update #[2-9]|CardDelivery\.card #[3-9]|Bot\.sweep|Courier\.finish")
 SIGN = re.compile(r"after (commit of Signs|reactions|agents|chat\.(post|delete|append|stop))")
 
 
@@ -52,7 +52,6 @@ async def test_a_kill_leaves_no_sign_of_progress_behind(launcher, name):
     assert len(await kill_at_each(launcher, PLOTS[name], signs)) < len(signs)
 
 
-@pytest.mark.xfail(raises=AssertionError, reason="a stream has no tag by which to find it again")
 async def test_a_kill_as_a_stream_opens_leaves_no_empty_message(launcher):
     assert await kill_at_each(launcher, PLOTS["streamed"], ["after chat.startStream #1"]) == []
 

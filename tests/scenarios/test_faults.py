@@ -18,6 +18,8 @@ from askfirst.bot.demo.slack.server import Fault, Unacknowledged
 from askfirst.bot.slack import delivery
 from askfirst.bot.slack.api import Api
 from askfirst.storage import sqlite
+from askfirst.storage.outbox import Outbox
+from askfirst.storage.sql import Unavailable
 from world import GENERAL, MENTION, until, words
 
 MAIL = call("email_send", to="ada@example.com", subject="Hello", body="Hello.")
@@ -82,17 +84,18 @@ async def test_a_channel_is_paced_for_a_while_after_a_rate_limit(world, monkeypa
 
 
 async def test_a_post_that_hangs_holds_up_only_its_own_channel(world, monkeypatch):
-    post, released = Api.post, asyncio.Event()
+    post, released, held = Api.post, asyncio.Event(), []
 
     async def hanging(api, channel_id, *rest):
         if channel_id == GENERAL:
+            held.append(channel_id)
             await released.wait()
         return await post(api, channel_id, *rest)
 
     monkeypatch.setattr(Api, "post", hanging)
     await world.start()
     stuck = await says(world.rita)
-    await until(lambda: world.rows("SELECT 1 FROM outbox WHERE attempts > 0"))
+    await until(lambda: held)
     direct = await world.sam.say(world.sam.dm, "hi")
     assert await until(lambda: world.answers(direct)) and not world.answers(stuck)
     released.set()
@@ -107,6 +110,20 @@ async def test_an_answer_whose_reply_was_lost_outlasts_an_outage_and_appears_onc
     for _ in range(4):
         await world.later(minutes=1)
     assert world.answers(thread) == ["Once."] and not world.rows("SELECT 1 FROM outbox")
+
+
+async def test_an_answer_whose_delivery_could_not_be_recorded_appears_once(world, monkeypatch):
+    remove, failures = Outbox.remove, [Unavailable("the disk is full")]
+
+    async def failing_once(outbox, intent):
+        if failures and intent.purpose == "answer":
+            raise failures.pop()
+        await remove(outbox, intent)
+
+    monkeypatch.setattr(Outbox, "remove", failing_once)
+    await world.start()
+    thread = await world.rita.asks("hi", "Once.")
+    assert world.answers(thread) == ["Once."] and failures == []
 
 
 async def test_an_answer_to_an_archived_channel_is_logged_and_blocks_no_later_one(world):

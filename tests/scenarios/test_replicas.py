@@ -53,6 +53,9 @@ async def test_double_clicks_kills_and_a_restart_of_the_server_lose_and_repeat_n
             if blow == blows // 2 + 1:
                 await asyncio.to_thread(fleet.world.postgres.stop)
                 await asyncio.to_thread(fleet.world.postgres.start)
+            elif blow % 2:
+                await fleet.kill_in_the_next_write()
+                await fleet.add()
             else:
                 await fleet.kill(chance.choice(fleet.replicas))
                 await fleet.add()
@@ -62,7 +65,14 @@ async def test_double_clicks_kills_and_a_restart_of_the_server_lose_and_repeat_n
 
     states = await fleet.check(threads)
     assert len(threads) == APPROVALS and len({pid for _, pid in fleet.shipments}) > 1
+    assert states["unknown"] >= 1
     print(f"{kills} kills, {dict(states)}, longest wait {fleet.longest_wait:.1f} s")
+
+
+async def test_over_http_any_replica_takes_a_message_or_a_click(fleet):
+    await fleet.start(2, over_http=True)
+    threads = await asyncio.gather(*map(fleet.see_through, range(6)))
+    assert await fleet.check(dict(enumerate(threads))) == {"done": 6}
 
 
 async def test_a_pause_and_a_cap_hold_across_replicas(fleet):

@@ -1,15 +1,18 @@
 import asyncio
+import json
 import sqlite3
 import time
 from contextlib import closing
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from askfirst.storage import migrations
 from askfirst.storage.log import Filter
 from askfirst.storage.opening import open_reader, open_store
 from askfirst.storage.records import Job, TurnState
-from askfirst.storage.sql import Moved, StorageError
+from askfirst.storage.sql import Moved, StorageError, pack, unpack
 
 
 @pytest.fixture
@@ -108,3 +111,15 @@ async def test_a_postgres_url_that_cannot_be_read_is_explained_without_its_passw
         async with open_store(f"postgresql://me:{password}@127.0.0.1:1/records", time.time):
             pass
     assert "hunter" not in str(problem.value) and "two" not in str(problem.value)
+
+
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    )
+)
+@example(["\ud83d", "\0", 10**400, -0.0, 1e22])
+@example(json.loads("[" * 400 + "]" * 400))
+def test_a_column_gives_back_the_json_that_it_was_given(value):
+    assert json.dumps(unpack(pack(value))) == json.dumps(value)

@@ -3,15 +3,17 @@
 import asyncio
 import copy
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.bot.demo.slack.server import Unacknowledged
+from servers import free_port
 from world import GENERAL, MENTION, buttons, until, words
 
 TOOLS = '''
-import os, time
+import os, signal, time
+from contextlib import suppress
 from pathlib import Path
 from askfirst import write_tool
 
@@ -20,6 +22,9 @@ def ship(parcel: int) -> str:
     """Ship a parcel."""
     with Path("shipped").open("a") as file:
         file.write(f"{parcel} {os.getpid()}\\n")
+    with suppress(FileNotFoundError):
+        Path("die").unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
     while Path(f"hold-{parcel}").exists():
         time.sleep(0.01)
     return "shipped"
@@ -47,17 +52,22 @@ class Fleet:
         self.longest_wait = 0.0
         self._deliver, world.slack.deliver = world.slack.deliver, self._until_acknowledged
         self._readers = []
+        self._over_http, self._urls = False, deque()
         self._log = world.folder / "replicas.log"
 
-    async def start(self, count, settings=""):
+    async def start(self, count, settings="", *, over_http=False):
+        self._over_http = over_http
         (self.world.folder / "post.py").write_text(TOOLS)
-        self.world.configure(SETTINGS + settings)
+        slack = 'mode = "http"\nport = "${PORT}"' * over_http
+        self.world.configure(SETTINGS + settings, slack=slack)
         self.world.gemini.script = ship_what_was_named
         await asyncio.gather(*(self.add() for _ in range(count)))
 
     async def add(self):
-        self.replicas.append(replica := await self.world.spawn("run"))
+        port = free_port()
+        self.replicas.append(replica := await self.world.spawn("run", PORT=str(port)))
         await asyncio.wait_for(replica.stdout.readuntil(b"askfirst is ready"), 120)
+        self._urls += [f"http://127.0.0.1:{port}/slack/events"] * self._over_http
         self._readers.append(asyncio.create_task(self._keep_log(replica)))
 
     async def kill(self, replica):
@@ -65,6 +75,11 @@ class Fleet:
         with suppress(ProcessLookupError):
             replica.kill()
         await replica.wait()
+
+    async def kill_in_the_next_write(self):
+        (self.world.folder / "die").touch()
+        (dead,) = await until(lambda: [r for r in self.replicas if r.returncode], 120)
+        await self.kill(dead)
 
     async def stop(self):
         await asyncio.gather(*map(self.kill, list(self.replicas)), *self._readers)
@@ -105,7 +120,7 @@ class Fleet:
             assert "Outcome unknown" in words(card) or (runs[parcel] and "Done" in words(card))
         states = Counter(world.states)
         assert states["done"] + states["unknown"] == states.total() == len(threads)
-        assert (await world.command("log", "verify"))[0] == 0
+        assert (await world.command("log", "verify", PORT="1"))[0] == 0
         return states
 
     async def _patiently(self, condition):
@@ -119,6 +134,9 @@ class Fleet:
     async def _until_acknowledged(self, kind, payload, retry=0):
         """Slack sends an event again. A person whose click failed clicks again."""
         for attempt in range(retry, 60):
+            if self._urls:  # as a load balancer would, and a careless one: it keeps the dead
+                self._urls.rotate()
+                self.world.slack.request_url = self._urls[0]
             with suppress(Unacknowledged):
                 return await self._deliver(kind, payload, attempt)
             await asyncio.sleep(0.2)

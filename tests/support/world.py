@@ -252,9 +252,12 @@ class World:
 
     async def settle(self):
         def is_busy():
-            if self.bot.workers.tasks or self.bot.commands.busy or self.bot.presence.busy:
+            bot = self.bot
+            if bot.workers.tasks or bot.commands.busy or bot.presence.busy or bot.store._committing:
                 return True
-            return self.postgres and self.rows("SELECT 1 FROM procrastinate_jobs LIMIT 1")
+            delayed = "SELECT 1 FROM outbox WHERE purpose = 'card' AND attempts = 0"
+            jobs = " UNION ALL SELECT 1 FROM procrastinate_jobs" * bool(self.postgres)
+            return self.rows(f"{delayed} AND not_before > 0{jobs} LIMIT 1")
 
         if self.bot:
             await until(lambda: not is_busy(), 60)

@@ -11,6 +11,18 @@ from askfirst.bot.demo.slack.workspace import APP_ID, BOT_ID, BOT_USER_ID, TEAM_
 from askfirst.storage.records import Json
 
 
+def payload_of(event: Json) -> Json:
+    return {
+        "type": "event_callback",
+        "team_id": TEAM_ID,
+        "api_app_id": APP_ID,
+        "event": event,
+        "event_id": f"Ev{secrets.token_hex(6).upper()}",
+        "event_time": int(time.time()),
+        "authorizations": [{"team_id": TEAM_ID, "user_id": BOT_USER_ID, "is_bot": True}],
+    }
+
+
 class Actor:
     def __init__(self, slack: LocalSlack, user_id: str) -> None:
         self._slack = slack
@@ -49,16 +61,7 @@ class Actor:
         return [event for name, event in raised.items() if name in self._slack.events]
 
     async def send_event(self, event: Json, retry: int = 0) -> None:
-        envelope = {
-            "type": "event_callback",
-            "team_id": TEAM_ID,
-            "api_app_id": APP_ID,
-            "event": event,
-            "event_id": f"Ev{secrets.token_hex(6).upper()}",
-            "event_time": int(time.time()),
-            "authorizations": [{"team_id": TEAM_ID, "user_id": BOT_USER_ID, "is_bot": True}],
-        }
-        await self._slack.deliver("events_api", envelope, retry)
+        await self._slack.deliver("events_api", payload_of(event), retry)
 
     async def open_home(self) -> None:
         channel = self._workspace.direct_channel(self.id)

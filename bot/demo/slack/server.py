@@ -77,19 +77,30 @@ class LocalSlack:
         except (TimeoutError, ConnectionError, aiohttp.ClientError) as error:
             raise Unacknowledged(type(error).__name__) from None
 
+    def frame(self, kind: str, payload: Json, retry: int = 0) -> tuple[str, asyncio.Future[Json]]:
+        """What to send on a socket, and its acknowledgement to come."""
+        envelope_id = secrets.token_hex(8)
+        envelope = {
+            "envelope_id": envelope_id,
+            "type": kind,
+            "payload": payload,
+            "accepts_response_payload": kind != "events_api",
+            "retry_attempt": retry,
+            "retry_reason": "timeout" if retry else "",
+        }
+        ack = self._acks[envelope_id] = asyncio.get_running_loop().create_future()
+        ack.add_done_callback(lambda _: self._acks.pop(envelope_id))
+        return json.dumps(envelope), ack
+
     async def _by_socket(self, kind: str, payload: Json, retry: int) -> Json:
         if not self.sockets:
             raise ConnectionError
-        envelope_id = secrets.token_hex(8)
-        envelope = {"envelope_id": envelope_id, "type": kind, "payload": payload}
-        envelope |= {"accepts_response_payload": kind != "events_api"}  # type: ignore[dict-item]
-        retried = {"retry_attempt": retry, "retry_reason": "timeout" if retry else ""}
-        self._acks[envelope_id] = asyncio.get_running_loop().create_future()
+        text, ack = self.frame(kind, payload, retry)
         try:
-            await secrets.choice(self.sockets).send_json(envelope | retried)
-            return await self._acks[envelope_id]
+            await secrets.choice(self.sockets).send_str(text)
+            return await ack
         finally:
-            del self._acks[envelope_id]
+            ack.cancel()
 
     async def _by_http(self, url: str, kind: str, payload: Json, retry: int) -> Json:
         form = {"payload": json.dumps(payload)} if kind == "interactive" else payload

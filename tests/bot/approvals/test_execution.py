@@ -66,6 +66,15 @@ async def test_an_admin_denies_and_the_requester_withdraws(world, who, state, sh
     assert "nothing ran" in world.result["error"] and "Too late" in world.admin.whispers[-1]
 
 
+async def test_a_quick_write_edits_its_card_once(world, monkeypatch):
+    monkeypatch.setattr("askfirst.bot.approvals.lifecycle.FLEETING", 3_600)
+    await world.start()
+    card = await world.rita.proposes(call("delete_customer", customer_id=4))
+    await world.admin.clicks(card, "Approve")
+    assert [method for method, _ in world.slack.calls].count("chat.update") == 1
+    assert "Done" in words(card) and world.rows("SELECT 1 FROM outbox") == []
+
+
 async def test_the_buttons_go_before_a_slow_write_ends_and_its_tool_runs_one_at_a_time(world):
     release, running = asyncio.Event(), []
 

@@ -261,6 +261,15 @@ async def test_a_request_expires_after_one_reminder_and_the_requester_is_told(wo
     assert "expired" in world.answers(world.root_of(card))[-1]
 
 
+async def test_an_approver_who_can_no_longer_see_the_card_gets_a_copy_with_the_reminder(world):
+    await world.start()
+    await world.rita.proposes(PRICE)
+    assert world.admin.inbox == []
+    world.workspace.channels["CGENERAL"].members = {"URITA"}
+    await world.later(hours=13)
+    assert [buttons(message)[0] for message in world.admin.inbox] == ["Approve"]
+
+
 async def test_time_passes_while_the_bot_is_down_and_a_late_click_cannot_beat_the_sweep(world):
     await world.start(f'{FINANCE}expires = "1h"')
     swept, clicked = await world.rita.proposes(PRICE), await world.rita.proposes(REFUND)

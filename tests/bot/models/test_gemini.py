@@ -6,9 +6,10 @@ from aiohttp import web
 from google.oauth2.credentials import Credentials
 
 from askfirst import read_tool
+from askfirst.bot.agent import notices
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.models.gemini import open_gemini
-from askfirst.bot.models.protocol import Choice, Replied, Request, Said
+from askfirst.bot.models.protocol import Choice, Replied, Request, Said, Trouble
 from askfirst.bot.models.settings import ModelSettings
 from world import results_in
 
@@ -99,6 +100,27 @@ async def test_a_model_that_hangs_is_given_up_on(world):
     world.gemini.script = lambda request: asyncio.sleep(60)
     thread = await world.rita.asks("go")
     assert "can't reach the model" in world.answers(thread)[0] and len(world.pauses) == 1
+
+
+async def test_a_redirect_is_not_followed_with_the_key(world):
+    await world.start()
+    moved = web.Response(status=307, headers={"Location": f"{world.slack.api_url}elsewhere"})
+    thread = await world.rita.asks("hi", moved)
+    assert world.answers(thread) == [notices.TROUBLE[Trouble.REJECTED]]
+    assert "elsewhere" not in [method for method, _ in world.slack.calls]
+
+
+async def test_a_model_that_is_down_gets_as_many_tries_as_the_settings_say(world):
+    connections = []
+
+    def hang_up(reader, writer):
+        connections.append(writer.close())
+
+    async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        await world.start(model=f'provider = "gemini"\nbase_url = "{url}"\nattempts = 2')
+        thread = await world.rita.asks("hi")
+    assert world.answers(thread) == [notices.TROUBLE[Trouble.UNAVAILABLE]] and len(connections) == 2
 
 
 async def test_a_failure_after_a_write_says_that_the_write_is_done(world):

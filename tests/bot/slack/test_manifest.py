@@ -35,7 +35,7 @@ def test_it_has_exactly_the_scopes_that_the_code_uses():
 
 
 def test_it_subscribes_to_exactly_the_events_that_the_code_listens_for():
-    heard = re.findall(r'@app\.event\("(\w+)"\)', Path(listeners.__file__).read_text())
+    heard = re.findall(r'(?:case|\|) "(\w+)"', Path(listeners.__file__).read_text())
     subscribed = manifest(agent=True)["settings"]["event_subscriptions"]["bot_events"]
     assert {name.split(".")[0] for name in subscribed} == set(heard)
 

@@ -13,7 +13,7 @@ from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack import presence, streaming
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.text import BREAK, for_stream, split
-from world import GENERAL, MENTION, until, words
+from world import GENERAL, MENTION, results_in, until, words
 
 AGENT = "agent = true"
 
@@ -139,8 +139,39 @@ async def test_a_sign_that_a_crash_left_behind_is_cleared_away(world):
     root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
     await until(lambda: world.rows("SELECT 1 FROM outbox WHERE purpose = 'retract'"))
     await world.start()
-    await world.later(minutes=16)
+    await world.later(seconds=30)
     assert "Using" not in words(world.thread(root))
+
+
+async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, monkeypatch):
+    def lease():
+        return world.rows("SELECT MIN(not_before) FROM outbox WHERE purpose = 'retract'")[0][0]
+
+    monkeypatch.setattr(presence, "RENEW", 0.01)
+    await world.start(tools=[slow])
+    world.replies.extend([call("slow"), "Done."])
+    root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
+    await until(lambda: "Using slow" in words(world.thread(root)))
+    for _ in range(4):
+        world.offset += presence.LEASE / 2
+        await until(lambda: lease() > world.bot.store.read.now + presence.LEASE * 0.75)
+        await world.bot.sweep()
+    assert root["reactions"] and "Using slow" in words(world.thread(root))
+    slow.released.set()
+    await world.settle()
+    assert world.answers(root) == ["Done."] and not root["reactions"]
+
+
+async def test_in_a_flood_only_so_many_turns_show_signs(world, slow, monkeypatch):
+    monkeypatch.setattr(presence, "MOST_AT_ONCE", 2)
+    await world.start(tools=[slow])
+    world.gemini.script = lambda request: [text("Done.") if results_in(request) else call("slow")]
+    roots = [await world.rita.hasty.say(GENERAL, f"{MENTION} go") for _ in range(5)]
+    await until(lambda: len(world.states) == 5 and words(world.posted()).count("Using") == 2)
+    assert sum(bool(root.get("reactions")) for root in roots) == 2
+    slow.released.set()
+    await world.settle()
+    assert [world.answers(root) for root in roots] == [["Done."]] * 5
 
 
 PIECES = ["<", "!", "@", "here", "channel", ">", " ", "\n", "U1", "[a]", "(", "http://x", "|", ")"]

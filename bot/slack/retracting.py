@@ -1,0 +1,52 @@
+"""Taking back a sign of progress, which may never have been shown, or may be gone already."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.courier import Courier
+from askfirst.bot.slack.presence import EYES
+from askfirst.storage.outbox import Intent
+
+
+class Retracting:
+    def __init__(self, api: Api, courier: Courier, bot_user_id: str) -> None:
+        self._api = api
+        self._courier = courier
+        self._bot_user_id = bot_user_id
+
+    async def sign(self, intent: Intent) -> None:
+        sign = intent.details
+        channel_id, ts = sign["channel"], sign.get("ts")
+        if "status_of" in sign:
+            with _unless_refused():
+                await self._api.set_status(channel_id, sign["status_of"], "active")
+        if "marked" in sign:
+            with _unless_refused():
+                await self._api.unreact(channel_id, sign["marked"], EYES)
+        if "tag" in sign:
+            ts = await self._api.find(channel_id, sign.get("thread_ts"), sign["tag"])
+        if "blank_in" in sign:  # a stream takes no tag, but no other message of ours is empty
+            ts = await self._api.find_blank(channel_id, sign["blank_in"], self._bot_user_id)
+        if ts:
+            await self._delete(channel_id, ts, is_stream="blank_in" in sign or "is_stream" in sign)
+        await self._courier.finish(intent)
+
+    async def _delete(self, channel_id: str, ts: str, *, is_stream: bool) -> None:
+        if is_stream:
+            with suppress(SlackError):
+                await self._api.stop_stream(channel_id, ts)
+        try:
+            await self._api.delete(channel_id, ts)
+        except SlackError as error:
+            if error.code != "message_not_found":
+                raise
+
+
+@contextmanager
+def _unless_refused() -> Iterator[None]:
+    try:
+        yield
+    except SlackError as error:
+        if error.passing:
+            raise
