@@ -84,9 +84,9 @@ class Audit(Table):
             "SELECT seq FROM (SELECT seq FROM audit WHERE {} = ? ORDER BY seq DESC LIMIT 500) s"
         )
         rows = await self._sql.rows(
-            "SELECT seq, content FROM audit JOIN audit_content USING (seq) WHERE keep = 0 AND seq "
-            f"IN ({lately.format('actor')} UNION {lately.format('requester')}) AND conversation_id "
-            f"= ?",
+            "SELECT seq, content FROM audit JOIN audit_content USING (seq) WHERE keep = 0 "
+            f"AND seq IN ({lately.format('actor')} UNION {lately.format('requester')}) "
+            "AND conversation_id = ?",
             *(user_id, user_id, conversation_id),
         )
         escaped = [compact_json(text)[1:-1] for text in texts]

@@ -43,11 +43,11 @@ class Batches(Table):
             plain = {"number": row.number, "state": row.state, "note": storable(row.note)}
             self._append("batch_rows", call_id=call_id, **plain, **packed)
 
-    async def of_call(self, call_id: int, state: RowState | None = None) -> list[BatchRow]:
-        sql = "SELECT * FROM batch_rows WHERE call_id = ? AND state LIKE ? ORDER BY number"
+    async def of_call(self, call_id: int) -> list[BatchRow]:
+        sql = "SELECT * FROM batch_rows WHERE call_id = ? ORDER BY number"
         return [
             record(BatchRow, r, state=RowState(r["state"]), **{n: unpack(r[n]) for n in _PACKED})
-            for r in await self._sql.rows(sql, call_id, state or "%")
+            for r in await self._sql.rows(sql, call_id)
         ]
 
     async def tally(self, call_id: int) -> Counter[RowState]:
@@ -70,8 +70,8 @@ class Batches(Table):
         self, call: Call, was: RowState, state: RowState, note: str, actor: str | None = None
     ) -> int:
         rows = await self._sql.rows(
-            "UPDATE batch_rows SET state = ?, note = ? WHERE call_id = ? AND state = ? RETURNING "
-            "number",
+            "UPDATE batch_rows SET state = ?, note = ? WHERE call_id = ? AND state = ? "
+            "RETURNING number",
             *(state, storable(note), call.id, was),
         )
         if rows:

@@ -11,7 +11,7 @@ from askfirst.storage.sql import Row, Table, marks, unpack
 BATCH = 2_000
 _LISTED = ", ".join(f"a.{name}" for name in COLUMNS)
 _SELECT = (
-    f"SELECT {_LISTED}, content, COALESCE(c.is_private, v.is_private) FROM audit a "
+    f"SELECT {_LISTED}, salt, content, COALESCE(c.is_private, v.is_private) FROM audit a "
     "LEFT JOIN audit_content USING (seq) LEFT JOIN calls c ON c.id = a.call_id "
     "LEFT JOIN conversations v ON v.id = a.conversation_id"
 )
@@ -31,6 +31,7 @@ class Entry:
     state: str | None
     digest: str
     hash: str
+    salt: str | None  # None unless the content is as it was written
     content: Json | None  # None once erased
 
 
@@ -158,6 +159,8 @@ def _fault(row: Row, seq: int, previous: str, neighbours: Sequence[Row]) -> str:
 
 
 def _entry(row: Row) -> Entry:
-    *columns, text, is_private = row
+    *columns, salt, text, is_private = row
     content = unpack(text)
-    return Entry(*columns, without_private(content) if is_private and content else content)  # type: ignore[call-arg]
+    if is_private and content:  # with the salt, what is masked could be guessed
+        salt, content = None, without_private(content)
+    return Entry(*columns, salt, content)  # type: ignore[call-arg]

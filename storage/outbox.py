@@ -45,7 +45,6 @@ class Intent:
     details: Json
     parts_sent: int
     attempts: int
-    not_before: float
 
 
 def retraction_of(message_ts: str) -> str:

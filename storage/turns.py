@@ -29,8 +29,8 @@ class Turns(Table):
             "INSERT INTO turns (conversation_id, requester_id, channel_id, thread_ts, message_ts, "
             "text, enclosed, state, created_at, place) VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, "
             "COALESCE((SELECT MAX(place) + 1 FROM turns WHERE conversation_id = ? AND place >= ? "
-            "AND (state <> 'queued' OR call_id IS NOT NULL)), ?)) ON CONFLICT DO NOTHING RETURNING "
-            "*",
+            "AND (state <> 'queued' OR call_id IS NOT NULL)), ?)) "
+            "ON CONFLICT DO NOTHING RETURNING *",
             *(
                 conversation.id,
                 user_id,

@@ -60,8 +60,8 @@ class Usage(Table):
         )
         spenders = (turn.requester_id, turn.channel_id, EVERYONE)
         self._sql.later(
-            "INSERT INTO spending VALUES (?, ?, ?), (?, ?, ?), (?, ?, ?) ON CONFLICT (day, "
-            "spender) DO UPDATE SET tokens = spending.tokens + excluded.tokens",
+            "INSERT INTO spending VALUES (?, ?, ?), (?, ?, ?), (?, ?, ?) "
+            "ON CONFLICT (day, spender) DO UPDATE SET tokens = spending.tokens + excluded.tokens",
             *(value for spender in spenders for value in (self.today, spender, tokens.total)),
         )
 
@@ -84,8 +84,8 @@ class Usage(Table):
         """The busiest first."""
         waits = defaultdict(list)
         for tool, seconds in await self._sql.rows(
-            f"SELECT tool, approved_at - created_at FROM calls c WHERE {_SINCE} AND approved_at > "
-            f"0",
+            f"SELECT tool, approved_at - created_at FROM calls c "
+            f"WHERE {_SINCE} AND approved_at > 0",
             since,
         ):
             waits[tool].append(seconds)
@@ -93,8 +93,8 @@ class Usage(Table):
             "SELECT tool, COUNT(*), COUNT(*) FILTER (WHERE state = 'invalid'), "
             "COUNT(*) FILTER (WHERE state IN ('failed', 'unknown')), "
             "COUNT(*) FILTER (WHERE state = 'denied'), COUNT(edited_by) FROM calls c "
-            "LEFT JOIN revisions r ON c.revision > 1 AND r.call_id = c.id AND r.number = "
-            f"c.revision WHERE {_SINCE} GROUP BY tool ORDER BY 2 DESC, 1",
+            "LEFT JOIN revisions r ON c.revision > 1 AND r.call_id = c.id "
+            f"AND r.number = c.revision WHERE {_SINCE} GROUP BY tool ORDER BY 2 DESC, 1",
             since,
         )
         return [
@@ -110,11 +110,12 @@ class Usage(Table):
             "tool, c.created_at AS at FROM calls c JOIN turns t ON t.id = turn_id "
             "LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision "
             f"WHERE {_SINCE.replace('is_erased', 'c.is_erased')} AND NOT t.is_erased "
-            "AND step_id IS NOT NULL AND (c.state IN ('invalid', 'denied') OR edited_by IS NOT "
-            "NULL) UNION ALL SELECT conversation_id, 'thumbs down', '', at FROM feedback "
+            "AND step_id IS NOT NULL "
+            "AND (c.state IN ('invalid', 'denied') OR edited_by IS NOT NULL) "
+            "UNION ALL SELECT conversation_id, 'thumbs down', '', at FROM feedback "
             "JOIN turns t ON t.id = turn_id WHERE NOT is_good AND NOT t.is_erased AND at >= ?) "
-            "signs JOIN conversations v ON v.id = conversation_id WHERE NOT v.is_private ORDER BY "
-            "at DESC",
+            "signs JOIN conversations v ON v.id = conversation_id WHERE NOT v.is_private "
+            "ORDER BY at DESC",
             since,
             since,
         )

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from askfirst.tools.tool import DefinitionError, Tool
 
@@ -18,7 +18,6 @@ class Registry:
         self.troubles: dict[str, str] = {}  # of the sources that are down
         self.skipped: dict[str, list[str]] = {}  # by source: why tools were left out
         self.version = 0
-        self.on_change: Callable[[], None] = lambda: None
         self._tools: dict[str, Tool] = {}
         for source, tools in sources.items():
             self.put(source, tools)
@@ -39,7 +38,6 @@ class Registry:
         self.skipped[source] = list(skipped)
         self.troubles.pop(source, None)
         self.version += 1
-        self.on_change()
 
     def withdraw(self, source: str, trouble: str) -> None:
         if self.sources.get(source):

@@ -57,6 +57,11 @@ def inlined(schema: Json) -> Json:
     return dict(walk(schema, ()))
 
 
+def without_null(field: Json) -> list[Json]:
+    """The schemas among which a field chooses, when it has a value."""
+    return [option for option in field.get("anyOf", [field]) if option.get("type") != "null"]
+
+
 def as_text(proposed: object) -> str:
     """Proposed arguments as JSON text, once they are known to be an object of a sane size."""
     if not isinstance(proposed, dict):

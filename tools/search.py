@@ -10,41 +10,10 @@ from askfirst.tools.tool import Tool
 
 MAX_WORDS = 40
 _FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "can",
-        "could",
-        "do",
-        "does",
-        "for",
-        "from",
-        "how",
-        "i",
-        "in",
-        "is",
-        "it",
-        "me",
-        "my",
-        "of",
-        "on",
-        "or",
-        "our",
-        "please",
-        "that",
-        "the",
-        "this",
-        "to",
-        "was",
-        "we",
-        "what",
-        "which",
-        "with",
-        "would",
-        "you",
-    ]
+    """
+    a an and are can could do does for from how i in is it me my of on or our please that the this
+    to was we what which with would you
+    """.split()  # noqa: SIM905
 )
 
 

@@ -49,6 +49,8 @@ class Change:
 
 
 UNFORESEEN = "(decided by the system)"  # as `after`: only the present state can be shown
+# An undo tool that a source makes: the end of its name, and the argument with the old values.
+UNDO_SUFFIX, RESTORE = "_undo", "restore"
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from itertools import groupby
 
 from askfirst.storage.audit import COLUMNS
 from askfirst.storage.log import Entry, Filter
-from askfirst.storage.records import Json
+from askfirst.storage.records import CallState, Json
 from askfirst.storage.store import Records
 from askfirst.tools import spreadsheet
 from askfirst.tools.values import compact
 
 WRITES_AT_ONCE = 300
-ENTRY_FIELDS = ("time", *COLUMNS, "content")
+ENTRY_FIELDS = ("time", *COLUMNS, "salt", "content")
 WRITE_FIELDS = (
     *("call", "proposed_at", "tool", "requester", "channel", "words", "arguments", "before"),
     *("after", "rule", "edited_by", "approvers", "approver_names", "approver_roles"),
@@ -36,7 +36,7 @@ async def exported(
         if form is Format.CSV:
             yield spreadsheet.lines(row.values() for row in rows), len(rows)
         else:
-            yield "".join(f"{compact(row)}\n" for row in rows), len(rows)
+            yield "".join(map(_line, rows)), len(rows)
 
 
 def entry_row(entry: Entry) -> Json:
@@ -60,6 +60,11 @@ def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
+def _line(row: Json) -> str:
+    """Half a character is escaped, since replacing it would change the entry."""
+    return f"{compact(row)}\n".encode(errors="backslashreplace").decode()
+
+
 async def _entry_rows(read: Records, wanted: Filter) -> AsyncIterator[list[Json]]:
     async for entries in read.log.batches(wanted):
         yield [entry_row(entry) for entry in entries]
@@ -75,7 +80,7 @@ def _write(entries: list[Entry]) -> Json:
         votes = [vote for vote in votes if vote.actor in claim.get("approvers", ())]
     voters = [vote.content or {} for vote in votes]
     ending = next((e for e in reversed(entries) if "result" in (e.content or {})), None)
-    has_ended = last.state not in ("pending", "approved", "running")
+    has_ended = not CallState(last.state or "").is_open
     preview = shown.get("preview")
     sides = preview if isinstance(preview, dict) else {"before": preview, "after": preview}
     values = (

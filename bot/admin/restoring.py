@@ -34,7 +34,7 @@ async def at_start(tx: Records) -> int | None:
 
 async def make_safe(tx: Records) -> int:
     """Every open write becomes unknown, and nothing queued is acted on. Gives their number."""
-    states = (CallState.PENDING, CallState.APPROVED, CallState.RUNNING)
+    states = [state for state in CallState if state.is_open]
     calls = [call for state in states for call in await tx.calls.in_state(state)]
     await tx.outbox.doubt_all()
     for call in sorted(calls, key=lambda call: -call.id):

@@ -170,13 +170,13 @@ class Screen:
         roster = await self.roles.roster()
         if barred := self.policy.bar(tool, person, channel_id, roster):
             return reject(CallState.REFUSED, barred.refusal)
+        arguments = stored and Arguments(stored.arguments, stored.facts["args"])
         try:
-            if fresh_preview or not stored:  # not for a vote: the claim checks them again
-                arguments = _validated(tool, proposed)
+            if fresh_preview or not arguments:  # not for a vote: the claim checks them again
+                checked = _validated(tool, proposed)
+                arguments = arguments or checked
         except InvalidArguments as error:
             return reject(CallState.INVALID, self.runner.scrub(f"{error}."), *error.problems)
-        if stored:
-            arguments = Arguments(stored.arguments, stored.facts["args"])
 
         facts: Json = {"args": arguments.plain}
         exact = None

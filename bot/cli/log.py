@@ -1,12 +1,14 @@
 """`askfirst log`."""
 
+import io
 import re
 import sys
 import time
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
 from pathlib import Path
 
-from askfirst.bot.admin import exports, filters, telling
+from askfirst.bot.admin import export_checking, exports, filters, telling
 from askfirst.bot.admin.exports import Format
 from askfirst.bot.cli.options import loaded
 from askfirst.bot.cli.reading import progress, records_of
@@ -72,12 +74,10 @@ async def export(path: Path, typed: Typed, form: str, *, writes: bool) -> None:
 
 
 async def verify(path: Path, heads: list[str]) -> bool:
-    noted = [re.fullmatch(r"(\d{1,15}):([0-9a-f]{16,64})", h.strip("` \n").lower()) for h in heads]
-    if not all(noted):
-        raise SettingsError("--head takes a number, a colon and a hash, as the bot posts them.")
+    noted = _heads(heads)
     async with records_of(loaded(path).settings.database) as read:
         with progress("Checked", (await read.audit.head()).seq) as report:
-            verdict = await read.log.verify([(int(h[1]), h[2]) for h in noted if h], report)
+            verdict = await read.log.verify(list(noted.items()), report)
     if verdict.problem:
         print(f"The log is BROKEN: entry {verdict.broken_at} {verdict.problem}.")
     else:
@@ -86,6 +86,36 @@ async def verify(path: Path, heads: list[str]) -> bool:
         )
         print(f"The chain is whole: {verdict.entries:,} entries{erased}.\nIts head: {verdict.head}")
     return not verdict.problem
+
+
+async def verify_export(file: Path, heads: list[str]) -> bool:
+    noted = _heads(heads)
+    try:
+        with file.open("rb") as raw, progress("Checked") as report:
+            # A shell's `>` may have added a byte order mark, or written UTF-16.
+            encoding = "utf-16" if raw.peek(2)[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig"
+            found = export_checking.check(io.TextIOWrapper(raw, encoding), noted, report)
+    except OSError as error:
+        raise SettingsError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeError:
+        raise SettingsError(f"{file} is not UTF-8 text, as an export is.") from None
+    except export_checking.Unsound as problem:
+        print(f"{file} does NOT verify: {problem}.")
+        return False
+    print(f"The chain is whole from entry {found.first:,} to {found.last:,}.")
+    if found.first > 1:
+        print(f"Entry {found.first:,} cannot be checked without the one before it.")
+    if found.unvouched:
+        print(f"Entries with erased or private content, which is not checked: {found.unvouched:,}.")
+    print(f"Its head: {found.last}:{found.hash}")
+    return True
+
+
+def _heads(typed: list[str]) -> dict[int, str]:
+    noted = [re.fullmatch(r"(\d{1,15}):([0-9a-f]{16,64})", h.strip("` \n").lower()) for h in typed]
+    if not all(noted):
+        raise SettingsError("--head takes a number, a colon and a hash, as the bot posts them.")
+    return {int(head[1]): head[2] for head in noted if head}
 
 
 def _filter(typed: Typed) -> Filter:

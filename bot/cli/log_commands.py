@@ -1,5 +1,6 @@
 """The options of `askfirst log`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -67,6 +68,9 @@ def export(
 @app.command()
 def verify(
     context: typer.Context,
+    file: Annotated[
+        Path | None, typer.Argument(help="A JSON Lines export, in place of the database.")
+    ] = None,
     head: Annotated[
         list[str] | None, typer.Option(metavar="N:HASH", help="A head that was posted earlier.")
     ] = None,
@@ -75,4 +79,5 @@ def verify(
     """Check the chain. The exit status is 1 if it is broken."""
     from askfirst.bot.cli import log
 
-    perform(log.verify(settings_path(context, config), head or []))
+    check = log.verify_export if file else log.verify
+    perform(check(file or settings_path(context, config), head or []))

@@ -176,6 +176,8 @@ def _wording(problem: Any, key: Key, table: type[BaseModel]) -> str:
             )
         case "tuple_type" if name == "rules":
             return "Start each rule with [[rules]], in double brackets"
+        case "string_pattern_mismatch" if key[0] == "model":
+            return 'Give the name that the provider\'s API uses, such as "gemini-3.8-flash"'
         case "string_pattern_mismatch":
             return "Use only letters, digits, - and _ in this name"
     return _WORDING.get(problem["type"]) or str(problem["msg"]).removeprefix("Value error, ")

@@ -24,6 +24,7 @@ from askfirst.bot.slack.text import escape, reveal, shorten
 from askfirst.storage.outbox import Nudge
 from askfirst.storage.records import Action, Call, CallState, Cause, Json, Link, Turn, Vote
 from askfirst.storage.store import Records
+from askfirst.tools.tool import RESTORE, UNDO_SUFFIX
 
 # Controls that open a form, beside the Actions that are committed at once.
 OPEN_EDIT, OPEN_VIEW, OPEN_REASON = "open_edit", "open_view", "open_reason"
@@ -100,10 +101,11 @@ def draw(story: Story, identity: Identity) -> Message:
         _request(call, words if is_whole else shorten(" ".join(words.split()), _MAX_WORDS)),
     ]
     shown = call.revision
+    is_restoring = _is_restoring(call)
     for part in (
         batch_cards.on_card(shown)
         if call.is_batch
-        else details.parts_of(shown.arguments, shown.preview)
+        else details.parts_of({} if is_restoring else shown.arguments, shown.preview)
     ):
         drawn, fits = details.on_card(part)
         blocks += drawn
@@ -117,7 +119,7 @@ def draw(story: Story, identity: Identity) -> Message:
         blocks.append(context("*This card cannot show everything.* View has the rest."))
     blocks += _warnings(story)
     blocks += _standing(story)
-    if controls := _controls(story, is_whole):
+    if controls := _controls(story, is_whole and not is_restoring):
         blocks.append({"type": "actions", "elements": controls})
     blocks.append(_footer(story, identity))
     return Message(summary(call), blocks)
@@ -140,6 +142,13 @@ def nudge(story: Story, why: Nudge, *, with_mentions: bool) -> Message:
         wanted.insert(0, call.requester_id)
     words = f"Request #{call.id} (`{call.tool}`) {news} {mentions(wanted) if with_mentions else ''}"
     return Message(words.strip(), [section(words.strip())])
+
+
+def _is_restoring(call: Call) -> bool:
+    """A source's own undo. Its arguments only repeat its preview, so they are left for View."""
+    shown = call.revision
+    is_undo = call.origin.link is Link.UNDOES and call.tool.endswith(UNDO_SUFFIX)
+    return is_undo and RESTORE in shown.arguments and bool(shown.preview)
 
 
 def _request(call: Call, words: str) -> Json:
@@ -211,7 +220,7 @@ def _standing(story: Story) -> list[Json]:
 
     blocks = [section("\n".join(lines))]
     output = (call.result or {}).get("output") if call.is_write else None
-    if result := reveal(call.note) or (details.shown(output) if output else ""):
+    if result := reveal(call.note) or (details.outline(output) if output else ""):
         blocks.append(rich(paragraph(literal(shorten(result, 1100)), kind="quote")))
     return blocks
 

@@ -1,9 +1,8 @@
 """Checking the tokens, and then hearing from Slack: by Socket Mode, or by HTTP."""
 
 import asyncio
-import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -14,7 +13,7 @@ from slack_bolt.async_app import AsyncApp
 
 from askfirst.bot.runtime.workers import cancelled
 from askfirst.bot.slack.api import BAD_TOKEN, Api, Identity, SlackError
-from askfirst.bot.slack.listeners import SocketHandler
+from askfirst.bot.slack.listeners import Hear, SocketHandler
 from askfirst.bot.slack.manifest import SCOPES
 from askfirst.bot.slack.settings import EVENTS_PATH, ConnectionProblem
 from askfirst.storage.records import Json
@@ -66,7 +65,7 @@ def check_scopes(identity: Identity, *, all_of_them: bool) -> None:
 @asynccontextmanager
 async def over_socket(
     app: AsyncApp,
-    hear: Callable[[Json], Awaitable[None]],
+    hear: Hear,
     api: Api,
     app_token: str,
     ping_seconds: float = PING_SECONDS,
@@ -94,9 +93,7 @@ async def over_socket(
         greeted.set()
 
     def new_handler(url: str | None) -> SocketHandler:
-        logger = logging.getLogger("slack_sdk.socket_mode")
-        handler = SocketHandler(app, app_token, logger, ping_interval=ping_seconds)
-        handler.hear = hear
+        handler = SocketHandler(app, hear, app_token, ping_seconds)
         handler.client.proxy = api.client.proxy
         handler.client.wss_uri = url
         handler.client.message_listeners.append(on_message)

@@ -56,6 +56,13 @@ def shown(value: Any) -> str:
     return reveal(value)
 
 
+def outline(value: Any) -> str:
+    """A record as one line for each field, where that reads better than its JSON."""
+    if not (value and (isinstance(value, dict) or _is_rows(value))):
+        return shown(value)
+    return "\n".join(f"{field.label}: {field.new}" for field in _differences("", value, value))
+
+
 def on_card(part: Part) -> tuple[list[Json], bool]:
     """Blocks for as much as suits a card, and whether that is everything."""
     fields = list(part.fields)

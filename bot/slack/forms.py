@@ -10,6 +10,7 @@ from askfirst.bot.slack.cards import Story, reference, title_of
 from askfirst.bot.slack.text import reveal, shorten
 from askfirst.storage.batches import BatchRow
 from askfirst.storage.records import Call, Json
+from askfirst.tools.schemas import without_null
 from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import compact
 
@@ -132,7 +133,7 @@ def _inputs(schema: Json, arguments: Json) -> Iterator[Json]:
 
 
 def _kind(field: Json) -> str:
-    options = [option for option in field.get("anyOf", [field]) if option != {"type": "null"}]
+    options = without_null(field)
     types = {
         option.get("type") if isinstance(option.get("type"), str) else "" for option in options
     }
@@ -146,7 +147,7 @@ def _kind(field: Json) -> str:
 
 
 def _choices(field: Json) -> list[Any]:
-    options = [option for option in field.get("anyOf", [field]) if option != {"type": "null"}]
+    options = without_null(field)
     if len(options) != 1:
         return []
     choices = [True, False] if options[0].get("type") == "boolean" else options[0].get("enum", [])

@@ -25,6 +25,7 @@ from askfirst.storage.sql import Unavailable
 
 log = structlog.get_logger()
 
+Hear = Callable[[Json], Awaitable[None]]
 _ANY = re.compile("")
 
 
@@ -50,14 +51,17 @@ class Listeners:
 class SocketHandler(AsyncSocketModeHandler):
     """Bolt has nothing to check in an event that comes by socket, and would double its cost."""
 
-    hear: Callable[[Json], Awaitable[None]]
+    def __init__(self, app: AsyncApp, hear: Hear, app_token: str, ping_seconds: float) -> None:
+        logger = logging.getLogger("slack_sdk.socket_mode")
+        super().__init__(app, app_token, logger, ping_interval=ping_seconds)
+        self._hear = hear
 
     async def handle(self, client: Any, req: Any) -> None:
         if req.type != "events_api" or "event" not in req.payload:
             await super().handle(client, req)
             return
         try:
-            await self.hear(req.payload["event"])
+            await self._hear(req.payload["event"])
         except Exception as error:
             _unacknowledged(error)
         else:

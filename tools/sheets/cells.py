@@ -13,6 +13,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from askfirst.tools.schemas import without_null
 from askfirst.tools.sheets.reading import Cell
 from askfirst.tools.tool import Json
 
@@ -27,7 +28,7 @@ Readings = dict[str, Any]  # a value for each convention under which the text ma
 
 def reader(field: Json, column: Sequence[Cell]) -> Callable[[Cell], Any]:
     """The function raises ValueError, with words that say what to write in the cell."""
-    options = [option for option in field.get("anyOf", [field]) if option.get("type") != "null"]
+    options = without_null(field)
     types = {option.get("type") for option in options}
     if choices := [choice for option in options for choice in option.get("enum", ())]:
         spelt = {str(choice).casefold(): choice for choice in choices}

@@ -151,7 +151,11 @@ async def test_undo_puts_every_row_back_under_the_rules_of_the_write(world, crm)
     assert crm.rows("SELECT * FROM customers ORDER BY id") != original
     await world.rita.clicks(card, "Undo")
     undo = world.cards()[-1]
-    assert "1 of finance" in words(undo) and "Edit" not in buttons(undo)
+    assert "1 of finance" in words(undo) and buttons(undo) == ["Approve", "Deny", "View"]
+    assert "rows_changed: 2\nrows › row 1 › credit: " in words(card)
+    assert "row 1 › credit: " in words(undo) and "restore" not in words(undo)
+    await world.fay.clicks(undo, "View")
+    assert "restore" in words(world.fay.form)
     await world.fay.clicks(undo, "Approve")
     assert crm.rows("SELECT * FROM customers ORDER BY id") == original
 

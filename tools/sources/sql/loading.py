@@ -17,7 +17,7 @@ from askfirst.tools.sources.sql.settings import SqlSource
 from askfirst.tools.sources.sql.statements import StatementTool, bound
 from askfirst.tools.sources.sql.undoing import Restoring, can_restore
 from askfirst.tools.sources.sql.writes import NamedWrite
-from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError
+from askfirst.tools.tool import RESTORE, DefinitionError, Kind, Tool, ToolError
 
 _SAMPLES = {
     "integer": 1,
@@ -102,7 +102,7 @@ def _write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
         tool.description = f"{first} {warning}{gap}{rest}"
     if not named.undo:
         return [tool]
-    if not is_update or not table.key or sets_key or "restore" in named.params:
+    if not is_update or not table.key or sets_key or RESTORE in named.params:
         raise DefinitionError(
             "`undo` needs an UPDATE of one table that has a primary key, and leaves that key "
             "alone. No parameter may be called `restore`."

@@ -14,7 +14,17 @@ from askfirst.tools.sources.sql.parsing import quoted
 from askfirst.tools.sources.sql.sessions import JSON_NULL, Session
 from askfirst.tools.sources.sql.statements import bound
 from askfirst.tools.sources.sql.writes import NamedWrite
-from askfirst.tools.tool import Arguments, Change, Context, Json, Kind, Tool, ToolError
+from askfirst.tools.tool import (
+    RESTORE,
+    UNDO_SUFFIX,
+    Arguments,
+    Change,
+    Context,
+    Json,
+    Kind,
+    Tool,
+    ToolError,
+)
 from askfirst.tools.values import compact, same, to_json
 
 
@@ -32,10 +42,10 @@ class Restoring(Tool):
 
     def __init__(self, write: NamedWrite) -> None:
         self.undoes = self._write = write
-        self.name, self.kind, self.timeout = f"{write.name}_undo", Kind.WRITE, write.timeout
+        self.name, self.kind, self.timeout = write.name + UNDO_SUFFIX, Kind.WRITE, write.timeout
         self.description = f"Put back the values that {write.name} replaced."
         restore = Parameter(list[dict[str, dict[str, Any]]])
-        self._signature = Signature(self.name, write.parameters | {"restore": restore})
+        self._signature = Signature(self.name, write.parameters | {RESTORE: restore})
         self.schema = self._signature.schema
 
     @property
@@ -51,7 +61,7 @@ class Restoring(Tool):
     async def describe_change(self, arguments: Json, context: Context) -> Change | None:
         def look() -> Change:
             with self._write.database.transaction() as session:
-                changes = [self._foresee(session, row, "") for row in arguments["restore"]]
+                changes = [self._foresee(session, row, "") for row in arguments[RESTORE]]
                 return self._write.shaped(changes)
 
         change: Change = await in_thread(look)
@@ -59,7 +69,7 @@ class Restoring(Tool):
 
     async def execute(self, arguments: Json, context: Context) -> object:
         def restore() -> Json:
-            rows = arguments["restore"]
+            rows = arguments[RESTORE]
             with self._write.database.transaction(write=True, commit=True) as session:
                 changes = [self._foresee(session, row, session.lock) for row in rows]
                 self._write.require_approved(changes, context)

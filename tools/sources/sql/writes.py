@@ -13,7 +13,7 @@ from askfirst.tools.sources.sql.parsing import quoted
 from askfirst.tools.sources.sql.sessions import Database, Session
 from askfirst.tools.sources.sql.settings import Named
 from askfirst.tools.sources.sql.statements import StatementTool, bound
-from askfirst.tools.tool import Change, Context, Json, Stale, ToolError, Undo
+from askfirst.tools.tool import RESTORE, UNDO_SUFFIX, Change, Context, Json, Stale, ToolError, Undo
 from askfirst.tools.values import compact, same, to_json
 
 
@@ -74,7 +74,7 @@ class NamedWrite(StatementTool):
             }
             for old, new in zip(before, stored, strict=True)
         ]
-        return Undo(f"{self.name}_undo", **arguments, restore=restore)
+        return Undo(self.name + UNDO_SUFFIX, **arguments, **{RESTORE: restore})
 
     def shaped(self, changes: Sequence[Change]) -> Change:
         if self.forecast and (self.forecast.is_one_row or self.named.expect_rows == 1):

@@ -1,0 +1,91 @@
+"""Checking a JSON Lines export of the log, with no database. Pure."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from askfirst.bot.admin.exports import ENTRY_FIELDS, iso
+from askfirst.storage.audit import COLUMNS, digest_of, link
+from askfirst.storage.records import Json
+from askfirst.storage.sql import compact_json
+
+
+class Unsound(Exception):
+    """The message says where the export fails, and how."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    first: int
+    last: int
+    hash: str  # the last entry's
+    unvouched: int  # entries whose content is erased or masked, and so cannot be checked
+
+
+def check(
+    lines: Iterable[str], heads: Mapping[int, str], progress: Callable[[int], None]
+) -> Checked:
+    """An export that starts after entry 1 is taken at its word for its first entry's hash."""
+    first = last = unvouched = 0
+    previous = ""
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        entry = _entry(line, number)
+        seq, first = entry["seq"], first or entry["seq"]
+        if last and seq != last + 1:
+            raise Unsound(
+                f"line {number} holds entry {seq}, where {last + 1} belongs. Of the filters, only "
+                "--since and --until leave an export that can be checked"
+            )
+        if problem := _fault(entry, previous if last or seq == 1 else None, heads.get(seq, "")):
+            raise Unsound(f"entry {seq}, on line {number}, {problem}")
+        last, previous = seq, entry["hash"]
+        unvouched += entry["salt"] is None
+        progress(number)
+    if not last:
+        raise Unsound("it holds no entry")
+    for seq in heads:
+        if not first <= seq <= last:
+            raise Unsound(f"it holds entries {first} to {last}, and the head is entry {seq}")
+    return Checked(first, last, previous, unvouched)
+
+
+def _entry(line: str, number: int) -> Json:
+    try:
+        entry = json.loads(line, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        entry = None
+    kinds = {"seq": int, "at": float, "hash": str, "salt": str | None}
+    if not (
+        isinstance(entry, dict)
+        and entry.keys() == set(ENTRY_FIELDS)
+        and all(isinstance(entry[name], kind) for name, kind in kinds.items())
+        and entry["seq"] > 0
+        and 0 <= entry["at"] < 1e11
+    ):
+        raise Unsound(
+            f"line {number} is not an entry as `askfirst log export` writes it. CSV and --writes "
+            "cannot be checked"
+        )
+    return entry
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> Json:
+    """Of a repeated key, a reader might see the first while the check saw the last."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError
+    return found
+
+
+def _fault(entry: Json, previous: str | None, head: str) -> str:
+    hashed = [entry[name] for name in COLUMNS[:-1]]
+    is_linked = previous is None or link(previous, hashed) == entry["hash"]
+    if not is_linked or entry["time"] != iso(entry["at"]):
+        return "has been altered"
+    salt = entry["salt"]
+    if salt is not None and digest_of(salt, compact_json(entry["content"])) != entry["digest"]:
+        return "has had its content altered"
+    if not entry["hash"].startswith(head):
+        return "is not the one in the head, so the log was rewritten there or earlier"
+    return ""

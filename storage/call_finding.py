@@ -1,0 +1,150 @@
+"""Finding calls."""
+
+from collections.abc import Sequence
+
+from askfirst.storage.decoding import call_in, revision_in
+from askfirst.storage.log import Filter
+from askfirst.storage.records import Call, CallState, Link
+from askfirst.storage.sql import Table, marks
+
+_SELECT = (
+    "SELECT c.*, r.cause, r.arguments, r.fingerprint, r.description, r.preview, r.facts, r.rule, "
+    "r.terms, r.editors, r.edited_by, r.warning "
+    "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
+)
+_UNSETTLED = "state IN ('pending', 'approved', 'running', 'unknown')"
+
+
+class CallFinding(Table):
+    async def find(self, call_id: int) -> Call | None:
+        return next(iter(await self._where("c.id = ?", call_id)), None)
+
+    async def get(self, call_id: int) -> Call:
+        return (await self._where("c.id = ?", call_id))[0]
+
+    async def of_turns(self, turn_ids: Sequence[int]) -> list[Call]:
+        """The calls that the model proposed in these turns, in order."""
+        return await self._where(
+            f"turn_id IN ({marks(turn_ids)}) AND step_id IS NOT NULL ORDER BY c.id", *turn_ids
+        )
+
+    async def writes_beside(self, call: Call) -> list[Call]:
+        """The other writes of this call's step, in order."""
+        if not call.is_write or call.origin.step_id is None:
+            return []
+        return await self._where(
+            "turn_id = ? AND step_id = ? AND is_write AND c.id <> ? ORDER BY c.id",
+            call.origin.turn_id,
+            call.origin.step_id,
+            call.id,
+        )
+
+    async def following(self, call: Call, link: Link) -> Call | None:
+        """The undo or the retry of this call that is open, or has taken effect."""
+        linked = await self._where("linked_id = ? AND link = ? ORDER BY c.id DESC", call.id, link)
+        return next((other for other in linked if other.state.may_take_effect), None)
+
+    async def unsettled(self, digest: str) -> list[Call]:
+        """Open and unknown calls with this tool and these arguments."""
+        return await self._where(f"c.digest = ? AND {_UNSETTLED} ORDER BY c.id", digest)
+
+    async def turned_down(self, turn_id: int, digest: str) -> Call | None:
+        """An equal call, in any revision, that a person stopped in this turn."""
+        found = await self._where(
+            "c.id IN (SELECT id FROM calls WHERE turn_id = ? "
+            "UNION SELECT call_id FROM turns WHERE id = ?) "
+            "AND decided_by IS NOT NULL AND state IN ('denied', 'cancelled') "
+            "AND EXISTS (SELECT 1 FROM revisions WHERE call_id = c.id AND digest = ?)",
+            turn_id,
+            turn_id,
+            digest,
+        )
+        return next(iter(found), None)
+
+    async def in_state(self, state: CallState, tool: str | None = None) -> list[Call]:
+        if tool is None:
+            return await self._where("state = ? ORDER BY c.id", state)
+        return await self._where("state = ? AND tool = ? ORDER BY c.id", state, tool)
+
+    async def next_of(self, tool: str) -> list[Call]:
+        """A tool's unfinished batch, and then its approved calls."""
+        return await self._where(
+            "state IN ('approved', 'running') AND tool = ? AND (state = 'approved' OR is_batch) "
+            "ORDER BY state DESC, c.id",
+            tool,
+        )
+
+    async def waiting(self, user_id: str | None, limit: int, skip: int = 0) -> list[Call]:
+        """Pending and unknown calls, oldest first: everyone's, or those that concern one person."""
+        where = "state IN ('pending', 'unknown')"
+        if user_id is None:
+            return await self._where(f"{where} ORDER BY c.id LIMIT ? OFFSET ?", limit, skip)
+        return await self._where(
+            f"{where} AND (requester_id = ? OR approver_ids LIKE ?) ORDER BY c.id LIMIT ? OFFSET ?",
+            *(user_id, f'%"{user_id}"%', limit, skip),
+        )
+
+    async def matching(self, wanted: Filter, limit: int, skip: int = 0) -> list[Call]:
+        """Newest first."""
+        where, values = _filtered(wanted)
+        return await self._where(
+            f"{where} ORDER BY c.id DESC LIMIT ? OFFSET ?", *values, limit, skip
+        )
+
+    async def write_ids(self, wanted: Filter, after: int, limit: int) -> list[int]:
+        where, values = _filtered(wanted)
+        sql = f"SELECT id FROM calls c WHERE {where} AND is_write AND id > ? ORDER BY id LIMIT ?"
+        return [row[0] for row in await self._sql.rows(sql, *values, after, limit)]
+
+    async def latest_write_ids(self, wanted: Filter, before: int | None, limit: int) -> list[int]:
+        where, values = _filtered(wanted)
+        sql = (
+            f"SELECT id FROM calls c WHERE {where} AND is_write AND id < ? ORDER BY id DESC LIMIT ?"
+        )
+        return [row[0] for row in await self._sql.rows(sql, *values, before or 2**62, limit)]
+
+    async def of_conversation(self, conversation_id: int) -> list[Call]:
+        return await self._where("conversation_id = ? ORDER BY c.id", conversation_id)
+
+    async def open_of(self, user_id: str) -> list[Call]:
+        """Last first, so that ending one disturbs no later write of its step."""
+        is_open = "state IN ('pending', 'approved', 'running')"
+        return await self._where(f"{is_open} AND requester_id = ? ORDER BY c.id DESC", user_id)
+
+    async def latest_writes_of(self, user_id: str, limit: int) -> list[Call]:
+        return await self._where(
+            "requester_id = ? AND is_write ORDER BY c.id DESC LIMIT ?", user_id, limit
+        )
+
+    async def overdue(self) -> list[Call]:
+        return await self._where("state = 'running' AND deadline <= ?", self._sql.now)
+
+    async def due(self, limit: int) -> list[Call]:
+        return await self._where("due_at <= ? ORDER BY due_at LIMIT ?", self._sql.now, limit)
+
+    async def count(self, state: CallState) -> int:
+        rows = await self._sql.rows("SELECT COUNT(*) FROM calls WHERE state = ?", state)
+        return int(rows[0][0])
+
+    async def tools_with_approvals(self) -> list[str]:
+        rows = await self._sql.rows(
+            "SELECT DISTINCT tool FROM calls "
+            "WHERE state = 'approved' OR state = 'running' AND is_batch"
+        )
+        return [row[0] for row in rows]
+
+    async def _where(self, clause: str, *values: object) -> list[Call]:
+        rows = await self._sql.rows(f"{_SELECT} WHERE {clause}", *values)
+        return [call_in(row, revision_in(row) if row["revision"] else None) for row in rows]
+
+
+def _filtered(wanted: Filter) -> tuple[str, list[object]]:
+    terms = {
+        "requester_id = ?": wanted.user,
+        "tool = ?": wanted.tool,
+        "state = ?": wanted.state,
+        "c.created_at >= ?": wanted.since,
+        "c.created_at < ?": wanted.until,
+    }
+    given = {term: value for term, value in terms.items() if value is not None}
+    return " AND ".join(given) or "TRUE", list(given.values())
