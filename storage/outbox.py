@@ -97,6 +97,11 @@ class Outbox(Table):
     async def clear(self, lane: str) -> None:
         self._sql.later("DELETE FROM outbox WHERE lane = ?", lane)
 
+    async def call_off(self, lane: str) -> bool:
+        """Clear a lane whose time has not come. If it has, nothing is changed."""
+        sql = "DELETE FROM outbox WHERE lane = ? AND not_before > ? RETURNING id"
+        return bool(await self._sql.rows(sql, lane, self._sql.now))
+
     async def note(self, intent: Intent, **details: object) -> None:
         noted = pack(intent.details | details)
         self._sql.later("UPDATE outbox SET details = ? WHERE id = ?", noted, intent.id)
@@ -124,7 +129,7 @@ class Outbox(Table):
 
     async def sent_part(self, intent: Intent) -> None:
         self._sql.later(
-            "UPDATE outbox SET parts_sent = ?, attempts = 0 WHERE id = ?",
+            "UPDATE outbox SET parts_sent = ?, attempts = 0, not_before = 0 WHERE id = ?",
             intent.parts_sent + 1,
             intent.id,
         )

@@ -162,8 +162,8 @@ class Agent:
         async with self._store.write() as tx:
             await tx.steps.add(turn, reply.text, reply.raw, reply.model)
             await self.habits.budgets.spend(tx, turn, reply.model, reply.tokens)
-            if streamed:
-                await tx.outbox.clear(retraction_of(streamed))
+            if streamed and not await tx.outbox.call_off(retraction_of(streamed)):
+                streamed = None  # it is being deleted
             await _say(tx, turn, Purpose.ANSWER, answer, turn=turn.id, used=used, replaces=streamed)
             return await tx.turns.move(turn, TurnState.DONE, steps=turn.steps + 1)
 

@@ -12,14 +12,14 @@ import structlog
 from askfirst.bot.approvals import gate, lifecycle, quorum, recording
 from askfirst.bot.approvals.people import Person, Unreachable
 from askfirst.bot.approvals.recording import context_of, insist
-from askfirst.bot.approvals.rows import BatchRun
+from askfirst.bot.approvals.rows import BatchRun, Halt
 from askfirst.bot.approvals.screened import Screened
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.runtime.workers import cancelled
 from askfirst.storage.batches import RowState
 from askfirst.storage.outbox import retraction_of
 from askfirst.storage.records import Call, CallState, Cause, Job
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Moved, Unavailable
 from askfirst.storage.store import Records, Store
 from askfirst.tools.running import Ending, Outcome
 from askfirst.tools.tool import Context, Tool
@@ -104,24 +104,34 @@ class Executor:
         return task
 
     async def _run_in_order(self, calls: Sequence[Call]) -> None:
-        recordings = []
-        for call in calls:
-            if call.is_write and (await self._store.read.controls.now()).is_paused:
-                break  # resuming wakes this job
-            self._require_open()
-            beside = await self._store.read.calls.writes_beside(call)
-            if any(write.id < call.id and write.state.is_open for write in beside):
-                continue
-            if claimed := await self._claim(call):
-                # The claim is on disk. From here on, nothing can lead to running this revision
-                # again.
+        """Each outcome is recorded meanwhile, so that it shares a commit with the next claim."""
+        recordings: list[asyncio.Future[Any]] = []
+        with suppress(Halt):
+            for call in calls:
+                if call.is_write and (await self._store.read.controls.now()).is_paused:
+                    break  # resuming wakes this job
+                self._require_open()
+                if await self._waits(call, recordings) or not (claimed := await self._claim(call)):
+                    continue
+                # The claim is on disk. From here on, nothing can lead to running it again.
                 self._here.add(call.id)
-                outcome = await self._run(*claimed)
+                try:
+                    outcome = await self._run(*claimed)
+                finally:
+                    self._here.discard(call.id)
                 recordings.append(self._start(self._persist(claimed[0], outcome), call))
-                await asyncio.sleep(
-                    0
-                )  # the outcome goes first, and the next claim shares its commit
+                await asyncio.sleep(0)  # the outcome goes first
         await asyncio.gather(*recordings)
+
+    async def _waits(self, call: Call, recordings: Sequence[asyncio.Future[Any]]) -> bool:
+        """For an earlier write of its step, unless that has only yet to be recorded."""
+        is_recording = not all(each.done() for each in recordings)
+        beside = await self._store.read.calls.writes_beside(call)
+        if not any(write.id < call.id and write.state.is_open for write in beside):
+            return False
+        if is_recording:
+            await asyncio.gather(*recordings)
+        return not is_recording or await self._waits(call, ())
 
     async def _claim(self, call: Call) -> tuple[Call, Tool, Context] | None:
         """What to run, if the call may still run and this process is the one to run it."""
@@ -142,9 +152,9 @@ class Executor:
                 return None
             switches = await tx.controls.now()
             if (call.is_write and switches.is_paused) or call.tool in switches.disabled:
-                return None
+                raise Halt
             if call.is_write and await tx.calls.in_state(CallState.RUNNING, call.tool):
-                return None  # recording that one's outcome wakes this job
+                raise Halt  # recording that one's outcome wakes this job
             call = await gate.review(tx, call, screened)
             if call.state is not CallState.APPROVED:
                 return None
@@ -171,7 +181,7 @@ class Executor:
         if outcome.late:
             self._start(self._await_late(call, outcome.late))
         if outcome.ending is Ending.STALE and call.is_write:
-            with suppress(Unreachable):
+            with suppress(Unreachable, Unavailable):
                 outcome = replace(outcome, value=await self._screen.again(call, fresh_preview=True))
         return outcome
 

@@ -29,7 +29,7 @@ _STATES = {
 
 
 class Halt(Exception):
-    """Nothing more may start for now. The batch goes on when its job is next woken."""
+    """Nothing more may start for now. The work goes on when its job is next woken."""
 
 
 class BatchRun:

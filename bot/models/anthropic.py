@@ -200,6 +200,11 @@ def _translated() -> Iterator[None]:
         if error.response.is_success:  # it broke off in the middle of a stream
             raise ModelError(Trouble.UNAVAILABLE, error.message[:500]) from None
         raise adapting.from_http(error.response, error.body) from None
-    except (anthropic.APIError, httpx2.HTTPError, json.JSONDecodeError) as error:
+    except (
+        anthropic.APIError,
+        httpx2.HTTPError,
+        json.JSONDecodeError,
+        UnicodeDecodeError,
+    ) as error:
         why = f"{type(error).__name__}: {error.__cause__ or error}"
         raise ModelError(Trouble.UNAVAILABLE, why) from None

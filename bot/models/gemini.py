@@ -9,7 +9,7 @@ import base64
 import json
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, Self
 from urllib.request import getproxies
 
@@ -257,6 +257,7 @@ def _translated() -> Iterator[None]:
         aiohttp.ClientError,
         TransportError,
         json.JSONDecodeError,
+        UnicodeDecodeError,
         errors.UnknownApiResponseError,
     ) as error:
         raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None
@@ -265,6 +266,10 @@ def _translated() -> Iterator[None]:
 
 
 def _from_api(error: errors.APIError) -> ModelError:
+    # A stream's error is labelled as a stream, and the SDK then leaves its JSON as text.
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        if isinstance((body := json.loads(error.message or ""))["error"], dict):
+            error = errors.APIError(error.code, body)
     message = f"HTTP {error.code}: {error.message or error.status}"[:500]
     details: list[Any] = []
     if isinstance(error.details, dict) and isinstance(error.details.get("error"), dict):

@@ -190,5 +190,5 @@ def _translated() -> Iterator[None]:
     except openai.APIError as error:
         why = f"{error.message} {error.__cause__ or ''}".strip()
         raise ModelError(_of(error.code or "server_error") or Trouble.STOPPED, why) from None
-    except (httpx2.HTTPError, json.JSONDecodeError) as error:
+    except (httpx2.HTTPError, json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None

@@ -216,7 +216,7 @@ class Api:
             )
         except SlackApiError as error:
             raise _translated(error.response) from None
-        except (aiohttp.ClientError, SlackClientError, TimeoutError) as error:
+        except (aiohttp.ClientError, SlackClientError, TimeoutError, UnicodeDecodeError) as error:
             raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None
         return reply
 

@@ -10,7 +10,7 @@ from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.courier import UNDRAWABLE, Courier
 from askfirst.bot.slack.routing import Router
 from askfirst.storage.outbox import Intent, Nudge, Purpose
-from askfirst.storage.records import CallState, Card
+from askfirst.storage.records import Call, CallState, Card
 from askfirst.storage.store import Store
 from askfirst.tools.functions import in_thread
 
@@ -30,10 +30,7 @@ class CardDelivery:
         story = await cards.story_of(self._store.read, card.call_id)
         message = cards.draw(story, self._identity)
         drawn = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
-        is_moot = not (card.conversation_id or card.message_ts or intent.attempts) and (
-            story.call.state is not CallState.PENDING
-        )
-        if card.failed or is_moot or drawn == card.drawn:
+        if card.failed or drawn == card.drawn or await self._is_moot(intent, card, story.call):
             await self._courier.finish(intent)
             return
         channel_id, thread_ts = await self._place(card)
@@ -110,6 +107,12 @@ class CardDelivery:
             # The answer goes to the same thread, and may be refused as the card was.
             news = blocks.notice(f"Request #{call.id} was withdrawn. {note}")
             await self._api.whisper(*await self._place(card), call.requester_id, news)
+
+    async def _is_moot(self, intent: Intent, card: Card, call: Call) -> bool:
+        """An approver's copy is not posted once there is nothing to approve."""
+        if card.conversation_id or card.message_ts or call.state is CallState.PENDING:
+            return False
+        return not (intent.attempts and await self._courier.find(intent, *await self._place(card)))
 
     async def _place(self, card: Card) -> tuple[str, str | None]:
         if card.channel_id:

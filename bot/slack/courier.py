@@ -24,19 +24,26 @@ class Courier:
         self, intent: Intent, channel_id: str, thread_ts: str | None, message: Message
     ) -> str:
         """Post once. Slack has no idempotency key, so after an attempt we look before we resend."""
-        tag = f"{intent.tag}-{intent.parts_sent}"
-        if intent.attempts:
-            try:
-                if found := await self._api.find(channel_id, thread_ts, tag):
-                    return found
-            except SlackError as error:
-                if error.passing:
-                    raise
-                log.warning("cannot check whether a post arrived", error=error.code)
-        elif self._store.is_shared:  # a bot alone doubts its whole outbox when it starts
+        if found := await self.find(intent, channel_id, thread_ts):
+            return found
+        if self._store.is_shared and not intent.attempts:  # a bot alone doubts all when it starts
             async with self._store.write() as tx:
                 await tx.outbox.attempt(intent)
-        return await self._api.post(channel_id, thread_ts, message, tag)
+        return await self._api.post(channel_id, thread_ts, message, _tag(intent))
+
+    async def find(self, intent: Intent, channel_id: str, thread_ts: str | None) -> str | None:
+        """The message of an earlier attempt, if one arrived."""
+        try:
+            return (
+                await self._api.find(channel_id, thread_ts, _tag(intent))
+                if intent.attempts
+                else None
+            )
+        except SlackError as error:
+            if error.passing:
+                raise
+            log.warning("cannot check whether a post arrived", error=error.code)
+            return None
 
     async def share(
         self, intent: Intent, channel_id: str, thread_ts: str | None, name: str, text: str
@@ -61,3 +68,7 @@ class Courier:
     async def finish(self, intent: Intent) -> None:
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
+
+
+def _tag(intent: Intent) -> str:
+    return f"{intent.tag}-{intent.parts_sent}"

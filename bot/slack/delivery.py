@@ -45,7 +45,7 @@ class Delivery:
             Purpose.ROUTE: self._cards.route,
         }
         self._paced_until: dict[str, float] = {}  # by lane
-        self._interrupted: set[str] = set()  # lanes whose last post may have gone unrecorded
+        self._interrupted: set[str] = set()  # tags of intents whose post may have gone unrecorded
 
     async def deliver(self, lane: str) -> None:
         """The job: empty one lane, in order. Each sender removes its intent when it is through."""
@@ -53,11 +53,11 @@ class Delivery:
         while intent := await self._store.read.outbox.next(lane):
             if sent and self._store.read.now < self._paced_until.get(lane, 0):
                 await asyncio.sleep(PACE_SECONDS)
-            if lane in self._interrupted:
+            if intent.tag in self._interrupted:
                 intent = replace(intent, attempts=intent.attempts or 1)
-            self._interrupted.add(lane)
+            self._interrupted.add(intent.tag)
             sent += await self._send(intent)
-            self._interrupted.remove(lane)
+            self._interrupted.discard(intent.tag)
 
     async def _send(self, intent: Intent) -> bool:
         try:

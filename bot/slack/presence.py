@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import structlog
 
@@ -94,13 +94,14 @@ class Signs:
         try:
             status_of = self._presence.agent and turn.thread_ts
             await self._announce(self._mark, marked=turn.message_ts, status_of=status_of)
-            await self._mark_while_working(turn.message_ts)
+            is_gone = await self._mark_while_working(turn.message_ts)
             async with self._presence.store.write() as tx:
-                await tx.outbox.clear(retraction_of(self._mark))
+                await (tx.outbox.clear if is_gone else tx.outbox.hurry)(retraction_of(self._mark))
         except Unavailable as error:
             log.warning("a sign of progress was not shown", cause=str(error))
 
-    async def _mark_while_working(self, message_ts: str) -> None:
+    async def _mark_while_working(self, message_ts: str) -> bool:
+        """Whether the mark was taken back at the end."""
         turn = self._turn
         has_status = self._presence.agent and await self._status("processing")
         if not has_status:
@@ -109,9 +110,10 @@ class Signs:
             await self._keep_up()
         finally:
             if has_status:
-                await self._status("suspended" if self.is_waiting else "active")
+                is_gone = await self._status("suspended" if self.is_waiting else "active")
             else:
-                await _tried(self._api.unreact(turn.channel_id, message_ts, EYES))
+                is_gone = await _tried(self._api.unreact(turn.channel_id, message_ts, EYES))
+        return is_gone
 
     async def _keep_up(self) -> None:
         now = asyncio.get_running_loop().time
@@ -120,7 +122,8 @@ class Signs:
         while not self.over.is_set():
             if now() - renewed > RENEW:
                 renewed = now()
-                await self._renew()
+                with suppress(Unavailable):  # the lease outlasts two failures
+                    await self._renew()
             async with self._pumping:
                 if self._may_stream:
                     self._may_stream = await _tried(self._pump())

@@ -10,8 +10,11 @@ from random_kills import killed_at_random
 pytestmark = pytest.mark.sqlite
 
 ATTEMPTS = 3
-# A card shows that it is running only if that lasts, so not every run has every redraw.
-REDRAW = re.compile(r"chat\.update #[2-9]|CardDelivery\.card #[3-9]|Bot\.sweep|Courier\.finish")
+# Not every run has these. A card shows that it is running only if that lasts, and a mention's two
+# events share a transaction if they come together.
+BY_CHANCE = re.compile(
+    r"chat\.update #[2-9]|CardDelivery\.card #[3-9]|Bot\.sweep|Courier\.finish|Events\._commit #2"
+)
 SIGN = re.compile(r"after (commit of Signs|reactions|agents|chat\.(post|delete|append|stop))")
 
 
@@ -40,7 +43,7 @@ async def test_a_turn_survives_a_kill_at_every_point(launcher, name):
         assert any(point.startswith(f"after {effect}") for point in points)
 
     missed = await kill_at_each(launcher, PLOTS[name], points)
-    assert [point for point in missed if not REDRAW.search(point)] == []
+    assert [point for point in missed if not BY_CHANCE.search(point)] == []
 
 
 @pytest.mark.parametrize("name", ["slow", "streamed"])

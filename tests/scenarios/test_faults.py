@@ -18,7 +18,7 @@ from askfirst.bot.demo.slack.server import Fault, Unacknowledged
 from askfirst.bot.slack import delivery
 from askfirst.bot.slack.api import Api
 from askfirst.storage import sqlite
-from askfirst.storage.outbox import Outbox
+from askfirst.storage.outbox import Outbox, Purpose
 from askfirst.storage.sql import Unavailable
 from world import GENERAL, MENTION, until, words
 
@@ -38,7 +38,6 @@ def stuck() -> None:
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("askfirst.bot.demo.slack.server.ACK_SECONDS", 1)
     monkeypatch.setattr(sqlite, "LOCK_SECONDS", 0.1)
 
 
@@ -122,8 +121,44 @@ async def test_an_answer_whose_delivery_could_not_be_recorded_appears_once(world
 
     monkeypatch.setattr(Outbox, "remove", failing_once)
     await world.start()
-    thread = await world.rita.asks("hi", "Once.")
-    assert world.answers(thread) == ["Once."] and failures == []
+    card = await world.rita.proposes(MAIL)
+    async with world.bot.store.write() as tx:  # an older intent, which is due by the second try
+        await tx.outbox.add(GENERAL, Purpose.CARD, 1, after=3_600)
+    world.replies.append("Once.")
+    thread = await says(world.sam)
+    await until(lambda: not failures)
+    await world.later(hours=2)
+    assert world.answers(thread) == ["Once."] and world.cards() == [card]
+
+
+async def test_a_part_of_a_postponed_answer_is_not_posted_again_after_a_restart(world, monkeypatch):
+    post, posted = Api.post, []
+
+    async def hanging_after_two(*arguments):
+        posted.append(ts := await post(*arguments))
+        return await asyncio.sleep(3_600 * (len(posted) == 2), ts)
+
+    monkeypatch.setattr("askfirst.bot.app.SWEEP_SECONDS", 3_600)
+    monkeypatch.setattr(delivery, "PACE_SECONDS", 0)
+    await world.start()
+    world.slack.faults["chat.postMessage"].append(Fault(retry_after=30))
+    thread = await world.rita.asks("go", " ".join(f"w{n}" for n in range(4_000)))
+    monkeypatch.setattr(Api, "post", hanging_after_two)
+    world.offset += 31
+    await says(world.sam)
+    await until(lambda: len(posted) == 2)
+    await world.start()
+    await world.later(minutes=1)
+    assert " ".join(world.answers(thread)).split() == [f"w{n}" for n in range(4_000)]
+
+
+async def test_an_approver_gets_no_copy_of_a_request_that_ended_while_slack_was_down(world):
+    await world.start()
+    world.slack.faults["conversations.open"].extend([Fault("service_unavailable")] * 99)
+    await world.rita.clicks(await world.rita.proposes(MAIL, channel=world.rita.dm), "Deny")
+    world.slack.faults.clear()
+    await world.later(minutes=2)
+    assert world.states == ["cancelled"] and world.admin.inbox == []
 
 
 async def test_an_answer_to_an_archived_channel_is_logged_and_blocks_no_later_one(world):
@@ -188,13 +223,12 @@ async def test_the_model_is_not_asked_again_until_its_reply_can_be_stored(world,
 
 @pytest.mark.sqlite
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits the size of a process's files")
-async def test_a_full_disk_is_told_and_survived(world, impatient, monkeypatch):
+async def test_a_full_disk_is_told_and_survived(world):
     def limit_files(size):
         resource.prlimit(world.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     world.configure()
     await world.run_process()
-    monkeypatch.setattr("askfirst.bot.demo.slack.server.ACK_SECONDS", 3)
     thread = await world.rita.asks("mail Ada", MAIL)
     (card,) = await until(lambda: world.cards(thread))
     await until(lambda: not world.rows("SELECT 1 FROM outbox"))
@@ -254,6 +288,7 @@ async def test_a_second_signal_does_not_wait_for_a_stuck_write(world):
     assert world.process.returncode == -signal.SIGTERM and world.states == ["running"]
 
 
+@pytest.mark.sqlite  # on PostgreSQL, conversations need not start in the order of their messages
 async def test_one_busy_person_fills_only_their_share_and_the_backlog_has_an_end(world):
     await world.start("[limits]\nturns_at_once = 3\nturns_at_once_per_user = 2\nmax_backlog = 2")
     released = slow_model(world)

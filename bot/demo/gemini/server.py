@@ -61,9 +61,11 @@ class LocalGemini:
         reply = await self._reply(request, route["model"] if route else "")
         if isinstance(reply, web.Response):
             return reply
+        is_stream = route and route["verb"] == "streamGenerateContent"
         if "error" in reply:
-            return web.json_response(reply, status=reply["error"]["code"])
-        if route and route["verb"] == "generateContent":
+            kind = "text/event-stream" if is_stream else "application/json"
+            return web.json_response(reply, status=reply["error"]["code"], content_type=kind)
+        if not is_stream:
             return web.json_response(reply)
         stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await stream.prepare(request)

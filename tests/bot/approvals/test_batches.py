@@ -183,3 +183,21 @@ async def test_a_wrong_mapping_or_too_many_rows_makes_no_card(world, prices, cha
     proposal = call("apply_sheet", **APPLY["functionCall"]["args"] | change)
     assert await sends(world, *(f"S{n};1" for n in range(rows)), proposal=proposal) is None
     assert advice in world.result["error"]
+
+
+@pytest.mark.sqlite
+async def test_a_backup_from_the_middle_of_a_batch_runs_none_of_its_rows_again(world, prices):
+    backup = world.folder / "backup.db"
+    prices.hook = lambda sku: (
+        world.command("db", "backup", backup) if sku == "S2" else asyncio.sleep(0)
+    )
+    await world.start(tools=prices.tools)
+    card = await sends(world, "S1;1", "S2;2", "S3;3")
+    await world.admin.clicks(card, "Approve")
+    await world.stop()
+    assert (await world.command("db", "restore", backup))[0] == 0
+    await world.start(tools=prices.tools)
+    assert prices.skus == ["S1", "S2", "S3"] and world.states == ["unknown"]
+    assert world.rows("SELECT state FROM batch_rows") == [("done",), ("unknown",), ("unknown",)]
+    await world.admin.clicks(card, "It happened")
+    assert outcomes(world) == ["done"] * 3

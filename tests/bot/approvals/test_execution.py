@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from askfirst import Context, ToolError, read_tool, write_tool
+from askfirst import Context, Stale, ToolError, read_tool, write_tool
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.actor import controls
 from askfirst.bot.demo.slack.server import Unacknowledged
@@ -94,6 +94,46 @@ async def test_the_buttons_go_before_a_slow_write_ends_and_its_tool_runs_one_at_
     release.set()
     await world.settle()
     assert running == [1, 2] and world.states == ["done", "done"]
+
+
+async def test_held_writes_run_in_the_order_in_which_they_were_proposed(world):
+    ran = []
+
+    @write_tool
+    async def put(number: int) -> None:
+        """Store a number."""
+        ran.append(number)
+
+    await world.start(tools=[put])
+    await world.admin.runs("pause")
+    await world.rita.proposes(call("put", number=1), call("put", number=2))
+    await world.rita.proposes(call("put", number=3))
+    for card in world.cards():
+        await world.admin.clicks(card, "Approve")
+    await world.admin.runs("resume")
+    assert ran == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("error", "state"), [(Unavailable, "pending"), (KeyError, "unknown")])
+async def test_a_failure_between_a_write_and_its_record_does_not_block_its_tool(
+    world, error, state
+):
+    async def failing_once(*arguments, **keywords):
+        del world.bot.screen.again
+        raise error
+
+    @write_tool
+    async def put(number: int) -> None:
+        """Store a number."""
+        if number == 1:
+            world.bot.screen.again = failing_once
+            raise Stale("It has changed.")
+
+    await world.start(tools=[put])
+    for card in [await world.rita.proposes(call("put", number=number)) for number in (1, 2)]:
+        await world.admin.clicks(card, "Approve")
+    await world.later(minutes=1)
+    assert world.states == [state, "done"]
 
 
 async def test_the_tool_gets_its_context(world):

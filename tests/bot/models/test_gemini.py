@@ -9,7 +9,7 @@ from askfirst import read_tool
 from askfirst.bot.agent import notices
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.models.gemini import open_gemini
-from askfirst.bot.models.protocol import Choice, Replied, Request, Said, Trouble
+from askfirst.bot.models.protocol import Choice, ModelError, Replied, Request, Said, Trouble
 from askfirst.bot.models.settings import ModelSettings
 from world import results_in
 
@@ -100,6 +100,24 @@ async def test_a_model_that_hangs_is_given_up_on(world):
     world.gemini.script = lambda request: asyncio.sleep(60)
     thread = await world.rita.asks("go")
     assert "can't reach the model" in world.answers(thread)[0] and len(world.pauses) == 1
+
+
+@pytest.mark.parametrize("on_text", [None, print], ids=["whole", "streamed"])
+async def test_errors_are_read_alike_whether_or_not_the_reply_is_streamed(world, on_text):
+    async def failure(reply):
+        world.replies.append(reply)
+        with pytest.raises(ModelError) as caught:
+            await model.reply(Request("Be brief.", [Said("hi")], [], Choice(), on_text))
+        return caught.value.trouble, caught.value.retry_after
+
+    daily = error(429, "Quota", "RESOURCE_EXHAUSTED", {"violations": [{"quotaId": "PerDay"}]})
+    brief = error(429, "Quota", "RESOURCE_EXHAUSTED", {"retryDelay": "34s"})
+    async with open_gemini(ModelSettings(base_url=world.gemini.url), world.gemini.api_key) as model:
+        assert await failure(daily) == (Trouble.OUT_OF_QUOTA, None)
+        assert await failure(brief) == (Trouble.UNAVAILABLE, 34)
+        for status in (200, 502):
+            page = web.Response(status=status, body=b"Acc\xe8s refus\xe9", content_type="text/html")
+            assert await failure(page) == (Trouble.UNAVAILABLE, None)
 
 
 async def test_a_redirect_is_not_followed_with_the_key(world):

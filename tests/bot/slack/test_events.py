@@ -153,7 +153,8 @@ async def test_a_client_that_cannot_reconnect_is_rebuilt(world, monkeypatch):
             # The SDK keeps retrying an address that has been used up.
             monkeypatch.setattr(world.slack, "_tickets", Forgetful())
             with capture_logs() as logged:
-                await world.slack.sockets[0].close()
+                for connected in list(world.slack.sockets):
+                    await connected.close()
                 await until(lambda: any("starting afresh" in entry["event"] for entry in logged))
             monkeypatch.undo()
             assert await until(lambda: world.slack.sockets)

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -11,6 +12,7 @@ from askfirst import read_tool
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack import presence, streaming
+from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.text import BREAK, for_stream, split
 from world import GENERAL, MENTION, results_in, until, words
@@ -137,10 +139,63 @@ async def test_a_sign_that_a_crash_left_behind_is_cleared_away(world):
     await world.run_process()
     world.replies.append(call("slow"))
     root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
-    await until(lambda: world.rows("SELECT 1 FROM outbox WHERE purpose = 'retract'"))
+    await until(lambda: "Using" in words(world.thread(root)))
     await world.start()
     await world.later(seconds=30)
-    assert "Using" not in words(world.thread(root))
+    assert "Using" not in words(world.thread(root)) and not root["reactions"]
+
+
+async def test_a_status_that_slack_failed_to_clear_is_cleared_later(world):
+    await start_agent(world)
+    root, released = await streaming_answer(world, "All of this is ", text("the answer."))
+    world.slack.faults["agents.sessions.setStatus"].append(Fault("service_unavailable"))
+    released.set()
+    await world.settle()
+    assert root["status"] == "active"
+
+
+async def test_the_status_is_cleared_when_the_model_fails(world):
+    async def failing(request):
+        await until(lambda: any(m.get("status") for m in world.workspace.messages))
+        return error(400, "No.")
+
+    await start_agent(world)
+    world.gemini.script = failing
+    assert (await world.rita.asks("go"))["status"] == "active"
+
+
+@pytest.mark.parametrize("trouble", ["closed by Slack", "too old", "too long"])
+async def test_an_answer_is_whole_whatever_becomes_of_its_stream(world, monkeypatch, trouble):
+    rest = " ".join(f"w{n}" for n in range(6_000 if trouble == "too long" else 20))
+    await start_agent(world)
+    root, released = await streaming_answer(world, "It starts ", text(rest))
+    if trouble == "closed by Slack":
+        for method in ("chat.appendStream", "chat.stopStream"):
+            world.slack.faults[method].extend([Fault("message_not_in_streaming_state")] * 5)
+    if trouble == "too old":
+        monkeypatch.setattr(streaming, "time", SimpleNamespace(monotonic=lambda: float("inf")))
+    released.set()
+    await world.settle()
+    assert " ".join(world.answers(root)).split() == f"It starts {rest}".split()
+
+
+async def test_an_answer_does_not_replace_a_stream_that_is_being_deleted(world, monkeypatch):
+    delete, held = Api.delete, []
+
+    async def slow_delete(*arguments):
+        held.append(arguments)
+        await until(lambda: "the answer" in words(world.posted()))
+        await delete(*arguments)
+
+    monkeypatch.setattr(Api, "delete", slow_delete)
+    monkeypatch.setattr(presence, "RENEW", 3_600)
+    await start_agent(world)
+    root, released = await streaming_answer(world, "All of this is ", text("the answer."))
+    world.offset += presence.LEASE + 1
+    await until(lambda: held)
+    released.set()
+    await world.settle()
+    assert world.answers(root) == ["All of this is the answer."]
 
 
 async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, monkeypatch):

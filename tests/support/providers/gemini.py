@@ -55,7 +55,7 @@ class ScriptedGemini(LocalGemini):
     def _next(self, request):
         step = self.steps.popleft() if self.steps else Step("Noted.")
         if step == "not json":
-            return web.Response(text="<html>Sign in</html>")
+            return web.Response(body=b"<html>Acc\xe8s</html>", content_type="text/html")
         if isinstance(step, str):
             return FAILURES[step]
         calls = [{"functionCall": {"name": name, "args": given}} for name, given in step.calls]

@@ -82,7 +82,7 @@ class StandIn:
             return self.failure(400, "invalid_request_error", str(refusal))
         step = self.steps.popleft() if self.steps else Step("Noted.")
         if step == "not json":
-            return web.Response(text="<html>Sign in</html>", content_type="text/html")
+            return web.Response(body=b"<html>Acc\xe8s</html>", content_type="text/html")
         if isinstance(step, str):
             response = self.failure(*self.FAILURES[step])
             response.headers.update({"Retry-After": "7"} if step == "limited" else {})

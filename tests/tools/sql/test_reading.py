@@ -130,10 +130,11 @@ def test_the_database_itself_refuses_a_write_in_a_read(crm, tmp_path, monkeypatc
 async def test_rows_bytes_and_time_are_capped(world, crm):
     digits = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(30))
     huge = f"WITH d AS ({digits}) SELECT {{}} FROM d a, d b, d c, d e, d f, d g, d h"
-    await world.start(crm.settings("max_rows = 70\nmax_bytes = 1000\ntimeout = 0.5"))
+    await world.start(crm.settings("max_rows = 70\nmax_bytes = 1000"))
     assert len((await ask(world, huge.format("a.n")))["items"]) == 70
     cut = await ask(world, huge.format(f"'{'x' * 99}'"))
     assert len(cut["items"]) == 10 and "has more" in cut["truncated"]
+    await world.start(crm.settings("timeout = 0.5"))
     with pytest.raises(ToolError, match=r"more than 0.5 seconds|timeout|max_statement_time"):
         await ask(world, huge.format("SUM(a.n + b.n + c.n + e.n + f.n + g.n + h.n)"))
 
