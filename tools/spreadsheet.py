@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -19,6 +20,8 @@ def cell(value: Any) -> str:
     """An apostrophe goes before whatever a spreadsheet would take for a formula."""
     if value is None:
         return ""
+    if type(value) in (int, float) and abs(value) < math.inf:  # far quicker than through JSON
+        return repr(value)
     text = value if isinstance(value, str) else compact(value)
     text = _AFTER_SEMICOLON.sub(";'", text) if ";" in text else text
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

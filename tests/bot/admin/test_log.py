@@ -113,6 +113,11 @@ def test_no_cell_is_a_formula_and_nothing_is_lost(row):
         assert not re.search(r"(^\s*|;)[=+@-]", cell) or re.fullmatch(r"-1+", cell)
 
 
+def test_a_number_in_a_cell_is_written_as_in_json():
+    row = [7, -7, 10**400, -2.5, 1e-07, -1e22, True, float("nan"), float("-inf")]
+    assert spreadsheet.lines([row]) == f"7,-7,{10**400},-2.5,1e-07,-1e+22,true,NaN,'-Infinity\r\n"
+
+
 async def test_sensitive_fields_and_private_requests_are_masked_in_every_view(world):
     @write_tool(sensitive=["iban"])
     def pay(iban: str, note: str) -> str:
