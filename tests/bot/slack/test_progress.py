@@ -12,7 +12,7 @@ from askfirst import read_tool
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack import presence, streaming
-from askfirst.bot.slack.api import Api
+from askfirst.bot.slack.api import Api, open_api
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.text import BREAK, for_stream, split
 from world import GENERAL, MENTION, results_in, until, words
@@ -102,6 +102,21 @@ async def test_a_stream_that_slack_refuses_or_ends_loses_nothing(world, method):
     released.set()
     await world.settle()
     assert world.answers(root) == ["Every word of this is needed by the reader."]
+
+
+async def test_a_stream_near_slacks_time_limit_gets_no_more_words(world, monkeypatch):
+    await start_agent(world)
+    root, _ = await streaming_answer(world, "Shown so far ")
+    (message,) = world.thread(root)
+    async with open_api(world.slack.api_url, world.slack.bot_token) as api:
+        clock = SimpleNamespace(monotonic=lambda: 0)
+        monkeypatch.setattr(streaming, "time", clock)
+        stream = streaming.Stream(api, GENERAL, message["ts"])
+        clock.monotonic = lambda: 239
+        await stream.catch_up("early ")
+        clock.monotonic = lambda: 241
+        await stream.catch_up("early late ")
+    assert words(message) == "Shown so far early "
 
 
 async def test_slacks_stop_button_ends_the_turn(world):
