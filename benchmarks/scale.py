@@ -10,7 +10,8 @@ from turns import peak_mb
 
 PENDING = 10_000
 LOGGED = 1_000_000
-TURNS = 20_000
+TURNS = 40_000
+STRIDE = 2_000
 IDLE_SECONDS = 60  # long enough for the chores to come round
 TURN_TABLES = (
     *("conversations", "turns", "steps", "usage"),
@@ -85,9 +86,9 @@ async def logged():
 async def memory():
     async with entered("askfirst") as contender:
         resident = []
-        for _ in range(10):
-            await repeat(contender.read_turn, TURNS // 10 * 4 // 5, 50)
-            await repeat(contender.approval_turn, TURNS // 10 // 5, 50)
+        for _ in range(TURNS // STRIDE):
+            await repeat(contender.read_turn, STRIDE * 4 // 5, 50)
+            await repeat(contender.approval_turn, STRIDE // 5, 50)
             resident.append(f"{contender.resident_mb:.1f}")
-        yield f"Resident MB after each {TURNS // 10:,} turns", ", ".join(resident)
+        yield f"Resident MB after each {STRIDE:,} turns", ", ".join(resident)
         yield "Peak resident memory", f"{peak_mb(contender.world.process):.0f} MB"
