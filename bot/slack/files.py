@@ -35,6 +35,9 @@ class Files:
             "files.completeUploadExternal", files=files, channel_id=channel_id, thread_ts=thread_ts
         )
 
+    async def delete(self, file_id: str) -> None:
+        await self._api.call("files.delete", file=file_id)
+
     async def info(self, file_id: str) -> Json:
         return dict((await self._api.call("files.info", file=file_id))["file"])
 

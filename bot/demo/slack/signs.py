@@ -25,7 +25,11 @@ class Signs:
         return {}
 
     def delete(self, arguments: Json) -> Json:
-        if (message := self._message(arguments))["user"] != BOT_USER_ID:
+        if arguments["channel"] not in self._workspace.channels:
+            raise Refusal("channel_not_found")
+        if "only_for" in (message := self._message(arguments)):
+            raise Refusal("message_not_found")
+        if message["user"] != BOT_USER_ID:
             raise Refusal("cant_delete_message")
         self._workspace.messages.remove(message)
         return {}

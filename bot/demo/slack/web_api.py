@@ -49,6 +49,7 @@ class WebApi:
             "conversations.open": ("im:write", self._open),
             "conversations.replies": ("{}:history", self._replies),
             "files.completeUploadExternal": ("files:write", self._share),
+            "files.delete": ("files:write", self._delete_file),
             "files.getUploadURLExternal": ("files:write", self._upload_slot),
             "usergroups.users.list": ("usergroups:read", self._group),
             "users.info": ("users:read", self._user),
@@ -160,13 +161,27 @@ class WebApi:
     def _upload_slot(self, arguments: Json) -> Json:
         if not int(arguments["length"]):
             raise Refusal("invalid_arguments")
-        file = self._workspace.add_file(arguments["filename"], b"")
+        file = self._workspace.add_file(arguments["filename"], b"", BOT_USER_ID)
         return {"file_id": file.id, "upload_url": f"{self.url}upload/{file.id}"}
 
     def _file(self, arguments: Json) -> Json:
         if arguments["file"] not in self._workspace.files:
             raise Refusal("file_not_found")
         return {"file": self._workspace.files[arguments["file"]].info(self.url)}
+
+    def _delete_file(self, arguments: Json) -> Json:
+        if (file := self._workspace.files.get(arguments["file"])) is None:
+            raise Refusal("file_not_found")
+        if file.owner_id != BOT_USER_ID:
+            raise Refusal("cant_delete_file")
+        del self._workspace.files[file.id]
+        # The message that shared it stays, with a tombstone in the file's place.
+        for message in self._workspace.messages:
+            for index, shared in enumerate(message.get("files", ())):
+                if shared["id"] == file.id:
+                    message["files"][index] = {"id": file.id, "mode": "tombstone"}
+        self._workspace.touch()
+        return {}
 
     def _share(self, arguments: Json) -> Json:
         files = [self._workspace.files.get(one["id"]) for one in json.loads(arguments["files"])]
@@ -175,7 +190,7 @@ class WebApi:
             raise Refusal("file_not_found")
         infos = [file.info(self.url) for file in shared]
         where = arguments | {"channel": arguments["channel_id"], "text": " "}
-        self._post(where, files=infos)
+        self._post(where, files=list(infos))
         for file in shared:
             file.is_shared = True
         return {"files": infos}

@@ -49,6 +49,7 @@ class File:
     id: str
     name: str
     data: bytes
+    owner_id: str = ""
     is_shared: bool = False
 
     def info(self, host: str) -> Json:
@@ -78,8 +79,8 @@ class Workspace:
             else:
                 self.channels[thing.id] = thing
 
-    def add_file(self, name: str, data: bytes) -> File:
-        file = File(f"F{secrets.token_hex(8).upper()}", name, data)
+    def add_file(self, name: str, data: bytes, owner_id: str = "") -> File:
+        file = File(f"F{secrets.token_hex(8).upper()}", name, data, owner_id)
         self.files[file.id] = file
         return file
 
