@@ -9,6 +9,7 @@ from askfirst.storage.call_finding import CallFinding
 from askfirst.storage.decoding import call_in
 from askfirst.storage.masking import SAID, SENSITIVE, mask_of
 from askfirst.storage.records import Call, CallState, Json, Origin, Revision
+from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.sql import Moved, Row, Sql, assignments, pack, storable
 
 _UNMOVED = "id = ? AND state = ? AND revision = ?"
@@ -121,6 +122,9 @@ class Calls(CallFinding):
 
     def record(self, call: Call, event: str, actor: str | None, **content: Any) -> None:
         """Audit something that happened to a call."""
+        content["revision"] = call.latest.number if call.latest else None
+        if sheet_mask := sheet_mask_of(call):
+            content = sheet_mask.entry(content)
         if call.sensitive:
             mask = mask_of(call, beside=content)
             content |= {key: mask(content[key]) for key in content.keys() & SAID}
@@ -133,7 +137,6 @@ class Calls(CallFinding):
             call_id=call.id,
             tool=call.tool,
             state=call.state,
-            revision=call.latest.number if call.latest else None,
             **content,
         )
 

@@ -1,4 +1,4 @@
-"""Reading the audit log, and checking its chain. What is private comes out masked."""
+"""Reading the audit log, and checking its chain. What must not be seen comes out masked."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from askfirst.storage.audit import COLUMNS, ERASED, digest_of, link
 from askfirst.storage.masking import without_private
 from askfirst.storage.records import Json
+from askfirst.storage.sheet_masking import SHEET_TOOL, SheetMask
 from askfirst.storage.sql import Row, Table, marks, unpack
 
 BATCH = 2_000
 _LISTED = ", ".join(f"a.{name}" for name in COLUMNS)
 _SELECT = (
-    f"SELECT {_LISTED}, salt, content, COALESCE(c.is_private, v.is_private) FROM audit a "
+    f"SELECT {_LISTED}, salt, content, COALESCE(c.is_private, v.is_private), c.sensitive, "
+    f"CASE WHEN c.is_batch OR c.tool = '{SHEET_TOOL}' THEN c.proposed END FROM audit a "
     "LEFT JOIN audit_content USING (seq) LEFT JOIN calls c ON c.id = a.call_id "
     "LEFT JOIN conversations v ON v.id = a.conversation_id"
 )
@@ -159,8 +161,16 @@ def _fault(row: Row, seq: int, previous: str, neighbours: Sequence[Row]) -> str:
 
 
 def _entry(row: Row) -> Entry:
-    *columns, salt, text, is_private = row
-    content = unpack(text)
-    if is_private and content:  # with the salt, what is masked could be guessed
-        salt, content = None, without_private(content)
+    *columns, salt, text, is_private, sensitive, sheet = row
+    content = stored = unpack(text)
+    if content and sheet:
+        content = _sheet_mask(row["tool"], sheet, sensitive).entry(content)
+    if content and is_private:
+        content = without_private(content)
+    if is_private or content != stored:
+        salt = None  # with it, what is masked could be guessed
     return Entry(*columns, salt, content)  # type: ignore[call-arg]
+
+
+def _sheet_mask(tool: str, proposed: str, sensitive: str) -> SheetMask:
+    return SheetMask.of(tool, unpack(proposed), unpack(sensitive))

@@ -1,6 +1,7 @@
 """Keeping sensitive fields, and private requests, out of what admins and auditors see. Pure."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,8 @@ from askfirst.storage.records import Call, Json
 
 SENSITIVE, PRIVATE = "(sensitive)", "(private)"
 MIN_LENGTH = 4  # a shorter value is masked in its own field, but not looked for in other text
+MAX_DEPTH = 100  # whatever is nested deeper is masked whole
+_KEY = re.compile(r'"([^"\\]{1,200})\\*"\s*:')  # of a JSON object, perhaps with its quotes escaped
 # The parts of an entry that hold what people and tools said.
 SAID = ("arguments", "preview", "result", "output", "note", "notice", "text", "words", "why")
 
@@ -18,32 +21,47 @@ class Mask:
 
     def __init__(self, names: Collection[str], *sources: Any) -> None:
         self._names = {name.lower() for name in names}
-        found = {text for source in sources for text in self._values(source)} if names else ()
+        found = {text for source in sources for text in self._values(source, 0)} if names else ()
         self.values = sorted((t for t in found if len(t) >= MIN_LENGTH), key=len, reverse=True)
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: Any, depth: int = 0) -> Any:
         if not self._names:
             return value
+        if depth > MAX_DEPTH:
+            return SENSITIVE
         if isinstance(value, dict):
-            return {k: SENSITIVE if k.lower() in self._names else self(v) for k, v in value.items()}
+            return {
+                key: SENSITIVE if key.lower() in self._names else self(item, depth + 1)
+                for key, item in value.items()
+            }
         if isinstance(value, list | tuple):
-            return [self(item) for item in value]
-        if isinstance(value, str):
-            if (inner := _parsed(value)) and (masked := self(inner)) != inner:
-                return json.dumps(masked, ensure_ascii=False)
-            for text in self.values:
-                value = value.replace(text, SENSITIVE)
-        return value
+            return [self(item, depth + 1) for item in value]
+        return self._text(value, depth) if isinstance(value, str) else value
 
-    def _values(self, value: Any, *, is_inside: bool = False) -> Iterator[str]:
+    def _text(self, text: str, depth: int) -> str:
+        if (inner := _parsed(text)) is None:
+            # JSON that was cut short, or is quoted in a sentence, has no end that can be found.
+            fields = (key for key in _KEY.finditer(text) if key[1].lower() in self._names)
+            if field := next(fields, None):
+                text = text[: field.end()] + SENSITIVE
+        elif (masked := self(inner, depth + 1)) != inner:
+            return json.dumps(masked, ensure_ascii=False)
+        for value in self.values:
+            text = text.replace(value, SENSITIVE)
+        return text
+
+    def _values(self, value: Any, depth: int, *, is_inside: bool = False) -> Iterator[str]:
+        if depth > MAX_DEPTH:
+            return
         if isinstance(value, dict):
             for key, item in value.items():
-                yield from self._values(item, is_inside=is_inside or key.lower() in self._names)
+                is_named = key.lower() in self._names
+                yield from self._values(item, depth + 1, is_inside=is_inside or is_named)
         elif isinstance(value, list):
             for item in value:
-                yield from self._values(item, is_inside=is_inside)
+                yield from self._values(item, depth + 1, is_inside=is_inside)
         elif not is_inside and (inner := _parsed(value)):
-            yield from self._values(inner)
+            yield from self._values(inner, depth + 1)
         elif is_inside and not isinstance(value, bool | None):
             yield value if isinstance(value, str) else json.dumps(value)
 

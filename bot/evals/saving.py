@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from askfirst.bot.evals.cases import Case, CaseError, Exchange, Expected, Forbidden
 from askfirst.storage.masking import SENSITIVE, Mask, mask_of
 from askfirst.storage.records import Call, CallState, Json, Turn
+from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Records
 from askfirst.tools.registry import RESERVED
 
@@ -33,6 +34,11 @@ async def case_of(read: Records, conversation_id: int) -> Case:
     answers = {
         step.turn_id: step.text for step in await read.steps.of_turns([t.id for t in spoken])
     }
+    if any(sheet.has_sensitive_column for sheet in map(sheet_mask_of, calls) if sheet):
+        raise CaseError(
+            "That conversation has a sheet with a sensitive column, which its messages may quote, "
+            "so it cannot be copied into a file."
+        )
     mask = mask_of(*calls)
     name = re.search(r'From "(.*?)" \(', spoken[0].heading)
     return Case(
@@ -57,6 +63,8 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
     for call in calls:
         # An invalid call is the very mistake that the case is to catch.
         if call.state is CallState.INVALID or call.tool in RESERVED or call.is_erased:
+            continue
+        if call.is_batch:  # a case holds no files, so the model could not propose it
             continue
         was_edited = call.latest is not None and call.latest.edited_by is not None
         arguments: Json = mask(call.revision.arguments if was_edited else call.proposed)

@@ -30,6 +30,7 @@ from askfirst.storage.audit import Keep
 from askfirst.storage.log import Filter
 from askfirst.storage.masking import PRIVATE, mask_of
 from askfirst.storage.records import Call, CallState, Json
+from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Store
 from askfirst.tools import spreadsheet
 from askfirst.tools.registry import suggestion
@@ -218,7 +219,10 @@ def _key_of(word: str) -> str:
 def _arguments(call: Call) -> str:
     if call.is_private or call.is_erased:
         return "(erased)" if call.is_erased else PRIVATE
-    return compact(mask_of(call)(call.latest.arguments if call.latest else call.proposed))
+    shown = {"arguments": call.latest.arguments if call.latest else call.proposed}
+    if sheet_mask := sheet_mask_of(call):
+        shown = sheet_mask.entry(shown)
+    return compact(mask_of(call)(shown["arguments"]))
 
 
 def _utc(at: float) -> str:

@@ -1,0 +1,75 @@
+"""Masking what a sheet adds to the log. Pure.
+
+A rejected row's values cannot be found by name: its cells may be in the wrong columns, and the
+reason quotes them in its own way. So in a sheet with a sensitive column, all such text is masked.
+This is done when an entry is written, and again when it is read, since earlier versions stored it.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from askfirst.storage.masking import SENSITIVE, Mask
+from askfirst.storage.records import Call, Json
+
+SHEET_TOOL = "apply_sheet"  # the tool of a sheet that was turned away before it had a card
+_MASKED_BY_NAME = ("row", "arguments", "change")  # the parts of a sample row
+
+
+@dataclass(frozen=True)
+class SheetMask:
+    has_sensitive_column: bool
+    has_tool: bool  # if not, nobody knows which of its fixed values the tool calls sensitive
+
+    @classmethod
+    def of(cls, tool: str, proposed: Any, names: Collection[str]) -> "SheetMask":
+        """`proposed` maps the tool's parameters to the sheet's columns, or to fixed values."""
+        columns = proposed.get("columns") if isinstance(proposed, dict) else None
+        headings = columns.values() if isinstance(columns, dict) else ()
+        mapping = [proposed, {str(heading).strip(): None for heading in headings}]
+        return cls(Mask(names)(mapping) != mapping, tool != SHEET_TOOL)
+
+    def entry(self, content: Json) -> Json:
+        """Masking twice gives the same result, so an entry that was stored masked is unchanged."""
+        masked = dict(content)
+        arguments = content.get("arguments")
+        if not self.has_tool and isinstance(arguments, dict) and arguments.get("fixed"):
+            masked["arguments"] = arguments | {"fixed": all_masked(arguments["fixed"])}
+        if not self.has_sensitive_column:
+            return masked
+        was_turned_away = content.get("revision") is None and not content.get("link")
+        is_late_result = "row" in content and "arguments" not in content
+        if content.get("note") and (was_turned_away or is_late_result):
+            masked["note"] = SENSITIVE
+        if content.get("words"):
+            masked["words"] = SENSITIVE
+        if "row" not in content and isinstance(preview := content.get("preview"), dict):
+            masked["preview"] = {
+                key: list(map(_sample, value)) if key == "samples" else _text_masked(value)
+                for key, value in preview.items()
+            }
+        return masked
+
+
+def sheet_mask_of(call: Call) -> SheetMask | None:
+    """None unless the call is a sheet."""
+    if call.is_batch or call.tool == SHEET_TOOL:
+        return SheetMask.of(call.tool, call.proposed, call.sensitive)
+    return None
+
+
+def all_masked(values: Any) -> Any:
+    return dict.fromkeys(values, SENSITIVE) if isinstance(values, dict) else SENSITIVE
+
+
+def _sample(row: Json) -> Json:
+    return {key: v if key in _MASKED_BY_NAME else _text_masked(v) for key, v in row.items()}
+
+
+def _text_masked(value: Any) -> Any:
+    """Row numbers and counts stay."""
+    if isinstance(value, dict):
+        return {key: _text_masked(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_text_masked(item) for item in value]
+    return SENSITIVE if value and isinstance(value, str) else value
