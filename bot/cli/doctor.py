@@ -98,6 +98,8 @@ async def _sources(chart: Chart, config: Config) -> Registry | None:
             chart.passed(f"Source {name}", ", ".join(names[:20]) + more or "no tools")
             for why in tools.skipped[name]:
                 chart.say("note", f"Source {name}", f"skipped {why}")
+            for warning in await source.warnings():
+                chart.say("warn", f"Source {name}", warning)
     if problems:
         return None
     for problem in config.tool_problems(tools):

@@ -37,6 +37,10 @@ class Source(Section):
     async def check(self) -> None:
         """Try whatever `serve` does not, changing nothing. Raises DefinitionError."""
 
+    async def warnings(self) -> list[str]:
+        """What works but is unwise, for `askfirst doctor`. Asked once `check` has passed."""
+        return []
+
     def secrets(self) -> Iterator[str]:
         return (value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
 
