@@ -5,6 +5,7 @@ import base64
 import hmac
 import inspect
 import json
+import random
 import re
 import secrets
 from collections import deque
@@ -43,7 +44,9 @@ class LocalGemini:
     def __init__(self, script: Script) -> None:
         self.script = script
         self.api_key = f"local-{secrets.token_hex(12)}"
-        self.signing_key = secrets.token_bytes(16)  # change it to void every signature
+        # Seeded, since a random signature now and then holds a word that a test looks for.
+        self._random = random.Random(0)
+        self.signing_key = self._random.randbytes(16)  # change it to void every signature
         self.url = ""
         self.hold: asyncio.Event | None = None  # a stream waits for it after its first chunk
         self.requests: deque[Json] = deque(maxlen=200)  # with `path` added
@@ -104,10 +107,10 @@ class LocalGemini:
         parts = json.loads(json.dumps(parts))
         calls = [part for part in parts if "functionCall" in part]
         for part in calls:
-            part["functionCall"].setdefault("id", secrets.token_hex(4))
+            part["functionCall"].setdefault("id", self._random.randbytes(4).hex())
         # Of parallel calls only the first is signed; without calls, the last part is.
         for part in calls[:1] or parts[-1:]:
-            signature = self._signature(model, secrets.token_bytes(8))
+            signature = self._signature(model, self._random.randbytes(8))
             part["thoughtSignature"] = base64.b64encode(signature).decode()
         read, written = len(json.dumps(request)) // 4, len(json.dumps(parts)) // 4
         usage = {"promptTokenCount": read, "candidatesTokenCount": written}

@@ -2,7 +2,6 @@
 
 import json
 import re
-import secrets
 from typing import ClassVar
 
 from aiohttp import web
@@ -83,15 +82,15 @@ class LocalAnthropic(StandIn):
         )
 
     def reply(self, body, step: Step):
-        thought = f"Let me see. {secrets.token_hex(8)}"
+        thought = self.new_id("Let me see")
         signature = self._signature(body, len(body["messages"]), thought)
         calls = [
-            {"type": "tool_use", "id": f"toolu_{secrets.token_hex(8)}", "name": name, "input": {}}
+            {"type": "tool_use", "id": self.new_id("toolu"), "name": name, "input": {}}
             for name, _ in step.calls
         ]
         whole = "tool_use" if calls else "end_turn"
         reply = {
-            "id": f"msg_{secrets.token_hex(8)}",
+            "id": self.new_id("msg"),
             "type": "message",
             "role": "assistant",
             "model": body["model"],

@@ -1,7 +1,6 @@
 """OpenAI's Responses API, without stored state."""
 
 import json
-import secrets
 from typing import ClassVar
 
 from aiohttp import web
@@ -71,21 +70,22 @@ class LocalOpenAI(StandIn):
         )
 
     def reply(self, body, step: Step):
-        thought = {"type": "reasoning", "id": _id("rs"), "summary": []}
+        thought = {"type": "reasoning", "id": self.new_id("rs"), "summary": []}
         if "reasoning.encrypted_content" in body.get("include", ()):
             thought["encrypted_content"] = self.sign(body["model"], thought["id"]).hexdigest()
         content = [{"type": "output_text", "text": step.text, "annotations": []}] * bool(step.text)
         if step.ending == "refused":
             content = [{"type": "refusal", "refusal": "I cannot help with that."}]
-        message = {"type": "message", "id": _id("msg"), "role": "assistant", "status": "completed"}
+        message = {"type": "message", "role": "assistant", "status": "completed"}
+        message["id"] = self.new_id("msg")
         calls = [
-            {"type": "function_call", "id": _id("fc"), "call_id": _id("call"), "name": name}
-            | {"arguments": as_text(arguments)}
+            {"type": "function_call", "id": self.new_id("fc"), "call_id": self.new_id("call")}
+            | {"name": name, "arguments": as_text(arguments)}
             for name, arguments in step.calls
         ]
         is_cut = step.ending == "cut"
         reply = {
-            "id": _id("resp"),
+            "id": self.new_id("resp"),
             "object": "response",
             "created_at": 0,
             "model": body["model"],
@@ -114,7 +114,3 @@ class LocalOpenAI(StandIn):
         for index, item in enumerate(reply["output"]):
             yield {"type": "response.output_item.done", "item": item, "output_index": index}
         yield {"type": f"response.{reply['status']}", "response": reply}
-
-
-def _id(prefix):
-    return f"{prefix}_{secrets.token_hex(8)}"

@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import random
 import re
 import secrets
 from collections import deque
@@ -51,10 +52,14 @@ class StandIn:
         self.api_key = f"local-{secrets.token_hex(12)}"
         self.steps = deque()  # each a Step, or the name of one of FAILURES
         self.requests, self.refusals = [], []
+        self._random = random.Random(0)
         self.void_reasoning()
 
     def void_reasoning(self):
-        self._signing_key = secrets.token_bytes(16)
+        self._signing_key = self._random.randbytes(16)
+
+    def new_id(self, prefix):
+        return f"{prefix}_{self._random.randbytes(8).hex()}"
 
     def sign(self, *signed):
         return hmac.new(self._signing_key, json.dumps(signed, sort_keys=True).encode(), "sha256")
