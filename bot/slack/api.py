@@ -31,11 +31,14 @@ _PASSING = BAD_TOKEN | {
 
 
 class SlackError(Exception):
-    def __init__(self, code: str, *, passing: bool, retry_after: float | None = None) -> None:
+    def __init__(
+        self, code: str, *, passing: bool, retry_after: float | None = None, detail: str = ""
+    ) -> None:
         super().__init__(code)
         self.code = code
         self.passing = passing  # worth trying again; the request may or may not have arrived
         self.retry_after = retry_after
+        self.detail = detail  # Slack's explanation, which may quote what was sent
 
 
 @dataclass(frozen=True)
@@ -242,4 +245,11 @@ def _translated(response: Any) -> SlackError:
         code or f"HTTP {status}",
         passing=code is None or code in _PASSING or status == 429 or status >= 500,
         retry_after=float(after) if after.isdigit() else None,
+        detail=_detail(data) if code and isinstance(data, dict) else "",
     )
+
+
+def _detail(data: Json) -> str:
+    said = (data.get("response_metadata") or {}).get("messages") or data.get("errors") or []
+    needed = [f"needs the scope {data['needed']}"] if data.get("needed") else []
+    return "; ".join(map(str, [*said, *needed]))
