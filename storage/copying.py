@@ -1,54 +1,62 @@
 """Copying a whole database, of either kind, into an empty one."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
-from askfirst.storage.migrations import table_names
-from askfirst.storage.sql import StorageError, marks
+from askfirst.storage.migrations import primary_keys
+from askfirst.storage.sql import Row, StorageError, marks
 from askfirst.storage.tables import Records
 
 BATCH = 500
-_PAGED_BY = {
-    "audit": "seq",
-    "audit_content": "seq",
-    "revisions": "call_id",
-    "batch_rows": "call_id",
-    "feedback": "turn_id",
-}
-_SMALL = ("switches", "marks", "spending")
+FILES_AT_ONCE = 10
 
 
 async def copy(source: Records, target: Records, progress: Callable[[int], None]) -> int:
     """`target` is a transaction. Gives the number of rows."""
     if await target.rows("SELECT 1 FROM audit LIMIT 1"):
         raise StorageError("The database to copy into is in use already. Give it an empty one.")
+    keys = primary_keys()
+    for table in reversed(keys):  # rows that a migration put there are in the source too
+        if table != "audit":
+            target.later(f'DELETE FROM "{table}"')
     is_postgres = source.dialect == "postgres"
     await source.rows("BEGIN ISOLATION LEVEL REPEATABLE READ" if is_postgres else "BEGIN")
     count = 0
-    for table in table_names():
+    for table, key in keys.items():
         columns = await _columns(target, table)
-        key = _PAGED_BY.get(table, "id")
-        select = f"SELECT {', '.join(columns)} FROM {table}"
-        # By spans of the key, since several rows can share one.
-        last = (
-            1 if table in _SMALL else (await source.rows(f"SELECT MAX({key}) FROM {table}"))[0][0]
-        )
-        span = 10 if table in ("material", "batch_rows") else BATCH
-        where = "" if table in _SMALL else f" WHERE {key} > ? AND {key} <= ? ORDER BY {key}"
-        for after in range(0, last or 0, span):
-            for row in await source.rows(select + where, *((after, after + span) if where else ())):
+        names = ", ".join(f'"{name}"' for name in columns)
+        async for rows in _pages(source, table, names, key):
+            for row in rows:
                 pairs = zip(row, columns.values(), strict=True)
-                values = [bool(value) if is_flag else value for value, is_flag in pairs]
-                target.later(
-                    f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(values)})", *values
-                )
-                count += 1
+                values = [bool(v) if is_flag and v is not None else v for v, is_flag in pairs]
+                target.later(f'INSERT INTO "{table}" ({names}) VALUES ({marks(values)})', *values)
             await target.rows("SELECT 1")
-            progress(count)
-        if target.dialect == "postgres" and "id" in columns and last:
-            await target.rows(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), {last:d})")
+            progress(count := count + len(rows))
+        if target.dialect == "postgres" and len(key) == 1:
+            await _continue_numbering(target, table, key[0])
     await source.rows("COMMIT")
     target.audit.discard()
     return count
+
+
+async def _pages(
+    source: Records, table: str, columns: str, key: list[str]
+) -> AsyncIterator[list[Row]]:
+    if not key:
+        yield await source.rows(f'SELECT {columns} FROM "{table}"')
+        return
+    order = ", ".join(f'"{name}"' for name in key)
+    size, where = FILES_AT_ONCE if table == "material" else BATCH, "TRUE"
+    after: list[object] = []
+    while rows := await source.rows(
+        f'SELECT {columns} FROM "{table}" WHERE {where} ORDER BY {order} LIMIT {size}', *after
+    ):
+        yield rows
+        where, after = f"({order}) > ({marks(key)})", [rows[-1][name] for name in key]
+
+
+async def _continue_numbering(target: Records, table: str, column: str) -> None:
+    if sequence := (await target.rows("SELECT pg_get_serial_sequence(?, ?)", table, column))[0][0]:
+        await target.rows(f'SELECT setval(?, MAX("{column}")) FROM "{table}"', sequence)
 
 
 async def _columns(records: Records, table: str) -> dict[str, bool]:

@@ -86,6 +86,13 @@ class Single:
         with _translated():
             return await _in_order(self.raw, statements)
 
+    async def run_verbatim(self, sql: str) -> None:
+        """With no parameters, so that `?` and `%` are left alone."""
+        try:
+            await self.raw.execute(sql, prepare=False)
+        except psycopg.Error as error:
+            raise migrations.StatementError(str(error).partition("\n")[0]) from None
+
     async def begin(self) -> None:
         with _translated():
             with suppress(psycopg.OperationalError):
@@ -157,7 +164,7 @@ async def open_store(url: str, clock: Clock) -> AsyncIterator[Store]:
         stack.push_async_callback(store.close)
         with _explained(url):
             async with store.write() as tx:
-                await migrations.migrate(tx, name_of(url))
+                await migrations.migrate(tx, name_of(url), writer.run_verbatim)
                 if not (await tx.rows("SELECT to_regclass('procrastinate_jobs')"))[0][0]:
                     await writer.raw.execute(queue.schema_manager.get_schema(), prepare=False)
         yield store

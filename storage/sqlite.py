@@ -32,7 +32,7 @@ _PASSING = {
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_PROTOCOL,
 }
-_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = OFF", "secure_delete = ON")
 
 
 class Unusable(StorageError):
@@ -115,6 +115,12 @@ class Writing(Threaded):
     async def rollback(self) -> None:
         self.raw.rollback()
 
+    async def run_verbatim(self, sql: str) -> None:
+        try:
+            await self.on_thread(sql)
+        except sqlite3.Error as error:
+            raise migrations.StatementError(str(error)) from None
+
     async def _begin(self) -> None:
         await self.in_order([("BEGIN IMMEDIATE", ())])
         self._changes = self.raw.total_changes
@@ -155,7 +161,8 @@ async def open_store(path: Path, clock: Clock) -> AsyncIterator[Store]:
             store = SqliteStore(path, writer, reader, clock)
             stack.push_async_callback(store.close)
             async with store.write() as tx:
-                await migrations.migrate(tx, str(path))
+                await migrations.migrate(tx, str(path), writer.run_verbatim)
+            await writer.in_order([("PRAGMA foreign_keys = ON", ())])
         yield store
 
 
@@ -214,6 +221,13 @@ def replace(path: Path, other: Path, suffix: str) -> Path | None:
                 Path(f"{path}{part}").rename(f"{path}{suffix}{part}")
         other.rename(path)
     return kept
+
+
+def is_in_use(path: Path) -> bool:
+    """Whether a bot is running on it."""
+    with explained(path), suppress(Timeout), lock_on(path):
+        return False
+    return True
 
 
 def lock_on(path: Path) -> FileLock:

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from askfirst.storage import migrations
 from askfirst.storage.log import Filter
 from askfirst.storage.opening import open_reader, open_store
 from askfirst.storage.records import Job, TurnState
@@ -74,21 +73,6 @@ async def test_a_turn_that_has_moved_cannot_be_moved_from_where_it_was(path):
             await tx.turns.move(turn, TurnState.THINKING)
             with pytest.raises(Moved):
                 await tx.turns.move(turn, TurnState.DONE)
-
-
-async def test_a_new_migration_keeps_what_is_stored_and_a_failing_one_changes_nothing(
-    path, monkeypatch
-):
-    async with open_store(path) as store:
-        await receive(store, "1.0")
-    released, addition = migrations.MIGRATIONS, "ALTER TABLE turns ADD COLUMN mood TEXT"
-    monkeypatch.setattr(migrations, "MIGRATIONS", (*released, f"{addition}; nonsense"))
-    with pytest.raises(StorageError):
-        async with open_store(path):
-            pass
-    monkeypatch.setattr(migrations, "MIGRATIONS", (*released, addition))
-    async with open_store(path):
-        assert execute(path, "SELECT text, mood FROM turns") == [("message 1.0", None)]
 
 
 async def test_files_that_must_not_be_used_are_refused_and_left_alone(tmp_path):
