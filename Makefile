@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CONFIG ?= $(if $(wildcard askfirst.toml),askfirst.toml,examples/askfirst.toml)
+SERVERS := .venv/mcp-servers
 
-.PHONY: demo run test test-postgres crashes lint bench docs
+.PHONY: demo run test test-postgres mcp-servers crashes lint bench docs
 
 demo: .venv/installed
 	$(BIN)/askfirst demo
@@ -10,12 +11,15 @@ demo: .venv/installed
 run: .venv/installed
 	$(BIN)/askfirst run --config $(CONFIG)
 
-test: .venv/installed-dev
+test: .venv/installed-dev mcp-servers
 	$(BIN)/pytest -n auto -rs
 
 # The same tests of the bot, with its own records in PostgreSQL.
-test-postgres: .venv/installed-dev
+test-postgres: .venv/installed-dev mcp-servers
 	ASKFIRST_TEST_DATABASE=postgres $(BIN)/pytest -n auto -rs
+
+# Other people's MCP servers, for the tests. Without npm, the tests that need its two are skipped.
+mcp-servers: $(SERVERS)/sdk1/installed $(if $(shell command -v npm),$(SERVERS)/npm/installed)
 
 # 1,000 random kills of the real process, on SQLite.
 crashes: .venv/installed-dev
@@ -45,4 +49,14 @@ docs: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+$(SERVERS)/sdk1/installed: tests/support/mcp_pins/requirements.txt | .venv/installed
+	$(BIN)/python -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(SERVERS)/npm/installed: tests/support/mcp_pins/package.json | .venv/installed
+	rm -rf $(@D) && mkdir -p $(@D) && cp $< $(@D)
+	cd $(@D) && npm install --loglevel=error --ignore-scripts --no-audit --no-fund --no-package-lock
 	touch $@

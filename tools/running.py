@@ -122,7 +122,7 @@ class Runner:
         try:
             return Outcome(Ending.RETURNED, await work())
         except (ToolError, Unsure) as error:
-            message = to_json(str(error), scrub=self.scrub)[:MAX_ERROR_CHARS]
+            message = _shortened(to_json(str(error), scrub=self.scrub))
             if isinstance(error, Unsure):
                 return Outcome(Ending.CRASHED, problem=message)
             ending = Ending.STALE if isinstance(error, Stale) else Ending.DECLINED
@@ -132,6 +132,13 @@ class Runner:
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
             return Outcome(Ending.CRASHED, problem=crash_report(tool, error))
+
+
+def _shortened(message: str) -> str:
+    if len(message) <= MAX_ERROR_CHARS:
+        return message
+    note = f"… [The rest is left out: the whole error has {len(message):,} characters.]"
+    return message[: MAX_ERROR_CHARS - len(note)] + note
 
 
 def _with_table(tool: Tool, value: Any, part: Json) -> Any:

@@ -8,6 +8,7 @@ import mcp_types as types
 import uvicorn
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
 from starlette.responses import Response
 
 TOKEN = "mcp-token-0123"
@@ -25,6 +26,11 @@ SCHEMAS = {
     "broken": {"type": "object", "properties": {"a": {"$ref": "other.json#/a"}}},
     **dict.fromkeys(("environment", "die", "hang", "complain", "learn"), NOTHING),
 }
+QUESTION = types.ElicitRequest(
+    params=types.ElicitRequestFormParams(
+        message="Which notebook?", requested_schema={"type": "object", "properties": {}}
+    )
+)
 notes = []
 
 
@@ -47,6 +53,10 @@ async def call_tool(context, params):
     match params.name:
         case "notes.add":
             notes.append(params.arguments["text"])
+            if notes[-1] == "mismatch":
+                raise MCPError(types.HEADER_MISMATCH, "Passed on from another server")
+            if notes[-1] == "question":
+                return types.InputRequiredResult(input_requests={"where": QUESTION})
         case "die":
             os._exit(1)
         case "hang":

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
 import structlog
 
@@ -14,6 +15,7 @@ log = structlog.get_logger()
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30.0
 STEADY_SECONDS = 60.0  # a source that stayed up this long is tried again at once
+CANCEL_AGAIN_SECONDS = 5.0
 
 
 @asynccontextmanager
@@ -24,6 +26,7 @@ async def supplied(
     registry = Registry(dict.fromkeys(sources, ()))
     faults: dict[str, str] = {}
     tried = {name: asyncio.Event() for name in sources}
+    stopping = False
 
     async def keep(name: str, source: Source) -> None:
         pause, now = FIRST_PAUSE, asyncio.get_running_loop().time
@@ -47,6 +50,8 @@ async def supplied(
                 trouble = f"It raised {type(error).__name__}. See the bot's log."
             finally:
                 tried[name].set()
+            if stopping:  # the source turned its cancellation into an error
+                return None
             if registry.troubles.get(name) != trouble:
                 log.warning("a source is down", source=name, why=trouble)
             registry.withdraw(name, trouble)
@@ -60,6 +65,23 @@ async def supplied(
             await event.wait()
         yield registry, faults
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        stopping = True
+        await wait_uninterrupted(asyncio.create_task(_cancel(tasks)))
+
+
+async def wait_uninterrupted(task: asyncio.Task[Any]) -> None:
+    """Wait for clean-up to end. A cancellation that comes meanwhile is raised afterwards."""
+    cancellation = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation:
+        raise cancellation
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    """Again if need be, since a library can swallow a cancellation."""
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=CANCEL_AGAIN_SECONDS)

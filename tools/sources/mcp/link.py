@@ -3,28 +3,28 @@
 import asyncio
 import json
 import logging
+import math
+from collections import deque
 from contextlib import AsyncExitStack, suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
-import httpx2
+import anyio
 import mcp_types
 from mcp import Client
-from mcp.shared.exceptions import (
-    ConnectionClosedError,
-    MCPError,
-    RequestTimeoutError,
-    SessionNotFoundError,
-)
+from mcp.shared.exceptions import ConnectionClosedError
 
 from askfirst.tools.foreign import ForeignTool, tool_name
-from askfirst.tools.registry import MAX_TOOLS, suggestion
+from askfirst.tools.registry import suggestion
+from askfirst.tools.sources.mcp.calls import call_tool, keep_result
+from askfirst.tools.sources.mcp.listing import Listing, drop_malformed_tools, list_tools
 from askfirst.tools.sources.mcp.settings import McpSource
 from askfirst.tools.sources.mcp.transports import transport
 from askfirst.tools.sources.source import Down, Outlet
-from askfirst.tools.tool import Context, DefinitionError, Json, Kind, Stale, ToolError, Unsure
+from askfirst.tools.sources.supply import wait_uninterrupted
+from askfirst.tools.tool import Context, DefinitionError, Json, Kind, Stale, ToolError
 
-_BEFORE_RUNNING = (mcp_types.INVALID_PARAMS, mcp_types.METHOD_NOT_FOUND, mcp_types.INVALID_REQUEST)
+MAX_OUTPUT_LINES, MAX_OUTPUT_CHARS = 10, 800  # of a server's last output, in a message
 
 
 class Link:
@@ -32,71 +32,108 @@ class Link:
         self.source = source
         self._outlet = outlet
         self._client: Client | None = None
-        self._listed: dict[str, Any] | None = None
+        self._listing: Listing | None = None
         self._look_again = asyncio.Event()
-        self._last_words = ""
+        self._output: deque[str] = deque(maxlen=MAX_OUTPUT_LINES)
         self._calls = 0  # under way
 
     async def serve(self) -> None:
-        """The SDK must be entered and left in one task, so this one holds it until it fails."""
+        """Keep the connection until it fails, or this is cancelled."""
         logging.getLogger("mcp").setLevel(logging.CRITICAL)  # we report its failures ourselves
+        error = await self._connection("auto")
+        if (
+            self.source.command
+            and self._listing is None
+            and isinstance(error, ConnectionClosedError)
+        ):
+            # Servers on early 1.x SDKs crash when asked which versions they speak.
+            self._output.clear()
+            error = await self._connection("legacy")
+        if isinstance(error, Down | DefinitionError):
+            raise error
+        output = self._outlet.scrub(" | ".join(self._output.copy()))[-MAX_OUTPUT_CHARS:]
+        said = f" Its last output: {output}" if output else ""
+        raise Down(f"The MCP server does not answer ({self._cause(error)}).{said}")
+
+    async def _connection(self, mode: str) -> Exception:
+        """Connect, stay connected, and return what ended the connection."""
+        # Cancelling a task would cut short the SDK's shutdown, or leave it without a time limit.
+        # So the connection has a task of its own, which is stopped through an anyio scope.
+        scope = anyio.CancelScope()
+        task = asyncio.create_task(self._hold(scope, mode))
         try:
-            async with (
-                AsyncExitStack() as stack,
-                asyncio.timeout(self.source.timeout) as connecting,
-            ):
-                client = Client(
-                    await transport(stack, self.source, self._hear),
-                    read_timeout_seconds=self.source.timeout,
-                    message_handler=self._on_message,
-                    validate_tool_results=False,  # it would raise after a write has been made
-                    cache=None,
-                )
-                async with client:
-                    self._client = client
-                    self._offer(await self._list())
-                    connecting.reschedule(None)
-                    await self._watch(client)
-        except Exception as error:
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
-            if isinstance(error, Down | DefinitionError):
-                raise error from None
-            said = f" Its last words: {self._last_words[-300:]}" if self._last_words else ""
-            why = str(error) or type(error).__name__
-            raise Down(f"The MCP server does not answer ({why}).{said}") from None
+            return await asyncio.shield(task)
         finally:
-            self._client = None
+            scope.cancel()
+            await wait_uninterrupted(task)
+
+    async def _hold(self, scope: anyio.CancelScope, mode: str) -> Exception:
+        failure: Exception = TimeoutError()
+        scope.deadline = anyio.current_time() + self.source.timeout
+        try:
+            async with AsyncExitStack() as stack:
+                with scope:
+                    async with await self._new_client(stack, mode) as client:
+                        try:
+                            listing = await list_tools(client)
+                            scope.deadline, self._client = math.inf, client
+                            self._offer(listing)
+                            await self._watch(client)
+                        except Exception as error:
+                            failure = error
+                        finally:
+                            self._client = None
+                            scope.cancel()  # only then does the SDK limit its wait to close
+        except Exception as error:
+            failure = error
+        while isinstance(failure, ExceptionGroup):
+            failure = failure.exceptions[0]
+        return failure
+
+    async def _new_client(self, stack: AsyncExitStack, mode: str) -> Client:
+        return Client(
+            await transport(stack, self.source, self._hear),
+            mode=mode,
+            message_handler=self._on_message,
+            middleware=[keep_result, drop_malformed_tools],
+            validate_tool_results=False,  # it would raise after a write has been made
+            cache=None,
+        )
 
     async def call(self, tool: "McpTool", arguments: Json) -> Any:
-        client, is_write = self._client, tool.kind is Kind.WRITE
+        client, source = self._client, self.source
         if client is None:
             raise ToolError("The MCP server is down. Nothing was sent.")
-        if is_write:
-            await self._require_unchanged(tool)
+        if tool.kind is Kind.WRITE:
+            await self._require_unchanged(client, tool)
         self._calls += 1
         try:
-            result = await client.call_tool(tool.listed.name, arguments)
-        except MCPError as error:
+            return await call_tool(
+                client,
+                tool.listed.name,
+                arguments,
+                seconds=source.timeout,
+                trust_errors=source.trust_errors or tool.kind is Kind.READ,
+            )
+        except BaseException:
             self._look_again.set()
-            raise _explained(error) from None
+            raise
         finally:
             self._calls -= 1
-        value = _value(result)
-        if not result.is_error:
-            return value
-        is_harmless = self.source.trust_errors or not is_write
-        raise (ToolError if is_harmless else Unsure)(f"The server reported an error: {value}")
 
-    async def _require_unchanged(self, tool: "McpTool") -> None:
+    async def _require_unchanged(self, client: Client, tool: "McpTool") -> None:
         """Also shows that the server is alive, so that an earlier death is a plain failure."""
         try:
-            listed = await self._list()
-        except MCPError:
+            listing = await self._list(client)
+            if self._client is client:
+                self._offer(listing)
+        except Exception as error:
             self._look_again.set()
-            raise ToolError("The MCP server does not answer. Nothing was sent.") from None
-        if listed.get(tool.listed.name) != tool.listed:
-            self._offer(listed)
+            raise ToolError(
+                f"The MCP server's tools could not be checked ({self._cause(error)}). "
+                "Nothing was sent."
+            ) from None
+        if listing.tools.get(tool.listed.name) != tool.listed:
             raise Stale("The server has just changed this tool.")
 
     async def _watch(self, client: Client) -> None:
@@ -108,52 +145,46 @@ class Link:
                         self._look_again.set()
             self._look_again.set()
 
-        listening = asyncio.create_task(listen())
-        try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(listen)
             while True:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._look_again.wait(), self.source.refresh)
+                with anyio.move_on_after(self.source.refresh):
+                    await self._look_again.wait()
                 self._look_again.clear()
                 # A server that works on one call at a time may be slow only because it is busy.
                 try:
-                    self._offer(await self._list())
-                except RequestTimeoutError:
+                    self._offer(await self._list(client))
+                except TimeoutError:
                     if not self._calls:
                         raise
-        finally:
-            listening.cancel()
-            await asyncio.gather(listening, return_exceptions=True)
 
-    async def _list(self) -> dict[str, Any]:
-        listed: dict[str, Any] = {}
-        cursor = None
-        for _ in range(MAX_TOOLS):
-            if self._client is None:
-                break
-            page = await self._client.list_tools(cursor=cursor)
-            listed |= {tool.name: tool for tool in page.tools}
-            if page.next_cursor in (None, "", cursor):
-                return listed
-            cursor = page.next_cursor
-        raise ConnectionClosedError(mcp_types.CONNECTION_CLOSED, "its tool list does not end")
+    async def _list(self, client: Client) -> Listing:
+        with anyio.fail_after(self.source.timeout):
+            return await list_tools(client)
 
-    def _offer(self, listed: dict[str, Any]) -> None:
-        if listed == self._listed:
+    def _offer(self, listing: Listing) -> None:
+        if listing == self._listing:
             return
-        source, tools, skipped = self.source, [], []
-        for name, each in listed.items():
-            if self.matches(name, source.include) and not self.matches(name, source.exclude):
+        tools = []
+        skipped = [f"{name}: {why}" for name, why in listing.unusable.items() if self._takes(name)]
+        for name, each in listing.tools.items():
+            if self._takes(name):
                 try:
                     tools.append(McpTool(tool_name(self._outlet.name, name), each, self))
                 except DefinitionError as error:
                     skipped.append(f"{name}: {error}")
+        names = [*listing.tools, *listing.unusable]
         for key in ("include", "exclude", "reads", "open_world"):
-            for pattern in getattr(source, key):
-                if pattern != "*" and not any(self.matches(name, [pattern]) for name in listed):
-                    close = suggestion(pattern, listed)
+            for pattern in getattr(self.source, key):
+                if pattern != "*" and not any(self.matches(name, [pattern]) for name in names):
+                    close = suggestion(pattern, names)
                     skipped.append(f'"{pattern}" under `{key}`, which matches no tool.{close}')
         self._outlet.offer(tools, skipped)
-        self._listed = listed
+        self._listing = listing
+
+    def _takes(self, name: str) -> bool:
+        source = self.source
+        return self.matches(name, source.include) and not self.matches(name, source.exclude)
 
     def matches(self, name: str, patterns: Any) -> bool:
         """By the server's name for the tool, or by ours."""
@@ -164,8 +195,15 @@ class Link:
         if isinstance(message, mcp_types.ToolListChangedNotification | Exception):
             self._look_again.set()
 
-    def _hear(self, words: str) -> None:
-        self._last_words = words
+    def _hear(self, line: str) -> None:
+        # Indented lines are stack frames, which would push the error's message out.
+        if not line[0].isspace() and line not in self._output.copy():
+            self._output.append(line)
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            return f"nothing came in {self.source.timeout:g} seconds"
+        return str(error) or type(error).__name__
 
 
 class McpTool(ForeignTool):
@@ -180,7 +218,7 @@ class McpTool(ForeignTool):
         self.open_world = is_read and (
             link.matches(listed.name, source.open_world) or bool(hints and hints.open_world_hint)
         )
-        self.timeout = source.timeout * 2 + 1  # the SDK's limit comes first, and cancels the call
+        self.timeout = source.timeout * 2 + 1  # listing, then the call, each with its own limit
         self.listed = listed
         self._link = link
 
@@ -190,30 +228,3 @@ class McpTool(ForeignTool):
 
     async def execute(self, arguments: Json, context: Context) -> object:
         return await self._link.call(self, arguments)
-
-
-def _explained(error: MCPError) -> Exception:
-    never_sent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-    if never_sent or isinstance(error, SessionNotFoundError):
-        return ToolError("The MCP server could not be reached. Nothing was sent.")
-    if isinstance(error, RequestTimeoutError):
-        return Unsure("The MCP server did not answer in time.")
-    if isinstance(error, ConnectionClosedError):
-        return Unsure("The connection to the MCP server was lost before it answered.")
-    kind = ToolError if error.code in _BEFORE_RUNNING else Unsure
-    return kind(f"The server reported an error: {error.message}")
-
-
-def _value(result: Any) -> Any:
-    """The structured result if there is one, since the text then repeats it."""
-    structured = result.structured_content
-    if structured is not None and not result.is_error:
-        is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
-        return structured["result"] if is_wrapped else structured
-    parts = []
-    for part in result.content:
-        inner = getattr(part, "resource", part)
-        words = getattr(inner, "text", None)
-        link = getattr(inner, "uri", "") or getattr(inner, "mime_type", "")
-        parts.append(f"[{part.type} {link}, not shown]" if words is None else words)
-    return "\n".join(parts)

@@ -1,5 +1,6 @@
 """Reaching an MCP server: as a child process, or over HTTP."""
 
+import asyncio
 import os
 import shutil
 import sys
@@ -15,6 +16,8 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from askfirst.tools.settings import is_loopback
+from askfirst.tools.sources.mcp.calls import note_response
+from askfirst.tools.sources.mcp.process import MAX_LOGGED_CHARS, MAX_MESSAGE_BYTES, child_process
 from askfirst.tools.sources.mcp.settings import McpSource
 from askfirst.tools.sources.source import Down
 
@@ -22,22 +25,36 @@ log = structlog.get_logger()
 
 
 async def transport(stack: AsyncExitStack, source: McpSource, heard: Callable[[str], None]) -> Any:
-    """`heard` gets whatever might explain a failure: standard error, or a refusing status."""
+    """`heard` gets whatever might explain a failure: lines of output, or a refusing status."""
     if source.url:
+        return await _over_http(stack, source, source.url, heard)
+    return _over_stdio(stack, source, heard)
 
-        async def note(response: httpx2.Response) -> None:
-            if response.status_code in (401, 403, 404) or response.is_server_error:
-                heard(f"HTTP {response.status_code} {response.reason_phrase}")
 
-        http = httpx2.AsyncClient(
-            headers=source.headers,
-            timeout=httpx2.Timeout(source.timeout, read=None),
-            trust_env=not is_loopback(source.url),
-            event_hooks={"response": [note]},
-        )
-        await stack.enter_async_context(http)
-        return streamable_http_client(source.url, http_client=http, keep_open_on_network_error=True)
+async def _over_http(
+    stack: AsyncExitStack, source: McpSource, url: str, heard: Callable[[str], None]
+) -> Any:
+    async def note(response: httpx2.Response) -> None:
+        if response.status_code in (401, 403, 404, 429) or response.is_server_error:
+            heard(f"HTTP {response.status_code} {response.reason_phrase}")
 
+    http = httpx2.AsyncClient(
+        headers=source.headers,
+        # Connecting has a shorter limit than the call, since only its failure proves nothing ran.
+        timeout=httpx2.Timeout(source.timeout / 2, read=None, write=None),
+        trust_env=not is_loopback(url),
+        event_hooks={"response": [note, note_response]},
+    )
+    await stack.enter_async_context(http)
+    return streamable_http_client(
+        url,
+        http_client=http,
+        max_sse_event_size=MAX_MESSAGE_BYTES,
+        keep_open_on_network_error=True,
+    )
+
+
+def _over_stdio(stack: AsyncExitStack, source: McpSource, heard: Callable[[str], None]) -> Any:
     name, *arguments = source.command or ("",)
     # A server installed beside askfirst is found even if that environment is not activated.
     usual = source.env.get("PATH") or os.environ.get("PATH", os.defpath)
@@ -45,17 +62,25 @@ async def transport(stack: AsyncExitStack, source: McpSource, heard: Callable[[s
     program = shutil.which(str(source.cwd / name) if os.sep in name else name, path=path)
     if program is None:
         raise Down(f"There is no program called {name}. Install it, or fix `command`.")
+
+    def on_output(line: str) -> None:
+        """Through our own log, which removes secrets."""
+        if line.strip():
+            heard(line.rstrip())
+            log.info("an MCP server wrote", program=name, line=line.rstrip())
+
     reading, writing = os.pipe()
-    threading.Thread(target=_relay, args=(reading, name, heard), daemon=True).start()
+    relay = threading.Thread(target=_relay, args=(reading, on_output), daemon=True)
+    relay.start()
+    stack.push_async_callback(asyncio.to_thread, relay.join, 0.5)  # for its last lines
     errors = stack.enter_context(os.fdopen(writing, "w"))
     server = StdioServerParameters(command=program, args=arguments, env=source.env, cwd=source.cwd)
-    return stdio_client(server, errors)
+    if sys.platform == "win32":
+        return stdio_client(server, errors)
+    return child_process(server, errors, on_output)
 
 
-def _relay(pipe: int, program: str, heard: Callable[[str], None]) -> None:
-    """Through our own log, which removes secrets."""
+def _relay(pipe: int, on_output: Callable[[str], None]) -> None:
     with os.fdopen(pipe, errors="replace") as lines:
-        while line := lines.readline(10_000):
-            if line.strip():
-                heard(line.strip())
-                log.info("an MCP server wrote", program=program, line=line.rstrip())
+        while line := lines.readline(MAX_LOGGED_CHARS):
+            on_output(line)

@@ -59,12 +59,12 @@ async def test_every_tool_is_a_write_unless_listed_and_the_child_gets_none_of_ou
     for wrong in ({"text": "x" * 21}, {"text": "x", "rank": True}, {"text": "x", "more": 1}, {}):
         assert await world.rita.proposes(call("m_notes_add", **wrong)) is None
     await approved(world, call("m_notes_add", text="hello", rank=2.0))
-    assert world.result == {"output": {"notes": ["hello"]}}
+    assert world.result == {"output": {"text": "1 notes", "notes": ["hello"]}}
 
 
 async def test_a_death_a_hang_or_an_error_in_a_write_is_unknown_and_the_server_comes_back(world):
     await world.start(STDIO + "timeout = 8")
-    assert "error: 0 notes" in words(await approved(world, call("m_complain")))
+    assert "0 notes" in words(await approved(world, call("m_complain")))
     old = world.tools.get("m_hang")
     await approved(world, call("m_die"))
     await until(lambda: world.tools.get("m_hang") not in (None, old))

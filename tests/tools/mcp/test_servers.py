@@ -1,0 +1,92 @@
+"""Other people's servers: on the 1.x SDK, from npm, and with odd habits."""
+
+import shutil
+import socket
+import subprocess
+
+import pytest
+from mcp_servers import connected, from_npm, on_sdk1, raw, source
+
+from askfirst.bot.demo.gemini.server import call
+from askfirst.tools.running import Ending
+from servers import free_port, patiently, require
+from world import until
+
+
+@pytest.fixture(params=["stdio", "http"])
+def sdk1(request, tmp_path):
+    if request.param == "stdio":
+        yield {"command": on_sdk1()}
+        return
+    port = free_port()
+    with subprocess.Popen(on_sdk1(str(port)), cwd=tmp_path) as process:
+        try:
+            patiently(lambda: socket.create_connection(("127.0.0.1", port)), OSError).close()
+            yield {"url": f"http://127.0.0.1:{port}/mcp"}
+        finally:
+            process.kill()
+
+
+async def test_a_server_on_the_1x_sdk_writes_reads_and_fails(tmp_path, sdk1):
+    async with connected(tmp_path, **sdk1) as server:
+        assert (await server.call("miscount")).ending is Ending.CRASHED
+        assert (await server.call("add_note", text="hello")).value == ["counted", "hello"]
+        photo = await server.call("photo")
+    assert photo.value == "Image (image/png): [left out: 30,000 bytes of binary data]"
+
+
+async def test_the_filesystem_server_gives_text_once_and_no_base64(world):
+    (world.folder / "notes.txt").write_text("Köln")
+    (world.folder / "logo.png").write_bytes(bytes(60_000))
+    command = from_npm("filesystem", str(world.folder))
+    await world.start(source("files", command) + "trust_annotations = true")
+    await world.rita.proposes(call("files_read_text_file", path=str(world.folder / "notes.txt")))
+    assert world.result == {"output": {"content": "Köln"}}
+    await world.rita.proposes(call("files_read_media_file", path=str(world.folder / "logo.png")))
+    assert (
+        world.result["output"]["text"]
+        == "Image (image/png): [left out: 60,000 bytes of binary data]"
+    )
+    assert "AAAA" not in str(world.result)
+
+
+async def test_the_memory_server_keeps_what_was_written(tmp_path):
+    ada = {"name": "Ada", "entityType": "customer", "observations": ["likes blue"]}
+    variables = {"MEMORY_FILE_PATH": str(tmp_path / "memory.jsonl")}
+    async with connected(tmp_path, command=from_npm("memory"), env=variables) as server:
+        assert (await server.call("create_entities", entities=[ada])).value == {"entities": [ada]}
+        assert (await server.call("read_graph")).value == {"entities": [ada], "relations": []}
+
+
+async def test_a_task_only_tool_and_a_malformed_one_are_skipped_with_the_reason(tmp_path):
+    async with connected(tmp_path, command=raw(), reads=["research"]) as server:
+        assert [tool.name for tool in server.registry] == ["m_answer", "m_die", "m_freeze"]
+        assert server.registry.skipped["m"] == [
+            "untyped: Its definition is not valid MCP. inputSchema.type: Field required.",
+            "research: It can only run as an MCP task, which askfirst does not support.",
+        ]
+
+
+async def test_an_excluded_tool_is_not_reported_as_skipped(tmp_path):
+    async with connected(tmp_path, command=raw(), exclude=["research", "untyped"]) as server:
+        assert server.registry.skipped["m"] == []
+
+
+@pytest.mark.parametrize("habit", ["fragile", "chatters"])
+async def test_a_server_that_crashes_on_a_new_method_or_prints_a_banner_works(tmp_path, habit):
+    async with connected(tmp_path, command=raw(habit)) as server:
+        assert (await server.call("answer", result={"content": []})).ending is Ending.RETURNED
+
+
+async def test_a_crash_at_start_is_reported_by_its_message_and_not_its_stack(tmp_path):
+    node = require(shutil.which("node"), "nodejs")
+    async with connected(tmp_path, command=[node, "-e", "require('left-out')"]) as server:
+        assert "Cannot find module 'left-out'" in server.registry.troubles["m"]
+
+
+async def test_a_message_over_the_limit_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("askfirst.tools.sources.mcp.process.MAX_MESSAGE_BYTES", 5_000)
+    async with connected(tmp_path, command=raw()) as server:
+        outcome = await server.call("answer", result={"content": [], "padding": "x" * 1_000_000})
+        assert outcome.ending is Ending.CRASHED
+        assert "over 5,000 bytes" in await until(lambda: server.registry.troubles.get("m"))
