@@ -4,9 +4,10 @@ import asyncio
 import signal
 
 import pytest
+from mcp_servers import from_npm, source
 
 from askfirst.bot.demo.gemini.server import call, text
-from world import GENERAL, MENTION, buttons, results_in, until, words
+from world import GENERAL, MENTION, World, buttons, results_in, until, words
 
 MAIL = call("email_send", to="ada@example.com", subject="Back in stock", body="We have 12.")
 SLOW_TOOLS = '''
@@ -31,6 +32,20 @@ def slow_read() -> str:
     """Read slowly."""
     return work("read")
 '''
+
+
+CRM = """
+[sources.crm]
+type = "sql"
+url = "{url}"
+tables = ["customers"]
+
+[sources.crm.tools.set_plan]
+kind = "write"
+description = "Move one customer to another plan."
+sql = "UPDATE customers SET plan = :plan WHERE id = :id"
+params = {{ id = "integer", plan = "string" }}
+"""
 
 
 @pytest.fixture
@@ -70,6 +85,61 @@ async def test_the_main_job(world):
         *("proposed", "voted", "approved", "running", "done", "turn ended"),
     ]
     assert world.rows("SELECT COUNT(*) FROM usage WHERE input_tokens > 0") == [(3,)]
+
+
+@pytest.mark.installed
+async def test_the_main_job_on_postgresql_and_through_an_mcp_server_from_npm(tmp_path, postgres):
+    crm, letters = postgres.new_database(), tmp_path / "letters"
+    letters.mkdir()
+    letter = letters / "ada.txt"
+    settings = CRM.format(url=postgres.url(crm)) + source(
+        "files", from_npm("filesystem", str(letters))
+    )
+
+    def plans():
+        with postgres.connect(crm) as connection:
+            return connection.execute("SELECT name, plan FROM customers ORDER BY id").fetchall()
+
+    with postgres.connect(crm) as connection:
+        connection.execute("CREATE TABLE customers (id integer PRIMARY KEY, name text, plan text)")
+        connection.execute("INSERT INTO customers VALUES (1, 'Ada', 'free'), (2, 'Bo', 'free')")
+    async with World(tmp_path, postgres) as world:
+        world.configure(settings)
+        await world.run_process()
+
+        thread = await world.rita.asks(
+            "move Ada to pro, and write her a letter",
+            call("crm_query", sql="SELECT id FROM customers WHERE name = 'Ada'"),
+            call("crm_set_plan", id=1, plan="pro"),
+            call("files_write_file", path=str(letter), content="Welcome to pro."),
+            "Ada is on pro, and her letter is written.",
+        )
+        (plan_card,) = await until(lambda: world.cards(thread))
+        assert "free → pro" in words(plan_card)
+        assert plans() == [("Ada", "free"), ("Bo", "free")]
+
+        await world.admin.clicks(plan_card, "Approve")
+        (letter_card,) = await until(lambda: world.cards(thread)[1:])
+        assert plans() == [("Ada", "pro"), ("Bo", "free")]
+        assert not letter.exists()
+
+        await world.admin.clicks(letter_card, "Approve")
+        answers = await until(lambda: world.answers(thread))
+        assert answers == ["Ada is on pro, and her letter is written."]
+        assert letter.read_text() == "Welcome to pro."
+        await until(lambda: all("Done" in words(card) for card in world.cards(thread)))
+        assert world.rows("SELECT tool, state, decided_by FROM calls ORDER BY id") == [
+            ("crm_query", "done", None),
+            ("crm_set_plan", "done", "UADMIN"),
+            ("files_write_file", "done", "UADMIN"),
+        ]
+        assert world.gemini.refusals == []
+
+        world.process.terminate()
+        await asyncio.wait_for(world.process.communicate(), 60)
+        assert world.process.returncode == 0
+        status, output = await world.command("log", "verify")
+        assert status == 0, output
 
 
 async def test_a_pending_card_survives_kill_9_with_its_reads_and_its_signature(world):
