@@ -12,6 +12,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from askfirst.bot.slack import fitting
 from askfirst.bot.slack.blocks import Message, sanitised
 from askfirst.bot.slack.text import for_stream
 from askfirst.storage.records import Json
@@ -21,6 +22,7 @@ log = structlog.get_logger()
 
 TIMEOUT = 15
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+TOO_LARGE = {"msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long", "view_too_large"}
 _TAG = "askfirst_message"
 # A bad token counts as passing, so that what is queued survives until the token is replaced.
 _PASSING = BAD_TOKEN | {
@@ -134,15 +136,27 @@ class Api:
     async def update(self, channel_id: str, ts: str, message: Message) -> None:
         await self.call("chat.update", channel=channel_id, ts=ts, **sanitised(message))
 
+    async def post_ephemeral(
+        self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
+    ) -> None:
+        """In parts, if it is too large. In a thread, Slack shows it only if there are replies."""
+        where: Json = {"channel": channel_id, "thread_ts": thread_ts, "user": user_id}
+        try:
+            await self.call("chat.postEphemeral", **where, **sanitised(message))
+        except SlackError as error:
+            if error.code not in TOO_LARGE or not (smaller := fitting.split(message)):
+                raise
+            for part in smaller:
+                await self.post_ephemeral(channel_id, thread_ts, user_id, part)
+
     async def whisper(
         self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
     ) -> None:
         """Tell one person: on the spot if Slack allows it, or else directly. Best effort."""
-        where: Json = {"channel": channel_id, "thread_ts": thread_ts, "user": user_id}
         try:
             with suppress(SlackError):
                 if channel_id:
-                    await self.call("chat.postEphemeral", **where, **sanitised(message))
+                    await self.post_ephemeral(channel_id, thread_ts, user_id, message)
                     return
             await self.post(await self.direct_channel(user_id), None, message, "whisper")
         except SlackError as error:

@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from askfirst.bot.approvals import lifecycle
-from askfirst.bot.slack import batch_cards, blocks, cards
+from askfirst.bot.slack import batch_cards, blocks, cards, fitting
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.courier import UNDRAWABLE, Courier
@@ -34,16 +34,7 @@ class CardDelivery:
             await self._courier.finish(intent)
             return
         channel_id, thread_ts = await self._place(card)
-        ts = card.message_ts or await self._courier.post(intent, channel_id, thread_ts, message)
-        if card.message_ts or intent.attempts:  # an earlier attempt may have shown an older state
-            try:
-                await self._api.update(channel_id, ts, message)
-            except SlackError as error:
-                if error.code not in UNDRAWABLE or story.call.state is CallState.PENDING:
-                    raise
-                # At the least, a decided card must lose its buttons.
-                bare = Message(message.text, [blocks.section(message.text)])
-                await self._api.update(channel_id, ts, bare)
+        ts = await self._show(intent, card, story, message)
         async with self._store.write() as tx:
             await tx.cards.shown(card.id, channel_id, thread_ts, ts, drawn)
             if story.call.is_batch and not card.message_ts:
@@ -107,6 +98,32 @@ class CardDelivery:
             # The answer goes to the same thread, and may be refused as the card was.
             news = blocks.notice(f"Request #{call.id} was withdrawn. {note}")
             await self._api.whisper(*await self._place(card), call.requester_id, news)
+
+    async def _show(self, intent: Intent, card: Card, story: cards.Story, message: Message) -> str:
+        """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
+        channel_id, thread_ts = await self._place(card)
+        ts = card.message_ts
+        while True:
+            try:
+                ts = ts or await self._courier.post(intent, channel_id, thread_ts, message)
+                if card.message_ts or intent.attempts:  # an earlier attempt may show an older state
+                    await self._api.update(channel_id, ts, message)
+                return ts
+            except SlackError as error:
+                if error.code not in UNDRAWABLE:
+                    raise
+                size = fitting.size(message.blocks)
+                message = cards.draw(story, self._identity, size * 2 // 3)
+                is_needed = not ts or story.call.state is CallState.PENDING
+                is_smaller = fitting.size(message.blocks) < size
+                if is_smaller and (is_needed or error.code.startswith("msg_blocks_too")):
+                    continue
+                if is_needed:
+                    raise
+            # At the least, a decided card must lose its buttons.
+            bare = Message(message.text, [blocks.section(message.text)])
+            await self._api.update(channel_id, ts, bare)
+            return ts
 
     async def _is_moot(self, intent: Intent, card: Card, call: Call) -> bool:
         """An approver's copy is not posted once there is nothing to approve."""

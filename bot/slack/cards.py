@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.lifecycle import STATE_WORDS
-from askfirst.bot.slack import batch_cards, details
+from askfirst.bot.slack import batch_cards, details, fitting
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import (
     Message,
@@ -48,6 +48,7 @@ _WHY_AGAIN = {
     Cause.RULES: "The rules or the roles have changed since this was first shown. Nothing ran.",
 }
 _MAX_WORDS = 500
+_MAX_OUTCOME = 1_100
 
 
 @dataclass(frozen=True)
@@ -92,24 +93,45 @@ def title_of(call: Call) -> str:
     return name[:1].upper() + name[1:]
 
 
-def draw(story: Story, identity: Identity) -> Message:
-    call = story.call
-    words = reveal(story.turn.text) if story.turn and story.turn.message_ts else ""
-    is_whole = len(words) <= _MAX_WORDS and words.count("\n") < 8
-    blocks = [
-        header(f"{HEADLINES[call.state]}: {title_of(call)}"),
-        _request(call, words if is_whole else shorten(" ".join(words.split()), _MAX_WORDS)),
-    ]
-    shown = call.revision
-    is_restoring = _is_restoring(call)
-    for part in (
+def draw(story: Story, identity: Identity, max_chars: int = fitting.MAX_CHARS) -> Message:
+    """With as many fields as fit. A card that leaves anything out says so, and has View."""
+    call, shown = story.call, story.call.revision
+    parts = (
         batch_cards.on_card(shown)
         if call.is_batch
-        else details.parts_of({} if is_restoring else shown.arguments, shown.preview)
-    ):
-        drawn, fits = details.on_card(part)
-        blocks += drawn
+        else details.parts_of({} if _is_restoring(call) else shown.arguments, shown.preview)
+    )
+    for max_fields in range(details.CARD_FIELDS, -1, -1):
+        blocks = _blocks(story, identity, parts, max_fields)
+        if fitting.size(blocks) <= max_chars:
+            break
+    return Message(summary(call), blocks)
+
+
+def outcome_of(call: Call) -> str:
+    """Why a call ended as it did, or what a write returned."""
+    output = (call.result or {}).get("output") if call.is_write else None
+    return reveal(call.note) or (details.outline(output) if output else "")
+
+
+def _blocks(
+    story: Story, identity: Identity, parts: Sequence[details.Part], max_fields: int
+) -> list[Json]:
+    call = story.call
+    room = 100 + 70 * max_fields  # for each text that is not a field
+    words = reveal(story.turn.text) if story.turn and story.turn.message_ts else ""
+    max_words = min(room, _MAX_WORDS)
+    is_whole = len(words) <= max_words and words.count("\n") < 8
+    blocks = [
+        header(f"{HEADLINES[call.state]}: {title_of(call)}"),
+        _request(call, words if is_whole else shorten(" ".join(words.split()), max_words)),
+    ]
+    for part in parts:
+        drawn, fits = details.on_card(part, max_fields)
+        blocks += drawn if max_fields else []
         is_whole = is_whole and fits
+    outcome, max_outcome = outcome_of(call), min(room, _MAX_OUTCOME)
+    is_whole = is_whole and len(outcome) <= max_outcome and len(call.revision.warning) <= room
     if call.is_erased:
         blocks.append(context("Its details have been erased."))
     if call.is_batch:
@@ -117,12 +139,12 @@ def draw(story: Story, identity: Identity) -> Message:
         blocks.append(context("*Every row* is in the attached file, and under View."))
     elif not is_whole:
         blocks.append(context("*This card cannot show everything.* View has the rest."))
-    blocks += _warnings(story)
-    blocks += _standing(story)
-    if controls := _controls(story, is_whole and not is_restoring):
+    blocks += [*_warnings(story, room), _standing(story)]
+    if outcome:
+        blocks.append(rich(paragraph(literal(shorten(outcome, max_outcome)), kind="quote")))
+    if controls := _controls(story, is_whole and not _is_restoring(call)):
         blocks.append({"type": "actions", "elements": controls})
-    blocks.append(_footer(story, identity))
-    return Message(summary(call), blocks)
+    return [*blocks, _footer(story, identity)]
 
 
 def summary(call: Call) -> str:
@@ -163,7 +185,7 @@ def _request(call: Call, words: str) -> Json:
     )
 
 
-def _warnings(story: Story) -> list[Json]:
+def _warnings(story: Story, max_chars: int) -> list[Json]:
     call, revision = story.call, story.call.revision
     lines = []
     if revision.edited_by:
@@ -174,14 +196,16 @@ def _warnings(story: Story) -> list[Json]:
                 f"Approval by {mentions(editors)} counts only once <@{call.requester_id}> accepts "
                 "the edit."
             )
-        warning = f"{_WHY_AGAIN.get(revision.cause, '')} {revision.warning}".strip()
+        warning = (
+            f"{_WHY_AGAIN.get(revision.cause, '')} {shorten(revision.warning, max_chars)}".strip()
+        )
         if warning:
             again = " Earlier approvals are void." if revision.number > 1 else ""
-            lines.append(f"⚠️ *{escape(shorten(warning, 1500))}*{again}")
+            lines.append(f"⚠️ *{escape(warning)}*{again}")
     return [section("\n".join(lines))] if lines else []
 
 
-def _standing(story: Story) -> list[Json]:
+def _standing(story: Story) -> Json:
     """Who has decided what, and what came of it."""
     call, terms = story.call, story.call.revision.terms
     approvals = [vote.user_id for vote in story.votes if vote.action is Action.APPROVE]
@@ -217,12 +241,7 @@ def _standing(story: Story) -> list[Json]:
     if sequel := story.sequel:
         kind = "undo" if sequel.origin.link is Link.UNDOES else "new try"
         lines.append(f"Its {kind}, #{sequel.id}, {STATE_WORDS[sequel.state]}.")
-
-    blocks = [section("\n".join(lines))]
-    output = (call.result or {}).get("output") if call.is_write else None
-    if result := reveal(call.note) or (details.outline(output) if output else ""):
-        blocks.append(rich(paragraph(literal(shorten(result, 1100)), kind="quote")))
-    return blocks
+    return section("\n".join(lines))
 
 
 def _controls(story: Story, is_whole: bool) -> list[Json]:

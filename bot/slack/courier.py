@@ -3,7 +3,8 @@
 import structlog
 
 from askfirst.bot.approvals.people import USER_ID
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack import fitting
+from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.files import Files
 from askfirst.storage.outbox import Intent
@@ -11,7 +12,7 @@ from askfirst.storage.store import Store
 
 log = structlog.get_logger()
 
-UNDRAWABLE = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}
+UNDRAWABLE = TOO_LARGE | {"invalid_blocks", "invalid_blocks_format"}
 
 
 class Courier:
@@ -21,21 +22,45 @@ class Courier:
         self._files = Files(api)
 
     async def post(
-        self, intent: Intent, channel_id: str, thread_ts: str | None, message: Message
+        self,
+        intent: Intent,
+        channel_id: str,
+        thread_ts: str | None,
+        message: Message,
+        part: str = "",
     ) -> str:
         """Post once. Slack has no idempotency key, so after an attempt we look before we resend."""
-        if found := await self.find(intent, channel_id, thread_ts):
+        if found := await self.find(intent, channel_id, thread_ts, part):
             return found
         if self._store.is_shared and not intent.attempts:  # a bot alone doubts all when it starts
             async with self._store.write() as tx:
                 await tx.outbox.attempt(intent)
-        return await self._api.post(channel_id, thread_ts, message, _tag(intent))
+        return await self._api.post(channel_id, thread_ts, message, _tag(intent) + part)
 
-    async def find(self, intent: Intent, channel_id: str, thread_ts: str | None) -> str | None:
+    async def post_whole(
+        self,
+        intent: Intent,
+        channel_id: str,
+        thread_ts: str | None,
+        message: Message,
+        part: str = "",
+    ) -> None:
+        """In parts, if Slack finds it too large. Each has its own tag, and is posted once."""
+        try:
+            await self.post(intent, channel_id, thread_ts, message, part)
+        except SlackError as error:
+            if error.code not in TOO_LARGE or not (smaller := fitting.split(message)):
+                raise
+            for number, each in enumerate(smaller):
+                await self.post_whole(intent, channel_id, thread_ts, each, f"{part}-{number}")
+
+    async def find(
+        self, intent: Intent, channel_id: str, thread_ts: str | None, part: str = ""
+    ) -> str | None:
         """The message of an earlier attempt, if one arrived."""
         try:
             return (
-                await self._api.find(channel_id, thread_ts, _tag(intent))
+                await self._api.find(channel_id, thread_ts, _tag(intent) + part)
                 if intent.attempts
                 else None
             )

@@ -12,11 +12,11 @@ from askfirst.storage.records import Json
 from askfirst.tools.tool import UNFORESEEN
 from askfirst.tools.values import same
 
+CARD_FIELDS = 20  # of each part
 _ABSENT: Any = object()
 _INSIDE = " › "
 _ONE_LINE = 80  # a longer value gets a box of its own
-_CARD_FIELDS = 20
-_CARD_CHARS = 2_000  # for each part
+_FIELD_CHARS = 100  # on a card, on average
 _CARD_LINES = 20  # of one value
 _PAGE_CHARS = 15_000
 _PAGE_BLOCKS = 80
@@ -63,14 +63,14 @@ def outline(value: Any) -> str:
     return "\n".join(f"{field.label}: {field.new}" for field in _differences("", value, value))
 
 
-def on_card(part: Part) -> tuple[list[Json], bool]:
+def on_card(part: Part, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool]:
     """Blocks for as much as suits a card, and whether that is everything."""
     fields = list(part.fields)
-    if len(fields) > _CARD_FIELDS:
-        fields = sorted(fields, key=lambda field: not field.changes)[:_CARD_FIELDS]
+    if len(fields) > max_fields:
+        fields = sorted(fields, key=lambda field: not field.changes)[:max_fields]
     sizes = sorted(len(text) for field in fields for text in (field.old, field.new) if text)
     # Short values stay whole, and long ones share what room is left.
-    room, share = _CARD_CHARS, _CARD_CHARS
+    room = share = max_fields * _FIELD_CHARS
     for index, size in enumerate(sizes):
         share = room // (len(sizes) - index)
         if size > share:
@@ -104,6 +104,18 @@ def pages(parts: Sequence[Part]) -> list[list[Json]]:
             result[-1].append(block)
             size += weight
     return result
+
+
+def as_text(parts: Sequence[Part]) -> str:
+    """Everything, for a file."""
+    lines = []
+    for part in parts:
+        lines += ["", part.title]
+        for field in part.fields:
+            for suffix, text in ((" (before)", field.old), ("", field.new)):
+                if text is not None:
+                    lines.append(f"{field.label}{suffix}: " + text.replace("\n", "\n    "))
+    return "\n".join(lines).strip() + "\n"
 
 
 def _preview(before: Any, after: Any) -> list[Part]:

@@ -6,10 +6,10 @@ from typing import Any
 
 from askfirst.bot.slack import batch_cards, details
 from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
-from askfirst.bot.slack.cards import Story, reference, title_of
+from askfirst.bot.slack.cards import Story, outcome_of, reference, title_of
 from askfirst.bot.slack.text import reveal, shorten
 from askfirst.storage.batches import BatchRow
-from askfirst.storage.records import Call, Json
+from askfirst.storage.records import Call, CallState, Json
 from askfirst.tools.schemas import without_null
 from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import compact
@@ -21,16 +21,31 @@ _MAX_OPTIONS = 100
 
 
 def whole_request(story: Story, page: int) -> Json:
-    revision = story.call.revision
-    parts = details.parts_of(revision.arguments, revision.preview)
-    if story.turn and story.turn.text:
-        parts.append(details.Part("The request", [_unchanging("words", story.turn.text)]))
-    return _paged(story.call, details.pages(parts), page)
+    return _paged(story.call, details.pages(request_parts(story)), page)
 
 
 def whole_batch(call: Call, rows: Sequence[BatchRow], page: int) -> Json:
-    parts = [part for row in rows for part in batch_cards.in_view(row)]
-    return _paged(call, details.pages(parts), page)
+    return _paged(call, details.pages(batch_parts(call, rows)), page)
+
+
+def request_parts(story: Story) -> list[details.Part]:
+    """All that a card may have had to cut."""
+    revision = story.call.revision
+    parts = [*_news(story.call), *details.parts_of(revision.arguments, revision.preview)]
+    if story.turn and story.turn.text:
+        parts.append(details.Part("The request", [_unchanging("words", story.turn.text)]))
+    return parts
+
+
+def batch_parts(call: Call, rows: Sequence[BatchRow]) -> list[details.Part]:
+    counts = details.parts_of(call.revision.arguments, None)
+    return [*_news(call), *counts, *(part for row in rows for part in batch_cards.in_view(row))]
+
+
+def _news(call: Call) -> list[details.Part]:
+    warning = call.revision.warning if call.state is CallState.PENDING else ""
+    texts = {"warning": warning, "outcome": outcome_of(call)}
+    return [details.Part("", [_unchanging(label, text)]) for label, text in texts.items() if text]
 
 
 def _paged(call: Call, pages: list[list[Json]], page: int) -> Json:

@@ -41,7 +41,8 @@ class Speech:
         if only_for := intent.details.get("only_for"):
             await self._api.whisper(*where, only_for, blocks.notice(intent.text))
         else:
-            await self._courier.post(intent, *where, blocks.notice(intent.text, intent.mention))
+            message = blocks.notice(intent.text, intent.mention)
+            await self._courier.post_whole(intent, *where, message)
         await self._courier.finish(intent)
 
     async def chart(self, intent: Intent) -> None:
@@ -66,7 +67,7 @@ class Speech:
         where = (conversation.channel_id, conversation.thread_ts)
         message = results.drawn(call)
         if conversation.is_direct:
-            await self._courier.post(intent, *where, message)
+            await self._courier.post_whole(intent, *where, message)
         else:
             await self._api.whisper(*where, call.requester_id, message)
         await self._courier.finish(intent)
@@ -102,11 +103,11 @@ class Speech:
         self, intent: Intent, where: tuple[str, str | None], message: Message, plainer: Message
     ) -> None:
         try:
-            await self._courier.post(intent, *where, message)
+            await self._courier.post_whole(intent, *where, message)
         except SlackError as error:
             if error.code not in UNDRAWABLE:
                 raise
-            await self._courier.post(intent, *where, plainer)
+            await self._courier.post_whole(intent, *where, plainer)
 
     async def _replaced(self, streamed: str | None, channel_id: str, message: Message) -> bool:
         if streamed is None:

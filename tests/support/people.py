@@ -69,5 +69,17 @@ class Person(Actor):
         return [words(m) for m in self.world.workspace.messages if m.get("only_for") == self.id]
 
     @property
+    def notifications(self):
+        """The messages for which Slack would have alerted this person."""
+        return [m for user_id, m in self.world.workspace.notifications if user_id == self.id]
+
+    @property
+    def files(self):
+        """What the bot has sent this person as files, by name."""
+        shared = [file for message in self.inbox for file in message.get("files", ())]
+        stored = self.world.workspace.files
+        return {file["name"]: stored[file["id"]].data.decode("utf-8-sig") for file in shared}
+
+    @property
     def inbox(self):
         return self.world.posted(self.dm)

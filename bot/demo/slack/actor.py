@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Mapping
 
-from askfirst.bot.demo.slack.limits import check_blocks
+from askfirst.bot.demo.slack.limits import check_message
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, Refusal
 from askfirst.storage.records import Json
@@ -57,11 +57,20 @@ class Actor:
         else:
             raised = {"message.channels": event | {"channel_type": "channel"}}
             if f"<@{BOT_USER_ID}>" in message["text"]:
-                raised["app_mention"] = event | {"type": "app_mention"}
+                bare = {key: event[key] for key in event.keys() - {"files", "subtype"}}
+                raised["app_mention"] = bare | {"type": "app_mention"}
         return [event for name, event in raised.items() if name in self._slack.events]
 
     async def send_event(self, event: Json, retry: int = 0) -> None:
         await self._slack.deliver("events_api", payload_of(event), retry)
+
+    async def invite_bot(self, channel_id: str) -> None:
+        self._workspace.channels[channel_id].has_bot = True
+        words = f"<@{BOT_USER_ID}> has joined the channel"
+        message = self._workspace.post(
+            channel_id, BOT_USER_ID, subtype="channel_join", text=words, inviter=self.id
+        )
+        await self.send_event(message | {"channel_type": "channel"})
 
     async def open_home(self) -> None:
         channel = self._workspace.direct_channel(self.id)
@@ -79,6 +88,8 @@ class Actor:
                 "channel_id": where["channel"],
             }
             container |= {key: where[key] for key in where.keys() & {"thread_ts"}}
+            if self._workspace.has_replies(where["channel"], where["ts"]):
+                where = where | {"thread_ts": where["ts"]}  # a thread's first message names itself
             payload |= {
                 "container": container,
                 "channel": {"id": where["channel"]},
@@ -119,7 +130,7 @@ class Actor:
         reply = await self._slack.deliver("slash_commands", payload)
         if not reply:
             return {}
-        check_blocks(reply.get("blocks", []))
+        check_message(reply.get("blocks", []), self._workspace.max_message_chars)
         shown = {key: reply.get(key) for key in ("text", "blocks")}
         private = None if reply.get("response_type") == "in_channel" else self.id
         return self._workspace.post(

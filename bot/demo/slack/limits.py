@@ -13,6 +13,19 @@ _OWN_BLOCKS = ("heading_open", "hr", "table_open")
 _INPUTS = ("plain_text_input", "static_select", "datepicker")
 
 
+def check_message(blocks: Any, max_chars: int) -> None:
+    """Slack does not say how it counts, so this takes the strictest reading: the blocks' JSON."""
+    check_blocks(blocks)
+    texts = (
+        block["text"]
+        if block["type"] == "markdown"
+        else json.dumps(block, ensure_ascii=False, separators=(",", ":"))
+        for block in blocks
+    )
+    if sum(map(len, texts)) > max_chars:
+        raise Refusal("msg_blocks_too_long")
+
+
 def check_blocks(blocks: Any, most: int = 50) -> None:
     try:
         _require(isinstance(blocks, list))
@@ -31,8 +44,8 @@ def check_blocks(blocks: Any, most: int = 50) -> None:
         raise Refusal("msg_blocks_too_long")
 
 
-def check_view(view: Json) -> None:
-    if len(json.dumps(view, ensure_ascii=False).encode()) > 250_000:
+def check_view(view: Json, max_bytes: int) -> None:
+    if len(json.dumps(view, ensure_ascii=False).encode()) > max_bytes:
         raise Refusal("view_too_large")
     try:
         check_blocks(view["blocks"], 100)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Refusal, Workspace
 from askfirst.storage.records import Json
 
+_STATUSES = ("processing", "active", "suspended", "closed")
+
 
 class Signs:
     def __init__(self, workspace: Workspace, scopes: set[str], post: Callable[..., Json]) -> None:
@@ -37,7 +39,7 @@ class Signs:
     def set_status(self, arguments: Json) -> Json:
         if "assistant:write" not in self._scopes:
             raise Refusal("feature_disabled")
-        if arguments["status"] not in ("processing", "active", "suspended", "closed"):
+        if arguments["status"] not in _STATUSES:
             raise Refusal("invalid_arguments")
         root = self._message(arguments | {"channel": arguments["channel_id"]}, "thread_ts")
         root["status"] = arguments["status"]
@@ -62,7 +64,11 @@ class Signs:
         return {}
 
     def stop(self, arguments: Json) -> Json:
-        del self._streaming(arguments)["is_streaming"]
+        if (status := arguments.get("session_status") or "active") not in _STATUSES:
+            raise Refusal("invalid_arguments")
+        message = self._streaming(arguments)
+        del message["is_streaming"]
+        self._message(message, "thread_ts")["status"] = status
         return {}
 
     def _streaming(self, arguments: Json) -> Json:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from askfirst.bot.demo.slack.limits import check_blocks, check_view
+from askfirst.bot.demo.slack.limits import check_message, check_view
 from askfirst.bot.demo.slack.signs import Signs
 from askfirst.bot.demo.slack.workspace import (
     APP_ID,
@@ -86,27 +86,27 @@ class WebApi:
         if metadata and not re.fullmatch(r"[\w-]+", metadata["event_type"]):
             metadata = None
         message = self._post(arguments, metadata=metadata)
+        self._workspace.notify(message)
         return {"channel": message["channel"], "ts": message["ts"], "message": message}
 
     def _post_ephemeral(self, arguments: Json) -> Json:
-        members = self._channel(arguments).members
-        if members is not None and arguments["user"] not in members:
+        if not self._channel(arguments).has_member(arguments["user"]):
             raise Refusal("user_not_in_channel")
-        return {"message_ts": self._post(arguments, only_for=arguments["user"])["ts"]}
+        message = self._post(arguments, only_for=arguments["user"])
+        thread_ts = message.get("thread_ts")
+        if thread_ts and not self._workspace.has_replies(message["channel"], thread_ts):
+            self._workspace.messages.remove(message)  # Slack says ok, and shows nothing
+        return {"message_ts": message["ts"]}
 
     def _post(self, arguments: Json, **fields: Any) -> Json:
-        channel = self._channel(arguments)
-        if channel.is_archived:
-            raise Refusal("is_archived")
-        if not channel.has_bot:
-            raise Refusal("not_in_channel")
-        fields |= _content(arguments) | {"bot_id": BOT_ID, "app_id": APP_ID}
+        channel = self._writable(arguments)
+        fields |= self._content(arguments) | {"bot_id": BOT_ID, "app_id": APP_ID}
         return self._workspace.post(
             channel.id, BOT_USER_ID, thread_ts=arguments.get("thread_ts"), **fields
         )
 
     def _update(self, arguments: Json) -> Json:
-        message = self._workspace.find(self._channel(arguments).id, arguments["ts"])
+        message = self._workspace.find(self._writable(arguments).id, arguments["ts"])
         if message is None or "only_for" in message:
             raise Refusal("message_not_found")
         if message["user"] != BOT_USER_ID:
@@ -115,7 +115,7 @@ class WebApi:
             raise Refusal("streaming_state_conflict")
         if len(arguments.get("text", "")) > 4_000:
             raise Refusal("msg_too_long")
-        message |= _content(arguments)
+        message |= self._content(arguments)
         self._workspace.touch()
         return {"channel": message["channel"], "ts": message["ts"], "text": message["text"]}
 
@@ -127,7 +127,10 @@ class WebApi:
         oldest, latest = (
             Decimal(arguments.get(k) or d) for k, d in (("oldest", 0), ("latest", "inf"))
         )
-        replies = [message for message in thread[1:] if oldest < Decimal(message["ts"]) < latest]
+        ends = (oldest, latest) if arguments.get("inclusive") in ("1", True) else ()
+        replies = [
+            m for m in thread[1:] if oldest < (ts := Decimal(m["ts"])) < latest or ts in ends
+        ]
         page = _page("messages", replies, arguments)
         return page | {"messages": [thread[0], *page["messages"]]}
 
@@ -150,8 +153,8 @@ class WebApi:
         return {"channel": {"id": channel.id, "name": channel.name} | flags}
 
     def _members(self, arguments: Json) -> Json:
-        members = self._channel(arguments).members
-        return _page("members", sorted(members or self._workspace.users), arguments)
+        members = filter(self._channel(arguments).has_member, self._workspace.users)
+        return _page("members", sorted(members), arguments)
 
     def _open(self, arguments: Json) -> Json:
         if arguments["users"] not in self._workspace.users:
@@ -226,7 +229,7 @@ class WebApi:
         return self._show(self._workspace.homes, arguments["user_id"], arguments["view"])
 
     def _show(self, views: dict[str, Json], user_id: str, view: Json, view_id: str = "") -> Json:
-        check_view(view)
+        check_view(view, self._workspace.max_view_bytes)
         views[user_id] = view | {
             "id": view_id or f"V{self._workspace.timestamp().replace('.', '')}"
         }
@@ -239,17 +242,24 @@ class WebApi:
             raise Refusal("channel_not_found")
         return channel
 
+    def _writable(self, arguments: Json) -> Channel:
+        channel = self._channel(arguments)
+        if channel.is_archived:
+            raise Refusal("is_archived")
+        if not channel.has_bot:
+            raise Refusal("not_in_channel")
+        return channel
 
-def _content(arguments: Json) -> Json:
-    text, blocks = arguments.get("text", ""), arguments.get("blocks", [])
-    if markdown := arguments.get("markdown_text"):
-        if text or blocks:
-            raise Refusal("markdown_text_conflict")
-        blocks = [{"type": "markdown", "text": markdown}]
-    if not text and not blocks:
-        raise Refusal("no_text")
-    check_blocks(blocks)
-    return {"text": text[:40_000], "blocks": blocks}
+    def _content(self, arguments: Json) -> Json:
+        text, blocks = arguments.get("text", ""), arguments.get("blocks", [])
+        if markdown := arguments.get("markdown_text"):
+            if text or blocks:
+                raise Refusal("markdown_text_conflict")
+            blocks = [{"type": "markdown", "text": markdown}]
+        if not text and not blocks:
+            raise Refusal("no_text")
+        check_message(blocks, self._workspace.max_message_chars)
+        return {"text": text[:40_000], "blocks": blocks}
 
 
 def _page(key: str, items: list[Any], arguments: Json) -> Json:

@@ -1,7 +1,9 @@
 """What the local Slack knows: people, channels, messages and open forms."""
 
 import asyncio
+import json
 import mimetypes
+import re
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -9,6 +11,7 @@ from dataclasses import dataclass, field
 from askfirst.storage.records import Json
 
 TEAM_ID, APP_ID, BOT_ID, BOT_USER_ID = "TLOCAL", "ALOCAL", "BLOCAL", "UASKFIRST"
+_MENTION = re.compile(r'(?:<@|"user_id": ")(\w+)')
 
 
 class Refusal(Exception):
@@ -38,6 +41,10 @@ class Channel:
     members: set[str] | None = None  # None: public
     has_bot: bool = True
     is_archived: bool = False
+    absent: set[str] = field(default_factory=set)  # who has not joined it, if it is public
+
+    def has_member(self, user_id: str) -> bool:
+        return user_id not in self.absent if self.members is None else user_id in self.members
 
     @property
     def is_direct(self) -> bool:
@@ -68,6 +75,9 @@ class Workspace:
     modals: dict[str, Json] = field(default_factory=dict)  # by user
     homes: dict[str, Json] = field(default_factory=dict)
     triggers: dict[str, tuple[str, float]] = field(default_factory=dict)  # unused; user and time
+    notifications: list[tuple[str, Json]] = field(default_factory=list)  # user and message
+    max_message_chars: int = 11_000  # of blocks; reported by users, and not documented
+    max_view_bytes: int = 250_000
     version: int = 0
     _changed: asyncio.Event = field(default_factory=asyncio.Event)
     _last_micros: int = 0
@@ -99,6 +109,19 @@ class Workspace:
         self.messages.append(message)
         self.touch()
         return message
+
+    def notify(self, message: Json) -> None:
+        """A new message notifies the members whom it mentions. An edit notifies nobody."""
+        channel = self.channels[message["channel"]]
+        mentioned = _MENTION.findall(json.dumps([message["text"], message["blocks"]]))
+        user_ids = (channel.members or ()) if channel.is_direct else dict.fromkeys(mentioned)
+        self.notifications += [(id_, message) for id_ in user_ids if channel.has_member(id_)]
+
+    def has_replies(self, channel_id: str, thread_ts: str) -> bool:
+        return any(
+            (m["channel"], m.get("thread_ts")) == (channel_id, thread_ts) and "only_for" not in m
+            for m in self.messages
+        )
 
     def find(self, channel_id: str, ts: str) -> Json | None:
         matches = (
