@@ -118,11 +118,8 @@ def adapted(original: Json) -> Json:
     if schema.setdefault("type", "object") != "object":
         raise DefinitionError("Its arguments are not an object.")
     schema.setdefault("properties", {})
-    text = compact(schema)
-    if len(text) > MAX_SCHEMA_CHARS:
+    if len(compact(schema)) > MAX_SCHEMA_CHARS:
         raise DefinitionError(f"Its schema is over {MAX_SCHEMA_CHARS:,} characters.")
-    if '"$ref":' in text:
-        raise DefinitionError("Its schema has a property called $ref, which models refuse.")
     return schema
 
 

@@ -79,7 +79,9 @@ class Asking:
         is_last = turn.steps >= habits.max_steps
         ending = [Said(prompt.WRAP_UP)] * is_last
         choice = Choice(Mode.NONE) if is_last else _choice(turn, wanted, tools)
-        request = Request(habits.system, [*entries, *ending], tools, choice, on_text)
+        request = Request(
+            habits.system, [*entries, *ending], tools, choice, on_text, self._screen.tool
+        )
         try:
             return await habits.model.reply(request)
         except ModelError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.models.protocol import Entry, Proposal, Replied, Said
+from askfirst.bot.models.protocol import Entry, File, Proposal, Replied, Said
 from askfirst.storage.material import Form, Piece
 from askfirst.storage.records import Call, Json, Step, Turn
 from askfirst.tools.registry import APPLY
@@ -118,7 +118,7 @@ def _quoted(pieces: Sequence[Piece]) -> Said:
         compact({"from" if piece.form is Form.QUOTE else "file": piece.name, "text": piece.text})
         for piece in pieces
     ]
-    files = tuple((piece.media_type, piece.data) for piece in pieces if piece.form is Form.MEDIA)
+    files = tuple(File(p.name, p.media_type, p.data) for p in pieces if p.form is Form.MEDIA)
     return Said("\n".join([prompt.QUOTED, *lines]), files)
 
 
@@ -132,4 +132,4 @@ def _tokens(entry: Entry) -> int:
 
 
 def _bytes(entry: Entry) -> int:
-    return sum(len(data) for _, data in entry.files) if isinstance(entry, Said) else 0
+    return sum(len(file.data) for file in entry.files) if isinstance(entry, Said) else 0

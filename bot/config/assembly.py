@@ -13,6 +13,7 @@ from askfirst.bot.approvals.screening import Ground, runner_of
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.models.fallback import WithFallback
+from askfirst.bot.models.isolating import Isolating
 from askfirst.bot.models.protocol import Model
 from askfirst.bot.models.retrying import Retrying, Sleep
 from askfirst.bot.models.settings import Endpoint
@@ -50,15 +51,14 @@ async def open_setup(config: Config, sleep: Sleep) -> AsyncIterator[Setup]:
 async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
     settings, limits = config.settings.model, config.settings.limits
     async with AsyncExitStack() as stack:
-        first, *fallback = [
-            Retrying(
-                await stack.enter_async_context(open_model(config, endpoint)),
-                attempts=endpoint.attempts,
-                timeout=endpoint.timeout,
-                sleep=sleep,
+        models = []
+        for endpoint in settings.endpoints:
+            model = await stack.enter_async_context(open_model(config, endpoint))
+            model = Retrying(
+                model, attempts=endpoint.attempts, timeout=endpoint.timeout, sleep=sleep
             )
-            for endpoint in settings.endpoints
-        ]
+            models.append(Isolating(model))
+        first, *fallback = models
         yield Habits(
             model=WithFallback(first, fallback[0]) if fallback else first,
             system=prompt.system(settings.instructions),

@@ -1,5 +1,6 @@
 """What every adapter needs: a connection, and the same reading of calls, endings and errors."""
 
+import base64
 import json
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,13 +8,11 @@ from typing import Any
 
 import httpx2
 
-from askfirst.bot.models.protocol import ModelError, Proposal, Replied, Reply, Trouble
+from askfirst.bot.models.protocol import File, ModelError, Proposal, Replied, Reply, Trouble
 from askfirst.storage.records import Json
 from askfirst.tools.settings import is_loopback
 
 TRANSIENT = {408, 429, 499, 500, 502, 503, 504, 529}
-IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-PDF = "application/pdf"
 _TOO_LONG = ("context_length", "context length", "context size", "context window", "is too long")
 _OUT_OF_QUOTA = ("insufficient_quota", "credit balance", "usage limits")
 
@@ -61,8 +60,8 @@ def call_ids(place: int, step: Replied, *, is_whole: bool) -> Sequence[str]:
     ]
 
 
-def unreadable(media_type: str) -> str:
-    return f"[A file of the type {media_type} was attached. You cannot read that type.]"
+def encoded(file: File) -> str:
+    return base64.b64encode(file.data).decode()
 
 
 def checked(reply: Reply, reason: str, trouble: Trouble | None) -> Reply:
@@ -84,6 +83,8 @@ def from_http(response: httpx2.Response, body: object) -> ModelError:
     message, whole = f"HTTP {status}: {said or response.reason_phrase}"[:500], str(body).lower()
     if status == 402 or any(sign in whole for sign in _OUT_OF_QUOTA):
         return ModelError(Trouble.OUT_OF_QUOTA, message)
+    if "image input" in whole:  # a text-only model: llama.cpp answers 500, and OpenRouter 404
+        return ModelError(Trouble.REJECTED, message)
     if status in TRANSIENT or status >= 500:
         told = response.headers.get("retry-after", "")
         seconds = float(told) if told.replace(".", "", 1).isdecimal() else None

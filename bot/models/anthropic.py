@@ -4,7 +4,6 @@ Models differ in what they accept, and say so when they refuse. So the adapter k
 models: it learns from a refusal, and asks again.
 """
 
-import base64
 import json
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -14,12 +13,19 @@ import anthropic
 import httpx2
 
 from askfirst.bot.models import adapting
+from askfirst.bot.models.declarations import declared
+from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
+from askfirst.bot.models.portable import Portable
 from askfirst.bot.models.protocol import Mode, ModelError, Replied, Reply, Request, Said, Trouble
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.values import compact
 
 MOST_TOKENS = 16_000  # the API wants a figure
+# After base64, an image may have 5 MB and a request 32 MB. Past 20 images, each must be small.
+FILE_LIMITS = FileLimits(
+    (*COMMON_TYPES, "image/gif"), image_bytes=5 * MB * 3 // 4, total_bytes=21 * MB, count=20
+)
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 _ENDINGS = dict.fromkeys(("end_turn", "tool_use", "stop_sequence", *_CUT_SHORT)) | {
     "refusal": Trouble.BLOCKED,
@@ -73,7 +79,7 @@ class Anthropic:
 
 
 @asynccontextmanager
-async def open_anthropic(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[Anthropic]:
+async def open_anthropic(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[Portable]:
     async with anthropic.AsyncAnthropic(
         api_key=api_key or "none",  # without one the SDK would look for other credentials
         base_url=endpoint.base_url or "https://api.anthropic.com",
@@ -82,7 +88,7 @@ async def open_anthropic(endpoint: Endpoint, api_key: str | None) -> AsyncIterat
         max_retries=0,
         open_telemetry=False,
     ) as client:
-        yield Anthropic(client, endpoint)
+        yield Portable(Anthropic(client, endpoint), FILE_LIMITS)
 
 
 async def _collected(events: AsyncIterator[Any], on_text: Callable[[str], None]) -> Json:
@@ -123,27 +129,15 @@ def _body(request: Request, signer: str | None, *, can_be_forced: bool) -> Json:
     if mode is Mode.ANY and not can_be_forced:
         messages.append(_said(Said("[Begin by calling one of your tools.]")))
         mode = Mode.AUTO
-    declared = [
-        {
-            "name": tool.name,
-            "description": tool.description or tool.name,
-            "input_schema": tool.schema,
-        }
-        for tool in tools
-    ]
-    return body | {"tools": declared, "tool_choice": {"type": mode.value}}
+    declarations = [declared(tool, "input_schema") for tool in tools]
+    return body | {"tools": declarations, "tool_choice": {"type": mode.value}}
 
 
 def _said(said: Said) -> Json:
     blocks: list[Json] = [{"type": "text", "text": said.text}]
-    for kind, data in said.files:
-        source = {"type": "base64", "media_type": kind, "data": base64.b64encode(data).decode()}
-        if kind in (*adapting.IMAGES, adapting.PDF):
-            blocks.append(
-                {"type": "document" if kind == adapting.PDF else "image", "source": source}
-            )
-        else:
-            blocks.append({"type": "text", "text": adapting.unreadable(kind)})
+    for file in said.files:
+        source = {"type": "base64", "media_type": file.media_type, "data": adapting.encoded(file)}
+        blocks.append({"type": "document" if file.media_type == PDF else "image", "source": source})
     return {"role": "user", "content": blocks}
 
 

@@ -5,7 +5,6 @@ keeps every field of a reply, signatures included, and avoids converting the who
 request, which would take most of a turn's CPU.
 """
 
-import base64
 import json
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -21,6 +20,9 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from google.genai import errors, types
 
 from askfirst.bot.models import adapting
+from askfirst.bot.models.declarations import declared
+from askfirst.bot.models.files import COMMON_TYPES, MB, FileLimits
+from askfirst.bot.models.portable import Portable
 from askfirst.bot.models.protocol import (
     Mode,
     ModelError,
@@ -36,6 +38,10 @@ from askfirst.storage.records import Json, Tokens
 from askfirst.tools.settings import is_loopback
 
 SKIP_SIGNATURE = "skip_thought_signature_validator"
+# After base64, a request may have 100 MB.
+FILE_LIMITS = FileLimits(
+    (*COMMON_TYPES, "image/heic"), image_bytes=20 * MB, total_bytes=68 * MB, count=500
+)
 
 _MALFORMED = {"MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE"}
 _BLOCKED = {
@@ -100,7 +106,7 @@ class Gemini:
 @asynccontextmanager
 async def open_gemini(
     settings: Endpoint, api_key: str | None, credentials: Credentials | None = None
-) -> AsyncIterator[Gemini]:
+) -> AsyncIterator[Portable]:
     logging.getLogger("google_genai").setLevel(logging.ERROR)
     tls = httpx2.create_ssl_context()
     # Trusting the environment costs every request a trip to a thread, so only a proxy is worth it.
@@ -125,7 +131,7 @@ async def open_gemini(
                 ),
             )
         try:
-            yield Gemini(client, settings)
+            yield Portable(Gemini(client, settings), FILE_LIMITS)
         finally:
             client.close()
 
@@ -158,8 +164,8 @@ def _body(request: Request, signer: str | None) -> Json:
     for entry in request.history:
         if isinstance(entry, Said):
             files = [
-                {"inlineData": {"mimeType": kind, "data": base64.b64encode(data).decode()}}
-                for kind, data in entry.files
+                {"inlineData": {"mimeType": file.media_type, "data": adapting.encoded(file)}}
+                for file in entry.files
             ]
             contents.append({"role": "user", "parts": [{"text": entry.text}, *files]})
             continue
@@ -173,14 +179,7 @@ def _body(request: Request, signer: str | None) -> Json:
         "systemInstruction": {"role": "user", "parts": [{"text": request.system}]},
     }
     if request.tools:
-        declarations = [
-            {
-                "name": t.name,
-                "description": t.description or t.name,
-                "parameters_json_schema": t.schema,
-            }
-            for t in request.tools
-        ]
+        declarations = [declared(tool, "parameters_json_schema") for tool in request.tools]
         calling: Json = {"mode": request.choice.mode.upper()}
         if request.choice.mode is Mode.ANY and request.choice.names:
             calling["allowedFunctionNames"] = list(request.choice.names)

@@ -4,8 +4,8 @@ Chat Completions will not do: there, OpenAI's current models refuse tools unless
 Nothing is stored at the provider, so reasoning comes back encrypted and is sent again as it came.
 """
 
-import base64
 import json
+import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -14,11 +14,19 @@ import httpx2
 import openai
 
 from askfirst.bot.models import adapting
+from askfirst.bot.models.declarations import declared
+from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
+from askfirst.bot.models.portable import Portable
 from askfirst.bot.models.protocol import Mode, ModelError, Replied, Reply, Request, Said, Trouble
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.values import compact
 
+# After base64, a request may have 50 MB.
+FILE_LIMITS = FileLimits(
+    (*COMMON_TYPES, "image/gif"), image_bytes=20 * MB, total_bytes=34 * MB, count=500
+)
+_NO_REASONING = re.compile(r"encrypted content is not supported|['\"`]include\b")
 _CHOICES = {Mode.AUTO: "auto", Mode.ANY: "required", Mode.NONE: "none"}
 _ENDS = ("response.completed", "response.incomplete", "response.failed")
 _CUT_SHORT = ("max_output_tokens", "reasoning_deadline_exceeded")
@@ -29,20 +37,29 @@ class OpenAI:
     def __init__(self, client: openai.AsyncOpenAI, endpoint: Endpoint) -> None:
         self._client = client
         self._most_tokens = endpoint.max_output_tokens
+        self._has_reasoning = True  # until the server says otherwise
         self.name = endpoint.name
 
     async def reply(self, request: Request) -> Reply:
-        try:
-            return _reply(await self._create(request, self.name), self.name)
-        except ModelError as error:
-            is_reasoning = "encrypted" in str(error).lower() or "'reasoning'" in str(error)
-            if error.trouble is not Trouble.REJECTED or not is_reasoning:
-                raise
-        # Another organisation's key cannot read the stored reasoning. Go on without it.
-        return _reply(await self._create(request, None), self.name)
+        signer: str | None = self.name
+        while True:
+            has_reasoning = self._has_reasoning
+            try:
+                body = await self._create(request, signer if has_reasoning else None)
+                return _reply(body, self.name)
+            except ModelError as error:
+                why = str(error).lower() if error.trouble is Trouble.REJECTED else ""
+                if has_reasoning and _NO_REASONING.search(why):
+                    self._has_reasoning = False
+                elif has_reasoning and signer and ("encrypted" in why or "'reasoning'" in why):
+                    signer = None  # another organisation's key cannot read the stored reasoning
+                else:
+                    raise
 
     async def _create(self, request: Request, signer: str | None) -> Json:
         body = adapting.encodable({"model": self.name, **_body(request, signer)})
+        if self._has_reasoning:
+            body["include"] = ["reasoning.encrypted_content"]
         if self._most_tokens:
             body["max_output_tokens"] = self._most_tokens
         with _translated():
@@ -54,7 +71,7 @@ class OpenAI:
 
 
 @asynccontextmanager
-async def open_openai(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[OpenAI]:
+async def open_openai(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[Portable]:
     async with openai.AsyncOpenAI(
         api_key=api_key or "none",  # a server of one's own may want none, but the SDK does
         base_url=endpoint.base_url or "https://api.openai.com/v1",
@@ -62,7 +79,7 @@ async def open_openai(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[
         timeout=None,
         max_retries=0,
     ) as client:
-        yield OpenAI(client, endpoint)
+        yield Portable(OpenAI(client, endpoint), FILE_LIMITS)
 
 
 async def _collected(events: AsyncIterator[Any], on_text: Callable[[str], None]) -> Json:
@@ -81,39 +98,26 @@ def _body(request: Request, signer: str | None) -> Json:
     items: list[Json] = []
     for place, entry in enumerate(request.history):
         items += [_said(entry)] if isinstance(entry, Said) else _step(place, entry, signer)
-    body: Json = {
-        "instructions": request.system,
-        "input": items,
-        "store": False,
-        "include": ["reasoning.encrypted_content"],
-    }
+    body: Json = {"instructions": request.system, "input": items, "store": False}
     # Not every server can be told which tools to choose among, so it is shown only those.
     names = request.choice.names
     if tools := [tool for tool in request.tools if not names or tool.name in names]:
         body["tool_choice"] = _CHOICES[request.choice.mode]
+        # Strict mode would make optional arguments required.
         body["tools"] = [
-            {
-                "type": "function",
-                "name": tool.name,
-                "description": tool.description or tool.name,
-                "parameters": tool.schema,
-                "strict": False,  # or else optional arguments are made required
-            }
-            for tool in tools
+            {"type": "function", **declared(tool, "parameters"), "strict": False} for tool in tools
         ]
     return body
 
 
 def _said(said: Said) -> Json:
     parts: list[Json] = [{"type": "input_text", "text": said.text}]
-    for number, (kind, data) in enumerate(said.files, 1):
-        url = f"data:{kind};base64,{base64.b64encode(data).decode()}"
-        if kind == adapting.PDF:
+    for number, file in enumerate(said.files, 1):
+        url = f"data:{file.media_type};base64,{adapting.encoded(file)}"
+        if file.media_type == PDF:
             parts.append({"type": "input_file", "filename": f"{number}.pdf", "file_data": url})
-        elif kind in adapting.IMAGES:
-            parts.append({"type": "input_image", "image_url": url, "detail": "auto"})
         else:
-            parts.append({"type": "input_text", "text": adapting.unreadable(kind)})
+            parts.append({"type": "input_image", "image_url": url, "detail": "auto"})
     return {"type": "message", "role": "user", "content": parts}
 
 

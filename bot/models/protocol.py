@@ -17,12 +17,21 @@ class Proposal:
     problem: str = ""  # why its arguments could not be read; it is then an invalid call
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class File:
+    """An image or a PDF."""
+
+    name: str
+    media_type: str
+    data: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Said:
     """Words addressed to the model."""
 
     text: str
-    files: tuple[tuple[str, bytes], ...] = ()  # images and PDFs, each with its media type
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +74,12 @@ class Request:
     tools: Sequence[Tool]
     choice: Choice
     on_text: Callable[[str], None] | None = None  # streams: it gets all of the text so far
+    lookup: Callable[[str], Tool | None] | None = None  # finds the tools that are not on offer
+
+    def tool_named(self, name: str) -> Tool | None:
+        if self.lookup and (tool := self.lookup(name)):
+            return tool
+        return next((tool for tool in self.tools if tool.name == name), None)
 
 
 @dataclass(frozen=True, slots=True)

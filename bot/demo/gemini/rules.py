@@ -8,10 +8,13 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
+from askfirst.bot.demo.gemini.formats import is_damaged, subschemas
 from askfirst.storage.records import Json
 
 _DUMMIES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
 _DATA = {"text", "functionCall", "functionResponse", "inlineData", "fileData"}
+_MEDIA = re.compile(r"image/(png|jpeg|webp|heic|heif)|application/pdf|(text|audio|video)/.+")
+_UNEXPLAINED = "Request contains an invalid argument."
 _OPAQUE = ("args", "response", "parametersJsonSchema", "parameters")
 
 
@@ -58,12 +61,23 @@ def _in_tools(body: Json) -> Iterator[str]:
             yield "parameters_json_schema must describe an object"
         if '"$ref":' in json.dumps(schema) and "$defs" not in schema:
             yield "reference to undefined schema"
+        yield from _in_schema(schema)
     if calling := body.get("toolConfig", {}).get("functionCallingConfig"):
         allowed = calling.get("allowedFunctionNames", [])
         if not names:
             yield "Function calling config is set without function_declarations."
         if allowed and (calling["mode"] not in ("ANY", "VALIDATED") or set(allowed) - set(names)):
             yield "allowed_function_names must be declared, and go with the mode ANY or VALIDATED"
+
+
+def _in_schema(schema: Json) -> Iterator[str]:
+    parts = list(subschemas(schema))
+    if any(depth > 32 for _, depth in parts):
+        yield "A FunctionDeclaration in the request exceeds the maximum allowed nesting depth."
+    if any(value in ("", None) for part, _ in parts for value in part.get("enum", ())):
+        yield "enum[0]: cannot be empty"
+    if sum(part["maxItems"] for part, _ in parts if isinstance(part.get("maxItems"), int)) > 960:
+        yield _UNEXPLAINED
 
 
 def _in_content(content: Json) -> Iterator[str]:
@@ -73,6 +87,11 @@ def _in_content(content: Json) -> Iterator[str]:
         yield "contents.parts must not be empty"
     if any(not _DATA & part.keys() for part in content.get("parts") or ()):
         yield "required oneof field 'data' must have one initialized field"
+    for file in _parts(content, "inlineData"):
+        if not _MEDIA.fullmatch(file["mimeType"]):
+            yield f"Unsupported MIME type: {file['mimeType']}"
+        elif is_damaged(base64.urlsafe_b64decode(file["data"])):
+            yield _UNEXPLAINED if "pdf" in file["mimeType"] else "Unable to process input image."
     for result in _parts(content, "functionResponse"):
         if not isinstance(result.get("response"), dict):
             yield "Invalid value at 'function_response.response'"

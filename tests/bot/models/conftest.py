@@ -2,9 +2,15 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from askfirst.bot.models.anthropic import open_anthropic
+from askfirst.bot.models.gemini import open_gemini
+from askfirst.bot.models.openai import open_openai
+from askfirst.bot.models.settings import Endpoint
 from providers.gemini import ScriptedGemini
 from providers.messages import LocalAnthropic
 from providers.responses import LocalOpenAI
+
+OPENERS = {"gemini": open_gemini, "openai": open_openai, "anthropic": open_anthropic}
 
 
 @pytest.fixture
@@ -20,3 +26,16 @@ async def providers():
             )
         yield found
         assert [refusal for api in found.values() for refusal in api.refusals] == []
+
+
+@pytest.fixture(params=["gemini", "openai", "anthropic"])
+def api(request, providers):
+    return providers[request.param]
+
+
+@pytest.fixture
+async def model(api):
+    """The provider's adapter, without the bot around it."""
+    endpoint = Endpoint(provider=api.provider, name=api.model, base_url=api.url)
+    async with OPENERS[api.provider](endpoint, api.api_key) as opened:
+        yield opened

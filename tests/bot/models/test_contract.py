@@ -22,11 +22,6 @@ FAILURES = [
 ]
 
 
-@pytest.fixture(params=["gemini", "openai", "anthropic"])
-def api(request, providers):
-    return providers[request.param]
-
-
 @pytest.fixture(params=["plain", "streamed"])
 def start(request, world, api):
     async def start(model=""):
@@ -122,7 +117,7 @@ async def test_images_and_pdfs_reach_the_model(world, api):
     files = {"a.png": b"\x89PNG\r\n\x1a\n", "b.pdf": b"%PDF-1.7", "c.heic": b"....ftypheic"}
     await world.rita.asks(files=files)
     assert api.seen.files[:2] == ["image/png", "application/pdf"]
-    assert "image/heic" in api.seen.files or "cannot read that type" in str(api.seen.texts)
+    assert "image/heic" in api.seen.files or "cannot read the type" in str(api.seen.texts)
 
 
 async def test_reasoning_that_a_new_key_cannot_read_is_left_out(world, api):

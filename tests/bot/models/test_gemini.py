@@ -53,7 +53,6 @@ FAILURES = [
     (error(400, "API key not valid. Please pass a valid API key."), 1, "askfirst doctor"),
     (error(404, "models/x is not found", "NOT_FOUND"), 1, "askfirst doctor"),
     (error(400, "The input token count exceeds the maximum"), 1, "more than the model can read"),
-    (error(400, "Request contains an invalid argument."), 1, "refused the request"),
 ]
 
 
@@ -68,6 +67,15 @@ async def test_every_failure_is_told_truly_runs_nothing_and_leaves_the_thread_us
         failure, recovery = world.answers(thread)
         assert told in failure and recovery == "Better.", reply
     assert world.states == []
+
+
+async def test_a_refusal_that_no_tool_causes_is_told_and_leaves_the_thread_usable(world):
+    await world.start()
+    thread = await world.rita.asks("go", error(400, "Request contains an invalid argument."))
+    await world.rita.asks("again", "Better.", thread=thread)
+    failure, recovery = world.answers(thread)
+    assert "refused the request" in failure
+    assert recovery == "Better."
 
 
 async def test_a_blocked_message_is_left_out_of_later_requests(world):

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import LocalGemini, error, text
-from providers.stand_in import Seen, Step
+from providers.stand_in import Refusal, Seen, Step, refuse_tools
 
 _DAILY = {"violations": [{"quotaId": "RequestsPerDay"}]}
 FAILURES = {
@@ -15,6 +15,7 @@ FAILURES = {
     "limited": error(429, "Quota exceeded.", "RESOURCE_EXHAUSTED", {"retryDelay": "7s"}),
     "no quota": error(429, "Quota exceeded.", "RESOURCE_EXHAUSTED", _DAILY),
     "down": error(503, "Overloaded", "UNAVAILABLE"),
+    "refused": error(400, "Request contains an invalid argument."),
     "too long": error(400, "The input token count exceeds the maximum"),
 }
 _REASONS = {"whole": "STOP", "cut": "MAX_TOKENS", "refused": "SAFETY", "broken": None}
@@ -32,6 +33,7 @@ class ScriptedGemini(LocalGemini):
     def __init__(self):
         super().__init__(self._next)
         self.steps = deque()
+        self.refuses = lambda names: False
 
     def void_reasoning(self):
         self.signing_key = self.signing_key[::-1]
@@ -50,9 +52,17 @@ class ScriptedGemini(LocalGemini):
             choice=calling.get("mode", "auto").lower(),
             tools=calling.get("allowedFunctionNames") or [d["name"] for d in declarations(body)],
             thoughts=sum(not signature.startswith("skip") for signature in signatures),
+            system=body["systemInstruction"]["parts"][0]["text"],
+            schemas={d["name"]: d["parametersJsonSchema"] for d in declarations(body)},
+            calls=[(c["name"], c["args"]) for part in parts if (c := part.get("functionCall"))],
         )
 
     def _next(self, request):
+        try:
+            refuse_tools((tool["name"] for tool in declarations(request)), self.refuses)
+        except Refusal as refusal:
+            self.refusals.append(str(refusal))
+            return error(400, str(refusal))
         step = self.steps.popleft() if self.steps else Step("Noted.")
         if step == "not json":
             return web.Response(body=b"<html>Acc\xe8s</html>", content_type="text/html")

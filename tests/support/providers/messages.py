@@ -1,5 +1,6 @@
 """Anthropic's Messages API, with a model that always thinks."""
 
+import base64
 import json
 import re
 from typing import ClassVar
@@ -8,9 +9,12 @@ from aiohttp import web
 from anthropic.types import Message
 from anthropic.types import message_create_params as params
 
+from askfirst.bot.demo.gemini.formats import is_damaged, subschemas
+from providers.files import longest_side, page_count
 from providers.shapes import misfits
-from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, pieces
+from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, is_json_schema, pieces
 
+PROPERTY_KEY = "^[a-zA-Z0-9_.-]{1,64}$"
 BOUND = (
     "Invalid `signature` in `thinking` block. The block is bound to a different conversation. "
     'Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block".'
@@ -20,8 +24,10 @@ BOUND = (
 class LocalAnthropic(StandIn):
     provider, model, PREFIX, ROUTE = "anthropic", "claude-sonnet-5", "", "/v1/messages"
     is_newest = False  # such a model cannot be forced, and binds its thinking to what came before
+    MAX_REQUEST_BYTES = 32_000_000
     FAILURES: ClassVar = {
         "bad key": (401, "authentication_error", "invalid x-api-key"),
+        "refused": (400, "invalid_request_error", "Invalid request data"),
         "no model": (404, "not_found_error", "model: unknown"),
         "limited": (429, "rate_limit_error", "Too many requests."),
         "no quota": (400, "invalid_request_error", "Your credit balance is too low."),
@@ -46,6 +52,11 @@ class LocalAnthropic(StandIn):
             raise Refusal(f"{wrong}: Input is not valid")
         if self.is_newest and body.get("tool_choice", {}).get("type") in ("any", "tool"):
             raise Refusal('tool_choice: type "tool" and "any" are not supported for this model.')
+        for place, tool in enumerate(body.get("tools", ())):
+            _check_schema(f"tools.{place}.custom.input_schema", tool["input_schema"])
+        _check_files(body)
+        if any(len(block["name"]) > 200 for block in _blocks(body, "tool_use")):
+            raise Refusal("tool_use.name: String should have at most 200 characters")
         messages = body["messages"]
         if messages[0]["role"] != "user" or messages[-1]["role"] != "user":
             raise Refusal("The conversation must begin and end with a user message.")
@@ -79,6 +90,9 @@ class LocalAnthropic(StandIn):
             choice=body.get("tool_choice", {}).get("type", "auto"),
             tools=[tool["name"] for tool in body.get("tools", ())],
             thoughts=len(_blocks(body, "thinking")),
+            system=body["system"],
+            schemas={tool["name"]: tool["input_schema"] for tool in body.get("tools", ())},
+            calls=[(block["name"], block["input"]) for block in _blocks(body, "tool_use")],
         )
 
     def reply(self, body, step: Step):
@@ -136,6 +150,43 @@ class LocalAnthropic(StandIn):
     def _signature(self, body, place, thought):
         prefix = self.sign(body["system"], body.get("tools"), body["messages"][:place])
         return f"{self.sign(body['model'], thought).hexdigest()}.{prefix.hexdigest()}"
+
+
+def _check_schema(path, schema):
+    if schema.get("type") != "object":
+        raise Refusal(f"{path}.type: Input should be 'object'")
+    if schema.keys() & {"oneOf", "allOf", "anyOf"}:
+        raise Refusal(
+            f"{path}: input_schema does not support oneOf, allOf, or anyOf at the top level"
+        )
+    if not is_json_schema(schema):
+        raise Refusal(f"{path}: JSON schema is invalid. It must match JSON Schema draft 2020-12")
+    for part, _ in subschemas(schema):
+        if not all(re.fullmatch(PROPERTY_KEY, key) for key in part.get("properties", ())):
+            raise Refusal(f"{path}.properties: Property keys should match pattern '{PROPERTY_KEY}'")
+        if any(isinstance(value, int) and abs(value) >= 2**63 - 1 for value in part.values()):
+            raise Refusal(f"{path}: int too big to convert")
+
+
+def _check_files(body):
+    images, documents = (
+        [block["source"]["data"] for block in _blocks(body, kind)] for kind in ("image", "document")
+    )
+    if len(images) + len(documents) > 100:
+        raise Refusal(f"too many images and documents: {len(images)} + {len(documents)} > 100")
+    most_pixels = 2000 if len(images) > 20 else 8000
+    for encoded in images:
+        if len(encoded) > 5 * 2**20:
+            raise Refusal(f"image exceeds 5 MB maximum: {len(encoded)} bytes > 5242880 bytes")
+        if is_damaged(data := base64.b64decode(encoded)):
+            raise Refusal("Could not process image")
+        if longest_side(data) > most_pixels:
+            raise Refusal(f"At least one of the image dimensions exceed {most_pixels} pixels")
+    pdfs = [base64.b64decode(encoded) for encoded in documents]
+    if any(map(is_damaged, pdfs)):
+        raise Refusal("The PDF specified was not valid.")
+    if sum(map(page_count, pdfs)) > 100:
+        raise Refusal("A maximum of 100 PDF pages may be provided.")
 
 
 def _blocks(body, *kinds):

@@ -1,22 +1,29 @@
 """OpenAI's Responses API, without stored state."""
 
+import base64
 import json
+import re
 from typing import ClassVar
 
 from aiohttp import web
 from openai.types.responses import Response
 from openai.types.responses import response_create_params as params
 
+from askfirst.bot.demo.gemini.formats import is_damaged, subschemas
 from providers.shapes import misfits
-from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, pieces
+from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, is_json_schema, pieces
 
 _CHOICES = {"auto": "auto", "required": "any", "none": "none"}
 
 
 class LocalOpenAI(StandIn):
     provider, model, PREFIX, ROUTE = "openai", "gpt-6-sol", "/v1", "/v1/responses"
+    can_reason = True
+    refusal_of_images = None  # a status and a message, as from a server with a text-only model
+    MAX_REQUEST_BYTES = 50_000_000
     FAILURES: ClassVar = {
         "bad key": (401, "invalid_api_key", "Incorrect API key provided."),
+        "refused": (400, "invalid_request_error", "Invalid request."),
         "no model": (404, "model_not_found", "The model does not exist."),
         "limited": (429, "rate_limit_exceeded", "Rate limit reached."),
         "no quota": (429, "insufficient_quota", "You exceeded your current quota."),
@@ -37,7 +44,15 @@ class LocalOpenAI(StandIn):
             raise Refusal(f"Invalid value for {wrong}.")
         if body.get("tool_choice") == "required" and not body.get("tools"):
             raise Refusal("Tool choice 'required' must be specified with 'tools' parameter.")
+        if not self.can_reason and "reasoning.encrypted_content" in body.get("include", ()):
+            raise Refusal("Encrypted content is not supported with this model.")
+        for tool in body.get("tools", ()):
+            _check_schema(tool["name"], tool["parameters"])
+        self._check_files(_parts(body))
         items = body["input"]
+        for place, item in enumerate(items):
+            if "name" in item and not re.fullmatch(r"[a-zA-Z0-9_-]+", item["name"]):
+                raise Refusal(f"Invalid 'input[{place}].name': string does not match pattern.")
         for item, following in zip(items, [*items[1:], {}], strict=True):
             if item["type"] != "reasoning":
                 continue
@@ -56,9 +71,21 @@ class LocalOpenAI(StandIn):
         except ValueError:
             raise Refusal("Failed to parse tool call arguments as JSON.") from None  # as vLLM does
 
+    def _check_files(self, parts):
+        images = [part["image_url"] for part in parts if "image_url" in part]
+        if images and self.refusal_of_images:
+            status, message = self.refusal_of_images
+            raise Refusal(message, status)
+        if len(images) > 500:
+            raise Refusal("Exceeded maximum number of images (500) allowed in the request.")
+        for url in images:
+            if not re.match(r"data:image/(png|jpeg|gif|webp);", url) or is_damaged(_data(url)):
+                raise Refusal("You uploaded an unsupported image.")
+        if any(is_damaged(_data(part["file_data"])) for part in parts if "file_data" in part):
+            raise Refusal("The file you uploaded is badly formatted or corrupted.")
+
     def read(self, body):
-        items = body["input"]
-        parts = [part for item in items if item.get("role") == "user" for part in item["content"]]
+        items, parts = body["input"], _parts(body)
         urls = [part.get("image_url") or part.get("file_data") for part in parts]
         return Seen(
             texts=[part["text"] for part in parts if "text" in part],
@@ -67,6 +94,9 @@ class LocalOpenAI(StandIn):
             choice=_CHOICES[body.get("tool_choice", "auto")],
             tools=[tool["name"] for tool in body.get("tools", ())],
             thoughts=sum(item["type"] == "reasoning" for item in items),
+            system=body["instructions"],
+            schemas={tool["name"]: tool["parameters"] for tool in body.get("tools", ())},
+            calls=[(i["name"], json.loads(i["arguments"])) for i in items if "arguments" in i],
         )
 
     def reply(self, body, step: Step):
@@ -83,6 +113,7 @@ class LocalOpenAI(StandIn):
             | {"name": name, "arguments": as_text(arguments)}
             for name, arguments in step.calls
         ]
+        thoughts = [thought] if self.can_reason else []
         is_cut = step.ending == "cut"
         reply = {
             "id": self.new_id("resp"),
@@ -91,7 +122,7 @@ class LocalOpenAI(StandIn):
             "model": body["model"],
             "status": "incomplete" if is_cut else "completed",
             "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
-            "output": [thought, *[message | {"content": content}] * bool(content), *calls],
+            "output": [*thoughts, *[message | {"content": content}] * bool(content), *calls],
             "parallel_tool_calls": True,
             "tool_choice": "auto",
             "tools": [],
@@ -114,3 +145,31 @@ class LocalOpenAI(StandIn):
         for index, item in enumerate(reply["output"]):
             yield {"type": "response.output_item.done", "item": item, "output_index": index}
         yield {"type": f"response.{reply['status']}", "response": reply}
+
+
+def _parts(body):
+    return [
+        part for item in body["input"] if item.get("role") == "user" for part in item["content"]
+    ]
+
+
+def _data(url):
+    return base64.b64decode(url.partition(",")[2])
+
+
+def _check_schema(name, schema):
+    invalid = f"Invalid schema for function '{name}':"
+    if schema.get("type") != "object" or schema.keys() & {"oneOf", "anyOf", "allOf", "enum", "not"}:
+        raise Refusal(f"{invalid} schema must have type 'object', and no union at the top level.")
+    if not is_json_schema(schema):
+        raise Refusal(f"{invalid} it is not valid under any of the given schemas.")
+    for part, _ in subschemas(schema):
+        if "array" in part.get("type", ()) and not isinstance(part.get("items"), dict):
+            raise Refusal(f"{invalid} array schema missing items.")
+        for pattern in [part.get("pattern", ""), *part.get("patternProperties", ())]:
+            if re.search(r"\(\?<?[=!]", pattern):
+                raise Refusal("Invalid JSON schema: regex lookaround is not supported.")
+            try:
+                re.compile(pattern)
+            except re.error:
+                raise Refusal(f"{invalid} {pattern!r} is not a 'regex'.") from None

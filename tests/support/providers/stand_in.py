@@ -8,8 +8,10 @@ import secrets
 from collections import deque
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 from aiohttp import web
+from jsonschema import Draft202012Validator
 
 from askfirst.bot.demo.serving import serve
 
@@ -33,10 +35,30 @@ class Seen:
     choice: str
     tools: list
     thoughts: int  # how many pieces of reasoning came back
+    system: str
+    schemas: dict  # by tool
+    calls: list  # of the history: each a name and its arguments
 
 
 class Refusal(Exception):
-    pass
+    def __init__(self, message, status=400):
+        super().__init__(message)
+        self.status = status
+
+
+def is_json_schema(schema):
+    return _is_json_schema(json.dumps(schema))
+
+
+@cache
+def _is_json_schema(text):
+    return Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(json.loads(text))
+
+
+def refuse_tools(names, refused):
+    """A rule that askfirst does not know of, with an error that names no tool."""
+    if refused(set(names)):
+        raise Refusal("Request contains an invalid argument.")
 
 
 def pieces(text):
@@ -52,6 +74,7 @@ class StandIn:
         self.api_key = f"local-{secrets.token_hex(12)}"
         self.steps = deque()  # each a Step, or the name of one of FAILURES
         self.requests, self.refusals = [], []
+        self.refuses = lambda names: False  # given the names of a request's tools
         self._random = random.Random(0)
         self.void_reasoning()
 
@@ -66,7 +89,7 @@ class StandIn:
 
     @asynccontextmanager
     async def serving(self):
-        app = web.Application(client_max_size=32 * 1024 * 1024)
+        app = web.Application(client_max_size=100 * 1024 * 1024)
         app.router.add_post(self.ROUTE, self._handle)
         async with serve(app) as url:
             self.url = url + self.PREFIX
@@ -81,10 +104,13 @@ class StandIn:
             return self.failure(*self.FAILURES["bad key"])
         self.requests.append(body := await request.json())
         try:
+            if request.content_length > self.MAX_REQUEST_BYTES:
+                raise Refusal("Request exceeds the maximum size", 413)
             self.check(body, request.headers)
+            refuse_tools((tool["name"] for tool in body.get("tools", ())), self.refuses)
         except Refusal as refusal:
             self.refusals.append(str(refusal))
-            return self.failure(400, "invalid_request_error", str(refusal))
+            return self.failure(refusal.status, "invalid_request_error", str(refusal))
         step = self.steps.popleft() if self.steps else Step("Noted.")
         if step == "not json":
             return web.Response(body=b"<html>Acc\xe8s</html>", content_type="text/html")

@@ -1,0 +1,223 @@
+"""A tool's schema in the subset of JSON Schema that every provider accepts.
+
+A provider refuses the whole request over one keyword or one property name. So a keyword outside
+the subset moves into the description, and a property with an unusual name gets an alias. The gate
+still checks arguments against the tool's own schema.
+"""
+
+import itertools
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from askfirst.storage.records import Json
+from askfirst.tools.tool import Tool
+
+MAX_DEPTH = 24  # of schemas within schemas; Gemini refuses more than 32
+
+_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")  # Anthropic's rule
+_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
+
+
+class NamedTwice(ValueError):
+    """An argument was given under both its name and its alias."""
+
+
+class Declaration:
+    def __init__(self, schema: Json) -> None:
+        self._original = schema
+        self.aliases = _aliases(schema)  # by real name
+        self._real_names = {alias: name for name, alias in self.aliases.items()}
+        # Only an object may stand at the root, with no alternatives and no enum.
+        root = {key: value for key, value in schema.items() if key not in ("anyOf", "enum")}
+        self.schema = self._portable(root | {"type": "object"}, 1)
+        self.schema.setdefault("properties", {})
+
+    def with_aliases(self, arguments: Any) -> Any:
+        return self._renamed(arguments, [self._original], self.aliases)
+
+    def with_real_names(self, arguments: Any) -> Any:
+        """A real name is understood too. Raises NamedTwice."""
+        return self._renamed(arguments, [self._original], self._real_names)
+
+    def _renamed(self, value: Any, schemas: list[Any], names: dict[str, str]) -> Any:
+        """It follows the schema, so the keys of a free-form object are left alone."""
+        if not names or not schemas or not isinstance(value, dict | list):
+            return value
+        options = [option for schema in schemas for option in _options(schema)]
+        if isinstance(value, list):
+            return [
+                self._renamed(item, [_item(option, place) for option in options], names)
+                for place, item in enumerate(value)
+            ]
+        known = {name for option in options for name in _properties(option)}
+        renamed: Json = {}
+        for key, item in value.items():
+            real, new = self._real_names.get(key, key), str(names.get(key, key))
+            if real not in known:
+                real = new = key
+            if new in renamed:
+                raise NamedTwice(f"The argument {real} was given twice, under two names.")
+            inner = [_properties(o).get(real, o.get("additionalProperties")) for o in options]
+            renamed[new] = self._renamed(item, inner, names)
+        return renamed
+
+    def _portable(self, node: Any, depth: int, real_name: str | None = None) -> Json:
+        rest = dict(node) if isinstance(node, dict) else {}
+        description = rest.pop("description", "")
+        schema = {
+            key: rest.pop(key) for key in list(rest) if key in _KEPT and _KEPT[key](rest[key])
+        }
+        if "enum" in schema and schema.setdefault("type", "string") != "string":
+            rest["enum"] = schema.pop("enum")
+        if depth < MAX_DEPTH:
+            schema |= self._take_subschemas(rest, depth + 1)
+        if schema.get("type") == "array" and "items" not in schema:  # OpenAI requires it
+            positions = schema.get("prefixItems")
+            schema["items"] = {"anyOf": positions} if positions else {}
+        if real_name is not None:
+            rest = {"stands for": real_name} | rest
+        notes = "; ".join(f"{key}: {_as_text(value)}" for key, value in rest.items())
+        if notes:
+            description = f"{description} ({notes})".lstrip()
+        if description:
+            schema["description"] = well_formed(str(description))
+        return schema
+
+    def _take_subschemas(self, rest: Json, depth: int) -> Json:
+        """Removes from `rest` the keywords that it converts."""
+        schema: Json = {}
+        if properties := _properties(rest):
+            schema["properties"] = {
+                self.aliases.get(name, name): self._portable(
+                    field, depth, name if name in self.aliases else None
+                )
+                for name, field in properties.items()
+            }
+        rest.pop("properties", None)
+        if _is_list_of(rest.get("required"), str):
+            required = dict.fromkeys(rest.pop("required"))
+            schema["required"] = [self.aliases.get(name, name) for name in required]
+        for key in ("anyOf", "prefixItems"):
+            if rest.get(key) and isinstance(rest[key], list):
+                schema[key] = [self._portable(option, depth) for option in rest.pop(key)]
+        for key in ("items", "additionalProperties"):
+            if isinstance(rest.get(key), dict):
+                schema[key] = self._portable(rest.pop(key), depth)
+        return schema
+
+
+_declared: WeakKeyDictionary[Tool, Declaration] = WeakKeyDictionary()
+
+
+def declaration_of(tool: Tool) -> Declaration:
+    if tool not in _declared:
+        _declared[tool] = Declaration(tool.schema)
+    return _declared[tool]
+
+
+def declared(tool: Tool, schema_key: str) -> Json:
+    """A tool for a request. Providers differ only in the key that holds the schema."""
+    description = well_formed(tool.description or tool.name)
+    return {"name": tool.name, "description": description, schema_key: declaration_of(tool).schema}
+
+
+def well_formed(text: str) -> str:
+    """Without lone surrogates, which cannot be encoded."""
+    return text.encode(errors="replace").decode()
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and value == well_formed(value)
+
+
+def _is_number(value: Any) -> bool:
+    """Anthropic refuses the bounds of a 64-bit integer, and JSON has no infinity."""
+    return type(value) in (int, float) and abs(value) <= 2**53
+
+
+def _is_length(value: Any) -> bool:
+    return type(value) is int and 0 <= value <= 2**53
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, bool)
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)
+
+
+def _is_enum(value: Any) -> bool:
+    """Gemini is reported to refuse an empty string here, and values of other types."""
+    return isinstance(value, list) and bool(value) and all(v and _is_text(v) for v in value)
+
+
+# Not `pattern`, since each provider has its own dialect; nor `minItems` and `maxItems`, since
+# Gemini refuses a tool whose list sizes add up to about a thousand.
+_KEPT: dict[str, Callable[[Any], bool]] = {
+    "type": lambda value: value in _TYPES,
+    "format": lambda value: value in ("date", "date-time"),
+    "default": lambda v: v is None or _is_flag(v) or _is_number(v) or _is_text(v),
+    "enum": _is_enum,
+    "minimum": _is_number,
+    "maximum": _is_number,
+    "minLength": _is_length,
+    "maxLength": _is_length,
+    "uniqueItems": _is_flag,
+    "additionalProperties": _is_flag,
+}
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _properties(node: Json) -> Json:
+    """With the names that are required but not described, which Gemini wants listed."""
+    described, required = node.get("properties"), node.get("required")
+    properties = dict(described) if isinstance(described, dict) else {}
+    if isinstance(required, list) and _is_list_of(required, str):
+        properties |= {name: {} for name in required if name not in properties}
+    return properties
+
+
+def _listed(node: Json, key: str) -> list[Any]:
+    return node[key] if isinstance(node.get(key), list) else []
+
+
+def _options(node: Any) -> Iterator[Json]:
+    if isinstance(node, dict):
+        yield node
+        for option in _listed(node, "anyOf"):
+            yield from _options(option)
+
+
+def _item(node: Json, place: int) -> Any:
+    positions = _listed(node, "prefixItems")
+    return positions[place] if place < len(positions) else node.get("items")
+
+
+def _property_names(node: Any) -> Iterator[str]:
+    for option in _options(node):
+        properties = _properties(option)
+        yield from properties
+        others = (option.get("items"), option.get("additionalProperties"))
+        for inner in (*properties.values(), *_listed(option, "prefixItems"), *others):
+            yield from _property_names(inner)
+
+
+def _aliases(schema: Json) -> dict[str, str]:
+    """An alias differs from every other name in the tool, so it can be read back."""
+    names = dict.fromkeys(_property_names(schema))
+    taken, aliases = set(names), {}
+    for name in itertools.filterfalse(_NAME.fullmatch, names):
+        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+        stem = re.sub(r"[^a-zA-Z0-9_.-]+", "_", unaccented).strip("_.-")[:58] or "field"
+        candidates = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
+        aliases[name] = next(alias for alias in candidates if alias not in taken)
+        taken.add(aliases[name])
+    return aliases

@@ -1,0 +1,66 @@
+"""Fits a request to what a provider is known to accept, and reads its reply back.
+
+Only the provider sees an argument's alias. The gate, the card and the log see its real name.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from askfirst.bot.models.declarations import Declaration, NamedTwice, declaration_of
+from askfirst.bot.models.files import FileLimits, without_files
+from askfirst.bot.models.protocol import Entry, Model, Proposal, Reply, Request, Said
+from askfirst.tools.registry import APPLY
+
+Rename = Callable[[Declaration, Any], Any]
+
+
+class Portable:
+    def __init__(self, model: Model, limits: FileLimits) -> None:
+        self._model, self._limits = model, limits
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    async def reply(self, request: Request) -> Reply:
+        entries = without_files(request.history, self._limits.exceeded_by(request.history))
+        history = [_outgoing(entry, request) for entry in entries]
+        reply = await self._model.reply(replace(request, history=history))
+        return replace(reply, proposals=tuple(_incoming(p, request) for p in reply.proposals))
+
+
+def _outgoing(entry: Entry, request: Request) -> Entry:
+    if isinstance(entry, Said) or not entry.proposals:
+        return entry
+    proposals, raw = [], entry.raw
+    for call in entry.proposals:
+        # A model can make up a tool name that its own provider then refuses in the history.
+        name, arguments = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64], call.arguments
+        if name != call.name:
+            raw = None
+        with suppress(NamedTwice):
+            arguments = _renamed(call, request, Declaration.with_aliases)
+        proposals.append(Proposal(name, arguments, call.provider_id, call.problem))
+    return replace(entry, proposals=tuple(proposals), raw=raw)
+
+
+def _incoming(call: Proposal, request: Request) -> Proposal:
+    try:
+        return replace(call, arguments=_renamed(call, request, Declaration.with_real_names))
+    except NamedTwice as error:
+        return replace(call, arguments={}, problem=str(error))
+
+
+def _renamed(call: Proposal, request: Request, rename: Rename) -> Any:
+    arguments = call.arguments
+    if call.name == APPLY and isinstance(arguments, dict):
+        # The keys of these two are the parameters of the tool that the sheet is applied with.
+        if not (target := request.tool_named(str(arguments.get("tool")))):
+            return arguments
+        keys = arguments.keys() & {"columns", "fixed"}
+        return arguments | {key: rename(declaration_of(target), arguments[key]) for key in keys}
+    tool = request.tool_named(call.name)
+    return rename(declaration_of(tool), arguments) if tool else arguments
