@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -23,16 +23,16 @@ async def serve_bot(path: Path) -> None:
         "text" if sys.stderr.isatty() else "json"
     )
     logs.configure(config.scrub, as_json=log_format == "json")
-    async with _signals() as stopped, app.running(config):
+    async with _until_signal() as wait, app.running(config):
         gc.freeze()  # what has been loaded stays, so the collector need not walk it again
         gc.set_threshold(20_000)  # most of what a turn makes is gone before a collection is due
-        await stopped.wait()
+        await wait()
 
 
 async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool) -> None:
     from askfirst.bot.demo.stage import staged
 
-    async with _signals() as stopped, staged(path, port) as stage:
+    async with _until_signal() as wait, staged(path, port) as stage:
         print(f"The demo is ready at {stage.url}")
         print(f"Model: {stage.model_note}")
         if path:
@@ -42,22 +42,43 @@ async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool)
         print("Press Ctrl-C to stop.", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(stage.url,), daemon=True).start()
-        await stopped.wait()
+        await wait()
 
 
 @asynccontextmanager
-async def _signals() -> AsyncIterator[asyncio.Event]:
-    """The first signal asks for an orderly stop. A second one ends the process at once."""
+async def _until_signal() -> AsyncIterator[Callable[[], Awaitable[None]]]:
+    """Gives a function that waits for a signal. A signal before it is called cancels the start.
+
+    The first signal asks for an orderly stop. A second one ends the process at once.
+    """
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
     names = (signal.SIGINT, signal.SIGTERM)
+    start = asyncio.timeout(None)
+    is_starting = True
 
     def stop() -> None:
         stopped.set()
+        if is_starting:
+            start.reschedule(0)
         for name in names:
             loop.remove_signal_handler(name)
             signal.signal(name, signal.SIG_DFL)
 
+    async def wait() -> None:
+        nonlocal is_starting
+        is_starting = False
+        if not start.expired():
+            start.reschedule(None)  # a signal that has just come must not cut the stop short
+        await stopped.wait()
+
     with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels the task instead
         for name in names:
             loop.add_signal_handler(name, stop)
-    yield stopped
+    try:
+        async with start:
+            yield wait
+    except TimeoutError:
+        if not start.expired():
+            raise
+    finally:
+        is_starting = False

@@ -72,11 +72,19 @@ async def test_sigterm_ends_the_bot_with_old_servers(world, old_servers, command
     assert running(world.folder) == []
 
 
-async def test_ctrl_c_ends_a_command_that_waits_for_a_silent_server(world):
+@pytest.mark.parametrize(
+    ("command", "stop"),
+    [
+        ("tools", signal.SIGINT),
+        ("run", signal.SIGTERM),
+        ("demo --no-browser --port 0 -c askfirst.toml", signal.SIGINT),
+    ],
+)
+async def test_a_signal_ends_a_command_that_waits_for_a_silent_server(world, command, stop):
     world.configure(source("m", raw("never-answers", *STUBBORN)) + 'timeout = "5m"')
-    process = world.process = await world.spawn("tools")
+    process = world.process = await world.spawn(*command.split())
     await until(lambda: len(started(world.folder)) == 2, 60)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(stop)
     output, _ = await asyncio.wait_for(process.communicate(), 60)
     assert b"Traceback" not in output
     await until(lambda: not running(world.folder))
@@ -89,6 +97,29 @@ async def test_a_reload_stops_the_old_server_and_calls_go_to_the_new_one(world):
     await until(lambda: not set(old) & set(running(world.folder)))
     await world.rita.proposes(call("m_answer", result={"content": [], "structuredContent": 7}))
     assert world.result == {"output": 7}
+
+
+async def test_a_write_that_is_running_at_a_reload_finishes_on_the_old_server(world):
+    release = asyncio.Event()
+    async with HttpServer() as http:
+
+        async def answer_late(request):
+            await release.wait()
+            return await http.answer(request)
+
+        http.on["tools/call"] = answer_late
+        await world.start(f'[sources.m]\ntype = "mcp"\nurl = "{http.url}"')
+        card = await world.rita.proposes(call("m_answer", result={"content": []}))
+        approving = asyncio.create_task(world.admin.clicks(card, "Approve"))
+        await until(lambda: "tools/call" in http.seen)
+        old = world.tools
+        reloading = asyncio.create_task(world.admin.runs("reload"))
+        await until(lambda: world.tools is not old)
+        assert "DELETE" not in http.seen
+        release.set()
+        await asyncio.gather(approving, reloading)
+        assert world.states == ["done"]
+        await until(lambda: "DELETE" in http.seen)
 
 
 @pytest.mark.parametrize("habits", [("ignores-sigterm",), ("leaves-a-child",), STUBBORN], ids=str)
