@@ -52,6 +52,8 @@ def main(habits):
             os._exit(3)
         if tool == "freeze":
             time.sleep(300)
+        if "ignores-new-methods" in habits and request["method"] == "server/discover":
+            continue
         if "id" in request and "never-answers" not in habits:
             line = json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply_to(request)})
             print(line.replace("<half>", r"\ud83d") if "cuts-emoji" in habits else line, flush=True)

@@ -1,11 +1,12 @@
-"""An MCP server on the 1.x SDK, run from that SDK's own venv. With a port it speaks HTTP."""
+"""An MCP server on the 1.x SDK, run from that SDK's own venv. It takes a transport and a port."""
 
 import sys
 from pathlib import Path
 
 from mcp.server.fastmcp import FastMCP, Image
 
-server = FastMCP("old", port=int(sys.argv[1]) if sys.argv[1:] else 0, log_level="CRITICAL")
+transport, port = sys.argv[1:] or ("stdio", "0")
+server = FastMCP("old", port=int(port), log_level="CRITICAL")
 
 
 @server.tool()
@@ -29,4 +30,4 @@ def photo() -> Image:
     return Image(data=bytes(30_000), format="png")
 
 
-server.run("streamable-http" if sys.argv[1:] else "stdio")
+server.run(transport)

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 from mcp_servers import connected, from_npm, on_sdk1, raw, source
@@ -13,18 +14,24 @@ from servers import free_port, patiently, require
 from world import until
 
 
-@pytest.fixture(params=["stdio", "http"])
+@contextmanager
+def listening_on_sdk1(folder, transport):
+    port = free_port()
+    with subprocess.Popen(on_sdk1(transport, str(port)), cwd=folder) as process:
+        try:
+            patiently(lambda: socket.create_connection(("127.0.0.1", port)), OSError).close()
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+@pytest.fixture(params=["stdio", "streamable-http"])
 def sdk1(request, tmp_path):
     if request.param == "stdio":
         yield {"command": on_sdk1()}
         return
-    port = free_port()
-    with subprocess.Popen(on_sdk1(str(port)), cwd=tmp_path) as process:
-        try:
-            patiently(lambda: socket.create_connection(("127.0.0.1", port)), OSError).close()
-            yield {"url": f"http://127.0.0.1:{port}/mcp"}
-        finally:
-            process.kill()
+    with listening_on_sdk1(tmp_path, request.param) as address:
+        yield {"url": f"{address}/mcp"}
 
 
 async def test_a_server_on_the_1x_sdk_writes_reads_and_fails(tmp_path, sdk1):
@@ -76,6 +83,17 @@ async def test_an_excluded_tool_is_not_reported_as_skipped(tmp_path):
 async def test_a_server_that_crashes_on_a_new_method_or_prints_a_banner_works(tmp_path, habit):
     async with connected(tmp_path, command=raw(habit)) as server:
         assert (await server.call("answer", result={"content": []})).ending is Ending.RETURNED
+
+
+async def test_a_server_that_ignores_a_new_method_connects_within_a_short_timeout(tmp_path):
+    async with connected(tmp_path, command=raw("ignores-new-methods"), timeout=6) as server:
+        assert (await server.call("answer", result={"content": []})).ending is Ending.RETURNED
+
+
+async def test_a_server_on_the_older_sse_transport_is_down_with_the_cause(tmp_path):
+    with listening_on_sdk1(tmp_path, "sse") as address:
+        async with connected(tmp_path, url=f"{address}/sse") as server:
+            assert "not the older SSE transport" in server.registry.troubles["m"]
 
 
 async def test_a_crash_at_start_is_reported_by_its_message_and_not_its_stack(tmp_path):

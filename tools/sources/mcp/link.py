@@ -5,6 +5,7 @@ import json
 import logging
 import math
 from collections import deque
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from fnmatch import fnmatchcase
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import anyio
 import mcp_types
 from mcp import Client
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
 from askfirst.tools.foreign import ForeignTool, tool_name
 from askfirst.tools.registry import suggestion
@@ -95,10 +96,18 @@ class Link:
             await transport(stack, self.source, self._hear),
             mode=mode,
             message_handler=self._on_message,
-            middleware=[keep_result, drop_malformed_tools],
+            middleware=[self._limit_discovery, keep_result, drop_malformed_tools],
             validate_tool_results=False,  # it would raise after a write has been made
             cache=None,
         )
+
+    async def _limit_discovery(self, message: Any, send: Callable[[Any], Awaitable[Json]]) -> Json:
+        """Middleware. Some older servers ignore this request: leave time for their handshake."""
+        if message.method != "server/discover":
+            return await send(message)
+        with anyio.move_on_after(self.source.timeout / 3):
+            return await send(message)
+        raise RequestTimeoutError(mcp_types.REQUEST_TIMEOUT, "No answer to server/discover")
 
     async def call(self, tool: "McpTool", arguments: Json) -> Any:
         client, source = self._client, self.source

@@ -35,8 +35,12 @@ async def _over_http(
     stack: AsyncExitStack, source: McpSource, url: str, heard: Callable[[str], None]
 ) -> Any:
     async def note(response: httpx2.Response) -> None:
-        if response.status_code in (401, 403, 404, 429) or response.is_server_error:
-            heard(f"HTTP {response.status_code} {response.reason_phrase}")
+        status = f"HTTP {response.status_code} {response.reason_phrase}"
+        if response.status_code in (404, 405):
+            if response.request.method == "POST":
+                heard(f"{status}. `url` must be for streamable HTTP, not the older SSE transport.")
+        elif response.status_code in (401, 403, 429) or response.is_server_error:
+            heard(status)
 
     http = httpx2.AsyncClient(
         headers=source.headers,
