@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from askfirst.storage.decoding import call_in, revision_in
-from askfirst.storage.log import Filter
+from askfirst.storage.log import Filter, Log
 from askfirst.storage.records import Call, CallState, Link
 from askfirst.storage.sql import Table, marks
 
@@ -84,24 +84,27 @@ class CallFinding(Table):
             *(user_id, f'%"{user_id}"%', limit, skip),
         )
 
-    async def matching(self, wanted: Filter, limit: int, skip: int = 0) -> list[Call]:
+    async def matching(
+        self, wanted: Filter, limit: int, skip: int = 0, *, writes: bool = False
+    ) -> list[Call]:
         """Newest first."""
-        where, values = _filtered(wanted)
+        where, values = _writes(wanted) if writes else await self._logged(wanted)
         return await self._where(
             f"{where} ORDER BY c.id DESC LIMIT ? OFFSET ?", *values, limit, skip
         )
 
     async def write_ids(self, wanted: Filter, after: int, limit: int) -> list[int]:
-        where, values = _filtered(wanted)
-        sql = f"SELECT id FROM calls c WHERE {where} AND is_write AND id > ? ORDER BY id LIMIT ?"
+        where, values = _writes(wanted)
+        sql = f"SELECT id FROM calls c WHERE {where} AND id > ? ORDER BY id LIMIT ?"
         return [row[0] for row in await self._sql.rows(sql, *values, after, limit)]
 
     async def latest_write_ids(self, wanted: Filter, before: int | None, limit: int) -> list[int]:
-        where, values = _filtered(wanted)
-        sql = (
-            f"SELECT id FROM calls c WHERE {where} AND is_write AND id < ? ORDER BY id DESC LIMIT ?"
-        )
+        where, values = _writes(wanted)
+        sql = f"SELECT id FROM calls c WHERE {where} AND id < ? ORDER BY id DESC LIMIT ?"
         return [row[0] for row in await self._sql.rows(sql, *values, before or 2**62, limit)]
+
+    async def sheets_among(self, call_ids: Sequence[int]) -> list[Call]:
+        return await self._where(f"is_batch AND c.id IN ({marks(call_ids)})", *call_ids)
 
     async def of_conversation(self, conversation_id: int) -> list[Call]:
         return await self._where("conversation_id = ? ORDER BY c.id", conversation_id)
@@ -137,14 +140,39 @@ class CallFinding(Table):
         rows = await self._sql.rows(f"{_SELECT} WHERE {clause}", *values)
         return [call_in(row, revision_in(row) if row["revision"] else None) for row in rows]
 
+    async def _logged(self, wanted: Filter) -> tuple[str, list[object]]:
+        """Calls that have an entry of this person's in this period, as the log finds entries."""
+        terms, values = _given({"tool = ?": wanted.tool, "state = ?": wanted.state})
+        if wanted.user or wanted.since is not None or wanted.until is not None:
+            span = await Log(self._sql).span(wanted)
+            entries = "SELECT call_id FROM audit WHERE seq >= ? AND seq < ?"
+            if wanted.user:
+                entries = f"{entries} AND actor = ? UNION {entries} AND requester = ?"
+            terms.append(f"c.id IN ({entries})")
+            values += [*span, wanted.user] * 2 if wanted.user else span
+        return " AND ".join(terms) or "TRUE", values
 
-def _filtered(wanted: Filter) -> tuple[str, list[object]]:
-    terms = {
-        "requester_id = ?": wanted.user,
-        "tool = ?": wanted.tool,
-        "state = ?": wanted.state,
-        "c.created_at >= ?": wanted.since,
-        "c.created_at < ?": wanted.until,
-    }
+
+def _writes(wanted: Filter) -> tuple[str, list[object]]:
+    """A sheet is in a state if any of its rows is. A row that waits is in the request's state."""
+    terms, values = _given(
+        {
+            "requester_id = ?": wanted.user,
+            "tool = ?": wanted.tool,
+            "c.created_at >= ?": wanted.since,
+            "c.created_at < ?": wanted.until,
+        }
+    )
+    if wanted.state:
+        terms.append(
+            "CASE WHEN is_batch AND revision > 0 THEN EXISTS (SELECT 1 FROM batch_rows b "
+            "WHERE b.call_id = c.id AND ? = CASE WHEN b.state <> 'waiting' THEN b.state "
+            "WHEN c.state = 'running' THEN 'approved' ELSE c.state END) ELSE c.state = ? END"
+        )
+        values += [wanted.state, wanted.state]
+    return " AND ".join(["is_write", *terms]), values
+
+
+def _given(terms: dict[str, object]) -> tuple[list[str], list[object]]:
     given = {term: value for term, value in terms.items() if value is not None}
-    return " AND ".join(given) or "TRUE", list(given.values())
+    return list(given), list(given.values())

@@ -1,31 +1,57 @@
 """Filters on the log, as people type them."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from askfirst.bot.approvals.people import USER_ID
+from askfirst.storage.batches import RowState
 from askfirst.storage.log import Filter
 from askfirst.storage.records import CallState
+from askfirst.storage.sql import storable
 from askfirst.tools.registry import suggestion
 from askfirst.tools.settings import seconds
 
 KEYS = ("user", "tool", "state", "since", "until")
+USAGE = "[@user] [tool:NAME] [state:STATE] [since:7d]"
+ROW_STATES = (RowState.REJECTED, RowState.SKIPPED)  # which only a sheet's rows have
+_QUOTES = "`\"'“”‘’"
+_WORD = re.compile(
+    rf"(?:--|—)?(?:([a-z]+)\s*[:=]\s*|({'|'.join(KEYS)})\s+)?"
+    rf"(<[^>]*>|[{_QUOTES}][^{_QUOTES}]+[{_QUOTES}]"
+    r"|[\d.]+ (?:second|minute|hour|day|week)s?\b"
+    r"|\d{4}-\d\d-\d\d \d\d:\S+"
+    r"|\S+)",
+    re.I,
+)
 _A_DAY = re.compile(r"today|yesterday|\d{4}-?\d\d-?\d\d", re.I)  # as an end, it is included
 
 
-def filter_of(now: float, **typed: str | None) -> Filter:
+def filter_of(now: float, typed: Mapping[str, str | None], *, writes: bool) -> Filter:
     """Raises ValueError, with words for whoever typed it."""
-    user, tool, state, since, until = (typed.get(key) for key in KEYS)
-    if state and state.lower() not in list(CallState):
-        close = suggestion(state, CallState) or f" The states are: {', '.join(CallState)}."
-        raise ValueError(f"There is no state called {state}.{close}")
+    user, tool, state, since, until = ((typed.get(key) or "").strip("` ") for key in KEYS)
     return Filter(
-        user and user_id(user),
-        tool,
-        state and state.lower(),
+        user_id(user) if user else None,
+        storable(tool) or None,
+        _state(state, writes=writes) if state else None,
         moment(since, now) if since else None,
         moment(until, now) + 86_400 * bool(_A_DAY.fullmatch(until)) if until else None,
     )
+
+
+def from_line(line: str) -> dict[str, str]:
+    """The filters in a slash command, by key. Raises ValueError."""
+    typed: dict[str, str] = {}
+    for key, spaced_key, word in _WORD.findall(line):
+        word = word.strip(_QUOTES)
+        if word.endswith((":", "=")):
+            raise ValueError(f"{word} has no value. Use {USAGE}.")
+        key = (key or spaced_key).lower() or _key_of(word)
+        if key not in KEYS:
+            raise ValueError(f"There is no filter {key}.{suggestion(key, KEYS)} Use {USAGE}.")
+        if typed.setdefault(key, word) != word:
+            raise ValueError(f"{typed[key]} and {word} were both read as the {key}. Give only one.")
+    return typed
 
 
 def user_id(typed: str) -> str:
@@ -50,3 +76,23 @@ def moment(typed: str, now: float) -> float:
         raise ValueError(
             f"{typed} is not a time. Write it like 24h, 7d, today, 2026-12-01 or 2026-12-01T09:30."
         ) from None
+
+
+def _state(typed: str, *, writes: bool) -> str:
+    state, known = typed.lower(), [*CallState, *ROW_STATES]
+    if state not in known:
+        close = suggestion(typed, known) or f" The states are: {', '.join(known)}."
+        raise ValueError(f"There is no state called {typed}.{close}")
+    if state in ROW_STATES and not writes:
+        raise ValueError(
+            f"Only a sheet's rows are {state}. Add `writes` in Slack, or --writes in the terminal."
+        )
+    return state
+
+
+def _key_of(word: str) -> str:
+    if word.startswith(("<", "@")) or re.fullmatch(r"[UW][A-Z0-9]+", word):
+        return "user"
+    if word[:1].isdigit() or word.lower() in ("today", "yesterday"):
+        return "since"
+    return "state" if word.lower() in (*CallState, *ROW_STATES) else "tool"

@@ -1,22 +1,31 @@
 """An entry of the log, in words. Pure."""
 
+from datetime import UTC, datetime
+
 from askfirst.storage.log import Entry
 from askfirst.tools.values import compact
 
+ERASED = "(erased)"
 _TOLD = (
-    *("text", "words", "arguments", "preview", "rule", "cause", "name", "roles", "approvers"),
-    *("action", "why", "reason", "result", "output", "notice"),
+    *("row", "rows", "text", "words", "arguments", "preview", "rule", "cause", "name", "roles"),
+    *("approvers", "action", "why", "reason", "result", "output", "notice"),
 )
+
+
+def iso(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def facts(entry: Entry) -> list[tuple[str, str]]:
     """What the entry says beyond its columns."""
     if entry.content is None:
-        return [("content", "(erased)")]
+        return [("content", ERASED)]
     keys = [*_TOLD, *([] if "result" in entry.content else ["note"])]
     if entry.call_id is None and entry.conversation_id is None:
         keys = list(entry.content)
     found = [(key, entry.content.get(key)) for key in keys]
+    if link := entry.content.get("link"):
+        found.insert(0, (link, f"#{entry.content['linked']}"))
     return [
         (key, value if isinstance(value, str) else compact(value))
         for key, value in found

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from askfirst.bot.admin import exports, filters
+from askfirst.bot.admin import filters, telling
 from askfirst.bot.agent.toolbox import Toolbox
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.screening import Screen
@@ -39,7 +39,7 @@ async def suggest(path: Path, since: str) -> None:
         latest.setdefault(lesson.conversation_id, lesson.at)
     for number in list(signs)[:MAX_SUGGESTIONS]:
         found = ", ".join(sign + f" ×{n}" * (n > 1) for sign, n in signs[number].items())
-        print(f"{number:>7}  {exports.iso(latest[number])[:10]}  {found}")
+        print(f"{number:>7}  {telling.iso(latest[number])[:10]}  {found}")
     print("Save one with `askfirst eval save NUMBER`." if signs else "Nothing stands out.")
 
 

@@ -9,12 +9,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from askfirst.bot.admin import export_checking, exports, filters, telling
+from askfirst.bot.admin import writes as write_rows
 from askfirst.bot.admin.exports import Format
 from askfirst.bot.cli.options import loaded
 from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.slack.text import reveal, shorten
 from askfirst.storage.log import Entry, Filter
+from askfirst.storage.records import Json
+from askfirst.storage.store import Records
 from askfirst.tools.values import compact
 
 Typed = Mapping[str, str | None]
@@ -23,17 +26,10 @@ Typed = Mapping[str, str | None]
 async def list_entries(
     path: Path, typed: Typed, limit: int, before: int | None, *, writes: bool
 ) -> None:
-    wanted = _filter(typed)
+    wanted = _filter(typed, writes=writes)
     async with records_of(loaded(path).settings.database) as read:
         if writes:
-            ids = await read.calls.latest_write_ids(wanted, before, limit)
-            for row in await exports.rows_of_writes(read, ids) if ids else ():
-                flag = " SELF-APPROVED" * row["self_approved"]
-                print(
-                    f"#{row['call']:<6} {row['proposed_at']}  {row['tool']} {row['state']}  asked "
-                    f"by {row['requester']}, approved by {row['approvers'] or 'nobody'}{flag}  "
-                    + _one_line(compact(row["arguments"]))
-                )
+            await _list_writes(read, wanted, limit, before)
             return
         entries = await read.log.page(wanted, limit, before)
     for entry in reversed(entries):
@@ -43,6 +39,17 @@ async def list_entries(
         print("No entry matches.", file=sys.stderr)
     elif len(entries) == limit:
         print(f"For earlier entries, add --before {entries[-1].seq}.", file=sys.stderr)
+
+
+async def _list_writes(read: Records, wanted: Filter, limit: int, before: int | None) -> None:
+    ids = await read.calls.latest_write_ids(wanted, before, limit)
+    async for rows in write_rows.of_calls(read, ids, wanted.state):
+        for row in rows:
+            print(_write_line(row))
+    if not ids:
+        print("No write matches.", file=sys.stderr)
+    elif len(ids) == limit:
+        print(f"For earlier writes, add --before {ids[-1]}.", file=sys.stderr)
 
 
 async def show_call(path: Path, call: str) -> None:
@@ -62,7 +69,7 @@ async def show_call(path: Path, call: str) -> None:
 async def export(path: Path, typed: Typed, form: str, *, writes: bool) -> None:
     if form.lower() not in list(Format):
         raise SettingsError("--format is jsonl or csv.")
-    wanted, count = _filter(typed), 0
+    wanted, count = _filter(typed, writes=writes), 0
     async with records_of(loaded(path).settings.database) as read:
         with progress("Exported") as report:
             async for text, rows in exports.exported(
@@ -106,7 +113,7 @@ async def verify_export(file: Path, heads: list[str]) -> bool:
     if found.first > 1:
         print(f"Entry {found.first:,} cannot be checked without the one before it.")
     if found.unvouched:
-        print(f"Entries with erased or private content, which is not checked: {found.unvouched:,}.")
+        print(f"Entries with erased or masked content, which is not checked: {found.unvouched:,}.")
     print(f"Its head: {found.last}:{found.hash}")
     return True
 
@@ -118,9 +125,9 @@ def _heads(typed: list[str]) -> dict[int, str]:
     return {int(head[1]): head[2] for head in noted if head}
 
 
-def _filter(typed: Typed) -> Filter:
+def _filter(typed: Typed, *, writes: bool) -> Filter:
     try:
-        return filters.filter_of(time.time(), **typed)
+        return filters.filter_of(time.time(), typed, writes=writes)
     except ValueError as error:
         raise SettingsError(str(error)) from None
 
@@ -128,7 +135,18 @@ def _filter(typed: Typed) -> Filter:
 def _heading(entry: Entry) -> str:
     about = (entry.tool, entry.call_id and f"#{entry.call_id}", entry.actor and f"by {entry.actor}")
     words = " ".join([entry.event, *(str(part) for part in about if part)])
-    return f"{entry.seq:>7}  {exports.iso(entry.at)}  {_one_line(words)}"
+    return f"{entry.seq:>7}  {telling.iso(entry.at)}  {_one_line(words)}"
+
+
+def _write_line(row: Json) -> str:
+    flags = {" SELF-APPROVED": row["self_approved"], " ERASED": row["erased"]}
+    which = "" if row["row"] is None else f"row {row['row']}: "
+    return (
+        f"#{row['call']:<6} {row['proposed_at']}  {row['tool']} {row['state']}  asked by "
+        f"{row['requester']}, approved by {row['approvers'] or 'nobody'}"
+        f"{''.join(flag for flag, is_set in flags.items() if is_set)}  "
+        f"{which}{_one_line(compact(row['arguments']))}"
+    )
 
 
 def _one_line(text: str) -> str:

@@ -1,9 +1,11 @@
 """The commands that read the log."""
 
 import asyncio
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from itertools import islice
 
 from askfirst.bot.admin import exports, filters, telling
 from askfirst.bot.admin.exports import Format
@@ -27,7 +29,7 @@ from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, reveal, shorten
 from askfirst.storage.audit import Keep
-from askfirst.storage.log import Filter
+from askfirst.storage.log import Entry, Filter
 from askfirst.storage.masking import PRIVATE, mask_of
 from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.sheet_masking import sheet_mask_of
@@ -38,11 +40,10 @@ from askfirst.tools.values import compact
 
 ROWS = 20
 ENTRIES = 12
+PAGE_CHARS = 9_000  # of JSON. Slack refuses a message whose blocks are much larger.
+ENTRY_CHARS = 1_200  # of one entry's facts
 MAX_EXPORT_BYTES = 20_000_000
-_FILTERS = "[@user] [tool:NAME] [state:STATE] [since:7d]"
-_WORD = re.compile(
-    r"(?:--)?(?:([a-z]+)\s*[:=]\s*|(user|tool|state|since|until|format)\s+)?(<[^>]*>|\S+)", re.I
-)
+_OPTION = re.compile(r"(?<!\S)(?:--|—)?(?:format[\s:=]+)?(writes|csv|jsonl)(?!\S)", re.I)
 
 
 class Auditing:
@@ -54,7 +55,9 @@ class Auditing:
 
     def commands(self) -> list[Command]:
         return [
-            Command(f"log {_FILTERS}", "calls, newest first", Rank.AUDITORS, self._log),
+            Command(
+                f"log [writes] {filters.USAGE}", "calls, newest first", Rank.AUDITORS, self._log
+            ),
             Command("call ID", "one call's whole story", Rank.AUDITORS, self._call),
             Command(
                 "usage [7d]", "tokens, cost, and how each tool fares", Rank.AUDITORS, self._usage
@@ -68,15 +71,15 @@ class Auditing:
         ]
 
     async def _log(self, asked: Asked) -> list[Json]:
-        wanted = self._filter(asked.unpaged)
+        writes = "writes" in _options(asked.unpaged)
+        wanted, skip = self._filter(asked.unpaged, writes=writes), (asked.page - 1) * ROWS
         async with self._store.aside() as read:
-            calls = await read.calls.matching(wanted, ROWS + 1, (asked.page - 1) * ROWS)
+            calls = await read.calls.matching(wanted, ROWS + 1, skip, writes=writes)
         if not calls:
             known = (tool.name for tool in self._screen.tools if tool.name != wanted.tool)
             is_typo = wanted.tool and not self._screen.tools.get(wanted.tool)
-            raise Declined(
-                f"No call matches.{suggestion(wanted.tool or '', known) if is_typo else ''}"
-            )
+            hint = suggestion(wanted.tool or "", known) if is_typo else _hint(wanted, writes=writes)
+            raise Declined(f"No call matches.{hint}")
         names = await self._names(id_ for c in calls for id_ in (c.requester_id, c.decided_by))
         rows = [
             (
@@ -95,32 +98,27 @@ class Auditing:
         return [shown, *asked.more(len(calls) > ROWS)]
 
     async def _call(self, asked: Asked) -> list[Json]:
-        found = re.fullmatch(r"#?(\d{1,15})(?:\s+page\s*(\d{1,6}))?", asked.rest)
+        found = re.fullmatch(r"#?(\d{1,15})", asked.unpaged)
         if not found:
             raise Declined(f"Give the number from a card's foot, as in {COMMAND} call 7.")
-        entries = await self._store.read.log.of_calls([int(found[1])])
+        async with self._store.aside() as read:
+            entries = await read.log.of_calls([int(found[1])])
         if not entries:
             raise Declined(f"There is no call #{found[1]}.")
-        page = max(1, int(found[2] or 1))
-        last, shown = entries[-1], entries[(page - 1) * ENTRIES : page * ENTRIES]
-        names = await self._names(entry.actor for entry in shown)
-        drawn = [header(f"{HEADLINES[CallState(last.state or '')]}: {last.tool} #{last.call_id}")]
-        for entry in shown:
-            by = f" by {names[entry.actor]}" if entry.actor else ""
-            lead = paragraph(
-                literal(f"{_utc(entry.at)}  "), literal(entry.event, "bold"), literal(by)
-            )
-            facts = [f"{key}: {shorten(reveal(value), 400)}" for key, value in telling.facts(entry)]
-            drawn.append(
-                rich(lead, *[paragraph(literal("\n".join(facts)), kind="quote")] * bool(facts))
-            )
-        more = f" There is more: `{COMMAND} call {found[1]} page {page + 1}`"
+        names = await self._names(entry.actor for entry in entries)
+        drawn = (_entry_block(entry, names) for entry in entries)
+        pages = list(islice(_pages(drawn), asked.page + 1))
+        if len(pages) < asked.page:
+            raise Declined(f"The last page of call #{found[1]} is {len(pages)}.")
+        last = entries[-1]
         return [
-            *drawn,
+            header(f"{HEADLINES[CallState(last.state or '')]}: {last.tool} #{last.call_id}"),
+            *pages[asked.page - 1],
             context(
                 f"Conversation {last.conversation_id}. Times are UTC. `askfirst log show "
-                f"{found[1]}` cuts nothing.{more * (len(entries) > page * ENTRIES)}"
+                f"{found[1]}` cuts nothing."
             ),
+            *asked.more(len(pages) > asked.page),
         ]
 
     async def _usage(self, asked: Asked) -> list[Json]:
@@ -147,10 +145,9 @@ class Auditing:
         )
 
     async def _export(self, asked: Asked) -> list[Json]:
-        options = r"(?<!\S)(?:--)?(?:format[\s:=]+)?(writes|csv|jsonl)(?!\S)"
-        chosen = re.findall(options, asked.rest.lower())
-        wanted = self._filter(re.sub(options, "", asked.rest, flags=re.I))
+        chosen = _options(asked.rest)
         form, writes = Format.JSONL if "jsonl" in chosen else Format.CSV, "writes" in chosen
+        wanted = self._filter(asked.rest, writes=writes)
         data, count = bytearray(spreadsheet.BOM.encode() * (form is Format.CSV)), 0
         async with self._store.aside() as read:
             async for text, rows in exports.exported(read, wanted, form, writes=writes):
@@ -162,28 +159,21 @@ class Auditing:
                         f"askfirst log export on the bot's machine."
                     )
         if not count:
-            raise Declined("Nothing matches, so there is no file.")
+            raise Declined(f"Nothing matches, so there is no file.{_hint(wanted, writes=writes)}")
         async with self._store.write() as tx:
             tx.audit.add(
                 "exported", actor=asked.person.id, keep=Keep.ALWAYS, asked=asked.rest, rows=count
             )
-        today = exports.iso(self._store.read.now)[:10]
+        today = telling.iso(self._store.read.now)[:10]
         name = f"askfirst-{'writes' if writes else 'log'}-{today}.{form}"
         direct = await self._screen.roles.directory.direct_channel(asked.person.id)
         await self._files.share(await self._files.upload(name, bytes(data)), name, direct, None)
         return [section(f"I have sent you `{name}`, with {count:,} rows, by direct message.")]
 
-    def _filter(self, typed: str) -> Filter:
-        given: dict[str, str] = {}
-        for key, spaced_key, word in _WORD.findall(typed):
-            key = (key or spaced_key).lower() or _key_of(word)
-            if key not in filters.KEYS:
-                raise Declined(
-                    f"There is no filter {key}.{suggestion(key, filters.KEYS)} Use {_FILTERS}."
-                )
-            given[key] = word.strip("`")
+    def _filter(self, line: str, *, writes: bool) -> Filter:
         try:
-            return filters.filter_of(self._store.read.now, **given)
+            typed = filters.from_line(_OPTION.sub("", line))
+            return filters.filter_of(self._store.read.now, typed, writes=writes)
         except ValueError as error:
             raise Declined(str(error)) from None
 
@@ -208,17 +198,39 @@ def spending_lines(spending: Spending) -> list[str]:
     return lines
 
 
-def _key_of(word: str) -> str:
-    if word[0] in "<@" or re.fullmatch(r"[UW][A-Z0-9]+", word):
-        return "user"
-    if word[0].isdigit() or word.lower() in ("today", "yesterday"):
-        return "since"
-    return "state" if word.lower() in list(CallState) else "tool"
+def _options(line: str) -> list[str]:
+    return _OPTION.findall(line.lower())
+
+
+def _hint(wanted: Filter, *, writes: bool) -> str:
+    if writes and wanted.user:
+        return " With writes, a person is matched as the requester. Leave it out for their votes."
+    return ""
+
+
+def _entry_block(entry: Entry, names: Mapping[str, str]) -> Json:
+    by = f" by {names[entry.actor]}" if entry.actor else ""
+    parts = [paragraph(literal(f"{_utc(entry.at)}  "), literal(entry.event, "bold"), literal(by))]
+    if facts := telling.facts(entry):
+        most = min(400, ENTRY_CHARS // len(facts))
+        lines = [f"{key}: {shorten(reveal(value), most)}" for key, value in facts]
+        parts.append(paragraph(literal("\n".join(lines)), kind="quote"))
+    return rich(*parts)
+
+
+def _pages(blocks: Iterable[Json]) -> Iterator[list[Json]]:
+    page: list[Json] = []
+    for block in blocks:
+        if page and (len(page) == ENTRIES or len(json.dumps([*page, block])) > PAGE_CHARS):
+            yield page
+            page = []
+        page.append(block)
+    yield page
 
 
 def _arguments(call: Call) -> str:
     if call.is_private or call.is_erased:
-        return "(erased)" if call.is_erased else PRIVATE
+        return telling.ERASED if call.is_erased else PRIVATE
     shown = {"arguments": call.latest.arguments if call.latest else call.proposed}
     if sheet_mask := sheet_mask_of(call):
         shown = sheet_mask.entry(shown)

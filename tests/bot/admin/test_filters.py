@@ -1,0 +1,44 @@
+import pytest
+
+from askfirst.bot.admin.filters import filter_of, from_line
+from askfirst.storage.log import Filter
+
+DAY = 86_400
+NOW = 10 * DAY + 3_600
+
+
+def read(line, *, writes=False):
+    return filter_of(NOW, from_line(line), writes=writes)
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("<@USAM|Sam Staff> denied", Filter(user="USAM", state="denied")),
+        ("—user USAM --tool=pay", Filter(user="USAM", tool="pay")),
+        ("Tool: “pay” STATE:`Done`", Filter(tool="pay", state="done")),
+        ("since 2 days", Filter(since=NOW - 2 * DAY)),
+        ("since:1970-01-02 01:00 until:1970-01-03", Filter(since=DAY + 3_600, until=3 * DAY)),
+        ("today", Filter(since=10 * DAY)),
+    ],
+)
+def test_filters_are_read_as_people_type_them(line, wanted):
+    assert read(line) == wanted
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("<@USAM> <@URITA>", "Give only one"),
+        ("@sam", "not a person"),
+        ("state:skipped", "Only a sheet's rows"),
+        ("since:", "no value"),
+    ],
+)
+def test_a_filter_that_cannot_be_followed_is_refused(line, advice):
+    with pytest.raises(ValueError, match=advice):
+        read(line)
+
+
+def test_writes_can_be_filtered_by_the_state_of_a_sheets_row():
+    assert read("skipped", writes=True) == Filter(state="skipped")
