@@ -76,9 +76,12 @@ class Audit(Table):
         return len(erased)
 
     async def erase_mentions(
-        self, user_id: str, conversation_id: int, texts: Sequence[str]
+        self, user_id: str, conversation_id: int, texts: Sequence[str], turn_id: int | None
     ) -> None:
-        """Of what a person has lately said and read in a conversation, erase what holds these."""
+        """Of what a person has lately said and read in a conversation, erase what holds these.
+
+        The message that began `turn_id` goes whatever it holds.
+        """
         await self._chain()
         lately = (
             "SELECT seq FROM (SELECT seq FROM audit WHERE {} = ? ORDER BY seq DESC LIMIT 500) s"
@@ -90,6 +93,8 @@ class Audit(Table):
             *(user_id, user_id, conversation_id),
         )
         escaped = [compact_json(text)[1:-1] for text in texts]
+        if turn_id:
+            escaped.append(f'{{"turn":{turn_id},"channel":')  # how its "asked" entry starts
         if found := [seq for seq, content in rows if any(text in content for text in escaped)]:
             await self.erase(f"seq IN ({marks(found)})", *found, why="it held a sensitive value")
 

@@ -78,8 +78,13 @@ class Calls(CallFinding):
         secrets = mask_of(call).values if sensitive else ()
         words = SENSITIVE if secrets else words  # they may hold more than this one call does
         self.record(call, "proposed", call.requester_id, **content, words=words if is_write else "")
-        if secrets:
-            await self._audit.erase_mentions(call.requester_id, origin.conversation_id, secrets)
+        # A message can quote any cell of a sheet, in any spelling.
+        sheet_mask = sheet_mask_of(call)
+        turn_id = origin.turn_id if sheet_mask and sheet_mask.has_sensitive_column else None
+        if secrets or turn_id:
+            await self._audit.erase_mentions(
+                call.requester_id, origin.conversation_id, secrets, turn_id
+            )
         return call
 
     async def move(
