@@ -22,6 +22,7 @@ from askfirst.bot.runtime.workers import Jobs, Workers
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.commands.auditing import Auditing
 from askfirst.bot.slack.commands.dispatch import Commands
+from askfirst.bot.slack.commands.forget import Forget
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.running import Running
 from askfirst.bot.slack.commands.staff import Staff
@@ -79,9 +80,8 @@ class Bot:
         staff, auditing = Staff(reports, identity), Auditing(store, reports, screen, api)
         running = Running(store, api, screen, scrub)
         home = Home(store, api, screen, reports, staff)
-        self.commands = Commands(
-            api, screen, staff, running, auditing, Levers(self._steering, self.reload)
-        )
+        levers, forget = Levers(self._steering, self.reload), Forget(store, self._directory)
+        self.commands = Commands(api, screen, staff, running, auditing, levers, forget)
         self.listeners = Listeners(
             Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt),
             Interactions(store, api, screen, voting, scrub),

@@ -1,11 +1,37 @@
 """Erasing what people and tools said, by age or by person. Ids, states and times stay."""
 
+from dataclasses import astuple, dataclass
+
 from askfirst.storage.audit import Audit, Keep
 from askfirst.storage.sql import Sql, Table, marks, pack
 
 BATCH = 500
 _GONE = pack({"error": "This has been erased."})
 _SETTLED = "state NOT IN ('pending', 'approved', 'running', 'unknown')"
+# Others' votes say nothing about a person, and an edit is evidence for another's write.
+_ENTRIES_OF_PERSON = (
+    "seq IN (SELECT seq FROM audit WHERE actor = ? AND event <> 'revised' "
+    "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')"
+)
+_INPUTS = ("clicks", "orders", "feedback")
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """How much of one person's has yet to be erased."""
+
+    messages: int
+    files: int
+    reads: int
+    writes: int
+    open_requests: int
+    votes: int  # on others' requests
+    inputs: int
+    entries: int
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(astuple(self))
 
 
 class Erasure(Table):
@@ -39,8 +65,37 @@ class Erasure(Table):
         )
         return bool(calls or turns or entries)
 
-    async def of_person(self, user_id: str, actor: str) -> int:
-        """Gives the number of the log's entries that lost their content."""
+    async def holdings(self, user_id: str) -> Holdings:
+        async def count(rows: str) -> int:
+            values = [user_id] * rows.count("?")
+            return int((await self._sql.rows(f"SELECT COUNT(*) FROM {rows}", *values))[0][0])
+
+        own = "requester_id = ? AND NOT is_erased"
+        return Holdings(
+            messages=await count(f"turns WHERE {own} AND message_ts IS NOT NULL"),
+            files=await count(
+                f"material WHERE author_id = ? OR turn_id IN (SELECT id FROM turns WHERE {own})"
+            ),
+            reads=await count(f"calls WHERE {own} AND NOT is_write"),
+            writes=await count(f"calls WHERE {own} AND is_write"),
+            open_requests=await count(
+                f"calls WHERE {own} AND state IN ('pending', 'approved', 'running')"
+            ),
+            votes=await count(
+                "audit JOIN audit_content USING (seq) "
+                "WHERE actor = ? AND requester <> ? AND event LIKE 'voted%'"
+            ),
+            inputs=sum([await count(f"{table} WHERE user_id = ?") for table in _INPUTS]),
+            entries=await count(
+                f"audit_content WHERE keep < {Keep.ALWAYS:d} AND {_ENTRIES_OF_PERSON}"
+            ),
+        )
+
+    async def has_heard_of(self, user_id: str) -> bool:
+        sql = "SELECT 1 FROM audit WHERE actor = ? OR requester = ? LIMIT 1"
+        return bool(await self._sql.rows(sql, user_id, user_id))
+
+    async def of_person(self, user_id: str, actor: str | None) -> None:
         self._calls("requester_id = ?", user_id)
         self._turns("requester_id = ?", user_id)
         reasons = "decided_by = ? AND state = 'denied'"
@@ -55,16 +110,9 @@ class Erasure(Table):
             *(denied, denied, user_id),
         )
         self._sql.later("DELETE FROM material WHERE author_id = ?", user_id)
-        for table in ("clicks", "orders", "feedback"):
+        for table in _INPUTS:
             self._sql.later(f"DELETE FROM {table} WHERE user_id = ?", user_id)
-        # Others' votes say nothing about this person, and an edit is evidence for another's write.
-        return await self._audit.erase(
-            "seq IN (SELECT seq FROM audit WHERE actor = ? AND event <> 'revised' "
-            "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')",
-            *(user_id, user_id),
-            why="forget",
-            actor=actor,
-        )
+        await self._audit.erase(_ENTRIES_OF_PERSON, user_id, user_id, why="forget", actor=actor)
 
     def _calls(self, which: str, *values: object) -> None:
         self._sql.later(

@@ -5,7 +5,6 @@ from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.protocol import Mode
 from askfirst.storage import controls
 from askfirst.storage.audit import Keep
-from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import CallState, Job
 from askfirst.storage.store import Records, Store
 from askfirst.tools.registry import suggestion
@@ -61,24 +60,6 @@ class Steering:
                 controls.MODE, channel_id, None if mode == DEFAULT_MODE else mode
             )
             tx.audit.add("mode set", actor=actor, keep=Keep.ALWAYS, channel=channel_id, mode=mode)
-
-    async def forget(self, actor: str, user_id: str) -> tuple[int, int]:
-        """Gives the numbers of calls that were cancelled, and of entries that were erased."""
-        async with self._store.write() as tx:
-            calls = await tx.calls.open_of(user_id)
-            for call in calls:
-                if call.is_write and call.state is CallState.RUNNING:
-                    raise Declined(
-                        f"Their request #{call.id} is running. Try again once it has ended."
-                    )
-                await lifecycle.end(tx, call, CallState.CANCELLED, by=actor, quietly=True)
-            for card in await tx.cards.of_requester(user_id):
-                await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            erased = await tx.erasure.of_person(user_id, actor)
-            await tx.wake_unfinished()  # others may have been queued behind their turns
-            tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)
-        await self._store.shred()
-        return len(calls), erased
 
     async def refused_reload(self, actor: str, why: str) -> None:
         async with self._store.write() as tx:

@@ -7,7 +7,7 @@ import typer
 
 from askfirst.bot.cli.options import ConfigOption, group, perform, settings_path
 
-app = group("Read, export and verify the audit log. The bot can be running.")
+app = group("Read, export and verify the audit log, or erase a person from it.")
 
 User = Annotated[str | None, typer.Option(metavar="ID", help="Who asked, or who acted.")]
 Tool = Annotated[str | None, typer.Option(metavar="NAME")]
@@ -27,7 +27,8 @@ def list_(
     writes: Writes = False,
     limit: Annotated[int, typer.Option(min=1, max=10_000)] = 50,
     before: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Page back from this entry.")
+        int | None,
+        typer.Option(metavar="N", min=1, max=2**62, help="Page back from this entry or write."),
     ] = None,
     config: ConfigOption = None,
 ) -> None:
@@ -81,3 +82,16 @@ def verify(
 
     check = log.verify_export if file else log.verify
     perform(check(file or settings_path(context, config), head or []))
+
+
+@app.command()
+def forget(
+    context: typer.Context,
+    user: Annotated[str, typer.Argument(metavar="ID", help="Their Slack member id.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Erase what one person said, for good. On SQLite, stop the bot first."""
+    from askfirst.bot.cli.forget import forget_person
+
+    perform(forget_person(settings_path(context, config), user, ask=not yes))

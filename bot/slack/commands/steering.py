@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 
-from askfirst.bot.admin import filters
 from askfirst.bot.admin.steering import DEFAULT_MODE, Declined, Steering
 from askfirst.bot.slack.blocks import notice, section
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
@@ -33,9 +32,6 @@ class Levers:
                 "mode auto|any|none|TOOL", "how tools are chosen here", Rank.ADMINS, self._mode
             ),
             Command("reload", "read the settings and sources again", Rank.ADMINS, self._reload),
-            Command(
-                "forget @user", "erase what one person said, for good", Rank.ADMINS, self._forget
-            ),
         ]
 
     async def _pause(self, asked: Asked) -> list[Json]:
@@ -66,20 +62,6 @@ class Levers:
     async def _reload(self, asked: Asked) -> list[Json]:
         lines = [shorten(line, 500) for line in await self._do_reload(asked.person.id)]
         return notice("\n".join(["Reloaded.", *lines[:20]]).replace("`", "")).blocks
-
-    async def _forget(self, asked: Asked) -> list[Json]:
-        try:
-            user_id = filters.user_id(asked.rest or "That")
-        except ValueError as error:
-            raise Declined(str(error)) from None
-        cancelled, erased = await self._steering.forget(asked.person.id, user_id)
-        return [
-            section(
-                f"What <@{user_id}> said and asked for has been erased. Open requests cancelled: "
-                f"{cancelled}. Log entries emptied: {erased}. Backups, and messages in Slack other "
-                "than cards, are as they were."
-            )
-        ]
 
 
 def _one_word(asked: Asked, example: str) -> str:

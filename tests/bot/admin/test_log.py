@@ -6,11 +6,12 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from records import stored
 
 from askfirst import write_tool
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools import spreadsheet
-from world import buttons, words
+from world import words
 
 FINANCE = '[[rules]]\nname = "money"\ntools = "refund_order"\napprovers = "finance"\n'
 PRIVATE = '[[rules]]\ntools = "look_up_customer"\naction = "allow"\nprivate = true\n'
@@ -24,13 +25,6 @@ async def exported(world, *options):
     status, output = await world.command("log", "export", *options)
     assert status == 0, output
     return output
-
-
-def stored(world):
-    if world.postgres:
-        tables = world.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-        return repr([world.rows(f"SELECT * FROM {name}") for (name,) in tables]).encode()
-    return b"".join(path.read_bytes() for path in world.folder.glob("askfirst.db*"))
 
 
 async def test_a_calls_story_has_the_words_the_rule_and_every_vote_edit_and_refusal(world):
@@ -154,27 +148,6 @@ async def test_every_change_of_rules_roles_or_tools_is_logged_at_start_and_no_ch
     assert list(rules["now"]) == ["rules"] and roles["now"]["roles"]["ops"] == ["USAM"]
 
 
-async def test_forget_cancels_and_erases_one_person_and_the_chain_still_verifies(world):
-    await world.start(FINANCE)
-    thread = await world.rita.asks("zebra-words", refund(5, "zebra-reason"), "zebra-answer")
-    await world.finn.clicks(world.cards()[0], "Approve")
-    waiting = await world.rita.proposes(refund(6, "zebra-open"))
-    theirs = await world.sam.proposes(refund(7, "okapi"))
-    assert "not a person" in await world.admin.runs("forget @rita")
-    assert "cancelled: 1." in await world.admin.runs("forget <@URITA|rita>")
-    assert (
-        b"zebra" not in stored(world)
-        and b"rita@example" not in stored(world)
-        and b"okapi" in stored(world)
-    )
-    assert "zebra" not in words(world.cards()) and not buttons(waiting) and buttons(theirs)
-    row = json.loads((await exported(world, "--writes")).splitlines()[0])
-    assert (row["state"], row["approver_names"], row["erased"]) == ("done", "Finn Finance", True)
-    assert (await world.command("log", "verify"))[0] == 0
-    await world.sam.asks("anyone?", "Yes.", thread=thread)
-    assert world.answers(thread)[-1] == "Yes."
-
-
 @pytest.mark.parametrize(
     ("retention", "keeps_writes"), [("", True), ('[retention]\nwrites = "60d"', False)]
 )
@@ -210,13 +183,3 @@ async def test_the_head_is_posted_daily_and_exposes_a_cut(world):
         1,
         "The log is BROKEN: entry 3 is missing: the log's end was cut off.\n",
     )
-
-
-async def test_forgetting_an_editor_leaves_the_evidence_for_anothers_write(world):
-    await world.start(FINANCE)
-    card = await world.sam.proposes(refund(50))
-    await world.finn.edits(card, amount="5")
-    await world.fay.clicks(card, "Approve")
-    await world.admin.runs("forget UFINN")
-    row = json.loads(await exported(world, "--writes", "--until", "today"))
-    assert (row["arguments"]["amount"], row["edited_by"], row["erased"]) == ("5", "UFINN", False)

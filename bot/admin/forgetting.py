@@ -1,0 +1,67 @@
+"""Erasing one person's content, from Slack or from the terminal."""
+
+import hashlib
+
+from askfirst.bot.admin.steering import Declined
+from askfirst.bot.approvals import lifecycle
+from askfirst.storage.audit import Keep
+from askfirst.storage.erasure import Holdings
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.records import Call, CallState
+from askfirst.storage.store import Records, Store
+
+NOT_REACHED = "Backups, exports, and messages in Slack other than cards, are not changed."
+
+
+class Changed(Exception):
+    """More or less is stored about the person than when the admin was asked."""
+
+
+async def preview(read: Records, user_id: str) -> Holdings:
+    """What would be erased. Raises Declined if it could not be done now."""
+    await _cancellable(read, user_id)
+    return await read.erasure.holdings(user_id)
+
+
+def code_for(user_id: str, holdings: Holdings) -> str:
+    """Ties a confirmation to the person and the counts that were shown. It is no secret."""
+    return hashlib.sha256(repr((user_id, holdings)).encode()).hexdigest()[:6]
+
+
+def counts(holdings: Holdings) -> list[str]:
+    labelled = {
+        "Messages, with their answers": holdings.messages,
+        "Files and quoted messages": holdings.files,
+        "Reads": holdings.reads,
+        "Writes, with their arguments and results": holdings.writes,
+        "Votes on others' requests": holdings.votes,
+        "Ratings, and clicks and forms": holdings.inputs,
+        "Log entries emptied": holdings.entries,
+        "Open requests cancelled": holdings.open_requests,
+    }
+    return [f"{label}: {count:,}" for label, count in labelled.items() if count]
+
+
+async def forget(store: Store, actor: str | None, user_id: str, code: str | None) -> Holdings:
+    """Gives what was erased. With no `code`, that is whatever there is. Raises Changed."""
+    async with store.write() as tx:
+        holdings = await tx.erasure.holdings(user_id)
+        if code not in (None, code_for(user_id, holdings)):
+            raise Changed
+        for call in await _cancellable(tx, user_id):
+            await lifecycle.end(tx, call, CallState.CANCELLED, by=actor, quietly=True)
+        for card in await tx.cards.of_requester(user_id):
+            await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
+        await tx.erasure.of_person(user_id, actor)
+        await tx.wake_unfinished()  # others may have been queued behind their turns
+        tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)
+    await store.shred()
+    return holdings
+
+
+async def _cancellable(records: Records, user_id: str) -> list[Call]:
+    calls = await records.calls.open_of(user_id)
+    for call in calls:
+        if call.is_write and call.state is CallState.RUNNING:
+            raise Declined(f"Their request #{call.id} is running. Try again once it has ended.")
+    return calls
