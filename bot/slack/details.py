@@ -29,6 +29,7 @@ class Field:
     old: str | None = None  # None: it was not there, or does not change
     changes: bool = True
     is_alone: bool = False  # it comes or goes while the things around it stay
+    is_unforeseen: bool = False  # `new` is its present value, which may or may not change
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,17 @@ def _preview(before: Any, after: Any) -> list[Part]:
     if after == UNFORESEEN:
         return [Part("As it is now", list(_differences("", before, before)))]
     fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
+    unforeseen = [field for field in fields if field.is_unforeseen]
+    known = [field for field in fields if not field.is_unforeseen]
+    if not unforeseen:
+        return _changes(known, before, after)
+    rest = Part("Not set by this request, and may change", unforeseen)
+    if any(field.changes for field in known):
+        return [*_changes(known, before, after), rest]
+    return [Part("What stays", known), rest] if known else [rest]
+
+
+def _changes(fields: list[Field], before: Any, after: Any) -> list[Part]:
     if not any(field.changes for field in fields):
         return [Part("Nothing would change", fields)]
     if before is None or after is None:
@@ -135,6 +147,9 @@ def _preview(before: Any, after: Any) -> list[Part]:
 
 
 def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
+    if new == UNFORESEEN and old is not _ABSENT and old != new:
+        yield from (replace(field, is_unforeseen=True) for field in _differences(path, old, old))
+        return
     present = [value for value in (old, new) if value is not _ABSENT]
     if all(map(_is_rows, present)) and any(present):
         old, new = (

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +11,16 @@ import yaml
 from askfirst.tools.plain_yaml import PlainYaml
 from askfirst.tools.schemas import follow
 from askfirst.tools.settings import decoded
+from askfirst.tools.sources.openapi.styles import is_json
 from askfirst.tools.tool import DefinitionError, Json
 
 METHODS = ("get", "post", "put", "patch", "delete")
 FORM = "application/x-www-form-urlencoded"
-_MAPS = ("properties", "patternProperties", "$defs")
+COMBINATORS = ("allOf", "anyOf", "oneOf")
 _PLAIN = {
     *("type", "properties", "required", "additionalProperties", "title", "description", "xml"),
     *("example", "examples", "externalDocs", "deprecated"),
 }
-_DATA = ("enum", "const", "default", "example", "examples")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Operation:
     @property
     def route(self) -> str:
         return f"{self.method} {self.path}"
+
+    @property
+    def template(self) -> str:
+        """Some descriptions tell two operations on one path apart by a query or a fragment."""
+        return re.split(r"[?#]", self.path)[0]
 
     @property
     def id(self) -> str:
@@ -53,8 +59,7 @@ class Description:
     def __init__(self, data: bytes) -> None:
         try:
             text = decoded(data)
-            is_json = text.lstrip().startswith("{")
-            root = json.loads(text) if is_json else yaml.load(text, PlainYaml)
+            root = json.loads(text) if text.lstrip().startswith("{") else yaml.load(text, PlainYaml)
         except (ValueError, yaml.YAMLError, RecursionError) as error:
             raise DefinitionError(
                 f"`spec` is neither JSON nor YAML: {' '.join(str(error).split())[:300]}."
@@ -80,6 +85,7 @@ class Description:
                     for method in METHODS
                     if isinstance(item.get(method), dict)
                 ]
+        self.templates = {operation.template for operation in self.operations}
 
     @property
     def server(self) -> str:
@@ -117,57 +123,40 @@ class Description:
             ),
         }
 
-    def standalone(self, schema: Json) -> Json:
-        """As JSON Schema 2020-12, with what it refers to under `$defs`."""
-        labels: dict[str, str] = {}
-        definitions: Json = {}
+    def parts(self, schema: Any, *, alternatives: bool = False) -> list[Json]:
+        """A schema, its `$ref` and its `allOf`; with `alternatives`, `anyOf` and `oneOf` too."""
+        found, waiting, seen = [], [schema], set()
+        while waiting:
+            node = waiting.pop(0)
+            if isinstance(node, dict) and id(node) not in seen:
+                seen.add(id(node))
+                found.append(node)
+                if "$ref" in node:
+                    waiting.append(follow(self.root, node["$ref"]))
+                for key in COMBINATORS if alternatives else ("allOf",):
+                    waiting += node.get(key, ())
+        return found
 
-        def convert(node: Any) -> Any:
-            if isinstance(node, list):
-                return [convert(item) for item in node]
-            if not isinstance(node, dict):
-                return node
-            result: Json = {}
-            node = self.merged(node) if "allOf" in node and "$ref" not in node else node
-            for key, value in node.items():
-                if key == "$ref":
-                    if value not in labels:
-                        labels[value] = label = str(len(labels))
-                        definitions[label] = convert(follow(self.root, value))
-                    result[key] = f"#/$defs/{labels[value]}"
-                elif key in _MAPS:
-                    result[key] = {str(name): convert(item) for name, item in value.items()}
-                elif key not in ("$id", "$schema", "examples", "example"):
-                    result[key] = value if key in _DATA else convert(value)
-            # What only the server sets is not for a request.
-            for name, item in node.get("properties", {}).items():
-                if isinstance(item, dict) and self.resolved(item).get("readOnly"):
-                    result["properties"][name] = False
-                    result["required"] = [
-                        n
-                        for n in node.get("required", ())
-                        if result["properties"].get(n) is not False
-                    ]
-            return _modern(result)
+    def fields(self, schema: Any) -> Json:
+        """Every field that a value of this schema may have, with its schema."""
+        parts = self.parts(schema, alternatives=True)
+        return {name: item for part in parts for name, item in part.get("properties", {}).items()}
 
-        converted: Json = convert(schema)
-        return converted | ({"$defs": definitions} if definitions else {})
+    def takes_others(self, schema: Any) -> bool:
+        """Whether it says that an object may have fields besides those that it names."""
+        parts = self.parts(schema, alternatives=True)
+        return any(part.get("additionalProperties", False) is not False for part in parts)
+
+    def reply_schema(self, operation: Operation) -> Json | None:
+        with suppress(DefinitionError, AttributeError, KeyError, TypeError):  # it is optional
+            responses = operation.details["responses"]
+            content = self.resolved(responses.get("200") or responses["2XX"])["content"]
+            schema: Json = next((v["schema"] for k, v in content.items() if is_json(k)), {})
+            return schema
+        return None
 
 
 def is_plain_object(schema: Json) -> bool:
     """Whether it says nothing but what its fields are."""
     limits = {key for key in schema if not str(key).startswith("x-")} - _PLAIN
     return not limits and schema.get("type", "object") == "object"
-
-
-def _modern(schema: Json) -> Json:
-    for bound in ("minimum", "maximum"):
-        flag = f"exclusive{bound.capitalize()}"
-        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
-            schema[flag] = schema.pop(bound)
-    if isinstance(schema.get("required"), bool):
-        del schema["required"]
-    if schema.pop("nullable", False):
-        shared = {key: schema.pop(key) for key in ("description", "default") if key in schema}
-        return shared | {"anyOf": [schema, {"type": "null"}]}
-    return schema

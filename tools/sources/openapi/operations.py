@@ -1,37 +1,58 @@
 """One operation as a tool."""
 
 import json
-from typing import Any
+from collections.abc import Callable
 
 from askfirst.tools.foreign import ForeignTool
-from askfirst.tools.sources.openapi.requests import Request, Shape
+from askfirst.tools.functions import in_thread
+from askfirst.tools.sources.openapi import fixed, paging
+from askfirst.tools.sources.openapi.preview import Preview
+from askfirst.tools.sources.openapi.replies import NOTHING, Reply, missing_words, selected
+from askfirst.tools.sources.openapi.requests import Shape
 from askfirst.tools.sources.openapi.service import Service
 from askfirst.tools.sources.openapi.settings import Picked
-from askfirst.tools.tool import UNFORESEEN, Arguments, Change, Context, Json, Kind, ToolError
+from askfirst.tools.tool import Arguments, Change, Context, Json, Kind
+
+_SUMMARY_CHARS = 300  # what a card shows of a description
 
 
 class OperationTool(ForeignTool):
     def __init__(
-        self, name: str, shape: Shape, picked: Picked, service: Service, preview: Shape | None
+        self,
+        name: str,
+        shape: Shape,
+        picked: Picked,
+        service: Service,
+        preview: Preview | None,
+        scrub: Callable[[str], str],
     ) -> None:
         operation = shape.operation
-        kind = picked.kind or (Kind.READ if operation.method == "GET" else Kind.WRITE)
-        super().__init__(name, kind, picked.description or operation.description, shape.schema)
+        description = picked.description or operation.description
+        if shape.fixed:
+            description = _with_note(description, scrub(f"Fixed: {fixed.in_words(shape.fixed)}."))
+        super().__init__(name, picked.kind_of(operation.method), description, shape.schema)
         self.timeout = service.timeout * 2 + 1  # the request's own limit comes first
         self._shape, self._service = shape, service
-        self._preview, self._show = preview, picked.show
+        self._preview, self._picked = preview, picked
 
     @property
     def has_preview(self) -> bool:
         return self._preview is not None
 
     def behaviour(self) -> str:
-        routes = [shape.operation.route for shape in (self._shape, self._preview) if shape]
-        return json.dumps([self._service.base_url, routes, self._show, self.original])
+        shapes = [self._shape, *([self._preview.shape] if self._preview else [])]
+        routes = [shape.operation.route for shape in shapes]
+        # Only where there is any, so that a plain tool keeps the fingerprint that its cards have.
+        more = filter(None, [*(shape.unusual for shape in shapes), self._picked.preview_args])
+        return json.dumps([self._service.base_url, routes, self._picked.show, self.original, *more])
 
     def validate(self, proposed: object) -> Arguments:
+        if isinstance(proposed, dict):
+            fixed.completed(proposed, self._shape.fixed)  # says why, unlike the schema
         arguments = super().validate(proposed)
         self._shape.request(arguments.exact)
+        if self._preview:
+            self._preview.request(arguments.exact)
         return arguments
 
     async def execute(self, arguments: Json, context: Context) -> object:
@@ -41,40 +62,35 @@ class OperationTool(ForeignTool):
             is_write=is_write,
             key=context.idempotency_key if is_write else "",
         )
-        return reply.value if reply.data else f"The API answered {reply.status}."
+        return await in_thread(lambda: self._result(reply, arguments))
 
     async def describe_change(self, arguments: Json, context: Context) -> Change | None:
-        if self._preview is None:
+        if (preview := self._preview) is None:
             return None
-        wanted = self._preview.schema["properties"]
-        shared = {name: value for name, value in arguments.items() if name in wanted}
-        looking, writing = self._preview.request(shared), self._shape.request(arguments)
-        before = (await self._service.send(looking, is_write=False)).value
-        if self._show:
-            if not isinstance(before, dict) or not before.keys() & set(self._show):
-                raise ToolError(f"Its preview has none of the fields {', '.join(self._show)}.")
-            set_here = writing.body if isinstance(writing.body, dict) else ()
-            before = {k: v for k, v in before.items() if k in self._show or k in set_here}
-        return Change(before, _after(before, writing, is_same_thing=looking.path == writing.path))
+        looking, writing = preview.request(arguments), self._shape.request(arguments)
+        reply = await self._service.send(looking, is_write=False)
+        change: Change = await in_thread(lambda: preview.change(reply.value, looking, writing))
+        return change
+
+    def _result(self, reply: Reply, arguments: Json) -> object:
+        value = whole = reply.value
+        if not reply.data:
+            value = f"The API answered {reply.status}."
+        elif fields := self._picked.fields:
+            if selected(whole, fields) is NOTHING:
+                value = f"The API answered {reply.status}, with {missing_words(whole, fields)}"
+            else:
+                value = selected(whole, [*fields, *paging.markers(whole)])
+        if self.kind is Kind.WRITE or reply.next_link is None:
+            return value
+        base_url = self._service.base_url
+        page = paging.next_page(reply, self._shape, base_url, arguments, self.validate)
+        return paging.with_next_page(value, page)
 
 
-def _after(before: Any, request: Request, *, is_same_thing: bool) -> Any:
-    """Only what HTTP itself says of a method. What a POST does is the API's own affair."""
-    if is_same_thing and request.method == "DELETE":
-        return None
-    if is_same_thing and isinstance(before, dict) and isinstance(request.body, dict):
-        if request.method == "PATCH":
-            is_deep = "merge-patch" in (request.media_type or "")
-            return _merge_patched(before, request.body) if is_deep else before | request.body
-        if request.method == "PUT":
-            return dict.fromkeys(before, UNFORESEEN) | request.body
-    return UNFORESEEN
-
-
-def _merge_patched(old: Any, patch: Any) -> Any:
-    """As in RFC 7396."""
-    if not isinstance(patch, dict):
-        return patch
-    old = old if isinstance(old, dict) else {}
-    merged = old | {name: _merge_patched(old.get(name), value) for name, value in patch.items()}
-    return {name: value for name, value in merged.items() if patch.get(name, ...) is not None}
+def _with_note(description: str, note: str) -> str:
+    """The note goes where a card shows it, as well as the model."""
+    summary, gap, rest = description.strip().partition("\n\n")
+    if len(summary) + len(note) + 2 > _SUMMARY_CHARS:
+        return f"{note} {description}"
+    return f"{summary.removesuffix('.')}. {note}{gap}{rest}"

@@ -1,6 +1,7 @@
 """From an `openapi` source's settings to its tools."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,7 +11,9 @@ from askfirst.tools.foreign import tool_name
 from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import suggestion
 from askfirst.tools.sources.openapi.description import Description, Operation
+from askfirst.tools.sources.openapi.fixed import WrongSetting, overlaid
 from askfirst.tools.sources.openapi.operations import OperationTool
+from askfirst.tools.sources.openapi.preview import Preview
 from askfirst.tools.sources.openapi.requests import Request, Shape
 from askfirst.tools.sources.openapi.service import Service, same_origin
 from askfirst.tools.sources.openapi.settings import OpenApiSource, Picked
@@ -24,7 +27,7 @@ _MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
 async def offer_tools(source: OpenApiSource, outlet: Outlet) -> None:
     data = await _spec(source)
     try:
-        outlet.offer(*await in_thread(lambda: _tools(source, outlet.name, Description(data))))
+        outlet.offer(*await in_thread(lambda: _tools(source, outlet, Description(data))))
     except _MALFORMED as error:
         raise DefinitionError(f"`spec` does not follow OpenAPI ({error!r}).") from None
 
@@ -39,14 +42,13 @@ async def _spec(source: OpenApiSource) -> bytes:
     if same_origin(source.spec, source.base_url or source.spec):
         service = _authenticated(service, source, None)
     try:
-        return (await service.send(Request("GET", "", []), is_write=False)).data
+        return (await service.send(Request("GET", ""), is_write=False)).data
     except (ToolError, Unsure) as error:
         raise Down(f"Cannot fetch `spec`. {str(error)[:300]}") from None
 
 
-def _tools(source: OpenApiSource, name: str, api: Description) -> tuple[list[Tool], list[str]]:
+def _tools(source: OpenApiSource, outlet: Outlet, api: Description) -> tuple[list[Tool], list[str]]:
     service = _authenticated(Service(_base_url(source, api), source.timeout), source, api)
-    supplied = {key.lower() for key in (*service.headers, *service.query, *_OURS)}
     picks = [(key, _one(api, p.operation or key), p) for key, p in source.tools.items()]
     taken = {operation.route for _, operation, _ in picks}
     for pattern in source.operations:
@@ -56,6 +58,7 @@ def _tools(source: OpenApiSource, name: str, api: Description) -> tuple[list[Too
                 picks.append((operation.id, operation, Picked()))
     tools: list[Tool] = []
     skipped = []
+    shapes = []
     for key, operation, picked in picks:
         looking = _one(api, picked.preview) if picked.preview else None
         if not source.base_url and any(one and one.has_own_server for one in (operation, looking)):
@@ -64,26 +67,72 @@ def _tools(source: OpenApiSource, name: str, api: Description) -> tuple[list[Too
                 f"`base_url`."
             )
             continue
+        if looking and (looking.method != "GET" or picked.kind_of(operation.method) is Kind.READ):
+            raise DefinitionError(f"tools.{key}: `preview` names a GET, and is for a write.")
         try:
-            preview = Shape(api, looking, supplied) if looking else None
-            shape = Shape(api, operation, supplied)
-            tool = OperationTool(tool_name(name, key), shape, picked, service, preview)
+            shape, preview = _shape_and_preview(api, source, service, operation, looking, picked)
+            name = tool_name(outlet.name, key)
+            tools.append(OperationTool(name, shape, picked, service, preview, outlet.scrub))
+            shapes += [shape, preview.shape] if preview else [shape]
+        except WrongSetting as error:
+            where = f"tools.{key}" if key in source.tools else operation.route
+            raise DefinitionError(f"{where}: {error}") from None
         except (DefinitionError, *_MALFORMED) as error:
             why = error if isinstance(error, DefinitionError) else "It does not follow OpenAPI."
             skipped.append(f"{operation.route}: {why}")
-            continue
-        if preview:
-            _require_fitting(key, tool, preview)
-        tools.append(tool)
+    if shapes:
+        _require_used(source, shapes)
     return tools, skipped
 
 
-def _require_fitting(key: str, tool: OperationTool, preview: Shape) -> None:
-    if preview.operation.method != "GET" or tool.kind is not Kind.WRITE:
-        raise DefinitionError(f"tools.{key}: `preview` names a GET, and is for a write.")
-    if missing := set(preview.schema["required"]) - set(tool.schema.get("required", ())):
-        raise DefinitionError(
-            f"tools.{key}: its preview needs `{min(missing)}`, which the write does not."
+def _shape_and_preview(
+    api: Description,
+    source: OpenApiSource,
+    service: Service,
+    operation: Operation,
+    looking: Operation | None,
+    picked: Picked,
+) -> tuple[Shape, Preview | None]:
+    headers = {name.lower(): value for name, value in service.headers.items()}
+    supplied = {
+        *(("header", name.lower()) for name in (*headers, *_OURS)),
+        *(("query", name.lower()) for name in service.query),
+        *(
+            ("cookie", name)
+            for name in re.findall(r"([^=;\s]+)=", headers.get("cookie", "").lower())
+        ),
+    }
+    slashes = source.slashes | picked.slashes
+    shape = Shape(api, operation, supplied, overlaid(source.fixed, picked.fixed), slashes)
+    if looking is None:
+        _require_used(picked, [shape])
+        return shape, None
+    # The write's own fixed arguments reach its preview as its other arguments do.
+    values = {k: v for k, v in source.fixed.items() if k not in shape.names} | shape.fixed_headers
+    slashes |= {k: slashes[v] for k, v in picked.preview_args.items() if v in slashes}
+    read = Shape(api, looking, supplied, values, slashes)
+    _require_used(picked, [shape], [read])
+    return shape, Preview(read, shape, picked.preview_args, picked.show)
+
+
+def _require_used(
+    settings: OpenApiSource | Picked, shapes: Sequence[Shape], previews: Sequence[Shape] = ()
+) -> None:
+    """A misspelt name under `fixed` would leave the real argument to the model."""
+    arguments = {name for shape in shapes for name in (*shape.names, *shape.fixed_headers)}
+    in_paths = {
+        name
+        for shape in (*shapes, *previews)
+        for name, parameter in shape.parameters.items()
+        if parameter.place == "path"
+    }
+    for name in sorted(settings.fixed.keys() - arguments):
+        raise WrongSetting(
+            f"`fixed` has {name}, which is no argument.{suggestion(name, arguments)}"
+        )
+    for name in sorted(settings.slashes.keys() - in_paths):
+        raise WrongSetting(
+            f"`slashes` has {name}, which is in no path.{suggestion(name, in_paths)}"
         )
 
 

@@ -1,137 +1,280 @@
 """An operation's parameters as one schema, and arguments as a request. Pure."""
 
+import codecs
+import json
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from email.message import Message
 from typing import Any
-from urllib.parse import quote, unquote
 
+from askfirst.tools.sources.openapi import fixed, paths
 from askfirst.tools.sources.openapi.description import FORM, Description, Operation, is_plain_object
+from askfirst.tools.sources.openapi.fixed import WrongSetting
+from askfirst.tools.sources.openapi.json_schema import standalone
+from askfirst.tools.sources.openapi.settings import Slashes
+from askfirst.tools.sources.openapi.styles import Pair, Style, as_text, expand, joined, pairs
 from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
-from askfirst.tools.values import compact
 
 BODY = "body"
-_SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 
 
 @dataclass(frozen=True)
 class Request:
     method: str
     path: str
-    query: list[tuple[str, str]]
+    query: str = ""  # percent-encoded
+    headers: dict[str, str] = field(default_factory=dict)
     media_type: str | None = None  # None without a body
     body: Any = None
+    content: str | None = None  # the body, as it is sent
+
+
+@dataclass(frozen=True)
+class Parameter:
+    place: str  # "path", "query", "header" or "cookie"
+    style: Style
+    schema: Json
+    is_required: bool
+    slashes: Slashes = "refuse"
 
 
 class Shape:
-    def __init__(self, api: Description, operation: Operation, supplied: Collection[str]) -> None:
-        """`supplied` is the headers and query parameters of the settings, in lower case."""
-        self.operation = operation
-        self._fixed_paths = {other.path for other in api.operations} - {operation.path}
-        self._parameters: dict[str, Json] = {}
-        properties: Json = {}
-        required: list[str] = []
-        others: Json = {}
-        by_place = {(p["in"], p["name"]): p for p in map(api.resolved, operation.parameters)}
-        for (place, name), parameter in by_place.items():
-            if place != "path" and name.lower() in supplied:
-                continue
-            if place not in ("path", "query"):
-                if parameter.get("required"):
-                    raise DefinitionError(f"It needs the {place} {name}. Add it under `headers`.")
-                continue
-            if name in properties:
-                raise DefinitionError(f"It has two parameters called {name}.")
-            inner = next(iter(parameter.get("content", {}).values()), parameter)
-            note = {key: parameter[key] for key in parameter.keys() & {"description"}}
-            properties[name] = inner.get("schema", {"type": "string"}) | note
-            parameter = parameter | {"fields": api.resolved(properties[name]).get("properties", ())}
-            required += [name] * (place == "path" or bool(parameter.get("required")))
-            self._parameters[name] = parameter
-        for name in re.findall(r"{([^{}]*)}", operation.path):
-            if ("path", name) not in by_place:
-                raise DefinitionError(f"Its path has {{{name}}}, which is not described.")
+    def __init__(
+        self,
+        api: Description,
+        operation: Operation,
+        supplied: Collection[tuple[str, str]],
+        values: Json,
+        slashes: Mapping[str, Slashes],
+    ) -> None:
+        """`supplied` is the place and lower-case name of each parameter that the source sends.
 
-        body = api.resolved(operation.details.get("requestBody") or {})
-        self._media_type, self._is_flat = _media_type(body), False
-        self._needs_body = bool(body.get("required"))
-        if self._media_type:
-            schema = api.merged(body["content"][self._media_type].get("schema", {}))
-            fields = schema.get("properties", {})
-            # A plain object's fields become arguments, which suits cards, forms and conditions.
-            self._is_flat = (
-                bool(fields) and is_plain_object(schema) and not fields.keys() & properties
-            )
-            if self._is_flat:
-                properties |= fields
-                required += schema.get("required", [])
-                others = {key: schema[key] for key in schema.keys() & {"additionalProperties"}}
-            elif BODY in properties:
-                raise DefinitionError("It has both a body and a parameter called body.")
-            else:
-                properties[BODY] = schema
-                required += [BODY] * self._needs_body
-        self.schema = api.standalone(
-            {"type": "object", "properties": properties, "required": required} | others
+        Of the fixed `values` and of `slashes`, it takes those that the operation has a name for.
+        """
+        self.api, self.operation = api, operation
+        self.supplied = {name for place, name in supplied if place == "query"}
+        self.parameters: dict[str, Parameter] = {}
+        self._headers: dict[str, str] = {}
+        self.fixed_headers: Json = {}
+        self._read_parameters(supplied, values, slashes)
+        self._media_type: str | None = None
+        self._is_flat = self._needs_body = False
+        self._field_styles: dict[str, Style] = {}
+        self._field_schemas: Json = {}
+        schema = self._with_body(
+            {
+                "type": "object",
+                "properties": {name: p.schema for name, p in self.parameters.items()},
+                "required": [name for name, p in self.parameters.items() if p.is_required],
+            }
         )
+        self.names: list[str] = list(schema["properties"])  # the fixed ones too
+        self.fixed = {name: value for name, value in values.items() if name in self.names}
+        if self.fixed:
+            schema = fixed.without(api, schema, self.fixed)
+            self._check_fixed_parameters()
+        self.schema = standalone(api, schema)
+
+    @property
+    def unusual(self) -> list[Any]:
+        """What decides how arguments are sent, where it differs from the default."""
+        styles = {name: p.style for name, p in self.parameters.items()} | self._field_styles
+        usual = (Style(), Style("simple", explode=False))
+        return [
+            *([name, vars(style)] for name, style in styles.items() if style not in usual),
+            *([name, p.slashes] for name, p in self.parameters.items() if p.slashes != "refuse"),
+            *filter(None, (self.fixed, self.fixed_headers)),
+        ]
 
     def request(self, arguments: Json) -> Request:
-        """Raises InvalidArguments if a value would lead to another address."""
-        path = re.sub(r"{([^{}]*)}", lambda m: _segment(m[1], arguments[m[1]]), self.operation.path)
-        if path in self._fixed_paths or {".", ".."} & set(path.split("/")):
-            raise InvalidArguments([("", f"These values would lead to {path}, another operation")])
-        query = [
-            pair
-            for name, parameter in self._parameters.items()
-            if parameter["in"] == "query" and arguments.get(name) is not None
-            for pair in pairs(name, arguments[name], parameter)
-        ]
-        rest = {name: value for name, value in arguments.items() if name not in self._parameters}
-        if not rest and not (self._is_flat and self._needs_body):
-            return Request(self.operation.method, path, query)
-        body = rest if self._is_flat else rest[BODY]
-        media_type = "application/json" if "*" in (self._media_type or "") else self._media_type
-        if self._media_type == FORM and not isinstance(body, dict):
-            raise InvalidArguments([(BODY, "This must be an object")])
-        return Request(self.operation.method, path, query, media_type, body)
+        """Raises InvalidArguments if a value cannot be sent, or would lead to another address."""
+        arguments = fixed.completed(arguments, self.fixed)
+        query = {
+            name: (arguments.get(name), parameter.style, parameter.schema)
+            for name, parameter in self.parameters.items()
+            if parameter.place == "query"
+        }
+        own_query = self.operation.path.partition("#")[0].partition("?")[2]
+        return Request(
+            self.operation.method,
+            self._path(arguments),
+            "&".join(filter(None, (own_query, joined(self._pairs(query))))),
+            self._headers,
+            *self._body({k: v for k, v in arguments.items() if k not in self.parameters}),
+        )
 
+    def _read_parameters(
+        self, supplied: Collection[tuple[str, str]], values: Json, slashes: Mapping[str, Slashes]
+    ) -> None:
+        api, template = self.api, self.operation.path
+        by_place = {(p["in"], p["name"]): p for p in map(api.resolved, self.operation.parameters)}
+        for (place, name), described in by_place.items():
+            inner = next(iter(described.get("content", {}).values()), described)
+            note = {key: described[key] for key in described.keys() & {"description"}}
+            schema, style = inner.get("schema", {"type": "string"}), Style.of_parameter(described)
+            is_argument = place in ("path", "query")
+            if (place, name.lower()) in supplied:
+                continue
+            if not is_argument and name in values:
+                self._fix_header(place, name, values[name], style, schema)
+            elif not is_argument and described.get("required"):
+                raise DefinitionError(f"It needs the {place} {name}. Add it under `headers`.")
+            elif is_argument and name in self.parameters:
+                raise DefinitionError(f"It has two parameters called {name}.")
+            elif place == "query":
+                is_required = bool(described.get("required"))
+                self.parameters[name] = Parameter(place, style, schema | note, is_required)
+            elif place == "path":
+                name = name.strip("+")
+                rule = slashes.get(name) or paths.slashes_described(
+                    template, described, api.resolved(schema)
+                )
+                self.parameters[name] = Parameter(place, style, schema | note, True, rule)
+        for name in paths.VARIABLE.findall(self.operation.template):
+            if name not in self.parameters or self.parameters[name].place != "path":
+                raise DefinitionError(f"Its path has {{{name}}}, which is not described.")
 
-def pairs(name: str, value: Any, parameter: Json) -> Iterator[tuple[str, str]]:
-    style = parameter.get("style", "form")
-    explodes = parameter.get("explode", style in ("form", "deepObject"))
-    if "content" in parameter:
-        yield name, compact(value)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            # Spread out, an undeclared key would become a parameter that nobody picked.
-            if style != "deepObject" and not (explodes and key in parameter.get("fields", ())):
+    def _fix_header(self, place: str, name: str, value: Any, style: Style, schema: Json) -> None:
+        fixed.require_fit(self.api, schema, value, name)
+        self.fixed_headers[name] = value
+        if place == "cookie":
+            cookies = [
+                self._headers.get("Cookie"),
+                *(joined([p]) for p in pairs(name, value, style)),
+            ]
+            self._headers["Cookie"] = "; ".join(filter(None, cookies))
+        elif re.fullmatch(r"[ -~]*", text := expand(name, value, style, str)):
+            self._headers[name] = text
+        else:
+            raise WrongSetting(f"The header {name} has a character that HTTP does not allow.")
+
+    def _with_body(self, arguments: Json) -> Json:
+        body = self.api.resolved(self.operation.details.get("requestBody") or {})
+        self._media_type, self._needs_body = _media_type(body), bool(body.get("required"))
+        if not self._media_type:
+            return arguments
+        content = body["content"][self._media_type] or {}
+        schema = self.api.merged(content.get("schema", {}))
+        fields = self._field_schemas = schema.get("properties", {})
+        if _is_form(self._media_type):
+            encodings = content.get("encoding") or {}
+            self._field_styles = {name: Style.of_field(each) for name, each in encodings.items()}
+        properties, required = arguments["properties"], arguments["required"]
+        # A plain object's fields become arguments, which suits cards, forms and conditions.
+        self._is_flat = (
+            (bool(fields) or schema.get("additionalProperties") is False)
+            and is_plain_object(schema)
+            and not fields.keys() & properties
+        )
+        if self._is_flat:
+            others = {key: schema[key] for key in schema.keys() & {"additionalProperties"}}
+            required = required + schema.get("required", [])
+            return arguments | {"properties": properties | fields, "required": required} | others
+        if BODY in properties:
+            raise DefinitionError("It has both a body and a parameter called body.")
+        required = [*required, BODY] if self._needs_body else required
+        return arguments | {"properties": properties | {BODY: schema}, "required": required}
+
+    def _check_fixed_parameters(self) -> None:
+        try:
+            for name, parameter in self.parameters.items():
+                if name in self.fixed and parameter.place == "path":
+                    paths.segment(name, self.fixed[name], parameter.style, parameter.slashes)
+                elif name in self.fixed:
+                    pairs(name, self.fixed[name], parameter.style)
+        except InvalidArguments as error:
+            raise WrongSetting(f"`fixed` has a wrong value for {error}.") from None
+
+    def _path(self, arguments: Json) -> str:
+        segments = {
+            name: paths.segment(name, arguments.get(name), parameter.style, parameter.slashes)
+            for name, parameter in self.parameters.items()
+            if parameter.place == "path"
+        }
+        template = self.operation.template
+        path = paths.VARIABLE.sub(lambda match: segments[match[1]], template)
+        slashed = [name for name in segments if "/" in as_text(arguments.get(name))]
+        paths.require_own(path, template, self.api.templates - {template}, slashed)
+        return path
+
+    def _pairs(
+        self, values: dict[str, tuple[Any, Style, Any]], charset: str = "utf-8"
+    ) -> list[Pair]:
+        found = []
+        for name, (value, style, schema) in values.items():
+            is_spread = style.explode and style.name not in ("deepObject", "plain")
+            if isinstance(value, dict) and is_spread and not style.media_type:
+                self._require_own_keys(name, value, schema)
+            found += pairs(name, value, style, charset)
+        return found
+
+    def _require_own_keys(self, name: str, value: Json, schema: Any) -> None:
+        """An exploded object's keys are sent as parameters, so none may pose as another."""
+        declared = self.api.fields(schema)
+        is_open = not declared or self.api.takes_others(schema)
+        taken = {other.lower() for other in self.names if other != name} | self.supplied
+        settled = {other.lower() for other in self.fixed if other != name} | self.supplied
+        for key in value:
+            spelt = key.partition("[")[0].lower()
+            if spelt in settled or (key not in declared and (spelt in taken or not is_open)):
                 raise InvalidArguments([(name, f"{key} cannot be sent in this parameter")])
-            inner = f"{name}[{key}]" if style == "deepObject" else key
-            yield from pairs(inner, item, {"style": "deepObject"}) if item is not None else ()
-    elif isinstance(value, list) and explodes:
-        yield from ((name, _text(item)) for item in value)
-    elif isinstance(value, list):
-        yield name, _SEPARATORS.get(style, ",").join(map(_text, value))
-    else:
-        yield name, _text(value)
+
+    def _body(self, rest: Json) -> tuple[str | None, Any, str | None]:
+        """Its media type, its value and its text."""
+        if not self._media_type or not (rest or (self._is_flat and self._needs_body)):
+            return None, None, None
+        body = rest if self._is_flat else rest[BODY]
+        if not _is_form(self._media_type):
+            media_type = "application/json" if "*" in self._media_type else self._media_type
+            return media_type, body, json.dumps(body)
+        if not isinstance(body, dict):
+            raise InvalidArguments([(BODY, "This must be an object")])
+        body = {name: value for name, value in body.items() if value is not None}
+        fields = {
+            name: (
+                value,
+                self._field_styles.get(name, Style("plain")),
+                self._field_schemas.get(name),
+            )
+            for name, value in body.items()
+        }
+        for name, (value, style, _) in fields.items():
+            if style.name == "deepObject" and _holds_nothing(value):
+                # It would vanish, and the card would show a change that is never asked for.
+                problem = 'A form cannot send an empty list or object. Leave it out, or give ""'
+                raise InvalidArguments([(name, f"{problem} if the API clears it that way")])
+        charset = _charset(self._media_type)
+        return self._media_type, body, joined(self._pairs(fields, charset), charset)
 
 
-def _segment(name: str, value: Any) -> str:
-    text = ",".join(map(_text, value)) if isinstance(value, list) else _text(value)
-    # Escaping is not enough: many servers and proxies unescape a path before they route it.
-    if not text.strip() or re.search(r"[/\\\x00-\x1f]|^\.{1,2}(;|$)", unquote(unquote(text))):
-        raise InvalidArguments([(name, "This cannot be empty, or dots, or hold a slash")])
-    return quote(text, safe="")
+def _holds_nothing(value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return not value or any(
+        map(_holds_nothing, value.values() if isinstance(value, dict) else value)
+    )
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else compact(value)
+def _is_form(media_type: str) -> bool:
+    return media_type.lower().startswith(FORM)
+
+
+def _charset(media_type: str) -> str:
+    header = Message()
+    header["Content-Type"] = media_type
+    return header.get_content_charset("utf-8")
 
 
 def _media_type(body: Json) -> str | None:
     offered = list(body.get("content") or ())
-    preferred = (r"application/json(;|$)", r".*merge-patch\+json", r".*[/+]json\b", r".*\*", FORM)
-    known = [kind for pattern in preferred for kind in offered if re.match(pattern, kind)]
+    preferred = (r"application/json *(;|$)", r".*merge-patch\+json", r".*[/+]json\b", FORM, r".*\*")
+    known = [kind for pattern in preferred for kind in offered if re.match(pattern, kind, re.I)]
     if offered and not known:
         raise DefinitionError(f"Its body is {offered[0]}. Only JSON and forms can be sent.")
+    if known and _is_form(known[0]):
+        try:
+            codecs.lookup(_charset(known[0]))
+        except LookupError:
+            raise DefinitionError(f"Its body is {known[0]}, an unknown character set.") from None
     return next(iter(known), None)

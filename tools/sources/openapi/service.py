@@ -1,40 +1,21 @@
 """Sending requests. Each has a new connection, so a failure to connect proves that nothing went."""
 
 import asyncio
-import json
 from dataclasses import dataclass, field
 from functools import cache
 from ssl import SSLContext
-from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote_plus, urlencode
 
 import httpx2
 
 from askfirst.tools.settings import is_loopback
-from askfirst.tools.sources.openapi.description import FORM
-from askfirst.tools.sources.openapi.requests import Request, pairs
+from askfirst.tools.sources.openapi.replies import Reply
+from askfirst.tools.sources.openapi.requests import Request
 from askfirst.tools.tool import ToolError, Unsure
 
 MAX_REPLY_BYTES = 30_000_000
 MAX_REDIRECTS = 5
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.UnsupportedProtocol)
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    media_type: str
-    data: bytes
-    location: str | None
-
-    @property
-    def value(self) -> Any:
-        if self.data.startswith((b"%PDF", b"PK\3\4")) or b"\0" in self.data[:1_000]:
-            return f"[{len(self.data)} bytes of {self.media_type}, not shown]"
-        try:
-            return json.loads(self.data)
-        except (ValueError, RecursionError):
-            return self.data.decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -46,39 +27,40 @@ class Service:
 
     async def send(self, request: Request, *, is_write: bool, key: str = "") -> Reply:
         """A successful reply. Raises ToolError if nothing was changed, and otherwise Unsure."""
-        url = httpx2.URL(
-            self.base_url.rstrip("/") + request.path if request.path else self.base_url
-        )
-        url = (
-            url.copy_merge_params(httpx2.QueryParams(tuple(request.query)))
-            if request.query
-            else url
-        )
+        base, _, base_query = self.base_url.partition("#")[0].partition("?")
+        address = base.rstrip("/") + request.path if request.path else base
+        query = "&".join(filter(None, (base_query, request.query)))
+        try:
+            url = httpx2.URL(f"{address}?{query}" if query else address)
+        except httpx2.InvalidURL as error:
+            raise ToolError(f"Its address is not valid ({error}). Nothing was sent.") from None
         for _ in range(MAX_REDIRECTS + 1):
             reply = await self._once(url, request, key)
             if not 300 <= reply.status < 400:
                 return _successful(reply)
             if is_write or request.method != "GET":
                 return _redirected_write(reply)
-            target = url.join(reply.location or "")
+            target = url.join(reply.headers.get("Location", ""))
             if not same_origin(str(target), self.base_url):
                 raise ToolError("The API redirected to another host, which was not followed.")
             url = target
         raise ToolError(f"The API redirected more than {MAX_REDIRECTS} times.")
 
     async def _once(self, url: httpx2.URL, request: Request, key: str) -> Reply:
-        headers = {"Accept": "application/json, */*;q=0.5"} | self.headers
-        headers |= {"Idempotency-Key": key} if key else {}
-        content = None
-        if request.media_type == FORM:
-            fields = [(k, v) for k, v in request.body.items() if v is not None]
-            content = urlencode(
-                [p for k, v in fields for p in pairs(k, v, {"style": "deepObject"})]
-            )
-        elif request.media_type:
-            content = json.dumps(request.body)
-        headers |= {"Content-Type": request.media_type} if request.media_type else {}
-        url = url.copy_merge_params(self.query) if self.query else url
+        headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})
+        headers.update(self.headers)
+        cookies = [each["Cookie"] for each in (headers, request.headers) if "Cookie" in each]
+        headers.update(request.headers | ({"Cookie": "; ".join(cookies)} if cookies else {}))
+        if key:
+            headers["Idempotency-Key"] = key
+        if request.media_type:
+            headers["Content-Type"] = request.media_type
+        if self.query:
+            # As text: parsing the query and writing it again would encode its delimiters.
+            parts = url.query.decode().split("&")
+            parts = [p for p in parts if p and unquote_plus(p.partition("=")[0]) not in self.query]
+            url = url.copy_with(query="&".join([*parts, urlencode(self.query)]).encode())
+        content = request.content
         may_use_proxy = not is_loopback(self.base_url)
         # Connecting has its own, shorter limit, so that it is the one to fire on a silent host.
         limits = httpx2.Timeout(None, connect=self.timeout / 2)
@@ -100,10 +82,7 @@ class Service:
             raise Unsure(f"The API did not answer in {self.timeout:g} seconds.") from None
         except httpx2.HTTPError as error:
             raise Unsure(f"The API's reply was lost ({type(error).__name__}).") from None
-        media_type = response.headers.get("Content-Type", "").partition(";")[0]
-        return Reply(
-            response.status_code, media_type, bytes(data), response.headers.get("Location")
-        )
+        return Reply(response.status_code, response.headers, bytes(data), url)
 
 
 def same_origin(one: str, other: str) -> bool:
@@ -114,7 +93,7 @@ def same_origin(one: str, other: str) -> bool:
 def _successful(reply: Reply) -> Reply:
     if reply.status < 300:
         return reply
-    words = f"The API answered {reply.status}: {reply.data[:20_000].decode(errors='replace')}"
+    words = f"The API answered {reply.status}: {reply.text[:20_000]}"
     raise (ToolError if reply.status < 500 else Unsure)(words.strip(": "))
 
 

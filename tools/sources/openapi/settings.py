@@ -5,11 +5,16 @@ import re
 from collections.abc import Iterator
 from typing import Literal, Self
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic import Field, JsonValue, SecretStr, ValidationInfo, field_validator, model_validator
 
 from askfirst.tools.settings import Duration, Headers, Many, Name, Section, Url
 from askfirst.tools.sources.source import Outlet, Source, credentials_in
 from askfirst.tools.tool import Kind
+
+Slashes = Literal["keep", "encode", "refuse"]
+_CREDENTIAL = re.compile(
+    r"(token|secret|password|(api|access|routing|service|integration)[_-]?key)$", re.I
+)
 
 
 class Auth(Section):
@@ -59,8 +64,25 @@ class Picked(Section):
     """In place of the API's own."""
     preview: str | None = None
     """For a write: a GET that shows what it changes. It is given the arguments that it shares."""
+    preview_args: dict[str, str] = Field(default_factory=dict)
+    """The write's argument that gives each parameter of the preview: `{ ref = "branch" }`."""
     show: Many[str] | None = None
-    """The fields of the preview to show and to check again. By default, all."""
+    """The fields of the preview to show and to check again, as in `fields`. By default, all."""
+    fields: Many[str] | None = Field(default=None, min_length=1)
+    """The fields of the reply to keep. A dot goes inside one: `"user.login"`. By default, all."""
+    fixed: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
+    """Arguments that always have this value, and that nobody can set. They add to the source's."""
+    slashes: dict[str, Slashes] = Field(default_factory=dict)
+    """As for the source, for this tool alone."""
+
+    @model_validator(mode="after")
+    def _has_preview(self) -> Self:
+        if self.preview_args and not self.preview:
+            raise ValueError("`preview_args` needs a `preview`")
+        return self
+
+    def kind_of(self, method: str) -> Kind:
+        return self.kind or (Kind.READ if method == "GET" else Kind.WRITE)
 
 
 class OpenApiSource(Source):
@@ -74,6 +96,10 @@ class OpenApiSource(Source):
     auth: Auth | None = None
     headers: Headers = Field(default_factory=dict, repr=False)
     """Sent with each request."""
+    fixed: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
+    """Values for arguments of these names, in every tool that has one: `{ owner = "acme" }`."""
+    slashes: dict[str, Slashes] = Field(default_factory=dict)
+    """For a path argument, what to do with a slash: `"keep"`, `"encode"` as %2F, or `"refuse"`."""
     timeout: Duration = 20
     """For one request."""
     tools: dict[Name, Picked] = Field(default_factory=dict)
@@ -97,8 +123,18 @@ class OpenApiSource(Source):
 
     def secrets(self) -> Iterator[str]:
         yield from credentials_in(self.headers)
+        for values in (self.fixed, *(picked.fixed for picked in self.tools.values())):
+            yield from _fixed_credentials(values)
         if auth := self.auth:
             yield from (
                 value.get_secret_value() for _, value in auth if isinstance(value, SecretStr)
             )
             yield from credentials_in({"Authorization": auth.authorization or ""})
+
+
+def _fixed_credentials(values: dict[str, JsonValue]) -> Iterator[str]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _fixed_credentials(value)
+        elif isinstance(value, str) and _CREDENTIAL.search(name):
+            yield value

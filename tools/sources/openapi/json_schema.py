@@ -1,0 +1,120 @@
+"""An OpenAPI schema as the JSON Schema 2020-12 of what a request may hold. Pure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from askfirst.tools.schemas import follow
+from askfirst.tools.sources.openapi.description import COMBINATORS, Description
+from askfirst.tools.tool import Json
+
+_MAPS = ("properties", "patternProperties", "$defs")
+_DATA = ("enum", "const", "default")
+_DROPPED = ("$id", "$schema", "examples", "example")
+_CONTESTED = "The API marks this both required and read-only. Give it if you know it."
+
+
+@dataclass(frozen=True)
+class _ReadOnly:
+    """An object's read-only fields. They hold in each part of its `allOf`, `anyOf` and `oneOf`."""
+
+    optional: frozenset[str] = frozenset()  # `required` does not apply to these
+    forbidden: frozenset[str] = frozenset()
+    allowed: frozenset[str] = frozenset()
+    wanted: frozenset[str] = frozenset()  # allowed, and required by some part
+
+
+def standalone(api: Description, schema: Json) -> Json:
+    """With what it refers to under `$defs`."""
+    converter = _Converter(api)
+    converted: Json = converter.convert(schema)
+    return converted | ({"$defs": converter.definitions} if converter.definitions else {})
+
+
+class _Converter:
+    def __init__(self, api: Description) -> None:
+        self._api = api
+        self._labels: dict[tuple[str, _ReadOnly], str] = {}
+        self._merging: set[int] = set()
+        self.definitions: Json = {}
+
+    def convert(self, node: Any, read_only: _ReadOnly = _ReadOnly()) -> Any:
+        if isinstance(node, list):
+            return [self.convert(item, read_only) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if node.keys() & {"properties", "required", *COMBINATORS}:
+            read_only = self._read_only(node, read_only)
+        # A schema that contains itself through `allOf` keeps its reference the second time round.
+        if "allOf" not in node or "$ref" in node or id(node) in self._merging:
+            return self._keywords(node, read_only)
+        self._merging.add(id(node))
+        result = self._keywords(self._api.merged(node), read_only)
+        self._merging.remove(id(node))
+        return result
+
+    def _keywords(self, node: Json, read_only: _ReadOnly) -> Json:
+        result: Json = {}
+        for key, value in node.items():
+            if key == "$ref":
+                result[key] = self._reference(value, read_only)
+            elif key in _MAPS:
+                result[key] = {str(name): self.convert(item) for name, item in value.items()}
+            elif key in COMBINATORS:
+                result[key] = self.convert(value, read_only)
+            elif key == "required" and isinstance(value, list):
+                result[key] = [name for name in value if name not in read_only.optional]
+            elif key not in _DROPPED:
+                result[key] = value if key in _DATA else self.convert(value)
+        for name, item in result.get("properties", {}).items():
+            if name in read_only.forbidden:
+                result["properties"][name] = False
+            elif name in read_only.wanted and isinstance(item, dict):
+                item["description"] = f"{item.get('description', '')} {_CONTESTED}".strip()
+        return _modern(result)
+
+    def _reference(self, target: str, read_only: _ReadOnly) -> str:
+        if (target, read_only) not in self._labels:
+            self._labels[target, read_only] = label = str(len(self._labels))
+            self.definitions[label] = self.convert(follow(self._api.root, target), read_only)
+        return f"#/$defs/{self._labels[target, read_only]}"
+
+    def _read_only(self, node: Json, outer: _ReadOnly) -> _ReadOnly:
+        """What only the server sets is not for a request, unless another part asks for it.
+
+        PagerDuty builds a reference on a base whose `id` is read-only, and needs that id.
+        """
+        marked, allowed, required = set(), set(), set()
+        for part in self._api.parts(node):
+            own = self._marked(part)
+            marked |= own
+            needs = set(names) if isinstance(names := part.get("required"), list) else set()
+            allowed |= {*needs, *part.get("properties", ())} - own
+            required |= needs
+        allowed = (allowed & marked - outer.forbidden) | outer.allowed
+        anywhere = (self._marked(part) for part in self._api.parts(node, alternatives=True))
+        return _ReadOnly(
+            outer.optional.union(*anywhere),
+            outer.forbidden | (marked - allowed),
+            frozenset(allowed),
+            outer.wanted | (allowed & required),
+        )
+
+    def _marked(self, schema: Json) -> set[str]:
+        return {
+            name
+            for name, item in schema.get("properties", {}).items()
+            if any(part.get("readOnly") for part in self._api.parts(item))
+        }
+
+
+def _modern(schema: Json) -> Json:
+    for bound in ("minimum", "maximum"):
+        flag = f"exclusive{bound.capitalize()}"
+        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
+            schema[flag] = schema.pop(bound)
+    if isinstance(schema.get("required"), bool):
+        del schema["required"]
+    if schema.pop("nullable", False):
+        shared = {key: schema.pop(key) for key in ("description", "default") if key in schema}
+        return shared | {"anyOf": [schema, {"type": "null"}]}
+    return schema

@@ -1,0 +1,93 @@
+"""Reading a reply, and keeping some of its fields. Pure."""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import httpx2
+
+from askfirst.tools.sources.openapi.styles import is_json
+
+NOTHING: Any = object()  # what `selected` gives where no field matches
+_LINK = re.compile(r'<([^<>]*)>((?:\s*;\s*[^\s=;,]+(?:\s*=\s*(?:"(?:[^"\\]|\\.)*"|[^;,"]*))?)*)')
+_LINK_PARAMETER = re.compile(r';\s*([^\s=;,]+)\s*=\s*("(?:[^"\\]|\\.)*"|[^;,"]*)')
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: httpx2.Headers
+    data: bytes
+    url: httpx2.URL  # that was asked for
+
+    @property
+    def text(self) -> str:
+        kind = [
+            (name, value) for name, value in self.headers.raw if name.lower() == b"content-type"
+        ]
+        text = httpx2.Response(200, headers=kind, content=self.data).text.removeprefix("\ufeff")
+        if text.startswith(("%PDF", "PK\3\4")) or "\0" in text[:1_000]:
+            return f"[{len(self.data)} bytes of {self.media_type}, not shown]"
+        return text
+
+    @property
+    def media_type(self) -> str:
+        return str(self.headers.get("Content-Type", "")).partition(";")[0]
+
+    @property
+    def value(self) -> Any:
+        text = self.text
+        # Servers mislabel JSON objects, but the plain text 1.10 is not the number 1.1.
+        if not is_json(self.media_type) and not re.match(r"\s*[\[{]", text):
+            return text
+        try:
+            return json.loads(text, parse_float=_number)
+        except (ValueError, ArithmeticError, RecursionError):
+            return text
+
+    @property
+    def next_link(self) -> str | None:
+        """The target of its `Link` with the relation "next", as in RFC 8288."""
+        for target, parameters in _LINK.findall(self.headers.get("Link", "")):
+            for name, value in _LINK_PARAMETER.findall(parameters):
+                if name.lower() == "rel" and "next" in value.strip("\"' ").lower().split():
+                    return str(target)
+        return None
+
+
+def selected(value: Any, fields: Collection[str]) -> Any:
+    """Only the named fields, or NOTHING. A dot goes into an object, or each object of a list."""
+    if isinstance(value, list):
+        items = [selected(item, fields) for item in value]
+        if items and all(item is NOTHING for item in items):
+            return NOTHING
+        return [{} if item is NOTHING else item for item in items]
+    if not isinstance(value, dict):
+        return NOTHING
+    kept = {}
+    for key, item in value.items():
+        inner = [name.removeprefix(f"{key}.") for name in fields if name.startswith(f"{key}.")]
+        if key in fields or (inner and item is None):
+            kept[key] = item
+        elif inner and (part := selected(item, inner)) is not NOTHING:
+            kept[key] = part
+    return kept or NOTHING
+
+
+def missing_words(value: Any, fields: Collection[str]) -> str:
+    record = value[0] if value and isinstance(value, list) else value
+    known = (
+        f" It has: {', '.join(list(record)[:40])}." if record and isinstance(record, dict) else ""
+    )
+    return f"none of the fields {', '.join(fields)}.{known}"
+
+
+def _number(text: str) -> float | Decimal:
+    """A float, unless that would lose digits."""
+    number = float(text)
+    return (
+        number if repr(number) == text or Decimal(repr(number)) == Decimal(text) else Decimal(text)
+    )
