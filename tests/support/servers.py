@@ -114,7 +114,8 @@ class MariaDb(Server):
         return "--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=8M"
 
     def initialising(self):
-        return "mariadb-install-db", *self.options(), "--auth-root-authentication-method=normal"
+        setup = ("--auth-root-authentication-method=normal", "--skip-test-db")
+        return "mariadb-install-db", *self.options(), *setup
 
     def serving(self):
         where = ("--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.folder}/s")

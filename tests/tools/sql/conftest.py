@@ -3,6 +3,10 @@ from contextlib import closing
 
 import pytest
 
+from askfirst.tools.sources.sql.loading import tools_of
+from askfirst.tools.sources.sql.settings import SqlSource
+from askfirst.tools.tool import Context
+
 SEED = """
 CREATE TABLE customers (
     id INTEGER PRIMARY KEY, name VARCHAR(20) NOT NULL, plan VARCHAR(10) NOT NULL,
@@ -43,16 +47,36 @@ class Crm:
             f'hidden_columns = ["customers.ssn"]\n{rest}'
         )
 
+    def query_tool(self, **settings):
+        """The model's tool, without a bot around it."""
+        (tool,) = tools_of(SqlSource(type="sql", url=self.url, timeout=30, **settings), "crm", str)
+
+        async def ask(sql):
+            return await tool.execute(tool.validate({"sql": sql}).exact, Context("URITA", "C1"))
+
+        return ask
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+def empty(request, tmp_path):
+    return new_database(request, tmp_path)
+
 
 @pytest.fixture(params=["sqlite", "postgres", "mariadb"])
 def crm(request, tmp_path):
-    if request.param == "sqlite":
-        path = tmp_path / "crm.db"
-        crm = Crm("sqlite", "sqlite:///crm.db", lambda: sqlite3.connect(path, isolation_level=None))
-    else:
-        server = request.getfixturevalue(request.param)
-        name = server.new_database()
-        crm = Crm(request.param, server.url(name), lambda: server.connect(name))
+    crm = new_database(request, tmp_path)
     for statement in SEED.split(";"):
         crm.rows(statement)
     return crm
+
+
+def new_database(request, folder):
+    if request.param == "sqlite":
+        path = folder / "crm.db"
+        path.touch()
+        return Crm(
+            "sqlite", f"sqlite:///{path}", lambda: sqlite3.connect(path, isolation_level=None)
+        )
+    server = request.getfixturevalue(request.param)
+    name = server.new_database()
+    return Crm(request.param, server.url(name), lambda: server.connect(name))

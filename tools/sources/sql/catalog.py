@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy
 from sqlalchemy import types
+from sqlalchemy.dialects import mysql
 
 from askfirst.tools.registry import suggestion
 from askfirst.tools.tool import DefinitionError
@@ -39,6 +40,10 @@ class Table:
     @cached_property
     def visible(self) -> list[str]:
         return [column.name for column in self.columns if not column.is_hidden]
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        return [column.name for column in self.columns if column.is_hidden]
 
     def column(self, name: str) -> Column:
         exact = (column for column in self.columns if column.name == name)
@@ -76,11 +81,53 @@ class Catalog:
                 f"The database has no table `{name}` that this user can see."
                 + suggestion(name, known)
             )
-        barred = self._barred(schema, found)
+        try:
+            columns, key = self._reflected(schema, found)
+        except sqlalchemy.exc.OperationalError as error:
+            if not _is_denied(error):
+                raise
+            columns, key = self._granted(schema, found)
+        return Table(
+            schema, found, columns, key, frozenset(n.rpartition(".")[2] for n in self._hidden)
+        )
+
+    def followers(self, table: Table, event: str) -> list[str]:
+        """The tables whose foreign keys pass a "delete" or an "update" of this one on to them."""
+        return sorted(
+            {
+                name
+                for name, keys in self._foreign_keys(table.schema).items()
+                for key in keys
+                if key["referred_table"].lower() == table.name.lower()
+                and self._action(name, key, event).upper().startswith(("CASCADE", "SET"))
+            }
+        )
+
+    def can_roll_back(self, table: Table) -> bool:
+        if self._dialect.name != "mysql":
+            return True
+        engine = self._run(
+            "SELECT engine FROM information_schema.tables "
+            "WHERE table_schema = %s AND table_name = %s",
+            (table.schema or self.default_schema, table.name),
+        ).scalar()
+        return (engine or "InnoDB").lower() in ("innodb", "rocksdb")  # a view has none
+
+    def require_hidden_columns(self) -> None:
+        """A misspelt name would hide nothing."""
+        for spelt in self._hidden.keys() - self._used:
+            raise DefinitionError(
+                f"`hidden_columns` names {self._hidden[spelt]}, which is not a column of any "
+                "table that this source uses. Check its spelling."
+            )
+
+    def _reflected(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
+        """A table's columns, and its primary key."""
+        barred = self._barred(schema, table)
         with warnings.catch_warnings(action="ignore"):  # about types that SQLAlchemy does not know
             targets = {
                 column: f"→ {key['referred_table']}.{target}"
-                for key in self._inspector.get_foreign_keys(found, schema)
+                for key in self._inspector.get_foreign_keys(table, schema)
                 for column, target in zip(
                     key["constrained_columns"], key["referred_columns"], strict=False
                 )
@@ -92,66 +139,71 @@ class Catalog:
                     self._declared(column["type"]),
                     column.get("comment") or "",
                     targets.get(column["name"], ""),
-                    self._is_hidden(schema, found, column["name"]) or column["name"] in barred,
+                    self._is_hidden(schema, table, column["name"]) or column["name"] in barred,
                 )
-                for column in self._inspector.get_columns(found, schema)
+                for column in self._inspector.get_columns(table, schema)
             ]
-        key = self._inspector.get_pk_constraint(found, schema)["constrained_columns"]
-        return Table(
-            schema, found, columns, key, frozenset(n.rpartition(".")[2] for n in self._hidden)
-        )
+        return columns, self._inspector.get_pk_constraint(table, schema)["constrained_columns"]
 
-    def followers(self, table: Table, event: str) -> list[str]:
-        """The tables whose foreign keys pass a "delete" or an "update" of this one on to them."""
-        with warnings.catch_warnings(action="ignore"):
-            everyones = self._inspector.get_multi_foreign_keys(table.schema)
-        return sorted(
-            {
-                name
-                for (_, name), keys in everyones.items()
-                for key in keys
-                if key["referred_table"].lower() == table.name.lower()
-                and self._action(name, key, event).upper().startswith(("CASCADE", "SET"))
-            }
-        )
-
-    def can_roll_back(self, table: Table) -> bool:
-        if self._dialect.name != "mysql":
-            return True
-        options = self._inspector.get_table_options(table.name, table.schema)
-        return str(options.get("mysql_engine", "InnoDB")).lower() in ("innodb", "rocksdb")
-
-    def require_hidden_columns(self) -> None:
-        """A misspelt name would hide nothing."""
-        for spelt in self._hidden.keys() - self._used:
-            raise DefinitionError(
-                f"`hidden_columns` names {self._hidden[spelt]}, which is not a column of any "
-                "table that this source uses. Check its spelling."
+    def _granted(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
+        """The same, where MySQL shows this user only the columns that were granted by name."""
+        quote = self._dialect.identifier_preparer.quote_identifier
+        full_name = ".".join(map(quote, filter(None, (schema, table))))
+        rows = self._run(f"SHOW FULL COLUMNS FROM {full_name}").mappings()
+        columns = [
+            Column(
+                row["Field"],
+                _mysql_type(row["Type"]),
+                row["Type"].upper(),
+                row["Comment"],
+                "",
+                self._is_hidden(schema, table, row["Field"]) or "select" not in row["Privileges"],
             )
+            for row in rows
+        ]
+        # The others are unknown. One stands for them all, and `hidden_columns` may name any.
+        columns.append(Column("(not granted)", types.NullType(), "", "", "", is_hidden=True))
+        for name in self._hidden:
+            self._is_hidden(schema, table, name.rpartition(".")[2])
+        index = self._run(f"SHOW INDEX FROM {full_name} WHERE Key_name = 'PRIMARY'").mappings()
+        return columns, [row["Column_name"] for row in index]
+
+    def _foreign_keys(self, schema: str | None) -> dict[str, Any]:
+        """Of every table whose keys this user may see."""
+        with warnings.catch_warnings(action="ignore"):
+            if self._dialect.name != "mysql":
+                everyones = self._inspector.get_multi_foreign_keys(schema)
+                return {name: keys for (_, name), keys in everyones.items()}
+            found = {}
+            for name in self._inspector.get_table_names(schema):
+                try:
+                    found[name] = self._inspector.get_foreign_keys(name, schema)
+                except sqlalchemy.exc.OperationalError as error:
+                    if not _is_denied(error):
+                        raise
+            return found
+
+    def _run(self, sql: str, values: Sequence[Any] = ()) -> Any:
+        connection: Any = self._inspector.bind
+        return connection.exec_driver_sql(sql, values)
 
     def _barred(self, schema: str | None, table: str) -> set[str]:
         """PostgreSQL lists the columns that this user may not read, too."""
         if self._dialect.name != "postgresql":
             return set()
-        connection: Any = self._inspector.bind
         query = (
             "SELECT attname FROM pg_attribute WHERE attrelid = format('%%I.%%I', %s::text, "
             "%s::text)::regclass AND attnum > 0 AND NOT has_column_privilege(attrelid, attnum, "
             "'SELECT')"
         )
-        return set(
-            connection.exec_driver_sql(query, (schema or self.default_schema, table)).scalars()
-        )
+        return set(self._run(query, (schema or self.default_schema, table)).scalars())
 
     def _action(self, name: str, key: Any, event: str) -> str:
         if self._dialect.name != "sqlite":
             return str(key.get("options", {}).get(f"on{event}", ""))
         # SQLAlchemy misses the actions of keys that are declared beside their column.
         query = f'SELECT on_{event} FROM pragma_foreign_key_list(?) WHERE "from" = ?'
-        connection: Any = self._inspector.bind
-        return str(
-            connection.exec_driver_sql(query, (name, key["constrained_columns"][0])).scalar()
-        )
+        return str(self._run(query, (name, key["constrained_columns"][0])).scalar())
 
     def _names(self, schema: str | None) -> list[str]:
         inspector = self._inspector
@@ -170,3 +222,21 @@ class Catalog:
         found = self._hidden.keys() & {form.lower() for form in forms}
         self._used |= found
         return bool(found)
+
+
+def _is_denied(error: sqlalchemy.exc.DBAPIError) -> bool:
+    """MySQL refuses SHOW CREATE for a view, and for a table of which only columns are granted."""
+    return error.orig is not None and error.orig.args[:1] == (1142,)
+
+
+def _mysql_type(declared: str) -> types.TypeEngine[Any]:
+    """From its text, such as `decimal(8,2) unsigned`."""
+    name = re.split(r"\W", declared)[0]
+    kind: Any = mysql.dialect.ischema_names.get(name, types.NullType)
+    if name == "enum":
+        values = re.findall(r"'((?:[^']|'')*)'", declared)
+        return mysql.ENUM(*(value.replace("''", "'") for value in values))
+    sizes = [int(size) for size in re.findall(r"\d+", declared)]
+    if name in ("datetime", "timestamp", "time"):
+        return kind(fsp=sizes[0] if sizes else None)  # type: ignore[no-any-return]
+    return kind(*sizes) if name == "decimal" else kind()  # type: ignore[no-any-return]

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import types
 from sqlglot import exp
 
-from askfirst.tools.sources.sql.builtins import HARMLESS, MOVING
+from askfirst.tools.sources.sql.builtins import HARMLESS, KEYWORDS_WITH_BRACKETS, MOVING
 from askfirst.tools.sources.sql.catalog import Column, Table
 from askfirst.tools.sources.sql.parsing import function_name, quoted, written
 from askfirst.tools.sources.sql.statements import MARKER
@@ -138,7 +138,7 @@ def _is_foreseeable(value: Any, dialect: str) -> bool:
         return False
     for node in value.walk():
         name = function_name(node, dialect) if isinstance(node, exp.Func) else None
-        if name and (name in MOVING or name not in HARMLESS):
+        if name and (name in MOVING or name not in HARMLESS | KEYWORDS_WITH_BRACKETS):
             return False
         if isinstance(node, exp.Func | exp.Cast) and re.search(
             r"'(now|today)'|^(date|time|datetime|julianday|unixepoch|unix_timestamp)\(\)$",

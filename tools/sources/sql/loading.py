@@ -1,20 +1,23 @@
 """Making a SQL source's tools, and trying each statement against the database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from typing import Any
 
 import sqlalchemy
 from sqlglot import exp
 
 from askfirst.tools.sources.source import Down
-from askfirst.tools.sources.sql.catalog import Catalog
+from askfirst.tools.sources.sql.catalog import Catalog, Table
 from askfirst.tools.sources.sql.foretelling import forecast, target_of
 from askfirst.tools.sources.sql.guard import Guard
+from askfirst.tools.sources.sql.privileges import excess_privileges
 from askfirst.tools.sources.sql.reads import NamedRead, query_tools
 from askfirst.tools.sources.sql.sessions import Database, cause
 from askfirst.tools.sources.sql.settings import SqlSource
-from askfirst.tools.sources.sql.statements import StatementTool, bound
+from askfirst.tools.sources.sql.statements import Statement, StatementTool, bound
 from askfirst.tools.sources.sql.undoing import Restoring, can_restore
 from askfirst.tools.sources.sql.writes import NamedWrite
 from askfirst.tools.tool import RESTORE, DefinitionError, Kind, Tool, ToolError
@@ -34,7 +37,7 @@ def tools_of(source: SqlSource, name: str, scrub: Callable[[str], str]) -> list[
     try:
         with database.engine.connect() as connection:
             catalog = Catalog(connection, source.hidden_columns)
-            tables = [catalog.table(*title.rpartition(".")[::2]) for title in source.tables]
+            tables = _listed(source, catalog)
             guard = Guard(database.kind.dialect, catalog.default_schema, tables, source.functions)
             tools = query_tools(name, source, database, tables, guard) if tables else []
             for key, named in source.tools.items():
@@ -53,18 +56,42 @@ def tools_of(source: SqlSource, name: str, scrub: Callable[[str], str]) -> list[
     return tools
 
 
+def warnings_of(source: SqlSource) -> list[str]:
+    database = Database(source.url.get_secret_value(), source.timeout)
+    trees = [
+        Statement(named.sql, database.kind.dialect, list(named.params)).tree
+        for named in source.tools.values()
+    ]
+    columns = {column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}
+    try:
+        with database.engine.connect() as connection:
+            catalog = Catalog(connection, source.hidden_columns)
+            tables = _listed(source, catalog)
+            tables += [table for tree in trees for _, table in _tables_in(tree, catalog)]
+        with database.transaction() as session:
+            return excess_privileges(session, catalog.default_schema, tables, columns)
+    except (sqlalchemy.exc.DBAPIError, ToolError) as error:
+        return [f"Cannot tell what the database user can read: {cause(error)}."]
+
+
+def _listed(source: SqlSource, catalog: Catalog) -> list[Table]:
+    return [catalog.table(*title.rpartition(".")[::2]) for title in source.tables]
+
+
+def _tables_in(tree: Any, catalog: Catalog) -> Iterator[tuple[exp.Table, Table]]:
+    for node in tree.find_all(exp.Table):
+        with suppress(DefinitionError):  # a WITH, or a function
+            yield node, catalog.table(node.db, node.name)
+
+
 def _read(tool: NamedRead, catalog: Catalog) -> Tool:
     tree = tool.statement.tree
     if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
         raise DefinitionError('A read must be a SELECT. To change rows, set kind = "write".')
     _try(tool, tool.statement.sql)
     hidden = set()
-    for node in tree.find_all(exp.Table):
-        try:
-            table = catalog.table(node.db, node.name)
-        except DefinitionError:
-            continue  # a WITH, or a function
-        own = {column.name for column in table.columns if column.is_hidden}
+    for node, table in _tables_in(tree, catalog):
+        own = set(table.hidden)
         hidden |= own
         for column in tree.find_all(exp.Column) if own else ():
             is_row = not column.table and column.name == node.alias_or_name not in table.visible

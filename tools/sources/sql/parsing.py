@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import Dialect, TokenType, exp
 
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # its warnings quote the statement
 
@@ -13,7 +13,12 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # its warnings quote th
 def parse(sql: str, dialect: str) -> Any:
     """Raises ValueError, with words for whoever wrote the statement."""
     try:
-        trees = sqlglot.parse(sql, dialect=dialect)
+        tokens = sqlglot.tokenize(sql, dialect)
+        for token in tokens:
+            if token.token_type is TokenType.R_PAREN:
+                # Keep each call as it is written. sqlglot would rename it, or change its arguments.
+                token.comments.append(exp.SQLGLOT_ANONYMOUS)
+        trees = Dialect.get_or_raise(dialect).parser().parse(tokens, sql)
     except sqlglot.ParseError as error:
         near = f' near "{error.errors[0]["highlight"]}"' if error.errors else ""
         raise ValueError(f"This SQL cannot be read{near}") from None

@@ -1,7 +1,7 @@
 """Tools that read: the model's own query, the schema, and an operator's named SELECT."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from askfirst.tools.functions import FunctionTool, in_thread
 from askfirst.tools.sheets.reading import distinct
 from askfirst.tools.sources.sql.catalog import Table
+from askfirst.tools.sources.sql.confining import confine
 from askfirst.tools.sources.sql.guard import Guard
 from askfirst.tools.sources.sql.sessions import Database
 from askfirst.tools.sources.sql.settings import Named, SqlSource
@@ -23,18 +24,18 @@ _BATCH = 50
 def query_tools(
     name: str, source: SqlSource, database: Database, tables: Sequence[Table], guard: Guard
 ) -> list[Tool]:
-    readable = {(table.name, column) for table in tables for column in (*table.visible, "ROWID")}
-
     quote = "`" if database.kind.dialect == "mysql" else '"'
 
-    def checked(sql: str) -> str:
+    def validated(sql: str) -> str:
         guard(sql)
         return sql
 
     def query(sql: str) -> Any:
-        with database.transaction() as session:
-            session.confine(lambda table, column: (table, column) in readable)
-            return fetched(session.stream(guard(sql)), source, source.max_rows)
+        checked = guard(sql)
+        with database.transaction(for_model=True) as session:
+            confine(session, guard, checked)
+            cursor = session.stream(checked.sql)
+            return fetched(cursor, source, source.max_rows, label=checked.label)
 
     def schema(tables_wanted: list[str]) -> list[str]:
         wanted = {table.lower() for table in tables_wanted}
@@ -46,7 +47,7 @@ def query_tools(
     query.__annotations__["sql"] = Annotated[
         str,
         Field(max_length=MAX_QUERY_CHARS, description=f"One {database.kind.title} SELECT."),
-        AfterValidator(checked),
+        AfterValidator(validated),
     ]
     listing = "\n".join(table.describe(quote) for table in tables)
     is_long = len(listing) > MAX_SCHEMA_CHARS
@@ -83,10 +84,16 @@ class NamedRead(StatementTool):
         return await in_thread(read)
 
 
-def fetched(cursor: Any, source: SqlSource, most: int, left_out: Collection[str] = ()) -> Any:
+def fetched(
+    cursor: Any,
+    source: SqlSource,
+    most: int,
+    left_out: Collection[str] = (),
+    label: Callable[[str], str] = str,
+) -> Any:
     """The rows; or, past a cap, the first of them and a note that says so."""
     deadline = time.monotonic() + source.timeout
-    names = distinct([column[0] for column in cursor.description])
+    names = distinct([label(column[0]) for column in cursor.description])
     kept = [n for n, column in enumerate(cursor.description) if column[0] not in left_out]
     rows: list[Json] = []
     size = 0

@@ -3,12 +3,11 @@
 Each has a connection of its own, so that nothing which one call sets can reach another.
 """
 
-import json
 import math
 import sqlite3
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -16,14 +15,16 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy
-from sqlalchemy.pool import NullPool
 
+from askfirst.tools.sources.sql.decoding import (
+    read_computed_bits,
+    read_mysql_values,
+    read_postgres_values,
+)
+from askfirst.tools.sources.sql.engines import mysql_engine, postgres_engine, sqlite_engine
 from askfirst.tools.tool import DefinitionError, Stale, ToolError, Unsure
 
 MAX_SQLITE_VALUE_BYTES = 20_000_000
-JSON_NULL = "(JSON null)"
-_RANGED = ("int4", "int8", "num", "date", "ts", "tstz")
-Readable = Callable[[str, str], bool]  # table and column
 
 
 class Session(ABC):
@@ -33,17 +34,14 @@ class Session(ABC):
     lock = " FOR UPDATE"
 
     def __init__(self, connection: Any, seconds: float) -> None:
-        self._connection = connection
+        self.connection = connection
         self._seconds = seconds
 
     @abstractmethod
     def begin(self, *, write: bool) -> None: ...
 
-    def confine(self, readable: Readable) -> None:  # noqa: B027
-        """Have the database itself refuse other tables, where it can."""
-
     def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
-        cursor = self._connection.cursor()
+        cursor = self.connection.cursor()
         self._execute(cursor, sql, values)
         return cursor
 
@@ -71,32 +69,11 @@ class Sqlite(Session):
 
     def begin(self, *, write: bool) -> None:
         deadline = time.monotonic() + self._seconds
-        self._connection.text_factory = lambda data: data.decode(errors="replace")
-        self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_SQLITE_VALUE_BYTES)
-        self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+        self.connection.text_factory = lambda data: data.decode(errors="replace")
+        self.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_SQLITE_VALUE_BYTES)
+        self.connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
         self.run("PRAGMA foreign_keys = ON" if write else "PRAGMA query_only = ON")
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
-
-    def confine(self, readable: Readable) -> None:
-        views = {name for (name,) in self.run("SELECT name FROM sqlite_master WHERE type = 'view'")}
-        for name in ("json_each", "json_tree"):  # the first use of each looks like a write
-            self.run(f"SELECT * FROM {name}('[]')").fetchall()
-        harmless = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-
-        def authorise(action: int, table: str, column: str, _: str, within: str | None) -> int:
-            # Without a column, only the number of rows is read, and a view's tables go unnamed.
-            is_fine = action in harmless or (
-                action == sqlite3.SQLITE_READ
-                and (
-                    not column
-                    or within in views
-                    or table in ("json_each", "json_tree")
-                    or readable(table, column)
-                )
-            )
-            return sqlite3.SQLITE_OK if is_fine else sqlite3.SQLITE_DENY
-
-        self._connection.set_authorizer(authorise)
 
     def words(self, error: Exception) -> str:
         late = f"the statement took more than {self._seconds:g} seconds"
@@ -114,14 +91,7 @@ class Postgres(Session):
     dialect, title = "postgres", "PostgreSQL"
 
     def begin(self, *, write: bool) -> None:
-        from psycopg.types.json import set_json_loads
-        from psycopg.types.string import TextLoader
-
-        # Python has no months, and its None would stand for two kinds of null.
-        ranges = [f"{kind}{many}range" for kind in _RANGED for many in ("", "multi")]
-        for name in ("interval", *ranges):
-            self._connection.adapters.register_loader(name, TextLoader)
-        set_json_loads(_json_of, self._connection)
+        read_postgres_values(self.connection)
         # One snapshot, so that the write matches the very rows that the recheck saw.
         self.run(
             f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ {'WRITE' if write else 'ONLY'};"
@@ -130,7 +100,7 @@ class Postgres(Session):
         )
 
     def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
-        cursor = self._connection.cursor("askfirst")  # a named cursor takes only one statement
+        cursor = self.connection.cursor("askfirst")  # a named cursor takes only one statement
         self._execute(cursor, sql, values)
         return cursor
 
@@ -142,7 +112,8 @@ class MySql(Session):
     dialect, title = "mysql", "MySQL"
 
     def begin(self, *, write: bool) -> None:
-        if "MariaDB" in self._connection.get_server_info():
+        read_mysql_values(self.connection)
+        if "MariaDB" in self.connection.get_server_info():
             limit = f"max_statement_time = {self._seconds}"
         else:
             limit = f"max_execution_time = {math.ceil(self._seconds * 1000)}"
@@ -166,8 +137,9 @@ class MySql(Session):
                 if result := vars(self).get("_result"):
                     result.unbuffered_active = False
 
-        cursor = self._connection.cursor(Abandonable)
+        cursor = self.connection.cursor(Abandonable)
         self._execute(cursor, sql, values)
+        read_computed_bits(cursor._result)
         return cursor
 
     def conflicts(self, error: Exception) -> bool:
@@ -189,7 +161,7 @@ class Database:
         family, _, rest = url.partition("://")
         self.kind = _KINDS[family]
         try:
-            self.engine = _engine(family, rest, seconds)
+            self.engine, self._query_engine = _engines(url, seconds)
         except ImportError:
             extra = "postgres" if family == "postgresql" else family
             raise DefinitionError(
@@ -206,10 +178,12 @@ class Database:
         self._errors: Any = self.engine.dialect.loaded_dbapi
 
     @contextmanager
-    def transaction(self, *, write: bool = False, commit: bool = False) -> Iterator[Session]:
+    def transaction(
+        self, *, write: bool = False, commit: bool = False, for_model: bool = False
+    ) -> Iterator[Session]:
         """Whatever goes wrong before COMMIT is rolled back, and so is a ToolError."""
         try:
-            pooled = self.engine.raw_connection()
+            pooled = (self._query_engine if for_model else self.engine).raw_connection()
         except (self._errors.Error, sqlalchemy.exc.DBAPIError) as error:
             raise ToolError(f"Cannot reach the database: {cause(error)}.") from None
         connection: Any = pooled.driver_connection
@@ -219,7 +193,7 @@ class Database:
             try:
                 session.begin(write=write)
                 yield session
-            except (self._errors.Error, OverflowError) as error:
+            except (self._errors.Error, OverflowError, UnicodeError) as error:
                 raise _refusal(session, error) from None
             if commit:
                 self._commit(session, connection)
@@ -243,10 +217,6 @@ class Database:
             ) from None
 
 
-def _json_of(text: str | bytes) -> Any:
-    return JSON_NULL if (value := json.loads(text)) is None else value
-
-
 def _in_utc(value: Any) -> Any:
     """For databases that keep no offset."""
     is_aware = isinstance(value, datetime) and value.tzinfo
@@ -263,21 +233,15 @@ def _refusal(session: Session, error: Exception) -> ToolError:
     return kind(f"The database said: {session.words(error).rstrip('.')}.")
 
 
-def _engine(family: str, rest: str, seconds: float) -> sqlalchemy.Engine:
-    if family == "sqlite":
-        path = Path(rest[1:]).absolute()
-        if not path.is_file():
-            raise DefinitionError(f"There is no file {path}. A path is relative to the settings.")
-
-        def connect() -> sqlite3.Connection:
-            uri = f"{path.as_uri()}?mode=rw"
-            return sqlite3.connect(uri, uri=True, timeout=seconds, isolation_level=None)
-
-        return sqlalchemy.create_engine("sqlite://", creator=connect, poolclass=NullPool)
-    waits: dict[str, float] = {"connect_timeout": max(2, math.ceil(seconds))}
-    if family == "mysql":
-        waits["read_timeout"] = seconds * 2 + 5
-    driver = "psycopg" if family == "postgresql" else "pymysql"
-    return sqlalchemy.create_engine(
-        f"{family}+{driver}://{rest}", poolclass=NullPool, connect_args=waits
-    )
+def _engines(url: str, seconds: float) -> tuple[sqlalchemy.Engine, sqlalchemy.Engine]:
+    """One for the operator's statements, and one for the model's queries."""
+    if url.startswith("sqlite"):
+        engine = sqlite_engine(Path(url.removeprefix("sqlite:///")).absolute(), seconds)
+        return engine, engine
+    address = sqlalchemy.make_url(url)
+    if url.startswith("postgresql"):
+        engine = postgres_engine(address, seconds)
+        return engine, engine
+    # With no default database, MySQL finds only tables that are named in full. See confining.py.
+    bare = address._replace(database=None).difference_update_query(["database", "db"])
+    return mysql_engine(address, seconds), mysql_engine(bare, seconds)

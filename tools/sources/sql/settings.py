@@ -168,6 +168,12 @@ class SqlSource(Source):
 
         outlet.offer(await in_thread(lambda: tools_of(self, outlet.name, outlet.scrub)))
 
+    async def warnings(self) -> list[str]:
+        from askfirst.tools.sources.sql.loading import warnings_of
+
+        warnings: list[str] = await in_thread(lambda: warnings_of(self))
+        return warnings
+
     def secrets(self) -> Iterator[str]:
         found = re.findall(r"://[^/:@]*:([^@]+)@|password=([^&]+)", self.url.get_secret_value())
         return (unquote("".join(groups)) for groups in found)

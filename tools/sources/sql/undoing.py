@@ -10,8 +10,9 @@ from sqlalchemy import types
 from askfirst.tools.functions import in_thread
 from askfirst.tools.signatures import Parameter, Signature
 from askfirst.tools.sources.sql.catalog import Column
+from askfirst.tools.sources.sql.decoding import JSON_NULL
 from askfirst.tools.sources.sql.parsing import quoted
-from askfirst.tools.sources.sql.sessions import JSON_NULL, Session
+from askfirst.tools.sources.sql.sessions import Session
 from askfirst.tools.sources.sql.statements import bound
 from askfirst.tools.sources.sql.writes import NamedWrite
 from askfirst.tools.tool import (
@@ -33,7 +34,9 @@ def can_restore(column: Column, dialect: str) -> bool:
     if dialect == "postgres":
         return True  # it reads back whatever it writes as text
     plain = (types.Integer, types.Numeric, types.Float, types.String, types.Boolean, types.JSON)
-    exact = (types.Date, types.DateTime, types.LargeBinary if dialect == "mysql" else types.Time)
+    exact = (types.Date, types.DateTime, types.Time)
+    if dialect == "mysql" and isinstance(column.type, types.LargeBinary):
+        return True
     return isinstance(column.type, plain + exact) and not column.declared.startswith("SET")
 
 

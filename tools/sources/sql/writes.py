@@ -124,7 +124,7 @@ class NamedWrite(StatementTool):
             if self.named.undo:
                 keys = ({name: c.before[name] for name in self.table.key} for c in changes)
                 result["rows"] = [self.row_at(session, key, self.assigned, "") for key in keys]
-            hidden = {column.name for column in self.table.columns if column.is_hidden}
+            hidden = self.table.hidden
             returned = [{k: v for k, v in row.items() if k not in hidden} for row in rows]
             return result | ({"returned": returned} if returned else {})
 

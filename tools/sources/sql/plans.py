@@ -1,0 +1,83 @@
+"""What a PostgreSQL plan, from EXPLAIN (VERBOSE, FORMAT JSON), reads. Pure."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from askfirst.tools.tool import Json
+
+WHOLE_ROW = "*"
+_NAME = r'"(?:[^"]|"")*"|[a-z_][a-z0-9_]*'
+_REFERENCE = re.compile(
+    rf"'(?:[^']|'')*'|::(?:{_NAME})|(?:(?P<alias>{_NAME})\.)?(?P<column>{_NAME}|(?<=\.)\*)(?![(\w])"
+)
+_EXPRESSION_KEYS = ("Output", "Filter", "Cond", "Key", "Keys", "Call", "Order By", "Parameters")
+# Under these nodes, a scan hands up every column, used or not, as that is cheaper than choosing.
+_CHOOSING_NODES = frozenset(
+    [
+        *("Aggregate", "Group", "WindowAgg", "Result", "ProjectSet"),
+        *("Nested Loop", "Hash Join", "Merge Join"),
+    ]
+)
+
+Relation = tuple[str, str]  # schema and name
+
+
+@dataclass(frozen=True)
+class Reads:
+    relations: frozenset[Relation]
+    columns: frozenset[tuple[Relation, str]]  # may also hold words that are not columns
+
+
+def reads_of(plan: Json) -> Reads:
+    nodes = list(_nodes(plan, is_chosen_from=False))
+    scans = {
+        node["Alias"]: (node["Schema"], node["Relation Name"])
+        for node, _ in nodes
+        if "Relation Name" in node
+    }
+    columns = set()
+    for node, is_chosen_from in nodes:
+        for expression in _expressions(node, is_chosen_from=is_chosen_from):
+            for found in _REFERENCE.finditer(expression):
+                if not found["column"]:
+                    continue
+                if found["alias"]:
+                    relation = scans.get(_unquoted(found["alias"]))
+                else:  # a plan of one table leaves its name out
+                    relation = next(iter(scans.values())) if len(scans) == 1 else None
+                if relation:
+                    columns.add((relation, _unquoted(found["column"])))
+    return Reads(frozenset(scans.values()), frozenset(columns))
+
+
+def _nodes(node: Json, *, is_chosen_from: bool) -> Iterator[tuple[Json, bool]]:
+    """Each node, and whether the node above names the columns that it takes from it."""
+    yield node, is_chosen_from
+    kind = node["Node Type"]
+    chooses = kind in _CHOOSING_NODES or (kind == "Materialize" and is_chosen_from)
+    for child in node.get("Plans", ()):
+        is_input = child.get("Parent Relationship") in ("Outer", "Inner")
+        yield from _nodes(child, is_chosen_from=chooses and is_input)
+
+
+def _expressions(node: Json, *, is_chosen_from: bool) -> Iterator[str]:
+    for key, value in node.items():
+        if key.endswith((*_EXPRESSION_KEYS, "Sets")):
+            for expression in _strings(value):
+                is_column = re.fullmatch(rf"(?:(?:{_NAME})\.)?(?:{_NAME})", expression)
+                if not (key == "Output" and is_chosen_from and is_column):
+                    yield expression
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace('""', '"') if name.startswith('"') else name
