@@ -10,6 +10,7 @@ from askfirst.storage.records import Call, Json
 from askfirst.storage.sql import Moved, Sql, Table, pack, record, storable, unpack
 
 _PACKED = ("arguments", "preview", "facts")
+WRITTEN = "written"  # among a row's facts
 
 
 class RowState(StrEnum):
@@ -30,6 +31,11 @@ class BatchRow:
     preview: Json | None
     facts: Json
     note: str
+
+    @property
+    def written(self) -> dict[str, str]:
+        """By argument: the cell's own text, where reading changed it."""
+        return dict(self.facts.get(WRITTEN, {}))
 
 
 class Batches(Table):

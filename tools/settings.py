@@ -1,6 +1,6 @@
 """Field types that every part of the settings file shares."""
 
-import codecs
+import json
 import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -84,19 +84,16 @@ Place = Annotated[Path, AfterValidator(beside_settings)]  # relative to the sett
 
 
 def decoded(data: bytes) -> str:
-    """The text of a file that a person saved, whichever editor they used."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:200]:
-        encoding = "utf-16-be" if data[:200:2].count(0) > data[1:200:2].count(0) else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
+    """The text of an operator's file. Only Unicode: a guessed code page would garble a password."""
+    encoding = json.detect_encoding(data)  # by the byte order mark, or the first character's zeros
     try:
-        text = data.decode(encoding)
+        return with_plain_newlines(data.decode(encoding))
     except UnicodeDecodeError as error:
-        # Guessing a Windows code page would silently garble a password or a name.
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8 text. Save the file as UTF-8") from None
+        name = "UTF-8" if "8" in encoding else encoding[:6].upper()
+        raise ValueError(f"line {line} is not {name} text. Save the file as UTF-8") from None
+
+
+def with_plain_newlines(text: str) -> str:
+    """Also without the marks that Windows programs put at the start and the end."""
     return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")

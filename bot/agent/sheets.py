@@ -1,7 +1,5 @@
 """Applying a sheet. The model picks the write and maps the columns; code reads every row."""
 
-import json
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from askfirst.bot.agent.history import Thread
@@ -10,17 +8,24 @@ from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.material import Form
-from askfirst.storage.records import CallState, Json
+from askfirst.storage.records import CallState
 from askfirst.storage.store import Records
 from askfirst.tools.functions import OwnTool, in_thread
-from askfirst.tools.registry import APPLY, suggestion
-from askfirst.tools.sheets import cells
-from askfirst.tools.sheets.reading import Sheet
-from askfirst.tools.tool import InvalidArguments, Kind, Tool, ToolError
+from askfirst.tools.registry import APPLY
+from askfirst.tools.sheets.grid import Grid
+from askfirst.tools.sheets.layout import sheet_of
+from askfirst.tools.sheets.mapping import pick, read_rows
+from askfirst.tools.sheets.numbers import Percent
+from askfirst.tools.tool import InvalidArguments, Kind, ToolError
 
 
 def _apply_sheet(
-    file: str, tool: str, columns: dict[str, str], fixed: dict[str, Any] | None = None
+    file: str,
+    tool: str,
+    columns: dict[str, str],
+    fixed: dict[str, Any] | None = None,
+    key: list[str] | None = None,
+    percent: Percent | None = None,
 ) -> None:
     """Propose one call of a tool that changes something for each row of an attached table.
 
@@ -29,8 +34,11 @@ def _apply_sheet(
     Args:
         file: The table's name, as it was given to you.
         tool: The tool to call for each row.
-        columns: For each of that tool's parameters, the column that holds it.
+        columns: For each of that tool's parameters, the heading of the column that holds it.
         fixed: Values of its other parameters, the same for every row.
+        key: If the tool sets values, the parameters that say which record. Rows that give one
+            record different values are then rejected. Leave out if a record may rightly repeat.
+        percent: If cells are written like 15%: "whole" if the tool takes 15, "fraction" if 0.15.
     """
     raise ToolError("A sheet is applied by the tool that it names.")
 
@@ -48,55 +56,22 @@ async def screened_sheet(
             t.name: t for t in await screen.offered(person, channel_id) if t.kind is Kind.WRITE
         }
         sheets = {piece.name: piece for piece in thread.material if piece.form is Form.SHEET}
-        tool, piece = _pick("tool", asked["tool"], writes), _pick("file", asked["file"], sheets)
-        sheet = Sheet(**json.loads(await read.material.sheet(piece.turn_id, piece.name)))
+        tool, piece = pick("tool", asked["tool"], writes), pick("file", asked["file"], sheets)
+        columns, fixed, key = asked["columns"], asked["fixed"] or {}, asked["key"] or []
+        for name in key:
+            pick("key", name, tool.schema.get("properties", {}))
+        data = await read.material.sheet(piece.turn_id, piece.name)
+        sheet = await in_thread(lambda: sheet_of(Grid.loads(data), columns.values()))
         if not 0 < len(sheet.rows) <= batching.MAX_ROWS:
             limit = (
                 f"The sheet has {len(sheet.rows):,} rows, and must have 1 to {batching.MAX_ROWS:,}."
             )
             return screen.rejected(APPLY, proposed, CallState.REFUSED, limit)
-        rows = await in_thread(
-            lambda: list(_rows(sheet, tool, asked["columns"], asked["fixed"] or {}))
+        reading = await in_thread(
+            lambda: read_rows(sheet, tool.schema, columns, fixed, asked["percent"])
         )
     except InvalidArguments as error:
         return screen.rejected(APPLY, proposed, CallState.INVALID, f"{error}.")
     return await batching.screened_batch(
-        screen, tool.name, proposed, piece.name, rows, person, channel_id
+        screen, tool.name, proposed, piece.name, reading, key, person, channel_id
     )
-
-
-def _rows(sheet: Sheet, tool: Tool, columns: Json, fixed: Json) -> Iterator[tuple[int, Json, str]]:
-    fields = tool.schema["properties"]
-    for name in (*columns, *fixed):
-        _pick("columns", name, fields)
-    if missing := set(tool.schema.get("required", ())) - {*columns, *fixed}:
-        raise InvalidArguments(
-            [("columns", f"{tool.name} also needs {', '.join(sorted(missing))}")]
-        )
-    numbered = {name.casefold(): number for number, name in enumerate(sheet.columns)}
-    places = {
-        name: _pick("columns", column.strip().casefold(), numbered)
-        for name, column in columns.items()
-    }
-    readers = {
-        name: cells.reader(fields[name], [row[place] for _, row in sheet.rows])
-        for name, place in places.items()
-    }
-    for number, row in sheet.rows:
-        arguments, problems = dict(fixed), []
-        if len(row) > len(sheet.columns):
-            problems.append("It has more cells than the header. Does a value hold the separator?")
-        for name, place in places.items():
-            try:
-                arguments |= {name: readers[name](row[place])} if row[place] != "" else {}
-            except ValueError as error:
-                arguments[name] = row[place]
-                problems.append(f"{sheet.columns[place]}: {error}.")
-        yield number, arguments, " ".join(problems)
-
-
-def _pick(key: str, name: str, known: Mapping[str, Any]) -> Any:
-    if name not in known:
-        close = suggestion(name, known) or f" There are: {', '.join(list(known)[:30])}"
-        raise InvalidArguments([(key, f"There is no {name[:100]} to use here.{close}")])
-    return known[name]

@@ -2,21 +2,25 @@
 
 import asyncio
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from askfirst.bot.approvals import quorum
+from askfirst.bot.approvals.conflicts import Candidate, conflicts_in
 from askfirst.bot.approvals.deciding import Tab, decide
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy import Decision, Match
 from askfirst.bot.approvals.rules import CONFIRMATION
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.bot.approvals.screening import Screen
-from askfirst.storage.batches import BatchRow, RowState
-from askfirst.storage.records import CallState, Json
+from askfirst.storage.batches import WRITTEN, BatchRow, RowState
+from askfirst.storage.records import CallState
 from askfirst.storage.store import Records
+from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import APPLY
+from askfirst.tools.sheets.mapping import Reading, Row
 
 MAX_ROWS = 5_000
 PREVIEWS_AT_ONCE = 4
@@ -28,28 +32,37 @@ async def screened_batch(
     tool: str,
     proposed: Any,
     sheet: str,
-    rows: Sequence[tuple[int, Json, str]],
+    reading: Reading,
+    key: Sequence[str],
     person: Person,
     channel_id: str,
 ) -> Screened | Rejected:
-    """Each row is its number, its arguments, and why it could not be read, if so."""
+    """`key` are the parameters that say which record a row changes, if the model gave them."""
     room = asyncio.Semaphore(PREVIEWS_AT_ONCE)
 
-    async def screened(arguments: Json, problem: str) -> Screened | Rejected:
-        if problem:
-            return screen.rejected(tool, arguments, CallState.INVALID, problem)
+    async def screened(row: Row) -> Screened | Rejected:
+        if row.problem:
+            return screen.rejected(tool, row.arguments, CallState.INVALID, row.problem)
         async with room:
             await asyncio.sleep(0)  # thousands of rows must not keep Slack waiting
-            return await screen.proposal(tool, arguments, person, channel_id)
+            return await screen.proposal(tool, row.arguments, person, channel_id)
 
-    results = await asyncio.gather(*(screened(*row[1:]) for row in rows))
+    results = list(
+        zip(reading.rows, await asyncio.gather(*map(screened, reading.rows)), strict=True)
+    )
+    candidates = [
+        Candidate(row.number, result.arguments, result.preview, result.digest)
+        for row, result in results
+        if isinstance(result, Screened)
+    ]
+    conflicts = await in_thread(lambda: conflicts_in(candidates, list(reading.columns), key))
     numbered: list[tuple[int, Screened | Rejected]] = []
-    firsts: dict[str, int] = {}
-    for (number, arguments, _), result in zip(rows, results, strict=True):
-        if isinstance(result, Screened) and firsts.setdefault(result.digest, number) != number:
-            twin = f"It is the same as row {firsts[result.digest]}."
-            result = screen.rejected(tool, arguments, CallState.REFUSED, twin)
-        numbered.append((number, result))
+    for row, result in results:
+        if reason := conflicts.reasons.get(row.number):
+            result = screen.rejected(tool, row.arguments, CallState.REFUSED, reason)
+        elif isinstance(result, Screened) and row.written:
+            result = replace(result, facts=result.facts | {WRITTEN: row.written})
+        numbered.append((row.number, result))
     first = next((row for _, row in numbered if isinstance(row, Screened)), None)
     if first is None:
         why = _rejections([(n, row.reason) for n, row in numbered if isinstance(row, Rejected)])
@@ -57,8 +70,22 @@ async def screened_batch(
             tool, proposed, CallState.REFUSED, f"No row can be applied. {why}"
         )
         return replace(refusal, name=APPLY)
-    facts = {"args": {"rows": hashlib.sha256(" ".join(firsts).encode()).hexdigest()}}
-    return replace(first, proposed=proposed, arguments={"sheet": sheet}, facts=facts, rows=numbered)
+    digests = " ".join(row.digest for row in candidates if row.number not in conflicts.reasons)
+    facts = {"args": {"rows": hashlib.sha256(digests.encode()).hexdigest()}}
+    preview = {
+        "columns": [list(pair) for pair in reading.columns.items()],
+        "left out": [list(pair) for pair in reading.left_out],
+        "rows left out": reading.rows_left_out,
+        "warnings": [*reading.warnings, *conflicts.warnings],
+    }
+    return replace(
+        first,
+        proposed=proposed,
+        arguments={"sheet": sheet},
+        preview=preview,
+        facts=facts,
+        rows=numbered,
+    )
 
 
 async def settled(tx: Records, batch: Screened) -> tuple[Screened, list[BatchRow]]:
@@ -85,15 +112,32 @@ async def settled(tx: Records, batch: Screened) -> tuple[Screened, list[BatchRow
         "" if decisions else f"No row can be applied. {_rejections(rejected)}",
     )
     arguments = batch.arguments | {"rows to apply": len(decisions), "rows rejected": len(rejected)}
-    samples = [row for row in rows if row.state is RowState.WAITING][:SAMPLES]
-    preview = {
+    preview = dict(batch.preview or {})
+    if left_out := preview.pop("rows left out", 0):
+        arguments["rows left out"] = left_out
+    waiting = [row for row in rows if row.state is RowState.WAITING]
+    preview |= {
         "samples": [
-            {"row": r.number, "arguments": r.arguments, "change": r.preview} for r in samples
+            {"row": r.number, "arguments": r.arguments, "change": r.preview}
+            for r in waiting[:SAMPLES]
         ],
         "rejected": [list(pair) for pair in rejected[:SAMPLES]],
+        "cells": _one_of_each_form(waiting),
+        "cells changed": sum(len(row.written) for row in waiting),
     }
     match = Match((), decision, tab.charges)
     return replace(batch, arguments=arguments, preview=preview, match=match), rows
+
+
+def _one_of_each_form(rows: Sequence[BatchRow]) -> list[list[Any]]:
+    """Cells that reading changed, the rarest forms first: an odd one may be far down the sheet."""
+    forms: dict[tuple[str, str], list[list[Any]]] = {}
+    for row in rows:
+        for name, text in row.written.items():
+            form = re.sub(r"\d{4,}|(?<![\d.,])\d+", "0", text)
+            example = [row.number, name, text[:200], str(row.arguments.get(name))[:200]]
+            forms.setdefault((name, re.sub(r"\d", "0", form)), []).append(example)
+    return sorted(examples[0] for examples in sorted(forms.values(), key=len)[:SAMPLES])
 
 
 def _rejections(rejected: Sequence[tuple[int, str]]) -> str:

@@ -146,6 +146,8 @@ async def finish(tx: Records, call: Call, by: str | None = None) -> None:
     if tally[RowState.RUNNING]:
         return
     counts = ", ".join(f"{tally[state]:,} {state}" for state in RowState if tally[state])
+    if left_out := call.revision.arguments.get("rows left out"):
+        counts += f", {left_out:,} left out"
     summary = f"Rows: {counts}. The attached file gives each row's outcome."
     if tally[RowState.UNKNOWN]:
         await lifecycle.end(

@@ -14,25 +14,43 @@ from askfirst.tools import spreadsheet
 def on_card(revision: Revision) -> list[Part]:
     preview = revision.preview or {"samples": [], "rejected": []}
     samples = [_summary(one["row"], one["arguments"], one["change"]) for one in preview["samples"]]
-    rejected = [
-        Field(f"row {n}", shorten(reveal(why), 200), changes=False)
-        for n, why in preview["rejected"]
+    rejected = [_line(f"row {number}", shorten(why, 200)) for number, why in preview["rejected"]]
+    cells = [
+        _line(f"row {number} › {name}", f'"{text}" is read as {value}')
+        for number, name, text, value in preview.get("cells", ())
     ]
     counts = revision.arguments
     parts = [
+        *about(revision),
         Part(
             _some("changes", len(samples), counts.get("rows to apply")),
             [f for row in samples for f in row],
         ),
+        Part(_cells_title(len(cells), preview.get("cells changed", 0)), cells),
         Part(_some("rejected rows", len(rejected), counts.get("rows rejected")), rejected),
+        left_out(revision),
     ]
     return [*details.parts_of(counts, None), *(part for part in parts if part.fields)]
+
+
+def about(revision: Revision) -> list[Part]:
+    """How the sheet was read. Cards of version 0.1.0 have none of this."""
+    preview = revision.preview or {}
+    warnings = [_line("⚠️ check", warning) for warning in preview.get("warnings", ())]
+    columns = [_line(*pair) for pair in preview.get("columns", ())]
+    return [Part("The columns", [*columns, *warnings])]
+
+
+def left_out(revision: Revision) -> Part:
+    lines = (revision.preview or {}).get("left out", ())
+    return Part("Left out", [_line(*line) for line in lines])
 
 
 def in_view(row: BatchRow) -> list[Part]:
     arguments, *change = details.parts_of(row.arguments, row.preview)
     note = [Field("note", reveal(row.note), changes=False)] * bool(row.note)
     plain = [Field(field.label, field.new, changes=False) for field in arguments.fields]
+    plain += [_line(f"{name}, in the sheet", text) for name, text in row.written.items()]
     state = "" if row.state is RowState.WAITING else f", {row.state}"
     return [Part(f"Row {row.number}{state}", [*plain, *note]), *change]
 
@@ -44,6 +62,7 @@ def as_file(call: Call, rows: Sequence[BatchRow]) -> tuple[str, str]:
         outcome = "to apply" if row.state is RowState.WAITING else row.state
         cells: Json = {"sheet row": row.number, "row outcome": outcome}
         cells |= {name: _revealed(value) for name, value in row.arguments.items()}
+        cells |= {f"{name} in the sheet": reveal(text) for name, text in row.written.items()}
         for side, value in (row.preview or {}).items():
             named = value if isinstance(value, dict) else {"": value}
             cells |= {f"{side} {name}".strip(): _revealed(item) for name, item in named.items()}
@@ -54,6 +73,10 @@ def as_file(call: Call, rows: Sequence[BatchRow]) -> tuple[str, str]:
     table = [
         names | each | {"row remark": row.note} for each, row in zip(records, rows, strict=True)
     ]
+    for what, why in (call.revision.preview or {}).get("left out", ()):
+        table.append(
+            {"sheet row": reveal(what), "row outcome": "left out", "row remark": reveal(why)}
+        )
     return f"request-{call.id}-{'outcomes' if has_run else 'changes'}.csv", spreadsheet.table(table)
 
 
@@ -76,6 +99,14 @@ def _summary(number: int, arguments: Json, change: Json | None) -> list[Field]:
             )
         ]
     return [Field(f"{which} › {f.label}", f.new, f.old) for f in changing[:4]]
+
+
+def _line(label: str, text: str) -> Field:
+    return Field(" ".join(reveal(label).split()), reveal(text), changes=False)
+
+
+def _cells_title(shown: int, total: int) -> str:
+    return "How cells were read" + ("" if shown == total else f" ({shown} of {total:,})")
 
 
 def _some(what: str, shown: int, total: int | None) -> str:

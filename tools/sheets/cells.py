@@ -1,115 +1,142 @@
-"""A column's cells as the values of one parameter. Pure.
+"""One cell as the value of one parameter. Pure.
 
-1,234 and 01/02/2026 can each be read in two ways. One is taken only if another cell of the same
-column shows which way the sheet is written. Otherwise it is refused.
+Each function raises ValueError, with words that say what to write in the cell.
 """
 
 import json
 import re
-import unicodedata
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import date, datetime
 from decimal import Decimal
+from enum import Enum, auto
 from typing import Any
 
 from askfirst.tools.schemas import without_null
-from askfirst.tools.sheets.reading import Cell
+from askfirst.tools.sheets.formats import EXCEL_DIGITS
+from askfirst.tools.sheets.grid import Cell, Formatted, quoted
+from askfirst.tools.sheets.numbers import ROUNDED, ROUNDED_FROM
 from askfirst.tools.tool import Json
 
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "ya"), True) | dict.fromkeys(
-    ("false", "no", "n", "0", "tidak"), False
+_YES = "true yes y 1 on ya ja oui sí si sim wahr vrai verdadero ✓ ✔"
+_NO = "false no n 0 off tidak nein nee non não falsch faux falso"
+_TRUTHS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+# Excel translates its errors: #NV and #WERT! are German. #### is a column that is too narrow.
+_ERROR = re.compile(
+    r"#(N/?[AVDB]|N\.A\.|Н/Д|GETTING_DATA|#{2,}|[¡¿]?[A-ZÀ-ÞА-Я]{3,}(/0)?[!?])|Err:\d{3}"
 )
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|Rp\.?|[A-Z]{3})"
-_WORDED_DATES = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
-
-Readings = dict[str, Any]  # a value for each convention under which the text makes sense
+_NULLS = ("NULL", "NaN", "nan", "\\N")  # what programs export for a missing value
+_FORMULA = re.compile(r"=(\$?[A-Z]{1,3}\$?\d+\b|[A-Z][A-Z.]+\()")
 
 
-def reader(field: Json, column: Sequence[Cell]) -> Callable[[Cell], Any]:
-    """The function raises ValueError, with words that say what to write in the cell."""
+class Type(Enum):
+    TEXT = auto()
+    CODE = auto()  # text or a whole number
+    CHOICE = auto()
+    WHOLE = auto()
+    NUMBER = auto()
+    DECIMAL = auto()  # a number whose fraction is passed as text, to keep it exact
+    NUMERAL = auto()  # a number that is always passed as text
+    DATE = auto()
+    MOMENT = auto()
+    TRUTH = auto()
+    JSON = auto()
+
+
+NUMERIC = (Type.WHOLE, Type.NUMBER, Type.DECIMAL, Type.NUMERAL)
+TEMPORAL = (Type.DATE, Type.MOMENT)
+
+
+def type_of(field: Json) -> Type:
     options = without_null(field)
-    types = {option.get("type") for option in options}
-    if choices := [choice for option in options for choice in option.get("enum", ())]:
-        spelt = {str(choice).casefold(): choice for choice in choices}
-        return lambda cell: cell if cell in choices else spelt.get(str(cell).casefold(), cell)
-    if types & {"number", "integer"}:
-        read = _settled(_numbers, column, "a number. Write it like 1234.50")
-        return lambda cell: _as_json(read(cell), is_exact="string" in types)
-    if any(option.get("format") == "date" for option in options):
-        return _settled(_dates, column, "a date. Write it like 2026-12-31")
-    if types == {"boolean"}:
-        return lambda cell: _TRUTHS.get(str(cell).casefold(), cell)
-    return _structured if types & {"array", "object"} else _text
+    kinds = [option.get("type") for option in options]
+    types = {one for kind in kinds for one in (kind if isinstance(kind, list) else [kind])}
+    formats = {option.get("format") for option in options}
+    if choices_of(field):
+        return Type.CHOICE
+    if "number" in types:
+        return Type.DECIMAL if "string" in types else Type.NUMBER
+    if "integer" in types:
+        return Type.CODE if "string" in types else Type.WHOLE
+    if formats & {"date", "date-time"}:
+        return Type.MOMENT if "date-time" in formats else Type.DATE
+    if "decimal" in formats:
+        return Type.NUMERAL
+    if types - {"null"} == {"boolean"}:
+        return Type.TRUTH
+    return Type.JSON if types & {"array", "object"} and "string" not in types else Type.TEXT
 
 
-def _settled(
-    readings: Callable[[Cell], Readings], column: Sequence[Cell], what: str
-) -> Callable[[Cell], Any]:
-    shown = {next(iter(found)) for cell in column if len(found := readings(cell)) == 1}
-
-    def read(cell: Cell) -> Any:
-        found = readings(cell)
-        values = list(dict.fromkeys(found.values()))
-        if len(values) > 1 and len(shown) == 1:
-            return found[next(iter(shown))]
-        if len(values) > 1:
-            raise ValueError(f'"{cell}" could be {values[0]} or {values[1]}, as {what}')
-        if not values:
-            raise ValueError(f'"{str(cell)[:60]}" is not {what}')
-        return values[0]
-
-    return read
+def choices_of(field: Json) -> list[Any]:
+    return [choice for option in without_null(field) for choice in option.get("enum", ())]
 
 
-def _numbers(cell: Cell) -> Readings:
+def usable(cell: Cell) -> Cell:
+    """Refuses what a spreadsheet shows in place of a value."""
+    if isinstance(cell, Formatted) and cell.problem:
+        raise ValueError(f"{quoted(cell)} {cell.problem}")
     if not isinstance(cell, str):
-        return {} if isinstance(cell, bool) else dict.fromkeys(".,", Decimal(str(cell)))
-    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
-    text = re.sub(r"^\((.*)\)$", r"-\1", text)  # as accountants write a negative
-    text = re.sub(rf"^([-+]?)\s*{_CURRENCY}\s*|\s*{_CURRENCY}$", lambda m: m[1] or "", text)
-    found: Readings = {}
-    for point, group in (".,", ",."):
-        whole = rf"[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+"
-        if re.fullmatch(rf"[-+]?(?:(?:{whole})(?:[{point}]\d+)?|[{point}]\d+)", text, re.A):
-            found[point] = Decimal(re.sub(rf"[{group} '’]", "", text).replace(point, "."))
-    return found
+        return cell
+    if _ERROR.fullmatch(cell):
+        raise ValueError(f"{quoted(cell)} is a spreadsheet's error, not a value")
+    if cell in _NULLS:
+        raise ValueError(f"{quoted(cell)} stands for a missing value. Fill the cell, or empty it")
+    if _FORMULA.match(cell):
+        raise ValueError(f"{quoted(cell)} is a formula. Write its result")
+    kept = re.fullmatch(r'="([^"]*)"', cell)  # how exports keep the zeros of 007
+    return kept[1] if kept else cell
 
 
-def _dates(cell: Cell) -> Readings:
-    text = re.sub(r"[ T]0?0:00(:00)?$", "", str(cell))
-    found = {}
-    if parts := re.fullmatch(r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})", text):
-        first, second, third = map(int, parts.groups())
-        orders = {"day first": (third, second, first), "month first": (third, first, second)}
-        for order, numbers in orders.items():
-            with suppress(ValueError):
-                day = date(first, second, third) if len(parts[1]) == 4 else date(*numbers)
-                if day.year >= 1000:  # a year of two digits could be any of the three parts
-                    found[order] = day.isoformat()
-    for form in () if parts else _WORDED_DATES:
-        with suppress(ValueError):
-            worded = datetime.strptime(re.sub(r"[-,.\s]+", " ", text), form)  # noqa: DTZ007
-            found = dict.fromkeys(("day first", "month first"), worded.date().isoformat())
-    return found
-
-
-def _as_json(number: Decimal, *, is_exact: bool) -> Any:
-    if number == number.to_integral_value() and not (is_exact and "." in str(number)):
-        return int(number)
-    return format(number, "f") if is_exact else float(number)
-
-
-def _text(cell: Cell) -> str:
+def text(cell: Cell) -> str:
+    if isinstance(cell, Formatted) and cell.holds and not cell.number:
+        raise ValueError(f"{quoted(cell)} is stored as the date {cell.holds}. Save it as text")
     if isinstance(cell, str) and re.fullmatch(r"\d([.,]\d+)?E\+\d+", cell):
-        raise ValueError(
-            f'"{cell}" is a long number that a spreadsheet has rounded. Save it as text'
-        )
-    return cell if isinstance(cell, str) else json.dumps(cell)
+        raise ValueError(f"{quoted(cell)} {ROUNDED}")
+    check_digits(cell)
+    return json.dumps(cell) if isinstance(cell, bool) else str(cell)
 
 
-def _structured(cell: Cell) -> Any:
+def check_digits(cell: Cell) -> None:
+    """Excel keeps 15 digits of a number, and turns the rest into zeros."""
+    number = cell.number if isinstance(cell, Formatted) else cell
+    if isinstance(cell, str | bool) or not number or abs(Decimal(str(number))) < ROUNDED_FROM:
+        return
+    whole = str(abs(int(Decimal(str(number)))))
+    if len(whole) > EXCEL_DIGITS >= len(whole.rstrip("0")):
+        raise ValueError(f"{quoted(whole)} {ROUNDED}")
+
+
+def code(cell: Cell) -> str | int:
+    written = text(cell)
+    return int(written) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", written) else written
+
+
+def choice(cell: Cell, choices: list[Any]) -> Any:
+    """The tool's own check refuses what is not among them, and lists them."""
+    written = text(cell)
+    exact = [one for one in choices if str(one) == written]
+    alike = [one for one in choices if _loosely(str(one)) == _loosely(written)]
+    return (exact or alike)[0] if exact or len(alike) == 1 else written
+
+
+def truth(cell: Cell) -> bool:
+    if (value := _TRUTHS.get(str(cell).casefold())) is None:
+        raise ValueError(f"{quoted(cell)} is not yes or no")
+    return value
+
+
+def structured(cell: Cell) -> Any:
     try:
         return json.loads(str(cell))
     except (ValueError, RecursionError):
         raise ValueError('Write this as JSON, such as ["a", "b"]') from None
+
+
+def as_json(number: Decimal, type_: Type, cell: Cell) -> Any:
+    is_whole = number == number.to_integral_value()
+    if type_ is Type.WHOLE and not is_whole:
+        raise ValueError(f"{quoted(cell)} is not a whole number")
+    if type_ is Type.NUMERAL or (type_ is Type.DECIMAL and "." in f"{number:f}"):
+        return f"{number:f}"
+    return int(number) if is_whole else float(number)
+
+
+def _loosely(words: str) -> str:
+    return re.sub(r"[\s_]+", " ", words.casefold())

@@ -60,7 +60,7 @@ def outcomes(world):
 
 async def test_800_rows_are_one_card_and_a_receipt_gives_every_outcome(world, prices):
     await world.start(tools=prices.tools)
-    odd = ["NOPE;5", "S900;1.234", "S1;201", "S901;", "S902;5;surplus"]
+    odd = ["NOPE;5", "S900;1.234", "S1;201", "S901;", "S902;5;50"]
     card = await sends(world, *(f"S{n};{200 + n}" for n in range(800)), *odd)
     for shown in (
         "rows to apply: 800",

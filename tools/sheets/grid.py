@@ -1,0 +1,79 @@
+"""A file's cells as a person saw them, before anything is taken for a header."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+MAX_CELLS = 2_000_000
+
+
+class Unreadable(Exception):
+    """The message completes "I could not read FILE: …"."""
+
+
+class Formatted(NamedTuple):
+    """A workbook's cell whose bare value is not what a person sees."""
+
+    text: str
+    number: str = ""  # the number that it shows, written like 1234.50
+    unit: str = ""  # a currency, %, or other words of its format
+    holds: str = ""  # the stored value, if the format shows only a part of it
+    problem: str = ""  # why it cannot be used; it follows the cell's text in a sentence
+    is_merged: bool = False  # with cells of other rows
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | int | float | bool | Formatted  # only a workbook has cells that are not str
+Numbered = tuple[int, list[Cell]]  # by the number that a spreadsheet shows
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: list[Numbered]  # the visible rows that are not blank
+    title: str = ""  # of the tab, in a workbook that has several
+    delimiter: str = ""  # empty for a workbook
+    code_page: str = ""  # the guessed encoding, if the file is not Unicode
+    hidden_rows: list[int] = field(default_factory=list)
+    hidden_columns: list[str] = field(default_factory=list)  # their letters
+    hidden_tabs: list[str] = field(default_factory=list)
+    sum_rows: list[int] = field(default_factory=list)  # a formula adds up their own column
+
+    def dumps(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
+    @classmethod
+    def loads(cls, data: bytes) -> "Grid":
+        stored: dict[str, Any] = json.loads(data)
+        rows: list[Numbered] = [
+            (number, [Formatted(*cell) if isinstance(cell, list) else cell for cell in row])
+            for number, row in stored["rows"]
+        ]
+        if columns := stored.pop("columns", None):  # version 0.1.0 stored the header apart
+            rows.insert(0, (rows[0][0] - 1 if rows else 1, columns))
+            stored["delimiter"] = ","
+        return replace(cls(**stored), rows=rows)
+
+
+def filled_rows(raw: Iterable[Iterable[Cell]]) -> Iterator[Numbered]:
+    size = 0
+    for number, cells in enumerate(raw, 1):
+        row = [c.strip().strip("\u200b\ufeff").strip() if isinstance(c, str) else c for c in cells]
+        if (size := size + len(trimmed(row)) + 1) > MAX_CELLS:
+            raise Unreadable(f"it has more than {MAX_CELLS:,} cells")
+        if any(cell != "" for cell in row):
+            yield number, row
+
+
+def trimmed(row: list[Cell]) -> list[Cell]:
+    end = len(row)
+    while end and row[end - 1] == "":
+        end -= 1
+    return row[:end]
+
+
+def quoted(cell: Cell) -> str:
+    text = str(cell)
+    return f'"{text}"' if len(text) <= 60 else f'"{text[:59]}…"'

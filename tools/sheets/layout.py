@@ -1,0 +1,179 @@
+"""Finding the table in a grid: its header, its rows, and what is no part of it. Pure."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from askfirst.tools.sheets.grid import Cell, Grid, Numbered, quoted, trimmed
+from askfirst.tools.sheets.numbers import amount_of
+from askfirst.tools.sheets.reading import distinct
+from askfirst.tools.sheets.totals import totals_in
+
+HEADER_WITHIN = 30  # rows
+TITLE_ROWS = 5
+MAX_RANGES = 200  # of row numbers, for one reason
+_DECORATION = re.compile(r"(```|~~~)\w*|[-=_*:+| ]{3,}")
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    number: int
+    why: str
+    cells: list[Cell]  # empty for a hidden row
+
+
+@dataclass(frozen=True)
+class Sheet:
+    grid: Grid
+    columns: list[str]
+    rows: list[Numbered]  # a row that is longer than the header has cells to spare
+    left_out: list[LeftOut]
+
+    def omissions(self) -> list[tuple[str, str]]:
+        """What was left out and why, in one line for each reason."""
+        by_reason: dict[str, list[LeftOut]] = {}
+        for row in self.left_out:
+            by_reason.setdefault(row.why, []).append(row)
+        lines = []
+        for why, rows in by_reason.items():
+            first = next((cell for cell in rows[0].cells if cell != ""), None)
+            example = "" if first is None else f" ({quoted(first)}{', …' if rows[1:] else ''})"
+            lines.append((row_numbers([row.number for row in rows]), why + example))
+        for kind, names in (("column", self.grid.hidden_columns), ("tab", self.grid.hidden_tabs)):
+            if names:
+                lines.append((f"{kind}{'s' if names[1:] else ''} {', '.join(names)}", "hidden"))
+        return lines
+
+
+def sheet_of(grid: Grid, wanted: Collection[str] = ()) -> Sheet:
+    """If the likely header lacks the `wanted` headings and another row has them, that is taken."""
+    start = _likely_header(grid.rows)
+    sheet = _under(grid, start)
+    keys = set(map(heading_key, wanted))
+    if not keys <= set(map(heading_key, sheet.columns)):
+        for index, (_, row) in enumerate(grid.rows[:HEADER_WITHIN]):
+            if keys <= set(map(heading_key, row)):
+                return _under(grid, index)
+    return sheet
+
+
+def heading_key(heading: Cell) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(heading)).casefold().split())
+
+
+def row_numbers(numbers: Sequence[int], most: int = MAX_RANGES) -> str:
+    runs = [
+        [number for _, number in run]
+        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
+    named = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs[:most])
+    rest = f" and {sum(map(len, runs[most:])):,} more" if runs[most:] else ""
+    return f"row{'s' if numbers[1:] else ''} {named}{rest}"
+
+
+def _under(grid: Grid, start: int) -> Sheet:
+    header = grid.rows[start][1]
+    left_out = [LeftOut(number, "hidden", []) for number in grid.hidden_rows]
+    left_out += [LeftOut(number, "above the header", row) for number, row in grid.rows[:start]]
+    body = []
+    for number, row, why in _classified(grid.rows[start:]):
+        if why:
+            left_out.append(LeftOut(number, why, row))
+        else:
+            body.append((number, row))
+    totals = totals_in(body, grid.sum_rows)
+    left_out += [LeftOut(number, "a total", row) for number, row in body if number in totals]
+    body = [(number, row) for number, row in body if number not in totals]
+
+    # In text, a row with more cells than the header line may have a value that was cut in two.
+    headed = len(trimmed(header))
+    ends = {
+        number: headed if grid.delimiter and len(row) > len(header) else len(row)
+        for number, row in body
+    }
+    filled = {n for number, row in body for n, cell in enumerate(row[: ends[number]]) if cell != ""}
+    names = {n: " ".join(str(name).split()) for n, name in enumerate(header) if name != ""}
+    kept = sorted(filled | set(names))
+    rows: list[Numbered] = []
+    for number, row in body:
+        cells = [row[n] if n < min(len(row), ends[number]) else "" for n in kept]
+        rows.append((number, cells + trimmed(row[ends[number] :])))
+    columns = distinct([names.get(n, f"column {n + 1}") for n in kept])
+    return Sheet(grid, columns, rows, sorted(left_out, key=lambda row: row.number))
+
+
+def _classified(rows: Sequence[Numbered]) -> Iterator[tuple[int, list[Cell], str]]:
+    """Each row under the header, with why it is no part of the table, if so."""
+    last, header = rows[0]
+    headings = [heading_key(cell) for cell in trimmed(header)]
+    is_other_table = False
+    for number, row in rows[1:]:
+        filled = [cell for cell in row if cell != ""]
+        if _is_words(row):
+            keys = [heading_key(cell) for cell in trimmed(row)]
+            if keys == headings:
+                is_other_table = False
+                yield number, row, "the header again"
+                continue
+            shared = (set(keys) & set(headings)) - {""}
+            is_other_table |= len(shared) > 1 or (bool(shared and filled[1:]) and number > last + 1)
+        if is_other_table:
+            yield number, row, "a second table, with other headings"
+        elif all(isinstance(cell, str) and _DECORATION.fullmatch(cell) for cell in filled):
+            yield number, row, "not data"
+        elif isinstance(row[0], str) and re.match(r"(#|//) +[^\d\s]", row[0]):
+            yield number, row, "a comment"
+        else:
+            last = number if filled[1:] else last
+            yield number, row, ""
+
+
+def _likely_header(rows: Sequence[Numbered]) -> int:
+    """The first row of words that is as full as the table's usual row, unless it is a title."""
+    counts = Counter(_fullness(row) for _, row in rows[:200])
+    usual = max(counts, key=lambda n: (n > 1 and counts[n] > 1, counts[n], n))
+    top = rows[:HEADER_WITHIN]
+    worded = [
+        index
+        for index, (_, row) in enumerate(top)
+        if _is_words(row) and not re.match(r"#.|.*:$|```", str(row[0]))
+    ]
+    full = [index for index in worded if _fullness(top[index][1]) >= usual]
+    first_full = next((i for i, (_, row) in enumerate(top) if _fullness(row) >= usual), 0)
+    if not full:  # the rows may have remarks in a column with no heading
+        is_headed = first_full - 1 in worded and _fullness(top[first_full - 1][1]) > 1
+        return first_full - 1 if is_headed else first_full
+    start = full[0]
+    for index in full[1:]:
+        if index - start <= TITLE_ROWS and _follows_a_title(rows, index, start):
+            return index
+    return start
+
+
+def _follows_a_title(rows: Sequence[Numbered], index: int, title: int) -> bool:
+    """Whether this row has a blank row above it, and is a row of new labels over figures."""
+    number, row = rows[index]
+    if index + 1 == len(rows) or rows[index - 1][0] + 1 == number:
+        return False
+    if set(map(heading_key, row)) & set(map(heading_key, rows[title][1])) - {""}:
+        return False  # a second table
+    has_figures = any(re.search(r"[\d@]", str(cell)) for cell in rows[index + 1][1])
+    is_labels = not any(re.search(r"@|^\S*\d\S*$", str(cell)) for cell in row)
+    # Under a header, a row with a number is data. Under a title it is at most a date or a year.
+    is_after_data = any(
+        amount_of(cell) and not re.fullmatch(r"(19|20)\d\d", str(cell))
+        for _, between in rows[title + 1 : index]
+        for cell in between
+    )
+    return has_figures and is_labels and not is_after_data
+
+
+def _fullness(row: list[Cell]) -> int:
+    return sum(cell != "" for cell in row)
+
+
+def _is_words(row: list[Cell]) -> bool:
+    return all(isinstance(cell, str) and not re.fullmatch(r"[\d\W]{2,}|\d", cell) for cell in row)

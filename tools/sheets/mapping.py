@@ -1,0 +1,221 @@
+"""A sheet's rows as a tool's arguments, with all that a person needs to check the reading. Pure."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from askfirst.tools.registry import suggestion
+from askfirst.tools.sheets import cells, currencies
+from askfirst.tools.sheets.cells import NUMERIC, TEMPORAL, Type
+from askfirst.tools.sheets.dates import DateColumn
+from askfirst.tools.sheets.grid import Cell, Formatted, quoted
+from askfirst.tools.sheets.layout import Sheet, heading_key
+from askfirst.tools.sheets.numbers import NumberColumn, Percent, amount_of, marks_in
+from askfirst.tools.tool import InvalidArguments, Json
+
+_CURRENCY_NAMES = ("currency", "currency_code", "currencyCode")
+_CUT = (
+    "It has more cells than the header. Put quotes around a value that holds the separator, or "
+    "give the last column a heading."
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    arguments: Json
+    problem: str = ""  # why it could not be read
+    written: dict[str, str] = field(default_factory=dict)  # by parameter, if reading changed it
+
+
+@dataclass(frozen=True)
+class Reading:
+    rows: list[Row]
+    columns: dict[str, str]  # for each parameter: its heading, and its currency
+    left_out: list[tuple[str, str]]  # what, and why
+    rows_left_out: int
+    warnings: list[str]
+
+
+def read_rows(
+    sheet: Sheet, schema: Json, columns: Mapping[str, str], fixed: Json, percent: Percent | None
+) -> Reading:
+    """Raises InvalidArguments if the mapping does not fit the tool or the sheet."""
+    fields = schema.get("properties", {})
+    for name in (*columns, *fixed):
+        pick("columns", name, fields)
+    if missing := set(schema.get("required", ())) - {*columns, *fixed}:
+        raise InvalidArguments([("columns", f"The tool also needs {', '.join(sorted(missing))}")])
+    if not columns:
+        raise InvalidArguments([("columns", "Name at least one column")])
+    places = {name: _place_of(columns[name], sheet) for name in fields if name in columns}
+    mapped = [_Column(name, fields[name], place, sheet) for name, place in places.items()]
+    for column in mapped:
+        column.settle(mapped, sheet, percent)
+    rows = [_row(number, row, mapped, fixed, sheet) for number, row in sheet.rows]
+    has_currency = any(name in columns or name in fixed for name in _CURRENCY_NAMES)
+    warnings = [*_encoding_warning(sheet, rows), *_sum_warning(mapped, rows, fixed)]
+    if not has_currency:
+        warnings += [warning for column in mapped if (warning := column.currency_warning)]
+    return Reading(
+        rows,
+        {
+            c.name: c.heading + (f" (in {c.unit})" if c.unit and not has_currency else "")
+            for c in mapped
+        },
+        sheet.omissions(),
+        len(sheet.left_out),
+        warnings,
+    )
+
+
+def pick(key: str, name: str, known: Mapping[str, Any]) -> Any:
+    if name not in known:
+        close = suggestion(name, known) or f" There are: {', '.join(list(known)[:30])}"
+        raise InvalidArguments([(key, f"There is no {name[:100]} to use here.{close}")])
+    return known[name]
+
+
+def _place_of(heading: str, sheet: Sheet) -> int:
+    if heading in sheet.columns:
+        return sheet.columns.index(heading)
+    keys = [heading_key(column) for column in sheet.columns]
+    if keys.count(heading_key(heading)) > 1:
+        raise InvalidArguments(
+            [("columns", f"Several columns are called {heading}. Spell it exactly")]
+        )
+    return int(pick("columns", heading_key(heading), {key: n for n, key in enumerate(keys)}))
+
+
+class _Column:
+    """One column, read as one parameter."""
+
+    def __init__(self, name: str, field: Json, place: int, sheet: Sheet) -> None:
+        self.name, self.place, self.heading = name, place, sheet.columns[place]
+        self.type, self._choices = cells.type_of(field), cells.choices_of(field)
+        self.cells = [row[place] for _, row in sheet.rows]
+        self._described = currencies.named_in(field.get("description", ""))
+        self._numbers: NumberColumn | None = None
+        self._dates: DateColumn | None = None
+
+    def settle(self, mapped: Sequence["_Column"], sheet: Sheet, percent: Percent | None) -> None:
+        """Learn from the whole sheet how numbers and dates are written."""
+        if self.type in TEMPORAL:
+            nearby = (cell for other in mapped if other.type in TEMPORAL for cell in other.cells)
+            self._dates = DateColumn(self.cells, nearby=nearby, has_time=self.type is Type.MOMENT)
+        elif self.type in NUMERIC:
+            # An unmapped column may hold versions or lists, so only whole numbers rely on one.
+            places = [other.place for other in mapped if other.type in NUMERIC]
+            others = range(len(sheet.columns)) if self.type is Type.WHOLE else places
+            marks = (mark for n in others for mark in marks_in(row[n] for _, row in sheet.rows))
+            self._numbers = NumberColumn(
+                self.cells,
+                stated=currencies.named_in(self.heading),
+                described=self._described,
+                marks_nearby=marks,
+                percent=percent,
+            )
+
+    @property
+    def unit(self) -> str:
+        return self._numbers.unit if self._numbers else ""
+
+    @property
+    def currency_warning(self) -> str:
+        if not self._described or not self.unit or currencies.agree(self.unit, self._described):
+            return ""
+        return (
+            f"{self.heading} is in {self.unit}, but the tool takes {self._described}. "
+            "Nothing is converted."
+        )
+
+    def read(self, cell: Cell, currency: str) -> Any:
+        cell = cells.usable(cell)
+        if self._numbers:
+            cells.check_digits(cell)
+            number = self._numbers.read(cell, currency)
+            amount = amount_of(cell)
+            if amount and currencies.code_of(amount.unit) and re.search("(^|_)cents$", self.name):
+                raise ValueError(f"{quoted(cell)} is not in cents, as the tool needs")
+            return cells.as_json(number, self.type, cell)
+        if self._dates:
+            return self._dates.read(cell)
+        if self.type is Type.CHOICE:
+            return cells.choice(cell, self._choices)
+        readers = {Type.CODE: cells.code, Type.TRUTH: cells.truth, Type.JSON: cells.structured}
+        return readers.get(self.type, cells.text)(cell)
+
+    def written(self, cell: Cell, value: Any) -> str:
+        """The cell's own text, if a reader would not take it and the value for the same."""
+        text = str(cell)
+        if isinstance(cell, Formatted) and cell.holds and cell.number:
+            return f"{text}, rounded from {cell.holds}"
+        if self.type in NUMERIC and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text, re.A):
+            amount = amount_of(cell)
+            is_plain = amount and not amount.is_ambiguous and Decimal(text) == Decimal(str(value))
+            return "" if is_plain else text
+        if self.type is Type.JSON or isinstance(cell, bool) or text in (value, json.dumps(value)):
+            return ""
+        return text
+
+
+def _row(number: int, row: list[Cell], mapped: Sequence[_Column], fixed: Json, sheet: Sheet) -> Row:
+    arguments, problems, written = dict(fixed), [], {}
+    if len(row) > len(sheet.columns) and _may_be_cut(row, mapped, sheet):
+        problems.append(_CUT)
+    given = fixed | {c.name: row[c.place] for c in mapped if row[c.place] != ""}
+    named = next((str(given[name]) for name in _CURRENCY_NAMES if name in given), "")
+    currency = currencies.code_of(named) or currencies.code_of(named.upper())
+    for column in mapped:
+        if (cell := row[column.place]) == "":
+            continue
+        try:
+            arguments[column.name] = value = column.read(cell, currency)
+            if text := column.written(cell, value):
+                written[column.name] = text
+        except ValueError as error:
+            arguments[column.name] = str(cell)
+            problems.append(f"{column.heading}: {error}.")
+    return Row(number, arguments, " ".join(problems), written)
+
+
+def _may_be_cut(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> bool:
+    """Whether a row's spare cell could be half of a value, as in A,1,200, and not a remark.
+
+    A cut moves the later cells one to the right. So the row is whole if its last mapped cell is of
+    its type, and the next one is not.
+    """
+    last = max(mapped, key=lambda column: column.place)
+    if sheet.grid.delimiter == "\t" and not amount_of(row[-1]):
+        return False  # nobody types a tab into a value
+    if last.type in (Type.TEXT, Type.CODE, Type.JSON):
+        return row[len(sheet.columns)] != ""
+    following = str(row[last.place + 1])
+    return bool(row[last.place] == "" or re.match(r"\W*\d", following) or amount_of(following))
+
+
+def _encoding_warning(sheet: Sheet, rows: Sequence[Row]) -> list[str]:
+    if not sheet.grid.code_page:
+        return []
+    for row in rows:
+        for value in row.arguments.values():
+            if isinstance(value, str) and (odd := re.search(r".{0,20}[^\0-\x7f].{0,20}", value)):
+                return [
+                    f"The file is not UTF-8, so its encoding is a guess. Row {row.number} has "
+                    f"{quoted(odd[0])}. If that is garbled, save it as CSV UTF-8."
+                ]
+    return []
+
+
+def _sum_warning(mapped: Sequence[_Column], rows: Sequence[Row], fixed: Json) -> list[str]:
+    """For a total whose label is not a word that we know."""
+    good = [row for row in rows if not row.problem]
+    for column in mapped[1:]:
+        if column.type in NUMERIC and column.name not in fixed and len(good) > 3:
+            *above, last = (Decimal(str(row.arguments.get(column.name, 0))) for row in good)
+            if last == sum(above) and sum(map(bool, above)) > 2:
+                return [f"Row {good[-1].number} is the sum of the rows above it. Is it a total?"]
+    return []
