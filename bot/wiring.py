@@ -81,7 +81,7 @@ class Bot:
         running = Running(store, api, screen, scrub)
         home = Home(store, api, screen, reports, staff)
         levers, forget = Levers(self._steering, self.reload), Forget(store, self._directory)
-        self.commands = Commands(api, screen, staff, running, auditing, levers, forget)
+        self.commands = Commands(store, api, screen, staff, running, auditing, levers, forget)
         self.listeners = Listeners(
             Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt),
             Interactions(store, api, screen, voting, scrub),
@@ -89,14 +89,14 @@ class Bot:
             running,
             home,
         )
+        router = Router(store, self._directory, screen)
+        delivery = Delivery(store, api, identity, router, home, agent=settings.slack.agent)
         handlers: dict[Job, Any] = {
             Job.ADVANCE: self._agent.advance,
-            Job.ANSWER_CLICKS: Clicks(store, screen, voting, Aftermath(store, screen), home).answer,
+            Job.ANSWER_CLICKS: Clicks(store, screen, voting, Aftermath(store, screen)).answer,
             Job.TAKE_ORDER: Ordering(store, screen).take,
             Job.RUN: self.executor.run_approved,
-            Job.DELIVER: Delivery(
-                store, api, identity, Router(store, self._directory, screen)
-            ).deliver,
+            Job.DELIVER: delivery.deliver,
         }
         self.jobs = Jobs(handlers, expected=(Unreachable, Unavailable))
         self.workers = _workers(store, self.jobs, room.capacity)

@@ -33,12 +33,21 @@ class Cards(Table):
         )
         return [_card(row) for row in rows]
 
+    async def any_pending_in(self, channel_id: str, thread_ts: str) -> bool:
+        """Whether a request that was made in this thread is waiting for approval."""
+        rows = await self._sql.rows(
+            "SELECT 1 FROM conversations v JOIN calls c ON c.conversation_id = v.id "
+            "WHERE v.channel_id = ? AND v.thread_ts = ? AND c.state = 'pending' LIMIT 1",
+            *(channel_id, thread_ts),
+        )
+        return bool(rows)
+
     async def shown(
         self, card_id: int, channel_id: str, thread_ts: str | None, message_ts: str, drawn: str
     ) -> None:
         self._sql.later(
-            "UPDATE cards SET channel_id = ?, thread_ts = ?, message_ts = ?, drawn = ? "
-            "WHERE id = ?",
+            "UPDATE cards SET channel_id = ?, thread_ts = ?, message_ts = ?, drawn = ?, "
+            "failed = FALSE WHERE id = ?",
             channel_id,
             thread_ts,
             message_ts,

@@ -25,12 +25,18 @@ class Purpose(StrEnum):
     ROWS = "rows"  # every row of a batch, as a file beside one copy of its card
     RETRACT = "retract"  # a sign of progress that has had its day
     ALERT = "alert"  # our own mrkdwn, to the lane: a person, a channel, or every admin
+    REPLY = "reply"  # for one person only
+    HOME = "home"  # redraw a person's App Home
+    RETRY_CARD = "retry_card"  # try again to update a copy whose channel refused it
 
 
 class Nudge(StrEnum):
     REMINDER = "reminder"
     ESCALATED = "escalated"
     REVISED = "revised"
+    ACCEPTED = "accepted"  # the requester has accepted an edit
+    NEW_APPROVERS = "new approvers"
+    UNKNOWN = "unknown"  # someone must check what happened
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +56,11 @@ class Intent:
 def retraction_of(message_ts: str) -> str:
     """The lane in which a sign of progress waits to be deleted."""
     return f"retract:{message_ts}"
+
+
+def retries_in(channel_id: str) -> str:
+    """The lane in which a channel's out-of-date cards wait for the bot to be let back in."""
+    return f"retry:{channel_id}"
 
 
 class Outbox(Table):
@@ -77,6 +88,24 @@ class Outbox(Table):
         )
         if not after:
             self._sql.wake(Job.DELIVER, lane)
+
+    async def reply(
+        self,
+        user_id: str,
+        text: str,
+        channel_id: str = "",
+        thread_ts: str | None = None,
+        *,
+        blocks: list[Json] | None = None,
+        asked_at: float | None = None,
+    ) -> None:
+        """Tell one person: in that channel if it can be done promptly, or else directly."""
+        details: Json = {"user": user_id, "channel": channel_id, "thread_ts": thread_ts}
+        details |= {"blocks": blocks, "asked_at": asked_at or self._sql.now}
+        await self.add(f"reply:{user_id}", Purpose.REPLY, 0, text, details=details)
+
+    async def redraw_home(self, user_id: str) -> None:
+        await self.add(f"home:{user_id}", Purpose.HOME, 0, details={"user": user_id})
 
     async def drop_delayed(self, lane: str, purpose: Purpose, subject_id: int) -> None:
         self._sql.later(

@@ -53,6 +53,14 @@ class Turns(Table):
         self._sql.wake(Job.ADVANCE, conversation.id)
         return _turn(rows[0])
 
+    async def complete(self, channel_id: str, message_ts: str, enclosed: Json | None) -> None:
+        """Replace what came with a message, unless its turn has begun."""
+        self._sql.later(
+            "UPDATE turns SET enclosed = ? "
+            "WHERE channel_id = ? AND message_ts = ? AND state = 'queued'",
+            *(pack(enclosed), channel_id, message_ts),
+        )
+
     async def report(self, call: Call, outcome: Json, state: TurnState) -> None:
         """Add a call's late outcome to its conversation."""
         origin = call.origin

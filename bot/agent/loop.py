@@ -58,8 +58,8 @@ class Agent:
                     self._presence.working(turn) as signs,
                     self._room.entered(turn.requester_id),
                 ):
-                    signs.is_waiting = await self._work(turn, signs) is TurnState.WAITING
-                if signs.is_waiting:
+                    state = await self._work(turn, signs)
+                if state is TurnState.WAITING:
                     return
             except Moved:
                 continue
@@ -187,4 +187,5 @@ async def _say(tx: Records, of: Turn, purpose: Purpose, text: str, **details: ob
     conversation = await tx.conversations.touch(of.conversation_id)
     # By the time of a late outcome the thread is about something else, so say whom it is for.
     mention = of.requester_id if of.call_id else None
+    details["for"] = of.requester_id
     await tx.outbox.add(conversation.channel_id, purpose, conversation.id, text, mention, details)

@@ -24,8 +24,6 @@ class Reader(Protocol):
 class Signs(Protocol):
     """Signs of life during one stretch of work. All are best effort."""
 
-    is_waiting: bool  # set if the work stops for a person
-
     @property
     def on_text(self) -> Callable[[str], None] | None:
         """Takes the answer as it is written, where it can be streamed."""

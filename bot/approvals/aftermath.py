@@ -48,7 +48,12 @@ class Aftermath:
             raise Refused(f"Request #{call.id} cannot be proposed again from here.")
         requester = await self._screen.roles.directory.person(call.requester_id)
         screened = await self._screen.proposal(
-            call.tool, call.revision.arguments, requester, call.origin.channel_id, by_code=True
+            call.tool,
+            call.revision.arguments,
+            requester,
+            call.origin.channel_id,
+            by_code=True,
+            can_retry=True,
         )
         origin = replace(
             call.origin, step_id=None, provider_id=None, link=Link.RETRIES, linked_id=call.id
@@ -82,7 +87,9 @@ class Aftermath:
         copy = None if card is None or card.conversation_id else card
         channel_id = click.channel_id if copy else call.origin.channel_id
         name, arguments = opposite.value
-        screened = await self._screen.proposal(name, arguments, person, channel_id, by_code=True)
+        screened = await self._screen.proposal(
+            name, arguments, person, channel_id, by_code=True, can_retry=True
+        )
         is_private = call.is_private or bool(
             screened.tool and self._screen.policy.is_private(screened.tool)
         )

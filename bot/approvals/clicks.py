@@ -1,14 +1,18 @@
 """Answering clicks. Each was committed before Slack was acknowledged, and is used up once."""
 
-from typing import Protocol
+import structlog
 
 from askfirst.bot.approvals.aftermath import Aftermath
 from askfirst.bot.approvals.lifecycle import STATE_WORDS, can_be_stopped, redraw
 from askfirst.bot.approvals.people import OUTSIDER, Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Refused, Voting
-from askfirst.storage.records import Action, Call, CallState, Click
-from askfirst.storage.store import Store
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.records import Action, Call, CallState, Card, Click
+from askfirst.storage.sql import Moved, Unavailable
+from askfirst.storage.store import Records, Store
+
+log = structlog.get_logger()
 
 _NEEDS = {
     Action.UNDO: CallState.DONE,
@@ -17,20 +21,21 @@ _NEEDS = {
     Action.RETRY: CallState.UNKNOWN,
 }
 FOREIGN_CARD = "I have no record of this card, so your click changed nothing. Please ask again."
-
-
-class Whisperer(Protocol):
-    async def answered(self, click: Click, text: str | None) -> None:
-        """If there is anything to tell, tell only the person who clicked. Best effort."""
+BROKEN = (
+    "Something went wrong on my side. Please look at the card, and click again if it has not "
+    "changed. The bot's log has the details."
+)
+# While Slack will not say who clicked, or who may, a click waits. In seconds:
+TELL_AFTER = 5.0
+GIVE_UP_AFTER = 120.0
 
 
 class Clicks:
-    def __init__(
-        self, store: Store, screen: Screen, voting: Voting, aftermath: Aftermath, voice: Whisperer
-    ) -> None:
+    def __init__(self, store: Store, screen: Screen, voting: Voting, aftermath: Aftermath) -> None:
         self._store = store
         self._screen = screen
-        self._voice = voice
+        self._waiting_since: dict[int, float] = {}  # by click
+        self._told: set[int] = set()
         self._handlers = {
             Action.APPROVE: voting.approve,
             Action.ACCEPT: voting.approve,
@@ -49,14 +54,36 @@ class Clicks:
             try:
                 reply = await self._act(click, call)
             except Refused as refusal:
-                reply = await self._refuse(click, call, str(refusal))
+                await self._refuse(click, call, str(refusal))
             except Unreachable as error:
-                reply = await self._refuse(
-                    click,
-                    call,
-                    f"I could not check this just now. {error} Please click again soon.",
-                )
-            await self._voice.answered(click, reply)
+                if error.retryable and await self._may_wait(click):
+                    raise  # the job is tried again, and later clicks stay behind this one
+                why = f"I could not check this just now. {error} Please click again soon."
+                await self._refuse(click, call, why)
+            except (Moved, Unavailable):
+                raise
+            except Exception:
+                log.exception("a click broke", action=click.action)
+                await self._refuse(click, call, BROKEN)
+            else:
+                if reply or not click.message_ts or await _stale_card(self._store.read, click):
+                    async with self._store.write() as tx:
+                        await self._reply(tx, click, reply)
+            self._waiting_since.pop(click.id, None)
+            self._told.discard(click.id)
+
+    async def _may_wait(self, click: Click) -> bool:
+        now = self._store.read.now
+        waited = now - self._waiting_since.setdefault(click.id, now)
+        if TELL_AFTER <= waited < GIVE_UP_AFTER and click.id not in self._told:
+            news = (
+                f"Your click is saved. Slack is slow to tell me who may act on request "
+                f"#{click.call_id}, so I will keep trying for two minutes."
+            )
+            async with self._store.write() as tx:
+                await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
+            self._told.add(click.id)
+        return waited < GIVE_UP_AFTER
 
     async def _act(self, click: Click, call: Call | None) -> str | None:
         needed = _NEEDS.get(click.action)
@@ -68,7 +95,7 @@ class Clicks:
             raise Refused(OUTSIDER)
         return await self._handlers[click.action](click, call, person)
 
-    async def _refuse(self, click: Click, call: Call | None, reason: str) -> str:
+    async def _refuse(self, click: Click, call: Call | None, reason: str) -> None:
         async with self._store.write() as tx:
             await tx.clicks.take(click)
             content = {"action": click.action, "clicked_revision": click.revision, "why": reason}
@@ -77,7 +104,25 @@ class Clicks:
                 await redraw(tx, call)  # the click may show that a copy is out of date
             else:
                 tx.audit.add("click refused", actor=click.user_id, click=content)
-        return reason
+            await self._reply(tx, click, reason)
+
+    async def _reply(self, tx: Records, click: Click, text: str | None) -> None:
+        """Tell the person who clicked, and bring what they are looking at up to date."""
+        if text:
+            await tx.outbox.reply(click.user_id, text, click.channel_id, click.thread_ts)
+        if not click.message_ts:
+            await tx.outbox.redraw_home(click.user_id)
+        elif card := await _stale_card(tx, click):
+            await tx.outbox.add(
+                card.recipient, Purpose.CARD, card.id, details={"retry_until": tx.now}
+            )
+
+
+async def _stale_card(read: Records, click: Click) -> Card | None:
+    """The copy that was clicked, if Slack has refused to update it."""
+    failed = (card for card in await read.cards.of_call(click.call_id) if card.failed)
+    clicked = (click.channel_id, click.message_ts)
+    return next((card for card in failed if (card.channel_id, card.message_ts) == clicked), None)
 
 
 def as_shown(call: Call | None, revision: int, seal: str, state: CallState | None) -> Call:

@@ -1,6 +1,6 @@
 """Moving a call, with all that must follow in the same transaction: cards, timers, the model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +23,8 @@ from askfirst.storage.records import (
 from askfirst.storage.store import Records
 
 FLEETING = 0.3  # seconds. A state that is over sooner is not shown.
+LATE_RESULT_SECONDS = 60.0  # a write that timed out may settle itself before anyone is called
+NEEDS_A_PERSON = (CallState.PENDING, CallState.UNKNOWN)
 
 # How each state reads in a sentence that starts "Request #7 …".
 STATE_WORDS = {
@@ -99,22 +101,36 @@ async def post_card(tx: Records, call: Call) -> None:
     conversation = await tx.conversations.get(call.origin.conversation_id)
     if card := await tx.cards.add(call.id, conversation.channel_id, conversation.id):
         await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-    await route(tx, call)
-
-
-async def route(tx: Records, call: Call) -> None:
-    """Have copies sent to approvers who cannot see the card. Each call routes in its own lane."""
     if call.state is CallState.PENDING and set(call.approver_ids) - {call.requester_id}:
-        await tx.outbox.add(f"route:{call.id}", Purpose.ROUTE, call.id)
+        await route(tx, call)
 
 
-async def redraw(tx: Records, call: Call, nudge: Nudge | None = None) -> None:
+async def route(tx: Records, call: Call, refusal: str = "", after: float = 0) -> None:
+    """Have copies sent to those who must act, and whom no card notifies.
+
+    `refusal` is Slack's error, if this follows a copy that it would not take.
+    """
+    if call.state in NEEDS_A_PERSON:
+        await tx.outbox.add(f"route:{call.id}", Purpose.ROUTE, call.id, refusal, after=after)
+
+
+async def redraw(tx: Records, call: Call) -> None:
     for card in await tx.cards.of_call(call.id):
         if not card.failed:
             await tx.outbox.drop_delayed(card.recipient, Purpose.CARD, card.id)
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            if nudge:
-                await tx.outbox.add(card.recipient, Purpose.NUDGE, card.id, nudge)
+
+
+async def nudge(
+    tx: Records, call: Call, why: Nudge, only: Sequence[str] = (), after: float = 0
+) -> None:
+    """Notify those who must act, or `only` some of them. An edited card notifies nobody."""
+    for card in await tx.cards.of_call(call.id):
+        if not card.failed:
+            await tx.outbox.add(
+                card.recipient, Purpose.NUDGE, card.id, why, details={"only": only}, after=after
+            )
+    await route(tx, call, after=after)  # someone may have no card yet, or have left its channel
 
 
 async def redraw_if_it_lasts(tx: Records, call: Call) -> None:
@@ -124,15 +140,19 @@ async def redraw_if_it_lasts(tx: Records, call: Call) -> None:
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id, after=FLEETING)
 
 
-async def keep_approvers(tx: Records, call: Call, approver_ids: tuple[str, ...]) -> Call:
+async def keep_approvers(
+    tx: Records, call: Call, approver_ids: tuple[str, ...], *, notify: bool = True
+) -> Call:
     """As roles change, so do the names on the card, and who is sent one."""
     if call.state is not CallState.PENDING or approver_ids == call.approver_ids:
         return await tx.calls.hold(call)
+    added = sorted(set(approver_ids) - set(call.approver_ids))
     call = await tx.calls.move(
         call, call.state, event="approvers changed", approver_ids=approver_ids
     )
     await redraw(tx, call)
-    await route(tx, call)
+    if notify:
+        await (nudge(tx, call, Nudge.NEW_APPROVERS, added) if added else route(tx, call))
     return call
 
 
@@ -166,8 +186,9 @@ async def revise(
         **Changes(approver_ids=approver_ids, decided_by=None, started_at=None)
         | (Changes() if revision.terms == old.terms else timers(revision.terms, tx.now)),
     )
-    await redraw(tx, call, Nudge.REVISED)
+    await redraw(tx, call)
     if revision.terms:
+        await nudge(tx, call, Nudge.REVISED)
         await post_card(tx, call)  # an interrupted read has none yet
     for later in await tx.calls.writes_beside(call) if editor else ():
         if later.id > call.id and later.state.is_open:
@@ -199,8 +220,9 @@ async def end(
     event: str | None = None,
     deadline: float | None = None,
     quietly: bool = False,
+    has_file: bool = False,
 ) -> Call:
-    """`quietly`: only its card says so."""
+    """`quietly`: only its card says so. `has_file`: the whole output is being sent as a file."""
     was_open = call.state.is_open
     call = await tx.calls.move(
         call,
@@ -215,6 +237,8 @@ async def end(
     )
     if call.is_write or call.revision.terms:
         await redraw(tx, call)
+    if was_open and state is CallState.UNKNOWN:
+        await nudge(tx, call, Nudge.UNKNOWN, after=LATE_RESULT_SECONDS if deadline else 0)
     if was_open:
         await _release_later_writes(tx, call)
     elif state is CallState.DONE:
@@ -222,7 +246,7 @@ async def end(
     if call.origin.linked_id:
         await redraw(tx, await tx.calls.get(call.origin.linked_id))
     if not quietly:
-        await _tell_requester(tx, call)
+        await _tell_requester(tx, call, has_file)
     elif call.told is not None:
         await tx.turns.report(call, outcome_of(call), TurnState.DONE)
     return call
@@ -264,19 +288,23 @@ async def _withdraw_retry(tx: Records, call: Call) -> None:
         await end(tx, retry, CallState.CANCELLED, f"An earlier try, #{call.id}, did happen.")
 
 
-async def _tell_requester(tx: Records, call: Call) -> None:
+async def _tell_requester(tx: Records, call: Call, has_file: bool) -> None:
     if call.origin.step_id is None:
         # No model proposed it, so none need answer. It still joins the conversation's history.
         conversation = await tx.conversations.get(call.origin.conversation_id)
         if not call.is_write and call.state is CallState.DONE:
-            await tx.outbox.add(conversation.channel_id, Purpose.RESULT, call.id)
+            details = {"has_file": has_file}
+            await tx.outbox.add(call.requester_id, Purpose.RESULT, call.id, details=details)
             return
         news = f"Request #{call.id} ({call.tool}) {STATE_WORDS[call.state]}. {call.note}".strip()
-        await tx.outbox.add(
-            conversation.channel_id,
-            *(Purpose.NOTICE, conversation.id, news, call.requester_id),
-            details={"only_for": not (call.is_write or call.revision.terms) and call.requester_id},
-        )
+        if call.is_write or call.revision.terms:
+            await tx.outbox.add(
+                conversation.channel_id, Purpose.NOTICE, conversation.id, news, call.requester_id
+            )
+        else:
+            await tx.outbox.reply(
+                call.requester_id, news, conversation.channel_id, asked_at=call.created_at
+            )
         await tx.turns.report(call, outcome_of(call), TurnState.DONE)
     elif call.told is not None:
         await tx.turns.report(call, outcome_of(call), TurnState.QUEUED)

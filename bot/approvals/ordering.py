@@ -1,10 +1,16 @@
 """A call that a person makes with a form. It passes the same gate, and needs no model."""
 
+import structlog
+
 from askfirst.bot.approvals import gate
+from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.screening import Screen
-from askfirst.storage.outbox import Purpose
+from askfirst.storage.orders import Order
 from askfirst.storage.records import Origin
+from askfirst.storage.sql import Moved, Unavailable
 from askfirst.storage.store import Store
+
+log = structlog.get_logger()
 
 
 class Ordering:
@@ -16,10 +22,27 @@ class Ordering:
         """The job."""
         if (order := await self._store.read.orders.find(order_id)) is None:
             return
+        try:
+            await self._admit(order_id, order)
+            return
+        except (Moved, Unavailable):
+            raise
+        except Unreachable as error:
+            if error.retryable:
+                raise
+            why = str(error)
+        except Exception:
+            log.exception("a form's call broke")
+            why = "Something went wrong on my side. The bot's log has the details."
+        async with self._store.write() as tx:
+            await tx.orders.take(order_id)
+            await tx.outbox.reply(order.user_id, f"{order.tool} was not run. {why}")
+
+    async def _admit(self, order_id: int, order: Order) -> None:
         directory = self._screen.roles.directory
         person = await directory.person(order.user_id)
         screened = await self._screen.proposal(
-            order.tool, order.arguments, person, order.channel_id
+            order.tool, order.arguments, person, order.channel_id, can_retry=True
         )
         is_private = bool(screened.tool and self._screen.policy.is_private(screened.tool))
         place_id = await directory.direct_channel(person.id) if is_private else order.place_id
@@ -32,6 +55,4 @@ class Ordering:
             call = await gate.admit(tx, gate.Entry(origin, screened, is_private))
             if not call.state.is_open:
                 news = f"{order.tool} was not run. {call.note}"
-                await tx.outbox.add(
-                    place_id, Purpose.NOTICE, conversation.id, news, details={"only_for": person.id}
-                )
+                await tx.outbox.reply(person.id, news, place_id)

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal, Protocol, TypeVar
@@ -39,6 +38,10 @@ class Person:
 
 class Unreachable(Exception):
     """Something that a decision needs cannot be had just now. Nothing is granted on a guess."""
+
+    def __init__(self, why: str, *, retryable: bool = False) -> None:
+        super().__init__(why)
+        self.retryable = retryable  # Slack is busy or down, and may answer in a moment
 
 
 class Directory(Protocol):
@@ -84,6 +87,7 @@ class Roster:
     members: Mapping[str, frozenset[str]]
     unreadable: frozenset[str] = frozenset()  # names whose members are not all known
     barred: frozenset[str] = frozenset()  # people found to be unable to approve
+    retryable: frozenset[str] = frozenset()  # the unreadable names that a retry may read
 
     def includes(self, names: Iterable[str], user_id: str) -> bool:
         if any(name == user_id or user_id in self.members.get(name, ()) for name in names):
@@ -108,7 +112,8 @@ class Roster:
 
     def _require(self, names: Iterable[str]) -> None:
         if self.unreadable and (missing := self.unreadable.intersection(names)):
-            raise Unreachable(f"Slack would not say who is in {', '.join(sorted(missing))}.")
+            why = f"Slack would not say who is in {', '.join(sorted(missing))}."
+            raise Unreachable(why, retryable=missing <= self.retryable)
 
 
 class Roles:
@@ -130,17 +135,23 @@ class Roles:
 
     async def roster(self) -> Roster:
         found: dict[str, frozenset[str]] = {}
+        refused: set[str] = set()
 
         async def read(group: str) -> None:
-            with suppress(Unreachable):
+            try:
                 found[group] = await self.directory.group(group)
+            except Unreachable as error:
+                if not error.retryable:
+                    refused.add(group)
 
         await _each(read, self._groups)
         groups = Roster(found)
         missing = set(self._groups) - found.keys()
+        unreadable = frozenset(n for n, ids in self._roles.items() if missing.intersection(ids))
         return Roster(
             {name: groups.known(ids) for name, ids in self._roles.items()},
-            frozenset(name for name, ids in self._roles.items() if missing.intersection(ids)),
+            unreadable,
+            retryable=frozenset(n for n in unreadable if refused.isdisjoint(self._roles[n])),
         )
 
     async def is_admin(self, person: Person) -> bool:

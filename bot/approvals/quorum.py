@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from askfirst.bot.approvals.people import REQUESTER, Roster
-from askfirst.storage.records import Action, Call, Terms, Vote
+from askfirst.storage.records import Action, Call, CallState, Terms, Vote
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +73,17 @@ def counted(call: Call, votes: Sequence[Vote]) -> list[str]:
     """Those whose approval of the current revision counts, if they are on its panel."""
     waiting = unaccepted(call, votes)
     return [v.user_id for v in votes if v.action is Action.APPROVE and v.user_id not in waiting]
+
+
+def awaited(call: Call, votes: Sequence[Vote]) -> list[str]:
+    """Who is being asked to act: to vote, to accept an edit, or to settle an unknown outcome."""
+    if call.state is CallState.UNKNOWN:
+        return list(call.approver_ids or [call.requester_id])
+    if call.state is not CallState.PENDING:
+        return []
+    approved = {vote.user_id for vote in votes if vote.action is Action.APPROVE}
+    requester = [call.requester_id] if unaccepted(call, votes) else []
+    return list(dict.fromkeys([*requester, *(i for i in call.approver_ids if i not in approved)]))
 
 
 def describe(terms: Terms) -> str:

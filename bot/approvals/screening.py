@@ -102,15 +102,27 @@ class Screen:
         return False
 
     async def proposal(
-        self, name: str, proposed: Any, person: Person, channel_id: str, *, by_code: bool = False
+        self,
+        name: str,
+        proposed: Any,
+        person: Person,
+        channel_id: str,
+        *,
+        by_code: bool = False,
+        can_retry: bool = False,
     ) -> Screened | Rejected:
-        """`by_code` says that neither the model nor a person chose the arguments."""
+        """`by_code` says that neither the model nor a person chose the arguments.
+
+        With `can_retry`, a retryable Unreachable is raised and not turned into a refusal.
+        """
         if not by_code and (tool := self.tools.get(name)) and tool.undoes:
             reason = f"Only the Undo button of a {tool.undoes.name} receipt can propose this."
             return self.rejected(name, proposed, CallState.REFUSED, reason)
         try:
             return await self._screen(name, proposed, person, channel_id, None)
         except Unreachable as error:
+            if can_retry and error.retryable:
+                raise
             reason = f"Permissions could not be checked: {error} Try again in a minute."
             return self.rejected(name, proposed, CallState.REFUSED, reason)
 

@@ -39,12 +39,13 @@ async def _attend(tx: Records, call: Call, roster: Roster) -> None:
             remind_at=None if passed(call.remind_at) else call.remind_at,  # one nudge will do
             approver_ids=tuple(sorted(panel.approvers)),
         )
-        await lifecycle.redraw(tx, call, Nudge.ESCALATED)
-        await lifecycle.route(tx, call)
+        await lifecycle.redraw(tx, call)
+        await lifecycle.nudge(tx, call, Nudge.ESCALATED)
     elif passed(call.remind_at):
         call = await tx.calls.move(call, call.state, event="reminded", remind_at=None)
         if terms := call.revision.terms:
             panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
-            call = await lifecycle.keep_approvers(tx, call, tuple(sorted(panel.approvers)))
-        await lifecycle.redraw(tx, call, Nudge.REMINDER)
-        await lifecycle.route(tx, call)  # an approver may have left the channel
+            ids = tuple(sorted(panel.approvers))
+            call = await lifecycle.keep_approvers(tx, call, ids, notify=False)
+        await lifecycle.redraw(tx, call)
+        await lifecycle.nudge(tx, call, Nudge.REMINDER)

@@ -6,6 +6,7 @@ from askfirst.bot.approvals.people import Person, Roster
 from askfirst.bot.approvals.rules import CONFIRMATION
 from askfirst.bot.approvals.screened import Rejected
 from askfirst.bot.approvals.screening import Screen
+from askfirst.storage.outbox import Nudge
 from askfirst.storage.records import Action, Call, CallState, Cause, Click, Job, Vote
 from askfirst.storage.store import Store
 
@@ -49,6 +50,8 @@ class Voting:
                 await lifecycle.redraw_if_it_lasts(tx, call)
             else:
                 await lifecycle.redraw(tx, call)
+                if vote.action is Action.ACCEPT:
+                    await lifecycle.nudge(tx, call, Nudge.ACCEPTED, call.revision.editors)
         if person.id in quorum.unaccepted(call, votes):
             return "You edited this request, so your approval counts once the requester accepts."
         if call.is_write and (await self._screen.switches()).is_paused:
@@ -80,7 +83,7 @@ class Voting:
             raise Refused("To change a sheet's rows, deny this and send the sheet again.")
         requester = await self._screen.roles.directory.person(call.requester_id)
         screened = await self._screen.proposal(
-            call.tool, click.arguments, requester, call.origin.channel_id
+            call.tool, click.arguments, requester, call.origin.channel_id, can_retry=True
         )
         if isinstance(screened, Rejected):
             raise Refused(f"Your edit was not saved. {screened.reason}")

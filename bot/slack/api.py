@@ -91,14 +91,10 @@ class Api:
     async def channel(self, channel_id: str) -> Json:
         return dict((await self.call("conversations.info", channel=channel_id))["channel"])
 
-    async def audience(self, channel_id: str) -> set[str] | None:
-        """Who can see a channel; None if everyone can."""
-        channel = await self.channel(channel_id)
-        if not (channel.get("is_private") or channel.get("is_mpim")):
-            return None
-        return {
-            m async for m in self._pages("conversations.members", "members", channel=channel_id)
-        }
+    async def members(self, channel_id: str) -> set[str]:
+        """The first 20,000 at most."""
+        pages = self._pages("conversations.members", "members", 20, 1_000, channel=channel_id)
+        return {member async for member in pages}
 
     async def post(self, channel_id: str, thread_ts: str | None, message: Message, tag: str) -> str:
         reply = await self.call(
@@ -152,7 +148,10 @@ class Api:
     async def whisper(
         self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
     ) -> None:
-        """Tell one person: on the spot if Slack allows it, or else directly. Best effort."""
+        """Tell one person: on the spot if Slack allows it, or else directly.
+
+        Best effort, for when the database is down. Otherwise use `Outbox.reply`.
+        """
         try:
             with suppress(SlackError):
                 if channel_id:
@@ -174,6 +173,11 @@ class Api:
             if Decimal(after or 0) < Decimal(m["ts"]) < Decimal(before)
         }
         return list(within.values())
+
+    async def message(self, channel_id: str, thread_ts: str | None, ts: str) -> Json | None:
+        where: Json = {"channel": channel_id, "ts": thread_ts or ts, "oldest": ts, "latest": ts}
+        reply = await self.call("conversations.replies", inclusive=True, **where)
+        return next((message for message in reply["messages"] if message["ts"] == ts), None)
 
     async def delete(self, channel_id: str, ts: str) -> None:
         await self.call("chat.delete", channel=channel_id, ts=ts)
@@ -203,8 +207,9 @@ class Api:
             "chat.appendStream", channel=channel_id, ts=ts, markdown_text=for_stream(whole_words)
         )
 
-    async def stop_stream(self, channel_id: str, ts: str) -> None:
-        await self.call("chat.stopStream", channel=channel_id, ts=ts)
+    async def stop_stream(self, channel_id: str, ts: str, status: str = "active") -> None:
+        """This also sets the session's status."""
+        await self.call("chat.stopStream", channel=channel_id, ts=ts, session_status=status)
 
     async def open_view(self, trigger_id: str, view: Json) -> None:
         await self.call("views.open", trigger_id=trigger_id, view=sanitised(view))
@@ -216,11 +221,11 @@ class Api:
         await self.call("views.publish", user_id=user_id, view=sanitised(view))
 
     async def _pages(
-        self, method: str, key: str, max_pages: int = 100, **arguments: Any
+        self, method: str, key: str, max_pages: int = 100, size: int = 200, **arguments: Any
     ) -> AsyncIterator[Any]:
         cursor = None
         for _ in range(max_pages):
-            reply = await self.call(method, cursor=cursor, limit=200, **arguments)
+            reply = await self.call(method, cursor=cursor, limit=size, **arguments)
             for item in reply[key]:
                 yield item
             if not (cursor := (reply["response_metadata"] or {}).get("next_cursor")):

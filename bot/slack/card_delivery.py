@@ -2,23 +2,38 @@
 
 import hashlib
 import json
+from contextlib import suppress
 
-from askfirst.bot.approvals import lifecycle
-from askfirst.bot.slack import batch_cards, blocks, cards, fitting
+from askfirst.bot.approvals import lifecycle, quorum
+from askfirst.bot.slack import batch_cards, blocks, cards, fitting, routing
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.courier import UNDRAWABLE, Courier
+from askfirst.bot.slack.presence import session_status
 from askfirst.bot.slack.routing import Router
-from askfirst.storage.outbox import Intent, Nudge, Purpose
+from askfirst.storage.outbox import Intent, Nudge, Purpose, retries_in
 from askfirst.storage.records import Call, CallState, Card
-from askfirst.storage.store import Store
+from askfirst.storage.store import Records, Store
 from askfirst.tools.functions import in_thread
+
+# Slack's errors for a channel that the bot may be let back into.
+_SHUT_OUT = {"not_in_channel", "channel_not_found", "is_archived", "is_inactive", "no_permission"}
+RETRY_SECONDS = 1_800.0
+RETRY_FOR = 7 * 86_400.0
 
 
 class CardDelivery:
     def __init__(
-        self, store: Store, api: Api, courier: Courier, router: Router, identity: Identity
+        self,
+        store: Store,
+        api: Api,
+        courier: Courier,
+        router: Router,
+        identity: Identity,
+        *,
+        agent: bool,
     ) -> None:
+        self._agent = agent
         self._store = store
         self._api = api
         self._courier = courier
@@ -30,13 +45,20 @@ class CardDelivery:
         story = await cards.story_of(self._store.read, card.call_id)
         message = cards.draw(story, self._identity)
         drawn = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
-        if card.failed or drawn == card.drawn or await self._is_moot(intent, card, story.call):
+        is_due = "retry_until" in intent.details if card.failed else drawn != card.drawn
+        if not is_due or await self._is_moot(intent, card, story.call):
             await self._courier.finish(intent)
             return
         channel_id, thread_ts = await self._place(card)
         ts = await self._show(intent, card, story, message)
+        if self._agent and card.conversation_id and thread_ts:
+            with suppress(SlackError):  # the card matters, and the status does not
+                status = await session_status(self._store.read, channel_id, thread_ts)
+                await self._api.set_status(channel_id, thread_ts, status)
         async with self._store.write() as tx:
             await tx.cards.shown(card.id, channel_id, thread_ts, ts, drawn)
+            if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
+                await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
             if story.call.is_batch and not card.message_ts:
                 await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
             origin = story.call.origin
@@ -47,11 +69,22 @@ class CardDelivery:
             await tx.outbox.remove(intent)
 
     async def nudge(self, intent: Intent) -> None:
-        card = await self._store.read.cards.get(intent.subject_id)
-        story = await cards.story_of(self._store.read, card.call_id)
-        if card.channel_id and not card.failed and story.call.state is CallState.PENDING:
-            is_shared = not card.channel_id.startswith("D")
-            message = cards.nudge(story, Nudge(intent.text), with_mentions=is_shared)
+        read, why = self._store.read, Nudge(intent.text)
+        card = await read.cards.get(intent.subject_id)
+        story = await cards.story_of(read, card.call_id)
+        call, only = story.call, intent.details.get("only")
+        wanted = [id_ for id_ in quorum.awaited(call, story.votes) if not only or id_ in only]
+        is_direct = (card.channel_id or "").startswith("D")
+        if is_direct:
+            reader = call.requester_id if card.conversation_id else card.recipient
+            wanted = [id_ for id_ in wanted if id_ == reader]
+        else:
+            wanted = [id_ for id_ in wanted if id_ in cards.mentioned(call)]
+        # The requester follows their request in its own thread, even when others must act.
+        is_news = card.conversation_id and not only and why is not Nudge.UNKNOWN
+        state = CallState.UNKNOWN if why is Nudge.UNKNOWN else CallState.PENDING
+        if card.channel_id and not card.failed and call.state is state and (wanted or is_news):
+            message = cards.nudge(story, why, [] if is_direct else wanted)
             await self._courier.post(
                 intent, card.channel_id, card.thread_ts or card.message_ts, message
             )
@@ -66,9 +99,14 @@ class CardDelivery:
                 await read.batches.of_call(card.call_id),
             )
             name, table = await in_thread(lambda: batch_cards.as_file(call, rows))
-            await self._courier.share(
-                intent, card.channel_id, card.thread_ts or card.message_ts, name, table
-            )
+            where = (card.channel_id, card.thread_ts or card.message_ts)
+            try:
+                await self._courier.share(intent, *where, name, table)
+            except SlackError as error:
+                if error.passing:
+                    raise
+                news = f"I could not attach {name}: Slack said {error.code}. View has every row."
+                await self._courier.post(intent, *where, blocks.notice(news))
         await self._courier.finish(intent)
 
     async def route(self, intent: Intent) -> None:
@@ -78,26 +116,37 @@ class CardDelivery:
                 if card := await tx.cards.add(intent.subject_id, recipient):
                     await tx.outbox.add(recipient, Purpose.CARD, card.id)
             await tx.outbox.remove(intent)
+            if refusal := intent.text:
+                await _withdraw_if_unseen(tx, await tx.calls.get(intent.subject_id), refusal)
 
-    async def lost(self, intent: Intent, code: str) -> None:
-        """Slack will not take this copy. If no approver can see another, the request ends."""
+    async def retry(self, intent: Intent) -> None:
+        """In the card's own lane, where no other update can overtake it."""
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
-            await tx.cards.give_up(intent.subject_id)
             card = await tx.cards.get(intent.subject_id)
+            if card.failed:
+                await tx.outbox.add(card.recipient, Purpose.CARD, card.id, details=intent.details)
+
+    async def lost(self, intent: Intent, code: str) -> None:
+        """Slack will not take this copy. If no approver can get another, the request ends."""
+        async with self._store.write() as tx:
+            await tx.outbox.remove(intent)
+            card = await tx.cards.get(intent.subject_id)
+            until = intent.details.get("retry_until", tx.now + RETRY_FOR)
+            if card.channel_id and code in _SHUT_OUT and tx.now < until:
+                lane, details = retries_in(card.channel_id), {"retry_until": until}
+                await tx.outbox.add(
+                    lane, Purpose.RETRY_CARD, card.id, details=details, after=RETRY_SECONDS
+                )
+            if card.failed:
+                return
+            await tx.cards.give_up(card.id)
             call = await tx.calls.get(card.call_id)
             tx.calls.record(call, "undelivered", None, why=code)
-            if call.state is not CallState.PENDING:
-                return
-            if await self._router.has_other_ways(tx, call, card):
-                await lifecycle.route(tx, call)
-                return
-            note = f"Its card could not be shown to an approver: Slack said {code}."
-            await lifecycle.end(tx, call, CallState.CANCELLED, note)
-        if card.conversation_id:
-            # The answer goes to the same thread, and may be refused as the card was.
-            news = blocks.notice(f"Request #{call.id} was withdrawn. {note}")
-            await self._api.whisper(*await self._place(card), call.requester_id, news)
+            conversation = await tx.conversations.get(call.origin.conversation_id)
+            if not card.message_ts and routing.is_for_approvers(call, conversation, card):
+                call = await _withdraw_if_unseen(tx, call, code)
+            await lifecycle.route(tx, call, code)
 
     async def _show(self, intent: Intent, card: Card, story: cards.Story, message: Message) -> str:
         """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
@@ -126,8 +175,8 @@ class CardDelivery:
             return ts
 
     async def _is_moot(self, intent: Intent, card: Card, call: Call) -> bool:
-        """An approver's copy is not posted once there is nothing to approve."""
-        if card.conversation_id or card.message_ts or call.state is CallState.PENDING:
+        """An approver's copy is not posted once there is nothing left for them to do."""
+        if card.conversation_id or card.message_ts or call.state in lifecycle.NEEDS_A_PERSON:
             return False
         return not (intent.attempts and await self._courier.find(intent, *await self._place(card)))
 
@@ -138,3 +187,15 @@ class CardDelivery:
             conversation = await self._store.read.conversations.get(card.conversation_id)
             return conversation.channel_id, conversation.thread_ts
         return await self._courier.channel_of(card.recipient), None
+
+
+async def _withdraw_if_unseen(tx: Records, call: Call, code: str) -> Call:
+    conversation = await tx.conversations.get(call.origin.conversation_id)
+    copies = await tx.cards.of_call(call.id)
+    is_seen = routing.reaches_an_approver(call, conversation, copies)
+    if is_seen or call.state is not CallState.PENDING:
+        return call
+    note = f"Its card could not be shown to an approver: Slack said {code}."
+    if any(card.conversation_id and card.failed for card in copies):
+        await tx.outbox.reply(call.requester_id, f"Request #{call.id} was withdrawn. {note}")
+    return await lifecycle.end(tx, call, CallState.CANCELLED, note)

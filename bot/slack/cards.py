@@ -47,6 +47,7 @@ _WHY_AGAIN = {
     Cause.REDEFINED: "The tool has changed since this was first shown. Nothing ran.",
     Cause.RULES: "The rules or the roles have changed since this was first shown. Nothing ran.",
 }
+MAX_MENTIONS = 25
 _MAX_WORDS = 500
 _MAX_OUTCOME = 1_100
 
@@ -151,18 +152,24 @@ def summary(call: Call) -> str:
     return f"{HEADLINES[call.state]}: {call.tool} (#{call.id}), asked by <@{call.requester_id}>"
 
 
-def nudge(story: Story, why: Nudge, *, with_mentions: bool) -> Message:
+def mentioned(call: Call) -> set[str]:
+    """Whom a card and its nudges mention. Any other approver needs a copy to be notified."""
+    return {call.requester_id, *call.approver_ids[:MAX_MENTIONS]}
+
+
+def nudge(story: Story, why: Nudge, user_ids: Sequence[str]) -> Message:
     call = story.call
     news = {
         Nudge.REMINDER: f"is still waiting, and expires {moment(call.expires_at or 0)}.",
         Nudge.ESCALATED: "has waited a while, so more people can now approve it.",
         Nudge.REVISED: "has changed, and needs approving again.",
+        Nudge.ACCEPTED: "needs approving: its requester has accepted the edit.",
+        Nudge.NEW_APPROVERS: "is waiting, and has new approvers.",
+        Nudge.UNKNOWN: "has an unknown outcome. Please check, and record it on the card.",
     }[why]
-    voted = {vote.user_id for vote in story.votes}
-    wanted = [user_id for user_id in call.approver_ids if user_id not in voted]
-    if quorum.unaccepted(call, story.votes) and call.requester_id not in wanted:
-        wanted.insert(0, call.requester_id)
-    words = f"Request #{call.id} (`{call.tool}`) {news} {mentions(wanted) if with_mentions else ''}"
+    if why is Nudge.REVISED and quorum.unaccepted(call, story.votes):
+        news += " Its requester is asked to accept the edit."
+    words = f"Request #{call.id} (`{call.tool}`) {news} {mentions(user_ids, MAX_MENTIONS + 1)}"
     return Message(words.strip(), [section(words.strip())])
 
 
@@ -215,7 +222,9 @@ def _standing(story: Story) -> Json:
         needs = escape(quorum.describe(terms))
         if call.escalated:
             needs += f", or now {escape(' or '.join(terms.escalate_to))}"
-        lines.append(f"*Needs* {needs}: {mentions(call.approver_ids) or 'nobody yet'}")
+        lines.append(
+            f"*Needs* {needs}: {mentions(call.approver_ids, MAX_MENTIONS) or 'nobody yet'}"
+        )
         if approvals:
             lines.append(f"*Approved so far by* {mentions(approvals)}")
     elif denials:
@@ -238,6 +247,8 @@ def _standing(story: Story) -> Json:
             "*This may or may not have happened,* and it will not be run again by itself. Please "
             "check the system, and record what you find."
         )
+    if call.state is CallState.DONE and not call.is_write and call.origin.step_id is None:
+        lines.append(f"The result goes to <@{call.requester_id}> by direct message.")
     if sequel := story.sequel:
         kind = "undo" if sequel.origin.link is Link.UNDOES else "new try"
         lines.append(f"Its {kind}, #{sequel.id}, {STATE_WORDS[sequel.state]}.")

@@ -8,12 +8,15 @@ import structlog
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.card_delivery import CardDelivery
+from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.courier import Courier
+from askfirst.bot.slack.replies import Replies
 from askfirst.bot.slack.retracting import Retracting
 from askfirst.bot.slack.routing import Router
 from askfirst.bot.slack.speech import Speech
+from askfirst.bot.slack.text import escape
 from askfirst.storage.outbox import Intent, Purpose
-from askfirst.storage.store import Store
+from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
 
@@ -25,24 +28,31 @@ PACED_FOR = 30.0
 
 
 class Delivery:
-    def __init__(self, store: Store, api: Api, identity: Identity, router: Router) -> None:
+    def __init__(
+        self, store: Store, api: Api, identity: Identity, router: Router, home: Home, *, agent: bool
+    ) -> None:
         self._store = store
-        courier = Courier(store, api)
+        self._home = home
+        self._courier = courier = Courier(store, api)
+        replies = Replies(store, api, courier)
         speech = Speech(store, api, courier, router)
-        self._cards = CardDelivery(store, api, courier, router, identity)
+        self._cards = CardDelivery(store, api, courier, router, identity, agent=agent)
         self._senders = {
             Purpose.ANSWER: speech.answer,
             Purpose.NOTICE: speech.notice,
             Purpose.OPENING: speech.open,
-            Purpose.RESULT: speech.result,
+            Purpose.RESULT: replies.result,
+            Purpose.REPLY: replies.reply,
+            Purpose.HOME: self._redraw_home,
             Purpose.FILE: speech.file,
             Purpose.CHART: speech.chart,
             Purpose.ALERT: speech.alert,
-            Purpose.RETRACT: Retracting(api, courier, identity.user_id).sign,
+            Purpose.RETRACT: Retracting(store.read, api, courier, identity.user_id).sign,
             Purpose.CARD: self._cards.card,
             Purpose.ROWS: self._cards.rows,
             Purpose.NUDGE: self._cards.nudge,
             Purpose.ROUTE: self._cards.route,
+            Purpose.RETRY_CARD: self._cards.retry,
         }
         self._paced_until: dict[str, float] = {}  # by lane
         self._interrupted: set[str] = set()  # tags of intents whose post may have gone unrecorded
@@ -72,6 +82,10 @@ class Delivery:
                 await self._give_up(intent, error.code)
         return False
 
+    async def _redraw_home(self, intent: Intent) -> None:
+        await self._home.publish(intent.details["user"])
+        await self._courier.finish(intent)
+
     async def _postpone(self, intent: Intent, why: str, told: float | None) -> None:
         now = self._store.read.now
         if told:
@@ -90,3 +104,15 @@ class Delivery:
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
             tx.audit.add("undelivered", lane=intent.lane, purpose=intent.purpose, error=code)
+            await _send_directly(tx, intent, code)
+
+
+async def _send_directly(tx: Records, intent: Intent, code: str) -> None:
+    """What a channel refuses goes to the person who asked for it."""
+    user_id = intent.details.get("for") or intent.mention
+    if not user_id or not intent.subject_id or intent.lane.startswith("D"):
+        return
+    why = f"I could not post in <#{intent.lane}>: Slack said {escape(code)}. So I am replying here."
+    await tx.outbox.add(user_id, Purpose.ALERT, 0, why)
+    details = intent.details | {"replaces": None, "file": None}  # those were in the channel
+    await tx.outbox.add(user_id, intent.purpose, 0, intent.text, details=details)

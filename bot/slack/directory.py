@@ -53,18 +53,18 @@ class SlackDirectory:
 
         return await self._remembered(f"channel {channel_id}", fetch)
 
-    async def audience(self, channel_id: str) -> set[str] | None:
-        """Who can see a channel; None if everyone can."""
+    async def members(self, channel_id: str) -> set[str]:
+        """Those whom a mention in a channel notifies."""
 
-        async def fetch() -> set[str] | None:
+        async def fetch() -> set[str]:
             try:
-                return await self._api.audience(channel_id)
+                return await self._api.members(channel_id)
             except SlackError as error:
                 if error.passing:
                     raise
                 return set()  # better a copy too many than a card that nobody sees
 
-        return await self._remembered(f"audience {channel_id}", fetch)
+        return await self._remembered(f"members {channel_id}", fetch)
 
     async def _remembered(self, key: str, fetch: Callable[[], Awaitable[T]]) -> T:
         async def attempt() -> T | SlackError:
@@ -83,7 +83,8 @@ class SlackDirectory:
         task = self._answers[key][1]
         answer: T | SlackError = task.result() if task.done() else await asyncio.shield(task)
         if isinstance(answer, SlackError):
-            raise Unreachable(f"Slack would not tell me about {key} ({answer.code}).")
+            why = f"Slack would not tell me about {key} ({answer.code})."
+            raise Unreachable(why, retryable=answer.passing)
         return answer
 
     def _person(self, user: Json) -> Person:

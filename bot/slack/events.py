@@ -9,16 +9,19 @@ from askfirst.bot.agent.stopping import stop
 from askfirst.bot.slack import blocks, text
 from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.settings import SlackSettings
+from askfirst.storage.outbox import retries_in
 from askfirst.storage.records import Conversation, Json, TurnState
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Records, Store
 
 DIRECT_IDLE_SECONDS = 6 * 3600  # after which a direct message starts a new conversation
+MAY_LACK_FILES = "may_lack_files"  # a key of what is enclosed with a turn
 UNSTORED = blocks.notice(
     "I cannot reach my database just now. Slack offers me your message again for about five "
     "minutes. If I have not answered by then, please send it again."
 )
 _FROM_A_PERSON = (None, "file_share", "thread_broadcast")
+_JOINED = ("channel_join", "group_join")
 _SYSTEM_USERS = ("USLACK", "USLACKBOT")
 _FILE_KEYS = (
     "id",
@@ -35,7 +38,7 @@ _STOP = re.compile(r"(please\s+)?stop([\s,]+(please|@askfirst))?[\s.!]*", re.I)
 class _Arrival(asyncio.Event):
     """Set when a message's transaction is over, for its second event to wait on."""
 
-    is_stored = False
+    is_complete = False  # it is stored, with all that came with it
 
 
 class Events:
@@ -58,6 +61,9 @@ class Events:
 
     async def message(self, event: Json) -> None:
         """For `message` and `app_mention` alike: the same message can arrive as both."""
+        if event.get("subtype") in _JOINED and event.get("user") == self._bot_user_id:
+            async with self._store.write() as tx:
+                await tx.outbox.hurry(retries_in(event["channel"]))
         is_addressed = (
             event["type"] == "app_mention"
             or _is_direct(event)
@@ -66,16 +72,16 @@ class Events:
         if not self._is_from_a_person(event) or not (is_addressed or event.get("thread_ts")):
             return
         key = event["channel"], event["ts"]
-        if (twin := self._arriving.get(key)) and await twin.wait() and twin.is_stored:
+        if (twin := self._arriving.get(key)) and await twin.wait() and twin.is_complete:
             return
         words = self._scrub(text.decode(event.get("text") or "", self._bot_user_id))
         enclosed, is_stop = self._enclosed(event), bool(_STOP.fullmatch(words))
-        if not words and not enclosed:
+        if not (event.get("text") or enclosed):
             return
         arrival = self._arriving[key] = _Arrival()
         try:
             self._interrupt(await self._commit(event, words, enclosed, is_addressed, is_stop))
-            arrival.is_stored = is_addressed
+            arrival.is_complete = is_addressed and not _may_lack_files(event)
         except Unavailable:
             if event["type"] == "app_mention" or _is_direct(event):
                 await self._api.whisper(
@@ -101,6 +107,8 @@ class Events:
             turn = await tx.turns.receive(conversation, event["user"], event["ts"], words, enclosed)
             if turn:
                 await tx.conversations.listen_to(conversation.id, event["user"])
+            elif event["type"] == "message":  # its `app_mention` came first
+                await tx.turns.complete(event["channel"], event["ts"], enclosed)
             if turn and is_stop:
                 await tx.turns.move(turn, TurnState.DONE, omitted=True)
                 return await stop(tx, conversation, event["user"])
@@ -145,9 +153,10 @@ class Events:
         files = [
             {k: file[k] for k in file.keys() & _FILE_KEYS} for file in event.get("files") or ()
         ]
-        if not files and not event.get("attachments"):
+        if not (files or event.get("attachments") or _may_lack_files(event)):
             return None
         enclosed = {"files": files, "attachments": event.get("attachments")}
+        enclosed[MAY_LACK_FILES] = _may_lack_files(event)
         return dict(json.loads(self._scrub(json.dumps(enclosed))))
 
 
@@ -156,6 +165,11 @@ async def _has_work(tx: Records, conversation: Conversation, user_id: str) -> bo
     return any(turn.requester_id == user_id for turn in turns) or any(
         call.origin.conversation_id == conversation.id for call in calls
     )
+
+
+def _may_lack_files(event: Json) -> bool:
+    """`app_mention` can leave out the files that its `message` twin has."""
+    return event["type"] == "app_mention" and not event.get("files")
 
 
 def _is_direct(event: Json) -> bool:

@@ -20,14 +20,6 @@ _MAX_INPUTS = 90
 _MAX_OPTIONS = 100
 
 
-def whole_request(story: Story, page: int) -> Json:
-    return _paged(story.call, details.pages(request_parts(story)), page)
-
-
-def whole_batch(call: Call, rows: Sequence[BatchRow], page: int) -> Json:
-    return _paged(call, details.pages(batch_parts(call, rows)), page)
-
-
 def request_parts(story: Story) -> list[details.Part]:
     """All that a card may have had to cut."""
     revision = story.call.revision
@@ -48,7 +40,8 @@ def _news(call: Call) -> list[details.Part]:
     return [details.Part("", [_unchanging(label, text)]) for label, text in texts.items() if text]
 
 
-def _paged(call: Call, pages: list[list[Json]], page: int) -> Json:
+def view_page(call: Call, parts: Sequence[details.Part], page: int) -> Json:
+    pages = details.pages(parts)
     page = min(page, len(pages) - 1)
     blocks = [context(f"`{call.tool}` · revision {call.revision.number}"), *pages[page]]
     if len(pages) > 1:

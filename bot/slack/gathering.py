@@ -13,6 +13,7 @@ from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import attachments, quoting
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.events import MAY_LACK_FILES
 from askfirst.bot.slack.files import MAX_BYTES, NO_ACCESS, TOO_LARGE, Files
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.material import Form, Piece
@@ -39,7 +40,8 @@ class Gathering:
         self._directory, self._screen, self._bot_user_id = directory, screen, bot_user_id
 
     async def gather(self, turn: Turn) -> Gathered:
-        own: Json = (turn.enclosed or {}) | {"user": turn.requester_id}
+        own, unchecked = await self._enclosed(turn)
+        own["user"] = turn.requester_id
         files: list[Piece] = []
         for number, file in enumerate(own.get("files", ())):
             try:
@@ -57,11 +59,26 @@ class Gathering:
             with suppress(Unreadable):
                 files[:0] = await self._file(turn, file, message.get("user", ""), files)
         quotes = [piece for message in (*messages, own) for piece in await self._quotes(message)]
-        pieces = [*gap, *_fitted(quotes), *files]
+        pieces = [*unchecked, *gap, *_fitted(quotes), *files]
         scrub = self._screen.runner.scrub
         return Gathered(
             await self._named(turn.text), [replace(p, text=scrub(p.text)) for p in pieces]
         )
+
+    async def _enclosed(self, turn: Turn) -> tuple[Json, list[Piece]]:
+        """What came with the message, and a note if there may have been more."""
+        enclosed = dict(turn.enclosed or {})
+        if enclosed.get(MAY_LACK_FILES):  # the event that has them may have come since
+            enclosed = dict((await self._read.turns.get(turn.id)).enclosed or {})
+        if not enclosed.get(MAY_LACK_FILES) or not turn.message_ts:
+            return enclosed, []
+        try:
+            message = await self._api.message(turn.channel_id, turn.thread_ts, turn.message_ts)
+        except SlackError as error:
+            self._wait_if_passing(turn, error)
+            log.warning("a message's files could not be listed", error=error.code)
+            return enclosed, [_note("Slack would not say whether this message has files.")]
+        return enclosed | {"files": (message or {}).get("files") or []}, []
 
     async def _earlier(self, turn: Turn) -> tuple[list[Json], list[Piece]]:
         """What others said since the last turn, or a note that it could not be read."""

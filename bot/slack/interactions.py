@@ -7,22 +7,29 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from askfirst.bot.approvals.clicks import FOREIGN_CARD, as_shown
+import structlog
+
+from askfirst.bot.approvals.clicks import BROKEN, FOREIGN_CARD, as_shown
 from askfirst.bot.approvals.people import OUTSIDER, Unreachable
 from askfirst.bot.approvals.screened import Rejected
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import MAX_REASON_CHARS, Refused, Voting
-from askfirst.bot.slack import blocks, cards, forms
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack import blocks, cards, details, forms
+from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
+from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Action, Call, Click, Json
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
+from askfirst.tools.functions import in_thread
 from askfirst.tools.tool import InvalidArguments
+
+log = structlog.get_logger()
 
 CHECK_SECONDS = 2.0  # Slack waits three for a form's errors
 UNSTORED = (
     "I cannot reach my database, so I could not take that. Please try again in a few minutes."
 )
+_TOO_LONG = "These arguments are too long for a form. Deny it, and say what to change."
 _REFERENCE = re.compile(r"(\d{1,15}):(\d{1,9}):(\w{1,32})(?::(\d{1,6}))?")
 
 
@@ -45,37 +52,34 @@ class Interactions:
         ):
             async with self._store.write() as tx:
                 await tx.turns.rate(int(rated[1]), body["user"]["id"], is_good=rated[2] == "good")
-        if not (reference := _REFERENCE.fullmatch(value or "")):
             return
         container = body.get("container") or {}
+        channel_id = container.get("channel_id") or (body.get("channel") or {}).get("id", "")
+        message_ts = container.get("message_ts", "")
+        thread_ts = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts")
+        reference = _REFERENCE.fullmatch(value or "")
         click = Click(
-            call_id=int(reference[1]),
-            revision=int(reference[2]),
-            seal=reference[3],
+            call_id=int(reference[1]) if reference else 0,
+            revision=int(reference[2]) if reference else 0,
+            seal=reference[3] if reference else "",
             user_id=body["user"]["id"],
             action=Action(name) if name in list(Action) else Action.EDIT,
-            channel_id=container.get("channel_id") or (body.get("channel") or {}).get("id", ""),
-            thread_ts=container.get("thread_ts") or (body.get("message") or {}).get("thread_ts"),
-            message_ts=container.get("message_ts", ""),
+            channel_id=channel_id,
+            # A thread's first message names itself, but is clicked with the thread closed.
+            thread_ts=thread_ts if thread_ts != message_ts else None,
+            message_ts=message_ts,
         )
-        if name in list(Action):
-            try:
-                await self._commit(click)
-            except Unavailable:  # Slack never sends a click again
-                where = (click.channel_id, click.thread_ts, click.user_id)
-                await self._api.whisper(*where, blocks.notice(UNSTORED))
-                raise
-            return
         try:
-            view = await self._form(name, click, int(reference[4] or 0))
-            if name.startswith(forms.TURN_PAGE):
-                await self._api.update_view(body["view"]["id"], view)
+            if not reference:
+                await self._refuse(click, name, FOREIGN_CARD)
+            elif name in list(Action):
+                await self._commit(click)
             else:
-                await self._api.open_view(body["trigger_id"], view)
-        except Refused as refusal:
-            await self._refuse(click, name, str(refusal))
-        except (SlackError, Unreachable) as error:
-            await self._refuse(click, name, f"The form did not open ({error}). Please click again.")
+                await self._open(body, name, click, int(reference[4] or 0))
+        except Unavailable:  # Slack never sends a click again
+            where = (click.channel_id, click.thread_ts, click.user_id)
+            await self._api.whisper(*where, blocks.notice(UNSTORED))
+            raise
 
     async def submit(self, body: Json) -> dict[str, str]:
         """Commit a form, or return errors to show beside its fields."""
@@ -103,6 +107,45 @@ class Interactions:
         async with self._store.write() as tx:
             await tx.clicks.receive(click)
 
+    async def _open(self, body: Json, name: str, click: Click, page: int) -> None:
+        try:
+            view = await self._form(name, click, page)
+            if name.startswith(forms.TURN_PAGE):
+                await self._api.update_view(body["view"]["id"], view)
+            else:
+                await self._api.open_view(body["trigger_id"], view)
+        except Refused as refusal:
+            await self._refuse(click, name, str(refusal))
+        except (SlackError, Unreachable) as error:
+            if not isinstance(error, SlackError) or error.code not in TOO_LARGE:
+                why = f"The form did not open ({error}). Please click again."
+                await self._refuse(click, name, why)
+            elif name in (cards.OPEN_EDIT, cards.OPEN_REASON):
+                await self._refuse(click, name, _TOO_LONG)
+            else:
+                await self._send_as_file(click)
+        except Unavailable:
+            raise
+        except Exception:
+            log.exception("a form broke", control=name)
+            await self._refuse(click, name, BROKEN)
+
+    async def _send_as_file(self, click: Click) -> None:
+        """In place of a View that Slack will not show."""
+        call = await self._store.read.calls.get(click.call_id)
+        text = details.as_text(await self._parts(call))
+        news = f"Request #{call.id} is too large to view, so I am sending it to you as a file."
+        async with self._store.write() as tx:
+            name = f"request-{call.id}.txt"
+            await tx.outbox.add(click.user_id, Purpose.FILE, 0, text, details={"name": name})
+            await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
+
+    async def _parts(self, call: Call) -> list[details.Part]:
+        if call.is_batch:
+            rows = await self._store.read.batches.of_call(call.id)
+            return list(await in_thread(lambda: forms.batch_parts(call, rows)))
+        return forms.request_parts(await cards.story_of(self._store.read, call.id))
+
     async def _form(self, name: str, click: Click, page: int) -> Json:
         person = await self._screen.roles.directory.person(click.user_id)
         if not self._screen.roles.access.may_ask(person):
@@ -111,11 +154,8 @@ class Interactions:
             # Whoever can see a card may see the rest of it.
             call = await self._store.read.calls.find(click.call_id)
             call = as_shown(call, click.revision, click.seal, call.state if call else None)
-            if call.is_batch:
-                return forms.whole_batch(
-                    call, await self._store.read.batches.of_call(call.id), page
-                )
-            return forms.whole_request(await cards.story_of(self._store.read, call.id), page)
+            parts = await self._parts(call)
+            return dict(await in_thread(lambda: forms.view_page(call, parts, page)))
         call = await self._pending(click)
         await self._voting.require_say(call, person)
         metadata = json.dumps(asdict(click))
@@ -123,9 +163,7 @@ class Interactions:
             return forms.reason_form(call, metadata, MAX_REASON_CHARS)
         form = forms.edit_form(call, self._schema(call), metadata)
         if not any(block["type"] == "input" for block in form["blocks"]):
-            raise Refused(
-                "These arguments are too long for a form. Deny it, and say what to change."
-            )
+            raise Refused(_TOO_LONG)
         return form
 
     async def _pending(self, click: Click) -> Call:
@@ -139,12 +177,10 @@ class Interactions:
 
     async def _refuse(self, click: Click, control: str, why: str) -> None:
         call = await self._store.read.calls.find(click.call_id)
-        if call and why != FOREIGN_CARD:
-            async with self._store.write() as tx:
+        async with self._store.write() as tx:
+            if call and why != FOREIGN_CARD:
                 tx.calls.record(call, "click refused", click.user_id, action=control, why=why)
-        await self._api.whisper(
-            click.channel_id, click.thread_ts, click.user_id, blocks.notice(why)
-        )
+            await tx.outbox.reply(click.user_id, why, click.channel_id, click.thread_ts)
 
 
 async def require_passing(
@@ -152,6 +188,6 @@ async def require_passing(
 ) -> None:
     """Raises InvalidArguments with whatever the gate would say against the call."""
     person = await screen.roles.directory.person(user_id)
-    screened = await screen.proposal(tool, arguments, person, channel_id)
+    screened = await screen.proposal(tool, arguments, person, channel_id, can_retry=True)
     if isinstance(screened, Rejected):
         raise InvalidArguments(list(screened.problems) or [("", screened.reason)])

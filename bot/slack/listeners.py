@@ -45,7 +45,7 @@ class Listeners:
             case "agent_session_stopped":
                 await self.events.stop_button(event)
             case "app_home_opened" if event.get("tab") == "home":
-                await self.home.publish(event["user"])
+                await self.home.opened(event["user"])
 
 
 class SocketHandler(AsyncSocketModeHandler):

@@ -17,7 +17,7 @@ from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import Purpose, retraction_of
 from askfirst.storage.records import Turn
 from askfirst.storage.sql import Unavailable
-from askfirst.storage.store import Store
+from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
 
@@ -65,7 +65,7 @@ class Presence:
 class Signs:
     def __init__(self, presence: Presence, turn: Turn) -> None:
         self._presence, self._api, self._turn = presence, presence.api, turn
-        self.is_waiting = False
+        self._has_status = False
         self.over = asyncio.Event()
         self._tools = self._text = ""
         self._stream: Stream | None = None
@@ -84,7 +84,7 @@ class Signs:
     async def streamed(self) -> str | None:
         async with self._pumping:
             self._may_stream, stream, self._stream = False, self._stream, None
-            return await stream.stop() if stream else None
+            return await stream.stop(await self._settled_status()) if stream else None
 
     async def show(self) -> None:
         turn = self._turn
@@ -103,14 +103,14 @@ class Signs:
     async def _mark_while_working(self, message_ts: str) -> bool:
         """Whether the mark was taken back at the end."""
         turn = self._turn
-        has_status = self._presence.agent and await self._status("processing")
-        if not has_status:
+        self._has_status = self._presence.agent and await self._status("processing")
+        if not self._has_status:
             await _tried(self._api.react(turn.channel_id, message_ts, EYES))
         try:
             await self._keep_up()
         finally:
-            if has_status:
-                is_gone = await self._status("suspended" if self.is_waiting else "active")
+            if self._has_status:
+                is_gone = await self._status(await self._settled_status())
             else:
                 is_gone = await _tried(self._api.unreact(turn.channel_id, message_ts, EYES))
         return is_gone
@@ -152,7 +152,9 @@ class Signs:
     async def _pump(self) -> None:
         turn = self._turn
         if self._stream and not self._stream.leads_to(self._text):
-            await self._retract(self._stream.ts)
+            # Stopped here, since a retraction would not leave the status at "processing".
+            status = "processing" if self._has_status else await self._settled_status()
+            await self._retract(await self._stream.stop(status))
             self._stream = None
         if self._stream is None and " " in self._text:
             person = await self._presence.directory.person(turn.requester_id)
@@ -177,6 +179,7 @@ class Signs:
         async with self._presence.store.write() as tx:
             await tx.outbox.clear(retraction_of(announced_as))
             where = {"channel": self._turn.channel_id, "ts": ts, "is_stream": self._presence.agent}
+            where["thread_ts"] = self._turn.thread_ts
             await tx.outbox.add(retraction_of(ts), Purpose.RETRACT, 0, details=where, after=LEASE)
         return ts
 
@@ -191,6 +194,10 @@ class Signs:
                 for name in names:
                     await tx.outbox.hurry(retraction_of(name))
 
+    async def _settled_status(self) -> str:
+        turn = self._turn
+        return await session_status(self._presence.store.read, turn.channel_id, turn.thread_ts)
+
     async def _status(self, status: str) -> bool:
         return await _tried(
             self._api.set_status(self._turn.channel_id, self._turn.thread_ts or "", status)
@@ -198,6 +205,12 @@ class Signs:
 
     def _hear(self, text: str) -> None:
         self._text = text
+
+
+async def session_status(read: Records, channel_id: str, thread_ts: str | None) -> str:
+    """A thread's status while no turn is being worked on."""
+    is_waiting = thread_ts and await read.cards.any_pending_in(channel_id, thread_ts)
+    return "suspended" if is_waiting else "active"
 
 
 def _new_tag() -> str:

@@ -1,21 +1,56 @@
 """A read's result drawn by code: as a table, as text or as a chart. Pure."""
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
+from askfirst.bot.slack import fitting
 from askfirst.bot.slack.blocks import MAX_TEXT, Message, context, literal, paragraph, rich, table
 from askfirst.bot.slack.text import chunks, escape, reveal, shorten
 from askfirst.storage.records import Call, Json
+from askfirst.tools import spreadsheet
 from askfirst.tools.values import compact
 
-_TABLE_CHARS, _TABLE_ROWS, _TABLE_COLUMNS = 9_000, 99, 20
-_PIECES = 12
+_TABLE_ROWS, _TABLE_COLUMNS = 99, 20
+_SAMPLE_ROWS, _SAMPLE_CHARS = 10, 1_000
 
 
-def drawn(call: Call) -> Message:
-    output = (call.result or {}).get("output")
-    title = f"`{call.tool}` (#{call.id}) returned:"
-    return Message(title, [context(title), *(_as_table(output) or _as_text(output))])
+@dataclass(frozen=True)
+class File:
+    name: str
+    text: str
+
+
+def drawn(call: Call, *, was_cut: bool = False) -> Message:
+    """The result if it fits in a message, or else its start.
+
+    `was_cut`: only a part is stored, and the whole is being sent as a file.
+    """
+    message, output = whole(call), _output(call)
+    if not was_cut and _fits(call):
+        return message
+    sample = _as_tables(_rows(output)[:_SAMPLE_ROWS])
+    if not sample or fitting.size(sample) > fitting.MAX_CHARS // 2:
+        sample = _as_boxes(shorten(_as_text(output), _SAMPLE_CHARS))
+    note = context("This is only the start. The whole result is in a file, sent by direct message.")
+    return Message(message.text, [message.blocks[0], *sample, note])
+
+
+def as_file(call: Call) -> File | None:
+    """None if a message holds it."""
+    output, name = _output(call), f"{call.tool}-{call.id}"
+    if _fits(call):
+        return None
+    if _rows(output) is output:
+        return File(f"{name}.csv", spreadsheet.table(output))
+    return File(f"{name}.{'txt' if isinstance(output, str) else 'json'}", _as_text(output))
+
+
+def whole(call: Call) -> Message:
+    """All that is stored, however many messages it would take."""
+    output, title = _output(call), f"`{call.tool}` (#{call.id}) returned:"
+    tables = _as_tables(output) if _rows(output) is output else []
+    return Message(title, [context(title), *(tables or _as_boxes(_as_text(output)))])
 
 
 def chart(spec: Json) -> Message:
@@ -52,19 +87,33 @@ def _short(labels: list[str]) -> list[str]:
     )
 
 
-def _as_table(value: Any) -> list[Json]:
-    if not (value and isinstance(value, list) and all(isinstance(row, dict) for row in value)):
+def _fits(call: Call) -> bool:
+    return len(fitting.parts(whole(call))) == 1
+
+
+def _output(call: Call) -> Any:
+    return (call.result or {}).get("output")
+
+
+def _rows(output: Any) -> list[Json]:
+    """The output if it is a list of records, or the records that were kept when it was cut."""
+    rows = output.get("items") if isinstance(output, dict) and "truncated" in output else output
+    return rows if isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else []
+
+
+def _as_tables(rows: list[Json]) -> list[Json]:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    if not 0 < len(names) <= _TABLE_COLUMNS:
         return []
-    names = list(dict.fromkeys(name for row in value for name in row))
-    rows = [names, *([row.get(name, "") for name in names] for row in value)]
-    cells = [[reveal(c if isinstance(c, str) else compact(c)) for c in row] for row in rows]
-    size = sum(len(cell) + 1 for row in cells for cell in row)
-    fits = len(value) <= _TABLE_ROWS and 0 < len(names) <= _TABLE_COLUMNS and size <= _TABLE_CHARS
-    return [table(cells)] if fits else []
+    values = [names, *([row.get(name, "") for name in names] for row in rows)]
+    heads, *cells = ([reveal(c if isinstance(c, str) else compact(c)) for c in r] for r in values)
+    return [table([heads, *cells[n : n + _TABLE_ROWS]]) for n in range(0, len(cells), _TABLE_ROWS)]
 
 
-def _as_text(value: Any) -> list[Json]:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
+
+
+def _as_boxes(text: str) -> list[Json]:
     pieces = chunks(reveal(text), MAX_TEXT) or [""]
-    boxes = [rich(paragraph(literal(piece), kind="preformatted")) for piece in pieces[:_PIECES]]
-    return boxes + [context("The rest does not fit in a message.")] * (len(pieces) > _PIECES)
+    return [rich(paragraph(literal(piece), kind="preformatted")) for piece in pieces]

@@ -5,12 +5,14 @@ from contextlib import contextmanager, suppress
 
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.courier import Courier
-from askfirst.bot.slack.presence import EYES
+from askfirst.bot.slack.presence import EYES, session_status
 from askfirst.storage.outbox import Intent
+from askfirst.storage.store import Records
 
 
 class Retracting:
-    def __init__(self, api: Api, courier: Courier, bot_user_id: str) -> None:
+    def __init__(self, read: Records, api: Api, courier: Courier, bot_user_id: str) -> None:
+        self._read = read
         self._api = api
         self._courier = courier
         self._bot_user_id = bot_user_id
@@ -19,8 +21,9 @@ class Retracting:
         sign = intent.details
         channel_id, ts = sign["channel"], sign.get("ts")
         if "status_of" in sign:
+            status = await session_status(self._read, channel_id, sign["status_of"])
             with _unless_refused():
-                await self._api.set_status(channel_id, sign["status_of"], "active")
+                await self._api.set_status(channel_id, sign["status_of"], status)
         if "marked" in sign:
             with _unless_refused():
                 await self._api.unreact(channel_id, sign["marked"], EYES)
@@ -28,14 +31,16 @@ class Retracting:
             ts = await self._api.find(channel_id, sign.get("thread_ts"), sign["tag"])
         if "blank_in" in sign:  # a stream takes no tag, but no other message of ours is empty
             ts = await self._api.find_blank(channel_id, sign["blank_in"], self._bot_user_id)
+        if ts and ("blank_in" in sign or "is_stream" in sign):
+            thread_ts = sign.get("blank_in") or sign.get("thread_ts")
+            status = await session_status(self._read, channel_id, thread_ts)
+            with suppress(SlackError):
+                await self._api.stop_stream(channel_id, ts, status)
         if ts:
-            await self._delete(channel_id, ts, is_stream="blank_in" in sign or "is_stream" in sign)
+            await self._delete(channel_id, ts)
         await self._courier.finish(intent)
 
-    async def _delete(self, channel_id: str, ts: str, *, is_stream: bool) -> None:
-        if is_stream:
-            with suppress(SlackError):
-                await self._api.stop_stream(channel_id, ts)
+    async def _delete(self, channel_id: str, ts: str) -> None:
         try:
             await self._api.delete(channel_id, ts)
         except SlackError as error:

@@ -1,12 +1,16 @@
 """Who needs a copy of a card, beyond the one in the requester's thread."""
 
+from collections.abc import Collection, Sequence
+
 from askfirst.bot.approvals import quorum
-from askfirst.bot.approvals.people import ADMINS, USER_ID
-from askfirst.bot.approvals.rules import DIRECT
+from askfirst.bot.approvals.lifecycle import NEEDS_A_PERSON
+from askfirst.bot.approvals.people import ADMINS, Roster
+from askfirst.bot.approvals.rules import CONFIRMATION, DIRECT
 from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.slack import cards
 from askfirst.bot.slack.directory import SlackDirectory
-from askfirst.storage.records import Call, CallState, Card
-from askfirst.storage.store import Records, Store
+from askfirst.storage.records import Call, CallState, Card, Conversation
+from askfirst.storage.store import Store
 
 MAX_COPIES_PER_ROLE = 25
 
@@ -18,46 +22,79 @@ class Router:
         self._screen = screen
 
     async def recipients(self, call_id: int) -> list[str]:
-        """The rule's channel, if it names one, and the approvers who could not see a card."""
+        """The rule's channel, if it names one, and those whom no card would notify.
+
+        Slack notifies only a channel's members of a mention, even in a public channel.
+        """
         read = self._store.read
         call = await read.calls.get(call_id)
-        terms = call.revision.terms
-        if call.state is not CallState.PENDING or terms is None:
+        if call.state not in NEEDS_A_PERSON or call.is_erased:
             return []
         conversation = await read.conversations.get(call.origin.conversation_id)
         failed = {card.recipient for card in await read.cards.of_call(call_id) if card.failed}
-        place = conversation.channel_id if terms.send_to == "thread" else terms.send_to
-        audience: set[str] | None
-        if call.is_private or place == DIRECT or place in failed or place.startswith("D"):
-            channels, audience = [], set[str]()
-        else:
-            channels, audience = [place], await self._directory.audience(place)
-        if audience is None:
-            return channels
-
-        roster = await self._screen.roles.roster()
-        panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
-        unaware = {
-            user_id
-            for seat in panel.all_seats
-            for user_id in sorted(seat - audience - {call.requester_id})[:MAX_COPIES_PER_ROLE]
-        }
-        roster = await self._screen.roles.vet(roster, unaware)
-        return [*channels, *sorted(unaware - roster.barred)]
+        place = _approvers_channel(call, conversation)
+        channels = [place] if place and place not in failed else []
+        notified = {call.requester_id}
+        for channel_id in channels:
+            notified |= cards.mentioned(call) & await self._directory.members(channel_id)
+        people = await self._approvers(call, notified)
+        if await self._requester_needs_copy(call, conversation, failed):
+            people.add(call.requester_id)
+        return [*channels, *sorted(people)]
 
     async def admins(self) -> list[str]:
-        roles = self._screen.roles
-        roster = await roles.roster()
-        ids = sorted(roster.everyone([ADMINS]))[:MAX_COPIES_PER_ROLE]
-        return sorted(set(ids) - (await roles.vet(roster, ids)).barred)
+        roster = await self._screen.roles.roster()
+        return sorted(await self._first_active(roster, roster.everyone([ADMINS])))
 
-    async def has_other_ways(self, tx: Records, call: Call, lost: Card) -> bool:
-        """Whether an approver may still get to see a card, now that one cannot be shown."""
-        if not lost.conversation_id and not USER_ID.fullmatch(lost.recipient):
-            return True  # in place of the rule's channel, approvers get direct messages
-        conversation = await tx.conversations.get(call.origin.conversation_id)
-        own_counts = not conversation.is_direct or call.requester_id in call.approver_ids
-        return any(
-            not card.failed and (own_counts or not card.conversation_id)
-            for card in await tx.cards.of_call(call.id)
+    async def _approvers(self, call: Call, notified: set[str]) -> set[str]:
+        roster = await self._screen.roles.roster()
+        terms = call.revision.terms or CONFIRMATION
+        seats = quorum.panel(terms, call.requester_id, roster, escalated=False).all_seats
+        everyone = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
+        added = everyone.approvers.difference(*seats)  # so that a large role cannot crowd them out
+        people: set[str] = set()
+        for role in {*seats, added}:
+            people |= await self._first_active(roster, role - notified)
+        if call.state is CallState.PENDING:
+            people -= {vote.user_id for vote in await self._store.read.votes.on(call)}
+        return people
+
+    async def _first_active(self, roster: Roster, user_ids: Collection[str]) -> set[str]:
+        """As many as one role is sent copies, leaving out guests and deactivated accounts."""
+        waiting, found = sorted(user_ids), set[str]()
+        while waiting and (room := MAX_COPIES_PER_ROLE - len(found)):
+            some, waiting = waiting[:room], waiting[room:]
+            found |= set(some) - (await self._screen.roles.vet(roster, some)).barred
+        return found
+
+    async def _requester_needs_copy(
+        self, call: Call, conversation: Conversation, failed: set[str]
+    ) -> bool:
+        if conversation.is_direct:
+            return False
+        if conversation.channel_id in failed:
+            return True
+        awaited = quorum.awaited(call, await self._store.read.votes.on(call))
+        return call.requester_id in awaited and (
+            call.requester_id not in await self._directory.members(conversation.channel_id)
         )
+
+
+def is_for_approvers(call: Call, conversation: Conversation, card: Card) -> bool:
+    """Whether this is the card in the requester's thread, and approvers were to act on it."""
+    return bool(card.conversation_id) and _approvers_channel(call, conversation) == card.recipient
+
+
+def reaches_an_approver(call: Call, conversation: Conversation, copies: Sequence[Card]) -> bool:
+    own = {call.requester_id} | ({conversation.channel_id} if conversation.is_direct else set())
+    return any(
+        not card.failed and (card.recipient not in own or call.requester_id in call.approver_ids)
+        for card in copies
+    )
+
+
+def _approvers_channel(call: Call, conversation: Conversation) -> str | None:
+    """None if each approver gets a direct message."""
+    send_to = (call.revision.terms or CONFIRMATION).send_to
+    place = conversation.channel_id if send_to == "thread" else send_to
+    return None if call.is_private or place == DIRECT or place.startswith("D") else place

@@ -1,9 +1,9 @@
-"""Delivering what is said in a conversation: answers, notices, results and alerts."""
+"""Delivering what is said in a conversation: answers, notices, files and alerts."""
 
 from contextlib import suppress
 
 from askfirst.bot.approvals.people import ADMINS
-from askfirst.bot.slack import blocks, results, text
+from askfirst.bot.slack import blocks, fitting, results, text
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.courier import UNDRAWABLE, Courier
@@ -38,8 +38,8 @@ class Speech:
 
     async def notice(self, intent: Intent) -> None:
         where = await self._where(intent)
-        if only_for := intent.details.get("only_for"):
-            await self._api.whisper(*where, only_for, blocks.notice(intent.text))
+        if only_for := intent.details.get("only_for"):  # queued by an earlier release
+            await self._api.whisper(where[0], None, only_for, blocks.notice(intent.text))
         else:
             message = blocks.notice(intent.text, intent.mention)
             await self._courier.post_whole(intent, *where, message)
@@ -59,17 +59,10 @@ class Speech:
                 raise
             news = f"I could not attach {name}, the whole result: Slack said {error.code}."
             await self._courier.post(intent, *where, blocks.notice(news))
-        await self._courier.finish(intent)
-
-    async def result(self, intent: Intent) -> None:
-        call = await self._store.read.calls.get(intent.subject_id)
-        conversation = await self._store.read.conversations.get(call.origin.conversation_id)
-        where = (conversation.channel_id, conversation.thread_ts)
-        message = results.drawn(call)
-        if conversation.is_direct:
-            await self._courier.post_whole(intent, *where, message)
-        else:
-            await self._api.whisper(*where, call.requester_id, message)
+            if call_id := intent.details.get("result_of"):
+                stored = results.whole(await self._store.read.calls.get(call_id))
+                for number, part in enumerate(fitting.parts(stored)):
+                    await self._courier.post_whole(intent, *where, part, f"-part{number}")
         await self._courier.finish(intent)
 
     async def alert(self, intent: Intent) -> None:

@@ -25,9 +25,9 @@ class Stream:
             new, self._sent = words[len(self._sent) :], words
             await self._api.append(self._channel_id, self.ts, new)
 
-    async def stop(self) -> str:
+    async def stop(self, status: str) -> str:
         with suppress(SlackError):  # it may have ended by itself
-            await self._api.stop_stream(self._channel_id, self.ts)
+            await self._api.stop_stream(self._channel_id, self.ts, status)
         return self.ts
 
 

@@ -168,7 +168,7 @@ async def test_an_answer_to_an_archived_channel_is_logged_and_blocks_no_later_on
     assert world.rows("SELECT COUNT(*) FROM audit WHERE event = 'undelivered'") == [(1,)]
     world.workspace.channels[GENERAL].is_archived = False
     await world.rita.asks("hi", "Taken.")
-    assert [message["blocks"][0]["text"] for message in world.posted()] == ["Taken."]
+    assert [message["blocks"][0]["text"] for message in world.posted(GENERAL)] == ["Taken."]
 
 
 @pytest.mark.sqlite

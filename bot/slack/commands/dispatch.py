@@ -1,7 +1,9 @@
 """Finding a command, checking who may use it, and answering within Slack's three seconds."""
 
 import asyncio
+import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Protocol
 
 import structlog
@@ -10,19 +12,22 @@ from askfirst.bot.admin.steering import Declined
 from askfirst.bot.approvals.people import OUTSIDER, Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.runtime.workers import cancelled
-from askfirst.bot.slack import blocks
+from askfirst.bot.slack import blocks, fitting
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message, section, sections
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten
+from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Json
 from askfirst.storage.sql import Unavailable
+from askfirst.storage.store import Store
 from askfirst.tools.registry import suggestion
 
 log = structlog.get_logger()
 
 ANSWER_SECONDS = 2.3
+OVERDUE_SECONDS = 300.0
 _INTRO = (
     "Mention the bot in a channel, or send it a direct message. It looks things up at once. Before "
     "it changes anything, it posts a card and waits for someone to approve."
@@ -34,7 +39,8 @@ class Group(Protocol):
 
 
 class Commands:
-    def __init__(self, api: Api, screen: Screen, *groups: Group) -> None:
+    def __init__(self, store: Store, api: Api, screen: Screen, *groups: Group) -> None:
+        self._store = store
         self._api = api
         self._screen = screen
         self._commands = {c.name: c for group in groups for c in group.commands()}
@@ -45,25 +51,44 @@ class Commands:
         return bool(self._slow)
 
     async def answer(self, payload: Json) -> Message | None:
-        """The reply. One that takes too long is sent afterwards, as a private message."""
-        working = asyncio.create_task(self._reply(payload))
+        """The reply. One that is slow or too large is sent afterwards, in private messages."""
+        asked_at, working = self._store.read.now, asyncio.create_task(self._reply(payload))
         await asyncio.wait([working], timeout=ANSWER_SECONDS)
-        if working.done():
-            return working.result()
-
-        async def follow_up() -> None:
-            if reply := await working:
-                await self._api.whisper(payload["channel_id"], None, payload["user_id"], reply)
-
-        self._slow.add(task := asyncio.create_task(follow_up()))
+        if working.done() and ((reply := working.result()) is None or fitting.fits(reply)):
+            return reply
+        self._slow.add(task := asyncio.create_task(self._follow_up(payload, working, asked_at)))
         task.add_done_callback(self._slow.discard)
-        return blocks.notice("Working on it. I will tell you here when it is done.")
+        is_slow = not working.done()
+        return blocks.notice("Working on it. I will tell you when it is done.") if is_slow else None
 
     async def stop(self) -> None:
         await cancelled(*self._slow)
 
+    async def _follow_up(
+        self, payload: Json, working: asyncio.Task[Message | None], asked_at: float
+    ) -> None:
+        user_id, channel_id = payload["user_id"], payload["channel_id"]
+        lane = f"command:{secrets.token_hex(8)}"
+        name = shorten(_parsed(payload)[0], 40)
+        news = f"{COMMAND} {name} has not finished. If I was restarted meanwhile, it never will."
+        with suppress(Unavailable):
+            async with self._store.write() as tx:  # in case this process stops first
+                details = {"user": user_id, "asked_at": asked_at}
+                await tx.outbox.add(lane, Purpose.REPLY, 0, news, None, details, OVERDUE_SECONDS)
+        parts = fitting.parts(reply) if (reply := await working) else []
+        try:
+            async with self._store.write() as tx:
+                await tx.outbox.clear(lane)
+                for part in parts:
+                    await tx.outbox.reply(
+                        user_id, part.text, channel_id, blocks=part.blocks, asked_at=asked_at
+                    )
+        except Unavailable:
+            for part in parts:
+                await self._api.whisper(channel_id, None, user_id, part)
+
     async def _reply(self, payload: Json) -> Message | None:
-        name, rest = [*str(payload.get("text", "")).strip().split(maxsplit=1), "", ""][:2]
+        name, rest = _parsed(payload)
         try:
             drawn = await self._run(payload, name.lower() or "help", rest)
         except Declined as why:
@@ -102,3 +127,8 @@ class Commands:
             raise Declined(f"Only {who} can use {COMMAND} {name}. Try {COMMAND} help.")
         place = (payload["channel_id"], name, rest, payload.get("trigger_id", ""))
         return await command.answer(Asked(person, *place, ranks[Rank.AUDITORS]))
+
+
+def _parsed(payload: Json) -> list[str]:
+    """The command's name, and the rest."""
+    return [*str(payload.get("text", "")).strip().split(maxsplit=1), "", ""][:2]

@@ -5,21 +5,23 @@ from contextlib import suppress
 import structlog
 
 from askfirst.bot.admin.reports import Reports
+from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import OUTSIDER, Person, Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import blocks, cards
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.blocks import context, header, section, sections
 from askfirst.bot.slack.commands.asking import Asked
 from askfirst.bot.slack.commands.auditing import spending_lines
 from askfirst.bot.slack.commands.staff import Staff
 from askfirst.bot.slack.manifest import COMMAND
-from askfirst.storage.records import Action, Call, CallState, Click, Json
+from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.store import Store
 
 log = structlog.get_logger()
 
-CARDS, UNKNOWN_CARDS, RECENT = 5, 2, 10  # a view holds 100 blocks
+CARDS, UNKNOWN_CARDS, RECENT = 5, 2, 10
+MAX_BLOCKS = 100  # of a view
 _DIVIDER = {"type": "divider"}
 
 
@@ -27,56 +29,60 @@ class Home:
     def __init__(
         self, store: Store, api: Api, screen: Screen, reports: Reports, staff: Staff
     ) -> None:
-        self._read = store.read
+        self._store, self._read = store, store.read
         self._api = api
         self._screen = screen
         self._reports = reports
         self._staff = staff
 
-    async def publish(self, user_id: str) -> None:
+    async def opened(self, user_id: str) -> None:
         try:
-            drawn = await self._blocks(await self._screen.roles.directory.person(user_id))
-            await self._api.publish_home(user_id, {"type": "home", "blocks": drawn[:100]})
+            await self.publish(user_id)
         except (SlackError, Unreachable) as error:
             log.warning("App Home was not drawn", error=str(error))
+            if error.passing if isinstance(error, SlackError) else error.retryable:
+                async with self._store.write() as tx:
+                    await tx.outbox.redraw_home(user_id)
 
-    async def answered(self, click: Click, text: str | None) -> None:
-        """A click in App Home has no channel, and leaves the page out of date."""
-        if text:
-            await self._api.whisper(
-                click.channel_id, click.thread_ts, click.user_id, blocks.notice(text)
-            )
-        if not click.message_ts:
-            await self.publish(click.user_id)
+    async def publish(self, user_id: str) -> None:
+        """With links in place of the cards, if it is too large."""
+        person = await self._screen.roles.directory.person(user_id)
+        drawn = await self._blocks(person, CARDS)
+        try:
+            if len(drawn) <= MAX_BLOCKS:
+                await self._api.publish_home(user_id, {"type": "home", "blocks": drawn})
+                return
+        except SlackError as error:
+            if error.code not in TOO_LARGE:
+                raise
+        drawn = await self._blocks(person, 0)
+        await self._api.publish_home(user_id, {"type": "home", "blocks": drawn[:MAX_BLOCKS]})
 
-    async def _blocks(self, person: Person) -> list[Json]:
+    async def _blocks(self, person: Person, max_cards: int) -> list[Json]:
         roles = self._screen.roles
         if not roles.access.may_ask(person):
             return blocks.notice(OUTSIDER).blocks
         asked = Asked(person, "D", "tools", "", may_audit=await roles.may_audit(person))
         mine = await self._read.calls.waiting(person.id, 100)
         waiting = [call for call in mine if await self._needs(person, call)]
+        linked = [] if max_cards else await self._reports.listed(person, waiting[:CARDS])
+        links = map(self._staff.line, linked)
         recent = map(self._staff.line, await self._reports.recent_writes(person, RECENT))
         drawn = [
             header("Waiting for you"),
-            *(await self._cards(waiting[:CARDS]) or [section("Nothing.")]),
+            *(await self._cards(waiting[:max_cards]) or sections(links) or [section("Nothing.")]),
             *[context(f"There are more: `{COMMAND} pending`")] * (len(waiting) > CARDS),
             header("Your recent requests"),
             *(sections(recent) or [section("None yet.")]),
         ]
         if asked.may_audit:
-            drawn += await self._for_admins(asked, {call.id for call in waiting[:CARDS]})
+            drawn += await self._for_admins(asked, {call.id for call in waiting[:CARDS]}, max_cards)
         return [*drawn, header("What you can ask for"), *await self._staff.tools(asked)]
 
     async def _needs(self, person: Person, call: Call) -> bool:
-        if call.state is CallState.UNKNOWN:
-            return person.id in call.approver_ids
-        votes = [vote for vote in await self._read.votes.on(call) if vote.user_id == person.id]
-        if person.id == call.requester_id and call.revision.editors and not votes:
-            return True
-        return person.id in call.approver_ids and all(v.action is Action.ACCEPT for v in votes)
+        return person.id in quorum.awaited(call, await self._read.votes.on(call))
 
-    async def _for_admins(self, asked: Asked, shown: set[int]) -> list[Json]:
+    async def _for_admins(self, asked: Asked, shown: set[int], max_cards: int) -> list[Json]:
         drawn = [header("Health"), *await self._staff.status(asked)]
         spending = await self._reports.spending(self._read.now - 86_400)
         drawn += [header("Usage in 24 hours"), *sections(spending_lines(spending))]
@@ -88,7 +94,7 @@ class Home:
                     plain = [
                         c for c in unknown if not (c.is_private or c.sensitive or c.id in shown)
                     ]
-                    drawn += await self._cards(plain[:UNKNOWN_CARDS])
+                    drawn += await self._cards(plain[: min(max_cards, UNKNOWN_CARDS)])
         return drawn
 
     async def _cards(self, calls: list[Call]) -> list[Json]:

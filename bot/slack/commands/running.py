@@ -9,7 +9,7 @@ from askfirst.bot.admin.steering import Declined
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import forms
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.interactions import CHECK_SECONDS, require_passing
 from askfirst.bot.slack.manifest import COMMAND
@@ -66,7 +66,14 @@ class Running:
                 f"Name a tool that is open to you here, as in {COMMAND} run TOOL.{close}"
             )
         metadata = json.dumps([name, asked.channel_id, await self._place(asked)])
-        await self._api.open_view(asked.trigger_id, forms.run_form(offered[name], metadata))
+        try:
+            await self._api.open_view(asked.trigger_id, forms.run_form(offered[name], metadata))
+        except SlackError as error:
+            if error.code not in TOO_LARGE:
+                raise
+            raise Declined(
+                f"{name} is too large for a form. Please ask for it in a message."
+            ) from None
         return []
 
     async def _place(self, asked: Asked) -> str:

@@ -173,3 +173,49 @@ async def test_another_process_on_the_same_app_is_warned_about(world):
             with capture_logs() as logged:
                 async with connection.over_socket(app, None, api, world.slack.app_token):
                     assert "another process is connected" in logged[0]["event"]
+
+
+NOTE = {"note.txt": b"the code is 4711"}
+
+
+def twins_with_a_file(world, thread_ts=None):
+    file = world.workspace.add_file("note.txt", NOTE["note.txt"]).info(world.slack.api.url)
+    fields = {"subtype": "file_share", "files": [file], "thread_ts": thread_ts}
+    message = world.workspace.post(GENERAL, "URITA", text=f"{MENTION} read it", **fields)
+    return dict(zip(("message", "mention"), world.rita.events_for(message), strict=True))
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+@pytest.mark.parametrize("order", ["mention message", "message mention", "mention"])
+async def test_a_file_is_read_whichever_event_comes_first(world, order, in_thread):
+    await world.start()
+    root = world.workspace.post(GENERAL, "USAM", text="earlier")
+    twins = twins_with_a_file(world, root["ts"] if in_thread else None)
+    for name in order.split():
+        await world.rita.send_event(twins[name])
+        await world.settle()
+    (request,) = world.gemini.requests
+    assert str(request).count("4711") == 1
+
+
+async def test_the_twin_brings_the_file_while_slack_will_not_hand_the_message_over(world):
+    await world.start()
+    world.slack.faults["conversations.replies"].extend([Fault(retry_after=1)] * 99)
+    await asyncio.gather(*map(world.rita.send_event, reversed(twins_with_a_file(world).values())))
+    await world.settle()
+    assert "4711" in str(world.request)
+
+
+@pytest.mark.parametrize("place", ["direct", "follow-up", "bare mention"])
+async def test_a_file_with_no_words_is_answered(world, place):
+    await world.start()
+    thread = await world.rita.asks("hello", "Hi.")
+    where = {
+        "direct": (world.rita.dm, ""),
+        "follow-up": (GENERAL, "", thread["ts"]),
+        "bare mention": (GENERAL, MENTION),
+    }
+    await world.rita.say(*where[place], files=NOTE)
+    await world.settle()
+    assert "4711" in str(world.request)
+    assert len(world.posted()) == 2

@@ -91,6 +91,45 @@ async def test_words_before_a_call_are_taken_back_and_the_card_is_an_ordinary_me
     assert world.thread(root) == world.cards(root) and root["status"] == "suspended"
 
 
+async def test_a_stream_that_is_deleted_late_leaves_a_waiting_session_suspended(world):
+    await start_agent(world)
+    root, released = await streaming_answer(
+        world, "I will delete them. ", call("delete_customer", customer_id=4)
+    )
+    world.slack.faults["chat.stopStream"].append(Fault(retry_after=5))
+    released.set()
+    await world.settle()
+    await world.later(seconds=6)
+    assert root["status"] == "suspended"
+
+
+async def test_a_session_stays_suspended_while_its_card_waits_through_another_answer(world):
+    await start_agent(world)
+    card = await world.rita.proposes(call("delete_customer", customer_id=4))
+    root = world.root_of(card)
+    world.gemini.hold = released = asyncio.Event()
+    world.replies.append([text("It is still "), text("waiting.")])
+    await world.rita.hasty.say(GENERAL, f"{MENTION} well?", root["ts"])
+    await until(lambda: "It is still" in words(world.thread(root)))
+    released.set()
+    await world.settle()
+    assert root["status"] == "suspended"
+
+
+@pytest.mark.parametrize("ending", ["Deny", "stop"])
+async def test_a_session_is_active_again_once_its_card_is_decided(world, monkeypatch, ending):
+    monkeypatch.setattr(presence, "FIRST_SIGN", 60)  # so that no turn is slow enough for a sign
+    await start_agent(world)
+    card = await world.rita.proposes(call("delete_customer", customer_id=4))
+    root = world.root_of(card)
+    assert root["status"] == "suspended"
+    if ending == "stop":
+        await world.rita.asks("stop", thread=root)
+    else:
+        await world.admin.clicks(card, ending)
+    assert root["status"] == "active"
+
+
 @pytest.mark.parametrize("method", ["chat.startStream", "chat.appendStream", "chat.update"])
 async def test_a_stream_that_slack_refuses_or_ends_loses_nothing(world, method):
     await start_agent(world)

@@ -1,5 +1,6 @@
 """What is too large for a message still arrives: in parts, under View, or as a file."""
 
+import csv
 import json
 import re
 
@@ -9,6 +10,8 @@ from askfirst import Change, read_tool, write_tool
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack import blocks, fitting
+from askfirst.tools.functions import FunctionTool
+from askfirst.tools.tool import Kind
 from world import GENERAL, buttons, words
 
 FIELDS = {f"a_rather_long_field_name_{n}": f"new {n} " + "v" * 85 for n in range(20)}
@@ -56,6 +59,46 @@ def numbers_in(text, prefix):
     return [int(number) for number in re.findall(rf"\b{prefix}(\d+)", text)]
 
 
+@pytest.mark.parametrize("count", [150, 2_000], ids=["whole", "cut for the model"])
+async def test_many_rows_come_as_one_file_by_direct_message(world, count):
+    await world.start(tools=[people])
+    await run(world.rita, "people", count=str(count))
+    (text,) = world.rita.files.values()
+    assert [row["id"] for row in csv.DictReader(text.splitlines())] == list(map(str, range(count)))
+    assert "person-0" in world.rita.whispers[-1]
+    assert "in a file" in world.rita.whispers[-1]
+    assert world.posted(GENERAL) == []
+
+
+async def test_a_long_text_comes_as_a_file(world):
+    await world.start(tools=[essay])
+    await run(world.rita, "essay", world.rita.dm, count="3000")
+    assert numbers_in(world.rita.files["essay-1.txt"], "w") == list(range(3_000))
+
+
+async def test_where_uploads_are_barred_the_rows_come_in_messages(world):
+    world.slack.scopes.remove("files:write")
+    await world.start(tools=[people])
+    await run(world.rita, "people", count="150")
+    assert numbers_in(words(world.rita.inbox), "person-") == list(range(150))
+
+
+async def test_a_result_that_slack_refuses_at_a_lower_size_comes_in_private_parts(world):
+    world.workspace.max_message_chars = 2_000
+    await world.start(tools=[people])
+    await run(world.rita, "people", count="40")
+    assert numbers_in("\n".join(world.rita.whispers), "person-") == list(range(40))
+    assert world.posted(GENERAL) == []
+
+
+async def test_the_result_of_an_approved_read_comes_by_direct_message(world):
+    await world.start(APPROVED_READ, tools=[people])
+    await run(world.rita, "people", count="2")
+    await world.finn.clicks(world.cards()[0], "Approve")
+    assert "person-1" in words(world.rita.notifications[-1])
+    assert "person-1" not in words(world.posted(GENERAL))
+
+
 @pytest.mark.parametrize("limit", [11_000, 5_000, 2_000])
 async def test_a_large_card_says_what_it_left_out_and_view_has_it(world, limit):
     world.workspace.max_message_chars = limit
@@ -80,6 +123,34 @@ async def test_a_card_that_would_be_whole_admits_it_when_slack_forces_a_cut(worl
     assert "View" in buttons(card)
 
 
+async def test_a_view_that_slack_refuses_comes_as_a_file(world):
+    await world.start(tools=[update])
+    card = await world.rita.proposes(call("update", fields=FIELDS))
+    world.workspace.max_view_bytes = 2_000
+    await world.admin.clicks(card, "View")
+    assert all(value in world.admin.files["request-1.txt"] for value in FIELDS.values())
+    assert "as a file" in world.admin.whispers[-1]
+
+
+async def test_a_form_that_slack_refuses_says_what_to_do_instead(world):
+    await world.start(tools=[update])
+    card = await world.rita.proposes(call("update", fields=FIELDS))
+    world.workspace.max_view_bytes = 100
+    await world.admin.clicks(card, "Edit")
+    assert "Deny it" in world.admin.whispers[-1]
+    assert "ask for it in a message" in await world.admin.runs("run update")
+
+
+async def test_a_home_tab_that_slack_refuses_links_to_its_cards(world):
+    await world.start(tools=[update])
+    card = await world.rita.proposes(call("update", fields=FIELDS))
+    world.workspace.max_view_bytes = 5_000
+    await world.admin.open_home()
+    home = world.workspace.homes["UADMIN"]
+    assert card["ts"].replace(".", "") in words(home)
+    assert buttons(home) == []
+
+
 @pytest.mark.parametrize("fault", [Fault(), Fault(reply_is_lost=True), Fault(retry_after=1)])
 async def test_an_answer_that_slack_refuses_at_a_lower_size_arrives_once_in_parts(world, fault):
     world.workspace.max_message_chars = 3_000
@@ -88,6 +159,15 @@ async def test_an_answer_that_slack_refuses_at_a_lower_size_arrives_once_in_part
     thread = await world.rita.asks("go", " ".join(f"w{n}" for n in range(1_500)))
     await world.later(minutes=1)
     assert numbers_in(words(world.thread(thread)), "w") == list(range(1_500))
+
+
+async def test_a_long_reply_to_a_command_comes_in_private_parts(world):
+    def tool() -> None: ...
+
+    tool.__doc__ = "<&>" * 40
+    await world.start(tools=[FunctionTool(tool, Kind.READ, name=f"zz{n:02}") for n in range(40)])
+    await world.rita.runs("tools zz")
+    assert numbers_in("\n".join(world.rita.whispers), "zz") == list(range(40))
 
 
 NUMBERED = [f"n{number}" for number in range(400)]

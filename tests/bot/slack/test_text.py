@@ -83,7 +83,7 @@ def test_any_request_fits_a_card_and_what_the_card_leaves_out_is_in_the_view(arg
     parts = details.parts_of(arguments, {"before": old, "after": new})
     pages = details.pages(parts)
     for page in pages:
-        check_view({"type": "modal", "title": blocks.plain("View"), "blocks": page})
+        check_view({"type": "modal", "title": blocks.plain("View"), "blocks": page}, 250_000)
     viewed = words(pages)
     for part in parts:
         drawn, is_whole = details.on_card(part)
