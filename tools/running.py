@@ -143,12 +143,16 @@ def _shortened(message: str) -> str:
 
 def _with_table(tool: Tool, value: Any, part: Json) -> Any:
     """A table that is too large for the model still reaches the requester whole."""
-    rows = rows_in(value) if tool.kind == "read" else []
-    text = spreadsheet.table(rows) if rows else ""
-    if not text or len(text) > MAX_TABLE_CHARS:
+    if tool.kind != "read":
         return part
+    rows = rows_in(value)
+    text = spreadsheet.table(rows) if rows else ""
+    if len(text or compact(value)) > MAX_TABLE_CHARS:
+        return part
+    if not text:
+        return Enclosed(part, whole=value)
     sent = f"All {len(rows)} rows are being sent to the requester as a CSV file."
-    return Enclosed(part | {"truncated": f"{part['truncated']} {sent}"}, csv=text)
+    return Enclosed(part | {"truncated": f"{part['truncated']} {sent}"}, csv=text, whole=value)
 
 
 def crash_report(tool: Tool, error: BaseException) -> str:

@@ -74,6 +74,7 @@ class Enclosed:
     result: Any
     csv: str = ""
     chart: Json | None = None
+    whole: Any = None  # the result before it was cut for the model
 
 
 class Undo:

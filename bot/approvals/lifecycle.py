@@ -220,9 +220,9 @@ async def end(
     event: str | None = None,
     deadline: float | None = None,
     quietly: bool = False,
-    has_file: bool = False,
+    whole: Any = None,
 ) -> Call:
-    """`quietly`: only its card says so. `has_file`: the whole output is being sent as a file."""
+    """`quietly`: only its card says so. `whole`: the output before it was cut."""
     was_open = call.state.is_open
     call = await tx.calls.move(
         call,
@@ -246,7 +246,7 @@ async def end(
     if call.origin.linked_id:
         await redraw(tx, await tx.calls.get(call.origin.linked_id))
     if not quietly:
-        await _tell_requester(tx, call, has_file)
+        await _tell_requester(tx, call, whole)
     elif call.told is not None:
         await tx.turns.report(call, outcome_of(call), TurnState.DONE)
     return call
@@ -288,13 +288,14 @@ async def _withdraw_retry(tx: Records, call: Call) -> None:
         await end(tx, retry, CallState.CANCELLED, f"An earlier try, #{call.id}, did happen.")
 
 
-async def _tell_requester(tx: Records, call: Call, has_file: bool) -> None:
+async def _tell_requester(tx: Records, call: Call, whole: Any) -> None:
     if call.origin.step_id is None:
         # No model proposed it, so none need answer. It still joins the conversation's history.
         conversation = await tx.conversations.get(call.origin.conversation_id)
         if not call.is_write and call.state is CallState.DONE:
-            details = {"has_file": has_file}
-            await tx.outbox.add(call.requester_id, Purpose.RESULT, call.id, details=details)
+            await tx.outbox.add(
+                call.requester_id, Purpose.RESULT, call.id, details={"whole": whole}
+            )
             return
         news = f"Request #{call.id} ({call.tool}) {STATE_WORDS[call.state]}. {call.note}".strip()
         if call.is_write or call.revision.terms:

@@ -54,11 +54,11 @@ async def record(tx: Records, call: Call, outcome: Outcome) -> None:
     if call.is_write:
         tx.wake(Job.RUN, call.tool)
     if outcome.ending is Ending.RETURNED:
-        value, has_file = outcome.value, False
+        value, whole = outcome.value, None
         if isinstance(value, Enclosed):
             await _enclose(tx, call, value)
-            value, has_file = value.result, bool(value.csv)
-        await lifecycle.end(tx, call, CallState.DONE, output=value, has_file=has_file)
+            value, whole = value.result, value.whole
+        await lifecycle.end(tx, call, CallState.DONE, output=value, whole=whole)
     elif outcome.ending is Ending.STALE and call.is_write:
         await _ask_again(tx, call, outcome.value)
     elif outcome.ending is Ending.DECLINED or not call.is_write:
@@ -101,12 +101,8 @@ async def _enclose(tx: Records, call: Call, enclosed: Enclosed) -> None:
         await tx.outbox.add(
             conversation.channel_id, Purpose.CHART, conversation.id, details=details
         )
-    if enclosed.csv:
-        # What is read through a form is for the one who asked.
-        is_shared = call.origin.step_id is not None
-        lane = conversation.channel_id if is_shared else call.requester_id
+    if enclosed.csv and call.origin.step_id is not None:  # a form's result brings its own file
         details = {"name": f"{call.tool}-{call.id}.csv", "for": call.requester_id}
-        details |= {} if is_shared else {"result_of": call.id}
         await tx.outbox.add(
-            lane, Purpose.FILE, conversation.id * is_shared, enclosed.csv, details=details
+            conversation.channel_id, Purpose.FILE, conversation.id, enclosed.csv, details=details
         )

@@ -151,7 +151,7 @@ class CardDelivery:
     async def _show(self, intent: Intent, card: Card, story: cards.Story, message: Message) -> str:
         """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
         channel_id, thread_ts = await self._place(card)
-        ts = card.message_ts
+        ts = card.message_ts or ""
         while True:
             try:
                 ts = ts or await self._courier.post(intent, channel_id, thread_ts, message)

@@ -152,8 +152,8 @@ class Interactions:
             raise Refused(OUTSIDER)
         if name not in (cards.OPEN_EDIT, cards.OPEN_REASON):
             # Whoever can see a card may see the rest of it.
-            call = await self._store.read.calls.find(click.call_id)
-            call = as_shown(call, click.revision, click.seal, call.state if call else None)
+            found = await self._store.read.calls.find(click.call_id)
+            call = as_shown(found, click.revision, click.seal, found.state if found else None)
             parts = await self._parts(call)
             return dict(await in_thread(lambda: forms.view_page(call, parts, page)))
         call = await self._pending(click)

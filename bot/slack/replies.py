@@ -1,11 +1,14 @@
 """Delivering what is for one person only: replies to clicks and commands, and a form's result."""
 
+from dataclasses import replace
+
 from askfirst.bot.slack import blocks, results
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.courier import Courier
 from askfirst.storage.outbox import Intent, Purpose
 from askfirst.storage.store import Store
+from askfirst.tools.functions import in_thread
 
 # Slack shows an ephemeral message only to someone who is there, and notifies nobody of it.
 EPHEMERAL_SECONDS = 60.0
@@ -30,15 +33,16 @@ class Replies:
         read = self._store.read
         call = await read.calls.get(intent.subject_id)
         conversation = await read.conversations.get(call.origin.conversation_id)
-        was_cut = "has_file" in intent.details
-        message, file = results.drawn(call, was_cut=was_cut), results.as_file(call)
+        if whole := intent.details.get("whole"):
+            call = replace(call, result={"output": whole})
+        message, file = await in_thread(lambda: (results.drawn(call), results.as_file(call)))
         is_fresh = not call.revision.terms and read.now - call.created_at < EPHEMERAL_SECONDS
         channel_id = conversation.channel_id if is_fresh and not conversation.is_direct else None
         if not call.is_erased:
             await self._send(intent, call.requester_id, channel_id, None, message)
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
-            if file and not was_cut:
+            if file and not call.is_erased:
                 details = {"name": file.name, "result_of": call.id}
                 await tx.outbox.add(call.requester_id, Purpose.FILE, 0, file.text, details=details)
 

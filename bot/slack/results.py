@@ -21,19 +21,16 @@ class File:
     text: str
 
 
-def drawn(call: Call, *, was_cut: bool = False) -> Message:
-    """The result if it fits in a message, or else its start.
-
-    `was_cut`: only a part is stored, and the whole is being sent as a file.
-    """
-    message, output = whole(call), _output(call)
-    if not was_cut and _fits(call):
-        return message
+def drawn(call: Call) -> Message:
+    """The result if it fits in a message, or else its start."""
+    if _fits(call):
+        return whole(call)
+    output = _output(call)
     sample = _as_tables(_rows(output)[:_SAMPLE_ROWS])
     if not sample or fitting.size(sample) > fitting.MAX_CHARS // 2:
         sample = _as_boxes(shorten(_as_text(output), _SAMPLE_CHARS))
-    note = context("This is only the start. The whole result is in a file, sent by direct message.")
-    return Message(message.text, [message.blocks[0], *sample, note])
+    note = context("This is only the start. The rest is in a file, sent by direct message.")
+    return _framed(call, [*sample, note])
 
 
 def as_file(call: Call) -> File | None:
@@ -41,16 +38,15 @@ def as_file(call: Call) -> File | None:
     output, name = _output(call), f"{call.tool}-{call.id}"
     if _fits(call):
         return None
-    if _rows(output) is output:
-        return File(f"{name}.csv", spreadsheet.table(output))
+    if rows := _rows(output):
+        return File(f"{name}.csv", spreadsheet.table(rows))
     return File(f"{name}.{'txt' if isinstance(output, str) else 'json'}", _as_text(output))
 
 
 def whole(call: Call) -> Message:
-    """All that is stored, however many messages it would take."""
-    output, title = _output(call), f"`{call.tool}` (#{call.id}) returned:"
-    tables = _as_tables(output) if _rows(output) is output else []
-    return Message(title, [context(title), *(tables or _as_boxes(_as_text(output)))])
+    """However many messages it would take."""
+    output = _output(call)
+    return _framed(call, _as_tables(_rows(output)) or _as_boxes(_as_text(output)))
 
 
 def chart(spec: Json) -> Message:
@@ -87,8 +83,16 @@ def _short(labels: list[str]) -> list[str]:
     )
 
 
+def _framed(call: Call, body: list[Json]) -> Message:
+    output, title = _output(call), f"`{call.tool}` (#{call.id}) returned:"
+    cut = output["truncated"] if isinstance(output, dict) and _rows(output) else ""
+    warning = [context(f"⚠️ {escape(shorten(str(cut), 500))}")] if cut else []
+    return Message(title, [context(title), *body, *warning])
+
+
 def _fits(call: Call) -> bool:
-    return len(fitting.parts(whole(call))) == 1
+    is_small = len(compact(_output(call))) < 4 * fitting.MAX_CHARS  # spares drawing a huge one
+    return is_small and len(fitting.parts(whole(call))) == 1
 
 
 def _output(call: Call) -> Any:
@@ -96,8 +100,9 @@ def _output(call: Call) -> Any:
 
 
 def _rows(output: Any) -> list[Json]:
-    """The output if it is a list of records, or the records that were kept when it was cut."""
-    rows = output.get("items") if isinstance(output, dict) and "truncated" in output else output
+    """The output's records, if it is nothing else but a note that there are more."""
+    is_cut = isinstance(output, dict) and output.keys() == {"truncated", "items"}
+    rows = output["items"] if is_cut else output
     return rows if isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else []
 
 

@@ -70,10 +70,24 @@ async def test_many_rows_come_as_one_file_by_direct_message(world, count):
     assert world.posted(GENERAL) == []
 
 
-async def test_a_long_text_comes_as_a_file(world):
+async def test_a_source_that_stopped_early_says_so_beside_its_rows(world):
+    @read_tool
+    def query(count: int) -> dict:
+        """Stop early."""
+        return {"truncated": "There are more.", "items": [{"id": n} for n in range(count)]}
+
+    await world.start(tools=[query])
+    for count in ("2", "9000"):
+        await run(world.rita, "query", count=count)
+        assert "There are more." in world.rita.whispers[-1]
+    assert len(world.rita.files["query-2.csv"].splitlines()) == 9_001
+
+
+@pytest.mark.parametrize("count", [3_000, 30_000], ids=["whole", "cut for the model"])
+async def test_a_long_text_comes_as_a_file(world, count):
     await world.start(tools=[essay])
-    await run(world.rita, "essay", world.rita.dm, count="3000")
-    assert numbers_in(world.rita.files["essay-1.txt"], "w") == list(range(3_000))
+    await run(world.rita, "essay", world.rita.dm, count=str(count))
+    assert numbers_in(world.rita.files["essay-1.txt"], "w") == list(range(count))
 
 
 async def test_where_uploads_are_barred_the_rows_come_in_messages(world):
