@@ -1,7 +1,9 @@
 """Reading the audit log, and checking its chain. What must not be seen comes out masked."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from askfirst.storage.audit import COLUMNS, ERASED, digest_of, link
 from askfirst.storage.masking import without_private
@@ -80,7 +82,8 @@ class Log(Table):
 
     async def of_calls(self, call_ids: Sequence[int]) -> list[Entry]:
         where = f"a.call_id IN ({marks(call_ids)}) ORDER BY seq"
-        return [_entry(row) for row in await self._sql.rows(f"{_SELECT} WHERE {where}", *call_ids)]
+        rows = await self._sql.rows(f"{_SELECT} WHERE {where}", *call_ids)
+        return await asyncio.to_thread(lambda: [_entry(row) for row in rows])
 
     async def verify(
         self,
@@ -172,5 +175,6 @@ def _entry(row: Row) -> Entry:
     return Entry(*columns, salt, content)  # type: ignore[call-arg]
 
 
+@lru_cache(16)  # a sheet has thousands of entries
 def _sheet_mask(tool: str, proposed: str, sensitive: str) -> SheetMask:
     return SheetMask.of(tool, unpack(proposed), unpack(sensitive))

@@ -1,5 +1,6 @@
 """The log as JSON Lines or CSV: every entry, or one row for each write."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from enum import StrEnum
 
@@ -27,14 +28,17 @@ async def exported(
     if form is Format.CSV:
         yield spreadsheet.lines([write_rows.FIELDS if writes else ENTRY_FIELDS]), 0
     async for rows in (write_rows.matching if writes else _entry_rows)(read, wanted):
-        if form is Format.CSV:
-            yield spreadsheet.lines(row.values() for row in rows), len(rows)
-        else:
-            yield "".join(map(_line, rows)), len(rows)
+        yield await asyncio.to_thread(_text, rows, form), len(rows)
 
 
 def entry_row(entry: Entry) -> Json:
     return {"time": iso(entry.at)} | {name: getattr(entry, name) for name in ENTRY_FIELDS[1:]}
+
+
+def _text(rows: list[Json], form: Format) -> str:
+    if form is Format.CSV:
+        return spreadsheet.lines(row.values() for row in rows)
+    return "".join(map(_line, rows))
 
 
 def _line(row: Json) -> str:

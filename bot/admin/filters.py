@@ -71,8 +71,8 @@ def moment(typed: str, now: float) -> float:
         if re.fullmatch(r"[\d.]+ *[A-Za-z].*", typed):
             return now - float(seconds(typed))
         when = datetime.fromisoformat(typed)
-        return (when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()
-    except ValueError:
+        return (when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()
+    except (ValueError, OverflowError):
         raise ValueError(
             f"{typed} is not a time. Write it like 24h, 7d, today, 2026-12-01 or 2026-12-01T09:30."
         ) from None

@@ -4,6 +4,7 @@ Rows are made from the chained entries, so that `verify` vouches for them. The e
 sheet's row that never started: the log does not hold its values, so they come from the sheet.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -56,7 +57,8 @@ async def of_calls(
             continue
         for call_id in ids:
             stored = await read.batches.of_call(call_id)
-            rows = _sheet(sheets[call_id], await read.log.of_calls([call_id]), stored)
+            entries = await read.log.of_calls([call_id])
+            rows = await asyncio.to_thread(_sheet, sheets[call_id], entries, stored)
             yield [row for row in rows if state in (None, row["state"])]
 
 
@@ -166,8 +168,8 @@ def _masked(call: Call, row: BatchRow) -> Json:
         return without_private(content)
     if not call.sensitive:
         return content
-    sheet_mask = sheet_mask_of(call)
-    if row.state is RowState.REJECTED and sheet_mask and sheet_mask.has_sensitive_column:
+    sheet_mask = sheet_mask_of(call) if row.state is RowState.REJECTED else None
+    if sheet_mask and sheet_mask.has_sensitive_column:
         return {"arguments": all_masked(row.arguments), "note": SENSITIVE}
     mask = Mask(call.sensitive, content)
     return {key: mask(value) for key, value in content.items()}

@@ -98,7 +98,7 @@ class Auditing:
         return [shown, *asked.more(len(calls) > ROWS)]
 
     async def _call(self, asked: Asked) -> list[Json]:
-        found = re.fullmatch(r"#?(\d{1,15})", asked.unpaged)
+        found = re.fullmatch(r"#?(\d{1,15})", asked.unpaged.strip("`"))
         if not found:
             raise Declined(f"Give the number from a card's foot, as in {COMMAND} call 7.")
         async with self._store.aside() as read:
@@ -107,7 +107,7 @@ class Auditing:
             raise Declined(f"There is no call #{found[1]}.")
         names = await self._names(entry.actor for entry in entries)
         drawn = (_entry_block(entry, names) for entry in entries)
-        pages = list(islice(_pages(drawn), asked.page + 1))
+        pages = await asyncio.to_thread(lambda: list(islice(_pages(drawn), asked.page + 1)))
         if len(pages) < asked.page:
             raise Declined(f"The last page of call #{found[1]} is {len(pages)}.")
         last = entries[-1]

@@ -32,6 +32,7 @@ def test_filters_are_read_as_people_type_them(line, wanted):
         ("<@USAM> <@URITA>", "Give only one"),
         ("@sam", "not a person"),
         ("state:skipped", "Only a sheet's rows"),
+        ("since:9999-12-31T23:59-23:00", "not a time"),
         ("since:", "no value"),
     ],
 )

@@ -299,6 +299,21 @@ async def test_no_view_shows_a_sensitive_cell_of_a_rejected_row(world, terminal,
         assert not re.search("secret-[12]|1234-good", view)
 
 
+async def test_a_sheet_that_an_earlier_version_logged_in_the_clear_is_masked_when_read(
+    world, terminal, monkeypatch
+):
+    monkeypatch.setattr("askfirst.storage.calls.sheet_mask_of", lambda call: None)
+    await world.start(f'{SETTINGS}[log]\nsensitive = ["wage"]', tools=make_tools(world, {}))
+    await sends(world, "Ada;10", "Bo;secret-1")
+    assert "secret-1" in repr(world.rows("SELECT content FROM audit_content"))
+
+    entries = await terminal("log export")
+
+    assert "secret-1" not in entries + await world.admin.runs("call 1")
+    (file := world.folder / "log.jsonl").write_text(entries, "utf-8")
+    assert "masked content, which is not checked: 1." in await terminal(f"log verify {file}")
+
+
 async def test_a_long_story_is_paged_to_fit_in_slack(world):
     await world.start(SETTINGS, tools=make_tools(world, {}))
     await sends(world, *(f"{'名' * 300}{n};1" for n in range(8)))
