@@ -82,3 +82,24 @@ async def test_a_body_that_can_hold_nothing_is_no_argument(api):
     nothing = api.record() | {"additionalProperties": False}
     api.describes({"/pets": {"get": api.operation("query name", body=nothing)}})
     assert list((await api.tool()).schema["properties"]) == ["name"]
+
+
+async def test_a_parameter_is_never_read_only(api):
+    number = {"name": "id", "in": "path", "schema": ID}
+    api.describes({"/alerts/{id}": {"get": api.operation(number)}})
+    await api.call(await api.tool(), id="7")
+    assert api.last.target == "/alerts/7"
+
+
+async def test_an_operator_can_offer_a_field_that_is_wrongly_read_only(api):
+    with pytest.raises(InvalidArguments, match="value 'P1', which is read-only"):
+        (await tool_of(api, BASE)).validate({"pet": {"id": "P1"}})
+    tool = await api.tool('tools.post_pets.writable = ["id"]')
+    await api.call(tool, pet={"id": "P1"})
+    assert api.last.body == '{"pet": {"id": "P1"}}'
+
+
+async def test_alternatives_with_a_discriminator_may_overlap(api):
+    kinds = [api.record("kind", "bark"), api.record("kind", "purr")]
+    tool = await tool_of(api, {"oneOf": kinds, "discriminator": {"propertyName": "kind"}})
+    assert tool.validate({"pet": {"kind": "cat"}}).exact == {"pet": {"kind": "cat"}}

@@ -1,5 +1,6 @@
 """An OpenAPI schema as the JSON Schema 2020-12 of what a request may hold. Pure."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,16 +24,25 @@ class _ReadOnly:
     wanted: frozenset[str] = frozenset()  # allowed, and required by some part
 
 
-def standalone(api: Description, schema: Json) -> Json:
-    """With what it refers to under `$defs`."""
-    converter = _Converter(api)
+def standalone(
+    api: Description, schema: Json, writable: Collection[str] = (), parameters: Collection[str] = ()
+) -> Json:
+    """With what it refers to under `$defs`.
+
+    `readOnly` does not apply to `writable` fields at any depth, nor to the `parameters` among its
+    own fields: GitHub gives an alert's number the same schema in a path as in a reply.
+    """
+    converter = _Converter(api, writable, schema, parameters)
     converted: Json = converter.convert(schema)
     return converted | ({"$defs": converter.definitions} if converter.definitions else {})
 
 
 class _Converter:
-    def __init__(self, api: Description) -> None:
-        self._api = api
+    def __init__(
+        self, api: Description, writable: Collection[str], root: Json, parameters: Collection[str]
+    ) -> None:
+        self._api, self._writable = api, writable
+        self._root, self._parameters = root, parameters
         self._labels: dict[tuple[str, _ReadOnly], str] = {}
         self._merging: set[int] = set()
         self.definitions: Json = {}
@@ -103,7 +113,9 @@ class _Converter:
         return {
             name
             for name, item in schema.get("properties", {}).items()
-            if any(part.get("readOnly") for part in self._api.parts(item))
+            if name not in self._writable
+            and not (schema is self._root and name in self._parameters)
+            and any(part.get("readOnly") for part in self._api.parts(item))
         }
 
 
@@ -114,6 +126,9 @@ def _modern(schema: Json) -> Json:
             schema[flag] = schema.pop(bound)
     if isinstance(schema.get("required"), bool):
         del schema["required"]
+    # The server picks by the discriminator, and such alternatives often overlap.
+    if "discriminator" in schema and "oneOf" in schema and "anyOf" not in schema:
+        schema["anyOf"] = schema.pop("oneOf")
     if schema.pop("nullable", False):
         shared = {key: schema.pop(key) for key in ("description", "default") if key in schema}
         return shared | {"anyOf": [schema, {"type": "null"}]}

@@ -1,6 +1,7 @@
 """One operation as a tool."""
 
 import json
+import re
 from collections.abc import Callable
 
 from askfirst.tools.foreign import ForeignTool
@@ -11,9 +12,11 @@ from askfirst.tools.sources.openapi.replies import NOTHING, Reply, missing_words
 from askfirst.tools.sources.openapi.requests import Shape
 from askfirst.tools.sources.openapi.service import Service
 from askfirst.tools.sources.openapi.settings import Picked
-from askfirst.tools.tool import Arguments, Change, Context, Json, Kind
+from askfirst.tools.tool import Arguments, Change, Context, InvalidArguments, Json, Kind
 
 _SUMMARY_CHARS = 300  # what a card shows of a description
+_FALSE = re.compile(r"^False schema does not allow (.*)", re.S)  # jsonschema's words
+_READ_ONLY = r"Leave out the field with the value \1, which is read-only or fixed"
 
 
 class OperationTool(ForeignTool):
@@ -49,7 +52,12 @@ class OperationTool(ForeignTool):
     def validate(self, proposed: object) -> Arguments:
         if isinstance(proposed, dict):
             fixed.completed(proposed, self._shape.fixed)  # says why, unlike the schema
-        arguments = super().validate(proposed)
+        try:
+            arguments = super().validate(proposed)
+        except InvalidArguments as error:
+            raise InvalidArguments(
+                [(path, _FALSE.sub(_READ_ONLY, what)) for path, what in error.problems]
+            ) from None
         self._shape.request(arguments.exact)
         if self._preview:
             self._preview.request(arguments.exact)

@@ -103,7 +103,8 @@ def _shape_and_preview(
         ),
     }
     slashes = source.slashes | picked.slashes
-    shape = Shape(api, operation, supplied, overlaid(source.fixed, picked.fixed), slashes)
+    values = overlaid(source.fixed, picked.fixed)
+    shape = Shape(api, operation, supplied, values, slashes, picked.writable)
     if looking is None:
         _require_used(picked, [shape])
         return shape, None

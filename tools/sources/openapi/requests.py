@@ -47,6 +47,7 @@ class Shape:
         supplied: Collection[tuple[str, str]],
         values: Json,
         slashes: Mapping[str, Slashes],
+        writable: Collection[str] = (),
     ) -> None:
         """`supplied` is the place and lower-case name of each parameter that the source sends.
 
@@ -74,7 +75,7 @@ class Shape:
         if self.fixed:
             schema = fixed.without(api, schema, self.fixed)
             self._check_fixed_parameters()
-        self.schema = standalone(api, schema)
+        self.schema = standalone(api, schema, writable, self.parameters)
 
     @property
     def unusual(self) -> list[Any]:

@@ -74,6 +74,8 @@ class Picked(Section):
     """Arguments that always have this value, and that nobody can set. They add to the source's."""
     slashes: dict[str, Slashes] = Field(default_factory=dict)
     """As for the source, for this tool alone."""
+    writable: Many[str] = ()
+    """Names of fields, at any depth, that the description wrongly marks `readOnly`."""
 
     @model_validator(mode="after")
     def _has_preview(self) -> Self:
