@@ -36,6 +36,7 @@ class Field:
 class Part:
     title: str
     fields: Sequence[Field]
+    max_on_card: int = CARD_FIELDS
 
 
 def parts_of(arguments: Json, preview: Json | None) -> list[Part]:
@@ -67,8 +68,8 @@ def outline(value: Any) -> str:
 def on_card(part: Part, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool]:
     """Blocks for as much as suits a card, and whether that is everything."""
     fields = list(part.fields)
-    if len(fields) > max_fields:
-        fields = sorted(fields, key=lambda field: not field.changes)[:max_fields]
+    if len(fields) > (most := min(max_fields, part.max_on_card)):
+        fields = sorted(fields, key=lambda field: not field.changes)[:most]
     sizes = sorted(len(text) for field in fields for text in (field.old, field.new) if text)
     # Short values stay whole, and long ones share what room is left.
     room = share = max_fields * _FIELD_CHARS
@@ -127,7 +128,7 @@ def _preview(before: Any, after: Any) -> list[Part]:
     known = [field for field in fields if not field.is_unforeseen]
     if not unforeseen:
         return _changes(known, before, after)
-    rest = Part("Not set by this request, and may change", unforeseen)
+    rest = Part("Not set by this request, and may change", unforeseen, max_on_card=6)
     if any(field.changes for field in known):
         return [*_changes(known, before, after), rest]
     return [Part("What stays", known), rest] if known else [rest]

@@ -70,6 +70,14 @@ async def test_a_delete_is_a_removal_unless_it_names_a_part(api):
     assert (await api.preview(tool, id="1", tag="old")).after == U
 
 
+async def test_one_page_is_not_shown_as_everything(api):
+    describe(api, "delete")
+    api.answers([1, 2], Link="<?page=2>; rel=next")
+    change = await api.preview(await api.tool(TOOL), id="1")
+    assert change.before == {"note": "The API has more pages.", "first page": [1, 2]}
+    assert change.after == U
+
+
 @pytest.mark.parametrize("kind", ["array", "string", "object"])
 async def test_a_field_of_the_body_is_not_a_parameter_of_the_preview(api, kind):
     describe(api, "put", f"query fields {kind}", "query tag", body=api.record("fields"))

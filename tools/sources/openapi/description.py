@@ -61,8 +61,12 @@ class Description:
             text = decoded(data)
             root = json.loads(text) if text.lstrip().startswith("{") else yaml.load(text, PlainYaml)
         except (ValueError, yaml.YAMLError, RecursionError) as error:
+            is_stray = isinstance(error, yaml.scanner.ScannerError)
+            hint = (
+                " Look near there for a tab, a no-break space or a code fence." if is_stray else ""
+            )
             raise DefinitionError(
-                f"`spec` is neither JSON nor YAML: {' '.join(str(error).split())[:300]}."
+                f"`spec` is neither JSON nor YAML: {' '.join(str(error).split())[:300]}.{hint}"
             ) from None
         if not isinstance(root, dict) or not str(root.get("openapi", "")).startswith("3"):
             is_old = isinstance(root, dict) and "swagger" in root

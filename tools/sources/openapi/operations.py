@@ -77,7 +77,7 @@ class OperationTool(ForeignTool):
             return None
         looking, writing = preview.request(arguments), self._shape.request(arguments)
         reply = await self._service.send(looking, is_write=False)
-        change: Change = await in_thread(lambda: preview.change(reply.value, looking, writing))
+        change: Change = await in_thread(lambda: preview.change(reply, looking, writing))
         return change
 
     def _result(self, reply: Reply, arguments: Json) -> object:

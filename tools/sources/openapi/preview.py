@@ -8,7 +8,7 @@ from askfirst.tools.schemas import TypeCheck
 from askfirst.tools.sources.openapi import fixed
 from askfirst.tools.sources.openapi.fixed import WrongSetting
 from askfirst.tools.sources.openapi.json_schema import standalone
-from askfirst.tools.sources.openapi.replies import NOTHING, missing_words, selected
+from askfirst.tools.sources.openapi.replies import NOTHING, Reply, missing_words, selected
 from askfirst.tools.sources.openapi.requests import Request, Shape
 from askfirst.tools.tool import UNFORESEEN, Change, InvalidArguments, Json, ToolError
 
@@ -57,12 +57,14 @@ class Preview:
             }
         )
 
-    def change(self, whole: Any, looking: Request, writing: Request) -> Change:
-        before = whole
+    def change(self, reply: Reply, looking: Request, writing: Request) -> Change:
+        before = whole = reply.value
         if self._show:
             if selected(whole, self._show) is NOTHING:
                 raise ToolError(f"Its preview has {missing_words(whole, self._show)}")
             before = selected(whole, [*self._show, *_fields_set(writing.body, self._show)])
+        if reply.next_link is not None:
+            return Change({"note": "The API has more pages.", "first page": before}, UNFORESEEN)
         # The GET may give {"data": {...}} while the write takes the bare record, or the reverse.
         is_unlike = _is_wrapped(whole, writing.body) or _is_wrapped(writing.body, whole)
         if is_unlike or looking.path != writing.path:
