@@ -111,21 +111,53 @@ def tool_name(source: str, foreign: str) -> str:
 
 
 def adapted(original: Json) -> Json:
-    schema = _plain(schemas.inlined(original))
+    root = schemas.inlined(original)
+    if isinstance(root.get("type"), list) and "object" in root["type"]:
+        root["type"] = "object"
+    schema = _plain(root)
     # Models want an object at the root, so alternatives there become optional properties.
-    for option in schema.pop("anyOf", ()):
-        schema["properties"] = option.get("properties", {}) | schema.get("properties", {})
+    schema.pop("anyOf", None)
+    optional, own = _optional_properties(root), schema.get("properties", {})
+    schema["properties"] = own | {
+        name: field for name, field in optional.items() if not own.get(name)
+    }
     if schema.setdefault("type", "object") != "object":
         raise DefinitionError("Its arguments are not an object.")
-    schema.setdefault("properties", {})
     if len(compact(schema)) > MAX_SCHEMA_CHARS:
         raise DefinitionError(f"Its schema is over {MAX_SCHEMA_CHARS:,} characters.")
     return schema
 
 
+def _optional_properties(root: Json) -> Json:
+    """Those of an object's alternatives and conditions, each in every form that it has there."""
+    forms: dict[str, list[Json]] = {}
+    for branch in _branches(root):
+        for name, field in _plain(branch).get("properties", {}).items():
+            if field not in forms.setdefault(name, []):
+                forms[name].append(field)
+    described = {name: [form for form in found if form] or [{}] for name, found in forms.items()}
+    return {
+        name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in described.items()
+    }
+
+
+def _branches(node: Any) -> Iterator[Json]:
+    if not isinstance(node, dict):
+        return
+    dependent = (node.get("dependentSchemas", {}) | node.get("dependencies", {})).values()
+    conditional = [node.get("then"), node.get("else"), *dependent]
+    for branch in (*node.get("anyOf", ()), *node.get("oneOf", ()), *conditional):
+        if isinstance(branch, dict):
+            yield branch
+            yield from _branches(branch)
+    for part in node.get("allOf", ()):
+        yield from _branches(part)
+
+
 def _plain(node: Any) -> Json:
     if not isinstance(node, dict):
         return {}
+    node = _with_numeric_bounds(node)
     schema: Json = {key: node[key] for key in _KEPT if key in node}
     if isinstance(node.get("pattern"), str):
         _matcher(node["pattern"])
@@ -150,10 +182,21 @@ def _plain(node: Any) -> Json:
     return _one_type_each(schema)
 
 
+def _with_numeric_bounds(node: Json) -> Json:
+    """In draft 4, `exclusiveMinimum` is a flag on `minimum`."""
+    node = dict(node)
+    for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
+            node[flag] = node.pop(bound)
+    return node
+
+
 def _merged(one: Json, other: Json) -> Json:
     both = one | other
     if "properties" in both:
-        both["properties"] = one.get("properties", {}) | other.get("properties", {})
+        ours, theirs = one.get("properties", {}), other.get("properties", {})
+        shared = {name: _merged(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()}
+        both["properties"] = ours | theirs | shared
     if "required" in both:
         both["required"] = list(dict.fromkeys(one.get("required", []) + other.get("required", [])))
     return both
@@ -179,7 +222,7 @@ def _whole_numbers(value: Any) -> Any:
 
 def _decimals_as_numbers(value: Any, schema: Json) -> Any:
     """For conditions. A decimal is what a schema takes either as a number or as a string."""
-    options = schema.get("anyOf", [schema])
+    options = list(schemas.options_of(schema))
     if isinstance(value, str) and any(option.get("type") == "number" for option in options):
         with suppress(ValueError):
             if abs(number := float(value)) < 1e300:

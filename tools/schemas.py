@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,9 +17,12 @@ MAX_ARGUMENT_DEPTH = 20
 MAX_PROBLEMS = 10
 MAX_SCHEMA_PARTS = 5_000  # once references are inlined
 
-_ONE_SCHEMA = ("items", "additionalProperties", "not", "contains", "propertyNames")
+_ONE_SCHEMA = (
+    *("items", "additionalProperties", "not", "contains", "propertyNames"),
+    *("if", "then", "else"),
+)
 _LIST_OF_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
-_MAP_OF_SCHEMAS = ("properties", "patternProperties")
+_MAP_OF_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "dependencies")
 _NOISE = ("$schema", "$defs", "definitions", "title", "discriminator")
 
 
@@ -41,6 +45,9 @@ def inlined(schema: Json) -> Json:
                 return walk(beside, within)
             return walk(follow(schema, reference) | beside, (*within, reference))
         result = {key: value for key, value in node.items() if key not in _NOISE}
+        if isinstance(result.get("items"), list):  # a tuple, as drafts before 2020 wrote it
+            result["prefixItems"] = result.pop("items")
+            result["items"] = result.pop("additionalItems", {})
         for key, value in result.items():
             if key in _ONE_SCHEMA:
                 result[key] = walk(value, within)
@@ -55,6 +62,14 @@ def inlined(schema: Json) -> Json:
         return result
 
     return dict(walk(schema, ()))
+
+
+def options_of(node: Any) -> Iterator[Json]:
+    """The schema, and each of its alternatives at any depth."""
+    if isinstance(node, dict):
+        yield node
+        for option in node["anyOf"] if isinstance(node.get("anyOf"), list) else ():
+            yield from options_of(option)
 
 
 def without_null(field: Json) -> list[Json]:

@@ -14,6 +14,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from askfirst.storage.records import Json
+from askfirst.tools.schemas import options_of
 from askfirst.tools.tool import Tool
 
 MAX_DEPTH = 24  # of schemas within schemas; Gemini refuses more than 32
@@ -47,7 +48,7 @@ class Declaration:
         """It follows the schema, so the keys of a free-form object are left alone."""
         if not names or not schemas or not isinstance(value, dict | list):
             return value
-        options = [option for schema in schemas for option in _options(schema)]
+        options = [option for schema in schemas for option in options_of(schema)]
         if isinstance(value, list):
             return [
                 self._renamed(item, [_item(option, place) for option in options], names)
@@ -179,7 +180,7 @@ def _as_text(value: Any) -> str:
 def _properties(node: Json) -> Json:
     """With the names that are required but not described, which Gemini wants listed."""
     described, required = node.get("properties"), node.get("required")
-    properties = dict(described) if isinstance(described, dict) else {}
+    properties = {str(k): v for k, v in described.items()} if isinstance(described, dict) else {}
     if isinstance(required, list) and _is_list_of(required, str):
         properties |= {name: {} for name in required if name not in properties}
     return properties
@@ -189,20 +190,13 @@ def _listed(node: Json, key: str) -> list[Any]:
     return node[key] if isinstance(node.get(key), list) else []
 
 
-def _options(node: Any) -> Iterator[Json]:
-    if isinstance(node, dict):
-        yield node
-        for option in _listed(node, "anyOf"):
-            yield from _options(option)
-
-
 def _item(node: Json, place: int) -> Any:
     positions = _listed(node, "prefixItems")
     return positions[place] if place < len(positions) else node.get("items")
 
 
 def _property_names(node: Any) -> Iterator[str]:
-    for option in _options(node):
+    for option in options_of(node):
         properties = _properties(option)
         yield from properties
         others = (option.get("items"), option.get("additionalProperties"))

@@ -28,7 +28,6 @@ from askfirst.bot.models.protocol import (
 from askfirst.storage.records import Tokens
 from askfirst.tools.functions import OwnTool
 from askfirst.tools.tool import Kind, Tool
-from askfirst.tools.values import compact
 
 log = structlog.get_logger()
 
@@ -172,7 +171,7 @@ def _tools(request: Request) -> _Suspects[Tool]:
     def trial(tools: Sequence[Tool]) -> Request:
         return replace(_TRIAL, tools=tools, choice=choice)
 
-    tools = sorted(request.tools, key=lambda tool: len(compact(tool.schema)))
+    tools = sorted(request.tools, key=lambda tool: len(str(tool.schema)))
     keys = {tool: (tool.fingerprint, choice.mode) for tool in tools}
     return _Suspects(keys, trial, control=trial([_PLAIN_TOOL]))
 

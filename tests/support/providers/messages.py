@@ -53,7 +53,7 @@ class LocalAnthropic(StandIn):
         if self.is_newest and body.get("tool_choice", {}).get("type") in ("any", "tool"):
             raise Refusal('tool_choice: type "tool" and "any" are not supported for this model.')
         for place, tool in enumerate(body.get("tools", ())):
-            _check_schema(f"tools.{place}.custom.input_schema", tool["input_schema"])
+            check_schema(f"tools.{place}.custom.input_schema", tool["input_schema"])
         _check_files(body)
         if any(len(block["name"]) > 200 for block in _blocks(body, "tool_use")):
             raise Refusal("tool_use.name: String should have at most 200 characters")
@@ -152,7 +152,7 @@ class LocalAnthropic(StandIn):
         return f"{self.sign(body['model'], thought).hexdigest()}.{prefix.hexdigest()}"
 
 
-def _check_schema(path, schema):
+def check_schema(path, schema):
     if schema.get("type") != "object":
         raise Refusal(f"{path}.type: Input should be 'object'")
     if schema.keys() & {"oneOf", "allOf", "anyOf"}:

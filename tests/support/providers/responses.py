@@ -47,7 +47,7 @@ class LocalOpenAI(StandIn):
         if not self.can_reason and "reasoning.encrypted_content" in body.get("include", ()):
             raise Refusal("Encrypted content is not supported with this model.")
         for tool in body.get("tools", ()):
-            _check_schema(tool["name"], tool["parameters"])
+            check_schema(tool["name"], tool["parameters"])
         self._check_files(_parts(body))
         items = body["input"]
         for place, item in enumerate(items):
@@ -157,7 +157,7 @@ def _data(url):
     return base64.b64decode(url.partition(",")[2])
 
 
-def _check_schema(name, schema):
+def check_schema(name, schema):
     invalid = f"Invalid schema for function '{name}':"
     if schema.get("type") != "object" or schema.keys() & {"oneOf", "anyOf", "allOf", "enum", "not"}:
         raise Refusal(f"{invalid} schema must have type 'object', and no union at the top level.")
