@@ -76,6 +76,7 @@ class Bot:
             store,
             screen,
             lambda: (setups.current.habits.model.name, setups.current.config.settings.prices),
+            lambda: setups.current.habits.left_out,
         )
         staff, auditing = Staff(reports, identity), Auditing(store, reports, screen, api)
         running = Running(store, api, screen, scrub)

@@ -1,7 +1,7 @@
 """Answers about the bot itself, as plain values."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from askfirst.bot.approvals.people import Person
@@ -22,6 +22,7 @@ class Status:
     started_at: float
     tools: int
     down: Mapping[str, str]  # sources, and why
+    left_out: list[tuple[str, str, str]]  # a tool, the model that refuses it, and why
     switches: Switches
     pending: int
     unknown: int
@@ -54,12 +55,16 @@ class Listed:
 
 class Reports:
     def __init__(
-        self, store: Store, screen: Screen, model: Callable[[], tuple[str, Mapping[str, Price]]]
+        self,
+        store: Store,
+        screen: Screen,
+        model: Callable[[], tuple[str, Mapping[str, Price]]],
+        left_out: Callable[[], Sequence[tuple[str, Mapping[str, str]]]],
     ) -> None:
         """`model` gives the name of the one in use, and the prices of all."""
         self._store, self._read = store, store.read
         self._screen = screen
-        self._model = model
+        self._model, self._left_out = model, left_out
         self._started_at = store.read.now
 
     async def status(self) -> Status:
@@ -68,6 +73,12 @@ class Reports:
             self._started_at,
             len(self._screen.tools),
             dict(self._screen.tools.troubles),
+            [
+                (tool, model, self._screen.runner.scrub(why))
+                for model, tools in self._left_out()
+                for tool, why in tools.items()
+                if self._screen.tool(tool)
+            ],
             await self._store.switches(),
             await self._read.calls.count(CallState.PENDING),
             await self._read.calls.count(CallState.UNKNOWN),

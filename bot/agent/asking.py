@@ -1,6 +1,6 @@
 """One request to the model: the history, the tools, and how it may choose among them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from askfirst.bot.agent import history, prompt, toolbox
@@ -39,6 +39,7 @@ class Habits:
     max_history_tokens: int
     turns_per_minute: int
     max_tools: int
+    left_out: Sequence[tuple[str, Mapping[str, str]]]  # by model: the tools it refuses, and why
 
 
 class Asking:

@@ -68,6 +68,7 @@ async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
             max_history_tokens=limits.max_history_tokens,
             turns_per_minute=limits.turns_per_user_per_minute,
             max_tools=limits.max_tools_offered,
+            left_out=[(model.name, model.left_out) for model in models],
         )
 
 

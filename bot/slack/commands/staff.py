@@ -9,6 +9,7 @@ from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.records import Json
 
 PAGE = 40
+MAX_LEFT_OUT = 10
 
 
 class Staff:
@@ -50,6 +51,12 @@ class Staff:
         if not asked.may_audit:
             return [*sections(lines), context("Only admins and auditors see more.")]
         lines += [f"*Model* {escape(status.model)}", f"*Tools* {status.tools}"]
+        lines += [
+            f"⚠️ *{escape(model)} refuses* `{tool}`, so it is left out: {escape(shorten(why, 300))}"
+            for tool, model, why in status.left_out[:MAX_LEFT_OUT]
+        ]
+        if (more := len(status.left_out) - MAX_LEFT_OUT) > 0:
+            lines.append(f"Tools left out: {more} more, named in the bot's log")
         if switches.disabled:
             lines.append(f"*Disabled* {shorten(', '.join(sorted(switches.disabled)), 1_000)}")
         lines += [

@@ -9,6 +9,7 @@ from askfirst.bot.models.isolating import Isolating
 from askfirst.bot.models.protocol import Choice, Mode, ModelError, Request, Said, Trouble
 from providers.stand_in import Step
 from providers.tools import Echo, object_of
+from world import words
 
 TOOLS = [Echo(f"t{n}", object_of({"x" * (n + 1): {"type": "string"}})) for n in range(40)]
 STOCK = ("check_stock", {"sku": "KET-BLU"})
@@ -114,3 +115,44 @@ async def test_a_call_made_in_a_trial_never_runs(world, api):
     await world.rita.asks()
     assert not api.steps
     assert world.states == []
+
+
+async def test_the_other_tools_still_work_and_an_admin_sees_which_was_left_out(world, api):
+    await world.start(model=api.table, tools=[Echo("odd", object_of({}))])
+    api.refuses = refusing("odd")
+    assert world.answers(await world.rita.asks()) == ["Noted."]
+    api.refusals.clear()
+
+    mail = {"to": "ada@example.com", "subject": "Hi", "body": "Hello"}
+    api.steps.append(Step(calls=[("email_send", mail)]))
+    await world.rita.asks()
+    await world.admin.clicks(world.cards()[0], "Approve")
+    assert "Done" in words(world.cards()[0])
+
+    status = await world.admin.runs("status")
+    assert f"{api.model} refuses* `odd`" in status
+    assert "invalid argument" in status
+    assert "odd" not in await world.rita.runs("status")
+
+
+async def test_a_reload_tries_a_refused_tool_again(world, api):
+    await world.start(model=api.table)
+    api.refuses = refusing("check_stock")
+    await world.rita.asks()
+    api.refusals.clear()
+    api.refuses = refusing()
+    await world.admin.runs("reload")
+    await world.rita.asks()
+    assert "check_stock" in api.seen.tools
+    assert "refuses" not in await world.admin.runs("status")
+
+
+async def test_a_fallback_is_offered_a_tool_that_the_first_model_refuses(world, providers):
+    first, second = providers["gemini"], providers["openai"]
+    await world.start(model=f"{first.table}attempts = 1\n[model.fallback]\n{second.table}")
+    first.refuses = refusing("check_stock")
+    await world.rita.asks()
+    first.refusals.clear()
+    first.steps.append("down")
+    await world.rita.asks()
+    assert "check_stock" in second.seen.tools
