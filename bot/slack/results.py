@@ -85,7 +85,11 @@ def _short(labels: list[str]) -> list[str]:
 
 def _framed(call: Call, body: list[Json]) -> Message:
     output, title = _output(call), f"`{call.tool}` (#{call.id}) returned:"
-    cut = output["truncated"] if isinstance(output, dict) and _rows(output) else ""
+    notes = output if isinstance(output, dict) and _rows(output) else {}
+    cut = notes.get("truncated", "")
+    if page := notes.get("next_page"):
+        how = page.get("arguments") if isinstance(page, dict) else page
+        cut = f"{cut} There is a next page{f': {compact(how)}' if how else '.'}".strip()
     warning = [context(f"⚠️ {escape(shorten(str(cut), 500))}")] if cut else []
     return Message(title, [context(title), *body, *warning])
 
@@ -101,7 +105,8 @@ def _output(call: Call) -> Any:
 
 def _rows(output: Any) -> list[Json]:
     """The output's records, if it is nothing else but a note that there are more."""
-    is_cut = isinstance(output, dict) and output.keys() == {"truncated", "items"}
+    notes = output.keys() & {"truncated", "next_page"} if isinstance(output, dict) else None
+    is_cut = notes and output.keys() == {*notes, "items"}
     rows = output["items"] if is_cut else output
     return rows if isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else []
 

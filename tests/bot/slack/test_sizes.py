@@ -70,6 +70,19 @@ async def test_many_rows_come_as_one_file_by_direct_message(world, count):
     assert world.posted(GENERAL) == []
 
 
+async def test_one_page_of_rows_is_a_table_that_says_how_to_get_the_next(world):
+    @read_tool
+    def issues(page: int) -> dict:
+        """Return one page."""
+        return {"next_page": {"arguments": {"page": page + 1}}, "items": [{"title": "Leak"}]}
+
+    await world.start(tools=[issues])
+    await run(world.rita, "issues", page="1")
+    assert 'There is a next page: {"page":2}' in world.rita.whispers[-1]
+    assert "Leak" in world.rita.whispers[-1]
+    assert "items" not in world.rita.whispers[-1]
+
+
 async def test_a_source_that_stopped_early_says_so_beside_its_rows(world):
     @read_tool
     def query(count: int) -> dict:
