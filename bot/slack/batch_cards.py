@@ -21,27 +21,32 @@ def on_card(revision: Revision) -> list[Part]:
     ]
     counts = revision.arguments
     parts = [
-        *about(revision),
+        _columns(revision),
         Part(
             _some("changes", len(samples), counts.get("rows to apply")),
             [f for row in samples for f in row],
         ),
         Part(_cells_title(len(cells), preview.get("cells changed", 0)), cells),
         Part(_some("rejected rows", len(rejected), counts.get("rows rejected")), rejected),
-        left_out(revision),
+        _left_out(revision),
     ]
     return [*details.parts_of(counts, None), *(part for part in parts if part.fields)]
 
 
-def about(revision: Revision) -> list[Part]:
+def whole(revision: Revision, rows: Sequence[BatchRow]) -> list[Part]:
+    parts = [*details.parts_of(revision.arguments, None), _columns(revision), _left_out(revision)]
+    return [*(p for p in parts if p.fields), *(part for row in rows for part in in_view(row))]
+
+
+def _columns(revision: Revision) -> Part:
     """How the sheet was read. Cards of version 0.1.0 have none of this."""
     preview = revision.preview or {}
     warnings = [_line("⚠️ check", warning) for warning in preview.get("warnings", ())]
     columns = [_line(*pair) for pair in preview.get("columns", ())]
-    return [Part("The columns", [*columns, *warnings])]
+    return Part("The columns", [*columns, *warnings])
 
 
-def left_out(revision: Revision) -> Part:
+def _left_out(revision: Revision) -> Part:
     lines = (revision.preview or {}).get("left out", ())
     return Part("Left out", [_line(*line) for line in lines])
 

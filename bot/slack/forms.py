@@ -30,8 +30,7 @@ def request_parts(story: Story) -> list[details.Part]:
 
 
 def batch_parts(call: Call, rows: Sequence[BatchRow]) -> list[details.Part]:
-    counts = details.parts_of(call.revision.arguments, None)
-    return [*_news(call), *counts, *(part for row in rows for part in batch_cards.in_view(row))]
+    return [*_news(call), *batch_cards.whole(call.revision, rows)]
 
 
 def _news(call: Call) -> list[details.Part]:

@@ -1,5 +1,6 @@
 """What a workbook's number format makes of a value. Pure."""
 
+import operator
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
@@ -10,6 +11,15 @@ from askfirst.tools.sheets.grid import Cell, Formatted
 EXCEL_DIGITS = 15
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|general|E[-+]|.', re.I | re.S)
 _DIGITS = ("0", "#", "?")
+_CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?\d+(?:\.\d+)?)\]")
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "<>": operator.ne,
+}
 
 
 def shown_number(value: float, number_format: str) -> Cell:
@@ -18,18 +28,14 @@ def shown_number(value: float, number_format: str) -> Cell:
         value = int(value) if value.is_integer() and abs(value) < 10**EXCEL_DIGITS else value
     if number_format in ("General", "@", ""):
         return value
-    sections = _sections(number_format)
-    tokens = sections[0]
-    if len(sections) > (which := 1 if value < 0 else 2 if value == 0 else 0):
-        tokens = sections[which]
+    tokens = _section_for(value, number_format)
     exact = Decimal(str(value))
     places = [n for n, token in enumerate(tokens) if token in _DIGITS or token.lower() == "general"]
     if not places:
         if value == 0:  # often shown as a dash
             return value
         return Formatted(_literal(tokens), problem=f"is how its format shows the number {value}")
-    has_condition = re.search(r"\[[<>=]", number_format)
-    if has_condition or any(token.upper() in ("E+", "E-", "/") for token in tokens):
+    if any(token.upper() in ("E+", "E-", "/") for token in tokens):
         return value  # its digits are not rounded to a fixed place
     return _with_digits(exact, tokens, places[0], places[-1] + 1)
 
@@ -52,6 +58,18 @@ def shown_moment(value: date | time | timedelta, number_format: str) -> Cell:
         return day
     # As Excel shows 1-2 or MAR27 once it has taken them for dates.
     return Formatted(f"{value:%d-%b}" if "d" in codes else f"{value:%b-%y}", holds=day)
+
+
+def _section_for(value: float, number_format: str) -> tuple[str, ...]:
+    sections = _sections(number_format)
+    if _CONDITION.search(number_format):  # as in Excel's formats for ZIP codes and phone numbers
+        for tokens in sections:
+            found = _CONDITION.search("".join(tokens))
+            if not found or _COMPARISONS[found[1]](value, float(found[2])):
+                return tokens
+        return ("General",)
+    which = 1 if value < 0 else 2 if value == 0 else 0
+    return sections[which if which < len(sections) else 0]
 
 
 def _with_digits(exact: Decimal, tokens: tuple[str, ...], start: int, end: int) -> Formatted:

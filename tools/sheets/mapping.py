@@ -57,7 +57,7 @@ def read_rows(
         column.settle(mapped, sheet, percent)
     rows = [_row(number, row, mapped, fixed, sheet) for number, row in sheet.rows]
     has_currency = any(name in columns or name in fixed for name in _CURRENCY_NAMES)
-    warnings = [*_encoding_warning(sheet, rows), *_sum_warning(mapped, rows, fixed)]
+    warnings = [*_encoding_warning(sheet, mapped), *_sum_warning(mapped, rows, fixed)]
     if not has_currency:
         warnings += [warning for column in mapped if (warning := column.currency_warning)]
     return Reading(
@@ -166,6 +166,8 @@ def _row(number: int, row: list[Cell], mapped: Sequence[_Column], fixed: Json, s
     arguments, problems, written = dict(fixed), [], {}
     if len(row) > len(sheet.columns) and _may_be_cut(row, mapped, sheet):
         problems.append(_CUT)
+    if all(row[column.place] == "" for column in mapped):
+        problems.append(f"It has nothing under {' or '.join(c.heading for c in mapped)}.")
     given = fixed | {c.name: row[c.place] for c in mapped if row[c.place] != ""}
     named = next((str(given[name]) for name in _CURRENCY_NAMES if name in given), "")
     currency = currencies.code_of(named) or currencies.code_of(named.upper())
@@ -197,14 +199,14 @@ def _may_be_cut(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> boo
     return bool(row[last.place] == "" or re.match(r"\W*\d", following) or amount_of(following))
 
 
-def _encoding_warning(sheet: Sheet, rows: Sequence[Row]) -> list[str]:
-    if not sheet.grid.code_page:
-        return []
-    for row in rows:
-        for value in row.arguments.values():
-            if isinstance(value, str) and (odd := re.search(r".{0,20}[^\0-\x7f].{0,20}", value)):
+def _encoding_warning(sheet: Sheet, mapped: Sequence[_Column]) -> list[str]:
+    """Only for text: any other cell is rejected if it is garbled."""
+    texts = [column for column in mapped if column.type in (Type.TEXT, Type.CODE, Type.JSON)]
+    for number, row in sheet.rows if sheet.grid.code_page else ():
+        for column in texts:
+            if odd := re.search(r".{0,20}[^\0-\x7f].{0,20}", str(row[column.place])):
                 return [
-                    f"The file is not UTF-8, so its encoding is a guess. Row {row.number} has "
+                    f"The file is not UTF-8, so its encoding is a guess. Row {number} has "
                     f"{quoted(odd[0])}. If that is garbled, save it as CSV UTF-8."
                 ]
     return []

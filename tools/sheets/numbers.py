@@ -107,7 +107,9 @@ class NumberColumn:
         amounts = [amount for cell in cells if (amount := amount_of(cell))]
         self.unit = _unit_of(amounts, stated, described)
         usual = [a for a in amounts if not a.unit or currencies.agree(a.unit, self.unit)]
-        self._shown = {a.mark for a in usual if a.mark} or set(marks_nearby)
+        self._shown = {amount.mark for amount in usual if amount.mark}
+        if not self._shown and any(amount.is_ambiguous for amount in usual):
+            self._shown = set(marks_nearby)
         self._has_three_decimals = _has_three_decimals(usual)
         self._percent = percent
 
@@ -176,6 +178,8 @@ def _unit_of(amounts: Sequence[Amount], stated: str, described: str) -> str:
         return "%"
     if stated or not units:
         return stated
-    if described and not (is_usual and top == len(units)):
+    if is_usual and (not described or currencies.agree(ranked[0], described)):
+        return ranked[0]
+    if any(currencies.agree(unit, described) for unit in counts):
         return described
     return ranked[0] if is_usual else ""

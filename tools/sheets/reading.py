@@ -42,7 +42,7 @@ def from_csv(text: str, code_page: str = "") -> Grid:
         r'"?sep=([^"\n])"?[,;\t]*\n', text, re.I
     )  # a line that Excel obeys, and hides
     text = text[stated.end() :] if stated else text
-    delimiter = stated[1] if stated else _delimiter_of(text[:_SAMPLE_CHARS])
+    delimiter = stated[1] if stated else _delimiter_of(text.lstrip("\n")[:_SAMPLE_CHARS])
     if rows := list(filled_rows(_split(text, delimiter))):
         return Grid(rows, delimiter=delimiter, code_page=code_page)
     raise Unreadable("it is empty")

@@ -16,6 +16,8 @@ _WORD = (
 _ALONE = re.compile(rf"\W*(?:{_WORD})\W*(?:\(.*\)\W*)?", re.I)
 _AT_AN_END = re.compile(rf"^(?:{_WORD})(?:[\s:]|$)|\s(?:{_WORD}):?$", re.I)
 _MAX_LABEL = 80
+_LABEL_WITHIN = 3  # filled cells, from the left
+_SUM_WITHIN = 10_000  # rows. A longer table cannot be applied.
 
 
 def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> set[int]:
@@ -23,15 +25,15 @@ def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> set[int]
     totals = set(by_formula)
     since_last, overall = _Sums(), _Sums()
     last = max((number for number, row in rows if len(_filled(row)) > 1), default=0)
-    for number, row in rows:
-        filled = _filled(row)
+    for index, (number, row) in enumerate(rows):
+        filled = _filled(row)[:_LABEL_WITHIN]
         labels = [cell for cell in filled if isinstance(cell, str) and len(cell) <= _MAX_LABEL]
         named = [cell for cell in labels if _AT_AN_END.search(cell) or _ALONE.fullmatch(cell)]
         is_first = named[:1] == filled[:1]
         if (
             number in totals
-            or (is_first and (_ALONE.fullmatch(named[0]) or number >= last > 0))
-            or (named and (since_last.are_in(row) or overall.are_in(row)))
+            or (is_first and (_ALONE.fullmatch(named[0]) or (number >= last > 0 and index > 1)))
+            or (named and index < _SUM_WITHIN and (since_last.are_in(row) or overall.are_in(row)))
         ):
             totals.add(number)
             since_last = _Sums()

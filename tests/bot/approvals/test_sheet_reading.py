@@ -13,6 +13,17 @@ from sheets import saved, workbook
 from world import words
 
 PRICES = {"tool": "set_price", "columns": {"sku": "SKU", "price": "Price"}}
+REPRICE = """
+[sources.db]
+type = "sql"
+url = "sqlite:///shop.db"
+tables = ["products"]
+[sources.db.tools.reprice]
+kind = "write"
+description = "Set a price."
+sql = "UPDATE products SET cents = :cents WHERE sku = :sku"
+params = { cents = "integer", sku = "string" }
+"""
 
 
 async def sends(world, data, name="p.csv", **proposed):
@@ -68,6 +79,7 @@ async def test_the_card_view_and_the_file_say_what_was_left_out_and_how_cells_we
         assert shown in words(card)
     await world.admin.clicks(card, "View")
     assert "price, in the sheet: $1,200.50" in words(world.admin.form)
+    assert 'row 6: a total ("Total")' in words(world.admin.form)
     await world.admin.clicks(card, "Approve")
     assert [
         (r["sheet row"], r["row outcome"], r["price in the sheet"]) for r in last_file(world)
@@ -117,6 +129,25 @@ async def test_a_sensitive_cells_own_text_is_not_in_the_log(world):
     assert "Ada" in exported
     assert "7,777" not in exported
     assert '"7777' not in exported
+
+
+async def test_a_sql_write_has_its_conflicting_rows_found_by_its_preview(world):
+    await world.start()
+    await world.start(REPRICE)
+    text = "SKU,Price ¦ KET-BLU,10 ¦ KET-RED,5 ¦ KET-BLU,12"
+    card = await sends(world, text, tool="db_reprice", columns={"sku": "SKU", "cents": "Price"})
+    assert "rows rejected: 2" in words(card)
+
+
+async def test_forgetting_the_requester_erases_the_cells_text_and_what_was_left_out(world):
+    await world.start()
+    await world.admin.clicks(await sends(world, "Spring; ¦ SKU;Price ¦ KET-BLU;7,77"), "Deny")
+    await world.stop()
+    status, _ = await world.command("log", "forget", "URITA", "--yes")
+    assert status == 0
+    stored = str([world.rows(f"SELECT * FROM {table}") for table in ("revisions", "batch_rows")])
+    assert "7,77" not in stored
+    assert "Spring" not in stored
 
 
 def rejected(preview, *rows):

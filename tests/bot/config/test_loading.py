@@ -199,6 +199,11 @@ def test_a_file_in_a_windows_code_page_is_not_guessed_at(read):
         read(saved=lambda text: text.encode("cp1252"))
 
 
+def test_a_utf_16_file_that_is_cut_short_says_so(read):
+    with pytest.raises(SettingsError, match="is not UTF-16 text"):
+        read(saved=lambda text: text.encode("utf-16")[:-1])
+
+
 def test_a_tool_file_can_import_its_neighbours_and_postpone_its_annotations(read, tmp_path):
     (tmp_path / "neighbour_of_tools.py").write_text("from decimal import Decimal as Money")
     head = "from __future__ import annotations\nfrom neighbour_of_tools import Money\n"

@@ -131,6 +131,8 @@ def test_a_date_follows_the_order_of_the_other_date_column():
         (NUMBER, "price", ["$5.00", "Rp 15.000", "6 USD", "7"], [5, 6, 7], "price (in USD)"),
         (NUMBER, "price", ["5.00", "6.00", "Rp 15.000"], [5, 6], "price"),
         (DOLLARS, "price", ["5.00", "6.00", "$7.00"], [5, 6, 7], "price (in $)"),
+        (DOLLARS, "price", ["5 €", "6 €", "£7", "8"], [5, 6, 8], "price (in EUR)"),
+        (DOLLARS, "price", ["5 €", "6 €", "$7"], [7], "price (in $)"),
         (NUMBER, "price", ["5 USD", "6 CAD"], [], "price"),
         (NUMBER, "price", ["5 €", "EUR 6"], [5, 6], "price (in EUR)"),
         (NUMBER, "price EUR", ["$5", "$6", "7"], [7], "price EUR (in EUR)"),

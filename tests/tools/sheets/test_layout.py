@@ -70,6 +70,11 @@ def test_a_product_that_only_looks_like_a_total_or_a_comment_stays(sku):
     assert values(prices(f"sku,price ¦ A,5 ¦ {sku},5 ¦ B,6"))[3] == [sku, 5]
 
 
+def test_a_row_with_nothing_in_the_mapped_columns_is_rejected():
+    reading = prices("sku,price,note ¦ A,5, ¦ ,,see below")
+    assert values(reading)[3] == "It has nothing under sku or price."
+
+
 def test_a_last_row_that_is_the_sum_of_the_others_is_pointed_out():
     reading = prices("sku,price ¦ A,5 ¦ B,6 ¦ C,7 ¦ Everything,18")
     assert reading.warnings == ["Row 5 is the sum of the rows above it. Is it a total?"]
