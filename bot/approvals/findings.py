@@ -56,7 +56,7 @@ def remarks(policy: Policy, tools: Registry, roles: Mapping[str, Sequence[str]])
     for finding, names in (
         ("Reads open to everyone", free[Kind.READ]),
         ("Writes that anyone can run without approval", free[Kind.WRITE]),
-        ("Writes that a requester can approve alone", self_approved),
+        ("Writes that an approver can ask for and approve alone", self_approved),
         ("Tools whose rules leave gaps, in which calls are refused", gaps),
         ("Rules that never decide a call", [r for r in policy.rules if r not in deciding]),
         ("Empty roles, which grant nothing", [name for name, ids in roles.items() if not ids]),

@@ -101,7 +101,7 @@ async def test_doctor_lists_open_tools_self_approval_and_gaps(world):
     status, output = await world.command("doctor")
     assert status == 0
     assert "Reads open to everyone: search_products, check_stock" in output
-    assert "a requester can approve alone: set_price, refund_order," in output
+    assert "an approver can ask for and approve alone: set_price, refund_order," in output
     assert "gaps, in which calls are refused: refund_order." in output
 
 

@@ -151,3 +151,10 @@ sql = "DELETE FROM notes"
 async def test_doctor_warns_of_a_superuser(world, crm):
     world.configure(crm.settings())
     assert "is a superuser" in (await world.command("doctor"))[1]
+
+
+@pytest.mark.parametrize("crm", ["postgres"], indirect=True)
+async def test_doctor_warns_of_a_listed_table_that_was_not_granted(world, crm):
+    as_new_user(crm, "SELECT (id) ON customers")
+    world.configure(crm.settings(tables='["customers", "notes"]'))
+    assert "can read no column of notes" in (await world.command("doctor"))[1]

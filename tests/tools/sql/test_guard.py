@@ -141,6 +141,9 @@ def test_the_database_refuses_what_a_faulty_guard_would_pass(crm):
         "SELECT body FROM {0}notes UNION SELECT ssn FROM {0}customers",
         "WITH c AS (SELECT ssn AS x FROM {}customers) SELECT a.x FROM c a, c b",
         "WITH payroll AS (SELECT amount FROM {}salaries) SELECT * FROM payroll",
+        "SELECT amount FROM (SELECT 0 AS amount) x RIGHT JOIN {}salaries USING (amount)",
+        "SELECT ssn FROM (SELECT '' AS ssn) x RIGHT JOIN {}customers USING (ssn)",
+        "SELECT ssn FROM (SELECT '' AS ssn) x NATURAL RIGHT JOIN {}customers",
         "SELECT table_name FROM information_schema.tables",
     ]
     for sql in (read.format(schema) for read in reads for schema in ("", f"{home}.")):
@@ -191,3 +194,33 @@ async def test_the_operators_own_function_is_called_only_if_it_is_listed(crm):
         await crm.query_tool(tables=["notes"])("SELECT heads() AS n")
     ask = crm.query_tool(tables=["notes"], functions=["heads"])
     assert await ask("SELECT heads() AS n FROM notes") == [{"n": 1}]
+
+
+@pytest.mark.parametrize("crm", ["postgres", "mariadb"], indirect=True)
+async def test_a_built_in_functions_name_does_not_let_the_operators_own_be_called(crm):
+    crm.rows(
+        "CREATE FUNCTION total(n INTEGER) RETURNS TEXT RETURN (SELECT MAX(ssn) FROM customers)"
+    )
+    with pytest.raises(ToolError, match="a function total of its own"):
+        await crm.query_tool(tables=["notes"])("SELECT total(1)")
+
+
+async def test_a_with_of_a_lookalike_name_does_not_open_a_table(crm):
+    crm.rows("CREATE TABLE tokens (v VARCHAR(9))")
+    crm.rows("INSERT INTO tokens VALUES ('SSN-1')")
+    name = "to\N{KELVIN SIGN}ens"
+    sql = f"WITH {name} AS (SELECT 1) SELECT v FROM (SELECT '' v) x RIGHT JOIN tokens USING (v)"
+    with pytest.raises((InvalidArguments, ToolError)):
+        await crm.query_tool(tables=["notes"])(sql)
+
+
+@ONLY_POSTGRES
+@pytest.mark.parametrize("hidden", ["events.token", "events_all.token"])
+async def test_a_column_is_hidden_in_a_table_and_its_partitions_alike(crm, hidden):
+    crm.rows("""
+        CREATE TABLE events (id int, token text) PARTITION BY RANGE (id);
+        CREATE TABLE events_all PARTITION OF events DEFAULT;
+        INSERT INTO events VALUES (1, 'SSN-1')
+    """)
+    ask = crm.query_tool(tables=["events", "events_all"], hidden_columns=[hidden])
+    assert await ask("SELECT * FROM events UNION SELECT * FROM events_all") == [{"id": 1}]

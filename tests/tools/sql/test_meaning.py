@@ -1,23 +1,26 @@
 """A query means through the bot what it means to the database."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from askfirst.tools.sheets.reading import distinct
-from askfirst.tools.sources.sql.sessions import Database
+from askfirst.tools.sources.sql.decoding import read_mysql_values, read_postgres_values
 from askfirst.tools.tool import InvalidArguments, ToolError
 from askfirst.tools.values import to_json
 
 MOST_REFUSED = 0.02
+DECODING = {"postgres": read_postgres_values, "mariadb": read_mysql_values}
 
 
 def lines(name):
     return (Path(__file__).with_name("queries") / f"{name}.sql").read_text("utf-8").splitlines()
 
 
-def own_answer(session, sql):
-    cursor = session.run(sql)
+def own_answer(connection, sql):
+    cursor = connection.cursor()
+    cursor.execute(sql)
     names = distinct([column[0] for column in cursor.description])
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
@@ -47,8 +50,10 @@ async def test_analysts_queries_give_the_databases_own_answers(empty, hidden):
 
     for table, column in (name.split(".") for name in hidden):  # hidden is as good as absent
         empty.rows(f"ALTER TABLE {table} DROP COLUMN {column}")
-    with Database(empty.url, 30).transaction() as session:
-        expected = {sql: own_answer(session, sql) for sql in queries}
+    with closing(empty.connect()) as connection:
+        if empty.kind in DECODING:
+            DECODING[empty.kind](connection)
+        expected = {sql: own_answer(connection, sql) for sql in queries}
     for sql, answer in answers.items():
         assert compared(answer) == compared(expected[sql]), sql
     assert len(refused) <= len(queries) * MOST_REFUSED, refused

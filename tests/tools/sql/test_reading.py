@@ -82,6 +82,8 @@ FORBIDDEN = [
     "SELECT LPAD('x', 900000000, 'x')",
     "SELECT " + "(" * 3000 + "1" + ")" * 3000,
 ]
+RENAMED = "WITH t(a, b, c, d, e, f, g, h) AS (SELECT * FROM customers) SELECT * FROM t"
+UNITED = "SELECT 0, 'a', 'b', 0, NULL, 'c', 0, 'd' UNION SELECT * FROM customers"
 
 
 async def ask(world, sql):
@@ -186,6 +188,8 @@ async def test_mistakes_are_found_at_start_and_named(world, crm):
         crm.settings(tool("DELETE FROM notes WHERE id = :id")): ":id, which is not under",
         crm.settings(tool("DELETE FROM notes", more='params.id = "integer"')): "does not use",
         crm.settings(tool("DELETE FROM notes", "read")): "must be a SELECT",
+        crm.settings(tool(RENAMED, "read")): "hidden columns under other names",
+        crm.settings(tool(UNITED, "read")): "hidden columns under other names",
         crm.settings(tool("DROP TABLE notes")): "one INSERT, UPDATE or DELETE",
         crm.settings(tool("DELETE FROM notes; DELETE FROM notes")): "exactly one statement",
         crm.settings(tool("DELETE FROM notes", more="undo = true")): "`undo` needs an UPDATE",

@@ -14,6 +14,14 @@ from sqlalchemy.dialects import mysql
 from askfirst.tools.registry import suggestion
 from askfirst.tools.tool import DefinitionError
 
+_RELATIVES = """
+WITH RECURSIVE own(id) AS (SELECT format('%%I.%%I', %s::text, %s::text)::regclass::oid),
+    up(id) AS (TABLE own UNION SELECT inhparent FROM pg_inherits JOIN up ON id = inhrelid),
+    down(id) AS (TABLE own UNION SELECT inhrelid FROM pg_inherits JOIN down ON id = inhparent)
+SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+WHERE c.oid IN (TABLE up UNION TABLE down)
+"""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -124,6 +132,7 @@ class Catalog:
     def _reflected(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
         """A table's columns, and its primary key."""
         barred = self._barred(schema, table)
+        family = [(schema, table), *self._relatives(schema, table)]
         with warnings.catch_warnings(action="ignore"):  # about types that SQLAlchemy does not know
             targets = {
                 column: f"→ {key['referred_table']}.{target}"
@@ -139,7 +148,8 @@ class Catalog:
                     self._declared(column["type"]),
                     column.get("comment") or "",
                     targets.get(column["name"], ""),
-                    self._is_hidden(schema, table, column["name"]) or column["name"] in barred,
+                    any([self._is_hidden(*member, column["name"]) for member in family])  # noqa: C419
+                    or column["name"] in barred,
                 )
                 for column in self._inspector.get_columns(table, schema)
             ]
@@ -197,6 +207,12 @@ class Catalog:
             "'SELECT')"
         )
         return set(self._run(query, (schema or self.default_schema, table)).scalars())
+
+    def _relatives(self, schema: str | None, table: str) -> list[tuple[str, str]]:
+        """A partition holds its parent's rows, so a column hidden in one is hidden in the other."""
+        if self._dialect.name != "postgresql":
+            return []
+        return list(self._run(_RELATIVES, (schema or self.default_schema, table)))
 
     def _action(self, name: str, key: Any, event: str) -> str:
         if self._dialect.name != "sqlite":

@@ -14,7 +14,7 @@ from askfirst.tools.sources.sql.parsing import quoted
 from askfirst.tools.sources.sql.plans import WHOLE_ROW, Reads, Relation, reads_of
 from askfirst.tools.sources.sql.sessions import Session
 from askfirst.tools.sources.sql.syntax import calls, with_names
-from askfirst.tools.sources.sql.tokens import with_neighbours
+from askfirst.tools.sources.sql.tokens import ascii_lower, with_neighbours
 from askfirst.tools.tool import ToolError
 
 _UNLISTED = "This query reads a table or a column that is not listed."
@@ -28,6 +28,12 @@ def confine(session: Session, guard: Guard, query: CheckedQuery) -> None:
 def _refuse_function(name: str) -> ToolError:
     return ToolError(
         f"The function {name} is not allowed here. If that is an alias, choose another."
+    )
+
+
+def _refuse_namesake(name: str) -> ToolError:
+    return ToolError(
+        f"This database has a function {name} of its own, which is not listed under `functions`."
     )
 
 
@@ -50,7 +56,7 @@ def _confine_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None
     # SQLite names a WITH where it would name a view, so one could borrow the view's reads.
     for name in defined & {within for *_, within in permitted}:
         raise ToolError(f"A view uses the name {name}. Give your WITH another.")
-    open_tables = {table.name.lower() for table in query.tables if not table.hidden}
+    open_tables = {ascii_lower(table.name) for table in query.tables if not table.hidden}
     open_tables |= set(_SQLITE_TABLE_FUNCTIONS)
     countable = {name for _, table, _, within in permitted for name in (table, within)} | defined
     for action, table_name, column, _ in _accesses(session, query.sql) - permitted:
@@ -67,13 +73,33 @@ def _confine_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None
                 raise ToolError(_UNLISTED)
         elif action not in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE):
             raise ToolError("Only SELECT is allowed.")
+    if {"using", "natural"} & {token.word for token in query.tokens}:
+        _check_joins_by_name(session, guard, query)
+
+
+def _check_joins_by_name(session: Session, guard: Guard, query: CheckedQuery) -> None:
+    """The authoriser is not told of the columns that USING or NATURAL joins on."""
+    selects = (f"SELECT * FROM {guard.readable(table)}" for table in query.tables)
+    if _opened(session, query.sql).difference(*(_opened(session, sql) for sql in selects)):
+        raise ToolError(_UNLISTED)
+    names = {token.name or ascii_lower(token.text.strip("'")) for token in query.tokens}
+    for name in (n for table in query.tables for n in table.hidden if ascii_lower(n) in names):
+        raise ToolError(f"This query names {name}, so it must join with ON.")
+
+
+def _opened(session: Session, sql: str) -> set[str]:
+    """The tables that the compiled statement opens, itself or through an index."""
+    owners = dict(session.run("SELECT rootpage, tbl_name FROM sqlite_master"))
+    steps = session.run(f"EXPLAIN {sql}")
+    pages = (page for _, opcode, _, page, *_ in steps if opcode in ("OpenRead", "ReopenIdx"))
+    return {owners.get(page, "sqlite_master") for page in pages}
 
 
 def _accesses(session: Session, sql: str) -> set[_Access]:
     accesses: set[_Access] = set()
 
     def record(action: int, table: str | None, column: str | None, _: Any, within: Any) -> int:
-        names = [(name or "").lower() for name in (table, column, within)]
+        names = [ascii_lower(name or "") for name in (table, column, within)]
         accesses.add((action, names[0], names[1], names[2]))
         return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_PRAGMA else sqlite3.SQLITE_OK
 
@@ -90,7 +116,8 @@ def _accesses(session: Session, sql: str) -> set[_Access]:
 _POSTGRES_FUNCTIONS = """
 SELECT proname, pronamespace = 'pg_catalog'::regnamespace, provolatile = 'i',
     pronargs > 0 AND pronargs - pronargdefaults < 2,
-    proretset AND provolatile <> 'v' AND lanname = 'sql'
+    proretset AND provolatile <> 'v' AND lanname = 'sql',
+    pg_proc.oid IN (SELECT objid FROM pg_catalog.pg_depend WHERE deptype = 'e')
 FROM pg_catalog.pg_proc JOIN pg_catalog.pg_language l ON l.oid = prolang
 WHERE proname = ANY(%s::name[]) AND pg_catalog.pg_function_is_visible(pg_proc.oid)
 """
@@ -105,9 +132,13 @@ def _confine_postgres(session: Session, guard: Guard, query: CheckedQuery) -> No
     dotted = {t.name for before, t, _ in with_neighbours(query.tokens) if before.text == "."}
     found = session.run(_POSTGRES_FUNCTIONS, [sorted(called | dotted - visible - names)])
     has_inlined = False
-    for name, is_built_in, is_immutable, takes_one, is_inlined in found.fetchall():
-        if name.lower() in guard.functions:
+    for name, is_built_in, is_immutable, takes_one, is_inlined, is_extension in found.fetchall():
+        if name.lower() in guard.listed_functions:
             has_inlined |= is_inlined and not is_built_in and name in called
+        elif name.lower() in guard.functions:
+            may_read = not (is_built_in or is_immutable or is_extension)
+            if may_read and (name in called or takes_one):
+                raise _refuse_namesake(name)
         elif name not in called:
             if takes_one and not (is_built_in and is_immutable):
                 raise _refuse_function(name)
@@ -186,7 +217,10 @@ def _confine_mysql(session: Session, guard: Guard, query: CheckedQuery) -> None:
         "WHERE routine_schema = %s AND routine_type = 'FUNCTION'",
         [guard.home],
     )
-    if guard.home and {name for (name,) in stored} & calls(query.tokens) & guard.functions:
+    called = {name for (name,) in stored} & calls(query.tokens)
+    for name in called - guard.listed_functions:
+        raise _refuse_namesake(name)
+    if guard.home and called:
         session.run(f"USE {quoted(guard.home, 'mysql')}")  # or the function would not be found
 
 

@@ -32,13 +32,22 @@ _TLS_OPTIONS = {
 _SQLALCHEMY_OPTIONS = ("ssl_capath", "ssl_cipher", "ssl_check_hostname")
 
 
+class _SqliteConnection(sqlite3.Connection):
+    def create_function(self, name: str, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
+        """SQLAlchemy would replace floor with one that gives integers, and fails on NULL."""
+        if name != "floor":
+            super().create_function(name, *arguments, **options)
+
+
 def sqlite_engine(path: Path, seconds: float) -> sqlalchemy.Engine:
     if not path.is_file():
         raise DefinitionError(f"There is no file {path}. A path is relative to the settings.")
 
     def connect() -> sqlite3.Connection:
         uri = f"{path.as_uri()}?mode=rw"
-        return sqlite3.connect(uri, uri=True, timeout=seconds, isolation_level=None)
+        return sqlite3.connect(
+            uri, uri=True, timeout=seconds, isolation_level=None, factory=_SqliteConnection
+        )
 
     return sqlalchemy.create_engine("sqlite://", creator=connect, poolclass=NullPool)
 

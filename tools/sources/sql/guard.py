@@ -39,7 +39,8 @@ class Guard:
         self.dialect = dialect
         self.home = home  # the default schema
         self.tables = tables
-        self.functions = HARMLESS | {name.lower() for name in functions}
+        self.listed_functions = {name.lower() for name in functions}
+        self.functions = HARMLESS | self.listed_functions
 
     def __call__(self, sql: str) -> CheckedQuery:
         """Raises ValueError, with words that let the model correct the query."""
@@ -98,6 +99,8 @@ class Guard:
                 columns = (f"{label.text}.{quoted(name, self.dialect)}" for name in table.visible)
                 listed = ", ".join(columns)
                 yield from (Edit(start, end, listed) for start, end in stars)
+        if text != self.full_name(table) and any(map(node.args.get, ("only", "sample", "hints"))):
+            raise ValueError(f"Read {table.name} without ONLY, TABLESAMPLE or an index hint")
         own_name = label.name if self.dialect == "postgres" else node.name
         if not alias and (text != self.full_name(table) or own_name != table.name):
             text += f" AS {name.text}"

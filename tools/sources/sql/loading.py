@@ -67,9 +67,13 @@ def warnings_of(source: SqlSource) -> list[str]:
         with database.engine.connect() as connection:
             catalog = Catalog(connection, source.hidden_columns)
             tables = _listed(source, catalog)
+            unreadable = [table for table in tables if not table.visible]
             tables += [table for tree in trees for _, table in _tables_in(tree, catalog)]
         with database.transaction() as session:
-            return excess_privileges(session, catalog.default_schema, tables, columns)
+            return [
+                *(f"The database user can read no column of {t.title}." for t in unreadable),
+                *excess_privileges(session, catalog.default_schema, tables, columns),
+            ]
     except (sqlalchemy.exc.DBAPIError, ToolError) as error:
         return [f"Cannot tell what the database user can read: {cause(error)}."]
 
@@ -93,6 +97,11 @@ def _read(tool: NamedRead, catalog: Catalog) -> Tool:
     for node, table in _tables_in(tree, catalog):
         own = set(table.hidden)
         hidden |= own
+        if own and _star_is_renamed(node):
+            raise DefinitionError(
+                f"A * of {table.title} would bring hidden columns under other names. "
+                "Name those you need."
+            )
         for column in tree.find_all(exp.Column) if own else ():
             is_row = not column.table and column.name == node.alias_or_name not in table.visible
             is_star = column.is_star and column.table == node.alias_or_name
@@ -104,6 +113,24 @@ def _read(tool: NamedRead, catalog: Catalog) -> Tool:
     asked = {column.alias_or_name.lower() for column in tree.selects}
     tool.left_out = {name for name in hidden if name.lower() not in asked}
     return tool
+
+
+def _star_is_renamed(table: exp.Table) -> bool:
+    """By a list of column names, or by the first SELECT of a UNION."""
+    if table.alias_column_names:
+        return True
+    inner: Any = table.parent_select
+    if inner is None or not inner.is_star:
+        return False
+    while (outer := inner.parent) is not None and not isinstance(outer, exp.Exists):
+        if isinstance(outer, exp.CTE | exp.Subquery) and outer.alias_column_names:
+            return True
+        if isinstance(outer, exp.SetOperation) and inner is outer.expression:
+            first = outer.this.find(exp.Table)
+            if not (outer.this.is_star and first and first.name == table.name):
+                return True
+        inner = outer
+    return False
 
 
 def _write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
@@ -156,4 +183,6 @@ def _try(tool: StatementTool, sql: str) -> None:
     except ToolError as error:
         hint = " For a list, write IN (:name)." * ("ANY" in str(error))
         hint += " Say which, as in CAST(:name AS text)." * ("determine data type" in str(error))
+        if "denied" in str(error) and tool.statement.tree.is_star:
+            hint += " A * needs a grant of every column, so name those you need."
         raise DefinitionError(f"{error}{hint}") from None

@@ -28,7 +28,8 @@ class ParsedQuery:
         self._dialect = dialect
         self._index_at = {token.start: index for index, token in enumerate(self.tokens)}
         self._tree = parse(edited(sql, self._simplified()), dialect)
-        if not isinstance(self._tree, exp.Query) or self._tree.find(exp.DML, exp.DDL, exp.Command):
+        is_query = isinstance(self._tree, exp.Query | exp.Values)
+        if not is_query or self._tree.find(exp.DML, exp.DDL, exp.Command):
             raise ValueError(ONLY_SELECT)
 
     def token_of(self, identifier: Any) -> Token:

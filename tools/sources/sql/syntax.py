@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from askfirst.tools.sources.sql.builtins import KEYWORDS_WITH_BRACKETS
-from askfirst.tools.sources.sql.tokens import Token, TokenKind, with_neighbours
+from askfirst.tools.sources.sql.tokens import Token, TokenKind, ascii_lower, with_neighbours
 
 MAX_PADDING = 1_000
 ONLY_SELECT = "Only SELECT is allowed. This tool cannot change anything"
@@ -45,7 +45,7 @@ def check_tokens(tokens: Sequence[Token], dialect: str, functions: Collection[st
             raise ValueError("After IN, write a list or a SELECT in brackets")
         if not token.name or after.text != "(":
             continue
-        if before.text == ".":
+        if before.text == "." and (dialect, tokens[index - 2].word) != ("postgres", "pg_catalog"):
             raise ValueError("Qualified functions are not allowed")
         is_known = token.name.lower() in functions or token.word in KEYWORDS_WITH_BRACKETS
         if not is_known and not _is_alias(tokens, index, dialect):
@@ -62,7 +62,7 @@ def calls(tokens: Sequence[Token]) -> set[str]:
 def with_names(tokens: Sequence[Token]) -> set[str]:
     """Every name that a WITH may define. SQLite takes a string as a name, too."""
     return {
-        token.name or token.text[1:-1].replace("''", "'").lower()
+        token.name or ascii_lower(token.text[1:-1].replace("''", "'"))
         for index, token in enumerate(tokens)
         if (token.name or token.kind is TokenKind.STRING) and _starts_with_query(tokens, index)
     }
@@ -72,6 +72,9 @@ def _is_alias(tokens: Sequence[Token], index: int, dialect: str) -> bool:
     """Whether `name(` stands where only an alias and its list of columns can."""
     before = tokens[index - 1]
     if _starts_with_query(tokens, index) or before.word == "as":
+        return True
+    is_table = before.word not in KEYWORDS_WITH_BRACKETS and before.name
+    if dialect == "postgres" and is_table and tokens[index - 2].word in ("from", "join"):
         return True
     # After a bracket it can also be a call, as in DISTINCT ON (a) f(b). PostgreSQL is asked about
     # every such name, and MySQL has no bracket that an expression can follow.

@@ -60,10 +60,12 @@ _SINGLE_ESCAPED, _DOUBLE_ESCAPED = (rf"{q}(?:[^{q}\\]|\\.|{q}{q})*+{q}" for q in
 _PUNCTUATION = r"[(),;]|\.(?![0-9])"
 
 
-def _lexer(*, comment: str, string: str, quoted: str, symbol: str) -> re.Pattern[str]:
+def _lexer(
+    *, comment: str, string: str, quoted: str, symbol: str, word: str = _WORD
+) -> re.Pattern[str]:
     return re.compile(
         rf"[ \t\r\n\f]+|(?P<comment>{comment})|(?P<string>{string})|(?P<quoted>{quoted})"
-        rf"|(?P<number>{_NUMBER})|(?P<word>{_WORD})|(?P<symbol>{_PUNCTUATION}|{symbol})",
+        rf"|(?P<number>{_NUMBER})|(?P<word>{word})|(?P<symbol>{_PUNCTUATION}|{symbol})",
         re.S,
     )
 
@@ -80,6 +82,7 @@ _LEXERS = {
         comment=r"(?:#|--(?![^\x00-\x20]))[^\n]*|/\*(?!M?!).*?\*/",  # /*! … */ would run
         string=f"{_SINGLE_ESCAPED}|{_DOUBLE_ESCAPED}",
         quoted=_BACKTICK,
+        word=rf"(?:(?!0[xXbB])[0-9]++(?![eE]))?{_WORD}",  # such as 30d_total
         symbol=r"(?!/\*)[-+*/<>=~!%^&|]",
     ),
     "sqlite": _lexer(
@@ -123,16 +126,21 @@ def edited(sql: str, edits: Iterable[Edit]) -> str:
     return "".join([*parts, sql[position:]])
 
 
+def ascii_lower(name: str) -> str:
+    """SQLite and PostgreSQL fold only A to Z. Python would also make the Kelvin sign a k."""
+    return name.translate(_ASCII_LOWER)
+
+
 def _name(kind: TokenKind, text: str, dialect: str) -> str:
     if kind is TokenKind.QUOTED:
         name = text[1:-1].replace(text[-1] * 2, text[-1])
     elif kind is TokenKind.WORD:
-        name = text.translate(_ASCII_LOWER)
+        name = ascii_lower(text)
     else:
         return ""
     if dialect == "postgres":
         return name.encode()[:_POSTGRES_NAME_BYTES].decode(errors="ignore")
-    return name.lower()
+    return ascii_lower(name) if dialect == "sqlite" else name.lower()
 
 
 def _is_doubtful(before: Token, token: Token, dialect: str) -> bool:

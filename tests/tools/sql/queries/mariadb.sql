@@ -43,3 +43,4 @@ SELECT title FROM products WHERE price > ANY (SELECT total FROM orders) ORDER BY
 (SELECT name FROM customers ORDER BY id LIMIT 1) UNION ALL (SELECT name FROM staff ORDER BY id LIMIT 1)
 WITH customers AS (SELECT * FROM customers WHERE active) SELECT name FROM customers ORDER BY id
 SELECT MD5(name), SHA2(name, 256), HEX(name), SOUNDEX(name), INET_NTOA(id) FROM staff ORDER BY id
+SELECT COUNT(*) 30d_orders FROM orders

@@ -94,3 +94,5 @@ SELECT id, count(*) OVER (ORDER BY placed_at RANGE BETWEEN INTERVAL '30 days' PR
 SELECT id, sum(total) FILTER (WHERE status = 'shipped') OVER (ORDER BY id GROUPS 1 PRECEDING EXCLUDE CURRENT ROW) FROM orders ORDER BY id
 SELECT '10.1.2.3'::inet << '10.0.0.0/8', host('10.1.2.3'::inet), B'101', '00000000-0000-0000-0000-000000000000'::uuid
 SELECT id FROM customers WHERE email ISNULL OR email NOTNULL ORDER BY id
+SELECT pg_catalog.count(*) FROM orders
+SELECT a, b FROM staff s(a, b) ORDER BY a

@@ -33,3 +33,5 @@ SELECT c.id, s.id FROM customers c FULL JOIN staff s ON s.id = c.id + 1 ORDER BY
 SELECT price * stock AS worth FROM products WHERE worth > 100 ORDER BY worth
 SELECT column1, column2 FROM (VALUES (1, 'a'), (2, 'b'))
 SELECT 'back\slash', 0x10, 5 / 0, '3' + 4, 1 = '1'
+SELECT floor(avg(price)) / 2, floor(NULL) FROM products
+VALUES (1, 'a'), (2, 'b')
