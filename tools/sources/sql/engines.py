@@ -33,7 +33,7 @@ _SQLALCHEMY_OPTIONS = ("ssl_capath", "ssl_cipher", "ssl_check_hostname")
 
 
 class _SqliteConnection(sqlite3.Connection):
-    def create_function(self, name: str, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
+    def create_function(self, name: str, *arguments: Any, **options: Any) -> None:
         """SQLAlchemy would replace floor with one that gives integers, and fails on NULL."""
         if name != "floor":
             super().create_function(name, *arguments, **options)
