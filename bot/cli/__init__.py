@@ -61,11 +61,22 @@ def init(
 
 
 @app.command()
-def doctor(context: typer.Context, config: ConfigOption = None) -> None:
+def doctor(
+    context: typer.Context,
+    live: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CHANNEL",
+            help="Also post samples there and delete them, and have the model make a tool call. "
+            "No tool is run. Give a name (without #, or in quotes), an id or a link.",
+        ),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
     """Check the settings, Slack, the model, the database and every source."""
     from askfirst.bot.cli.doctor import examine
 
-    perform(examine(settings_path(context, config)))
+    perform(examine(settings_path(context, config), live))
 
 
 @app.command()

@@ -9,13 +9,11 @@ from pathlib import Path
 from askfirst.bot.approvals import findings
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
 from askfirst.bot.approvals.policy import Policy
-from askfirst.bot.config.assembly import open_model
+from askfirst.bot.cli import doctor_model
+from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
 from askfirst.bot.config.loading import Config, load
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
-from askfirst.bot.models.protocol import Choice, Mode, ModelError, Request, Said, Trouble
-from askfirst.bot.models.retrying import Retrying
-from askfirst.bot.models.settings import Endpoint
 from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
@@ -26,16 +24,9 @@ from askfirst.storage import opening
 from askfirst.storage.sql import StorageError
 from askfirst.tools.registry import Registry
 from askfirst.tools.sources.supply import supplied
-from askfirst.tools.tool import DefinitionError, Tool
+from askfirst.tools.tool import DefinitionError
 
-MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_offered`
 _FAILURES = (SettingsError, StorageError, ConnectionProblem, DefinitionError, Unreachable)
-_MODEL_FIXES = {
-    Trouble.MISCONFIGURED: "Check {key}, and `name` under [{table}].",
-    Trouble.UNAVAILABLE: "Check the network, and `base_url` under [{table}]. Or try again soon.",
-    Trouble.OUT_OF_QUOTA: "Raise the key's quota, or wait until it resets.",
-    Trouble.REJECTED: "A tool's schema may be more than the model takes. Try without each source.",
-}
 
 
 class Chart:
@@ -60,32 +51,39 @@ class Chart:
             self.say("FAIL", subject, str(problem))
 
 
-async def examine(path: Path) -> bool:
+async def examine(path: Path, live: str | None = None) -> bool:
+    """With `live`, samples are posted in that channel and removed, and the model makes a call."""
     chart = Chart()
+    check_model = doctor_model.check_briefly if live is None else doctor_model.check_fully
     with chart.checking("Settings"):
         config = load(path)
         config.export_variables()
         chart.scrub = config.scrub
         logs.configure(chart.scrub, logging.CRITICAL)
         chart.passed("Settings", str(path))
-        tools = await _sources(chart, config)
+        tools, has_all_tools = await _sources(chart, config)
         with chart.checking("Database"):
             database = config.settings.database
             chart.passed(
                 "Database", f"{opening.name_of(database)} ({await opening.check(database)})"
             )
-        with chart.checking("Slack"):
-            await _slack(chart, config)
+        try:
+            with chart.checking("Slack"):
+                await _slack(chart, config, live)
+        except Interrupted:
+            print("\nStopped before the end.")
+            return False
         for endpoint in config.settings.model.endpoints:
             with chart.checking("Model"):
-                await _model(chart, config, endpoint, list(tools or ())[:MAX_DECLARED])
-        if tools:
+                await check_model(config, endpoint, tools, chart.say)
+        if tools and has_all_tools:
             _rules(chart, config, tools)
     print(f"\n{chart.failures} to fix." if chart.failures else "\nReady for `askfirst run`.")
     return not chart.failures
 
 
-async def _sources(chart: Chart, config: Config) -> Registry | None:
+async def _sources(chart: Chart, config: Config) -> tuple[Registry, bool]:
+    """The tools, and whether every source gave its own."""
     async with supplied(config.settings.sources, chart.scrub) as (tools, faults):
         problems = tools.troubles | config.source_problems(faults)
     for name, source in config.settings.sources.items():
@@ -101,13 +99,13 @@ async def _sources(chart: Chart, config: Config) -> Registry | None:
             for warning in await source.warnings():
                 chart.say("warn", f"Source {name}", warning)
     if problems:
-        return None
+        return tools, False
     for problem in config.tool_problems(tools):
         chart.say("FAIL", "Tools", problem)
-    return tools
+    return tools, True
 
 
-async def _slack(chart: Chart, config: Config) -> None:
+async def _slack(chart: Chart, config: Config, live: str | None) -> None:
     secrets = config.environment.slack(config.settings)
     async with open_api(config.settings.slack.api_url, secrets.bot_token) as api:
         with chart.checking("Slack app token"):
@@ -138,6 +136,8 @@ async def _slack(chart: Chart, config: Config) -> None:
             fix = "Check the id, and type /invite @askfirst there."
             words = "the bot is in it" if is_member else f"the bot cannot post there. {fix}"
             chart.say("ok" if is_member else "FAIL", f"Channel {channel}", words)
+        if live is not None:
+            await check_slack(api, identity, config.settings, live, chart.say)
 
 
 async def _people(chart: Chart, config: Config, api: Api, identity: Identity) -> None:
@@ -161,20 +161,6 @@ async def _people(chart: Chart, config: Config, api: Api, identity: Identity) ->
                 )
     if chart.failures == before:
         chart.passed("People", "every user and group in the settings is in the workspace")
-
-
-async def _model(chart: Chart, config: Config, endpoint: Endpoint, tools: list[Tool]) -> None:
-    request = Request("Answer in one word.", [Said("Say ok.")], tools, Choice(Mode.NONE))
-    try:
-        async with open_model(config, endpoint) as model:
-            await Retrying(model, attempts=1, timeout=endpoint.timeout).reply(request)
-    except ModelError as error:
-        fix = _MODEL_FIXES.get(error.trouble, "Try again, or try another model.").format(
-            key="`api_key`" if endpoint.api_key else endpoint.key_variable,
-            table="model" if endpoint is config.settings.model else "model.fallback",
-        )
-        raise SettingsError(f"{endpoint.name}: {str(error).rstrip('.')}. {fix}") from None
-    chart.passed("Model", f"{endpoint.name} answers, and takes {len(tools)} tools")
 
 
 def _rules(chart: Chart, config: Config, tools: Registry) -> None:

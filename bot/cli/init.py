@@ -35,7 +35,9 @@ async def write_starter(path: Path, admin: str | None, url: str | None, *, agent
         f"Create the Slack app, and install it:\n\n{creation_link(request_url, agent=agent)}\n",
         f"Put its bot token, {secret} and a Gemini key in {path.with_name('.env')}.",
         *([] if admin else [f"Put your Slack member id under `admins` in {path}."]),
-        f"Run `askfirst doctor{option}`, then `askfirst run{option}`.",
+        f"Run `askfirst doctor{option}`.",
+        f"Invite the bot to a channel, and run `askfirst doctor --live CHANNEL{option}`.",
+        f"Run `askfirst run{option}`.",
         *(
             [f"Proxy {request_url} to port 3000, and verify it under Event Subscriptions."]
             * bool(url)

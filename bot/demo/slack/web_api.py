@@ -52,6 +52,7 @@ class WebApi:
             "files.delete": ("files:write", self._delete_file),
             "files.getUploadURLExternal": ("files:write", self._upload_slot),
             "usergroups.users.list": ("usergroups:read", self._group),
+            "users.conversations": ("channels:read", self._own_channels),
             "users.info": ("users:read", self._user),
             "views.open": (None, self._open_view),
             "views.publish": (None, self._publish_view),
@@ -150,7 +151,21 @@ class WebApi:
         channel = self._channel(arguments)
         private = channel.members is not None and not channel.is_direct
         flags = {"is_im": channel.is_direct, "is_private": private, "is_member": channel.has_bot}
+        flags["is_archived"] = channel.is_archived
         return {"channel": {"id": channel.id, "name": channel.name} | flags}
+
+    def _own_channels(self, arguments: Json) -> Json:
+        wants_private = "private_channel" in arguments.get("types", "")
+        if wants_private and "groups:read" not in self._scopes:
+            raise Refusal("missing_scope")
+        channels = [
+            {"id": channel.id, "name": channel.name, "is_archived": channel.is_archived}
+            for channel in sorted(self._workspace.channels.values(), key=lambda c: c.name)
+            if channel.has_bot
+            and not channel.is_direct
+            and (wants_private or channel.members is None)
+        ]
+        return _page("channels", channels, arguments)
 
     def _members(self, arguments: Json) -> Json:
         members = filter(self._channel(arguments).has_member, self._workspace.users)

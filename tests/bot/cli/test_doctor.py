@@ -1,16 +1,16 @@
-from askfirst.bot.cli.doctor import examine
 from askfirst.tools.sources.source import Source
 
 
-async def test_a_warning_from_a_source_is_printed_and_does_not_fail(world, monkeypatch, capsys):
+async def test_a_warning_from_a_source_is_printed_and_does_not_fail(doctor, monkeypatch):
     async def warnings(self):
         return ["The database user can also read `salaries`."]
 
     monkeypatch.setattr(Source, "warnings", warnings)
-    for name, value in world.variables.items():
-        monkeypatch.setenv(name, value)
-    world.configure()
-    assert await examine(world.folder / "askfirst.toml")
-    assert (
-        "warn Source shop: The database user can also read `salaries`." in capsys.readouterr().out
-    )
+    result = await doctor()
+    assert result.passed
+    assert result.marked("warn")["Source shop"] == "The database user can also read `salaries`."
+
+
+async def test_without_live_nothing_is_posted(doctor, world):
+    await doctor()
+    assert not [method for method, _ in world.slack.calls if method.startswith(("chat", "files"))]

@@ -1,0 +1,198 @@
+"""`askfirst doctor`, for a model. Tools are only declared: whatever it calls, nothing is run."""
+
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from askfirst.bot.agent import prompt
+from askfirst.bot.agent.asking import Asking
+from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.cli.tools import WithoutSlack
+from askfirst.bot.config.assembly import ground_of, open_model
+from askfirst.bot.config.loading import Config
+from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.models.isolating import Isolating
+from askfirst.bot.models.protocol import (
+    Choice,
+    Mode,
+    Model,
+    ModelError,
+    Replied,
+    Reply,
+    Request,
+    Said,
+    Trouble,
+)
+from askfirst.bot.models.retrying import Retrying
+from askfirst.bot.models.settings import Endpoint
+from askfirst.bot.slack.live.checks import Report
+from askfirst.storage.opening import open_store
+from askfirst.tools.functions import OwnTool
+from askfirst.tools.registry import Registry
+from askfirst.tools.tool import Kind, Tool, ToolError
+
+MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_offered`
+MAX_NAMED = 5  # after this many refused tools no more are tried: each takes several requests
+_FIXES = {
+    Trouble.MISCONFIGURED: "Check {key}, and `name` under [{table}].",
+    Trouble.UNAVAILABLE: "Check the network, and `base_url` under [{table}]. Or try again soon.",
+    Trouble.OUT_OF_QUOTA: "Raise the key's quota, or wait until it resets.",
+    Trouble.TOO_LONG: "Lower `max_tools_offered` under [limits], or shorten `instructions`.",
+    Trouble.REJECTED: "If a tool's schema is the cause, `askfirst doctor --live CHANNEL` names it.",
+}
+_WITHOUT_THE_TOOL = "The bot works without it. Simplify its arguments, or leave it out."
+
+
+def _sample(word: str) -> str:
+    """Return the code for a word. Only for askfirst's check of its set-up.
+
+    Args:
+        word: Any one word.
+    """
+    raise ToolError("The sample tool is never run.")
+
+
+SAMPLE = OwnTool(_sample, Kind.READ, name="askfirst_doctor_sample")
+_QUESTION = Said(f'Call {SAMPLE.name} with the word "ping". Then tell me the code that it returns.')
+_GREETING = Said("Say ok.")
+
+
+async def check_briefly(
+    config: Config, endpoint: Endpoint, tools: Registry, report: Report
+) -> None:
+    """One request. Raises SettingsError."""
+    declared = list(tools)[:MAX_DECLARED]
+    request = Request("Answer in one word.", [_GREETING], declared, Choice(Mode.NONE))
+    async with _opened(config, endpoint, attempts=1, fixes=_FIXES) as model:
+        await model.reply(request)
+    report("ok", "Model", f"{endpoint.name} answers, and takes {len(declared)} tools")
+
+
+async def check_fully(config: Config, endpoint: Endpoint, tools: Registry, report: Report) -> None:
+    """Every tool declared, and a call answered. Raises SettingsError."""
+    fixes = _FIXES | {Trouble.REJECTED: "No one tool is the cause. Check [{table}]."}
+    async with _opened(config, endpoint, attempts=endpoint.attempts, fixes=fixes) as model:
+        await ModelChecks(model, config, tools, await _own_tools(config, tools), report).run()
+
+
+class ModelChecks:
+    def __init__(
+        self, model: Model, config: Config, tools: Registry, own: list[Tool], report: Report
+    ) -> None:
+        self._model = Isolating(model)
+        self._settings = config.settings
+        self._system = prompt.system(config.settings.model.instructions)
+        self._tools = [tool for tool in tools if not tool.undoes]  # as the bot offers them
+        self._own = own
+        self._sources = {tool.name: name for name, some in tools.sources.items() for tool in some}
+        self._report = report
+        self._is_forcing = config.settings.model.choice.mode is Mode.ANY
+        self._named: set[str] = set()  # the tools that have been reported as refused
+
+    async def run(self) -> None:
+        """Tools are declared as many at a time as the bot declares them."""
+        name, size = self._model.name, self._settings.limits.max_tools_offered
+        await self._model.reply(Request(self._system, [_GREETING], [SAMPLE], Choice()))
+        self._report("ok", "Model", f"{name} answers")
+        groups = [self._tools[start : start + size] for start in range(0, len(self._tools), size)]
+        first, *rest = groups or [[]]
+        first = [*first, *self._own]
+        for group in (first, *rest):
+            if len(self._named) >= MAX_NAMED or not await self._declare(group):
+                self._report(
+                    "skip", "Model tools", "more may be refused. Fix these, and try again."
+                )
+                return
+        if not self._named:
+            how = f", {size} at a time" if rest else ""
+            self._report("ok", "Model tools", f"{name} takes all {len(self._tools)}{how}")
+        await self._round_trip([tool for tool in first if tool.name not in self._named])
+        self._name_refused()
+
+    async def _declare(self, tools: Sequence[Tool]) -> bool:
+        """False if so many are refused that the search for them gave up."""
+        choice = Choice(Mode.ANY if self._is_forcing else Mode.AUTO)
+        try:
+            await self._model.reply(Request(self._system, [_GREETING], tools, choice))
+        except ModelError as error:
+            if error.trouble is not Trouble.REJECTED or len(tools) == 1:
+                raise
+            await self._declare(tools[: len(tools) // 2])
+            if not self._named:
+                raise
+            return False
+        self._name_refused()
+        return True
+
+    def _name_refused(self) -> None:
+        for name, why in self._model.left_out.items():
+            if name not in self._named:
+                self._named.add(name)
+                source = self._sources.get(name, "askfirst")
+                refusal = f"{self._model.name} refuses {name} (from {source}): {why}."
+                self._report("FAIL", "Model tools", f"{refusal}\n{_WITHOUT_THE_TOOL}")
+
+    async def _round_trip(self, tools: list[Tool]) -> None:
+        name, code = self._model.name, secrets.token_hex(4)
+        streamed: list[str] = []
+        on_text = streamed.append if self._settings.slack.agent else None
+        request = Request(self._system, [_QUESTION], [*tools, SAMPLE], Choice(), on_text)
+        try:
+            step = await self._call(request)
+            results = tuple(
+                {"output": {"code": code}} if call.name == SAMPLE.name else {"error": "Not run."}
+                for call in step.proposals
+            )
+            called = Replied(step.text, step.proposals, results, step.raw, step.model)
+            answer = await self._model.reply(replace(request, history=[_QUESTION, called]))
+            if code not in answer.text.lower():
+                said = f'"{answer.text[:200]}"' if answer.text else "another call"
+                raise ModelError(
+                    Trouble.MALFORMED, f"it ignored the call's result, and gave {said}"
+                )
+        except ModelError as error:
+            self._report("FAIL", "Tool call", f"{name}: {error}")
+            return
+        how = ", streaming" if streamed else ""
+        self._report("ok", "Tool call", f"{name} called a sample tool and used its result{how}")
+
+    async def _call(self, request: Request) -> Reply:
+        """A step that calls the sample tool. It is forced if the settings say so, or at need."""
+        forced = replace(request, choice=Choice(Mode.ANY, (SAMPLE.name,)))
+        for attempt in [forced] if self._is_forcing else [request, forced]:
+            step = await self._model.reply(attempt)
+            if call := next((c for c in step.proposals if c.name == SAMPLE.name), None):
+                if call.problem or not isinstance(call.arguments.get("word"), str):
+                    why = call.problem or f"It sent {call.arguments}."
+                    raise ModelError(Trouble.MALFORMED, f"its call lacks the argument. {why}")
+                if attempt is forced and not self._is_forcing:
+                    self._report("warn", "Tool call", "the model made the call only when forced to")
+                return step
+        raise ModelError(Trouble.MALFORMED, "it did not call the sample tool, even when forced to")
+
+
+@asynccontextmanager
+async def _opened(
+    config: Config, endpoint: Endpoint, *, attempts: int, fixes: dict[Trouble, str]
+) -> AsyncIterator[Model]:
+    try:
+        async with open_model(config, endpoint) as model:
+            yield Retrying(model, attempts=attempts, timeout=endpoint.timeout)
+    except ModelError as error:
+        fix = fixes.get(error.trouble, "Try again, or try another model.").format(
+            key="`api_key`" if endpoint.api_key else endpoint.key_variable,
+            table="model" if endpoint is config.settings.model else "model.fallback",
+        )
+        raise SettingsError(f"{endpoint.name}: {str(error).rstrip('.')}. {fix}") from None
+
+
+async def _own_tools(config: Config, tools: Registry) -> list[Tool]:
+    """Those that the bot adds to the sources'. Making them takes a store, which stays empty."""
+    screen = Screen(ground_of(config, tools, WithoutSlack()))
+    with TemporaryDirectory() as folder:
+        async with open_store(Path(folder, "blank.db")) as store:
+            Asking(store, screen)
+    return list(screen.own.values())

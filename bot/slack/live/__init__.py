@@ -1,0 +1,1 @@
+"""Trying what the bot assumes of Slack, with samples that are removed afterwards."""
