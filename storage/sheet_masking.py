@@ -5,6 +5,7 @@ reason quotes them in its own way. So in a sheet with a sensitive column, all su
 This is done when an entry is written, and again when it is read, since earlier versions stored it.
 """
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +15,13 @@ from askfirst.storage.records import Call, Json
 
 SHEET_TOOL = "apply_sheet"  # the tool of a sheet that was turned away before it had a card
 _MASKED_BY_NAME = ("row", "arguments", "change")  # the parts of a sample row
+_HEADINGS = re.compile(r"(^columns: .*? There are: ).*", re.S)  # cells, if the sheet has no header
 
 
 @dataclass(frozen=True)
 class SheetMask:
     has_sensitive_column: bool
+    has_sensitive_names: bool
     has_tool: bool  # if not, nobody knows which of its fixed values the tool calls sensitive
 
     @classmethod
@@ -27,7 +30,7 @@ class SheetMask:
         columns = proposed.get("columns") if isinstance(proposed, dict) else None
         headings = columns.values() if isinstance(columns, dict) else ()
         mapping = [proposed, {str(heading).strip(): None for heading in headings}]
-        return cls(Mask(names)(mapping) != mapping, tool != SHEET_TOOL)
+        return cls(Mask(names)(mapping) != mapping, bool(names), tool != SHEET_TOOL)
 
     def entry(self, content: Json) -> Json:
         """Masking twice gives the same result, so an entry that was stored masked is unchanged."""
@@ -35,6 +38,13 @@ class SheetMask:
         arguments = content.get("arguments")
         if not self.has_tool and isinstance(arguments, dict) and arguments.get("fixed"):
             masked["arguments"] = arguments | {"fixed": all_masked(arguments["fixed"])}
+        if not self.has_tool and content.get("note"):
+            masked["note"] = _HEADINGS.sub(rf"\1{SENSITIVE}", content["note"])
+        preview = None if "row" in content else content.get("preview")  # the card's, not a row's
+        if self.has_sensitive_names and isinstance(preview, dict) and preview.get("left out"):
+            # The reason quotes a cell, perhaps of a sensitive column that was not mapped.
+            left_out = [[what, SENSITIVE] for what, _ in preview["left out"]]
+            masked["preview"] = preview | {"left out": left_out}
         if not self.has_sensitive_column:
             return masked
         was_turned_away = content.get("revision") is None and not content.get("link")
@@ -43,7 +53,7 @@ class SheetMask:
             masked["note"] = SENSITIVE
         if content.get("words"):
             masked["words"] = SENSITIVE
-        if "row" not in content and isinstance(preview := content.get("preview"), dict):
+        if isinstance(preview, dict):
             masked["preview"] = {
                 key: list(map(_sample, value)) if key == "samples" else _text_masked(value)
                 for key, value in preview.items()

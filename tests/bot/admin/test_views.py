@@ -299,6 +299,22 @@ async def test_no_view_shows_a_sensitive_cell_of_a_rejected_row(world, terminal,
         assert not re.search("secret-[12]|1234-good", view)
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    ["Pin;Name;Wage\nx;Ada;1\n\nsecret-1;Name;Wage;Note\n", "secret-1;Ada;1\nsecret-2;Bo;2\n"],
+    ids=["a row that is left out", "no header"],
+)
+async def test_a_cell_of_a_column_that_is_not_mapped_stays_out_of_the_log(world, terminal, sheet):
+    await world.start(SETTINGS, tools=make_tools(world, {}))
+    columns = {"name": "Name", "wage": "Wage"}
+    proposal = call("apply_sheet", file="p.csv", tool="pay", columns=columns)
+    await world.rita.asks("apply this", proposal, files={"p.csv": sheet.encode()})
+    assert "secret-1" in words(world.posted())
+    entries = await terminal("log export")
+    assert "secret-1" not in entries
+    assert all(entry["salt"] for entry in json_rows(entries) if entry["content"])
+
+
 async def test_a_sheet_that_an_earlier_version_logged_in_the_clear_is_masked_when_read(
     world, terminal, monkeypatch
 ):
