@@ -133,7 +133,10 @@ class Trial:
     async def _check(self):
         world = self.world
         ((state,),) = world.rows("SELECT state FROM calls")
-        assert world.answers(self._root) == [ANSWER]
+        said = world.answers(self._root)
+        nudges = [message for message in said if "has an unknown outcome" in message]
+        assert [message for message in said if message not in nudges] == [ANSWER]
+        assert len(nudges) == (1 if state == "unknown" else 0)
         assert world.posted() == world.thread(self._root)
         assert not self._root.get("reactions") and self._root.get("status") != "processing"
         assert world.rows("SELECT state FROM turns") == [("done",)]

@@ -112,11 +112,13 @@ class Fleet:
     async def check(self, threads):
         """`threads` is by parcel. Gives how many calls ended in each state."""
         world, runs = self.world, Counter(parcel for parcel, _ in self.shipments)
-        await until(lambda: not world.rows("SELECT 1 FROM outbox WHERE purpose != 'retract'"), 60)
+        queued = "SELECT 1 FROM outbox WHERE purpose NOT IN ('retract', 'nudge', 'route')"
+        await until(lambda: not world.rows(queued), 60)
         assert set(runs.values()) == {1}
         for parcel, thread in threads.items():
             (card,) = world.cards(thread)
-            assert world.answers(thread) == ["That is all."]
+            said = [one for one in world.answers(thread) if "has an unknown outcome" not in one]
+            assert said == ["That is all."]
             assert "Outcome unknown" in words(card) or (runs[parcel] and "Done" in words(card))
         states = Counter(world.states)
         assert states["done"] + states["unknown"] == states.total() == len(threads)

@@ -140,6 +140,8 @@ class WebApi:
         return _page("messages", top[::-1], arguments)
 
     def _lasting(self, arguments: Json) -> list[Json]:
+        if not self._channel(arguments).has_bot:
+            raise Refusal("not_in_channel")
         hidden = () if arguments.get("include_all_metadata") in ("1", True) else ("metadata",)
         return [
             {key: value for key, value in message.items() if key not in hidden}

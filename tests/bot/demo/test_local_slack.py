@@ -55,6 +55,13 @@ async def test_a_mention_notifies_only_a_member_and_only_in_a_new_message(world,
     assert [user_id for user_id, _ in world.workspace.notifications] == ["UFAY"]
 
 
+async def test_the_bot_cannot_read_a_channel_that_it_has_left(world, api):
+    ts = await api.post(GENERAL, None, notice("a"), "tag")
+    world.workspace.channels[GENERAL].has_bot = False
+    with pytest.raises(SlackError, match="not_in_channel"):
+        await api.message(GENERAL, None, ts)
+
+
 async def test_stopping_a_stream_makes_the_session_active_by_default(world, api):
     root = world.workspace.post(GENERAL, "URITA", text="hi", status="suspended")
     ts = await api.start_stream(GENERAL, root["ts"], "URITA", "TLOCAL")

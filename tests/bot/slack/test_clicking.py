@@ -52,6 +52,22 @@ async def test_an_edit_is_saved_after_a_rate_limit(world, card):
     assert "Edited by" in words(card)
 
 
+async def test_a_form_is_run_after_a_rate_limit(world):
+    await world.start(FINANCE)
+    await world.rita.runs("run set_price")
+    await world.later(minutes=2)
+    fail(world, "usergroups.users.list", times=3)
+    await world.rita.submits(sku="KET-BLU", price="10")
+    assert world.states == ["pending"]
+
+
+async def test_a_button_that_names_no_request_is_answered(world, card):
+    (actions,) = [block for block in card["blocks"] if block["type"] == "actions"]
+    actions["elements"][0]["value"] = "?"
+    await world.finn.clicks(card, "Approve")
+    assert "no record of this card" in world.finn.whispers[-1]
+
+
 async def test_an_approval_does_not_overtake_a_denial_that_waits_for_slack(world, card):
     fail(world, "users.info", times=1)
     await world.finn.click(card, "Deny")

@@ -206,6 +206,14 @@ async def test_the_twin_brings_the_file_while_slack_will_not_hand_the_message_ov
     assert "4711" in str(world.request)
 
 
+async def test_a_file_is_answered_when_its_mention_has_no_text_and_no_twin(world):
+    await world.start()
+    await world.rita.send_event(event := twins_with_a_file(world)["mention"] | {"text": ""})
+    await world.settle()
+    assert "4711" in str(world.request)
+    assert len(world.answers(event)) == 1
+
+
 @pytest.mark.parametrize("place", ["direct", "follow-up", "bare mention"])
 async def test_a_file_with_no_words_is_answered(world, place):
     await world.start()

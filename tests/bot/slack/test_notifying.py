@@ -39,6 +39,14 @@ async def test_an_approver_who_has_not_joined_a_public_channel_gets_a_copy(world
     assert world.states == ["done"]
 
 
+async def test_a_private_request_notifies_by_direct_message_only(world):
+    await world.start(f"{FINANCE}private = true", tools=[crash])
+    await world.rita.proposes(call("crash"))
+    await world.finn.clicks(world.finn.inbox[0], "Approve")
+    assert "unknown outcome" in words(world.fay.notifications[-1])
+    assert "crash" not in words(world.posted(GENERAL))
+
+
 async def test_so_does_one_who_has_not_joined_the_rules_channel(world):
     world.workspace.add(Channel("CAPPROVALS", "approvals", absent={"UFINN"}))
     await world.start(f'{FINANCE}send_to = "CAPPROVALS"')
