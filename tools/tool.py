@@ -49,6 +49,7 @@ class Change:
 
 
 UNFORESEEN = "(decided by the system)"  # as `after`: only the present state can be shown
+FIRST_PAGE = "(decided by the system; `before` is only a first page)"  # likewise, and not all of it
 # An undo tool that a source makes: the end of its name, and the argument with the old values.
 UNDO_SUFFIX, RESTORE = "_undo", "restore"
 

@@ -9,7 +9,7 @@ from typing import Any
 from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, rich
 from askfirst.bot.slack.text import chunks, reveal, shorten
 from askfirst.storage.records import Json
-from askfirst.tools.tool import UNFORESEEN
+from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import same
 
 CARD_FIELDS = 20  # of each part
@@ -121,8 +121,9 @@ def as_text(parts: Sequence[Part]) -> str:
 
 
 def _preview(before: Any, after: Any) -> list[Part]:
-    if after == UNFORESEEN:
-        return [Part("As it is now", list(_differences("", before, before)))]
+    if after in (UNFORESEEN, FIRST_PAGE):
+        title = "As it is now" if after == UNFORESEEN else "As it is now: only the first page"
+        return [Part(title, list(_differences("", before, before)))]
     fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
     unforeseen = [field for field in fields if field.is_unforeseen]
     known = [field for field in fields if not field.is_unforeseen]

@@ -70,18 +70,44 @@ async def test_a_delete_is_a_removal_unless_it_names_a_part(api):
     assert (await api.preview(tool, id="1", tag="old")).after == U
 
 
-async def test_one_page_is_not_shown_as_everything(api):
+@pytest.mark.parametrize(
+    ("page", "condition"), [([1, 2, 3], "size(before) > 2"), ({"total": 9}, "before.total > 2")]
+)
+async def test_one_page_is_not_shown_as_everything_and_rules_still_read_it(
+    world, api, page, condition
+):
     describe(api, "delete")
-    api.answers([1, 2], Link="<?page=2>; rel=next")
-    change = await api.preview(await api.tool(TOOL), id="1")
-    assert change.before == {"note": "The API has more pages.", "first page": [1, 2]}
-    assert change.after == U
+    api.answers(page, Link="<?page=2>; rel=next")
+    rule = '[[rules]]\ntools = ["api_change"]\n'
+    await world.start(
+        api.settings(f'{TOOL}{rule}when = "{condition}"\napprovers = ["finance"]\n{rule}')
+    )
+    card = await world.rita.proposes(call("api_change", id="1"))
+    assert "As it is now: only the first page" in words(card)
+    assert "1 of finance" in words(card)
 
 
+@pytest.mark.parametrize(
+    ("kind", "value", "query"),
+    [
+        ("string", "de", "site=de"),
+        ("string", 5, "site=5"),
+        ("integer", "5", "site=5"),
+        ("array", "de", "site=de"),
+        ("array", ["de", "at"], "site=de&site=at"),
+    ],
+)
+async def test_a_plain_value_in_the_body_picks_the_record(api, kind, value, query):
+    describe(api, "patch", f"query site {kind}", body=api.record("site", "title"))
+    await api.preview(await api.tool(TOOL), id="1", site=value, title="Neu")
+    assert api.last.target == f"/things/1?{query}"
+
+
+@pytest.mark.parametrize("value", [{"summary": "Leak"}, [{"id": 1}], [None]])
 @pytest.mark.parametrize("kind", ["array", "string", "object"])
-async def test_a_field_of_the_body_is_not_a_parameter_of_the_preview(api, kind):
+async def test_an_object_in_the_body_is_not_a_parameter_of_the_preview(api, kind, value):
     describe(api, "put", f"query fields {kind}", "query tag", body=api.record("fields"))
-    await api.preview(await api.tool(TOOL), id="1", tag="x", fields={"summary": "Leak"})
+    await api.preview(await api.tool(TOOL), id="1", tag="x", fields=value)
     assert api.last.target == "/things/1?tag=x"
 
 

@@ -22,6 +22,10 @@ _MARKER = re.compile(
     r"|@odata\.nextlink",
     re.I,
 )
+_HOW = (
+    "There is more. For the next page, call this tool with these arguments. "
+    "It starts after all of this page, even if this result was cut."
+)
 _NO_WAY = "Narrow the request, or tell the person that you saw only a part."
 
 
@@ -71,8 +75,7 @@ def next_page(
     with suppress(InvalidArguments):
         validate(following)
         if moves:
-            note = f"There is more. For the next page, call this tool with these arguments.{also}"
-            return {"note": note, "arguments": following}
+            return {"note": f"{_HOW}{also}", "arguments": following}
     return {"note": f"There is more, but this tool cannot ask for it.{also} {_NO_WAY}"}
 
 

@@ -10,7 +10,7 @@ from askfirst.tools.sources.openapi.fixed import WrongSetting
 from askfirst.tools.sources.openapi.json_schema import standalone
 from askfirst.tools.sources.openapi.replies import NOTHING, Reply, missing_words, selected
 from askfirst.tools.sources.openapi.requests import Request, Shape
-from askfirst.tools.tool import UNFORESEEN, Change, InvalidArguments, Json, ToolError
+from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN, Change, InvalidArguments, Json, ToolError
 
 
 class Preview:
@@ -26,14 +26,9 @@ class Preview:
                     raise WrongSetting(
                         f"`preview_args` has {wanted}, which is not described.{close}"
                     )
-        # Where the path names one record, the body holds its new values, and is no filter.
-        is_one_record = read.operation.template.rstrip("/").endswith("}")
-        self._shared = {
-            name: name
-            for name, parameter in read.parameters.items()
-            if name in write.names
-            and (parameter.is_required or name in write.parameters or not is_one_record)
-        } | dict(renamed)
+        self._is_one_record = read.operation.template.rstrip("/").endswith("}")
+        self._shared = {name: name for name in read.parameters if name in write.names}
+        self._shared |= renamed
         self._checks = {
             name: TypeCheck(standalone(read.api, read.parameters[name].schema))
             for name in self._shared
@@ -64,7 +59,7 @@ class Preview:
                 raise ToolError(f"Its preview has {missing_words(whole, self._show)}")
             before = selected(whole, [*self._show, *_fields_set(writing.body, self._show)])
         if reply.next_link is not None:
-            return Change({"note": "The API has more pages.", "first page": before}, UNFORESEEN)
+            return Change(before, FIRST_PAGE)
         # The GET may give {"data": {...}} while the write takes the bare record, or the reverse.
         is_unlike = _is_wrapped(whole, writing.body) or _is_wrapped(writing.body, whole)
         if is_unlike or looking.path != writing.path:
@@ -72,10 +67,18 @@ class Preview:
         return Change(before, self._after(before, looking, writing))
 
     def _fits(self, name: str, value: Any) -> bool:
-        """Whether an argument of the same name is the same kind of thing."""
+        """Whether an argument of the same name is the same kind of thing.
+
+        A plain value may pick the record, as a locale does, and in a URL 5 and "5" are alike.
+        """
+        items = value if isinstance(value, list) else [value]
+        if name not in self._checks or all(isinstance(item, str | int | float) for item in items):
+            return True
+        # Where the path names one record, an object in the body holds its new values.
+        if self._is_one_record and name not in self._write.parameters:
+            return False
         try:
-            if name in self._checks:
-                self._checks[name](value)
+            self._checks[name](value)
         except InvalidArguments:
             return False
         return True

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -28,10 +29,12 @@ class Reply:
         kind = [
             (name, value) for name, value in self.headers.raw if name.lower() == b"content-type"
         ]
-        text = httpx2.Response(200, headers=kind, content=self.data).text.removeprefix("\ufeff")
-        if text.startswith(("%PDF", "PK\3\4")) or "\0" in text[:1_000]:
-            return f"[{len(self.data)} bytes of {self.media_type}, not shown]"
-        return text
+        charset = httpx2.Response(200, headers=kind).encoding or "utf-8"
+        with suppress(LookupError, UnicodeError):  # Python knows codecs that are not for text
+            text = self.data.decode(charset, "replace").removeprefix("\ufeff")
+            if not text.startswith(("%PDF", "PK\3\4")) and "\0" not in text[:1_000]:
+                return text
+        return f"[{len(self.data)} bytes of {self.media_type}, not shown]"
 
     @property
     def media_type(self) -> str:
