@@ -14,8 +14,9 @@ __all__ = ["Unreadable", "distinct", "from_csv", "text_of"]
 _UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
 _MAX_CHAOS = 2.0  # the library's default, 0.2, refuses sheets that are mostly signs and digits
-_DELIMITERS = ",;\t|"
+_DELIMITERS = "\t;,|"  # in a tie the first wins: values often hold commas, but seldom tabs
 _SAMPLE_CHARS = 20_000
+_SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n', re.I)  # Excel obeys it, and hides it
 
 
 def text_of(data: bytes) -> tuple[str, str]:
@@ -38,23 +39,21 @@ def text_of(data: bytes) -> tuple[str, str]:
 
 
 def from_csv(text: str, code_page: str = "") -> Grid:
-    stated = re.match(
-        r'"?sep=([^"\n])"?[,;\t]*\n', text, re.I
-    )  # a line that Excel obeys, and hides
+    stated = _SEP_LINE.match(text)
     text = text[stated.end() :] if stated else text
-    delimiter = stated[1] if stated else _delimiter_of(text.lstrip("\n")[:_SAMPLE_CHARS])
+    delimiter = stated[1] if stated else _delimiter_of(text)
     if rows := list(filled_rows(_split(text, delimiter))):
         return Grid(rows, delimiter=delimiter, code_page=code_page)
     raise Unreadable("it is empty")
 
 
-def _delimiter_of(sample: str) -> str:
-    from clevercsv.consistency import ConsistencyDetector
+def _delimiter_of(text: str) -> str:
+    from clevercsv.detect_pattern import pattern_score
     from clevercsv.dialect import SimpleDialect
 
-    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or ","
+    # Not the full score, which also rates each cell's type, and so splits addresses at commas.
+    sample = "".join(io.StringIO(text.strip("\n")).readlines(_SAMPLE_CHARS))
+    return max(_DELIMITERS, key=lambda mark: pattern_score(sample, SimpleDialect(mark, '"', "")))
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -63,13 +62,17 @@ def _split(text: str, delimiter: str) -> Iterator[list[str]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     start = 0
     for number, row in enumerate(reader, 1):
-        if any("\n" in cell for cell in row):  # a stray quote would swallow the rows below it
-            try:
-                list(csv.reader(lines[start : reader.line_num], reader.dialect, strict=True))
-            except csv.Error:
-                raise Unreadable(f"row {number} opens a quote that is never closed") from None
-        start = reader.line_num
+        written, start = "".join(lines[start : reader.line_num]), reader.line_num
+        # A stray quote swallows the rows below it, up to the next quote or the file's end.
+        if not all(_is_quoted(cell, written) for cell in row if "\n" in cell):
+            raise Unreadable(f"row {number} opens a quote that is never closed")
         yield row
+
+
+def _is_quoted(cell: str, written: str) -> bool:
+    """Whether the row's text has the whole cell between quotes, spaces aside."""
+    inner = cell.replace('"', '""')
+    return f'"{inner}"'.replace(" ", "") in written.replace(" ", "")
 
 
 def distinct(names: Sequence[str]) -> list[str]:

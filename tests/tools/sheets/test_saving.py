@@ -94,6 +94,20 @@ def test_the_separator_is_found(text):
     }
 
 
+@pytest.mark.parametrize("count", [1, 3, 1000])
+@pytest.mark.parametrize("separator", ";\t")
+@pytest.mark.parametrize("value", ["1 Main St, Springfield, IL", "red|green|blue", "Doe, Jane"])
+def test_a_sign_in_every_value_is_not_taken_for_the_separator(value, separator, count):
+    text = f"name{separator}note\n" + f"Roe, Ann{separator}{value}\n" * count
+    assert values(read(text.encode(), name=TEXT, note=TEXT))[2] == ["Roe, Ann", value]
+
+
+@pytest.mark.parametrize("row", ['A,"one ¦ two" ,5', '"Big" mug,"one ¦ two",5'])
+def test_loose_quotes_beside_a_cell_of_several_lines_do_not_stop_the_file(row):
+    reading = read(f"sku,note,price ¦ {row} ¦ B,three,6", note=TEXT)
+    assert values(reading) == {2: ["one\ntwo"], 3: ["three"]}
+
+
 def test_one_column_needs_no_separator():
     assert values(read('name ¦ "Doe, J" ¦ Roe', name=TEXT)) == {2: ["Doe, J"], 3: ["Roe"]}
 
