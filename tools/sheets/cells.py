@@ -41,6 +41,7 @@ class Type(Enum):
 
 
 NUMERIC = (Type.WHOLE, Type.NUMBER, Type.DECIMAL, Type.NUMERAL)
+TEXTUAL = (Type.TEXT, Type.CODE, Type.JSON)
 TEMPORAL = (Type.DATE, Type.MOMENT)
 
 

@@ -43,12 +43,14 @@ _SPELLINGS = {
     "USD": "US$",
     "VND": "₫",
     "kr": "kr.",
+    "Rs": "Rs. ₨",
 }
 # Signs that several currencies share.
 _SHARED = {
     "$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP"},
     "¥": {"JPY", "CNY"},
     "kr": {"SEK", "NOK", "DKK", "ISK"},
+    "Rs": {"INR", "PKR", "LKR", "NPR"},
 }
 _WORDS = {"dollar": "$", "euro": "EUR", "rupiah": "IDR", "yen": "JPY", "sterling": "GBP"}
 _CODES = {code: code for code in (*_ISO.split(), *_SHARED)} | {
@@ -59,6 +61,13 @@ _CODES = {code: code for code in (*_ISO.split(), *_SHARED)} | {
 def code_of(sign: str) -> str:
     """Empty if this is not a currency."""
     return _CODES.get(sign, "")
+
+
+def decimal_marks(code: str) -> set[str]:
+    """For the currencies whose users agree on one: $1,200 and Rp 15.000 are thousands."""
+    if code in ("$", "¥", "Rs", "USD", "GBP", "AUD", "CNY", "INR", "JPY", "KRW"):
+        return {"."}
+    return {","} if code in ("IDR", "VND") else set()
 
 
 def agree(one: str, other: str) -> bool:

@@ -31,7 +31,9 @@ class DateColumn:
         day, clock = _split(cell)
         found = _readings(day)
         values = list(dict.fromkeys(found.values()))
-        if not values or (clock and clock != time() and not self._has_time):
+        if values and clock and clock != time() and not self._has_time:
+            raise ValueError(f"{quoted(cell)} has a time of day, but the tool takes only a date")
+        if not values:
             example = "2026-12-31 14:30" if self._has_time else "2026-12-31"
             raise ValueError(f"{quoted(cell)} is not a date. Write it like {example}")
         if len(values) > 1 and len(self._shown) != 1:

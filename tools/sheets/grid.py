@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 MAX_CELLS = 2_000_000
+# Zero-width spaces and direction marks, which come along when a value is copied.
+_INVISIBLE = "\u200b\u2060\ufeff\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
 
 
 class Unreadable(Exception):
@@ -60,7 +62,7 @@ class Grid:
 def filled_rows(raw: Iterable[Iterable[Cell]]) -> Iterator[Numbered]:
     size = 0
     for number, cells in enumerate(raw, 1):
-        row = [c.strip().strip("\u200b\ufeff").strip() if isinstance(c, str) else c for c in cells]
+        row = [c.strip().strip(_INVISIBLE).strip() if isinstance(c, str) else c for c in cells]
         if (size := size + len(trimmed(row)) + 1) > MAX_CELLS:
             raise Unreadable(f"it has more than {MAX_CELLS:,} cells")
         if any(cell != "" for cell in row):
@@ -74,6 +76,6 @@ def trimmed(row: list[Cell]) -> list[Cell]:
     return row[:end]
 
 
-def quoted(cell: Cell) -> str:
+def quoted(cell: Cell, most: int = 60) -> str:
     text = str(cell)
-    return f'"{text}"' if len(text) <= 60 else f'"{text[:59]}…"'
+    return f'"{text}"' if len(text) <= most else f'"{text[: most - 1]}…"'

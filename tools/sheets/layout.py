@@ -16,6 +16,9 @@ HEADER_WITHIN = 30  # rows
 TITLE_ROWS = 5
 MAX_RANGES = 200  # of row numbers, for one reason
 _DECORATION = re.compile(r"(```|~~~)\w*|[-=_*:+| ]{3,}")
+_PLACEHOLDER = re.compile(  # what people write for a number that they do not have
+    r"(tb[acd]|n/?a|poa|ask|call|free|none|null|nan|same|sold out|out of stock|unknown)\b", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Sheet:
     columns: list[str]
     rows: list[Numbered]  # a row that is longer than the header has cells to spare
     left_out: list[LeftOut]
+    header_number: int
+    doubtful_totals: dict[int, str]  # rows that are kept, with their labels
 
     def omissions(self) -> list[tuple[str, str]]:
         """What was left out and why, in one line for each reason."""
@@ -75,7 +80,7 @@ def row_numbers(numbers: Sequence[int], most: int = MAX_RANGES) -> str:
 
 
 def _under(grid: Grid, start: int) -> Sheet:
-    header = grid.rows[start][1]
+    header_number, header = grid.rows[start]
     left_out = [LeftOut(number, "hidden", []) for number in grid.hidden_rows]
     left_out += [LeftOut(number, "above the header", row) for number, row in grid.rows[:start]]
     body = []
@@ -85,8 +90,10 @@ def _under(grid: Grid, start: int) -> Sheet:
         else:
             body.append((number, row))
     totals = totals_in(body, grid.sum_rows)
-    left_out += [LeftOut(number, "a total", row) for number, row in body if number in totals]
-    body = [(number, row) for number, row in body if number not in totals]
+    left_out += [
+        LeftOut(number, "a total", row) for number, row in body if number in totals.certain
+    ]
+    body = [(number, row) for number, row in body if number not in totals.certain]
 
     # In text, a row with more cells than the header line may have a value that was cut in two.
     headed = len(trimmed(header))
@@ -102,33 +109,55 @@ def _under(grid: Grid, start: int) -> Sheet:
         cells = [row[n] if n < min(len(row), ends[number]) else "" for n in kept]
         rows.append((number, cells + trimmed(row[ends[number] :])))
     columns = distinct([names.get(n, f"column {n + 1}") for n in kept])
-    return Sheet(grid, columns, rows, sorted(left_out, key=lambda row: row.number))
+    left_out.sort(key=lambda row: row.number)
+    return Sheet(grid, columns, rows, left_out, header_number, totals.doubtful)
 
 
 def _classified(rows: Sequence[Numbered]) -> Iterator[tuple[int, list[Cell], str]]:
     """Each row under the header, with why it is no part of the table, if so."""
-    last, header = rows[0]
-    headings = [heading_key(cell) for cell in trimmed(header)]
+    header = above = rows[0]  # `above` is the table's last row so far that is not a lone remark
+    headings = _keys(header[1])
     is_other_table = False
     for number, row in rows[1:]:
-        filled = [cell for cell in row if cell != ""]
-        if _is_words(row):
-            keys = [heading_key(cell) for cell in trimmed(row)]
-            if keys == headings:
-                is_other_table = False
-                yield number, row, "the header again"
-                continue
-            shared = (set(keys) & set(headings)) - {""}
-            is_other_table |= len(shared) > 1 or (bool(shared and filled[1:]) and number > last + 1)
-        if is_other_table:
+        if _is_words(row) and _keys(row) == headings:
+            is_other_table = False
+            yield number, row, "the header again"
+        elif number == header[0] + 1 and _is_words(row) and _shared(row, header[1]) > 1:
+            yield number, row, "part of the header"  # under headings merged over both rows
+        elif is_other_table or _starts_a_table((number, row), above, header[1]):
+            is_other_table = True
             yield number, row, "a second table, with other headings"
-        elif all(isinstance(cell, str) and _DECORATION.fullmatch(cell) for cell in filled):
+        elif all(_DECORATION.fullmatch(str(cell)) for cell in row if cell != ""):
             yield number, row, "not data"
         elif isinstance(row[0], str) and re.match(r"(#|//) +[^\d\s]", row[0]):
             yield number, row, "a comment"
         else:
-            last = number if filled[1:] else last
+            above = (number, row) if _fullness(row) > 1 else above
             yield number, row, ""
+
+
+def _starts_a_table(numbered: Numbered, above: Numbered, header: list[Cell]) -> bool:
+    number, row = numbered
+    if not _is_words(row) or _fullness(row) < 2 or any("@" in str(cell) for cell in row):
+        return False
+    if (shared := _shared(row, header)) > 1:
+        return True
+    if number == above[0] + 1:
+        return False
+    # After a gap, one known heading is enough, and so are labels wherever the table has numbers.
+    over_numbers = [str(new) for old, new in zip(above[1], row, strict=False) if amount_of(old)]
+    has_labels = bool(over_numbers) and all(
+        label[:1].isalpha() and not _PLACEHOLDER.match(label) for label in over_numbers
+    )
+    return bool(shared) or (has_labels and not any(re.search(r"\d", str(cell)) for cell in row))
+
+
+def _keys(row: list[Cell]) -> list[str]:
+    return [heading_key(cell) for cell in trimmed(row)]
+
+
+def _shared(row: list[Cell], other: list[Cell]) -> int:
+    return len(set(_keys(row)) & set(_keys(other)) - {""})
 
 
 def _likely_header(rows: Sequence[Numbered]) -> int:
@@ -158,7 +187,7 @@ def _follows_a_title(rows: Sequence[Numbered], index: int, title: int) -> bool:
     number, row = rows[index]
     if index + 1 == len(rows) or rows[index - 1][0] + 1 == number:
         return False
-    if set(map(heading_key, row)) & set(map(heading_key, rows[title][1])) - {""}:
+    if _shared(row, rows[title][1]):
         return False  # a second table
     has_figures = any(re.search(r"[\d@]", str(cell)) for cell in rows[index + 1][1])
     is_labels = not any(re.search(r"@|^\S*\d\S*$", str(cell)) for cell in row)

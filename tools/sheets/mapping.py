@@ -2,21 +2,22 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.sheets import cells, currencies
-from askfirst.tools.sheets.cells import NUMERIC, TEMPORAL, Type
+from askfirst.tools.sheets import cells, currencies, doubts
+from askfirst.tools.sheets.cells import NUMERIC, TEMPORAL, TEXTUAL, Type
 from askfirst.tools.sheets.dates import DateColumn
-from askfirst.tools.sheets.grid import Cell, Formatted, quoted
+from askfirst.tools.sheets.grid import Cell, Formatted, Numbered, quoted
 from askfirst.tools.sheets.layout import Sheet, heading_key
 from askfirst.tools.sheets.numbers import NumberColumn, Percent, amount_of, marks_in
 from askfirst.tools.tool import InvalidArguments, Json
 
 _CURRENCY_NAMES = ("currency", "currency_code", "currencyCode")
+_NOTE = re.compile(r"(note|comment|remark|reason|memo)s?$", re.I)
 _CUT = (
     "It has more cells than the header. Put quotes around a value that holds the separator, or "
     "give the last column a heading."
@@ -45,9 +46,10 @@ def read_rows(
 ) -> Reading:
     """Raises InvalidArguments if the mapping does not fit the tool or the sheet."""
     fields = schema.get("properties", {})
+    required = set(schema.get("required", ()))
     for name in (*columns, *fixed):
         pick("columns", name, fields)
-    if missing := set(schema.get("required", ())) - {*columns, *fixed}:
+    if missing := required - {*columns, *fixed}:
         raise InvalidArguments([("columns", f"The tool also needs {', '.join(sorted(missing))}")])
     if not columns:
         raise InvalidArguments([("columns", "Name at least one column")])
@@ -55,17 +57,20 @@ def read_rows(
     mapped = [_Column(name, fields[name], place, sheet) for name, place in places.items()]
     for column in mapped:
         column.settle(mapped, sheet, percent)
-    rows = [_row(number, row, mapped, fixed, sheet) for number, row in sheet.rows]
+    rows = [_row(numbered, mapped, fixed, required, sheet) for numbered in sheet.rows]
     has_currency = any(name in columns or name in fixed for name in _CURRENCY_NAMES)
-    warnings = [*_encoding_warning(sheet, mapped), *_sum_warning(mapped, rows, fixed)]
+    good = {row.number: row.arguments for row in rows if not row.problem}
+    warnings = [
+        *doubts.about_header(sheet, [c.place for c in mapped]),
+        # Only text: any other cell is rejected if it is garbled.
+        *doubts.about_encoding(sheet, [c.place for c in mapped if c.type in TEXTUAL]),
+        *doubts.about_totals(sheet, good, [c.name for c in mapped[1:] if c.type in NUMERIC]),
+    ]
     if not has_currency:
         warnings += [warning for column in mapped if (warning := column.currency_warning)]
     return Reading(
         rows,
-        {
-            c.name: c.heading + (f" (in {c.unit})" if c.unit and not has_currency else "")
-            for c in mapped
-        },
+        {c.name: c.heading if has_currency else c.heading_with_unit for c in mapped},
         sheet.omissions(),
         len(sheet.left_out),
         warnings,
@@ -124,6 +129,10 @@ class _Column:
         return self._numbers.unit if self._numbers else ""
 
     @property
+    def heading_with_unit(self) -> str:
+        return self.heading if self.unit in self.heading else f"{self.heading} (in {self.unit})"
+
+    @property
     def currency_warning(self) -> str:
         if not self._described or not self.unit or currencies.agree(self.unit, self._described):
             return ""
@@ -135,6 +144,8 @@ class _Column:
     def read(self, cell: Cell, currency: str) -> Any:
         cell = cells.usable(cell)
         if self._numbers:
+            if self.type is Type.WHOLE and re.fullmatch(r"# ?[0-9]{1,30}", str(cell)):
+                return int(str(cell)[1:])  # an order's number, as shops write it
             cells.check_digits(cell)
             number = self._numbers.read(cell, currency)
             amount = amount_of(cell)
@@ -162,12 +173,23 @@ class _Column:
         return text
 
 
-def _row(number: int, row: list[Cell], mapped: Sequence[_Column], fixed: Json, sheet: Sheet) -> Row:
+def _row(
+    numbered: Numbered,
+    mapped: Sequence[_Column],
+    fixed: Json,
+    required: Collection[str],
+    sheet: Sheet,
+) -> Row:
+    number, row = numbered
     arguments, problems, written = dict(fixed), [], {}
     if len(row) > len(sheet.columns) and _may_be_cut(row, mapped, sheet):
         problems.append(_CUT)
-    if all(row[column.place] == "" for column in mapped):
-        problems.append(f"It has nothing under {' or '.join(c.heading for c in mapped)}.")
+    elif whole := _cut_into_a_note(row, mapped, sheet):
+        problems.append(f"{quoted(whole)} may be one number, cut at its comma. Put it in quotes.")
+    empty = [column for column in mapped if row[column.place] == ""]
+    needed = [c for c in empty if c.name in required and c.name not in fixed]
+    if missing := empty if len(empty) == len(mapped) else needed:
+        problems.append(f"It has nothing under {' or '.join(c.heading for c in missing)}.")
     given = fixed | {c.name: row[c.place] for c in mapped if row[c.place] != ""}
     named = next((str(given[name]) for name in _CURRENCY_NAMES if name in given), "")
     currency = currencies.code_of(named) or currencies.code_of(named.upper())
@@ -193,31 +215,20 @@ def _may_be_cut(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> boo
     last = max(mapped, key=lambda column: column.place)
     if sheet.grid.delimiter == "\t" and not amount_of(row[-1]):
         return False  # nobody types a tab into a value
-    if last.type in (Type.TEXT, Type.CODE, Type.JSON):
+    if last.type in TEXTUAL:
         return row[len(sheet.columns)] != ""
     following = str(row[last.place + 1])
     return bool(row[last.place] == "" or re.match(r"\W*\d", following) or amount_of(following))
 
 
-def _encoding_warning(sheet: Sheet, mapped: Sequence[_Column]) -> list[str]:
-    """Only for text: any other cell is rejected if it is garbled."""
-    texts = [column for column in mapped if column.type in (Type.TEXT, Type.CODE, Type.JSON)]
-    for number, row in sheet.rows if sheet.grid.code_page else ():
-        for column in texts:
-            if odd := re.search(r".{0,20}[^\0-\x7f].{0,20}", str(row[column.place])):
-                return [
-                    f"The file is not UTF-8, so its encoding is a guess. Row {number} has "
-                    f"{quoted(odd[0])}. If that is garbled, save it as CSV UTF-8."
-                ]
-    return []
-
-
-def _sum_warning(mapped: Sequence[_Column], rows: Sequence[Row], fixed: Json) -> list[str]:
-    """For a total whose label is not a word that we know."""
-    good = [row for row in rows if not row.problem]
-    for column in mapped[1:]:
-        if column.type in NUMERIC and column.name not in fixed and len(good) > 3:
-            *above, last = (Decimal(str(row.arguments.get(column.name, 0))) for row in good)
-            if last == sum(above) and sum(map(bool, above)) > 2:
-                return [f"Row {good[-1].number} is the sum of the rows above it. Is it a total?"]
-    return []
+def _cut_into_a_note(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> str:
+    """The 1,200 of A,1,200 under sku,price,note, where the cut leaves no cell to spare."""
+    if sheet.grid.delimiter != ",":
+        return ""
+    for column in mapped:
+        following = column.place + 1
+        if column.type in NUMERIC and any(map(_NOTE.match, sheet.columns[following:][:1])):
+            whole = f"{row[column.place]},{row[following]}"
+            if re.fullmatch(r"\D*\d+,(\d\d|\d{3}(\.\d+)?)[^\d%]*", whole) and amount_of(whole):
+                return whole
+    return ""

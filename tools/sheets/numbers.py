@@ -22,7 +22,7 @@ _PLAIN = str.maketrans(
 )
 _PARTS = re.compile(
     r"(?P<before>[^\d.,]*(?:(?<=[a-z])\.\D*)?)"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE][-+]\d\d?)?(?:[.,]--?)?(?P<after>\D*)",
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE][-+]\d\d?)?(?:[.,:/]--?)?(?P<after>\D*)",
     re.A,
 )
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
@@ -109,7 +109,7 @@ class NumberColumn:
         usual = [a for a in amounts if not a.unit or currencies.agree(a.unit, self.unit)]
         self._shown = {amount.mark for amount in usual if amount.mark}
         if not self._shown and any(amount.is_ambiguous for amount in usual):
-            self._shown = set(marks_nearby)
+            self._shown = set(marks_nearby) or currencies.decimal_marks(self.unit)
         self._has_three_decimals = _has_three_decimals(usual)
         self._percent = percent
 
@@ -148,9 +148,9 @@ class NumberColumn:
             if mark not in amount.digits or self._has_three_decimals:
                 return amount.values[mark]
         small, large = sorted(amount.values.values(), key=abs)
-        raise ValueError(
-            f"{quoted(cell)} could be {large} or {small.normalize():f}. Write {large} or {small}0"
-        )
+        fraction = f"{small.normalize():f}"
+        advice = f"{large} or {small}0" if fraction == str(small) else "one of those"
+        raise ValueError(f"{quoted(cell)} could be {large} or {fraction}. Write {advice}")
 
 
 def _has_three_decimals(amounts: Sequence[Amount]) -> bool:

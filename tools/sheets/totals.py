@@ -1,46 +1,120 @@
-"""Telling the rows that add up other rows. Pure."""
+"""Telling the rows that add up other rows. Pure.
+
+A label alone proves little: Total Care is a product, and Suma is a person.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
+from askfirst.tools.sheets import currencies
 from askfirst.tools.sheets.grid import Cell, Numbered
 from askfirst.tools.sheets.numbers import amount_of
 
 _WORD = (
     r"(?:(?:grand|sub|sous)[ -]?)?(?:totals?|totale|totaal|totalt|totaux)|sum|average|"
-    r"(?:gesamt|zwischen|end)?summe|gesamt(?:betrag|ergebnis)?|insgesamt|somme|suma|soma|summa|"
+    r"(?:gesamt|zwischen|end)?summe|gesamt(?:betrag|ergebnis)?|insgesamt|somme|summa|"
     r"jumlah|razem|celkem|összesen|yhteensä|toplam|итого|всего|σύνολο|合計|合计|総計|总计|小計|小计|합계"
 )
-_ALONE = re.compile(rf"\W*(?:{_WORD})\W*(?:\(.*\)\W*)?", re.I)
-_AT_AN_END = re.compile(rf"^(?:{_WORD})(?:[\s:]|$)|\s(?:{_WORD}):?$", re.I)
+_QUALIFIER = (
+    r"amount|price|cost|value|due|to pay|net|gross|incl?|excl?|ht|ttc|for|of|général|general|"
+    r"geral|january|february|march|april|may|june|july|august|september|october|november|december"
+)
+_PLAIN_LABEL = re.compile(
+    rf"\W*(?:{_WORD})(?:\W*(?:\(.*\)\W*)?|\s*:.*|\s+(?:{_QUALIFIER})\b.*)", re.I
+)
+_POSSIBLE_LABEL = re.compile(rf"^(?:{_WORD}|suma|soma)(?:[\s:]|$)|\s(?:{_WORD}):?$", re.I)
 _MAX_LABEL = 80
 _LABEL_WITHIN = 3  # filled cells, from the left
 _SUM_WITHIN = 10_000  # rows. A longer table cannot be applied.
 
 
-def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> set[int]:
-    """A bare "Total" is one. "Total Care" is one only at the end, or if its number is the sum."""
-    totals = set(by_formula)
+@dataclass(frozen=True)
+class Totals:
+    certain: set[int]  # row numbers
+    doubtful: dict[int, str]  # rows that stay in the table, with their labels
+
+
+def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> Totals:
+    totals = Totals(set(by_formula), {})
     since_last, overall = _Sums(), _Sums()
-    last = max((number for number, row in rows if len(_filled(row)) > 1), default=0)
+    wide = [number for number, row in rows if len(_filled(row)) > 1]
+    last = max(wide or [number for number, _ in rows], default=0)
+    always_filled: set[int] | None = None
     for index, (number, row) in enumerate(rows):
-        filled = _filled(row)[:_LABEL_WITHIN]
-        labels = [cell for cell in filled if isinstance(cell, str) and len(cell) <= _MAX_LABEL]
-        named = [cell for cell in labels if _AT_AN_END.search(cell) or _ALONE.fullmatch(cell)]
-        is_first = named[:1] == filled[:1]
-        if (
-            number in totals
-            or (is_first and (_ALONE.fullmatch(named[0]) or (number >= last > 0 and index > 1)))
-            or (named and index < _SUM_WITHIN and (since_last.are_in(row) or overall.are_in(row)))
-        ):
-            totals.add(number)
+        filled = {place for place, cell in enumerate(row) if cell != ""}
+        if (place := _label_place(row)) is not None and (wide or number == last):
+            signs = _Signs(
+                is_plain=bool(_PLAIN_LABEL.fullmatch(str(row[place]))),
+                is_first=place == min(filled),
+                is_last=number >= last,
+                has_figure=any(amount_of(cell) for cell in row[place:]),
+                has_details=any(map(_is_detail, row)),
+                is_set_apart=index > 0
+                and (rows[index - 1][0] + 1 < number or bool((always_filled or filled) - filled)),
+                adds_up=index < _SUM_WITHIN
+                and (since_last.are_in(row, place) or overall.are_in(row, place)),
+            )
+            if signs.is_total:
+                totals.certain.add(number)
+            elif signs.is_doubtful:
+                totals.doubtful[number] = str(row[place])
+        if number in totals.certain:
             since_last = _Sums()
-        else:
-            since_last.add(row)
-            overall.add(row)
+            continue
+        since_last.add(row)
+        overall.add(row)
+        if len(filled) > 1:
+            always_filled = filled if always_filled is None else always_filled & filled
     return totals
+
+
+@dataclass(frozen=True)
+class _Signs:
+    """What speaks for and against a row whose label has a word such as Total."""
+
+    is_plain: bool  # Total or Total due, and not Total Care
+    is_first: bool  # nothing stands before the label
+    is_last: bool
+    has_figure: bool
+    has_details: bool  # other words, such as a name or a description
+    is_set_apart: bool  # by a blank row, or by a gap in a column that the rows above all fill
+    adds_up: bool
+
+    @property
+    def is_total(self) -> bool:
+        if self.adds_up and (self.is_plain or (self.is_first and not self.has_details)):
+            return True
+        if not self.is_first:
+            return False
+        if self.is_plain:
+            return not self.has_details or (self.has_figure and self.is_set_apart)
+        return self.is_last and (self.adds_up or (self.has_figure and self.is_set_apart))
+
+    @property
+    def is_doubtful(self) -> bool:
+        is_placed = self.is_first and (self.is_plain or self.is_last)
+        return self.adds_up or (self.has_figure and is_placed)
+
+
+def _label_place(row: list[Cell]) -> int | None:
+    filled = [place for place, cell in enumerate(row) if cell != ""]
+    return next((place for place in filled[:_LABEL_WITHIN] if _is_label(row[place])), None)
+
+
+def _is_label(cell: Cell) -> bool:
+    if not isinstance(cell, str) or len(cell) > _MAX_LABEL:
+        return False
+    return bool(_PLAIN_LABEL.fullmatch(cell) or _POSSIBLE_LABEL.search(cell))
+
+
+def _is_detail(cell: Cell) -> bool:
+    text = str(cell)
+    return text[:1].isalpha() and not (
+        _is_label(cell) or amount_of(cell) or currencies.code_of(text)
+    )
 
 
 class _Sums:
@@ -54,16 +128,18 @@ class _Sums:
     def add(self, row: list[Cell]) -> None:
         self._unread.append(row)
 
-    def are_in(self, row: list[Cell]) -> bool:
+    def are_in(self, row: list[Cell], label_place: int) -> bool:
+        """Only to the right of the label: to its left, row 3 follows rows 1 and 2."""
         while self._unread:
             for key, value in _numbers(self._unread.pop()).items():
                 self._sums[key] = self._sums.get(key, Decimal()) + value
                 self._counts[key] += bool(value)
         # One row's sum is only its own value, so it counts only for Excel's "Kettles Total".
-        least = 1 if str(_filled(row)[0]).endswith(" Total") else 2
+        least = 1 if str(row[label_place]).endswith(" Total") else 2
         return any(
             self._sums.get(key) == value and self._counts[key] >= least
             for key, value in _numbers(row).items()
+            if key[0] > label_place
         )
 
 

@@ -93,6 +93,12 @@ async def test_the_card_view_and_the_file_say_what_was_left_out_and_how_cells_we
     assert "1 rejected, 2 done, 2 left out" in world.result["output"]
 
 
+async def test_an_empty_cell_that_the_tool_needs_is_named_by_its_heading(world):
+    await world.start()
+    card = await sends(world, "SKU,Price ¦ KETTLES, ¦ KET-RED,5")
+    assert "row 2: It has nothing under Price." in words(card)
+
+
 async def test_a_row_that_a_filter_hides_is_not_applied_or_shown_to_the_model(world):
     await world.start()
     book = workbook(["SKU", "Price"], ["KET-BLU", 10], ["KET-RED", 77])

@@ -33,6 +33,12 @@ def column(field, cells, **options):
         (NUMBER, ["CHF 1'200.50", "Fr. 5.-"], [1200.5, 5]),
         (NUMBER, ["₹1,23,456", "１２"], [123456, 12]),
         (NUMBER, ["3.499E+01", "3,499E+01", "1e-03"], [34.99, 34.99, 0.001]),
+        (NUMBER, ["$1,200", "$950"], [1200, 950]),
+        (NUMBER, ["Rp 15.000", "Rp 25.000"], [15000, 25000]),
+        (NUMBER, ["¥1,200", "1,500円"], [1200, 1500]),
+        (NUMBER, ["Rs. 1,200", "₹500/-"], [1200, 500]),
+        (NUMBER, ["99:-", "\u202a6\u202c", "5\u200e"], [99, 6, 5]),
+        (WHOLE, ["#1003", "1004"], [1003, 1004]),
         (WHOLE, ["5.0", "5,00", '="007"'], [5, 5, 7]),
         ({"type": ["integer", "null"]}, ["5"], [5]),
         ({"anyOf": [WHOLE, TEXT]}, ["7", "007", "A-7"], [7, "007", "A-7"]),
@@ -58,7 +64,8 @@ def test_a_column_settles_how_its_cells_are_read(field, cells, expected):
     [
         (DECIMAL, ["1,234", "12"], '"1,234" could be 1234 or 1.234. Write 1234 or 1.2340'),
         (DECIMAL, ["1.234", "1.5", "1,5"], "could be"),
-        (NUMBER, ["1.200", "2.500", "15.000", "12.5"], "could be 1200 or 1.2"),
+        (NUMBER, ["1.200", "2.500", "15.000", "12.5"], "could be 1200 or 1.2. Write one of those"),
+        *((NUMBER, [cell], "could be") for cell in ("$1.200", "1,200 €", "Rp 15,000", "KWD 1.250")),
         (NUMBER, ["1.234", "2.517", "12.5"], "could be"),
         (NUMBER, ["1.234", "12.50", "9.99"], "could be"),
         *(
@@ -85,7 +92,7 @@ def test_a_column_settles_how_its_cells_are_read(field, cells, expected):
         (DATE, ["01/02/2027", "2027-02-25"], "could be 2027-02-01 or 2027-01-02"),
         (DATE, ["01/02/2027", "25/12/2026", "12/25/2026"], "could be"),
         (DATE, ["01/02/27"], "not a date"),
-        (DATE, ["2027-02-01 14:30"], "not a date"),
+        (DATE, ["2027-02-01 14:30"], "has a time of day"),
         (MOMENT, ["46000"], "not a date"),
         ({"type": "boolean"}, ["maybe"], "not yes or no"),
         *(
@@ -135,7 +142,7 @@ def test_a_date_follows_the_order_of_the_other_date_column():
         (DOLLARS, "price", ["5 €", "6 €", "$7"], [7], "price (in $)"),
         (NUMBER, "price", ["5 USD", "6 CAD"], [], "price"),
         (NUMBER, "price", ["5 €", "EUR 6"], [5, 6], "price (in EUR)"),
-        (NUMBER, "price EUR", ["$5", "$6", "7"], [7], "price EUR (in EUR)"),
+        (NUMBER, "price EUR", ["$5", "$6", "7"], [7], "price EUR"),
     ],
 )
 def test_a_column_has_one_currency_and_the_odd_cells_are_rejected(

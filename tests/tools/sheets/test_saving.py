@@ -68,9 +68,10 @@ def test_names_survive_their_code_page(encoding, name):
     assert prices(f"sku;name;price\nA-1;{name};19\n".encode(encoding)) == [["A-1", name, 19]]
 
 
-def test_a_guessed_encoding_is_pointed_out_with_a_value_to_check():
-    (warning,) = read("sku;name\nA;Tea\nB;Café crème".encode("cp1252"), name=TEXT).warnings
-    assert 'is a guess. Row 3 has "Café crème"' in warning
+def test_a_guessed_encoding_is_pointed_out_with_words_to_check():
+    text = "sku;name\nA;Tea\nB;Café crème\nC;Thé\nD;Müsli"
+    (warning,) = read(text.encode("cp1252"), name=TEXT).warnings
+    assert 'is a guess. If "Café crème Müsli" is garbled' in warning
 
 
 def test_utf_8_gets_no_warning():
