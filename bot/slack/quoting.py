@@ -5,6 +5,7 @@ from typing import Any
 
 from askfirst.bot.slack.text import decode
 from askfirst.storage.records import Json
+from askfirst.tools.values import compact
 
 _HOLDERS = (
     "pretext",
@@ -16,7 +17,6 @@ _HOLDERS = (
     "message_blocks",
     "message",
     "elements",
-    "rows",
     "footer",
 )
 
@@ -57,11 +57,19 @@ def _words(node: Any) -> Iterator[str]:
         return
     elif node.get("type") in ("rich_text_section", "rich_text_quote", "rich_text_preformatted"):
         yield "".join(map(_inline, node.get("elements", ())))
+    elif node.get("type") == "table":  # as one text, so that its repeated cells are kept
+        yield "\n".join(compact(list(map(_cell, row))) for row in node.get("rows") or ())
     elif "title" in node and "value" in node:
         yield f"{node['title']}: {node['value']}"
     else:
         for key in _HOLDERS:
             yield from _words(node.get(key))
+
+
+def _cell(cell: Json | None) -> str:
+    if cell and cell.get("type") in ("raw_text", "raw_number"):
+        return _inline({"text": cell.get("text") or str(cell.get("value", ""))})
+    return " ".join(_words(cell))
 
 
 def _inline(element: Json) -> str:

@@ -85,6 +85,22 @@ async def test_other_apps_alerts_and_forwarded_messages_are_read(world):
     ]
 
 
+async def test_a_pasted_table_keeps_its_rows_and_its_repeated_and_empty_cells(world):
+    await world.start()
+    bold = {"type": "rich_text_section", "elements": [{"type": "text", "text": "A"}]}
+    five = {"type": "raw_text", "text": "5"}
+    rows = [
+        [{"type": "rich_text", "elements": [bold]}, five, {"type": "raw_number", "value": 0}],
+        [{"type": "raw_text", "text": "<B>"}, None, five],
+    ]
+    pasted = {"fallback": "[no preview available]", "blocks": [{"type": "table", "rows": rows}]}
+    await world.rita.send_event(
+        world.workspace.post(GENERAL, "URITA", text=MENTION, attachments=[pasted])
+    )
+    await world.settle()
+    assert quoted(world) == [("an attachment", '["A","5","0"]\n["<B>","","5"]')]
+
+
 async def test_it_follows_its_partner_without_a_mention_and_keeps_out_of_others_talk(world):
     await world.start()
 
