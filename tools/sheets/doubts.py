@@ -26,6 +26,14 @@ def about_header(sheet: Sheet, places: Sequence[int]) -> list[str]:
     return []
 
 
+def about_twin_columns(sheet: Sheet, places: Sequence[int]) -> list[str]:
+    """Two tables side by side have the same headings, and only one is applied."""
+    names = [re.sub(r" \(\d\d?\)$", "", column) for column in sheet.columns]  # less their (2)
+    unread = {name for place, name in enumerate(names) if place not in places}
+    twins = " and ".join(dict.fromkeys(quoted(names[p]) for p in places if names[p] in unread))
+    return [f"Other columns are also headed {twins}. They are not read."] if twins else []
+
+
 def about_encoding(sheet: Sheet, places: Sequence[int]) -> list[str]:
     """Each word has a letter that the others lack: a wrong code page still gets some right."""
     if not sheet.grid.code_page:

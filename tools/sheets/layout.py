@@ -17,7 +17,8 @@ TITLE_ROWS = 5
 MAX_RANGES = 200  # of row numbers, for one reason
 _DECORATION = re.compile(r"(```|~~~)\w*|[-=_*:+| ]{3,}")
 _PLACEHOLDER = re.compile(  # what people write for a number that they do not have
-    r"(tb[acd]|n/?a|poa|ask|call|free|none|null|nan|same|sold out|out of stock|unknown)\b", re.I
+    r"(tb[acd]|n/?a|poa|ask|call|free|none|null|nan|same|sold out|out of stock|discontinued)\b",
+    re.I,
 )
 
 
@@ -142,14 +143,20 @@ def _starts_a_table(numbered: Numbered, above: Numbered, header: list[Cell]) -> 
         return False
     if (shared := _shared(row, header)) > 1:
         return True
-    if number == above[0] + 1:
+    if number == above[0] + 1:  # weaker signs count only after a gap
         return False
-    # After a gap, one known heading is enough, and so are labels wherever the table has numbers.
-    over_numbers = [str(new) for old, new in zip(above[1], row, strict=False) if amount_of(old)]
-    has_labels = bool(over_numbers) and all(
+    return bool(shared) or _are_headings(row, above[1])
+
+
+def _are_headings(row: list[Cell], above: list[Cell]) -> bool:
+    """Words wherever the row above has numbers, as in Item,Stock but not Kettle,discontinued."""
+    labels = [str(cell) for cell in row if cell != ""]
+    if len({label[0].islower() for label in labels}) > 1 or re.search(r"\d", "".join(labels)):
+        return False
+    over_numbers = [str(new) for old, new in zip(above, row, strict=False) if amount_of(old)]
+    return bool(over_numbers) and all(
         label[:1].isalpha() and not _PLACEHOLDER.match(label) for label in over_numbers
     )
-    return bool(shared) or (has_labels and not any(re.search(r"\d", str(cell)) for cell in row))
 
 
 def _keys(row: list[Cell]) -> list[str]:

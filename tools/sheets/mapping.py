@@ -62,6 +62,7 @@ def read_rows(
     good = {row.number: row.arguments for row in rows if not row.problem}
     warnings = [
         *doubts.about_header(sheet, [c.place for c in mapped]),
+        *doubts.about_twin_columns(sheet, [c.place for c in mapped]),
         # Only text: any other cell is rejected if it is garbled.
         *doubts.about_encoding(sheet, [c.place for c in mapped if c.type in TEXTUAL]),
         *doubts.about_totals(sheet, good, [c.name for c in mapped[1:] if c.type in NUMERIC]),

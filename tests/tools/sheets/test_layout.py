@@ -95,6 +95,7 @@ def test_a_product_that_only_looks_like_a_total_or_a_comment_stays(sku):
         "name,email ¦ Ada,a@x.com ¦ Sum,s@x.com ¦ Jumlah Putra,j@x.com",
         "name,wage ¦ Ada,100 ¦ Suma,120 ¦ Bob,90",
         "name,price ¦ Mug,5 ¦ ¦ Kettle,TBD ¦ Pot,6",
+        "name,price ¦ Mug,5 ¦ ¦ Kettle,see below ¦ Pot,6",
         "name,email ¦ Ada,a@x.com ¦ ¦ Name,n@x.com ¦ Bob,b@x.com",
     ],
 )
@@ -132,6 +133,11 @@ def test_a_number_whose_second_half_fell_under_a_note_is_rejected(number):
 @pytest.mark.parametrize("note", ["10045", "10%", "50 left"])
 def test_a_note_may_begin_with_a_number(note):
     assert values(prices(f"sku,price,note ¦ A,5,{note}")) == {2: ["A", 5]}
+
+
+def test_a_second_table_beside_the_first_is_pointed_out():
+    (warning,) = prices("sku,price,,sku,price ¦ A,5,,B,6").warnings
+    assert warning == 'Other columns are also headed "sku" and "price". They are not read.'
 
 
 def test_a_row_with_nothing_in_the_mapped_columns_is_rejected():
