@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
+from askfirst.storage import settling
 from askfirst.storage.audit import Audit, Keep
 from askfirst.storage.sql import Sql, Table, marks, pack
 
@@ -13,6 +14,7 @@ _ENTRIES_OF_PERSON = (
     "seq IN (SELECT seq FROM audit WHERE actor = ? AND event <> 'revised' "
     "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')"
 )
+_DENIED_BY = "decided_by = ? AND state = 'denied'"
 _INPUTS = ("clicks", "orders", "feedback")
 
 
@@ -26,6 +28,7 @@ class Holdings:
     writes: int
     open_requests: int
     votes: int  # on others' requests
+    outcomes: int  # unknown ones that they settled, and that still name them
     inputs: int
     entries: int
 
@@ -85,6 +88,7 @@ class Erasure(Table):
                 "audit JOIN audit_content USING (seq) "
                 "WHERE actor = ? AND requester <> ? AND event LIKE 'voted%'"
             ),
+            outcomes=await count(f"({settling.CALLS_WITH_NAME}) named"),
             inputs=sum([await count(f"{table} WHERE user_id = ?") for table in _INPUTS]),
             entries=await count(
                 f"audit_content WHERE keep < {Keep.ALWAYS:d} AND {_ENTRIES_OF_PERSON}"
@@ -95,20 +99,26 @@ class Erasure(Table):
         sql = "SELECT 1 FROM audit WHERE actor = ? OR requester = ? LIMIT 1"
         return bool(await self._sql.rows(sql, user_id, user_id))
 
+    async def calls_quoting(self, user_id: str) -> list[int]:
+        """Those that show this person's reason for a denial, or their name on an outcome."""
+        denied = f"SELECT id FROM calls WHERE {_DENIED_BY} AND note <> ''"
+        return await self._ids(f"{denied} UNION {settling.CALLS_WITH_NAME}", *[user_id] * 3)
+
     async def of_person(self, user_id: str, actor: str | None) -> None:
         self._calls("requester_id = ?", user_id)
         self._turns("requester_id = ?", user_id)
-        reasons = "decided_by = ? AND state = 'denied'"
         self._sql.later(
-            f"UPDATE turns SET outcome = ? WHERE call_id IN (SELECT id FROM calls WHERE {reasons})",
+            "UPDATE turns SET outcome = ? "
+            f"WHERE call_id IN (SELECT id FROM calls WHERE {_DENIED_BY})",
             *(_GONE, user_id),
         )
         denied = pack({"error": "The request was denied; nothing ran."})
         self._sql.later(
             f"UPDATE calls SET note = '', result = ?, told = CASE WHEN told IS NOT NULL THEN ? END "
-            f"WHERE {reasons}",
+            f"WHERE {_DENIED_BY}",
             *(denied, denied, user_id),
         )
+        settling.erase_name(self._sql, user_id)
         self._sql.later("DELETE FROM material WHERE author_id = ?", user_id)
         for table in _INPUTS:
             self._sql.later(f"DELETE FROM {table} WHERE user_id = ?", user_id)

@@ -10,7 +10,10 @@ from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Call, CallState
 from askfirst.storage.store import Records, Store
 
-NOT_REACHED = "Backups, exports, and messages in Slack other than cards, are not changed."
+NOT_REACHED = (
+    "Their member id stays, and so does what others, or answers to others, say about them. "
+    "Backups, exports, and messages in Slack other than cards, are not changed."
+)
 
 
 class Changed(Exception):
@@ -35,7 +38,8 @@ def counts(holdings: Holdings) -> list[str]:
         "Reads": holdings.reads,
         "Writes, with their arguments and results": holdings.writes,
         "Votes on others' requests": holdings.votes,
-        "Ratings, and clicks and forms": holdings.inputs,
+        "Their name on outcomes that they recorded": holdings.outcomes,
+        "Ratings, clicks and forms": holdings.inputs,
         "Log entries emptied": holdings.entries,
         "Open requests cancelled": holdings.open_requests,
     }
@@ -52,6 +56,8 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
             await lifecycle.end(tx, call, CallState.CANCELLED, by=actor, quietly=True)
         for card in await tx.cards.of_requester(user_id):
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
+        for call_id in await tx.erasure.calls_quoting(user_id):
+            await lifecycle.redraw(tx, await tx.calls.get(call_id))
         await tx.erasure.of_person(user_id, actor)
         await tx.wake_unfinished()  # others may have been queued behind their turns
         tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)

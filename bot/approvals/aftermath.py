@@ -10,6 +10,7 @@ from askfirst.bot.approvals.recording import context_of
 from askfirst.bot.approvals.rules import CONFIRMATION
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Refused
+from askfirst.storage import settling
 from askfirst.storage.batches import RowState
 from askfirst.storage.records import Action, Call, CallState, Click, Link, Origin
 from askfirst.storage.store import Records, Store
@@ -29,10 +30,8 @@ class Aftermath:
             self._require_over(call)
         async with self._store.write() as tx:
             await tx.clicks.take(click)
-            if click.action is Action.HAPPENED:
-                state, note = CallState.DONE, f"{person.name} recorded that it happened."
-            else:
-                state, note = CallState.FAILED, f"{person.name} recorded that it did not happen."
+            state = CallState.DONE if click.action is Action.HAPPENED else CallState.FAILED
+            note = settling.NOTES[state].format(person.name)
             if call.is_batch:
                 await tx.batches.move_all(call, RowState.UNKNOWN, RowState(state), note, person.id)
                 await rows.finish(tx, call, person.id)

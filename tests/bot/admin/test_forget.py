@@ -1,9 +1,10 @@
 import asyncio
 
+import pytest
 from records import confirmation, forget, json_rows, stored
 
 from askfirst import write_tool
-from askfirst.bot.demo.gemini.server import call
+from askfirst.bot.demo.gemini.server import call, text
 from world import buttons, until, words
 
 FINANCE = '[[rules]]\ntools = "refund_order"\napprovers = "finance"\n'
@@ -11,6 +12,32 @@ FINANCE = '[[rules]]\ntools = "refund_order"\napprovers = "finance"\n'
 
 def refund(amount, reason="dented"):
     return call("refund_order", order_id=1003, amount=amount, reason=reason)
+
+
+@write_tool
+def pay(name: str) -> None:
+    """Pay someone. The reply is always lost."""
+    raise ConnectionError
+
+
+async def start_paying(world):
+    """The model's answers repeat nothing that it is told."""
+    await world.start('[[rules]]\ntools = "pay"\napprovers = "finance"\n', tools=[pay])
+    world.gemini.script = lambda _: [world.replies.popleft() if world.replies else text("Noted.")]
+
+
+async def by_message(world):
+    await world.rita.asks("pay Ada", call("pay", name="Ada"))
+
+
+async def by_form(world):
+    await world.rita.runs("run pay")
+    await world.rita.submits(name="Ada")
+
+
+async def by_sheet(world):
+    proposal = call("apply_sheet", file="p.csv", tool="pay", columns={"name": "Name"})
+    await world.rita.asks("pay them", proposal, files={"p.csv": b"Name\nAda\nBo\n"})
 
 
 def forgettings(world):
@@ -121,6 +148,61 @@ async def test_erasing_an_editor_leaves_the_evidence_for_anothers_write(world, t
     await forget(world, "UFINN")
     (row,) = json_rows(await terminal("log export --writes --until today"))
     assert (row["arguments"]["amount"], row["edited_by"], row["erased"]) == ("5", "UFINN", False)
+
+
+@pytest.mark.parametrize("label", ["It happened", "It did not"])
+@pytest.mark.parametrize("asks", [by_message, by_form, by_sheet])
+async def test_their_name_goes_from_an_outcome_that_they_recorded(world, terminal, asks, label):
+    await start_paying(world)
+    await asks(world)
+    (card,) = world.cards()
+    await world.finn.clicks(card, "Approve")
+    await world.finn.clicks(card, label)
+    states = world.states
+    assert "Finn Finance recorded" in await terminal("log export --writes")
+
+    assert "outcomes that they recorded: 1" in await forget(world, "UFINN")
+
+    assert b"Finn" not in stored(world)
+    assert "Finn" not in words(card)
+    for options in ("", "--format csv", "--writes", "--writes --format csv"):
+        assert "Finn" not in await terminal(f"log export {options}")
+    assert world.states == states
+    assert "nothing of Finn Finance's" in await world.admin.runs("forget UFINN")
+
+
+async def test_an_outcome_that_someone_else_recorded_keeps_their_name(world):
+    await start_paying(world)
+    await by_message(world)
+    (card,) = world.cards()
+    await world.finn.clicks(card, "Approve")
+    await world.fay.clicks(card, "It happened")
+    await forget(world, "UFINN")
+    assert world.rows("SELECT note FROM calls") == [("Fay Finance recorded that it happened.",)]
+
+
+async def test_a_name_that_an_earlier_version_left_behind_can_be_erased(world):
+    await start_paying(world)
+    await by_message(world)
+    (card,) = world.cards()
+    await world.fay.clicks(card, "Approve")
+    await world.finn.clicks(card, "It happened")
+    await forget(world, "UFINN")
+    world.rows("UPDATE calls SET note = 'Finn Finance recorded that it happened.'")
+    await forget(world, "UFINN")
+    assert "Finn" not in str(world.rows("SELECT note FROM calls"))
+
+
+async def test_their_reason_goes_from_the_card_that_they_denied(world):
+    await start_paying(world)
+    await by_message(world)
+    (card,) = world.cards()
+    await world.finn.clicks(card, "Deny with a reason…")
+    await world.finn.submits(reason="zebra")
+    assert "zebra" in words(card)
+    await forget(world, "UFINN")
+    assert "zebra" not in words(card)
+    assert b"zebra" not in stored(world)
 
 
 async def test_the_terminal_asks_first_and_the_cards_catch_up_at_the_next_start(world, terminal):
