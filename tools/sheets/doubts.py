@@ -57,7 +57,7 @@ def about_totals(sheet: Sheet, good: Mapping[int, Json], amounts: Sequence[str])
     """`good` has the arguments of each row that could be read. `amounts` name the numbers."""
     labelled = {number: label for number, label in sheet.doubtful_totals.items() if number in good}
     warnings = [
-        f"Row {number} ({quoted(label)}) is applied like the others. Is it a total?"
+        f"Row {number} ({quoted(label)}) is read like the other rows. Is it a total?"
         for number, label in list(labelled.items())[-MAX_TOTALS:]
     ]
     if len(good) <= 3 or max(good) in labelled:

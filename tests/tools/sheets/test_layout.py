@@ -105,7 +105,7 @@ def test_ordinary_rows_are_not_left_out(text):
 
 def test_a_last_row_that_may_be_a_total_is_pointed_out():
     reading = prices("sku,price ¦ A,5 ¦ B,6 ¦ Total Care,12")
-    assert reading.warnings == ['Row 4 ("Total Care") is applied like the others. Is it a total?']
+    assert reading.warnings == ['Row 4 ("Total Care") is read like the other rows. Is it a total?']
 
 
 @pytest.mark.parametrize(
