@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
@@ -20,7 +21,7 @@ class Mask:
     """Masks fields by name at any depth, and their values wherever else they appear."""
 
     def __init__(self, names: Collection[str], *sources: Any) -> None:
-        self._names = {name.lower() for name in names}
+        self._names = {spelling for name in names for spelling in _spellings(name.lower())}
         found = {text for source in sources for text in self._values(source, 0)} if names else ()
         self.values = sorted((t for t in found if len(t) >= MIN_LENGTH), key=len, reverse=True)
 
@@ -64,6 +65,12 @@ class Mask:
             yield from self._values(inner, depth + 1)
         elif is_inside and not isinstance(value, bool | None):
             yield value if isinstance(value, str) else json.dumps(value)
+
+
+def _spellings(name: str) -> set[str]:
+    """A model knows `user[iban]` as `user_iban`, which stays if the tool is down or misspelt."""
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    return {name, re.sub(r"[^a-z0-9_.-]+", "_", unaccented).strip("_.-") or name}
 
 
 def _parsed(value: Any) -> Any:

@@ -42,23 +42,26 @@ class OpenAI:
 
     async def reply(self, request: Request) -> Reply:
         signer: str | None = self.name
+        has_reasoning = self._has_reasoning
         while True:
-            has_reasoning = self._has_reasoning
             try:
-                body = await self._create(request, signer if has_reasoning else None)
+                body = await self._create(request, signer, has_reasoning)
+                # Only now is it known: an error about a tool can quote an argument `include`.
+                self._has_reasoning &= has_reasoning
                 return _reply(body, self.name)
             except ModelError as error:
                 why = str(error).lower() if error.trouble is Trouble.REJECTED else ""
                 if has_reasoning and _NO_REASONING.search(why):
-                    self._has_reasoning = False
+                    has_reasoning = False
                 elif has_reasoning and signer and ("encrypted" in why or "'reasoning'" in why):
                     signer = None  # another organisation's key cannot read the stored reasoning
                 else:
                     raise
 
-    async def _create(self, request: Request, signer: str | None) -> Json:
+    async def _create(self, request: Request, signer: str | None, has_reasoning: bool) -> Json:
+        signer = signer if has_reasoning else None
         body = adapting.encodable({"model": self.name, **_body(request, signer)})
-        if self._has_reasoning:
+        if has_reasoning:
             body["include"] = ["reasoning.encrypted_content"]
         if self._most_tokens:
             body["max_output_tokens"] = self._most_tokens

@@ -12,6 +12,7 @@ from typing import Any
 from askfirst.bot.models.declarations import Declaration, NamedTwice, declaration_of
 from askfirst.bot.models.files import FileLimits, without_files
 from askfirst.bot.models.protocol import Entry, Model, Proposal, Reply, Request, Said
+from askfirst.storage.records import Json
 from askfirst.tools.registry import APPLY
 
 Rename = Callable[[Declaration, Any], Any]
@@ -57,10 +58,16 @@ def _incoming(call: Proposal, request: Request) -> Proposal:
 def _renamed(call: Proposal, request: Request, rename: Rename) -> Any:
     arguments = call.arguments
     if call.name == APPLY and isinstance(arguments, dict):
-        # The keys of these two are the parameters of the tool that the sheet is applied with.
-        if not (target := request.tool_named(str(arguments.get("tool")))):
-            return arguments
-        keys = arguments.keys() & {"columns", "fixed"}
-        return arguments | {key: rename(declaration_of(target), arguments[key]) for key in keys}
+        target = request.tool_named(str(arguments.get("tool")))
+        return _renamed_mapping(arguments, declaration_of(target), rename) if target else arguments
     tool = request.tool_named(call.name)
     return rename(declaration_of(tool), arguments) if tool else arguments
+
+
+def _renamed_mapping(mapping: Json, target: Declaration, rename: Rename) -> Json:
+    """A sheet's mapping names the parameters of the tool that it is applied with."""
+    renamed = {key: rename(target, mapping[key]) for key in mapping.keys() & {"columns", "fixed"}}
+    names = mapping.get("key")
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        renamed["key"] = list(rename(target, dict.fromkeys(names)))
+    return mapping | renamed

@@ -1,5 +1,6 @@
 """The forms that a card opens, and reading what was typed into them. Pure."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ EDIT_FORM, REASON_FORM, RUN_FORM, TURN_PAGE = "edit_form", "reason_form", "run_f
 _VALUE = "value"
 _MAX_INPUTS = 90
 _MAX_OPTIONS = 100
+_MAX_BLOCK_ID = 255
 
 
 def request_parts(story: Story) -> list[details.Part]:
@@ -113,8 +115,12 @@ def errors(view: Json, problems: Iterable[tuple[str, str]]) -> dict[str, str]:
     inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
     found: dict[str, str] = {}
     for path, what in problems if inputs else ():
-        name, _, inner = path.partition(".")
-        where = name if name in inputs else inputs[0]
+        # A name may have dots of its own, so the longest that has a field is the one.
+        steps = path.split(".")
+        names = (".".join(steps[:count]) for count in range(len(steps), 0, -1))
+        name = next((name for name in names if _block_id(name) in inputs), steps[0])
+        where = _block_id(name) if _block_id(name) in inputs else inputs[0]
+        inner = path[len(name) + 1 :]
         found.setdefault(where, shorten(f"{inner}: {what}" if inner else what, 300))
     return found
 
@@ -134,9 +140,15 @@ def _inputs(schema: Json, arguments: Json) -> Iterator[Json]:
         hints = [field.get("description"), "JSON." * (_kind(field) == "json")]
         if name not in arguments and field.get("default") not in (None, ""):
             hints.append(f"If empty: {_as_text(field, field['default'])}")
-        yield _input(
-            name, name, _element(field, value), " ".join(filter(None, hints)), optional=optional
-        )
+        hint = " ".join(filter(None, hints))
+        yield _input(_block_id(name), name, _element(field, value), hint, optional=optional)
+
+
+def _block_id(name: str) -> str:
+    """Another system's name for an argument can be empty, or longer than Slack allows."""
+    if name.strip() and len(name) <= _MAX_BLOCK_ID:
+        return name
+    return hashlib.sha256(name.encode(errors="replace")).hexdigest()
 
 
 def _kind(field: Json) -> str:
@@ -201,7 +213,7 @@ def _element(field: Json, value: Any) -> Json:
 
 
 def _typed(view: Json, name: str) -> str | None:
-    state = view["state"]["values"].get(name, {}).get(_VALUE, {})
+    state = view["state"]["values"].get(_block_id(name), {}).get(_VALUE, {})
     option = state.get("selected_option") or {}
     typed: str | None = option.get("value") or state.get("selected_date") or state.get("value")
     return typed

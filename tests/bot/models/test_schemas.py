@@ -10,9 +10,10 @@ import pytest
 from pydantic import BaseModel, Field, WithJsonSchema
 
 from askfirst import read_tool, write_tool
+from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.models.protocol import Choice, Request, Said
 from askfirst.tools.tool import Kind
-from providers.stand_in import Step
+from providers.stand_in import Refusal, Step
 from providers.tools import Echo, object_of
 from world import words
 
@@ -158,6 +159,34 @@ async def test_a_renamed_argument_of_a_tool_that_is_not_offered_is_still_masked(
     assert "Lovelace" not in exported
 
 
+@pytest.mark.parametrize(("name", "alias"), [("filter[name]", "filter_name"), ("Prénom", "Prenom")])
+async def test_an_alias_is_masked_even_in_a_call_of_a_tool_that_is_not_there(
+    world, providers, name, alias
+):
+    api = providers["anthropic"]
+    await world.start(f'[log]\nsensitive = ["{name}"]', model=api.table)
+    api.steps.append(Step(calls=[("gone", {alias: "Lovelace"})]))
+    await world.rita.asks()
+    logged = str(world.rows("SELECT content FROM audit_content"))
+    assert alias in logged
+    assert "Lovelace" not in logged
+
+
+@pytest.mark.parametrize("name", ["filter[name]", "page.size", "", " ", "x" * 300], ids=len)
+async def test_an_argument_of_any_name_can_be_edited(world, name):
+    tool = Echo(
+        "odd", object_of({"page": TEXT, name: {"type": "integer", "maximum": 9}}), Kind.WRITE
+    )
+    await world.start(tools=[tool])
+    card = await world.rita.proposes(call("odd", **{name: 1}))
+    await world.rita.clicks(card, "Edit")
+    box = world.rita.form["blocks"][-1]["block_id"]
+    assert list(await world.rita.submits(**{box: "10"})) == [box]
+    await world.rita.submits(**{box: "2"})
+    await world.admin.clicks(card, "Approve")
+    assert tool.ran == [{name: 2}]
+
+
 async def test_an_argument_given_under_both_of_its_names_is_an_invalid_call(world, api):
     await world.start(model=api.table, tools=[Echo("odd", ODD)])
     api.steps.append(Step(calls=[("odd", {"filter_name": "Ada", "filter[name]": "Bob"})]))
@@ -184,7 +213,7 @@ async def test_a_python_tool_gets_its_aliased_fields(world, api):
 async def test_a_sheet_can_be_applied_by_the_declared_names(world, providers):
     api, tool = providers["anthropic"], Echo("odd", ODD, Kind.WRITE)
     await world.start(model=api.table, tools=[tool])
-    mapping = {"columns": {"filter_name": "who"}, "fixed": {"top": 5}}
+    mapping = {"columns": {"filter_name": "who"}, "fixed": {"top": 5}, "key": ["filter_name"]}
     api.steps.append(Step(calls=[("apply_sheet", {"file": "a.csv", "tool": "odd"} | mapping)]))
     await world.rita.asks(files={"a.csv": b"who,team\nAda,x\nBob,y\n"})
     await world.admin.clicks(world.cards()[0], "Approve")
@@ -206,3 +235,17 @@ async def test_an_openai_model_without_reasoning_is_learnt_once(world, providers
     api.steps += [Step(calls=[("check_stock", {"sku": "KET-BLU"})]), Step("Twelve.")]
     assert world.answers(await world.rita.asks()) == ["Twelve."]
     assert api.refusals.pop() == "Encrypted content is not supported with this model."
+
+
+async def test_an_error_about_an_argument_called_include_does_not_end_reasoning(world, providers):
+    api = providers["openai"]
+
+    def refuses(names):
+        if "odd" in names:
+            raise Refusal("Invalid schema for function 'odd': In context=('properties', 'include')")
+
+    api.refuses = refuses
+    await world.start(model=api.table, tools=[Echo("odd", object_of({"include": TEXT}))])
+    assert world.answers(await world.rita.asks()) == ["Noted."]
+    assert api.requests[-1]["include"] == ["reasoning.encrypted_content"]
+    api.refusals.clear()
