@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from mcp_servers import connected, from_npm, on_sdk1, raw, source
+from mcp_servers import HttpServer, connected, from_npm, on_sdk1, raw, source
 
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.running import Ending
@@ -108,3 +108,14 @@ async def test_a_message_over_the_limit_is_named(tmp_path, monkeypatch):
         outcome = await server.call("answer", result={"content": [], "padding": "x" * 1_000_000})
         assert outcome.ending is Ending.CRASHED
         assert "over 5,000 bytes" in await until(lambda: server.registry.troubles.get("m"))
+
+
+@pytest.mark.parametrize(("exclude", "kept"), [([], []), (["a/b"], ["m_a_b"])])
+async def test_tools_whose_names_come_out_alike_do_not_take_the_others_away(
+    tmp_path, monkeypatch, exclude, kept
+):
+    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("c", "a.b", "a/b")]
+    monkeypatch.setattr("mcp_raw_server.TOOLS", tools)
+    async with HttpServer() as server, connected(tmp_path, url=server.url, exclude=exclude) as m:
+        assert [tool.name for tool in m.registry] == ["m_c", *kept]
+        assert ("would also be called m_a_b" in str(m.registry.skipped)) == (not kept)

@@ -103,3 +103,13 @@ async def test_alternatives_with_a_discriminator_may_overlap(api):
     kinds = [api.record("kind", "bark"), api.record("kind", "purr")]
     tool = await tool_of(api, {"oneOf": kinds, "discriminator": {"propertyName": "kind"}})
     assert tool.validate({"pet": {"kind": "cat"}}).exact == {"pet": {"kind": "cat"}}
+
+
+async def test_operations_whose_names_come_out_alike_do_not_take_the_others_away(world, api):
+    ids = {"/a": "list", "/b": "list", "/c": "注文", "/d": "顧客", "/e": "named", "/f": "other"}
+    api.describes({path: {"get": {"operationId": each}} for path, each in ids.items()})
+    await world.start(api.settings('operations = "*"\ntools.named.operation = "GET /f"'))
+    assert [tool.description for tool in world.tools.sources["api"]] == ["GET /f"]
+    assert world.tools.skipped["api"][0] == (
+        "GET /a: Another operation would also be called api_list. Give it a name under `tools`."
+    )

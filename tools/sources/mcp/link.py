@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from fnmatch import fnmatchcase
@@ -176,12 +176,17 @@ class Link:
             return
         tools = []
         skipped = [f"{name}: {why}" for name, why in listing.unusable.items() if self._takes(name)]
-        for name, each in listing.tools.items():
-            if self._takes(name):
-                try:
-                    tools.append(McpTool(tool_name(self._outlet.name, name), each, self))
-                except DefinitionError as error:
-                    skipped.append(f"{name}: {error}")
+        ours = {n: tool_name(self._outlet.name, n) for n in listing.tools if self._takes(n)}
+        uses = Counter(ours.values())
+        for name, own in ours.items():
+            # Neither is kept, or one could take over the name that a rule uses for the other.
+            if uses[own] > 1:
+                skipped.append(f"{name}: Another tool would also be called {own}. Exclude one.")
+                continue
+            try:
+                tools.append(McpTool(own, listing.tools[name], self))
+            except DefinitionError as error:
+                skipped.append(f"{name}: {error}")
         names = [*listing.tools, *listing.unusable]
         for key in ("include", "exclude", "reads", "open_world"):
             for pattern in getattr(self.source, key):

@@ -1,6 +1,7 @@
 """From an `openapi` source's settings to its tools."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -59,7 +60,15 @@ def _tools(source: OpenApiSource, outlet: Outlet, api: Description) -> tuple[lis
     tools: list[Tool] = []
     skipped = []
     shapes = []
+    uses = Counter(tool_name(outlet.name, key) for key, _, _ in picks)
     for key, operation, picked in picks:
+        name = tool_name(outlet.name, key)
+        if uses[name] > 1 and source.tools.get(key) is not picked:
+            skipped.append(
+                f"{operation.route}: Another operation would also be called {name}. Give it a "
+                "name under `tools`."
+            )
+            continue
         looking = _one(api, picked.preview) if picked.preview else None
         if not source.base_url and any(one and one.has_own_server for one in (operation, looking)):
             skipped.append(
@@ -71,7 +80,6 @@ def _tools(source: OpenApiSource, outlet: Outlet, api: Description) -> tuple[lis
             raise DefinitionError(f"tools.{key}: `preview` names a GET, and is for a write.")
         try:
             shape, preview = _shape_and_preview(api, source, service, operation, looking, picked)
-            name = tool_name(outlet.name, key)
             tools.append(OperationTool(name, shape, picked, service, preview, outlet.scrub))
             shapes += [shape, preview.shape] if preview else [shape]
         except WrongSetting as error:
