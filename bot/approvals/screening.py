@@ -151,7 +151,10 @@ class Screen:
         stored, roster = call.revision, await self.roles.roster()
         refuse = partial(self.rejected, tool.name, None, CallState.REFUSED)
         if tool.fingerprint != stored.fingerprint:
-            return refuse("The tool has changed since the sheet was read. Please ask again.")
+            return refuse(
+                "The tool has changed since the sheet was read, as it can with an upgrade or new "
+                "settings. Please ask again."
+            )
         if barred := self.policy.bar(tool, person, call.origin.channel_id, roster):
             return refuse(barred.refusal)
         match = Match((), Decision(stored.rule, stored.terms), ())

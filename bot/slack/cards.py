@@ -44,7 +44,10 @@ HEADLINES = {
 }
 _WHY_AGAIN = {
     Cause.STALE: "The data has changed since this was first shown. Nothing ran.",
-    Cause.REDEFINED: "The tool has changed since this was first shown. Nothing ran.",
+    Cause.REDEFINED: (
+        "The tool has changed since this was first shown, as it can with an upgrade or new "
+        "settings. Nothing ran."
+    ),
     Cause.RULES: "The rules or the roles have changed since this was first shown. Nothing ran.",
 }
 MAX_MENTIONS = 25

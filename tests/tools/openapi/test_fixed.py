@@ -107,3 +107,18 @@ async def test_a_change_of_a_fixed_value_asks_again(world, api):
     assert api.requests == []
     assert world.states == ["pending"]
     assert 'owner = "rival"' in words(world.cards()[-1])
+
+
+async def test_a_waiting_card_and_sheet_say_why_when_a_fixed_value_changes(world, api):
+    write = api.operation("path id", "query team") | {"operationId": "close"}
+    api.describes({"/things/{id}": {"post": write}})
+    await world.start(api.settings('operations = "*"\nfixed.team = "ops"'))
+    card = await world.rita.proposes(call("api_close", id="1"))
+    apply = call("apply_sheet", file="a.csv", tool="api_close", columns={"id": "id"})
+    sheet = await world.rita.proposes(apply, files={"a.csv": b"id,note\n2,x\n3,y\n"})
+    await world.start(api.settings('operations = "*"\nfixed.team = "dev"'))
+    for waiting in (card, sheet):
+        await world.admin.clicks(waiting, "Approve")
+        assert "as it can with an upgrade or new settings" in words(waiting)
+    assert world.states == ["pending", "refused"]
+    assert not api.requests
