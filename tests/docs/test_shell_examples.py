@@ -60,8 +60,9 @@ async def test_the_commands_run(world, page, heading, shown):
         *("sh", "-ec", script),
         cwd=world.folder,
         env={"PATH": path} | world.variables,
+        stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
     )
-    output = (await shell.communicate())[0].decode()
+    output = (await shell.communicate(b"y\n"))[0].decode()  # `log forget` asks first
     assert shell.returncode == 0 and shown in output, output
