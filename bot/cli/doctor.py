@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from askfirst.bot.approvals import findings
-from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
+from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Standing, Unreachable
 from askfirst.bot.approvals.policy import Policy
 from askfirst.bot.cli import doctor_model
 from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
@@ -38,7 +38,7 @@ class Chart:
 
     def say(self, mark: str, subject: str, words: str) -> None:
         self.failures += mark == "FAIL"
-        print(f"{mark:<5}{subject}: {self.scrub(words)}".replace("\n", "\n     "))
+        print(f"{mark:<5}{subject}: {self.scrub(words)}".replace("\n", "\n     "), flush=True)
 
     def passed(self, subject: str, words: str) -> None:
         self.say("ok", subject, words)
@@ -61,29 +61,38 @@ async def examine(path: Path, live: str | None = None) -> bool:
         chart.scrub = config.scrub
         logs.configure(chart.scrub, logging.CRITICAL)
         chart.passed("Settings", str(path))
-        tools, has_all_tools = await _sources(chart, config)
+        tools, missing = await _sources(chart, config)
         with chart.checking("Database"):
             database = config.settings.database
             chart.passed(
                 "Database", f"{opening.name_of(database)} ({await opening.check(database)})"
             )
         try:
-            with chart.checking("Slack"):
-                await _slack(chart, config, live)
+            await _slack(chart, config, live)
+        except _FAILURES as problem:
+            chart.say("FAIL", "Slack", str(problem))
+            rest = "people and channels" if live is None else "people, channels and --live"
+            chart.say("skip", "Slack", f"the checks of {rest} need that fixed first")
         except Interrupted:
             print("\nStopped before the end.")
             return False
         for endpoint in config.settings.model.endpoints:
             with chart.checking("Model"):
                 await check_model(config, endpoint, tools, chart.say)
-        if tools and has_all_tools:
+        if missing:
+            names = ", ".join(missing)
+            chart.say(
+                "skip", "Model tools", f"those from {names} were not tried: they did not load"
+            )
+            chart.say("skip", "Rules", "they are checked once every source loads")
+        elif tools:
             _rules(chart, config, tools)
     print(f"\n{chart.failures} to fix." if chart.failures else "\nReady for `askfirst run`.")
     return not chart.failures
 
 
-async def _sources(chart: Chart, config: Config) -> tuple[Registry, bool]:
-    """The tools, and whether every source gave its own."""
+async def _sources(chart: Chart, config: Config) -> tuple[Registry, list[str]]:
+    """The tools, and the names of the sources that did not load."""
     async with supplied(config.settings.sources, chart.scrub) as (tools, faults):
         problems = tools.troubles | config.source_problems(faults)
     for name, source in config.settings.sources.items():
@@ -99,10 +108,10 @@ async def _sources(chart: Chart, config: Config) -> tuple[Registry, bool]:
             for warning in await source.warnings():
                 chart.say("warn", f"Source {name}", warning)
     if problems:
-        return tools, False
+        return tools, sorted(problems)
     for problem in config.tool_problems(tools):
         chart.say("FAIL", "Tools", problem)
-    return tools, True
+    return tools, []
 
 
 async def _slack(chart: Chart, config: Config, live: str | None) -> None:
@@ -154,6 +163,10 @@ async def _people(chart: Chart, config: Config, api: Api, identity: Identity) ->
     for user_id in filter(USER_ID.fullmatch, named):
         with chart.checking(f"User {user_id}"):
             person = await directory.person(user_id)
+            if person.standing is Standing.GONE and person.name == user_id:
+                raise SettingsError(
+                    f"Slack has nobody with this id. Replace it in the settings. {WHERE_IDS_ARE}."
+                )
             if not settings.access.may_ask(person):
                 raise SettingsError(
                     f"not a full, active member of the workspace ({person.standing}). "

@@ -38,7 +38,10 @@ MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_off
 MAX_NAMED = 5  # after this many refused tools no more are tried: each takes several requests
 _FIXES = {
     Trouble.MISCONFIGURED: "Check {key}, and `name` under [{table}].",
-    Trouble.UNAVAILABLE: "Check the network, and `base_url` under [{table}]. Or try again soon.",
+    Trouble.UNAVAILABLE: (
+        "Try again soon. If it goes on, check the key's rate limit, the network, and `base_url` "
+        "under [{table}]."
+    ),
     Trouble.OUT_OF_QUOTA: "Raise the key's quota, or wait until it resets.",
     Trouble.TOO_LONG: "Lower `max_tools_offered` under [limits], or shorten `instructions`.",
     Trouble.REJECTED: "If a tool's schema is the cause, `askfirst doctor --live CHANNEL` names it.",
@@ -64,11 +67,15 @@ async def check_briefly(
     config: Config, endpoint: Endpoint, tools: Registry, report: Report
 ) -> None:
     """One request. Raises SettingsError."""
-    declared = list(tools)[:MAX_DECLARED]
+    offered = _offered(tools)
+    declared = offered[:MAX_DECLARED]
     request = Request("Answer in one word.", [_GREETING], declared, Choice(Mode.NONE))
     async with _opened(config, endpoint, attempts=1, fixes=_FIXES) as model:
         await model.reply(request)
-    report("ok", "Model", f"{endpoint.name} answers, and takes {len(declared)} tools")
+    takes = f", and takes {_counted(declared)}" if declared else ""
+    report("ok", "Model", f"{endpoint.name} answers{takes}")
+    if rest := offered[MAX_DECLARED:]:
+        report("skip", "Model tools", f"{len(rest):,} more are tried only with --live")
 
 
 async def check_fully(config: Config, endpoint: Endpoint, tools: Registry, report: Report) -> None:
@@ -85,7 +92,7 @@ class ModelChecks:
         self._model = Isolating(model)
         self._settings = config.settings
         self._system = prompt.system(config.settings.model.instructions)
-        self._tools = [tool for tool in tools if not tool.undoes]  # as the bot offers them
+        self._tools = _offered(tools)
         self._own = own
         self._sources = {tool.name: name for name, some in tools.sources.items() for tool in some}
         self._report = report
@@ -108,7 +115,8 @@ class ModelChecks:
                 return
         if not self._named:
             how = f", {size} at a time" if rest else ""
-            self._report("ok", "Model tools", f"{name} takes all {len(self._tools)}{how}")
+            yours = f"your {_counted(self._tools)} and " if self._tools else ""
+            self._report("ok", "Model tools", f"{name} takes {yours}the built-in tools{how}")
         await self._round_trip([tool for tool in first if tool.name not in self._named])
         self._name_refused()
 
@@ -172,6 +180,15 @@ class ModelChecks:
                     self._report("warn", "Tool call", "the model made the call only when forced to")
                 return step
         raise ModelError(Trouble.MALFORMED, "it did not call the sample tool, even when forced to")
+
+
+def _offered(tools: Registry) -> list[Tool]:
+    """The bot never declares a source's undo tools to the model."""
+    return [tool for tool in tools if not tool.undoes]
+
+
+def _counted(tools: Sequence[Tool]) -> str:
+    return "1 tool" if len(tools) == 1 else f"{len(tools):,} tools"
 
 
 @asynccontextmanager

@@ -56,6 +56,11 @@ async def test_many_tools_are_all_declared_as_many_at_a_time_as_the_bot_would(do
     assert max(map(len, requests)) == 40
 
 
+async def test_without_live_it_says_how_many_tools_were_not_tried(doctor, world):
+    with_tools(world, 130)
+    assert "more are tried only with --live" in (await doctor()).marked("skip")["Model tools"]
+
+
 async def test_no_tool_runs_even_if_the_model_calls_it(doctor, world):
     calls = [call("look_0", key="a"), call(SAMPLE.name, word="ping")]
     world.gemini.script = lambda request: obliging(request) if results_in(request) else calls
