@@ -30,13 +30,16 @@ _A_DAY = re.compile(r"today|yesterday|\d{4}-?\d\d-?\d\d", re.I)  # as an end, it
 def filter_of(now: float, typed: Mapping[str, str | None], *, writes: bool) -> Filter:
     """Raises ValueError, with words for whoever typed it."""
     user, tool, state, since, until = ((typed.get(key) or "").strip("` ") for key in KEYS)
-    return Filter(
+    wanted = Filter(
         user_id(user) if user else None,
         storable(tool) or None,
         _state(state, writes=writes) if state else None,
         moment(since, now) if since else None,
         moment(until, now) + 86_400 * bool(_A_DAY.fullmatch(until)) if until else None,
     )
+    if wanted.since is not None and wanted.until is not None and wanted.since > wanted.until:
+        raise ValueError(f"The period ends ({until}) before it starts ({since}). Swap the two.")
+    return wanted
 
 
 def from_line(line: str) -> dict[str, str]:

@@ -76,10 +76,9 @@ class Auditing:
         async with self._store.aside() as read:
             calls = await read.calls.matching(wanted, ROWS + 1, skip, writes=writes)
         if not calls:
-            known = (tool.name for tool in self._screen.tools if tool.name != wanted.tool)
-            is_typo = wanted.tool and not self._screen.tools.get(wanted.tool)
-            hint = suggestion(wanted.tool or "", known) if is_typo else _hint(wanted, writes=writes)
-            raise Declined(f"No call matches.{hint}")
+            if asked.page > 1:
+                raise Declined(f"There is no page {asked.page} of this list.")
+            raise Declined(f"No call matches.{self._hint(wanted, writes=writes)}")
         names = await self._names(id_ for c in calls for id_ in (c.requester_id, c.decided_by))
         rows = [
             (
@@ -159,7 +158,8 @@ class Auditing:
                         f"askfirst log export on the bot's machine."
                     )
         if not count:
-            raise Declined(f"Nothing matches, so there is no file.{_hint(wanted, writes=writes)}")
+            hint = self._hint(wanted, writes=writes, usage=" The formats are csv and jsonl.")
+            raise Declined(f"Nothing matches, so there is no file.{hint}")
         async with self._store.write() as tx:
             tx.audit.add(
                 "exported", actor=asked.person.id, keep=Keep.ALWAYS, asked=asked.rest, rows=count
@@ -176,6 +176,16 @@ class Auditing:
             return filters.filter_of(self._store.read.now, typed, writes=writes)
         except ValueError as error:
             raise Declined(str(error)) from None
+
+    def _hint(self, wanted: Filter, *, writes: bool, usage: str = "") -> str:
+        """Why nothing matches. Any word that is no other filter is read as a tool's name."""
+        tools = self._screen.tools
+        if wanted.tool and not tools.get(wanted.tool):
+            close = suggestion(wanted.tool, ["writes", *(tool.name for tool in tools)])
+            return f" There is no tool called {wanted.tool}.{close or usage}"
+        if writes and wanted.user:
+            return " With writes, a person is matched as the requester. Leave it out for votes."
+        return ""
 
     async def _names(self, user_ids: Iterable[str | None]) -> dict[str, str]:
         people = map(self._screen.roles.directory.person, set(filter(None, user_ids)))
@@ -200,12 +210,6 @@ def spending_lines(spending: Spending) -> list[str]:
 
 def _options(line: str) -> list[str]:
     return _OPTION.findall(line.lower())
-
-
-def _hint(wanted: Filter, *, writes: bool) -> str:
-    if writes and wanted.user:
-        return " With writes, a person is matched as the requester. Leave it out for their votes."
-    return ""
 
 
 def _entry_block(entry: Entry, names: Mapping[str, str]) -> Json:

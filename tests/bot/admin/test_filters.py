@@ -34,6 +34,7 @@ def test_filters_are_read_as_people_type_them(line, wanted):
         ("state:skipped", "Only a sheet's rows"),
         ("since:9999-12-31T23:59-23:00", "not a time"),
         ("since:", "no value"),
+        ("since:1d until:7d", "ends .7d. before it starts"),
     ],
 )
 def test_a_filter_that_cannot_be_followed_is_refused(line, advice):
@@ -43,3 +44,15 @@ def test_a_filter_that_cannot_be_followed_is_refused(line, advice):
 
 def test_writes_can_be_filtered_by_the_state_of_a_sheets_row():
     assert read("skipped", writes=True) == Filter(state="skipped")
+
+
+async def test_when_nothing_matches_it_says_why(world):
+    await world.start()
+    for line, why in {
+        "export xlsx": "There is no tool called xlsx. The formats are csv and jsonl.",
+        "export writs": "Did you mean writes?",
+        "export tool:refund_ordr": "Did you mean refund_order?",
+        "log refund_ordr": "Did you mean refund_order?",
+        "log page 9": "There is no page 9",
+    }.items():
+        assert why in await world.admin.runs(line)
