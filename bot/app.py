@@ -9,6 +9,7 @@ import structlog
 
 from askfirst.bot.admin import restoring
 from askfirst.bot.approvals import findings
+from askfirst.bot.approvals.rechecking import tell_new_approvers
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.reloading import Setups
@@ -92,9 +93,11 @@ async def _take_up(bot: Bot) -> None:
             log.warning("this database is a backup; its open writes are now unknown", writes=writes)
     for mistake in findings.mistakes(bot.screen.policy, bot.screen.tools):
         log.warning(mistake)
-    await bot.note_setup("start")
+    changes = await bot.note_setup("start")
     await bot.follow_reloads()
     await bot.executor.recover()
+    if changes:
+        await tell_new_approvers(bot.store, bot.screen)
 
 
 async def _monitor(

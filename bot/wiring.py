@@ -15,6 +15,7 @@ from askfirst.bot.approvals.clicks import Clicks
 from askfirst.bot.approvals.execution import Executor
 from askfirst.bot.approvals.ordering import Ordering
 from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.rechecking import tell_new_approvers
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Voting
 from askfirst.bot.config.reloading import Setups
@@ -144,6 +145,7 @@ class Bot:
                 raise
             self._reloaded = secrets.token_hex(8)
             await self._steering.reloaded(actor, self._reloaded)
+            await tell_new_approvers(self.store, self.screen)
         return news
 
     async def _replace_setup(self, actor: str | None) -> list[str]:

@@ -12,13 +12,16 @@ class Clicks(Table):
         self._sql.wake(Job.ANSWER_CLICKS, click.call_id)
 
     async def next(self, call_id: int) -> Click | None:
+        return next(iter(await self.waiting(call_id, 1)), None)
+
+    async def waiting(self, call_id: int, limit: int) -> list[Click]:
         rows = await self._sql.rows(
-            "SELECT * FROM clicks WHERE call_id = ? ORDER BY id LIMIT 1", call_id
+            "SELECT * FROM clicks WHERE call_id = ? ORDER BY id LIMIT ?", call_id, limit
         )
-        if not rows:
-            return None
-        row = rows[0]
-        return record(Click, row, action=Action(row["action"]), arguments=unpack(row["arguments"]))
+        return [
+            record(Click, row, action=Action(row["action"]), arguments=unpack(row["arguments"]))
+            for row in rows
+        ]
 
     async def take(self, click: Click) -> None:
         """Use a click up, in the transaction that acts on it."""

@@ -114,6 +114,20 @@ class Outbox(Table):
             *(lane, purpose, subject_id),
         )
 
+    async def drop_content_for(self, user_id: str) -> None:
+        """What is queued for a person and holds its own content, which erasing rows would miss."""
+        self._sql.later(
+            "DELETE FROM outbox "
+            "WHERE purpose IN ('answer', 'notice', 'result', 'file', 'chart', 'reply') "
+            "AND (lane IN (?, ?) OR mention = ? OR details LIKE ?)",
+            *(user_id, f"reply:{user_id}", user_id, f'%"for":"{user_id}"%'),
+        )
+        self._sql.later(
+            "UPDATE outbox SET text = '' WHERE purpose = 'opening' AND subject_id IN "
+            "(SELECT conversation_id FROM turns WHERE requester_id = ?)",
+            user_id,
+        )
+
     async def hurry(self, lane: str) -> None:
         self._sql.later("UPDATE outbox SET not_before = 0 WHERE lane = ?", lane)
         self._sql.wake(Job.DELIVER, lane)

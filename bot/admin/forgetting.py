@@ -58,6 +58,7 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
         for call_id in await tx.erasure.calls_quoting(user_id):
             await lifecycle.redraw(tx, await tx.calls.get(call_id))
+        await tx.outbox.drop_content_for(user_id)
         await tx.erasure.of_person(user_id, actor)
         await tx.wake_unfinished()  # others may have been queued behind their turns
         tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)

@@ -119,7 +119,10 @@ class Reports:
     async def waiting(self, person: Person, limit: int, skip: int = 0) -> list[Listed]:
         """What this person asked for or can approve. An admin sees everyone's."""
         whose = None if await self._screen.roles.is_admin(person) else person.id
-        return await self.listed(person, await self._read.calls.waiting(whose, limit, skip))
+        calls = await self._read.calls.waiting(whose, limit, skip)
+        if not self._screen.roles.access.may_approve(person):  # though a role may name them
+            calls = [call for call in calls if call.requester_id == person.id]
+        return await self.listed(person, calls)
 
     async def recent_writes(self, person: Person, limit: int) -> list[Listed]:
         return await self.listed(person, await self._read.calls.latest_writes_of(person.id, limit))

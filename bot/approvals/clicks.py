@@ -28,6 +28,7 @@ BROKEN = (
 # While Slack will not say who clicked, or who may, a click waits. In seconds:
 TELL_AFTER = 5.0
 GIVE_UP_AFTER = 120.0
+MAX_WAITING = 100  # clicks on one call that are timed at once
 
 
 class Clicks:
@@ -72,18 +73,24 @@ class Clicks:
             self._waiting_since.pop(click.id, None)
             self._told.discard(click.id)
 
-    async def _may_wait(self, click: Click) -> bool:
+    async def _may_wait(self, first: Click) -> bool:
+        """The clicks behind it are waiting too. Each person is told once."""
         now = self._store.read.now
-        waited = now - self._waiting_since.setdefault(click.id, now)
-        if TELL_AFTER <= waited < GIVE_UP_AFTER and click.id not in self._told:
-            news = (
-                f"Your click is saved. Slack is slow to tell me who may act on request "
-                f"#{click.call_id}, so I will keep trying for two minutes."
-            )
-            async with self._store.write() as tx:
-                await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
-            self._told.add(click.id)
-        return waited < GIVE_UP_AFTER
+        clicks = await self._store.read.clicks.waiting(first.call_id, MAX_WAITING)
+        told = {click.user_id for click in clicks if click.id in self._told}
+        news = (
+            f"Your click is saved. Slack is slow to tell me who may act on request "
+            f"#{first.call_id}, so I will keep trying for two minutes."
+        )
+        for click in clicks:
+            waited = now - self._waiting_since.setdefault(click.id, now)
+            if TELL_AFTER <= waited < GIVE_UP_AFTER and click.user_id not in told:
+                async with self._store.write() as tx:
+                    await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
+                told.add(click.user_id)
+            if click.user_id in told:
+                self._told.add(click.id)
+        return now - self._waiting_since.get(first.id, now) < GIVE_UP_AFTER
 
     async def _act(self, click: Click, call: Call | None) -> str | None:
         needed = _NEEDS.get(click.action)

@@ -144,8 +144,9 @@ async def keep_approvers(
     tx: Records, call: Call, approver_ids: tuple[str, ...], *, notify: bool = True
 ) -> Call:
     """As roles change, so do the names on the card, and who is sent one."""
+    call = await tx.calls.hold(call)  # another job may have told them already
     if call.state is not CallState.PENDING or approver_ids == call.approver_ids:
-        return await tx.calls.hold(call)
+        return call
     added = sorted(set(approver_ids) - set(call.approver_ids))
     call = await tx.calls.move(
         call, call.state, event="approvers changed", approver_ids=approver_ids

@@ -12,7 +12,7 @@ from askfirst.bot.slack.courier import UNDRAWABLE, Courier
 from askfirst.bot.slack.presence import session_status
 from askfirst.bot.slack.routing import Router
 from askfirst.storage.outbox import Intent, Nudge, Purpose, retries_in
-from askfirst.storage.records import Call, CallState, Card
+from askfirst.storage.records import Call, CallState, Card, Cause
 from askfirst.storage.store import Records, Store
 from askfirst.tools.functions import in_thread
 
@@ -59,7 +59,8 @@ class CardDelivery:
             await tx.cards.shown(card.id, channel_id, thread_ts, ts, drawn)
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            if story.call.is_batch and not card.message_ts:
+            missed_outcomes = card.failed and _has_outcomes(story.call)
+            if story.call.is_batch and (missed_outcomes or not card.message_ts):
                 await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
             origin = story.call.origin
             if card.conversation_id and not (
@@ -73,15 +74,21 @@ class CardDelivery:
         card = await read.cards.get(intent.subject_id)
         story = await cards.story_of(read, card.call_id)
         call, only = story.call, intent.details.get("only")
-        wanted = [id_ for id_ in quorum.awaited(call, story.votes) if not only or id_ in only]
+        is_edit = why is Nudge.REVISED and call.revision.cause is Cause.EDITED
+        editor = call.revision.edited_by if is_edit else None
+        conversation = await read.conversations.get(call.origin.conversation_id)
+        copies = await read.cards.of_call(call.id)
+        wanted = [
+            id_
+            for id_ in quorum.awaited(call, story.votes)
+            if id_ != editor
+            and (not only or id_ in only)
+            and routing.is_nudged_at(card, id_, call, conversation, copies)
+        ]
         is_direct = (card.channel_id or "").startswith("D")
-        if is_direct:
-            reader = call.requester_id if card.conversation_id else card.recipient
-            wanted = [id_ for id_ in wanted if id_ == reader]
-        else:
-            wanted = [id_ for id_ in wanted if id_ in cards.mentioned(call)]
         # The requester follows their request in its own thread, even when others must act.
         is_news = card.conversation_id and not only and why is not Nudge.UNKNOWN
+        is_news = is_news and editor != call.requester_id
         state = CallState.UNKNOWN if why is Nudge.UNKNOWN else CallState.PENDING
         if card.channel_id and not card.failed and call.state is state and (wanted or is_news):
             message = cards.nudge(story, why, [] if is_direct else wanted)
@@ -93,7 +100,7 @@ class CardDelivery:
     async def rows(self, intent: Intent) -> None:
         read = self._store.read
         card = await read.cards.get(intent.subject_id)
-        if card.channel_id:
+        if card.channel_id and not card.failed:  # a failed one gets its file when it catches up
             call, rows = (
                 await read.calls.get(card.call_id),
                 await read.batches.of_call(card.call_id),
@@ -143,9 +150,6 @@ class CardDelivery:
             await tx.cards.give_up(card.id)
             call = await tx.calls.get(card.call_id)
             tx.calls.record(call, "undelivered", None, why=code)
-            conversation = await tx.conversations.get(call.origin.conversation_id)
-            if not card.message_ts and routing.is_for_approvers(call, conversation, card):
-                call = await _withdraw_if_unseen(tx, call, code)
             await lifecycle.route(tx, call, code)
 
     async def _show(self, intent: Intent, card: Card, story: cards.Story, message: Message) -> str:
@@ -189,13 +193,17 @@ class CardDelivery:
         return await self._courier.channel_of(card.recipient), None
 
 
-async def _withdraw_if_unseen(tx: Records, call: Call, code: str) -> Call:
+def _has_outcomes(call: Call) -> bool:
+    return call.started_at is not None and not call.state.is_open and not call.is_erased
+
+
+async def _withdraw_if_unseen(tx: Records, call: Call, code: str) -> None:
     conversation = await tx.conversations.get(call.origin.conversation_id)
     copies = await tx.cards.of_call(call.id)
     is_seen = routing.reaches_an_approver(call, conversation, copies)
     if is_seen or call.state is not CallState.PENDING:
-        return call
+        return
     note = f"Its card could not be shown to an approver: Slack said {code}."
     if any(card.conversation_id and card.failed for card in copies):
         await tx.outbox.reply(call.requester_id, f"Request #{call.id} was withdrawn. {note}")
-    return await lifecycle.end(tx, call, CallState.CANCELLED, note)
+    await lifecycle.end(tx, call, CallState.CANCELLED, note)

@@ -83,7 +83,12 @@ class Delivery:
         return False
 
     async def _redraw_home(self, intent: Intent) -> None:
-        await self._home.publish(intent.details["user"])
+        try:
+            await self._home.publish(intent.details["user"])
+        except Unreachable as error:
+            if error.retryable:
+                raise
+            log.warning("App Home was not drawn", error=str(error))
         await self._courier.finish(intent)
 
     async def _postpone(self, intent: Intent, why: str, told: float | None) -> None:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from askfirst.bot.slack import blocks, results
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.courier import Courier
+from askfirst.bot.slack.courier import UNDRAWABLE, Courier
+from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import Intent, Purpose
 from askfirst.storage.store import Store
 from askfirst.tools.functions import in_thread
@@ -26,7 +27,10 @@ class Replies:
         message = Message(intent.text, drawn) if drawn else blocks.notice(intent.text)
         is_fresh = self._store.read.now - details["asked_at"] < EPHEMERAL_SECONDS
         channel_id = details.get("channel") if is_fresh else None
-        await self._send(intent, details["user"], channel_id, details.get("thread_ts"), message)
+        where = (details["user"], channel_id, details.get("thread_ts"))
+        if code := await self._send_drawn(intent, *where, message):
+            news = f"Slack would not show my reply ({code}). It began: {shorten(intent.text, 200)}"
+            await self._send(intent, *where, blocks.notice(news))
         await self._courier.finish(intent)
 
     async def result(self, intent: Intent) -> None:
@@ -38,13 +42,33 @@ class Replies:
         message, file = await in_thread(lambda: (results.drawn(call), results.as_file(call)))
         is_fresh = not call.revision.terms and read.now - call.created_at < EPHEMERAL_SECONDS
         channel_id = conversation.channel_id if is_fresh and not conversation.is_direct else None
-        if not call.is_erased:
-            await self._send(intent, call.requester_id, channel_id, None, message)
+        where = (call.requester_id, channel_id, None)
+        if not call.is_erased and await self._send_drawn(intent, *where, message):
+            file = file or results.whole_file(call)
+            news = f"The result of {call.tool} (#{call.id}) is in a file, sent by direct message."
+            await self._send(intent, *where, blocks.notice(news))
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
             if file and not call.is_erased:
                 details = {"name": file.name, "result_of": call.id}
                 await tx.outbox.add(call.requester_id, Purpose.FILE, 0, file.text, details=details)
+
+    async def _send_drawn(
+        self,
+        intent: Intent,
+        user_id: str,
+        channel_id: str | None,
+        thread_ts: str | None,
+        message: Message,
+    ) -> str | None:
+        """Gives Slack's error, if it refuses the message's blocks."""
+        try:
+            await self._send(intent, user_id, channel_id, thread_ts, message)
+        except SlackError as error:
+            if error.code not in UNDRAWABLE:
+                raise
+            return error.code
+        return None
 
     async def _send(
         self,

@@ -35,9 +35,11 @@ def drawn(call: Call) -> Message:
 
 def as_file(call: Call) -> File | None:
     """None if a message holds it."""
+    return None if _fits(call) else whole_file(call)
+
+
+def whole_file(call: Call) -> File:
     output, name = _output(call), f"{call.tool}-{call.id}"
-    if _fits(call):
-        return None
     if rows := _rows(output):
         return File(f"{name}.csv", spreadsheet.table(rows))
     return File(f"{name}.{'txt' if isinstance(output, str) else 'json'}", _as_text(output))

@@ -80,9 +80,19 @@ class Router:
         )
 
 
-def is_for_approvers(call: Call, conversation: Conversation, card: Card) -> bool:
-    """Whether this is the card in the requester's thread, and approvers were to act on it."""
-    return bool(card.conversation_id) and _approvers_channel(call, conversation) == card.recipient
+def is_nudged_at(
+    card: Card, user_id: str, call: Call, conversation: Conversation, copies: Sequence[Card]
+) -> bool:
+    """Whether this is the copy beside which a person is notified. One notification is enough."""
+    recipients = {copy.recipient for copy in copies if not copy.failed}
+    if user_id in recipients:
+        return card.recipient == user_id
+    if user_id == call.requester_id:
+        return card.conversation_id is not None
+    if (card.channel_id or "D").startswith("D") or user_id not in cards.mentioned(call):
+        return False
+    place = _approvers_channel(call, conversation)
+    return place not in recipients or card.recipient == place
 
 
 def reaches_an_approver(call: Call, conversation: Conversation, copies: Sequence[Card]) -> bool:

@@ -80,6 +80,9 @@ class Home:
         return [*drawn, header("What you can ask for"), *await self._staff.tools(asked)]
 
     async def _needs(self, person: Person, call: Call) -> bool:
+        # A role can name a guest, who may not approve and so must not see others' cards.
+        if person.id != call.requester_id and not self._screen.roles.access.may_approve(person):
+            return False
         return person.id in quorum.awaited(call, await self._read.votes.on(call))
 
     async def _for_admins(self, asked: Asked, shown: set[int], max_cards: int) -> list[Json]:

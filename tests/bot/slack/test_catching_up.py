@@ -1,13 +1,19 @@
 """What Slack refuses in one place arrives later, or in another."""
 
 import pytest
+from records import forget, stored
 
 from askfirst.bot.demo.gemini.server import call, error
+from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.demo.slack.workspace import Channel
 from world import GENERAL, buttons, words
 
 PRICE = call("set_price", sku="KET-BLU", price=10)
 FINANCE = '[[rules]]\ntools = ["set_price"]\napprovers = ["finance"]\n'
+APPLY = call(
+    "apply_sheet", file="a.csv", tool="set_price", columns={"sku": "sku", "price": "price"}
+)
+SHEET = {"a.csv": b"sku,price\nKET-BLU,10\n"}
 
 
 async def approved_while_away(world, members=None):
@@ -93,8 +99,58 @@ async def test_what_a_channel_refuses_goes_to_the_person_who_asked(world, reply,
 async def test_a_sheets_card_says_when_its_file_is_missing(world):
     world.slack.scopes.remove("files:write")
     await world.start()
-    apply = call(
-        "apply_sheet", file="a.csv", tool="set_price", columns={"sku": "sku", "price": "price"}
-    )
-    await world.rita.proposes(apply, files={"a.csv": b"sku,price\nKET-BLU,10\n"})
+    await world.rita.proposes(APPLY, files=SHEET)
     assert "View has every row" in words(world.posted()[-1])
+
+
+async def test_a_sheets_outcomes_follow_its_card_when_that_catches_up(world):
+    await world.start(f'{FINANCE}send_to = "dm"')
+    await world.rita.proposes(APPLY, files=SHEET)
+    world.workspace.channels[GENERAL].has_bot = False
+    await world.finn.clicks(world.finn.inbox[0], "Approve")
+    await world.rita.invite_bot(GENERAL)
+    await world.settle()
+    names = [file["name"] for m in world.posted(GENERAL) for file in m.get("files", ())]
+    assert names == ["request-1-changes.csv", "request-1-outcomes.csv"]
+
+
+async def test_a_new_card_that_its_channel_refuses_goes_to_the_approvers_directly(world):
+    await world.start(FINANCE)
+    world.workspace.channels[GENERAL].has_bot = False
+    await world.rita.proposes(PRICE)
+    assert "Deny" in buttons(world.rita.inbox[0])
+    await world.finn.clicks(world.finn.inbox[0], "Approve")
+    assert world.states == ["done"]
+
+
+async def test_forget_drops_what_slack_has_yet_to_take_for_that_person_only(world):
+    await world.start()
+    world.slack.faults["chat.postMessage"].append(Fault(retry_after=300))
+    await world.rita.asks("hi", "Rita's secret.")
+    thread = await world.sam.asks("hi", "Sam's answer.")
+    await forget(world, "URITA")
+    assert b"Rita's secret" not in stored(world)
+    await world.later(minutes=6)
+    assert "Rita's secret" not in words(world.posted())
+    assert world.answers(thread) == ["Sam's answer."]
+
+
+async def test_what_the_first_release_left_in_the_outbox_is_delivered(world):
+    await world.start(FINANCE)
+    await world.rita.proposes(PRICE)
+    await world.sam.runs("run search_products")
+    await world.sam.submits()
+    await world.stop()
+    world.workspace.notifications.clear()
+    world.rows(
+        "INSERT INTO outbox (tag, lane, purpose, subject_id, text, details, not_before) VALUES "
+        "('a', 'CGENERAL', 'nudge', 1, 'reminder', NULL, 0), "
+        "('b', 'route:1', 'route', 1, '', NULL, 0), "
+        "('c', 'CGENERAL', 'result', 2, '', NULL, 0), "
+        """('d', 'CGENERAL', 'notice', 1, 'It was not run.', '{"only_for":"ULENA"}', 0)"""
+    )
+    await world.start(FINANCE)
+    assert "is still waiting" in words(world.finn.notifications)
+    assert words(world.sam.whispers).count("KET-BLU") == 2
+    assert world.lena.whispers == ["It was not run."]
+    assert world.rows("SELECT 1 FROM outbox") == []

@@ -98,6 +98,21 @@ async def test_in_a_long_outage_the_person_hears_that_the_click_waits_and_then_t
     assert world.states == ["pending"]
 
 
+async def test_clicks_behind_one_that_waits_are_answered_with_it(world, card, monkeypatch):
+    monkeypatch.setattr("askfirst.bot.runtime.workers.MAX_BACKOFF", 0.05)
+    fail(world, "users.info")
+    for person in (world.finn, world.finn, world.fay):
+        await person.click(card, "Deny")
+    await fails_once_more(world, "users.info")
+    await fails_once_more(world, "users.info")
+    world.offset += clicks.TELL_AFTER
+    assert "Your click is saved" in (await until(lambda: world.fay.whispers))[0]
+    world.offset += clicks.GIVE_UP_AFTER
+    await world.settle()
+    assert "Please click again" in world.fay.whispers[-1]
+    assert words(world.finn.whispers).count("Your click is saved") == 1
+
+
 async def test_a_click_that_breaks_the_bot_is_answered_and_blocks_no_other(world, monkeypatch):
     async def broken(*arguments):
         raise RuntimeError

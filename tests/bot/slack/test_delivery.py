@@ -106,7 +106,8 @@ async def test_a_stored_answer_is_delivered_after_a_restart_without_asking_again
 
 async def test_a_card_that_cannot_be_posted_fails_its_request_visibly(world):
     await world.start()
-    world.workspace.channels[GENERAL].is_archived = True
+    for channel_id in (GENERAL, world.admin.dm):
+        world.workspace.channels[channel_id].is_archived = True
     await world.rita.proposes(DELETE)
     assert world.states == ["cancelled"]
     assert "Slack said is_archived" in words(world.rita.inbox)

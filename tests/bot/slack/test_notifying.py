@@ -159,3 +159,95 @@ async def test_the_unknown_outcome_of_an_allowed_write_is_the_requesters_to_sett
     assert "Please check" in words(world.rita.notifications)
     await world.rita.open_home()
     assert "It happened" in buttons(world.workspace.homes["URITA"])
+
+
+@pytest.mark.parametrize("send_to", ["thread", "dm", "CAPPROVALS"])
+async def test_a_reminder_notifies_each_approver_once(world, send_to):
+    world.workspace.add(Channel("CAPPROVALS", "approvals", absent={"UFINN"}))
+    await world.start(f'{FINANCE}send_to = "{send_to}"')
+    await world.rita.proposes(PRICE)
+    world.workspace.notifications.clear()
+    await world.later(hours=13)
+    assert sorted(user_id for user_id, _ in world.workspace.notifications) == ["UFAY", "UFINN"]
+
+
+@pytest.mark.parametrize("rule", ["", 'send_to = "dm"', 'send_to = "CAPPROVALS"', "private = true"])
+@pytest.mark.parametrize(
+    ("editor", "told"), [("finn", ["UFAY", "URITA"]), ("rita", ["UFAY", "UFINN"])]
+)
+async def test_an_edit_notifies_everyone_but_its_editor_once(world, rule, editor, told):
+    world.workspace.add(Channel("CAPPROVALS", "approvals"))
+    await world.start(FINANCE + rule)
+    await world.rita.proposes(PRICE)
+    person = getattr(world, editor)
+    card = [card for card in world.cards() if card["channel"] in (GENERAL, person.dm)][-1]
+    world.workspace.notifications.clear()
+    await person.edits(card, price="11")
+    assert sorted(user_id for user_id, _ in world.workspace.notifications) == told
+
+
+async def reload(world, settings, **parts):
+    world.configure(settings, **parts)
+    await world.admin.runs("reload")
+
+
+async def restart(world, settings, **parts):
+    await world.start(settings, **parts)
+
+
+BUYERS = '[[rules]]\ntools = ["set_price"]\napprovers = ["buyers"]\n'
+
+
+@pytest.mark.parametrize("change", [reload, restart])
+async def test_settings_that_add_someone_to_a_role_tell_them_once_and_keep_the_votes(world, change):
+    await world.start(f"{BUYERS}quorum = 2", roles='buyers = ["UFINN", "UFAY"]')
+    card = await world.rita.proposes(PRICE)
+    await world.finn.clicks(card, "Approve")
+    for _ in range(2):
+        await change(world, f"{BUYERS}quorum = 2", roles='buyers = ["UFINN", "UFAY", "USAM"]')
+    (news,) = world.sam.notifications
+    assert "has new approvers" in words(news)
+    assert world.fay.notifications == [card]
+    await world.sam.clicks(card, "Approve")
+    assert world.states == ["done"]
+
+
+@pytest.mark.parametrize("change", [reload, restart])
+async def test_a_rule_that_names_another_role_sends_it_a_private_request(world, change):
+    await world.start(f"{FINANCE}private = true")
+    await world.rita.proposes(PRICE)
+    await change(world, f"{BUYERS}private = true", roles='buyers = ["USAM"]')
+    (copy,) = world.sam.notifications
+    await world.sam.clicks(copy, "Approve")
+    assert world.states == ["done"]
+    assert "set_price" not in words(world.posted(GENERAL))
+
+
+async def test_a_reload_that_makes_a_tool_private_shows_its_request_to_nobody_new(world):
+    await world.start(FINANCE)
+    await world.rita.proposes(PRICE)
+    await reload(world, f"{BUYERS}private = true", roles='buyers = ["USAM"]')
+    assert world.states == ["refused"]
+    assert world.sam.notifications == []
+
+
+@pytest.mark.parametrize(
+    "mistake", [f"{FINANCE}quorum = 1", '[[rules]]\ntools = ["set_price"]\naction = "deny"']
+)
+async def test_a_reload_that_adds_no_approver_can_be_taken_back(world, mistake):
+    await world.start(f"{FINANCE}quorum = 2")
+    card = await world.rita.proposes(PRICE)
+    await world.finn.clicks(card, "Approve")
+    await reload(world, mistake)
+    await reload(world, f"{FINANCE}quorum = 2")
+    await world.fay.clicks(card, "Approve")
+    assert world.states == ["done"]
+
+
+async def test_a_guest_in_an_approving_role_is_not_shown_a_private_request(world):
+    world.workspace.groups["SFINANCE"].append("UGUEST")
+    await world.start(f'[access]\nguests = "ask"\n{FINANCE}private = true')
+    await world.rita.proposes(PRICE)
+    await world.guest.open_home()
+    assert buttons(world.workspace.homes["UGUEST"]) == []
+    assert "set_price" not in await world.guest.runs("pending")

@@ -118,6 +118,27 @@ async def test_a_result_that_slack_refuses_at_a_lower_size_comes_in_private_part
     assert world.posted(GENERAL) == []
 
 
+def refuse_blocks(world):
+    for method in ("chat.postEphemeral", "chat.postMessage"):
+        world.slack.faults[method].append(Fault("invalid_blocks"))
+
+
+async def test_a_result_whose_blocks_slack_refuses_comes_as_a_file(world):
+    await world.start(tools=[people])
+    refuse_blocks(world)
+    await run(world.rita, "people", count="2")
+    assert "person-1" in world.rita.files["people-1.csv"]
+    assert "in a file" in world.rita.whispers[-1]
+
+
+async def test_a_reply_whose_blocks_slack_refuses_says_so(world, monkeypatch):
+    monkeypatch.setattr(fitting, "MAX_BLOCKS", 0)  # so that every reply is sent afterwards
+    await world.start()
+    refuse_blocks(world)
+    await world.rita.runs("status")
+    assert "would not show my reply (invalid_blocks)" in world.rita.whispers[0]
+
+
 async def test_the_result_of_an_approved_read_comes_by_direct_message(world):
     await world.start(APPROVED_READ, tools=[people])
     await run(world.rita, "people", count="2")
