@@ -170,8 +170,8 @@ async def test_a_write_cut_short_by_kill_9_is_unknown_and_not_run_again(world, s
     (world.folder / "release").touch()
     await world.run_process()
 
-    await until(lambda: world.answers(thread))
-    assert "Outcome unknown" in words(card) and "Outcome unknown" in world.result["error"]
+    await until(lambda: results_in(world.request) and "Outcome unknown" in words(card))
+    assert "Outcome unknown" in world.result["error"]
     assert slow.read_text() == "write\n"
 
 

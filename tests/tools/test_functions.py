@@ -209,7 +209,8 @@ async def test_results_become_json():
 async def test_a_long_result_is_cut_and_says_so():
     rows = (await result_of(lambda: [{"n": n} for n in range(1_000)])).result
     assert f"first {len(rows['items'])} of 1000 items" in rows["truncated"]
-    assert "first 1000 of 5000 characters" in (await result_of(lambda: "x" * 5_000))["truncated"]
+    text = (await result_of(lambda: "x" * 5_000)).result
+    assert "first 1000 of 5000 characters" in text["truncated"]
 
 
 @given(JSON, st.integers(1, 60))
