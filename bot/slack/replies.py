@@ -28,7 +28,7 @@ class Replies:
         is_fresh = self._store.read.now - details["asked_at"] < EPHEMERAL_SECONDS
         channel_id = details.get("channel") if is_fresh else None
         where = (details["user"], channel_id, details.get("thread_ts"))
-        if code := await self._send_drawn(intent, *where, message):
+        if code := await self._send(intent, *where, message):
             news = f"Slack would not show my reply ({code}). It began: {shorten(intent.text, 200)}"
             await self._send(intent, *where, blocks.notice(news))
         await self._courier.finish(intent)
@@ -43,7 +43,7 @@ class Replies:
         is_fresh = not call.revision.terms and read.now - call.created_at < EPHEMERAL_SECONDS
         channel_id = conversation.channel_id if is_fresh and not conversation.is_direct else None
         where = (call.requester_id, channel_id, None)
-        if not call.is_erased and await self._send_drawn(intent, *where, message):
+        if not call.is_erased and await self._send(intent, *where, message):
             file = file or results.whole_file(call)
             news = f"The result of {call.tool} (#{call.id}) is in a file, sent by direct message."
             await self._send(intent, *where, blocks.notice(news))
@@ -53,23 +53,6 @@ class Replies:
                 details = {"name": file.name, "result_of": call.id}
                 await tx.outbox.add(call.requester_id, Purpose.FILE, 0, file.text, details=details)
 
-    async def _send_drawn(
-        self,
-        intent: Intent,
-        user_id: str,
-        channel_id: str | None,
-        thread_ts: str | None,
-        message: Message,
-    ) -> str | None:
-        """Gives Slack's error, if it refuses the message's blocks."""
-        try:
-            await self._send(intent, user_id, channel_id, thread_ts, message)
-        except SlackError as error:
-            if error.code not in UNDRAWABLE:
-                raise
-            return error.code
-        return None
-
     async def _send(
         self,
         intent: Intent,
@@ -77,14 +60,23 @@ class Replies:
         channel_id: str | None,
         thread_ts: str | None,
         message: Message,
-    ) -> None:
-        """As an ephemeral message if there is a channel that allows it, or else directly."""
+    ) -> str | None:
+        """As an ephemeral message if there is a channel that allows it, or else directly.
+
+        Gives Slack's error, if it refuses the message's blocks.
+        """
         try:
             if channel_id:
                 await self._api.post_ephemeral(channel_id, thread_ts, user_id, message)
-                return
+                return None
         except SlackError as error:
             if error.passing:
                 raise
         direct = await self._courier.channel_of(user_id)
-        await self._courier.post_whole(intent, direct, None, message)
+        try:
+            await self._courier.post_whole(intent, direct, None, message)
+        except SlackError as error:
+            if error.code not in UNDRAWABLE:
+                raise
+            return error.code
+        return None
