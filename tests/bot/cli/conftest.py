@@ -1,6 +1,8 @@
 import pytest
 
 from askfirst.bot.cli.doctor import examine
+from askfirst.bot.slack.live import tracking
+from obliging import obliging
 
 
 class Examination:
@@ -35,3 +37,9 @@ def doctor(world, monkeypatch, capsys):
         return Examination(passed, capsys.readouterr().out)
 
     return run
+
+
+@pytest.fixture
+def ready_for_live(world, monkeypatch):
+    world.gemini.script = obliging
+    monkeypatch.setattr(tracking, "POLL_SECONDS", 0.01)
