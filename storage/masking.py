@@ -67,10 +67,15 @@ class Mask:
             yield value if isinstance(value, str) else json.dumps(value)
 
 
+def plain_name(name: str) -> str:
+    """In ASCII letters, digits and `_.-`, as in an alias for a model. It may be empty."""
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    return re.sub(r"[^a-zA-Z0-9_.-]+", "_", unaccented).strip("_.-")
+
+
 def _spellings(name: str) -> set[str]:
     """A model knows `user[iban]` as `user_iban`, which stays if the tool is down or misspelt."""
-    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-    return {name, re.sub(r"[^a-z0-9_.-]+", "_", unaccented).strip("_.-") or name}
+    return {name, plain_name(name).lower() or name}
 
 
 def _parsed(value: Any) -> Any:

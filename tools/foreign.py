@@ -157,7 +157,7 @@ def _branches(node: Any) -> Iterator[Json]:
 def _plain(node: Any) -> Json:
     if not isinstance(node, dict):
         return {}
-    node = _with_numeric_bounds(node)
+    node = schemas.with_numeric_bounds(node)
     schema: Json = {key: node[key] for key in _KEPT if key in node}
     if isinstance(node.get("pattern"), str):
         _matcher(node["pattern"])
@@ -180,15 +180,6 @@ def _plain(node: Any) -> Json:
     for name in schema.get("required", ()):
         schema.setdefault("properties", {}).setdefault(name, {})
     return _one_type_each(schema)
-
-
-def _with_numeric_bounds(node: Json) -> Json:
-    """In draft 4, `exclusiveMinimum` is a flag on `minimum`."""
-    node = dict(node)
-    for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
-            node[flag] = node.pop(bound)
-    return node
 
 
 def _merged(one: Json, other: Json) -> Json:

@@ -72,6 +72,15 @@ def options_of(node: Any) -> Iterator[Json]:
             yield from options_of(option)
 
 
+def with_numeric_bounds(node: Json) -> Json:
+    """In draft 4, `exclusiveMinimum` is a flag on `minimum`."""
+    node = dict(node)
+    for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
+            node[flag] = node.pop(bound)
+    return node
+
+
 def without_null(field: Json) -> list[Json]:
     """The schemas among which a field chooses, when it has a value."""
     return [option for option in field.get("anyOf", [field]) if option.get("type") != "null"]

@@ -35,6 +35,11 @@ class Person:
     utc_offset: int = 0
     team_id: str = ""
 
+    @property
+    def is_unknown(self) -> bool:
+        """Slack has nobody with this id. A deactivated account still has its name."""
+        return self.standing is Standing.GONE and self.name == self.id
+
 
 class Unreachable(Exception):
     """Something that a decision needs cannot be had just now. Nothing is granted on a guess."""

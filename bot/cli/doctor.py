@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from askfirst.bot.approvals import findings
-from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Standing, Unreachable
+from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
 from askfirst.bot.approvals.policy import Policy
 from askfirst.bot.cli import doctor_model
 from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
@@ -163,7 +163,7 @@ async def _people(chart: Chart, config: Config, api: Api, identity: Identity) ->
     for user_id in filter(USER_ID.fullmatch, named):
         with chart.checking(f"User {user_id}"):
             person = await directory.person(user_id)
-            if person.standing is Standing.GONE and person.name == user_id:
+            if person.is_unknown:
                 raise SettingsError(
                     f"Slack has nobody with this id. Replace it in the settings. {WHERE_IDS_ARE}."
                 )

@@ -8,11 +8,11 @@ still checks arguments against the tool's own schema.
 import itertools
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from askfirst.storage.masking import plain_name
 from askfirst.storage.records import Json
 from askfirst.tools.schemas import options_of
 from askfirst.tools.tool import Tool
@@ -209,8 +209,7 @@ def _aliases(schema: Json) -> dict[str, str]:
     names = dict.fromkeys(_property_names(schema))
     taken, aliases = set(names), {}
     for name in itertools.filterfalse(_NAME.fullmatch, names):
-        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-        stem = re.sub(r"[^a-zA-Z0-9_.-]+", "_", unaccented).strip("_.-")[:58] or "field"
+        stem = plain_name(name)[:58] or "field"
         candidates = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
         aliases[name] = next(alias for alias in candidates if alias not in taken)
         taken.add(aliases[name])

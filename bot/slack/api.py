@@ -1,6 +1,6 @@
 """Slack's Web API. Every request leaves through here, and everything shown is sanitised here."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -137,13 +137,9 @@ class Api:
     ) -> None:
         """In parts, if it is too large. In a thread, Slack shows it only if there are replies."""
         where: Json = {"channel": channel_id, "thread_ts": thread_ts, "user": user_id}
-        try:
-            await self.call("chat.postEphemeral", **where, **sanitised(message))
-        except SlackError as error:
-            if error.code not in TOO_LARGE or not (smaller := fitting.split(message)):
-                raise
-            for part in smaller:
-                await self.post_ephemeral(channel_id, thread_ts, user_id, part)
+        await send_in_parts(
+            lambda part, _: self.call("chat.postEphemeral", **where, **sanitised(part)), message
+        )
 
     async def whisper(
         self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
@@ -266,6 +262,22 @@ def _translated(response: Any) -> SlackError:
         retry_after=float(after) if after.isdigit() else None,
         detail=_detail(data) if code and isinstance(data, dict) else "",
     )
+
+
+async def send_in_parts(
+    send: Callable[[Message, str], Awaitable[object]], message: Message, label: str = ""
+) -> int:
+    """Send a message, and split it while Slack finds it too large. Gives the number of parts.
+
+    `send` also gets a label for each part, which is the same at every attempt.
+    """
+    try:
+        await send(message, label)
+    except SlackError as error:
+        if error.code not in TOO_LARGE or not (smaller := fitting.split(message)):
+            raise
+        return sum([await send_in_parts(send, p, f"{label}-{n}") for n, p in enumerate(smaller)])
+    return 1
 
 
 def _detail(data: Json) -> str:

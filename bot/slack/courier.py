@@ -1,10 +1,11 @@
 """Getting an intent's message or file into Slack once, whatever is lost on the way."""
 
+from functools import partial
+
 import structlog
 
 from askfirst.bot.approvals.people import USER_ID
-from askfirst.bot.slack import fitting
-from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
+from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError, send_in_parts
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.files import Files
 from askfirst.storage.outbox import Intent
@@ -46,13 +47,7 @@ class Courier:
         part: str = "",
     ) -> None:
         """In parts, if Slack finds it too large. Each has its own tag, and is posted once."""
-        try:
-            await self.post(intent, channel_id, thread_ts, message, part)
-        except SlackError as error:
-            if error.code not in TOO_LARGE or not (smaller := fitting.split(message)):
-                raise
-            for number, each in enumerate(smaller):
-                await self.post_whole(intent, channel_id, thread_ts, each, f"{part}-{number}")
+        await send_in_parts(partial(self.post, intent, channel_id, thread_ts), message, part)
 
     async def find(
         self, intent: Intent, channel_id: str, thread_ts: str | None, part: str = ""

@@ -4,7 +4,7 @@ import re
 
 from askfirst.bot.admin import filters, forgetting
 from askfirst.bot.admin.steering import Declined
-from askfirst.bot.approvals.people import Directory, Standing
+from askfirst.bot.approvals.people import Directory
 from askfirst.bot.slack.blocks import context, section
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.manifest import COMMAND
@@ -53,7 +53,7 @@ class Forget:
         if not holdings.is_empty:
             return holdings
         person = await self._directory.person(user_id)
-        if not is_known and person.standing is Standing.GONE and person.name == user_id:
+        if not is_known and person.is_unknown:
             raise Declined(f"There is no such person as {user_id}. Pick them from Slack's @ list.")
         raise Declined(f"There is nothing of {person.name}'s to erase.")
 

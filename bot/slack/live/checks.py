@@ -7,7 +7,7 @@ from functools import partial
 
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.slack import fitting
-from askfirst.bot.slack.api import TOO_LARGE, Identity, SlackError
+from askfirst.bot.slack.api import Identity, SlackError, send_in_parts
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.files import NO_ACCESS, Files
 from askfirst.bot.slack.live import samples
@@ -131,19 +131,9 @@ class SlackChecks:
 
     async def _posted(self, draw: Callable[[], Message]) -> str:
         message = draw()
-        count = await self._post_in_parts(message)
+        count = await send_in_parts(lambda part, _: self._post(part), message)
         posted = f"posted, {fitting.size(message.blocks):,} characters"
         return posted if count == 1 else f"{posted} in {count} parts ({self._api.refusals[0]})"
-
-    async def _post_in_parts(self, message: Message) -> int:
-        """The bot does not assume that an answer or a result fits: it splits a refused one."""
-        try:
-            await self._post(message)
-        except SlackError as error:
-            if error.code not in TOO_LARGE or not (smaller := fitting.split(message)):
-                raise
-            return sum([await self._post_in_parts(part) for part in smaller])
-        return 1
 
     async def _stream(self, reader: Person) -> str:
         api = self._api

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from askfirst.tools.schemas import follow
+from askfirst.tools.schemas import follow, with_numeric_bounds
 from askfirst.tools.sources.openapi.description import COMBINATORS, Description
 from askfirst.tools.tool import Json
 
@@ -120,10 +120,7 @@ class _Converter:
 
 
 def _modern(schema: Json) -> Json:
-    for bound in ("minimum", "maximum"):
-        flag = f"exclusive{bound.capitalize()}"
-        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
-            schema[flag] = schema.pop(bound)
+    schema = with_numeric_bounds(schema)
     if isinstance(schema.get("required"), bool):
         del schema["required"]
     # The server picks by the discriminator, and such alternatives often overlap.
