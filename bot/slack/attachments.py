@@ -1,4 +1,7 @@
-"""A file's bytes as material for the model. What it is goes by its bytes, not its name. Pure."""
+"""Turns an uploaded file into material for the model. Pure.
+
+An image, a PDF or a workbook is recognised by its bytes, since its name may be wrong.
+"""
 
 import re
 
@@ -10,54 +13,64 @@ from askfirst.tools.sheets.layout import sheet_of
 from askfirst.tools.values import compact
 
 MAX_TEXT_CHARS = 200_000
-MAX_SHEET_CHARS = 30_000  # that the model reads; a bulk change reads all of it
-MAX_OTHER_ROWS = 30  # titles, totals and the like, that the model reads
+MAX_SHEET_CHARS = 30_000  # shown to the model; a bulk change reads the whole sheet
+MAX_OTHER_ROWS = 30  # rows outside the table, such as titles and totals, shown to the model
 UNSUPPORTED = "I can read images (PNG, JPEG, WebP, GIF, HEIC), PDFs, text, CSV and xlsx files"
 
-_MEDIA = {
-    "image/png": rb"\x89PNG\r\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF....WEBP",
-    "image/heic": rb"....ftyp(hei[cx]|mif1)",
-    "application/pdf": rb"\s*%PDF-",
+_MEDIA_TYPES = {  # by the extension that puremagic reports
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".heic": "image/heic",
+    ".heif": "image/heic",
+    ".pdf": "application/pdf",
 }
-_TEXTUAL = r"text/|application/(json|.*xml|.*yaml|.*script|sql|toml|csv|x-sh)"
-_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
+_WEAK_SIGNATURES = (b"RIFF", b"WEBP")  # either can be a word of a CSV file; a real WebP has more
+_TEXT_TYPES = r"text/|application/(json|.*xml|.*yaml|.*script|sql|toml|csv|x-sh)"
+_TABLE_EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm")
 
 
 def may_be_readable(name: str, media_type: str) -> bool:
-    """Spares the download of a video or an archive."""
-    is_vague = media_type in ("", "application/octet-stream")
+    """Judged before the download, so that a video or an archive is not fetched."""
+    is_unknown = media_type in ("", "application/octet-stream")
     return (
-        is_vague
-        or name.lower().endswith(_TABLES)
-        or media_type in (*_MEDIA, "image/heif")
-        or bool(re.match(_TEXTUAL, media_type))
+        is_unknown
+        or name.lower().endswith(_TABLE_EXTENSIONS)
+        or media_type in (*_MEDIA_TYPES.values(), "image/heif")
+        or bool(re.match(_TEXT_TYPES, media_type))
     )
 
 
 def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[Piece]:
     """Raises Unreadable."""
-    for kind, start in _MEDIA.items():
-        if re.match(start, data, re.S):
-            return [Piece(Form.MEDIA, author_id, name, "(attached below)", kind, data)]
+    import puremagic  # it loads its table of signatures on import
+
     if not data.strip():
         raise Unreadable("it is empty")
-    is_page = re.match(rb"\s*<(!doctype html|html)", data, re.I)
-    if is_page and (
+    try:
+        matches = puremagic.magic_string(data)
+    except puremagic.PureError:  # plain text has no signature
+        matches = []
+    extensions = {match.extension for match in matches if match.byte_match not in _WEAK_SIGNATURES}
+    for extension, detected in _MEDIA_TYPES.items():
+        if extension in extensions:
+            return [Piece(Form.MEDIA, author_id, name, "(attached below)", detected, data)]
+    # Without the scope for files, a download gives Slack's sign-in page with status 200.
+    is_html = re.match(rb"\s*<(!doctype html|html)", data, re.I)
+    if is_html and (
         not name.lower().endswith((".html", ".htm")) or re.search(rb"<title>[^<]*Slack", data)
     ):
         raise Unreadable(NO_ACCESS)
-    if data.startswith(b"PK\3\4") and name.lower().endswith(_TABLES):
+    if ".xlsx" in extensions and name.lower().endswith(_TABLE_EXTENSIONS):
         from askfirst.tools.sheets.workbook import from_xlsx  # openpyxl is slow to import
 
-        return [_sheet(name, grid, author_id) for grid in from_xlsx(data)]
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) or media_type in _MEDIA:
+        return [_sheet_piece(name, grid, author_id) for grid in from_xlsx(data)]
+    if extensions & {".xlsx", ".xls"} or media_type in _MEDIA_TYPES.values():
         raise Unreadable(f"it is damaged, has a password, or is of another type. {UNSUPPORTED}")
     text, code_page = reading.text_of(data)
-    if name.lower().endswith(_TABLES) or "csv" in media_type or _is_tabbed(text):
-        return [_sheet(name, reading.from_csv(text, code_page), author_id)]
+    if name.lower().endswith(_TABLE_EXTENSIONS) or "csv" in media_type or _is_tab_separated(text):
+        return [_sheet_piece(name, reading.from_csv(text, code_page), author_id)]
     if len(text) > MAX_TEXT_CHARS:
         cut = f"[Only the first {MAX_TEXT_CHARS:,} of {len(text):,} characters. Say so.]"
         text = f"{text[:MAX_TEXT_CHARS]}\n{cut}"
@@ -66,8 +79,8 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
     return [Piece(Form.TEXT, author_id, name, text)]
 
 
-def _is_tabbed(text: str) -> bool:
-    """As Excel saves "Unicode text"."""
+def _is_tab_separated(text: str) -> bool:
+    """Excel's "Unicode text" is a tab-separated table in a .txt file."""
     lines = text.strip("\n").split("\n", 20)[:20]
     return (
         len(lines) > 1
@@ -76,25 +89,25 @@ def _is_tabbed(text: str) -> bool:
     )
 
 
-def _sheet(name: str, grid: Grid, author_id: str) -> Piece:
+def _sheet_piece(name: str, grid: Grid, author_id: str) -> Piece:
     sheet = sheet_of(grid)
     lines, size = [], 0
     for _, row in sheet.rows:
-        lines.append(_line(row))
+        lines.append(_row_text(row))
         if (size := size + len(lines[-1])) > MAX_SHEET_CHARS:
             lines.pop()
             break
-    part = f" Only the first {len(lines):,} are shown here." * (len(lines) < len(sheet.rows))
+    part = f" Only the first {len(lines):,} are shown here." if len(lines) < len(sheet.rows) else ""
     columns = compact(sheet.columns)[:MAX_SHEET_CHARS]
     about = f"A table of {len(sheet.rows):,} rows.{part} Columns: {columns}"
     if omissions := sheet.omissions():
         named = "; ".join(f"{what}: {why}" for what, why in omissions)
         lines.append(f"Not part of the table: {named[:3_000]}")
         others = [row for row in sheet.left_out if row.cells][:MAX_OTHER_ROWS]
-        lines += [f"Row {row.number}: {_line(row.cells)[:1_000]}" for row in others]
+        lines += [f"Row {row.number}: {_row_text(row.cells)[:1_000]}" for row in others]
     name = f"{name} [{grid.title}]" if grid.title else name
     return Piece(Form.SHEET, author_id, name, "\n".join([about, *lines]), "", grid.dumps())
 
 
-def _line(row: list[Cell]) -> str:
+def _row_text(row: list[Cell]) -> str:
     return compact([str(cell) if isinstance(cell, Formatted) else cell for cell in row])

@@ -68,7 +68,7 @@ async def test_a_file_earlier_in_the_thread_and_one_from_another_organisation_ar
         ("big.pdf", b"%PDF-" + bytes(21 * 2**20), "over 20 MB"),
         ("film.mp4", b"x", "I can read images"),
         ("fake.png", b"not a picture", "damaged"),
-        ("locked.xlsx", b"\xd0\xcf\x11\xe0 x", "password"),
+        ("locked.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1 x", "password"),
         ("cut.xlsx", b"PK\x03\x04 x", "damaged"),
         ("empty.csv", b"", "empty"),
         ("open.csv", b'a,b\n1,"two\n3,4\n', "row 2 opens a quote"),
