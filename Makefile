@@ -30,7 +30,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf .view && mkdir -p .view/askfirst
-	cd .view/askfirst && ln -s ../../askfirst/__init__.py ../../bot ../../tools ../../storage .
+	cd .view/askfirst && ln -s ../../askfirst/__init__.py ../../askfirst/sources.py ../../bot ../../tools ../../storage .
 	$(BIN)/mypy
 	cd .view && ../$(BIN)/lint-imports --no-cache --no-logo ../pyproject.toml
 

@@ -3,15 +3,26 @@
 import ast
 import inspect
 import json
+import tomllib
 import typing
 from itertools import pairwise
 from pathlib import Path
 
 from askfirst.bot.config.settings import Settings
 from askfirst.tools.settings import Duration, Section
+from askfirst.tools.sources.base import SourceSettings
+from askfirst.tools.sources.plugins import GROUP, SourceTypes
 
 PAGE = Path(__file__).with_name("settings.md")
 MARK = "<!-- Generated below by `make docs`, from the docstrings of the settings models. -->"
+
+
+def built_in_sources():
+    """The name of each source type, by its settings class."""
+    project = tomllib.loads((PAGE.parents[1] / "pyproject.toml").read_text())["project"]
+    return {
+        SourceTypes().load(name).settings_class: name for name in project["entry-points"][GROUP]
+    }
 
 
 def notes_of(model):
@@ -24,7 +35,9 @@ def notes_of(model):
 
 
 def tables_in(annotation, path):
-    if isinstance(annotation, type) and issubclass(annotation, Section):
+    if annotation is SourceSettings:
+        yield from ((path, model) for model in built_in_sources())
+    elif isinstance(annotation, type) and issubclass(annotation, Section):
         yield path, annotation
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     suffix = {dict: ".NAME", tuple: "[]"}.get(origin, "")
@@ -49,7 +62,7 @@ def default_of(field):
 def describe(model, path):
     title = f"`[[{path[:-2]}]]`" if path.endswith("[]") else f"`[{path.replace('[]', '')}]`"
     if path == "sources.NAME":
-        title += f' with `type = "{typing.get_args(model.model_fields["type"].annotation)[0]}"`'
+        title += f' with `type = "{built_in_sources()[model]}"`'
     yield f"## {title if path else 'The top of the file'}\n"
     yield "| Key | Default | Meaning |\n|---|---|---|"
     notes, inner = notes_of(model), []

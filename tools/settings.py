@@ -80,7 +80,7 @@ Url = Annotated[str, AfterValidator(_url)]
 Headers = Annotated[dict[str, str], AfterValidator(_headers)]
 Duration = Annotated[float, BeforeValidator(seconds)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # a string may stand for a list
-Place = Annotated[Path, AfterValidator(beside_settings)]  # relative to the settings file
+LocalPath = Annotated[Path, AfterValidator(beside_settings)]  # relative to the settings file
 
 
 def decoded(data: bytes) -> str:

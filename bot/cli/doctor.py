@@ -23,7 +23,7 @@ from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage import opening
 from askfirst.storage.sql import StorageError
 from askfirst.tools.registry import Registry
-from askfirst.tools.sources.supply import supplied
+from askfirst.tools.sources.supervisor import run_sources
 from askfirst.tools.tool import DefinitionError
 
 _FAILURES = (SettingsError, StorageError, ConnectionProblem, DefinitionError, Unreachable)
@@ -93,19 +93,23 @@ async def examine(path: Path, live: str | None = None) -> bool:
 
 async def _sources(chart: Chart, config: Config) -> tuple[Registry, list[str]]:
     """The tools, and the names of the sources that did not load."""
-    async with supplied(config.settings.sources, chart.scrub) as (tools, faults):
+    async with run_sources(config.sources.values()) as (tools, faults):
         problems = tools.troubles | config.source_problems(faults)
-    for name, source in config.settings.sources.items():
+    for name, source in config.sources.items():
         with chart.checking(f"Source {name}"):
             if name in problems:
                 raise SettingsError(problems[name])
-            await source.check()
+            try:
+                await source.check()
+                warnings = await source.warnings()
+            except Exception as error:  # A plug-in's check can raise anything.
+                raise SettingsError(str(error) or type(error).__name__) from None
             names = [tool.name for tool in tools.sources[name]]
             more = f" and {len(names) - 20} more" * (len(names) > 20)
             chart.passed(f"Source {name}", ", ".join(names[:20]) + more or "no tools")
             for why in tools.skipped[name]:
                 chart.say("note", f"Source {name}", f"skipped {why}")
-            for warning in await source.warnings():
+            for warning in warnings:
                 chart.say("warn", f"Source {name}", warning)
     if problems:
         return tools, sorted(problems)

@@ -17,7 +17,9 @@ from askfirst.bot.config.problems import Document, Key, SettingsError, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
 from askfirst.bot.runtime.redaction import Redactor, secrets_in
 from askfirst.tools.registry import Registry, suggestion
-from askfirst.tools.sources.supply import supplied
+from askfirst.tools.sources.base import Source
+from askfirst.tools.sources.plugins import SourceTypes
+from askfirst.tools.sources.supervisor import run_sources
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 
@@ -29,6 +31,7 @@ class Config:
     document: Document
     process: Mapping[str, str] = field(repr=False)  # the environment, before `.env` was exported
     scrub: Redactor
+    sources: dict[str, Source[Any]]
 
     def reread(self) -> "Config":
         return load(self.document.path, self.process, self.scrub)
@@ -46,7 +49,7 @@ class Config:
     @asynccontextmanager
     async def open_tools(self) -> AsyncIterator[Registry]:
         """The sources' tools, kept up to date. Only a wrongly defined source is an error."""
-        async with supplied(self.settings.sources, self.scrub) as (tools, faults):
+        async with run_sources(self.sources.values()) as (tools, faults):
             if problems := [*self.source_problems(faults).values()] or self.tool_problems(tools):
                 raise SettingsError("\n".join(problems))
             yield tools
@@ -100,10 +103,17 @@ def load(
     except RecursionError:
         raise SettingsError(f"{path}: its lists or tables are nested too deep.") from None
     values = _expanded(parsed, [], document, environment)
+    source_types = SourceTypes()
+
+    def source_class(name: str) -> type[Source[Any]]:
+        return source_types.load(values["sources"][name]["type"])
+
     try:
-        settings = Settings.model_validate(values, context={"folder": path.parent.absolute()})
+        context = {"folder": path.parent.absolute(), "source_types": source_types}
+        settings = Settings.model_validate(values, context=context)
     except ValidationError as error:
-        raise SettingsError(scrub(document.explain(error))) from None
+        explanation = document.explain(error, lambda name: source_class(name).settings_class)
+        raise SettingsError(scrub(explanation)) from None
     if problems := [document.problem(*problem) for problem in _unknown_names(settings)]:
         raise SettingsError("\n".join(problems))
     scrub.learn(secret for source in settings.sources.values() for secret in source.secrets())
@@ -111,7 +121,14 @@ def load(
     scrub.learn(
         each.api_key.get_secret_value() for each in settings.model.endpoints if each.api_key
     )
-    return Config(settings, environment, document, dict(process), scrub)
+    sources = {}
+    for name, source_settings in settings.sources.items():
+        try:
+            sources[name] = source_class(name)(name, source_settings, scrub)
+        except Exception as error:
+            problem = f"Its `__init__` raised {type(error).__name__}: {error}"
+            raise SettingsError(scrub(document.problem(["sources", name], problem))) from None
+    return Config(settings, environment, document, dict(process), scrub, sources)
 
 
 def _expanded(value: Any, key: Key, document: Document, environment: Environment) -> Any:

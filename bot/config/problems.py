@@ -3,7 +3,7 @@
 import re
 import tomllib
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from askfirst.tools.registry import suggestion
 from askfirst.tools.settings import decoded
 
 Key = Sequence[str | int]
+SourceModel = Callable[[str], type[BaseModel]]  # gives a source's settings class, by its name
 MAX_FILE_BYTES = 5_000_000
 
 _WORDING = {
@@ -79,8 +80,8 @@ class Document:
             fix = "Text needs quotes around it; true and false are lower case."
         return f"{self.path}, line {number}: {what}. {fix}"
 
-    def explain(self, error: ValidationError) -> str:
-        found = [(problem, *_locate(problem["loc"])) for problem in error.errors()]
+    def explain(self, error: ValidationError, source_model: SourceModel) -> str:
+        found = [(problem, *_locate(problem["loc"], source_model)) for problem in error.errors()]
         # A misspelt key is both unknown and missing, and a list with a bad item is also "empty".
         with_unknown = {tuple(key[:-1]) for p, key, _ in found if p["type"] == "extra_forbidden"}
         parents = {tuple(key[:n]) for _, key, _ in found for n in range(len(key))}
@@ -124,28 +125,19 @@ def _dotted(text: str) -> list[str]:
     return [part.strip(" \t\"'") for part in text.split(".")]
 
 
-def _locate(loc: Key) -> tuple[list[str | int], type[BaseModel]]:
-    """The key as the file spells it, without pydantic's tags; and the table that holds it."""
-    key: list[str | int] = []
+def _locate(loc: Key, source_model: SourceModel) -> tuple[list[str | int], type[BaseModel]]:
+    """The key as the file spells it, and the model of the table that holds it."""
+    key = [part for part in loc if part != "[key]"]
     table: type[BaseModel] = Settings
-    inner: list[type[BaseModel]] = [Settings]
-    for part in loc:
-        tagged = [model for model in inner if len(inner) > 1 and _tag(model) == part]
-        if tagged and len(key) >= 2 and key[-1] not in table.model_fields:
-            inner = tagged
-            continue
-        if part != "[key]":
-            key.append(part)
+    inner, rest = [table], key
+    if key[0] == "sources" and len(key) > 2:
+        inner, rest = [source_model(str(key[1]))], key[2:]
+    for part in rest:
         if len(inner) == 1 and isinstance(part, str):
             table = inner[0]
             field = table.model_fields.get(part)
             inner = _models(field.annotation) if field else []
     return key, table
-
-
-def _tag(model: type[BaseModel]) -> str | None:
-    field = model.model_fields.get("type")
-    return next(iter(typing.get_args(field.annotation)), None) if field else None
 
 
 def _models(annotation: Any) -> list[type[BaseModel]]:
@@ -155,8 +147,10 @@ def _models(annotation: Any) -> list[type[BaseModel]]:
 
 
 def _wording(problem: Any, key: Key, table: type[BaseModel]) -> str:
-    name, context = str(key[-1]), problem.get("ctx", {})
+    name, in_source = str(key[-1]), key[0] == "sources"
     match problem["type"]:
+        case "extra_forbidden" if in_source and (close := suggestion(name, table.model_fields)):
+            return f"There is no such key.{close}"
         case "extra_forbidden" if name in Settings.model_fields:
             return "This belongs at the top of the file, above the first [table]"
         case "extra_forbidden" if re.search("token|api_?key|secret", name, re.I):
@@ -166,18 +160,10 @@ def _wording(problem: Any, key: Key, table: type[BaseModel]) -> str:
             return f"There is no such key.{suggestion(name, table.model_fields) or known}"
         case "missing":
             return f"This is required. {_MISSING.get(name, '')}".strip()
-        case "union_tag_not_found":
-            return 'A source needs a `type`, such as type = "python"'
-        case "union_tag_invalid":
-            tags = re.findall(r"'(\w+)'", context["expected_tags"])
-            known = f" The types are: {', '.join(tags)}"
-            return (
-                f'There is no type "{context["tag"]}".{suggestion(context["tag"], tags) or known}'
-            )
         case "tuple_type" if name == "rules":
             return "Start each rule with [[rules]], in double brackets"
         case "string_pattern_mismatch" if key[0] == "model":
             return 'Give the name that the provider\'s API uses, such as "gemini-3.8-flash"'
-        case "string_pattern_mismatch":
+        case "string_pattern_mismatch" if not in_source or problem["loc"][-1] == "[key]":
             return "Use only letters, digits, - and _ in this name"
     return _WORDING.get(problem["type"]) or str(problem["msg"]).removeprefix("Value error, ")

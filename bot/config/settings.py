@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+)
 
 from askfirst.bot.admin.settings import LogSettings, Retention
 from askfirst.bot.agent.budgets import Budgets
@@ -13,12 +21,7 @@ from askfirst.bot.models.settings import ModelSettings, Price
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings
 from askfirst.tools.settings import Duration, Many, Name, Section, beside_settings
-from askfirst.tools.sources.email import EmailSource
-from askfirst.tools.sources.mcp.settings import McpSource
-from askfirst.tools.sources.openapi.settings import OpenApiSource
-from askfirst.tools.sources.python import PythonSource
-from askfirst.tools.sources.shop import ShopSource
-from askfirst.tools.sources.sql.settings import SqlSource
+from askfirst.tools.sources.base import SourceSettings
 
 WHERE_IDS_ARE = "In Slack, open the person's profile, then ⋮ and Copy member ID"
 
@@ -50,12 +53,20 @@ def _database(value: Any, info: ValidationInfo) -> Path | str:
     return beside_settings(Path(value), info)
 
 
+def _source_settings(table: Any, info: ValidationInfo) -> Any:
+    """Validate a source's table with the settings class of its `type`."""
+    if not isinstance(table, dict):
+        return table
+    if not isinstance(table.get("type"), str):
+        raise ValueError('A source needs a `type`, such as type = "python"')
+    assert info.context
+    source_class = info.context["source_types"].load(table["type"])
+    return source_class.settings_class.model_validate(table, context=info.context)
+
+
 Database = Annotated[Path | str, PlainValidator(_database)]
 Members = Many[Annotated[str, AfterValidator(_member)]]
-AnySource = Annotated[
-    PythonSource | SqlSource | McpSource | OpenApiSource | EmailSource | ShopSource,
-    Field(discriminator="type"),
-]
+AnySourceSettings = Annotated[SerializeAsAny[SourceSettings], BeforeValidator(_source_settings)]
 
 
 class Limits(Section):
@@ -97,7 +108,7 @@ class Settings(Section):
     access: Access = Access()
     roles: dict[Name, Members] = Field(default_factory=dict)
     """Each role is a list of users (`U…`) and Slack user groups (`S…`)."""
-    sources: dict[Name, AnySource] = Field(min_length=1)
+    sources: dict[Name, AnySourceSettings] = Field(min_length=1)
     rules: tuple[Rule, ...] = ()
 
     @field_validator("roles")

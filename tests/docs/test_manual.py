@@ -8,7 +8,7 @@ import pytest
 from askfirst import read_tool, write_tool
 from askfirst.bot.config.loading import load
 from askfirst.bot.demo.gemini.server import call
-from askfirst.tools.sources.python import load_file, tools_of
+from askfirst.tools.sources.python.source import load_file, tools_of
 from manual import PAGES, ROOT, examples
 from world import words
 
@@ -39,6 +39,8 @@ def test_the_settings_reference_is_up_to_date():
 def test_links_lead_somewhere_and_examples_load(page, tmp_path):
     for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists()
+    if page.name == "CONTRIBUTING.md":
+        return  # Its example is a package, which tests/tools/test_plugins.py installs.
     for code in examples(page, "python"):
         (tmp_path / "tools.py").write_text(code)
         assert tools_of(load_file(tmp_path / "tools.py", "example"))

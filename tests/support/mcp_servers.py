@@ -14,8 +14,9 @@ from aiohttp import web
 from mcp_raw_server import reply_to
 
 from askfirst.tools.running import Runner
-from askfirst.tools.sources.mcp.settings import McpSource
-from askfirst.tools.sources.supply import supplied
+from askfirst.tools.sources.mcp.settings import McpSettings
+from askfirst.tools.sources.mcp.source import McpSource
+from askfirst.tools.sources.supervisor import run_sources
 from askfirst.tools.tool import Context
 from servers import require
 
@@ -85,8 +86,8 @@ class Connected:
 @asynccontextmanager
 async def connected(folder, **settings):
     where = {"cwd": folder} if "command" in settings else {}
-    sources = {"m": McpSource.model_validate({"type": "mcp"} | where | settings)}
-    async with supplied(sources, str) as (registry, _):
+    source = McpSource("m", McpSettings.model_validate({"type": "mcp"} | where | settings), str)
+    async with run_sources([source]) as (registry, _):
         yield Connected(registry)
 
 

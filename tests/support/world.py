@@ -8,7 +8,6 @@ import sys
 import time
 from collections import deque
 from contextlib import AsyncExitStack, closing
-from typing import Any
 
 from askfirst.bot import app
 from askfirst.bot.config.loading import load
@@ -17,7 +16,7 @@ from askfirst.bot.demo.gemini.server import LocalGemini, text
 from askfirst.bot.demo.inbox import Inbox
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import Channel, User, Workspace
-from askfirst.tools.sources.source import LocalSource
+from askfirst.sources import Source
 from people import GENERAL, MENTION, PEOPLE, Person
 from seen import buttons, is_card, results_in, without_foot, words
 
@@ -58,11 +57,13 @@ async def until(condition, seconds=20):
     return value
 
 
-class Given(LocalSource):
-    tools: Any
+class GivenTools(Source):
+    def __init__(self, tools):
+        super().__init__("test", None, str)
+        self.tools = tools
 
-    def load(self, name):
-        return list(self.tools)
+    async def run(self, publish):
+        publish(self.tools)
 
 
 class World:
@@ -131,7 +132,7 @@ class World:
         await self.stop()
         config = load(self.configure(settings, **parts), self.variables)
         if tools:
-            config.settings.sources["test"] = Given(tools=tools)
+            config.sources["test"] = GivenTools(tools)
         running = app.running(
             config,
             clock=lambda: time.time() + self.offset,

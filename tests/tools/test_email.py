@@ -8,7 +8,8 @@ from aiosmtpd.smtp import AuthResult
 from askfirst import Context
 from askfirst.bot.demo.inbox import Inbox
 from askfirst.tools.running import Ending, Runner
-from askfirst.tools.sources.email import EmailSource
+from askfirst.tools.sources.email.settings import EmailSettings
+from askfirst.tools.sources.email.source import EmailSource
 from askfirst.tools.tool import InvalidArguments
 
 MAIL = {"to": "ada@example.com", "subject": "Grüße", "body": "Line one\n.\nFrom here: ☕"}
@@ -16,8 +17,8 @@ MAIL = {"to": "ada@example.com", "subject": "Grüße", "body": "Line one\n.\nFro
 
 def tool(port=25, **settings):
     defaults = {"type": "email", "host": "127.0.0.1", "sender": "Shop <shop@example.com>"}
-    (send,) = EmailSource(port=port, **defaults | {"security": "none"} | settings).load("mail")
-    return send
+    validated = EmailSettings(port=port, **defaults | {"security": "none"} | settings)
+    return EmailSource("mail", validated, str).send_tool()
 
 
 async def sent(send, **changes):

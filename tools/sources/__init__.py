@@ -1,1 +1,1 @@
-"""Sources of tools. Each has a settings model that can load its tools."""
+"""Sources of tools. Each type is a plug-in, with a `settings.py` and a `source.py`."""

@@ -1,7 +1,7 @@
 import pytest
 
 from askfirst.bot.demo.gemini.rules import declarations
-from askfirst.tools.sources.source import Source
+from askfirst.tools.sources.base import Source
 from obliging import obliging
 from world import GENERAL
 

@@ -17,8 +17,8 @@ from mcp_servers import (
 )
 
 from askfirst.bot.demo.gemini.server import call
-from askfirst.tools.sources.source import Down, Source
-from askfirst.tools.sources.supply import supplied
+from askfirst.tools.sources.base import Source, SourceUnavailable
+from askfirst.tools.sources.supervisor import run_sources
 from world import until
 
 STUBBORN = ("ignores-sigterm", "leaves-a-child")
@@ -27,7 +27,7 @@ STUBBORN = ("ignores-sigterm", "leaves-a-child")
 @pytest.fixture(autouse=True)
 async def short_waits(monkeypatch):
     monkeypatch.setattr("askfirst.tools.sources.mcp.process.EXIT_SECONDS", 0.1)
-    monkeypatch.setattr("askfirst.tools.sources.supply.CANCEL_AGAIN_SECONDS", 0.02)
+    monkeypatch.setattr("askfirst.tools.sources.supervisor.CANCEL_AGAIN_SECONDS", 0.02)
     monkeypatch.setattr("mcp.client.streamable_http._TERMINATION_GRACE_SECONDS", 0.1)
 
 
@@ -188,14 +188,16 @@ async def test_an_http_server_that_freezes_is_down_and_is_tried_again(tmp_path):
         await until(lambda: server.registry.get("m_answer"))
 
 
-@pytest.mark.parametrize("error", [None, Down("It was interrupted.")], ids=["ignored", "as Down"])
+@pytest.mark.parametrize(
+    "error", [None, SourceUnavailable("It was interrupted.")], ids=["ignored", "as Down"]
+)
 async def test_a_source_that_swallows_its_cancellation_still_stops(error):
     starts = []
 
     class Swallowing(Source):
-        async def serve(self, outlet):
-            starts.append(outlet.name)
-            outlet.offer([])
+        async def run(self, publish):
+            starts.append(self.name)
+            publish([])
             try:
                 await asyncio.Event().wait()
             except asyncio.CancelledError:
@@ -203,6 +205,6 @@ async def test_a_source_that_swallows_its_cancellation_still_stops(error):
                     raise error from None
             await asyncio.Event().wait()
 
-    async with supplied({"s": Swallowing()}, str):
+    async with run_sources([Swallowing("s", None, str)]):
         pass
     assert starts == ["s"]

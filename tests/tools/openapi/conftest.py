@@ -2,14 +2,15 @@
 
 import json
 import tomllib
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 
 from askfirst.tools.registry import Registry
-from askfirst.tools.sources.openapi.settings import OpenApiSource
-from askfirst.tools.sources.source import Outlet
+from askfirst.tools.sources.openapi.settings import OpenApiSettings
+from askfirst.tools.sources.openapi.source import OpenApiSource
 from askfirst.tools.tool import Context
 
 CONTEXT = Context("URITA", "CGENERAL")
@@ -49,9 +50,9 @@ class Api:
 
     async def tool(self, rest='operations = "*"'):
         """The first tool of a source with these settings."""
-        source = OpenApiSource(**tomllib.loads(self.settings(rest))["sources"]["api"])
+        settings = OpenApiSettings(**tomllib.loads(self.settings(rest))["sources"]["api"])
         registry = Registry({"api": ()})
-        await source.serve(Outlet("api", str, registry, lambda: None))
+        await OpenApiSource("api", settings, str).run(partial(registry.put, "api"))
         assert not registry.skipped["api"]
         return registry.sources["api"][0]
 

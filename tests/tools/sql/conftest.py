@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from askfirst.tools.sources.sql.loading import tools_of
-from askfirst.tools.sources.sql.settings import SqlSource
+from askfirst.tools.sources.sql.settings import SqlSettings
+from askfirst.tools.sources.sql.source import tools_of
 from askfirst.tools.tool import Context
 
 SEED = """
@@ -49,7 +49,9 @@ class Crm:
 
     def query_tool(self, **settings):
         """The model's tool, without a bot around it."""
-        (tool,) = tools_of(SqlSource(type="sql", url=self.url, timeout=30, **settings), "crm", str)
+        (tool,) = tools_of(
+            SqlSettings(type="sql", url=self.url, timeout=30, **settings), "crm", str
+        )
 
         async def ask(sql):
             return await tool.execute(tool.validate({"sql": sql}).exact, Context("URITA", "C1"))

@@ -10,7 +10,7 @@ from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
 from askfirst.tools.registry import MAX_TOOLS
-from askfirst.tools.sources.source import Down
+from askfirst.tools.sources.base import SourceUnavailable
 from askfirst.tools.tool import Json
 
 _FAULTS = "askfirst/faults"  # in a page's `_meta`: each tool's name, and what is wrong with it
@@ -37,7 +37,7 @@ async def list_tools(client: Client) -> Listing:
         if page.next_cursor in (None, "", cursor):
             return Listing(tools, unusable)
         cursor = page.next_cursor
-    raise Down(f"The MCP server's list of tools has over {MAX_TOOLS:,} pages.")
+    raise SourceUnavailable(f"The MCP server's list of tools has over {MAX_TOOLS:,} pages.")
 
 
 async def drop_malformed_tools(message: Any, send: Callable[[Any], Awaitable[Json]]) -> Json:

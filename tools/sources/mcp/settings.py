@@ -3,21 +3,20 @@
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from askfirst.tools.settings import Duration, Headers, Many, Place, Url
-from askfirst.tools.sources.source import Outlet, Source, credentials_in
+from askfirst.tools.settings import Duration, Headers, LocalPath, Many, Url
+from askfirst.tools.sources.base import SourceSettings, credentials_in
 
 
-class McpSource(Source):
-    type: Literal["mcp"]
+class McpSettings(SourceSettings):
     command: tuple[str, ...] | None = Field(default=None, min_length=1)
     """A program and its arguments, for a server on standard input and output."""
     env: dict[str, str] = Field(default_factory=dict, repr=False)
     """Its variables. Of the bot's it gets only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
-    cwd: Place = Field(default=Path(), validate_default=True)
+    cwd: LocalPath = Field(default=Path(), validate_default=True)
     """The folder in which it runs."""
     url: Url | None = None
     """In place of `command`, a server on streamable HTTP."""
@@ -55,11 +54,6 @@ class McpSource(Source):
                 f"`{min(unused)}` has no effect with `{'url' if self.url else 'command'}`"
             )
         return self
-
-    async def serve(self, outlet: Outlet) -> None:
-        from askfirst.tools.sources.mcp.link import Link
-
-        await Link(self, outlet).serve()
 
     def secrets(self) -> Iterator[str]:
         return credentials_in(self.headers | self.env)

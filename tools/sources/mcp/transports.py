@@ -16,23 +16,25 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from askfirst.tools.settings import is_loopback
+from askfirst.tools.sources.base import SourceUnavailable
 from askfirst.tools.sources.mcp.calls import note_response
 from askfirst.tools.sources.mcp.process import MAX_LOGGED_CHARS, MAX_MESSAGE_BYTES, child_process
-from askfirst.tools.sources.mcp.settings import McpSource
-from askfirst.tools.sources.source import Down
+from askfirst.tools.sources.mcp.settings import McpSettings
 
 log = structlog.get_logger()
 
 
-async def transport(stack: AsyncExitStack, source: McpSource, heard: Callable[[str], None]) -> Any:
+async def transport(
+    stack: AsyncExitStack, settings: McpSettings, heard: Callable[[str], None]
+) -> Any:
     """`heard` gets whatever might explain a failure: lines of output, or a refusing status."""
-    if source.url:
-        return await _over_http(stack, source, source.url, heard)
-    return _over_stdio(stack, source, heard)
+    if settings.url:
+        return await _over_http(stack, settings, settings.url, heard)
+    return _over_stdio(stack, settings, heard)
 
 
 async def _over_http(
-    stack: AsyncExitStack, source: McpSource, url: str, heard: Callable[[str], None]
+    stack: AsyncExitStack, settings: McpSettings, url: str, heard: Callable[[str], None]
 ) -> Any:
     async def note(response: httpx2.Response) -> None:
         status = f"HTTP {response.status_code} {response.reason_phrase}"
@@ -43,9 +45,9 @@ async def _over_http(
             heard(status)
 
     http = httpx2.AsyncClient(
-        headers=source.headers,
+        headers=settings.headers,
         # Connecting has a shorter limit than the call, since only its failure proves nothing ran.
-        timeout=httpx2.Timeout(source.timeout / 2, read=None, write=None),
+        timeout=httpx2.Timeout(settings.timeout / 2, read=None, write=None),
         trust_env=not is_loopback(url),
         event_hooks={"response": [note, note_response]},
     )
@@ -58,14 +60,14 @@ async def _over_http(
     )
 
 
-def _over_stdio(stack: AsyncExitStack, source: McpSource, heard: Callable[[str], None]) -> Any:
-    name, *arguments = source.command or ("",)
+def _over_stdio(stack: AsyncExitStack, settings: McpSettings, heard: Callable[[str], None]) -> Any:
+    name, *arguments = settings.command or ("",)
     # A server installed beside askfirst is found even if that environment is not activated.
-    usual = source.env.get("PATH") or os.environ.get("PATH", os.defpath)
+    usual = settings.env.get("PATH") or os.environ.get("PATH", os.defpath)
     path = f"{usual}{os.pathsep}{Path(sys.executable).parent}"
-    program = shutil.which(str(source.cwd / name) if os.sep in name else name, path=path)
+    program = shutil.which(str(settings.cwd / name) if os.sep in name else name, path=path)
     if program is None:
-        raise Down(f"There is no program called {name}. Install it, or fix `command`.")
+        raise SourceUnavailable(f"There is no program called {name}. Install it, or fix `command`.")
 
     def on_output(line: str) -> None:
         """Through our own log, which removes secrets."""
@@ -78,7 +80,9 @@ def _over_stdio(stack: AsyncExitStack, source: McpSource, heard: Callable[[str],
     relay.start()
     stack.push_async_callback(asyncio.to_thread, relay.join, 0.5)  # for its last lines
     errors = stack.enter_context(os.fdopen(writing, "w"))
-    server = StdioServerParameters(command=program, args=arguments, env=source.env, cwd=source.cwd)
+    server = StdioServerParameters(
+        command=program, args=arguments, env=settings.env, cwd=settings.cwd
+    )
     if sys.platform == "win32":
         return stdio_client(server, errors)
     return child_process(server, errors, on_output)

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue, SecretStr, ValidationInfo, field_validator, model_validator
 
 from askfirst.tools.settings import Duration, Headers, Many, Name, Section, Url
-from askfirst.tools.sources.source import Outlet, Source, credentials_in
+from askfirst.tools.sources.base import SourceSettings, credentials_in
 from askfirst.tools.tool import Kind
 
 Slashes = Literal["keep", "encode", "refuse"]
@@ -87,8 +87,7 @@ class Picked(Section):
         return self.kind or (Kind.READ if method == "GET" else Kind.WRITE)
 
 
-class OpenApiSource(Source):
-    type: Literal["openapi"]
+class OpenApiSettings(SourceSettings):
     spec: str = Field(min_length=1)
     """The description: a file or a URL, in JSON or YAML."""
     base_url: Url | None = None
@@ -118,20 +117,13 @@ class OpenApiSource(Source):
             raise ValueError('Pick `operations`, as in operations = ["GET /orders/*"]')
         return self
 
-    async def serve(self, outlet: Outlet) -> None:
-        from askfirst.tools.sources.openapi.picking import offer_tools
-
-        await offer_tools(self, outlet)
-
     def secrets(self) -> Iterator[str]:
+        yield from super().secrets()
         yield from credentials_in(self.headers)
         for values in (self.fixed, *(picked.fixed for picked in self.tools.values())):
             yield from _fixed_credentials(values)
-        if auth := self.auth:
-            yield from (
-                value.get_secret_value() for _, value in auth if isinstance(value, SecretStr)
-            )
-            yield from credentials_in({"Authorization": auth.authorization or ""})
+        if self.auth:
+            yield from credentials_in({"Authorization": self.auth.authorization or ""})
 
 
 def _fixed_credentials(values: dict[str, JsonValue]) -> Iterator[str]:

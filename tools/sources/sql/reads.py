@@ -12,7 +12,7 @@ from askfirst.tools.sources.sql.catalog import Table
 from askfirst.tools.sources.sql.confining import confine
 from askfirst.tools.sources.sql.guard import Guard
 from askfirst.tools.sources.sql.sessions import Database
-from askfirst.tools.sources.sql.settings import Named, SqlSource
+from askfirst.tools.sources.sql.settings import Named, SqlSettings
 from askfirst.tools.sources.sql.statements import StatementTool, bound
 from askfirst.tools.tool import Context, Json, Kind, Tool, ToolError
 
@@ -22,7 +22,7 @@ _BATCH = 50
 
 
 def query_tools(
-    name: str, source: SqlSource, database: Database, tables: Sequence[Table], guard: Guard
+    name: str, source: SqlSettings, database: Database, tables: Sequence[Table], guard: Guard
 ) -> list[Tool]:
     quote = "`" if database.kind.dialect == "mysql" else '"'
 
@@ -68,7 +68,7 @@ def query_tools(
 
 
 class NamedRead(StatementTool):
-    def __init__(self, name: str, named: Named, database: Database, source: SqlSource) -> None:
+    def __init__(self, name: str, named: Named, database: Database, source: SqlSettings) -> None:
         super().__init__(name, named, database, source.timeout)
         self._source = source
         self.left_out: Collection[str] = ()  # hidden columns, which a star could bring
@@ -86,7 +86,7 @@ class NamedRead(StatementTool):
 
 def fetched(
     cursor: Any,
-    source: SqlSource,
+    source: SqlSettings,
     most: int,
     left_out: Collection[str] = (),
     label: Callable[[str], str] = str,

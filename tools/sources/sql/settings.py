@@ -16,10 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from askfirst.tools.functions import in_thread
 from askfirst.tools.settings import Duration, Many, Name, Section
 from askfirst.tools.signatures import Parameter
-from askfirst.tools.sources.source import Outlet, Source
+from askfirst.tools.sources.base import SourceSettings
 from askfirst.tools.tool import Kind
 
 MAX_WRITTEN_ROWS = 100
@@ -121,8 +120,7 @@ class Named(Section):
         return self.max_rows or self.expect_rows or MAX_WRITTEN_ROWS
 
 
-class SqlSource(Source):
-    type: Literal["sql"]
+class SqlSettings(SourceSettings):
     url: SecretStr
     """`sqlite:///file.db`, `postgresql://user:password@host/name` or `mysql://…`."""
     description: str = ""
@@ -162,17 +160,6 @@ class SqlSource(Source):
         if not self.tables and not self.tools:
             raise ValueError('List `tables` to read, as in tables = ["customers"], or add `tools`')
         return self
-
-    async def serve(self, outlet: Outlet) -> None:
-        from askfirst.tools.sources.sql.loading import tools_of
-
-        outlet.offer(await in_thread(lambda: tools_of(self, outlet.name, outlet.scrub)))
-
-    async def warnings(self) -> list[str]:
-        from askfirst.tools.sources.sql.loading import warnings_of
-
-        warnings: list[str] = await in_thread(lambda: warnings_of(self))
-        return warnings
 
     def secrets(self) -> Iterator[str]:
         found = re.findall(r"://[^/:@]*:([^@]+)@|password=([^&]+)", self.url.get_secret_value())

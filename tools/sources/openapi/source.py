@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,48 +11,57 @@ from urllib.parse import urljoin
 from askfirst.tools.foreign import tool_name
 from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import suggestion
+from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.openapi.description import Description, Operation
 from askfirst.tools.sources.openapi.fixed import WrongSetting, overlaid
 from askfirst.tools.sources.openapi.operations import OperationTool
 from askfirst.tools.sources.openapi.preview import Preview
 from askfirst.tools.sources.openapi.requests import Request, Shape
 from askfirst.tools.sources.openapi.service import Service, same_origin
-from askfirst.tools.sources.openapi.settings import OpenApiSource, Picked
-from askfirst.tools.sources.source import Down, Outlet
+from askfirst.tools.sources.openapi.settings import OpenApiSettings, Picked
 from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError, Unsure
 
 _OURS = ("Accept", "Authorization", "Content-Type", "Idempotency-Key")
 _MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
 
 
-async def offer_tools(source: OpenApiSource, outlet: Outlet) -> None:
-    data = await _spec(source)
-    try:
-        outlet.offer(*await in_thread(lambda: _tools(source, outlet, Description(data))))
-    except _MALFORMED as error:
-        raise DefinitionError(f"`spec` does not follow OpenAPI ({error!r}).") from None
+class OpenApiSource(Source[OpenApiSettings]):
+    settings_class = OpenApiSettings
 
-
-async def _spec(source: OpenApiSource) -> bytes:
-    if "://" not in source.spec:
+    async def run(self, publish: Publish) -> None:
+        data = await _spec(self.settings)
         try:
-            return Path(source.spec).read_bytes()
+            publish(
+                *await in_thread(
+                    lambda: _tools(self.settings, self.name, self.scrub, Description(data))
+                )
+            )
+        except _MALFORMED as error:
+            raise DefinitionError(f"`spec` does not follow OpenAPI ({error!r}).") from None
+
+
+async def _spec(settings: OpenApiSettings) -> bytes:
+    if "://" not in settings.spec:
+        try:
+            return Path(settings.spec).read_bytes()
         except OSError as error:
-            raise DefinitionError(f"Cannot read {source.spec}: {error.strerror}.") from None
-    service = Service(source.spec, source.timeout)
-    if same_origin(source.spec, source.base_url or source.spec):
-        service = _authenticated(service, source, None)
+            raise DefinitionError(f"Cannot read {settings.spec}: {error.strerror}.") from None
+    service = Service(settings.spec, settings.timeout)
+    if same_origin(settings.spec, settings.base_url or settings.spec):
+        service = _authenticated(service, settings, None)
     try:
         return (await service.send(Request("GET", ""), is_write=False)).data
     except (ToolError, Unsure) as error:
-        raise Down(f"Cannot fetch `spec`. {str(error)[:300]}") from None
+        raise SourceUnavailable(f"Cannot fetch `spec`. {str(error)[:300]}") from None
 
 
-def _tools(source: OpenApiSource, outlet: Outlet, api: Description) -> tuple[list[Tool], list[str]]:
-    service = _authenticated(Service(_base_url(source, api), source.timeout), source, api)
-    picks = [(key, _one(api, p.operation or key), p) for key, p in source.tools.items()]
+def _tools(
+    settings: OpenApiSettings, source_name: str, scrub: Callable[[str], str], api: Description
+) -> tuple[list[Tool], list[str]]:
+    service = _authenticated(Service(_base_url(settings, api), settings.timeout), settings, api)
+    picks = [(key, _one(api, p.operation or key), p) for key, p in settings.tools.items()]
     taken = {operation.route for _, operation, _ in picks}
-    for pattern in source.operations:
+    for pattern in settings.operations:
         for operation in _matching(api, pattern):
             if operation.route not in taken:
                 taken.add(operation.route)
@@ -60,17 +69,19 @@ def _tools(source: OpenApiSource, outlet: Outlet, api: Description) -> tuple[lis
     tools: list[Tool] = []
     skipped = []
     shapes = []
-    uses = Counter(tool_name(outlet.name, key) for key, _, _ in picks)
+    uses = Counter(tool_name(source_name, key) for key, _, _ in picks)
     for key, operation, picked in picks:
-        name = tool_name(outlet.name, key)
-        if uses[name] > 1 and source.tools.get(key) is not picked:
+        name = tool_name(source_name, key)
+        if uses[name] > 1 and settings.tools.get(key) is not picked:
             skipped.append(
                 f"{operation.route}: Another operation would also be called {name}. Give it a "
                 "name under `tools`."
             )
             continue
         looking = _one(api, picked.preview) if picked.preview else None
-        if not source.base_url and any(one and one.has_own_server for one in (operation, looking)):
+        if not settings.base_url and any(
+            one and one.has_own_server for one in (operation, looking)
+        ):
             skipped.append(
                 f"{operation.route}: It has a server of its own. Give it a source with that "
                 f"`base_url`."
@@ -79,23 +90,23 @@ def _tools(source: OpenApiSource, outlet: Outlet, api: Description) -> tuple[lis
         if looking and (looking.method != "GET" or picked.kind_of(operation.method) is Kind.READ):
             raise DefinitionError(f"tools.{key}: `preview` names a GET, and is for a write.")
         try:
-            shape, preview = _shape_and_preview(api, source, service, operation, looking, picked)
-            tools.append(OperationTool(name, shape, picked, service, preview, outlet.scrub))
+            shape, preview = _shape_and_preview(api, settings, service, operation, looking, picked)
+            tools.append(OperationTool(name, shape, picked, service, preview, scrub))
             shapes += [shape, preview.shape] if preview else [shape]
         except WrongSetting as error:
-            where = f"tools.{key}" if key in source.tools else operation.route
+            where = f"tools.{key}" if key in settings.tools else operation.route
             raise DefinitionError(f"{where}: {error}") from None
         except (DefinitionError, *_MALFORMED) as error:
             why = error if isinstance(error, DefinitionError) else "It does not follow OpenAPI."
             skipped.append(f"{operation.route}: {why}")
     if shapes:
-        _require_used(source, shapes)
+        _require_used(settings, shapes)
     return tools, skipped
 
 
 def _shape_and_preview(
     api: Description,
-    source: OpenApiSource,
+    settings: OpenApiSettings,
     service: Service,
     operation: Operation,
     looking: Operation | None,
@@ -110,14 +121,14 @@ def _shape_and_preview(
             for name in re.findall(r"([^=;\s]+)=", headers.get("cookie", "").lower())
         ),
     }
-    slashes = source.slashes | picked.slashes
-    values = overlaid(source.fixed, picked.fixed)
+    slashes = settings.slashes | picked.slashes
+    values = overlaid(settings.fixed, picked.fixed)
     shape = Shape(api, operation, supplied, values, slashes, picked.writable)
     if looking is None:
         _require_used(picked, [shape])
         return shape, None
     # The write's own fixed arguments reach its preview as its other arguments do.
-    values = {k: v for k, v in source.fixed.items() if k not in shape.names} | shape.fixed_headers
+    values = {k: v for k, v in settings.fixed.items() if k not in shape.names} | shape.fixed_headers
     slashes |= {k: slashes[v] for k, v in picked.preview_args.items() if v in slashes}
     read = Shape(api, looking, supplied, values, slashes)
     _require_used(picked, [shape], [read])
@@ -125,7 +136,7 @@ def _shape_and_preview(
 
 
 def _require_used(
-    settings: OpenApiSource | Picked, shapes: Sequence[Shape], previews: Sequence[Shape] = ()
+    settings: OpenApiSettings | Picked, shapes: Sequence[Shape], previews: Sequence[Shape] = ()
 ) -> None:
     """A misspelt name under `fixed` would leave the real argument to the model."""
     arguments = {name for shape in shapes for name in (*shape.names, *shape.fixed_headers)}
@@ -166,21 +177,21 @@ def _one(api: Description, name: str) -> Operation:
     return first
 
 
-def _base_url(source: OpenApiSource, api: Description) -> str:
-    if source.base_url:
-        return source.base_url
-    is_fetched = "://" in source.spec
-    url = urljoin(source.spec, api.server) if is_fetched else api.server
+def _base_url(settings: OpenApiSettings, api: Description) -> str:
+    if settings.base_url:
+        return settings.base_url
+    is_fetched = "://" in settings.spec
+    url = urljoin(settings.spec, api.server) if is_fetched else api.server
     if not url.startswith(("http://", "https://")):
         raise DefinitionError("The description gives no address for the API. Set `base_url`.")
-    if is_fetched and not same_origin(url, source.spec):
+    if is_fetched and not same_origin(url, settings.spec):
         # Or else whoever serves the description would choose where the credentials go.
         raise DefinitionError(f"The description points to {url}. If that is right, set `base_url`.")
     return url
 
 
-def _authenticated(service: Service, source: OpenApiSource, api: Description | None) -> Service:
-    headers, query, auth = dict(source.headers), {}, source.auth
+def _authenticated(service: Service, settings: OpenApiSettings, api: Description | None) -> Service:
+    headers, query, auth = dict(settings.headers), {}, settings.auth
     if auth and auth.authorization:
         headers["Authorization"] = auth.authorization
     elif auth and auth.key:

@@ -9,14 +9,15 @@ from typing import Any
 import sqlalchemy
 from sqlglot import exp
 
-from askfirst.tools.sources.source import Down
+from askfirst.tools.functions import in_thread
+from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.sql.catalog import Catalog, Table
 from askfirst.tools.sources.sql.foretelling import forecast, target_of
 from askfirst.tools.sources.sql.guard import Guard
 from askfirst.tools.sources.sql.privileges import excess_privileges
 from askfirst.tools.sources.sql.reads import NamedRead, query_tools
 from askfirst.tools.sources.sql.sessions import Database, cause
-from askfirst.tools.sources.sql.settings import SqlSource
+from askfirst.tools.sources.sql.settings import SqlSettings
 from askfirst.tools.sources.sql.statements import Statement, StatementTool, bound
 from askfirst.tools.sources.sql.undoing import Restoring, can_restore
 from askfirst.tools.sources.sql.writes import NamedWrite
@@ -32,41 +33,54 @@ _SAMPLES = {
 }
 
 
-def tools_of(source: SqlSource, name: str, scrub: Callable[[str], str]) -> list[Tool]:
-    database = Database(source.url.get_secret_value(), source.timeout)
+class SqlSource(Source[SqlSettings]):
+    settings_class = SqlSettings
+
+    async def run(self, publish: Publish) -> None:
+        publish(await in_thread(lambda: tools_of(self.settings, self.name, self.scrub)))
+
+    async def warnings(self) -> list[str]:
+        warnings: list[str] = await in_thread(lambda: _privilege_warnings(self.settings))
+        return warnings
+
+
+def tools_of(settings: SqlSettings, name: str, scrub: Callable[[str], str]) -> list[Tool]:
+    database = Database(settings.url.get_secret_value(), settings.timeout)
     try:
         with database.engine.connect() as connection:
-            catalog = Catalog(connection, source.hidden_columns)
-            tables = _listed(source, catalog)
-            guard = Guard(database.kind.dialect, catalog.default_schema, tables, source.functions)
-            tools = query_tools(name, source, database, tables, guard) if tables else []
-            for key, named in source.tools.items():
+            catalog = Catalog(connection, settings.hidden_columns)
+            tables = _listed(settings, catalog)
+            guard = Guard(database.kind.dialect, catalog.default_schema, tables, settings.functions)
+            tools = query_tools(name, settings, database, tables, guard) if tables else []
+            for key, named in settings.tools.items():
                 title = f"{name}_{key}"
                 try:
                     if named.kind is Kind.READ:
-                        tools.append(_read(NamedRead(title, named, database, source), catalog))
+                        tools.append(_read(NamedRead(title, named, database, settings), catalog))
                     else:
-                        write = NamedWrite(title, named, database, source.timeout, scrub)
+                        write = NamedWrite(title, named, database, settings.timeout, scrub)
                         tools += _write(write, catalog)
                 except DefinitionError as error:
                     raise DefinitionError(f"tools.{key}: {error}") from None
             catalog.require_hidden_columns()
     except sqlalchemy.exc.DBAPIError as error:
-        raise Down(f"Cannot use the database: {cause(error)}. Check the source's `url`.") from None
+        raise SourceUnavailable(
+            f"Cannot use the database: {cause(error)}. Check the source's `url`."
+        ) from None
     return tools
 
 
-def warnings_of(source: SqlSource) -> list[str]:
-    database = Database(source.url.get_secret_value(), source.timeout)
+def _privilege_warnings(settings: SqlSettings) -> list[str]:
+    database = Database(settings.url.get_secret_value(), settings.timeout)
     trees = [
         Statement(named.sql, database.kind.dialect, list(named.params)).tree
-        for named in source.tools.values()
+        for named in settings.tools.values()
     ]
     columns = {column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}
     try:
         with database.engine.connect() as connection:
-            catalog = Catalog(connection, source.hidden_columns)
-            tables = _listed(source, catalog)
+            catalog = Catalog(connection, settings.hidden_columns)
+            tables = _listed(settings, catalog)
             unreadable = [table for table in tables if not table.visible]
             tables += [table for tree in trees for _, table in _tables_in(tree, catalog)]
         with database.transaction() as session:
@@ -78,8 +92,8 @@ def warnings_of(source: SqlSource) -> list[str]:
         return [f"Cannot tell what the database user can read: {cause(error)}."]
 
 
-def _listed(source: SqlSource, catalog: Catalog) -> list[Table]:
-    return [catalog.table(*title.rpartition(".")[::2]) for title in source.tables]
+def _listed(settings: SqlSettings, catalog: Catalog) -> list[Table]:
+    return [catalog.table(*title.rpartition(".")[::2]) for title in settings.tables]
 
 
 def _tables_in(tree: Any, catalog: Catalog) -> Iterator[tuple[exp.Table, Table]]:

@@ -17,46 +17,53 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
 from askfirst.tools.foreign import ForeignTool, tool_name
 from askfirst.tools.registry import suggestion
+from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.mcp.calls import call_tool, keep_result
 from askfirst.tools.sources.mcp.listing import Listing, drop_malformed_tools, list_tools
-from askfirst.tools.sources.mcp.settings import McpSource
+from askfirst.tools.sources.mcp.settings import McpSettings
 from askfirst.tools.sources.mcp.transports import transport
-from askfirst.tools.sources.source import Down, Outlet
-from askfirst.tools.sources.supply import wait_uninterrupted
+from askfirst.tools.sources.supervisor import wait_uninterrupted
 from askfirst.tools.tool import Context, DefinitionError, Json, Kind, Stale, ToolError
 
 MAX_OUTPUT_LINES, MAX_OUTPUT_CHARS = 10, 800  # of a server's last output, in a message
 
 
-class Link:
-    def __init__(self, source: McpSource, outlet: Outlet) -> None:
-        self.source = source
-        self._outlet = outlet
+class McpSource(Source[McpSettings]):
+    settings_class = McpSettings
+
+    async def run(self, publish: Publish) -> None:
+        await Connection(self, publish).run()
+
+
+class Connection:
+    def __init__(self, source: McpSource, publish: Publish) -> None:
+        self.settings = source.settings
+        self._name, self._scrub, self._publish = source.name, source.scrub, publish
         self._client: Client | None = None
         self._listing: Listing | None = None
         self._look_again = asyncio.Event()
         self._output: deque[str] = deque(maxlen=MAX_OUTPUT_LINES)
         self._calls = 0  # under way
 
-    async def serve(self) -> None:
+    async def run(self) -> None:
         """Keep the connection until it fails, or this is cancelled."""
         logging.getLogger("mcp").setLevel(logging.CRITICAL)  # we report its failures ourselves
-        error = await self._connection("auto")
+        error = await self._connect("auto")
         if (
-            self.source.command
+            self.settings.command
             and self._listing is None
             and isinstance(error, ConnectionClosedError)
         ):
             # Servers on early 1.x SDKs crash when asked which versions they speak.
             self._output.clear()
-            error = await self._connection("legacy")
-        if isinstance(error, Down | DefinitionError):
+            error = await self._connect("legacy")
+        if isinstance(error, SourceUnavailable | DefinitionError):
             raise error
-        output = self._outlet.scrub(" | ".join(self._output.copy()))[-MAX_OUTPUT_CHARS:]
+        output = self._scrub(" | ".join(self._output.copy()))[-MAX_OUTPUT_CHARS:]
         said = f" Its last output: {output}" if output else ""
-        raise Down(f"The MCP server does not answer ({self._cause(error)}).{said}")
+        raise SourceUnavailable(f"The MCP server does not answer ({self._cause(error)}).{said}")
 
-    async def _connection(self, mode: str) -> Exception:
+    async def _connect(self, mode: str) -> Exception:
         """Connect, stay connected, and return what ended the connection."""
         # Cancelling a task would cut short the SDK's shutdown, or leave it without a time limit.
         # So the connection has a task of its own, which is stopped through an anyio scope.
@@ -70,7 +77,7 @@ class Link:
 
     async def _hold(self, scope: anyio.CancelScope, mode: str) -> Exception:
         failure: Exception = TimeoutError()
-        scope.deadline = anyio.current_time() + self.source.timeout
+        scope.deadline = anyio.current_time() + self.settings.timeout
         try:
             async with AsyncExitStack() as stack:
                 with scope:
@@ -93,7 +100,7 @@ class Link:
 
     async def _new_client(self, stack: AsyncExitStack, mode: str) -> Client:
         return Client(
-            await transport(stack, self.source, self._hear),
+            await transport(stack, self.settings, self._hear),
             mode=mode,
             message_handler=self._on_message,
             middleware=[self._limit_discovery, keep_result, drop_malformed_tools],
@@ -105,12 +112,12 @@ class Link:
         """Middleware. Some older servers ignore this request: leave time for their handshake."""
         if message.method != "server/discover":
             return await send(message)
-        with anyio.move_on_after(self.source.timeout / 3):
+        with anyio.move_on_after(self.settings.timeout / 3):
             return await send(message)
         raise RequestTimeoutError(mcp_types.REQUEST_TIMEOUT, "No answer to server/discover")
 
     async def call(self, tool: "McpTool", arguments: Json) -> Any:
-        client, source = self._client, self.source
+        client, settings = self._client, self.settings
         if client is None:
             raise ToolError("The MCP server is down. Nothing was sent.")
         if tool.kind is Kind.WRITE:
@@ -121,8 +128,8 @@ class Link:
                 client,
                 tool.listed.name,
                 arguments,
-                seconds=source.timeout,
-                trust_errors=source.trust_errors or tool.kind is Kind.READ,
+                seconds=settings.timeout,
+                trust_errors=settings.trust_errors or tool.kind is Kind.READ,
             )
         except BaseException:
             self._look_again.set()
@@ -157,7 +164,7 @@ class Link:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(listen)
             while True:
-                with anyio.move_on_after(self.source.refresh):
+                with anyio.move_on_after(self.settings.refresh):
                     await self._look_again.wait()
                 self._look_again.clear()
                 # A server that works on one call at a time may be slow only because it is busy.
@@ -168,7 +175,7 @@ class Link:
                         raise
 
     async def _list(self, client: Client) -> Listing:
-        with anyio.fail_after(self.source.timeout):
+        with anyio.fail_after(self.settings.timeout):
             return await list_tools(client)
 
     def _offer(self, listing: Listing) -> None:
@@ -176,7 +183,7 @@ class Link:
             return
         tools = []
         skipped = [f"{name}: {why}" for name, why in listing.unusable.items() if self._takes(name)]
-        ours = {n: tool_name(self._outlet.name, n) for n in listing.tools if self._takes(n)}
+        ours = {n: tool_name(self._name, n) for n in listing.tools if self._takes(n)}
         uses = Counter(ours.values())
         for name, own in ours.items():
             # Neither is kept, or one could take over the name that a rule uses for the other.
@@ -189,20 +196,20 @@ class Link:
                 skipped.append(f"{name}: {error}")
         names = [*listing.tools, *listing.unusable]
         for key in ("include", "exclude", "reads", "open_world"):
-            for pattern in getattr(self.source, key):
+            for pattern in getattr(self.settings, key):
                 if pattern != "*" and not any(self.matches(name, [pattern]) for name in names):
                     close = suggestion(pattern, names)
                     skipped.append(f'"{pattern}" under `{key}`, which matches no tool.{close}')
-        self._outlet.offer(tools, skipped)
+        self._publish(tools, skipped)
         self._listing = listing
 
     def _takes(self, name: str) -> bool:
-        source = self.source
-        return self.matches(name, source.include) and not self.matches(name, source.exclude)
+        settings = self.settings
+        return self.matches(name, settings.include) and not self.matches(name, settings.exclude)
 
     def matches(self, name: str, patterns: Any) -> bool:
         """By the server's name for the tool, or by ours."""
-        names = (name, tool_name(self._outlet.name, name))
+        names = (name, tool_name(self._name, name))
         return any(fnmatchcase(one, pattern) for one in names for pattern in patterns)
 
     async def _on_message(self, message: Any) -> None:
@@ -216,29 +223,32 @@ class Link:
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
-            return f"nothing came in {self.source.timeout:g} seconds"
+            return f"nothing came in {self.settings.timeout:g} seconds"
         return str(error) or type(error).__name__
 
 
 class McpTool(ForeignTool):
-    def __init__(self, name: str, listed: Any, link: Link) -> None:
-        source = link.source
-        hints = listed.annotations if source.trust_annotations else None
-        is_read = link.matches(listed.name, source.reads) or bool(hints and hints.read_only_hint)
+    def __init__(self, name: str, listed: Any, connection: Connection) -> None:
+        settings = connection.settings
+        hints = listed.annotations if settings.trust_annotations else None
+        is_read = connection.matches(listed.name, settings.reads) or bool(
+            hints and hints.read_only_hint
+        )
         description = listed.description or listed.title or ""
         super().__init__(
             name, Kind.READ if is_read else Kind.WRITE, description, listed.input_schema
         )
         self.open_world = is_read and (
-            link.matches(listed.name, source.open_world) or bool(hints and hints.open_world_hint)
+            connection.matches(listed.name, settings.open_world)
+            or bool(hints and hints.open_world_hint)
         )
-        self.timeout = source.timeout * 2 + 1  # listing, then the call, each with its own limit
+        self.timeout = settings.timeout * 2 + 1  # listing, then the call, each with its own limit
         self.listed = listed
-        self._link = link
+        self._connection = connection
 
     def behaviour(self) -> str:
-        source = self._link.source
-        return json.dumps([source.command, source.url, self.listed.name, self.original])
+        settings = self._connection.settings
+        return json.dumps([settings.command, settings.url, self.listed.name, self.original])
 
     async def execute(self, arguments: Json, context: Context) -> object:
-        return await self._link.call(self, arguments)
+        return await self._connection.call(self, arguments)

@@ -1,4 +1,4 @@
-"""Tools from a Python file."""
+"""Running a Python file, and collecting its tools."""
 
 import ast
 import linecache
@@ -6,24 +6,23 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
-from typing import Literal
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.settings import Place, decoded
-from askfirst.tools.sources.source import LocalSource
+from askfirst.tools.settings import decoded
+from askfirst.tools.sources.base import Publish, Source
+from askfirst.tools.sources.python.settings import PythonSettings
 from askfirst.tools.tool import DefinitionError, Tool
 
 
-class PythonSource(LocalSource):
-    type: Literal["python"]
-    path: Place
-    """A file of tools."""
+class PythonSource(Source[PythonSettings]):
+    settings_class = PythonSettings
 
-    def load(self, name: str) -> list[Tool]:
-        # Last on the path: the file can import its neighbours, and they shadow no library.
-        if str(self.path.parent) not in sys.path:
-            sys.path.append(str(self.path.parent))
-        return tools_of(load_file(self.path, name))
+    async def run(self, publish: Publish) -> None:
+        path = self.settings.path
+        # Last on the path, so the file can import its neighbours and they shadow no library.
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
+        publish(tools_of(load_file(path, self.name)))
 
 
 def load_file(path: Path, source: str) -> ModuleType:

@@ -1,0 +1,143 @@
+"""Sending mail over SMTP: one write, `<source>_send`."""
+
+import re
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formatdate, parseaddr
+from typing import Annotated
+
+import aiosmtplib
+from pydantic import AfterValidator, Field
+
+from askfirst.tools.functions import FunctionTool
+from askfirst.tools.sources.base import Publish, Source
+from askfirst.tools.sources.email.settings import ADDRESS, EmailSettings, require_one_line
+from askfirst.tools.tool import Context, DefinitionError, Kind, Tool, ToolError
+
+_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+
+
+class EmailSource(Source[EmailSettings]):
+    settings_class = EmailSettings
+
+    async def run(self, publish: Publish) -> None:
+        publish([self.send_tool()])
+
+    def send_tool(self) -> Tool:
+        # The text of `send` is in the tool's fingerprint. Editing it voids the cards that wait.
+        async def send(
+            to: str, subject: str, body: str, ctx: Context, cc: tuple[str, ...] = ()
+        ) -> str:
+            """Send a plain-text email.
+
+            Args:
+                to: One bare address, such as ana@example.com.
+                subject: One line.
+                body: The whole text, ready to send.
+                cc: Further addresses.
+            """
+            await self._send(to, cc, subject, body, ctx.idempotency_key)
+            return f"The mail server accepted the message for {', '.join((to, *cc))}."
+
+        address = Annotated[str, Field(max_length=254), AfterValidator(self._allowed)]
+        send.__annotations__ |= {
+            "to": address,
+            "cc": Annotated[tuple[address, ...], Field(max_length=20)],
+            "subject": Annotated[
+                str, Field(min_length=1, max_length=250), AfterValidator(_subject)
+            ],
+            "body": Annotated[str, Field(min_length=1, max_length=50_000)],
+        }
+        return FunctionTool(
+            send,
+            Kind.WRITE,
+            name=f"{self.name}_send",
+            timeout=self.settings.timeout
+            * 3,  # The SMTP timeout fires first, with a better message.
+            settings=f"{self.settings.host} {self.settings.sender}",
+        )
+
+    async def check(self) -> None:
+        try:
+            async with self._session():
+                pass
+        except ToolError as error:
+            raise DefinitionError(str(error)) from None
+
+    def _allowed(self, address: str) -> str:
+        if not ADDRESS.fullmatch(address):
+            raise ValueError("Give one bare address, such as ana@example.com")
+        domain = address.rpartition("@")[2].lower()
+        if self.settings.allowed_domains and domain not in self.settings.allowed_domains:
+            raise ValueError(f"Mail may go only to {', '.join(self.settings.allowed_domains)}")
+        return address
+
+    async def _send(self, to: str, cc: tuple[str, ...], subject: str, body: str, key: str) -> None:
+        sender = parseaddr(self.settings.sender)[1]
+        message = EmailMessage(policy=SMTP.clone(cte_type="7bit"))
+        message["From"] = self.settings.sender
+        message["To"], message["Subject"] = to, subject
+        if cc:
+            message["Cc"] = ", ".join(cc)
+        message["Date"] = formatdate(usegmt=True)
+        message["Message-ID"] = f"<{key}@{sender.rpartition('@')[2]}>"
+        message.set_content(body)
+        async with self._session() as smtp:
+            try:
+                # One at a time, so that a refused recipient stops the mail for everyone.
+                await smtp.mail(sender)
+                for recipient in dict.fromkeys((to, *cc)):
+                    await smtp.rcpt(recipient)
+            except (aiosmtplib.SMTPException, OSError) as error:
+                raise ToolError(f"Nothing was sent. The mail server said: {error}") from None
+            try:
+                await smtp.data(message.as_bytes())
+            except aiosmtplib.SMTPDataError as error:
+                # Only a refusal proves that nothing was sent. Any other trouble here is unknown.
+                if 400 <= error.code < 600:
+                    raise ToolError(f"Nothing was sent. The mail server said: {error}") from None
+                raise
+
+    @asynccontextmanager
+    async def _session(self) -> AsyncIterator[aiosmtplib.SMTP]:
+        settings = self.settings
+        port = settings.port or _PORTS[settings.security]
+        smtp = aiosmtplib.SMTP(
+            hostname=settings.host,
+            port=port,
+            username=settings.username,
+            password=settings.password.get_secret_value() if settings.password else None,
+            use_tls=settings.security == "tls",
+            start_tls=settings.security == "starttls",
+            timeout=settings.timeout,
+        )
+        try:
+            secure = settings.security != "none"
+            await smtp.connect(
+                tls_context=ssl.create_default_context(cafile=settings.ca_file) if secure else None
+            )
+        except aiosmtplib.SMTPAuthenticationError:
+            raise ToolError(
+                f"Nothing was sent: {settings.host} refused the login. Check the source's "
+                "`username` and `password`."
+            ) from None
+        except (aiosmtplib.SMTPException, OSError) as error:
+            raise ToolError(
+                f"Nothing was sent: cannot use the mail server {settings.host}:{port} ({error}). "
+                "Check the source's `host`, `port` and `security`."
+            ) from None
+        try:
+            yield smtp
+        finally:
+            with suppress(aiosmtplib.SMTPException, OSError):
+                await smtp.quit(timeout=2)
+            smtp.close()
+
+
+def _subject(text: str) -> str:
+    if re.search(r"=\?.*\?.*\?.*\?=", text):
+        raise ValueError("Write the subject as plain text: =?…?= would be decoded into other text")
+    return require_one_line(text)
