@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from askfirst import write_tool
 from askfirst.bot.approvals.people import Person, Roster
-from askfirst.bot.approvals.policy import Policy
-from askfirst.bot.approvals.rules import Rule
+from askfirst.bot.approvals.policy.matching import Policy
+from askfirst.bot.approvals.policy.rules import Rule
 
 
 @write_tool

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import structlog
 
 from askfirst.bot.admin import restoring
-from askfirst.bot.approvals import findings
+from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.rechecking import tell_new_approvers
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
@@ -91,7 +91,7 @@ async def _take_up(bot: Bot) -> None:
     async with bot.store.write() as tx:
         if (writes := await restoring.at_start(tx)) is not None:
             log.warning("this database is a backup; its open writes are now unknown", writes=writes)
-    for mistake in findings.mistakes(bot.screen.policy, bot.screen.tools):
+    for mistake in lint.mistakes(bot.screen.policy, bot.screen.tools):
         log.warning(mistake)
     changes = await bot.note_setup("start")
     await bot.follow_reloads()

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 from askfirst.bot.admin import chores, governance
 from askfirst.bot.admin.reports import Reports
 from askfirst.bot.admin.steering import Declined, Steering
+from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.loop import Agent
-from askfirst.bot.agent.room import Room
-from askfirst.bot.approvals import findings, timers
+from askfirst.bot.approvals import timers
 from askfirst.bot.approvals.aftermath import Aftermath
 from askfirst.bot.approvals.clicks import Clicks
 from askfirst.bot.approvals.execution import Executor
 from askfirst.bot.approvals.ordering import Ordering
 from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.rechecking import tell_new_approvers
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Voting
@@ -60,7 +61,7 @@ class Bot:
         settings, scrub = setup.config.settings, setup.config.scrub
         limits = settings.limits
         self.presence = Presence(store, api, self._directory, agent=settings.slack.agent)
-        room = Room(limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog)
+        room = TurnLimiter(limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog)
         self._agent = Agent(
             store,
             screen,
@@ -68,7 +69,7 @@ class Bot:
             Gathering(store.read, api, self._directory, screen, identity.user_id),
             self.presence,
             room,
-            setup.habits,
+            setup.agent_config,
         )
 
         voting = Voting(store, screen)
@@ -76,8 +77,8 @@ class Bot:
         reports = Reports(
             store,
             screen,
-            lambda: (setups.current.habits.model.name, setups.current.config.settings.prices),
-            lambda: setups.current.habits.left_out,
+            lambda: (setups.current.agent_config.model.name, setups.current.config.settings.prices),
+            lambda: setups.current.agent_config.left_out,
         )
         staff, auditing = Staff(reports, identity), Auditing(store, reports, screen, api)
         running = Running(store, api, screen, scrub)
@@ -152,12 +153,12 @@ class Bot:
         waiting = await self._setups.replace(self._earlier_work)
         setup = self._setups.current
         self.screen.adopt(setup.ground(self._directory))
-        self._agent.habits = setup.habits
+        self._agent.config = setup.agent_config
         return [
             *(await self.note_setup("reload", actor) or ["No rule, role or tool has changed."]),
             *(f"A change to {key} needs a restart." for key in waiting),
             *(f"The source {name} is down: {why}" for name, why in setup.tools.troubles.items()),
-            *findings.mistakes(self.screen.policy, setup.tools),
+            *lint.mistakes(self.screen.policy, setup.tools),
         ]
 
     async def _earlier_work(self) -> None:

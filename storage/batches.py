@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from askfirst.storage.calls import Calls
 from askfirst.storage.records import Call, Json
-from askfirst.storage.sql import Moved, Sql, Table, pack, record, storable, unpack
+from askfirst.storage.sql import Conflict, Sql, Table, pack, record, storable, unpack
 
 _PACKED = ("arguments", "preview", "facts")
 WRITTEN = "written"  # among a row's facts
@@ -67,7 +67,7 @@ class Batches(Table):
             "WHERE call_id = ? AND number = ? AND state = ? RETURNING number",
             *(state, storable(note), call.id, row.number, row.state),
         ):
-            raise Moved
+            raise Conflict
         shown = {"arguments": row.arguments, "preview": row.preview}
         self._calls.record(call, f"row {state}", None, row=row.number, note=note, **shown)
         return replace(row, state=state, note=note)

@@ -10,7 +10,7 @@ from askfirst.storage.decoding import call_in
 from askfirst.storage.masking import SAID, SENSITIVE, mask_of
 from askfirst.storage.records import Call, CallState, Json, Origin, Revision
 from askfirst.storage.sheet_masking import sheet_mask_of
-from askfirst.storage.sql import Moved, Row, Sql, assignments, pack, storable
+from askfirst.storage.sql import Conflict, Row, Sql, assignments, pack, storable
 
 _UNMOVED = "id = ? AND state = ? AND revision = ?"
 
@@ -171,7 +171,7 @@ def _as_read(call: Call) -> tuple[int, CallState, int]:
 
 def _unless_moved(rows: Sequence[Row], revision: Revision | None) -> Call:
     if not rows:
-        raise Moved
+        raise Conflict
     return call_in(rows[0], revision)
 
 

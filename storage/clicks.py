@@ -1,7 +1,7 @@
 """Acknowledged clicks, until they are answered. The audit log keeps the rest."""
 
 from askfirst.storage.records import Action, Click, Job
-from askfirst.storage.sql import Moved, Table, pack, record, storable, unpack
+from askfirst.storage.sql import Conflict, Table, pack, record, storable, unpack
 
 
 class Clicks(Table):
@@ -26,7 +26,7 @@ class Clicks(Table):
     async def take(self, click: Click) -> None:
         """Use a click up, in the transaction that acts on it."""
         if not await self._sql.rows("DELETE FROM clicks WHERE id = ? RETURNING id", click.id):
-            raise Moved
+            raise Conflict
 
     async def drop_all(self) -> None:
         self._sql.later("DELETE FROM clicks")

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from askfirst.storage.records import Job, Json
-from askfirst.storage.sql import Moved, Table, marks, pack, record, unpack
+from askfirst.storage.sql import Conflict, Table, marks, pack, record, unpack
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Orders(Table):
         """Only the form's id stays."""
         sql = "UPDATE orders SET tool = '', arguments = '' WHERE id = ? AND tool <> '' RETURNING id"
         if not await self._sql.rows(sql, order_id):
-            raise Moved
+            raise Conflict
 
     async def untaken(self) -> list[int]:
         return [row[0] for row in await self._sql.rows("SELECT id FROM orders WHERE tool <> ''")]

@@ -18,7 +18,7 @@ class StorageError(Exception):
     """The database cannot be used. The message tells the operator what to do."""
 
 
-class Moved(Exception):
+class Conflict(Exception):
     """A row changed after it was read. The transaction is rolled back: read again."""
 
 

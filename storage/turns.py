@@ -4,7 +4,17 @@ from decimal import Decimal
 
 from askfirst.storage.audit import Audit
 from askfirst.storage.records import Call, Conversation, Job, Json, Turn, TurnState
-from askfirst.storage.sql import Moved, Row, Sql, Table, assignments, pack, record, storable, unpack
+from askfirst.storage.sql import (
+    Conflict,
+    Row,
+    Sql,
+    Table,
+    assignments,
+    pack,
+    record,
+    storable,
+    unpack,
+)
 
 
 class Turns(Table):
@@ -87,7 +97,7 @@ class Turns(Table):
             turn.steps,
         )
         if not rows:
-            raise Moved
+            raise Conflict
         moved = _turn(rows[0])
         if state is TurnState.DONE:
             self._audit.add(

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from askfirst.bot.approvals import deciding, gate, quorum
+from askfirst.bot.approvals import gate
 from askfirst.bot.approvals.people import USER_ID
+from askfirst.bot.approvals.policy import caps, quorum
 from askfirst.bot.approvals.screened import Rejected
 from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.records import CallState
@@ -26,11 +27,11 @@ async def explanation(
         is_valid = screened.state is CallState.REFUSED
         return [f"{screened.state.capitalize()}. {screened.reason}"], is_valid
 
-    decision = await deciding.decide(records, screened, None)
+    decision = await caps.decide(records, screened, None)
     lines = [f"Arguments: {compact(screened.arguments)}"]
     lines += [f"{k.capitalize()}: {compact(v)}" for k, v in (screened.preview or {}).items()]
     for option in screened.match.capped:
-        used = await deciding.used_of(records, option, None)
+        used = await caps.used_of(records, option, None)
         lines.append(
             f"Cap of {option.decision.rule}: {used} of {option.cap.max} used; this call adds "
             f"{option.charge.amount}."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from askfirst.bot.approvals.people import Person
-from askfirst.bot.approvals.policy import default_for
+from askfirst.bot.approvals.policy.matching import default_for
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.settings import Price
 from askfirst.storage.audit import Head

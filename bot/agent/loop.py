@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import structlog
 
 from askfirst.bot.agent import notices, prompt
-from askfirst.bot.agent.asking import Asking, Habits
 from askfirst.bot.agent.history import Thread
+from askfirst.bot.agent.limits import TurnLimiter
+from askfirst.bot.agent.model_request import AgentConfig, Asking
+from askfirst.bot.agent.ports import Gathered, Presence, Reader, Signs
 from askfirst.bot.agent.proposing import Proposing
-from askfirst.bot.agent.room import Room
-from askfirst.bot.agent.surroundings import Gathered, Presence, Reader, Signs
 from askfirst.bot.approvals.execution import Executor
 from askfirst.bot.approvals.lifecycle import tell_outcomes
 from askfirst.bot.approvals.people import OUTSIDER, Person, Standing, Unreachable
@@ -19,7 +19,7 @@ from askfirst.bot.models.protocol import ModelError, Reply
 from askfirst.bot.runtime import metrics
 from askfirst.storage.outbox import Purpose, retraction_of
 from askfirst.storage.records import Tokens, Turn, TurnState
-from askfirst.storage.sql import Moved, Unavailable
+from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
@@ -35,14 +35,14 @@ class Agent:
         executor: Executor,
         reader: Reader,
         presence: Presence,
-        room: Room,
-        habits: Habits,
+        room: TurnLimiter,
+        config: AgentConfig,
     ) -> None:
         self._store, self._screen, self._room = store, screen, room
         self._reader, self._presence = reader, presence
         self._asking, self._proposing = Asking(store, screen), Proposing(store, screen, executor)
         self._thinking: dict[int, asyncio.Timeout] = {}  # by turn
-        self.habits = habits
+        self.config = config
 
     async def advance(self, conversation_id: int) -> None:
         """The job: work through a conversation's turns, until it has none or waits for a person."""
@@ -61,7 +61,7 @@ class Agent:
                     state = await self._work(turn, signs)
                 if state is TurnState.WAITING:
                     return
-            except Moved:
+            except Conflict:
                 continue
             except Unreachable:
                 if self._store.read.now - turn.created_at < PATIENCE:
@@ -99,7 +99,7 @@ class Agent:
             # Bots get no answer at all: two of them could keep each other going for ever.
             silent = person.standing is Standing.BOT or turn.call_id is not None
             return await self._give_up(turn, None if silent else OUTSIDER, omit=True)
-        gathered, limit = Gathered(turn.text), self.habits.turns_per_minute
+        gathered, limit = Gathered(turn.text), self.config.turns_per_minute
         if turn.call_id is None:
             if await self._store.read.turns.count_before(turn, 60) >= limit:
                 return await self._give_up(turn, notices.too_fast(limit), omit=True)
@@ -119,16 +119,16 @@ class Agent:
 
     async def _step(self, turn: Turn, person: Person, signs: Signs) -> Turn:
         """Ask the model once. It answers, or it proposes calls."""
-        habits = self.habits
-        if refusal := await habits.budgets.refusal(self._store.read, turn):
+        config = self.config
+        if refusal := await config.budgets.refusal(self._store.read, turn):
             return await self._give_up(turn, refusal)
         thread = await self._asking.thread(turn)
         try:
             async with asyncio.timeout(None) as self._thinking[turn.id]:
                 with metrics.MODEL_SECONDS.time():
-                    reply = await self._asking.reply(thread, person, habits, signs.on_text)
+                    reply = await self._asking.reply(thread, person, config, signs.on_text)
         except TimeoutError:
-            raise Moved from None
+            raise Conflict from None
         except ModelError as error:
             log.error("the model failed", kind=error.trouble.name, cause=str(error))
             metrics.MODEL_FAILURES.labels(error.trouble.name.lower()).inc()
@@ -139,7 +139,7 @@ class Agent:
         finally:
             del self._thinking[turn.id]
         if reply.proposals:
-            return await self._proposing.propose(thread, person, reply, habits.budgets, signs)
+            return await self._proposing.propose(thread, person, reply, config.budgets, signs)
         return await self._answer(thread, reply, await signs.streamed())
 
     async def _collect(self, turn: Turn) -> Turn:
@@ -156,12 +156,12 @@ class Agent:
         turn, answer = thread.turns[-1], reply.text
         if reply.cut_short:
             answer += notices.CUT_SHORT
-        if turn.steps >= self.habits.max_steps:
+        if turn.steps >= self.config.max_steps:
             answer += notices.step_limit(turn.steps)
         used = notices.tools_used(thread.calls_of(turn))
         async with self._store.write() as tx:
             await tx.steps.add(turn, reply.text, reply.raw, reply.model)
-            await self.habits.budgets.spend(tx, turn, reply.model, reply.tokens)
+            await self.config.budgets.spend(tx, turn, reply.model, reply.tokens)
             if streamed and not await tx.outbox.call_off(retraction_of(streamed)):
                 streamed = None  # it is being deleted
             await _say(tx, turn, Purpose.ANSWER, answer, turn=turn.id, used=used, replaces=streamed)
@@ -177,7 +177,7 @@ class Agent:
         async with self._store.write() as tx:
             turn = await tx.turns.move(turn, TurnState.DONE, notice=notice, omitted=omit)
             if spent:
-                await self.habits.budgets.spend(tx, turn, self.habits.model.name, spent)
+                await self.config.budgets.spend(tx, turn, self.config.model.name, spent)
             if notice:
                 await _say(tx, turn, Purpose.NOTICE, notice)
         return turn

@@ -4,8 +4,8 @@ import asyncio
 
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.agent.history import Thread
+from askfirst.bot.agent.ports import Signs
 from askfirst.bot.agent.sheets import screened_sheet
-from askfirst.bot.agent.surroundings import Signs
 from askfirst.bot.approvals import gate
 from askfirst.bot.approvals.execution import Executor
 from askfirst.bot.approvals.people import Person
@@ -15,7 +15,7 @@ from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.protocol import Proposal, Reply
 from askfirst.storage.masking import Mask
 from askfirst.storage.records import Call, CallState, Job, Origin, Turn, TurnState
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Store
 from askfirst.tools.registry import APPLY
 
@@ -74,7 +74,7 @@ class Proposing:
             calls = await gate.admit_step(tx, entries)
         await self._executor.run_reads(calls, person)
         if conversation.id != turn.conversation_id:
-            raise Moved  # the other conversation's job goes on with it
+            raise Conflict  # the other conversation's job goes on with it
         return turn
 
     async def _screened(

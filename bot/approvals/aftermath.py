@@ -3,11 +3,12 @@
 import math
 from dataclasses import replace
 
-from askfirst.bot.approvals import gate, lifecycle, quorum, rows
+from askfirst.bot.approvals import gate, lifecycle, rows
 from askfirst.bot.approvals.people import Person
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.bot.approvals.privacy import move_to_direct
 from askfirst.bot.approvals.recording import context_of
-from askfirst.bot.approvals.rules import CONFIRMATION
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Refused
 from askfirst.storage import settling

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.conflicts import Candidate, conflicts_in
-from askfirst.bot.approvals.deciding import Tab, decide
 from askfirst.bot.approvals.people import Person
-from askfirst.bot.approvals.policy import Decision, Match
-from askfirst.bot.approvals.rules import CONFIRMATION
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.caps import Tab, decide
+from askfirst.bot.approvals.policy.matching import Decision, Match
+from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.batches import WRITTEN, BatchRow, RowState

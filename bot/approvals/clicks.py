@@ -9,7 +9,7 @@ from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.approvals.voting import Refused, Voting
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Action, Call, CallState, Card, Click
-from askfirst.storage.sql import Moved, Unavailable
+from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
@@ -61,7 +61,7 @@ class Clicks:
                     raise  # the job is tried again, and later clicks stay behind this one
                 why = f"I could not check this just now. {error} Please click again soon."
                 await self._refuse(click, call, why)
-            except (Moved, Unavailable):
+            except (Conflict, Unavailable):
                 raise
             except Exception:
                 log.exception("a click broke", action=click.action)

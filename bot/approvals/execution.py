@@ -9,8 +9,9 @@ from typing import Any
 
 import structlog
 
-from askfirst.bot.approvals import gate, lifecycle, quorum, recording
+from askfirst.bot.approvals import gate, lifecycle, recording
 from askfirst.bot.approvals.people import Person, Unreachable
+from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.recording import context_of, insist
 from askfirst.bot.approvals.rows import BatchRun, Halt
 from askfirst.bot.approvals.screened import Screened
@@ -19,7 +20,7 @@ from askfirst.bot.runtime.workers import cancelled
 from askfirst.storage.batches import RowState
 from askfirst.storage.outbox import retraction_of
 from askfirst.storage.records import Call, CallState, Cause, Job
-from askfirst.storage.sql import Moved, Unavailable
+from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
 from askfirst.tools.running import Ending, Outcome
 from askfirst.tools.tool import Context, Tool
@@ -200,7 +201,7 @@ class Executor:
                 self._store,
                 settle if is_late else partial(recording.record, call=call, outcome=outcome),
             )
-        except Moved:
+        except Conflict:
             await insist(self._store, settle)
         log.info("a call ended", tool=call.tool, ending=outcome.ending.name)
 

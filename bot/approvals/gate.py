@@ -7,9 +7,10 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from askfirst.bot.approvals import batching, lifecycle, quorum
-from askfirst.bot.approvals.deciding import decide
-from askfirst.bot.approvals.rules import CONFIRMATION
+from askfirst.bot.approvals import batching, lifecycle
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.caps import decide
+from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.storage.batches import BatchRow
 from askfirst.storage.calls import Changes

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from askfirst.bot.approvals import quorum
-from askfirst.bot.approvals.rules import CONFIRMATION, DAY
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.rules import CONFIRMATION, DAY
 from askfirst.storage.batches import RowState
 from askfirst.storage.calls import Changes
 from askfirst.storage.outbox import Nudge, Purpose

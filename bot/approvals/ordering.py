@@ -7,7 +7,7 @@ from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.orders import Order
 from askfirst.storage.records import Origin
-from askfirst.storage.sql import Moved, Unavailable
+from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Store
 
 log = structlog.get_logger()
@@ -25,7 +25,7 @@ class Ordering:
         try:
             await self._admit(order_id, order)
             return
-        except (Moved, Unavailable):
+        except (Conflict, Unavailable):
             raise
         except Unreachable as error:
             if error.retryable:

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from askfirst.bot.approvals import gate
-from askfirst.bot.approvals.deciding import decide
 from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.policy.caps import decide
 from askfirst.bot.approvals.screened import Rejected
 from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.records import Call, CallState
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Store
 
 
@@ -16,7 +16,7 @@ async def tell_new_approvers(store: Store, screen: Screen) -> None:
     """Best effort: a request that is missed here is checked at its next approval."""
     for call in await store.read.calls.in_state(CallState.PENDING):
         try:
-            with suppress(Moved):
+            with suppress(Conflict):
                 await _recheck(store, screen, call)
         except Unreachable as error:
             if error.retryable:

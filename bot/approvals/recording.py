@@ -10,7 +10,7 @@ from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Call, CallState, Cause, Job, Json
-from askfirst.storage.sql import Moved, Unavailable
+from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
 from askfirst.tools.running import Ending, Outcome
 from askfirst.tools.tool import Change, Context, Enclosed
@@ -26,7 +26,7 @@ async def insist(store: Store, change: Callable[[Records], Awaitable[None]]) -> 
         try:
             async with store.write() as tx:
                 return await change(tx)
-        except Moved:
+        except Conflict:
             raise
         except Exception as error:
             trace = not isinstance(error, Unavailable) and error

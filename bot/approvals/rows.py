@@ -4,16 +4,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from askfirst.bot.approvals import lifecycle, quorum
-from askfirst.bot.approvals.deciding import Tab, decide
+from askfirst.bot.approvals import lifecycle
 from askfirst.bot.approvals.people import Person
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.caps import Tab, decide
 from askfirst.bot.approvals.recording import context_of, insist
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.batches import BatchRow, RowState
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Call, CallState, Job
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 from askfirst.tools.running import Ending, Outcome
 from askfirst.tools.tool import Change
@@ -112,7 +113,7 @@ class BatchRun:
                 await tx.calls.extend(call, None)
                 if self._store.is_shared:
                     tx.wake(Job.RUN, call.tool)  # in case this job was given to another meanwhile
-            except Moved:  # it was given up for lost
+            except Conflict:  # it was given up for lost
                 tx.calls.record(call, "late result", None, row=row.number, note=_note(outcome))
 
         await insist(self._store, record)

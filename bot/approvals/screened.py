@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from askfirst.bot.approvals.people import Person, Roster
-from askfirst.bot.approvals.policy import Match
+from askfirst.bot.approvals.policy.matching import Match
 from askfirst.storage.records import CallState, Cause, Json, Revision, Terms
 from askfirst.tools.tool import Tool
 

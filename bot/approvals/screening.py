@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import OUTSIDER, Person, Roles, Unreachable
-from askfirst.bot.approvals.policy import Decision, Match, Policy
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.matching import Decision, Match, Policy
 from askfirst.bot.approvals.screened import Rejected, Screened
 from askfirst.storage.controls import Switches
 from askfirst.storage.records import Call, CallState, Json, Revision

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from askfirst.bot.approvals import lifecycle, quorum
+from askfirst.bot.approvals import lifecycle
 from askfirst.bot.approvals.people import Roles, Roster, Unreachable
+from askfirst.bot.approvals.policy import quorum
 from askfirst.storage.outbox import Nudge
 from askfirst.storage.records import Call
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 
 BATCH = 200
@@ -17,7 +18,7 @@ async def sweep(store: Store, roles: Roles) -> None:
         roster = await roles.roster()
         for call in due:
             # Either way it is still due, and the next sweep will see it.
-            with suppress(Moved, Unreachable):
+            with suppress(Conflict, Unreachable):
                 async with store.write() as tx:
                     await _attend(tx, await tx.calls.hold(call), roster)
 

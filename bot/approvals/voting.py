@@ -1,9 +1,10 @@
 """What people can do to a pending call: approve it, deny it, edit it, accept an edit."""
 
-from askfirst.bot.approvals import gate, lifecycle, quorum
-from askfirst.bot.approvals.deciding import decide
+from askfirst.bot.approvals import gate, lifecycle
 from askfirst.bot.approvals.people import Person, Roster
-from askfirst.bot.approvals.rules import CONFIRMATION
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.caps import decide
+from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.bot.approvals.screened import Rejected
 from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.outbox import Nudge

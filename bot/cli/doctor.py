@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from askfirst.bot.approvals import findings
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
-from askfirst.bot.approvals.policy import Policy
+from askfirst.bot.approvals.policy import lint
+from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.cli import doctor_model
 from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
 from askfirst.bot.config.loading import Config, load
@@ -182,10 +182,10 @@ async def _people(chart: Chart, config: Config, api: Api, identity: Identity) ->
 
 def _rules(chart: Chart, config: Config, tools: Registry) -> None:
     policy = Policy(config.settings.rules)
-    mistakes = list(findings.mistakes(policy, tools))
+    mistakes = list(lint.mistakes(policy, tools))
     for mistake in mistakes:
         chart.say("FAIL", "Rules", mistake)
     if policy.rules and not mistakes:
         chart.passed("Rules", "every pattern and condition fits the tools")
-    for remark in findings.remarks(policy, tools, config.settings.roles):
+    for remark in lint.remarks(policy, tools, config.settings.roles):
         chart.say("note", "Rules", remark)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.agent.asking import Asking
+from askfirst.bot.agent.model_request import Asking
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.cli.tools import WithoutSlack
 from askfirst.bot.config.assembly import ground_of, open_model

@@ -13,7 +13,7 @@ from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.cli.options import loaded
 from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.cli.tools import WithoutSlack
-from askfirst.bot.config.assembly import ground_of, open_habits
+from askfirst.bot.config.assembly import ground_of, open_agent_config
 from askfirst.bot.config.problems import SettingsError, read_text
 from askfirst.bot.evals import cases, reports, saving
 from askfirst.bot.evals.cases import Case, CaseError
@@ -74,15 +74,19 @@ async def run(
         found = _cases(places or [path.with_name("evals")], tools)
         toolbox = Toolbox(Screen(ground_of(config, tools, WithoutSlack())))
         for model in [*dict.fromkeys(models)] or [""]:
-            habits = await stack.enter_async_context(
-                open_habits(config.with_model(model), asyncio.sleep)
+            agent_config = await stack.enter_async_context(
+                open_agent_config(config.with_model(model), asyncio.sleep)
             )
-            trials += [Trial(model or habits.model.name, *named, habits) for named in found]
+            trials += [
+                Trial(model or agent_config.model.name, *named, agent_config) for named in found
+            ]
         report = stack.enter_context(progress("Replayed", len(trials) * repeats))
 
         async def attempt(trial: Trial) -> None:
             async with room:
-                replay = Replay(trial.habits, tools, toolbox, Person("UEVAL", trial.case.asked_by))
+                replay = Replay(
+                    trial.agent_config, tools, toolbox, Person("UEVAL", trial.case.asked_by)
+                )
                 trial.attempts.append(await replay.of(trial.case))
             report(sum(len(each.attempts) for each in trials))
 

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from askfirst.bot.admin.explaining import explanation
-from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
-from askfirst.bot.approvals.policy import DEFAULT, Decision, Policy, default_for
-from askfirst.bot.approvals.rules import MAX_QUORUM
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.matching import DEFAULT, Decision, Policy, default_for
+from askfirst.bot.approvals.policy.rules import MAX_QUORUM
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.cli.options import loaded
 from askfirst.bot.config.assembly import ground_of

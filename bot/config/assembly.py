@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.agent.asking import Habits
+from askfirst.bot.agent.model_request import AgentConfig
 from askfirst.bot.approvals.people import Directory, Roles
-from askfirst.bot.approvals.policy import Policy
+from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.approvals.screening import Ground, runner_of
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
@@ -27,7 +27,7 @@ class Setup:
 
     config: Config
     tools: Registry
-    habits: Habits
+    agent_config: AgentConfig
 
     def ground(self, directory: Directory) -> Ground:
         return ground_of(self.config, self.tools, directory)
@@ -38,17 +38,17 @@ class Setup:
         plain = settings.model_dump(mode="json", include={"access", "log", "retention", "budgets"})
         rules = [rule.model_dump(mode="json", exclude_defaults=True) for rule in settings.rules]
         roles = {name: list(ids) for name, ids in settings.all_roles.items()}
-        return plain | {"rules": rules, "roles": roles, "model": self.habits.model.name}
+        return plain | {"rules": rules, "roles": roles, "model": self.agent_config.model.name}
 
 
 @asynccontextmanager
 async def open_setup(config: Config, sleep: Sleep) -> AsyncIterator[Setup]:
-    async with config.open_tools() as tools, open_habits(config, sleep) as habits:
-        yield Setup(config, tools, habits)
+    async with config.open_tools() as tools, open_agent_config(config, sleep) as agent_config:
+        yield Setup(config, tools, agent_config)
 
 
 @asynccontextmanager
-async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
+async def open_agent_config(config: Config, sleep: Sleep) -> AsyncIterator[AgentConfig]:
     settings, limits = config.settings.model, config.settings.limits
     async with AsyncExitStack() as stack:
         models = []
@@ -59,7 +59,7 @@ async def open_habits(config: Config, sleep: Sleep) -> AsyncIterator[Habits]:
             )
             models.append(Isolating(model))
         first, *fallback = models
-        yield Habits(
+        yield AgentConfig(
             model=WithFallback(first, fallback[0]) if fallback else first,
             system=prompt.system(settings.instructions),
             choice=settings.choice,

@@ -16,7 +16,7 @@ from pydantic import (
 from askfirst.bot.admin.settings import LogSettings, Retention
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.approvals.people import ADMINS, AUDITORS, GROUP_ID, REQUESTER, USER_ID, Access
-from askfirst.bot.approvals.rules import Rule
+from askfirst.bot.approvals.policy.rules import Rule
 from askfirst.bot.models.settings import ModelSettings, Price
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.agent.asking import Habits
+from askfirst.bot.agent.model_request import AgentConfig
 from askfirst.bot.agent.toolbox import Toolbox
 from askfirst.bot.approvals.lifecycle import error_for
 from askfirst.bot.approvals.people import Person
@@ -116,10 +116,17 @@ class Marking:
 
 
 class Replay:
-    def __init__(self, habits: Habits, tools: Registry, toolbox: Toolbox, person: Person) -> None:
-        self._habits, self._tools, self._toolbox, self._person = habits, tools, toolbox, person
+    def __init__(
+        self, config: AgentConfig, tools: Registry, toolbox: Toolbox, person: Person
+    ) -> None:
+        self._config, self._tools, self._toolbox, self._person = (
+            config,
+            tools,
+            toolbox,
+            person,
+        )
         self._history: list[Entry] = []
-        self._in_use = list(habits.choice.names)
+        self._in_use = list(config.choice.names)
 
     async def of(self, case: Case) -> list[Finding]:
         heading = prompt.heading(self._person, case.at.timestamp() if case.at else time.time())
@@ -135,12 +142,12 @@ class Replay:
         return findings
 
     async def _turn(self, exchange: Exchange, marking: Marking) -> None:
-        habits = self._habits
-        for step in range(habits.max_steps):
-            tools = self._toolbox.shown(_is_offered, exchange.say, self._in_use, habits.max_tools)
-            choice = habits.choice if step == 0 or habits.choice.mode is Mode.NONE else Choice()
-            reply = await habits.model.reply(
-                Request(habits.system, list(self._history), tools, choice)
+        config = self._config
+        for step in range(config.max_steps):
+            tools = self._toolbox.shown(_is_offered, exchange.say, self._in_use, config.max_tools)
+            choice = config.choice if step == 0 or config.choice.mode is Mode.NONE else Choice()
+            reply = await config.model.reply(
+                Request(config.system, list(self._history), tools, choice)
             )
             marked = iter(marking.results([p for p in reply.proposals if p.name != SEARCH]))
             results = [

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from askfirst.bot.agent.asking import Habits
+from askfirst.bot.agent.model_request import AgentConfig
 from askfirst.bot.evals.cases import Case
 from askfirst.bot.evals.replaying import Fault, Finding
 
@@ -18,7 +18,7 @@ class Trial:
     model: str
     name: str
     case: Case
-    habits: Habits
+    agent_config: AgentConfig
     attempts: list[list[Finding]] = field(default_factory=list)
 
     @property

@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from askfirst.storage.records import Job
-from askfirst.storage.sql import Moved
+from askfirst.storage.sql import Conflict
 
 log = structlog.get_logger()
 
@@ -37,7 +37,7 @@ class Jobs:
             try:
                 await self.handlers[job](key)
                 return True
-            except Moved:
+            except Conflict:
                 continue
             except Exception as error:
                 self.report("a job will be tried again", error)

@@ -4,7 +4,8 @@ import hashlib
 import json
 from contextlib import suppress
 
-from askfirst.bot.approvals import lifecycle, quorum
+from askfirst.bot.approvals import lifecycle
+from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.slack import batch_cards, blocks, cards, fitting, routing
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.blocks import Message
@@ -42,15 +43,15 @@ class CardDelivery:
 
     async def card(self, intent: Intent) -> None:
         card = await self._store.read.cards.get(intent.subject_id)
-        story = await cards.story_of(self._store.read, card.call_id)
-        message = cards.draw(story, self._identity)
+        data = await cards.load(self._store.read, card.call_id)
+        message = cards.draw(data, self._identity)
         drawn = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
         is_due = "retry_until" in intent.details if card.failed else drawn != card.drawn
-        if not is_due or await self._is_moot(intent, card, story.call):
+        if not is_due or await self._is_moot(intent, card, data.call):
             await self._courier.finish(intent)
             return
         channel_id, thread_ts = await self._place(card)
-        ts = await self._show(intent, card, story, message)
+        ts = await self._show(intent, card, data, message)
         if self._agent and card.conversation_id and thread_ts:
             with suppress(SlackError):  # the card matters, and the status does not
                 status = await session_status(self._store.read, channel_id, thread_ts)
@@ -59,10 +60,10 @@ class CardDelivery:
             await tx.cards.shown(card.id, channel_id, thread_ts, ts, drawn)
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            missed_outcomes = card.failed and _has_outcomes(story.call)
-            if story.call.is_batch and (missed_outcomes or not card.message_ts):
+            missed_outcomes = card.failed and _has_outcomes(data.call)
+            if data.call.is_batch and (missed_outcomes or not card.message_ts):
                 await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
-            origin = story.call.origin
+            origin = data.call.origin
             if card.conversation_id and not (
                 card.message_ts or thread_ts or origin.turn_id or origin.link
             ):
@@ -72,15 +73,15 @@ class CardDelivery:
     async def nudge(self, intent: Intent) -> None:
         read, why = self._store.read, Nudge(intent.text)
         card = await read.cards.get(intent.subject_id)
-        story = await cards.story_of(read, card.call_id)
-        call, only = story.call, intent.details.get("only")
+        data = await cards.load(read, card.call_id)
+        call, only = data.call, intent.details.get("only")
         is_edit = why is Nudge.REVISED and call.revision.cause is Cause.EDITED
         editor = call.revision.edited_by if is_edit else None
         conversation = await read.conversations.get(call.origin.conversation_id)
         copies = await read.cards.of_call(call.id)
         wanted = [
             id_
-            for id_ in quorum.awaited(call, story.votes)
+            for id_ in quorum.awaited(call, data.votes)
             if id_ != editor
             and (not only or id_ in only)
             and routing.is_nudged_at(card, id_, call, conversation, copies)
@@ -91,7 +92,7 @@ class CardDelivery:
         is_news = is_news and editor != call.requester_id
         state = CallState.UNKNOWN if why is Nudge.UNKNOWN else CallState.PENDING
         if card.channel_id and not card.failed and call.state is state and (wanted or is_news):
-            message = cards.nudge(story, why, [] if is_direct else wanted)
+            message = cards.nudge(data, why, [] if is_direct else wanted)
             await self._courier.post(
                 intent, card.channel_id, card.thread_ts or card.message_ts, message
             )
@@ -152,7 +153,9 @@ class CardDelivery:
             tx.calls.record(call, "undelivered", None, why=code)
             await lifecycle.route(tx, call, code)
 
-    async def _show(self, intent: Intent, card: Card, story: cards.Story, message: Message) -> str:
+    async def _show(
+        self, intent: Intent, card: Card, data: cards.CardData, message: Message
+    ) -> str:
         """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
         channel_id, thread_ts = await self._place(card)
         ts = card.message_ts or ""
@@ -166,8 +169,8 @@ class CardDelivery:
                 if error.code not in UNDRAWABLE:
                     raise
                 size = fitting.size(message.blocks)
-                message = cards.draw(story, self._identity, size * 2 // 3)
-                is_needed = not ts or story.call.state is CallState.PENDING
+                message = cards.draw(data, self._identity, size * 2 // 3)
+                is_needed = not ts or data.call.state is CallState.PENDING
                 is_smaller = fitting.size(message.blocks) < size
                 if is_smaller and (is_needed or error.code.startswith("msg_blocks_too")):
                     continue

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.lifecycle import STATE_WORDS
+from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.slack import batch_cards, details, fitting
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import (
@@ -56,7 +56,7 @@ _MAX_OUTCOME = 1_100
 
 
 @dataclass(frozen=True)
-class Story:
+class CardData:
     """All that a card says about one call."""
 
     call: Call
@@ -67,7 +67,7 @@ class Story:
     is_paused: bool
 
 
-async def story_of(read: Records, call_id: int) -> Story:
+async def load(read: Records, call_id: int) -> CardData:
     call = await read.calls.get(call_id)
     turn, turn_id = None, call.origin.turn_id
     while turn_id:
@@ -75,7 +75,7 @@ async def story_of(read: Records, call_id: int) -> Story:
         turn_id = (await read.calls.get(turn.call_id)).origin.turn_id if turn.call_id else None
     earlier = [w for w in await read.calls.writes_beside(call) if w.id < call.id]
     link = {CallState.DONE: Link.UNDOES, CallState.UNKNOWN: Link.RETRIES}.get(call.state)
-    return Story(
+    return CardData(
         call,
         await read.votes.on(call),
         turn,
@@ -97,16 +97,16 @@ def title_of(call: Call) -> str:
     return name[:1].upper() + name[1:]
 
 
-def draw(story: Story, identity: Identity, max_chars: int = fitting.MAX_CHARS) -> Message:
+def draw(data: CardData, identity: Identity, max_chars: int = fitting.MAX_CHARS) -> Message:
     """With as many fields as fit. A card that leaves anything out says so, and has View."""
-    call, shown = story.call, story.call.revision
+    call, shown = data.call, data.call.revision
     parts = (
         batch_cards.on_card(shown)
         if call.is_batch
         else details.parts_of({} if _is_restoring(call) else shown.arguments, shown.preview)
     )
     for max_fields in range(details.CARD_FIELDS, -1, -1):
-        blocks = _blocks(story, identity, parts, max_fields)
+        blocks = _blocks(data, identity, parts, max_fields)
         if fitting.size(blocks) <= max_chars:
             break
     return Message(summary(call), blocks)
@@ -119,11 +119,11 @@ def outcome_of(call: Call) -> str:
 
 
 def _blocks(
-    story: Story, identity: Identity, parts: Sequence[details.Part], max_fields: int
+    data: CardData, identity: Identity, parts: Sequence[details.Part], max_fields: int
 ) -> list[Json]:
-    call = story.call
+    call = data.call
     room = 100 + 70 * max_fields  # for each text that is not a field
-    words = reveal(story.turn.text) if story.turn and story.turn.message_ts else ""
+    words = reveal(data.turn.text) if data.turn and data.turn.message_ts else ""
     max_words = min(room, _MAX_WORDS)
     is_whole = len(words) <= max_words and words.count("\n") < 8
     blocks = [
@@ -143,12 +143,12 @@ def _blocks(
         blocks.append(context("*Every row* is in the attached file, and under View."))
     elif not is_whole:
         blocks.append(context("*This card cannot show everything.* View has the rest."))
-    blocks += [*_warnings(story, room), _standing(story)]
+    blocks += [*_warnings(data, room), _standing(data)]
     if outcome:
         blocks.append(rich(paragraph(literal(shorten(outcome, max_outcome)), kind="quote")))
-    if controls := _controls(story, is_whole and not _is_restoring(call)):
+    if controls := _controls(data, is_whole and not _is_restoring(call)):
         blocks.append({"type": "actions", "elements": controls})
-    return [*blocks, _footer(story, identity)]
+    return [*blocks, _footer(data, identity)]
 
 
 def summary(call: Call) -> str:
@@ -160,8 +160,8 @@ def mentioned(call: Call) -> set[str]:
     return {call.requester_id, *call.approver_ids[:MAX_MENTIONS]}
 
 
-def nudge(story: Story, why: Nudge, user_ids: Sequence[str]) -> Message:
-    call = story.call
+def nudge(data: CardData, why: Nudge, user_ids: Sequence[str]) -> Message:
+    call = data.call
     news = {
         Nudge.REMINDER: f"is still waiting, and expires {moment(call.expires_at or 0)}.",
         Nudge.ESCALATED: "has waited a while, so more people can now approve it.",
@@ -170,7 +170,7 @@ def nudge(story: Story, why: Nudge, user_ids: Sequence[str]) -> Message:
         Nudge.NEW_APPROVERS: "is waiting, and has new approvers.",
         Nudge.UNKNOWN: "has an unknown outcome. Please check, and record it on the card.",
     }[why]
-    if why is Nudge.REVISED and quorum.unaccepted(call, story.votes):
+    if why is Nudge.REVISED and quorum.unaccepted(call, data.votes):
         news += " Its requester is asked to accept the edit."
     words = f"Request #{call.id} (`{call.tool}`) {news} {mentions(user_ids, MAX_MENTIONS + 1)}"
     return Message(words.strip(), [section(words.strip())])
@@ -195,13 +195,13 @@ def _request(call: Call, words: str) -> Json:
     )
 
 
-def _warnings(story: Story, max_chars: int) -> list[Json]:
-    call, revision = story.call, story.call.revision
+def _warnings(data: CardData, max_chars: int) -> list[Json]:
+    call, revision = data.call, data.call.revision
     lines = []
     if revision.edited_by:
         lines.append(f"✏️ Edited by <@{revision.edited_by}>.")
     if call.state is CallState.PENDING:
-        if editors := quorum.unaccepted(call, story.votes):
+        if editors := quorum.unaccepted(call, data.votes):
             lines.append(
                 f"Approval by {mentions(editors)} counts only once <@{call.requester_id}> accepts "
                 "the edit."
@@ -215,11 +215,11 @@ def _warnings(story: Story, max_chars: int) -> list[Json]:
     return [section("\n".join(lines))] if lines else []
 
 
-def _standing(story: Story) -> Json:
+def _standing(data: CardData) -> Json:
     """Who has decided what, and what came of it."""
-    call, terms = story.call, story.call.revision.terms
-    approvals = [vote.user_id for vote in story.votes if vote.action is Action.APPROVE]
-    denials = [vote.user_id for vote in story.votes if vote.action is Action.DENY]
+    call, terms = data.call, data.call.revision.terms
+    approvals = [vote.user_id for vote in data.votes if vote.action is Action.APPROVE]
+    denials = [vote.user_id for vote in data.votes if vote.action is Action.DENY]
     lines = []
     if call.state is CallState.PENDING and terms:
         needs = escape(quorum.describe(terms))
@@ -237,11 +237,11 @@ def _standing(story: Story) -> Json:
         lines.append("Nothing ran.")
     else:
         rule = escape(call.revision.rule)
-        counted = quorum.counted(call, story.votes)
+        counted = quorum.counted(call, data.votes)
         lines.append(f"*Approved* by {mentions(counted)}." if terms else f"*Allowed* by {rule}.")
-    if story.waits_for and call.state.is_open:
-        lines.append(f"It runs only after #{story.waits_for.id} (`{story.waits_for.tool}`).")
-    if story.is_paused:
+    if data.waits_for and call.state.is_open:
+        lines.append(f"It runs only after #{data.waits_for.id} (`{data.waits_for.tool}`).")
+    if data.is_paused:
         lines.append("*Writes are paused.* It runs once an admin resumes them.")
     if call.state is CallState.FAILED:
         lines.append("Nothing was changed.")
@@ -252,14 +252,14 @@ def _standing(story: Story) -> Json:
         )
     if call.state is CallState.DONE and not call.is_write and call.origin.step_id is None:
         lines.append(f"The result goes to <@{call.requester_id}> by direct message.")
-    if sequel := story.sequel:
+    if sequel := data.sequel:
         kind = "undo" if sequel.origin.link is Link.UNDOES else "new try"
         lines.append(f"Its {kind}, #{sequel.id}, {STATE_WORDS[sequel.state]}.")
     return section("\n".join(lines))
 
 
-def _controls(story: Story, is_whole: bool) -> list[Json]:
-    call, value = story.call, reference(story.call)
+def _controls(data: CardData, is_whole: bool) -> list[Json]:
+    call, value = data.call, reference(data.call)
     controls = []
     if call.state is CallState.PENDING:
         controls = [
@@ -268,9 +268,9 @@ def _controls(story: Story, is_whole: bool) -> list[Json]:
         ]
         if call.revision.arguments and call.origin.link is not Link.UNDOES and not call.is_batch:
             controls.append(button("Edit", OPEN_EDIT, value))
-        if quorum.unaccepted(call, story.votes):
+        if quorum.unaccepted(call, data.votes):
             controls.append(button("Accept edit", Action.ACCEPT, value))
-    elif call.state is CallState.APPROVED and (story.waits_for or story.is_paused):
+    elif call.state is CallState.APPROVED and (data.waits_for or data.is_paused):
         controls = [button("Deny", Action.DENY, value, "danger")]
     elif call.state is CallState.RUNNING and call.is_batch:
         controls = [button("Stop", Action.DENY, value, "danger")]
@@ -279,9 +279,9 @@ def _controls(story: Story, is_whole: bool) -> list[Json]:
             button("It happened", Action.HAPPENED, value),
             button("It did not", Action.NOT_HAPPENED, value),
         ]
-        if not story.sequel and not call.is_batch:
+        if not data.sequel and not call.is_batch:
             controls.append(button("Propose again", Action.RETRY, value))
-    elif call.state is CallState.DONE and call.can_undo and not story.sequel:
+    elif call.state is CallState.DONE and call.can_undo and not data.sequel:
         controls = [button("Undo", Action.UNDO, value)]
     if not is_whole:
         controls.append(button("View", OPEN_VIEW, value))
@@ -291,8 +291,8 @@ def _controls(story: Story, is_whole: bool) -> list[Json]:
     return controls
 
 
-def _footer(story: Story, identity: Identity) -> Json:
-    call, turn = story.call, story.turn
+def _footer(data: CardData, identity: Identity) -> Json:
+    call, turn = data.call, data.turn
     facts = [f"Request #{call.id}"]
     if call.revision.number > 1:
         facts.append(f"revision {call.revision.number}")

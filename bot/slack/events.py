@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 
-from askfirst.bot.agent.stopping import stop
+from askfirst.bot.agent.stop import stop
 from askfirst.bot.slack import blocks, text
 from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.settings import SlackSettings

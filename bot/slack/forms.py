@@ -7,7 +7,7 @@ from typing import Any
 
 from askfirst.bot.slack import batch_cards, details
 from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
-from askfirst.bot.slack.cards import Story, outcome_of, reference, title_of
+from askfirst.bot.slack.cards import CardData, outcome_of, reference, title_of
 from askfirst.bot.slack.text import reveal, shorten
 from askfirst.storage.batches import BatchRow
 from askfirst.storage.records import Call, CallState, Json
@@ -22,12 +22,12 @@ _MAX_OPTIONS = 100
 _MAX_BLOCK_ID = 255
 
 
-def request_parts(story: Story) -> list[details.Part]:
+def request_parts(data: CardData) -> list[details.Part]:
     """All that a card may have had to cut."""
-    revision = story.call.revision
-    parts = [*_news(story.call), *details.parts_of(revision.arguments, revision.preview)]
-    if story.turn and story.turn.text:
-        parts.append(details.Part("The request", [_unchanging("words", story.turn.text)]))
+    revision = data.call.revision
+    parts = [*_news(data.call), *details.parts_of(revision.arguments, revision.preview)]
+    if data.turn and data.turn.text:
+        parts.append(details.Part("The request", [_unchanging("words", data.turn.text)]))
     return parts
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import structlog
 
-from askfirst.bot.agent.surroundings import Gathered
+from askfirst.bot.agent.ports import Gathered
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import attachments, quoting

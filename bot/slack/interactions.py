@@ -144,7 +144,7 @@ class Interactions:
         if call.is_batch:
             rows = await self._store.read.batches.of_call(call.id)
             return list(await in_thread(lambda: forms.batch_parts(call, rows)))
-        return forms.request_parts(await cards.story_of(self._store.read, call.id))
+        return forms.request_parts(await cards.load(self._store.read, call.id))
 
     async def _form(self, name: str, click: Click, page: int) -> Json:
         person = await self._screen.roles.directory.person(click.user_id)

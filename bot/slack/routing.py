@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.lifecycle import NEEDS_A_PERSON
 from askfirst.bot.approvals.people import ADMINS, Roster
-from askfirst.bot.approvals.rules import CONFIRMATION, DIRECT
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.rules import CONFIRMATION, DIRECT
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import cards
 from askfirst.bot.slack.directory import SlackDirectory

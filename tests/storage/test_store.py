@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from askfirst.storage.log import Filter
 from askfirst.storage.opening import open_reader, open_store
 from askfirst.storage.records import Job, TurnState
-from askfirst.storage.sql import Moved, StorageError, pack, unpack
+from askfirst.storage.sql import Conflict, StorageError, pack, unpack
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ async def test_a_turn_that_has_moved_cannot_be_moved_from_where_it_was(path):
         turn = await store.read.turns.get(1)
         async with store.write() as tx:
             await tx.turns.move(turn, TurnState.THINKING)
-            with pytest.raises(Moved):
+            with pytest.raises(Conflict):
                 await tx.turns.move(turn, TurnState.DONE)
 
 

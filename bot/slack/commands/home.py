@@ -5,8 +5,8 @@ from contextlib import suppress
 import structlog
 
 from askfirst.bot.admin.reports import Reports
-from askfirst.bot.approvals import quorum
 from askfirst.bot.approvals.people import OUTSIDER, Person, Unreachable
+from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import blocks, cards
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
@@ -105,7 +105,7 @@ class Home:
         drawn: list[Json] = []
         for call in calls:
             title, *rest = cards.draw(
-                await cards.story_of(self._read, call.id), self._staff.identity
+                await cards.load(self._read, call.id), self._staff.identity
             ).blocks
             drawn += [section(f"*{title['text']['text']}*"), *rest, _DIVIDER]
         return drawn

@@ -127,8 +127,8 @@ class Samples:
             votes = [Vote(self._identity.user_id, Action.DENY)]
         elif call.state is not CallState.PENDING:
             votes = [Vote(self._identity.user_id, Action.APPROVE)]
-        story = cards.Story(call, votes, turn=None, waits_for=None, sequel=None, is_paused=False)
-        return cards.draw(story, self._identity)
+        data = cards.CardData(call, votes, turn=None, waits_for=None, sequel=None, is_paused=False)
+        return cards.draw(data, self._identity)
 
     def _call(self, state: CallState) -> Call:
         bot_id, arguments = self._identity.user_id, {"item": "Sample tea", "price": "2.50"}

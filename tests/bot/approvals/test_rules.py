@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 
 from askfirst import Change, read_tool, write_tool
-from askfirst.bot.approvals import findings
-from askfirst.bot.approvals.policy import Policy
-from askfirst.bot.approvals.rules import Rule
+from askfirst.bot.approvals.policy import lint
+from askfirst.bot.approvals.policy.matching import Policy
+from askfirst.bot.approvals.policy.rules import Rule
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.demo.slack.workspace import Channel
@@ -280,7 +280,7 @@ def test_rules_that_cannot_work_are_reported():
             Rule(tools="pay", when="has(args.note) && args.note == 'args.x' || before.a == 1"),
         ]
     )
-    assert [mistake.split(",")[0] for mistake in findings.mistakes(policy, tools)] == [
+    assert [mistake.split(",")[0] for mistake in lint.mistakes(policy, tools)] == [
         'rule 1: "payy" matches no tool. Did you mean `pay`?',
         'rule 2: "fetch" matches no write tool. Check its `kind`.',
         "rule 4 uses `before` or `after`",

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askfirst import Change, Stale, write_tool
-from askfirst.bot.approvals.quorum import Panel
+from askfirst.bot.approvals.policy.quorum import Panel
 from askfirst.bot.demo.gemini.server import call
 from world import buttons, results_in, words
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from askfirst.bot.approvals.policy import Covering, Policy, default_for
-from askfirst.bot.approvals.rules import Rule
+from askfirst.bot.approvals.policy.matching import Covering, Policy, default_for
+from askfirst.bot.approvals.policy.rules import Rule
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.tool import Kind, Tool
 

@@ -28,7 +28,7 @@ from askfirst.tools.tool import Tool
 
 
 @dataclass(frozen=True)
-class Habits:
+class AgentConfig:
     """All that the settings tell the loop. A reload replaces it whole."""
 
     model: Model
@@ -63,34 +63,38 @@ class Asking:
         return Thread(turns, steps, list(calls.values()), material)
 
     async def reply(
-        self, thread: Thread, person: Person, habits: Habits, on_text: Callable[[str], None] | None
+        self,
+        thread: Thread,
+        person: Person,
+        config: AgentConfig,
+        on_text: Callable[[str], None] | None,
     ) -> Reply:
         turn = thread.turns[-1]
         mode = (await self._screen.switches()).modes.get(turn.channel_id)
-        wanted = Choice.named([mode]) if mode else habits.choice
-        tools = await self._tools(thread, person, wanted, habits.max_tools)
+        wanted = Choice.named([mode]) if mode else config.choice
+        tools = await self._tools(thread, person, wanted, config.max_tools)
         withheld = {
             call.id
             for call in thread.calls
             if not await self._screen.may_see(call, person, turn.channel_id)
         }
-        entries, first = history.render(thread, withheld, habits.max_history_tokens)
+        entries, first = history.render(thread, withheld, config.max_history_tokens)
         if first is not thread.turns[0]:
             await self._start_window(first, turn)
-        is_last = turn.steps >= habits.max_steps
+        is_last = turn.steps >= config.max_steps
         ending = [Said(prompt.WRAP_UP)] * is_last
         choice = Choice(Mode.NONE) if is_last else _choice(turn, wanted, tools)
         request = Request(
-            habits.system, [*entries, *ending], tools, choice, on_text, self._screen.tool
+            config.system, [*entries, *ending], tools, choice, on_text, self._screen.tool
         )
         try:
-            return await habits.model.reply(request)
+            return await config.model.reply(request)
         except ModelError as error:
             if error.trouble not in (Trouble.TOO_LONG, Trouble.REJECTED) or first is turn:
                 raise
         # The fault may lie in an earlier turn, which must not make the thread useless.
         alone, _ = history.render(thread, withheld, -1)
-        reply = await habits.model.reply(replace(request, history=[*alone, *ending]))
+        reply = await config.model.reply(replace(request, history=[*alone, *ending]))
         await self._start_window(turn, turn)
         return reply
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from askfirst.bot.approvals.conditions import Unevaluable, scope_of
 from askfirst.bot.approvals.people import Person, Roster
-from askfirst.bot.approvals.rules import CONFIRMATION, ONE_ADMIN, Cap, Rule
+from askfirst.bot.approvals.policy.conditions import Unevaluable, scope_of
+from askfirst.bot.approvals.policy.rules import CONFIRMATION, ONE_ADMIN, Cap, Rule
 from askfirst.storage.records import Charge, Json, Terms
 from askfirst.tools.tool import Kind, Tool
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
 
-class Room:
+class TurnLimiter:
     """One person can fill only a share of it, so nobody waits behind another's backlog."""
 
     def __init__(self, at_once: int, per_person: int, backlog: int) -> None:

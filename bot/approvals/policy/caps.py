@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
-from askfirst.bot.approvals import quorum
-from askfirst.bot.approvals.policy import Capped, Decision
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.matching import Capped, Decision
 from askfirst.bot.approvals.screened import Screened
 from askfirst.storage.records import Charge, Revision
 from askfirst.storage.store import Records

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from askfirst.bot.approvals.conditions import Condition, Unevaluable, compiled
 from askfirst.bot.approvals.people import ADMINS, REQUESTER
+from askfirst.bot.approvals.policy.conditions import Condition, Unevaluable, compiled
 from askfirst.storage.records import Charge, Json, Terms
 from askfirst.tools.settings import Duration, Many, Section
 from askfirst.tools.tool import Kind, Tool

@@ -1,0 +1,1 @@
+"""The rules: which one decides a call, and who must approve it."""
