@@ -2,13 +2,15 @@
 
 import itertools
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
 from typing import Any
-from urllib.parse import unquote
 
 from jsonschema import Draft202012Validator, validators
 from jsonschema.exceptions import best_match
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
 
 from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
 
@@ -31,8 +33,7 @@ def inlined(schema: Json) -> Json:
 
     Gemini refuses some references. Where a model contains itself, the inner one becomes any value.
     """
-
-    visits = itertools.count()
+    visits, resolve = itertools.count(), ref_resolver(schema)
 
     def walk(node: Any, within: tuple[str, ...]) -> Any:
         if not isinstance(node, dict):
@@ -43,7 +44,7 @@ def inlined(schema: Json) -> Json:
             beside = {key: value for key, value in node.items() if key != "$ref"}
             if reference in within:
                 return walk(beside, within)
-            return walk(follow(schema, reference) | beside, (*within, reference))
+            return walk(resolve(reference) | beside, (*within, reference))
         result = {key: value for key, value in node.items() if key not in _NOISE}
         if isinstance(result.get("items"), list):  # a tuple, as drafts before 2020 wrote it
             result["prefixItems"] = result.pop("items")
@@ -134,17 +135,20 @@ _TypesOnly = validators.create(
 )
 
 
-def follow(root: Json, reference: str) -> Json:
-    node: Any = root
-    try:
-        for name in unquote(reference).removeprefix("#").split("/")[1:]:
-            key = name.replace("~1", "/").replace("~0", "~")
-            node = node[int(key) if isinstance(node, list) else key]
-    except (LookupError, TypeError, ValueError):
-        node = None
-    if not re.match("#(/|$)", reference) or not isinstance(node, dict):
+def ref_resolver(root: Json) -> Callable[[str], Json]:
+    """A function that gives what a `$ref` points to in `root`. It fetches no other document."""
+    resolver = Registry().resolver_with_root(Resource.opaque(root))
+
+    @cache
+    def resolve(reference: str) -> Json:
+        with suppress(Unresolvable, TypeError, ValueError):
+            if reference.startswith("#"):
+                target = resolver.lookup(reference).contents
+                if isinstance(target, dict):
+                    return target
         raise DefinitionError(f"Its schema refers to {reference}, which is not in it.")
-    return node
+
+    return resolve
 
 
 def _too_deep(value: object, room: int) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from askfirst.tools.plain_yaml import PlainYaml
-from askfirst.tools.schemas import follow
+from askfirst.tools.schemas import ref_resolver
 from askfirst.tools.settings import decoded
 from askfirst.tools.sources.openapi.styles import is_json
 from askfirst.tools.tool import DefinitionError, Json
@@ -73,6 +73,7 @@ class Description:
             fix = "It is Swagger 2: convert it." if is_old else "Is it the docs page, or a login?"
             raise DefinitionError(f"`spec` is not an OpenAPI 3 description. {fix}")
         self.root: Json = root
+        self.lookup = ref_resolver(root)
         self.operations = []
         for path, item in (root.get("paths") or {}).items():
             if str(path).startswith("/") and item:
@@ -107,7 +108,7 @@ class Description:
         for _ in range(20):
             if "$ref" not in node:
                 return node
-            node = follow(self.root, node["$ref"]) | {k: v for k, v in node.items() if k != "$ref"}
+            node = self.lookup(node["$ref"]) | {k: v for k, v in node.items() if k != "$ref"}
         raise DefinitionError("Its references go round in a circle.")
 
     def merged(self, schema: Json, depth: int = 0) -> Json:
@@ -136,7 +137,7 @@ class Description:
                 seen.add(id(node))
                 found.append(node)
                 if "$ref" in node:
-                    waiting.append(follow(self.root, node["$ref"]))
+                    waiting.append(self.lookup(node["$ref"]))
                 for key in COMBINATORS if alternatives else ("allOf",):
                     waiting += node.get(key, ())
         return found

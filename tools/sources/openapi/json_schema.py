@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from askfirst.tools.schemas import follow, with_numeric_bounds
+from askfirst.tools.schemas import with_numeric_bounds
 from askfirst.tools.sources.openapi.description import COMBINATORS, Description
 from askfirst.tools.tool import Json
 
@@ -85,7 +85,7 @@ class _Converter:
     def _reference(self, target: str, read_only: _ReadOnly) -> str:
         if (target, read_only) not in self._labels:
             self._labels[target, read_only] = label = str(len(self._labels))
-            self.definitions[label] = self.convert(follow(self._api.root, target), read_only)
+            self.definitions[label] = self.convert(self._api.lookup(target), read_only)
         return f"#/$defs/{self._labels[target, read_only]}"
 
     def _read_only(self, node: Json, outer: _ReadOnly) -> _ReadOnly:
