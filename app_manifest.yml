@@ -20,8 +20,8 @@ features:
 oauth_config:
   scopes:
     bot:
-      - app_mentions:read  # hear mentions
-      - channels:history  # read threads, and hear follow-ups
+      - app_mentions:read  # receive mentions
+      - channels:history  # read threads, and receive follow-ups
       - channels:read  # tell whether approvers can see a channel
       - chat:write  # post answers and cards
       - commands  # offer /askfirst
@@ -29,7 +29,7 @@ oauth_config:
       - files:write  # send exports and large results as files
       - groups:history  # read threads in private channels
       - groups:read  # tell whether approvers are in a private channel
-      - im:history  # hear direct messages
+      - im:history  # receive direct messages
       - im:write  # send cards and private answers by direct message
       - mpim:history  # read threads in group messages
       - mpim:read  # tell whether approvers are in a group message

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright, expect
 
-from askfirst.bot.demo.stage import staged
+from askfirst.bot.demo.launch import running_demo
 
 
 async def main() -> None:
     os.environ.pop("GEMINI_API_KEY", None)
-    async with staged(None, 0) as stage, async_playwright() as playwright:
+    async with running_demo(None, 0) as demo, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page(
             viewport={"width": 1240, "height": 900}, device_scale_factor=1.5
         )
-        await page.goto(stage.url)
+        await page.goto(demo.url)
 
         async def approve_as(name: str) -> None:
             await page.get_by_role("radio", name=name).check()

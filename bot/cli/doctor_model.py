@@ -46,7 +46,7 @@ _FIXES = {
     Trouble.TOO_LONG: "Lower `max_tools_offered` under [limits], or shorten `instructions`.",
     Trouble.REJECTED: "If a tool's schema is the cause, `askfirst doctor --live CHANNEL` names it.",
 }
-_WITHOUT_THE_TOOL = "The bot works without it. Simplify its arguments, or leave it out."
+_REFUSED_TOOL_FIX = "The bot works without it. Simplify its arguments, or leave it out."
 
 
 def _sample(word: str) -> str:
@@ -66,22 +66,22 @@ _GREETING = Said("Say ok.")
 async def check_briefly(
     config: Config, endpoint: Endpoint, tools: Registry, report: Report
 ) -> None:
-    """One request. Raises SettingsError."""
+    """Send one request. Raises SettingsError."""
     offered = _offered(tools)
     declared = offered[:MAX_DECLARED]
     request = Request("Answer in one word.", [_GREETING], declared, Choice(Mode.NONE))
-    async with _opened(config, endpoint, attempts=1, fixes=_FIXES) as model:
+    async with _open_model(config, endpoint, attempts=1, fixes=_FIXES) as model:
         await model.reply(request)
-    takes = f", and takes {_counted(declared)}" if declared else ""
+    takes = f", and takes {_tool_count(declared)}" if declared else ""
     report("ok", "Model", f"{endpoint.name} answers{takes}")
     if rest := offered[MAX_DECLARED:]:
         report("skip", "Model tools", f"{len(rest):,} more are tried only with --live")
 
 
 async def check_fully(config: Config, endpoint: Endpoint, tools: Registry, report: Report) -> None:
-    """Every tool declared, and a call answered. Raises SettingsError."""
+    """Declare every tool, and try a tool call with its result. Raises SettingsError."""
     fixes = _FIXES | {Trouble.REJECTED: "No one tool is the cause. Check [{table}]."}
-    async with _opened(config, endpoint, attempts=endpoint.attempts, fixes=fixes) as model:
+    async with _open_model(config, endpoint, attempts=endpoint.attempts, fixes=fixes) as model:
         await ModelChecks(model, config, tools, await _own_tools(config, tools), report).run()
 
 
@@ -97,7 +97,7 @@ class ModelChecks:
         self._sources = {tool.name: name for name, some in tools.sources.items() for tool in some}
         self._report = report
         self._is_forcing = config.settings.model.choice.mode is Mode.ANY
-        self._named: set[str] = set()  # the tools that have been reported as refused
+        self._reported: set[str] = set()  # the tools that have been reported as refused
 
     async def run(self) -> None:
         """Tools are declared as many at a time as the bot declares them."""
@@ -108,17 +108,17 @@ class ModelChecks:
         first, *rest = groups or [[]]
         first = [*first, *self._own]
         for group in (first, *rest):
-            if len(self._named) >= MAX_NAMED or not await self._declare(group):
+            if len(self._reported) >= MAX_NAMED or not await self._declare(group):
                 self._report(
                     "skip", "Model tools", "more may be refused. Fix these, and try again."
                 )
                 return
-        if not self._named:
+        if not self._reported:
             how = f", {size} at a time" if rest else ""
-            yours = f"your {_counted(self._tools)} and " if self._tools else ""
+            yours = f"your {_tool_count(self._tools)} and " if self._tools else ""
             self._report("ok", "Model tools", f"{name} takes {yours}the built-in tools{how}")
-        await self._round_trip([tool for tool in first if tool.name not in self._named])
-        self._name_refused()
+        await self._round_trip([tool for tool in first if tool.name not in self._reported])
+        self._report_refused()
 
     async def _declare(self, tools: Sequence[Tool]) -> bool:
         """False if so many are refused that the search for them gave up."""
@@ -129,19 +129,19 @@ class ModelChecks:
             if error.trouble is not Trouble.REJECTED or len(tools) == 1:
                 raise
             await self._declare(tools[: len(tools) // 2])
-            if not self._named:
+            if not self._reported:
                 raise
             return False
-        self._name_refused()
+        self._report_refused()
         return True
 
-    def _name_refused(self) -> None:
+    def _report_refused(self) -> None:
         for name, why in self._model.left_out.items():
-            if name not in self._named:
-                self._named.add(name)
+            if name not in self._reported:
+                self._reported.add(name)
                 source = self._sources.get(name, "askfirst")
                 refusal = f"{self._model.name} refuses {name} (from {source}): {why}."
-                self._report("FAIL", "Model tools", f"{refusal}\n{_WITHOUT_THE_TOOL}")
+                self._report("FAIL", "Model tools", f"{refusal}\n{_REFUSED_TOOL_FIX}")
 
     async def _round_trip(self, tools: list[Tool]) -> None:
         name, code = self._model.name, secrets.token_hex(4)
@@ -157,9 +157,9 @@ class ModelChecks:
             called = Replied(step.text, step.proposals, results, step.raw, step.model)
             answer = await self._model.reply(replace(request, history=[_QUESTION, called]))
             if code not in answer.text.lower():
-                said = f'"{answer.text[:200]}"' if answer.text else "another call"
+                gave = f'"{answer.text[:200]}"' if answer.text else "another call"
                 raise ModelError(
-                    Trouble.MALFORMED, f"it ignored the call's result, and gave {said}"
+                    Trouble.MALFORMED, f"it ignored the call's result, and gave {gave}"
                 )
         except ModelError as error:
             self._report("FAIL", "Tool call", f"{name}: {error}")
@@ -168,7 +168,7 @@ class ModelChecks:
         self._report("ok", "Tool call", f"{name} called a sample tool and used its result{how}")
 
     async def _call(self, request: Request) -> Reply:
-        """A step that calls the sample tool. It is forced if the settings say so, or at need."""
+        """Get a call of the sample tool. Force it if the settings do, or if asking fails."""
         forced = replace(request, choice=Choice(Mode.ANY, (SAMPLE.name,)))
         for attempt in [forced] if self._is_forcing else [request, forced]:
             step = await self._model.reply(attempt)
@@ -187,12 +187,12 @@ def _offered(tools: Registry) -> list[Tool]:
     return [tool for tool in tools if not tool.undoes]
 
 
-def _counted(tools: Sequence[Tool]) -> str:
+def _tool_count(tools: Sequence[Tool]) -> str:
     return "1 tool" if len(tools) == 1 else f"{len(tools):,} tools"
 
 
 @asynccontextmanager
-async def _opened(
+async def _open_model(
     config: Config, endpoint: Endpoint, *, attempts: int, fixes: dict[Trouble, str]
 ) -> AsyncIterator[Model]:
     try:
@@ -207,7 +207,7 @@ async def _opened(
 
 
 async def _own_tools(config: Config, tools: Registry) -> list[Tool]:
-    """Those that the bot adds to the sources'. Making them takes a store, which stays empty."""
+    """The built-in tools. Creating them needs a store, so an empty temporary one is used."""
     screen = Screen(ground_of(config, tools, WithoutSlack()))
     with TemporaryDirectory() as folder:
         async with open_store(Path(folder, "blank.db")) as store:

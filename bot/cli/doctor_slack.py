@@ -26,9 +26,9 @@ class Interrupted(Exception):
 async def check_slack(
     plain_api: Api, identity: Identity, settings: Settings, channel: str, report: Report
 ) -> None:
-    """The first signal stops the checks, and the second the cleaning up. Raises Interrupted."""
+    """The first signal stops the checks, and the second the clean-up. Raises Interrupted."""
     api = TrackingApi(plain_api, identity)
-    reader = await _an_admin(SlackDirectory(api, identity, time.time), settings)
+    reader = await _first_active_admin(SlackDirectory(api, identity, time.time), settings)
     checks = SlackChecks(api, identity, report).run(channel, reader, agent=settings.slack.agent)
     checking = asyncio.create_task(checks)
     cleaning = asyncio.create_task(_clean_up_after(checking, api))
@@ -75,9 +75,9 @@ def _on_signal(handler: Callable[[], None]) -> Iterator[None]:
             signal.signal(name, earlier)
 
 
-async def _an_admin(directory: SlackDirectory, settings: Settings) -> Person | None:
+async def _first_active_admin(directory: SlackDirectory, settings: Settings) -> Person | None:
     for id_ in settings.admins:
-        with suppress(Unreachable):  # the check of people has reported it
+        with suppress(Unreachable):  # an earlier check has reported it
             for user_id in sorted(await directory.group(id_)) if GROUP_ID.fullmatch(id_) else [id_]:
                 if (person := await directory.person(user_id)).standing is Standing.MEMBER:
                     return person

@@ -21,9 +21,8 @@ async def write_starter(path: Path, admin: str | None, url: str | None, *, agent
         raise SettingsError("--url takes the bot's public address, which must start with https://.")
     unused = "SLACK_APP_TOKEN" if url else "SLACK_SIGNING_SECRET"
     settings = _starter("askfirst.toml").replace(NO_ADMIN, admin or NO_ADMIN)
-    settings = (
-        settings.replace("[model]", "[slack]\nagent = true\n\n[model]") if agent else settings
-    )
+    if agent:
+        settings = settings.replace("[model]", "[slack]\nagent = true\n\n[model]")
     _write(path, settings, 0o644)
     _write(path.with_name(".env"), _starter("env").replace(f"\n{unused}=", f"\n# {unused}="), 0o600)
     _write(path.with_name("my_tools.py"), _starter("my_tools.py"), 0o644)
@@ -38,11 +37,9 @@ async def write_starter(path: Path, admin: str | None, url: str | None, *, agent
         f"Run `askfirst doctor{option}`.",
         f"Invite the bot to a channel, and run `askfirst doctor --live CHANNEL{option}`.",
         f"Run `askfirst run{option}`.",
-        *(
-            [f"Proxy {request_url} to port 3000, and verify it under Event Subscriptions."]
-            * bool(url)
-        ),
     ]
+    if url:
+        steps.append(f"Proxy {request_url} to port 3000, and verify it under Event Subscriptions.")
     print("\nNext:")
     for number, step in enumerate(steps, 1):
         print(f"{number}. {step}")

@@ -32,7 +32,7 @@ def settings_path(context: typer.Context, config: Path | None) -> Path:
 
 
 def loaded(path: Path) -> "Config":
-    """The settings, for a command whose own output is all that should be seen."""
+    """Load the settings, and log only errors, so that the command's output stands alone."""
     import logging
 
     from askfirst.bot.config.loading import load

@@ -24,30 +24,30 @@ async def serve_bot(path: Path) -> None:
     )
     logs.configure(config.scrub, as_json=log_format == "json")
     async with _until_signal() as wait, app.running(config):
-        gc.freeze()  # what has been loaded stays, so the collector need not walk it again
-        gc.set_threshold(20_000)  # most of what a turn makes is gone before a collection is due
+        gc.freeze()  # objects from start-up live for good, so the collector can skip them
+        gc.set_threshold(20_000)  # most of a turn's objects are freed before a collection
         await wait()
 
 
 async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool) -> None:
-    from askfirst.bot.demo.stage import staged
+    from askfirst.bot.demo.launch import running_demo
 
-    async with _until_signal() as wait, staged(path, port) as stage:
-        print(f"The demo is ready at {stage.url}")
-        print(f"Model: {stage.model_note}")
+    async with _until_signal() as wait, running_demo(path, port) as demo:
+        print(f"The demo is ready at {demo.url}")
+        print(f"Model: {demo.model_note}")
         if path:
             print(f"Your tools from {path} really run. Slack and the bot's database are local.")
         print("Its log is deleted when it stops. Until then you can list, export or verify it:")
-        print(f"  askfirst log verify --config {shlex.quote(str(stage.log_settings))}")
+        print(f"  askfirst log verify --config {shlex.quote(str(demo.log_settings))}")
         print("Press Ctrl-C to stop.", flush=True)
         if open_browser:
-            threading.Thread(target=webbrowser.open, args=(stage.url,), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(demo.url,), daemon=True).start()
         await wait()
 
 
 @asynccontextmanager
 async def _until_signal() -> AsyncIterator[Callable[[], Awaitable[None]]]:
-    """Gives a function that waits for a signal. A signal before it is called cancels the start.
+    """Yields a function that waits for a signal. A signal before it is called cancels start-up.
 
     The first signal asks for an orderly stop. A second one ends the process at once.
     """

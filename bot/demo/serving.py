@@ -1,4 +1,4 @@
-"""Serving on loopback."""
+"""Runs an aiohttp application on loopback."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,7 +10,7 @@ HOST = "127.0.0.1"
 
 @asynccontextmanager
 async def serve(app: web.Application, port: int = 0) -> AsyncIterator[str]:
-    """Gives the server's address. Port 0 takes any free one."""
+    """Yields the server's address. Port 0 takes any free one."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
     await runner.setup()
     try:

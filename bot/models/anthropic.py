@@ -1,7 +1,7 @@
 """Claude, through the Messages API.
 
-Models differ in what they accept, and say so when they refuse. So the adapter keeps no list of
-models: it learns from a refusal, and asks again.
+Models differ in the options that they accept, and their errors name the option. So the adapter
+keeps no list of models: after such an error it changes the option and sends the request again.
 """
 
 import json
@@ -12,26 +12,27 @@ from typing import Any
 import anthropic
 import httpx2
 
-from askfirst.bot.models import adapting
-from askfirst.bot.models.declarations import declared
+from askfirst.bot.models import common
+from askfirst.bot.models.compatibility import CompatibleModel
+from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
-from askfirst.bot.models.portable import Portable
 from askfirst.bot.models.protocol import Mode, ModelError, Replied, Reply, Request, Said, Trouble
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.values import compact
 
-MOST_TOKENS = 16_000  # the API wants a figure
+DEFAULT_MAX_TOKENS = 16_000  # the API has no default
 # After base64, an image may have 5 MB and a request 32 MB. Past 20 images, each must be small.
 FILE_LIMITS = FileLimits(
     (*COMMON_TYPES, "image/gif"), image_bytes=5 * MB * 3 // 4, total_bytes=21 * MB, count=20
 )
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
-_ENDINGS = dict.fromkeys(("end_turn", "tool_use", "stop_sequence", *_CUT_SHORT)) | {
+_STOP_REASONS = dict.fromkeys(("end_turn", "tool_use", "stop_sequence", *_CUT_SHORT)) | {
     "refusal": Trouble.BLOCKED,
     "schema_enforcement_failed": Trouble.MALFORMED,
 }
-# Thinking is bound to all that came before it, and the tools on offer change within a thread.
+# A thinking block is valid only while everything before it is unchanged, but the tools on offer
+# change within a thread. This asks the API to drop such blocks instead of refusing the request.
 _DROP_STALE_THINKING = {
     "extra_headers": {"anthropic-beta": "thinking-binding-controls-2026-08-01"},
     "extra_body": {
@@ -46,53 +47,55 @@ _DROP_STALE_THINKING = {
 class Anthropic:
     def __init__(self, client: anthropic.AsyncAnthropic, endpoint: Endpoint) -> None:
         self._client = client
-        self._options: Json = {"max_tokens": endpoint.max_output_tokens or MOST_TOKENS}
-        self._can_be_forced = True
+        self._options: Json = {"max_tokens": endpoint.max_output_tokens or DEFAULT_MAX_TOKENS}
+        self._can_force_call = True
         self.name = endpoint.name
 
     async def reply(self, request: Request) -> Reply:
-        signer: str | None = self.name
+        raw_model: str | None = self.name
         while True:
-            options, can_be_forced = self._options, self._can_be_forced
-            body = adapting.encodable(_body(request, signer, can_be_forced=can_be_forced) | options)
+            options, can_force_call = self._options, self._can_force_call
+            body = common.without_surrogates(
+                _request_body(request, raw_model, can_force_call=can_force_call) | options
+            )
             try:
-                return _reply(await self._create(body, request.on_text), self.name)
+                return _parse_reply(await self._create(body, request.on_text), self.name)
             except ModelError as error:
                 why = str(error) if error.trouble is Trouble.REJECTED else ""
-                if "tool_choice" in why and can_be_forced and request.choice.mode is Mode.ANY:
-                    self._can_be_forced = False
+                if "tool_choice" in why and can_force_call and request.choice.mode is Mode.ANY:
+                    self._can_force_call = False
                 elif "drop_block" in why and "extra_body" not in options:
                     self._options = options | _DROP_STALE_THINKING
-                elif "signature" in why and signer:
-                    signer = None
+                elif "signature" in why and raw_model:
+                    raw_model = None
                 else:
                     raise
 
     async def _create(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
         messages = self._client.messages
-        with _translated():
+        with _as_model_errors():
             if on_text:
                 async with await messages.create(model=self.name, **body, stream=True) as events:
-                    return await _collected(events, on_text)
+                    return await _read_stream(events, on_text)
             response = await messages.with_raw_response.create(model=self.name, **body)
             return dict(json.loads(await response.http_response.aread()))
 
 
 @asynccontextmanager
-async def open_anthropic(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[Portable]:
+async def open_anthropic(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[CompatibleModel]:
     async with anthropic.AsyncAnthropic(
         api_key=api_key or "none",  # without one the SDK would look for other credentials
         base_url=endpoint.base_url or "https://api.anthropic.com",
-        http_client=adapting.http_client(endpoint.base_url),
+        http_client=common.http_client(endpoint.base_url),
         timeout=None,
         max_retries=0,
         open_telemetry=False,
     ) as client:
-        yield Portable(Anthropic(client, endpoint), FILE_LIMITS)
+        yield CompatibleModel(Anthropic(client, endpoint), FILE_LIMITS)
 
 
-async def _collected(events: AsyncIterator[Any], on_text: Callable[[str], None]) -> Json:
-    """A stream as one message. A call's input stays text, because it may not be valid JSON."""
+async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None]) -> Json:
+    """Join a stream into a message. A call's input stays text, because it may not be valid JSON."""
     blocks: dict[int, Json] = {}
     message: Json = {}
     usage: Json = {}
@@ -117,33 +120,37 @@ async def _collected(events: AsyncIterator[Any], on_text: Callable[[str], None])
     raise ModelError(Trouble.UNAVAILABLE, "the stream ended before the reply did")
 
 
-def _body(request: Request, signer: str | None, *, can_be_forced: bool) -> Json:
+def _request_body(request: Request, raw_model: str | None, *, can_force_call: bool) -> Json:
     messages: list[Json] = []
-    for place, entry in enumerate(request.history):
-        messages += [_said(entry)] if isinstance(entry, Said) else _step(place, entry, signer)
+    for index, entry in enumerate(request.history):
+        messages += (
+            [_user_message(entry)]
+            if isinstance(entry, Said)
+            else _step_messages(index, entry, raw_model)
+        )
     body = {"system": request.system, "messages": messages, "cache_control": {"type": "ephemeral"}}
     names, mode = request.choice.names, request.choice.mode
     tools = [tool for tool in request.tools if not names or tool.name in names]
     if not tools:
         return body
-    if mode is Mode.ANY and not can_be_forced:
-        messages.append(_said(Said("[Begin by calling one of your tools.]")))
+    if mode is Mode.ANY and not can_force_call:
+        messages.append(_user_message(Said("[Begin by calling one of your tools.]")))
         mode = Mode.AUTO
-    declarations = [declared(tool, "input_schema") for tool in tools]
+    declarations = [declare_tool(tool, "input_schema") for tool in tools]
     return body | {"tools": declarations, "tool_choice": {"type": mode.value}}
 
 
-def _said(said: Said) -> Json:
+def _user_message(said: Said) -> Json:
     blocks: list[Json] = [{"type": "text", "text": said.text}]
     for file in said.files:
-        source = {"type": "base64", "media_type": file.media_type, "data": adapting.encoded(file)}
+        source = {"type": "base64", "media_type": file.media_type, "data": common.as_base64(file)}
         blocks.append({"type": "document" if file.media_type == PDF else "image", "source": source})
     return {"role": "user", "content": blocks}
 
 
-def _step(place: int, step: Replied, signer: str | None) -> list[Json]:
-    raw = adapting.own_raw(step, signer, "content")
-    ids = adapting.call_ids(place, step, is_whole=bool(raw))
+def _step_messages(index: int, step: Replied, raw_model: str | None) -> list[Json]:
+    raw = common.reusable_raw(step, raw_model, "content")
+    ids = common.call_ids(index, step, has_raw=bool(raw))
     words = [{"type": "text", "text": step.text}] if step.text else []
     calls = [
         {"type": "tool_use", "id": id_, "name": call.name, "input": call.arguments}
@@ -162,23 +169,27 @@ def _step(place: int, step: Replied, signer: str | None) -> list[Json]:
     return [replied, {"role": "user", "content": results}] if results else [replied]
 
 
-def _reply(body: Json, model: str) -> Reply:
-    # The API sends blank text, and refuses to have it back.
+def _parse_reply(body: Json, model: str) -> Reply:
+    # The API can return a blank text block, but refuses one in a request.
     blocks = [b for b in body.get("content") or [] if b["type"] != "text" or b["text"].strip()]
     text = "".join(block["text"] for block in blocks if block["type"] == "text").strip()
     reason = str(body.get("stop_reason"))
     # A call in a reply that was cut short may itself be cut short: it must not run.
-    is_cut = reason in _CUT_SHORT
+    is_cut_short = reason in _CUT_SHORT
     proposals = []
-    for call in () if is_cut else (block for block in blocks if block["type"] == "tool_use"):
-        proposals.append(adapting.proposal(call.get("name", ""), call.get("input"), call.get("id")))
+    for call in () if is_cut_short else (block for block in blocks if block["type"] == "tool_use"):
+        proposals.append(
+            common.parse_proposal(call.get("name", ""), call.get("input"), call.get("id"))
+        )
         call["input"] = proposals[-1].arguments
-    raw = {} if is_cut else {"content": blocks}
-    reply = Reply(text, tuple(proposals), raw, _tokens(body.get("usage") or {}), model, is_cut)
-    return adapting.checked(reply, reason, _ENDINGS.get(reason, Trouble.STOPPED))
+    raw = {} if is_cut_short else {"content": blocks}
+    reply = Reply(
+        text, tuple(proposals), raw, _parse_tokens(body.get("usage") or {}), model, is_cut_short
+    )
+    return common.require_usable(reply, reason, _STOP_REASONS.get(reason, Trouble.STOPPED))
 
 
-def _tokens(usage: Json) -> Tokens:
+def _parse_tokens(usage: Json) -> Tokens:
     kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     fresh, written, cached = (usage.get(kind) or 0 for kind in kinds)
     thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0
@@ -187,13 +198,13 @@ def _tokens(usage: Json) -> Tokens:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_model_errors() -> Iterator[None]:
     try:
         yield
     except anthropic.APIStatusError as error:
-        if error.response.is_success:  # it broke off in the middle of a stream
+        if error.response.is_success:  # the error came in the middle of a stream
             raise ModelError(Trouble.UNAVAILABLE, error.message[:500]) from None
-        raise adapting.from_http(error.response, error.body) from None
+        raise common.error_from_http(error.response, error.body) from None
     except (
         anthropic.APIError,
         httpx2.HTTPError,

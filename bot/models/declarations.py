@@ -17,13 +17,13 @@ from askfirst.storage.records import Json
 from askfirst.tools.schemas import options_of
 from askfirst.tools.tool import Tool
 
-MAX_DEPTH = 24  # of schemas within schemas; Gemini refuses more than 32
+MAX_DEPTH = 24  # of nested schemas; Gemini refuses more than 32
 
 _NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")  # Anthropic's rule
 _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
 
-class NamedTwice(ValueError):
+class DuplicateArgument(ValueError):
     """An argument was given under both its name and its alias."""
 
 
@@ -34,25 +34,25 @@ class Declaration:
         self._real_names = {alias: name for name, alias in self.aliases.items()}
         # Only an object may stand at the root, with no alternatives and no enum.
         root = {key: value for key, value in schema.items() if key not in ("anyOf", "enum")}
-        self.schema = self._portable(root | {"type": "object"}, 1)
+        self.schema = self._convert(root | {"type": "object"}, 1)
         self.schema.setdefault("properties", {})
 
     def with_aliases(self, arguments: Any) -> Any:
         return self._renamed(arguments, [self._original], self.aliases)
 
     def with_real_names(self, arguments: Any) -> Any:
-        """A real name is understood too. Raises NamedTwice."""
+        """Arguments under their real names are accepted too. Raises DuplicateArgument."""
         return self._renamed(arguments, [self._original], self._real_names)
 
     def _renamed(self, value: Any, schemas: list[Any], names: dict[str, str]) -> Any:
-        """It follows the schema, so the keys of a free-form object are left alone."""
+        """Renaming follows the schema, so the keys of a free-form object are left alone."""
         if not names or not schemas or not isinstance(value, dict | list):
             return value
         options = [option for schema in schemas for option in options_of(schema)]
         if isinstance(value, list):
             return [
-                self._renamed(item, [_item(option, place) for option in options], names)
-                for place, item in enumerate(value)
+                self._renamed(item, [_item_schema(option, index) for option in options], names)
+                for index, item in enumerate(value)
             ]
         known = {name for option in options for name in _properties(option)}
         renamed: Json = {}
@@ -61,16 +61,18 @@ class Declaration:
             if real not in known:
                 real = new = key
             if new in renamed:
-                raise NamedTwice(f"The argument {real} was given twice, under two names.")
+                raise DuplicateArgument(f"The argument {real} was given twice, under two names.")
             inner = [_properties(o).get(real, o.get("additionalProperties")) for o in options]
             renamed[new] = self._renamed(item, inner, names)
         return renamed
 
-    def _portable(self, node: Any, depth: int, real_name: str | None = None) -> Json:
+    def _convert(self, node: Any, depth: int, real_name: str | None = None) -> Json:
         rest = dict(node) if isinstance(node, dict) else {}
         description = rest.pop("description", "")
         schema = {
-            key: rest.pop(key) for key in list(rest) if key in _KEPT and _KEPT[key](rest[key])
+            key: rest.pop(key)
+            for key in list(rest)
+            if key in _SUPPORTED_KEYWORDS and _SUPPORTED_KEYWORDS[key](rest[key])
         }
         if "enum" in schema and schema.setdefault("type", "string") != "string":
             rest["enum"] = schema.pop("enum")
@@ -85,7 +87,7 @@ class Declaration:
         if notes:
             description = f"{description} ({notes})".lstrip()
         if description:
-            schema["description"] = well_formed(str(description))
+            schema["description"] = _valid_unicode(str(description))
         return schema
 
     def _take_subschemas(self, rest: Json, depth: int) -> Json:
@@ -93,7 +95,7 @@ class Declaration:
         schema: Json = {}
         if properties := _properties(rest):
             schema["properties"] = {
-                self.aliases.get(name, name): self._portable(
+                self.aliases.get(name, name): self._convert(
                     field, depth, name if name in self.aliases else None
                 )
                 for name, field in properties.items()
@@ -104,35 +106,35 @@ class Declaration:
             schema["required"] = [self.aliases.get(name, name) for name in required]
         for key in ("anyOf", "prefixItems"):
             if rest.get(key) and isinstance(rest[key], list):
-                schema[key] = [self._portable(option, depth) for option in rest.pop(key)]
+                schema[key] = [self._convert(option, depth) for option in rest.pop(key)]
         for key in ("items", "additionalProperties"):
             if isinstance(rest.get(key), dict):
-                schema[key] = self._portable(rest.pop(key), depth)
+                schema[key] = self._convert(rest.pop(key), depth)
         return schema
 
 
-_declared: WeakKeyDictionary[Tool, Declaration] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Tool, Declaration] = WeakKeyDictionary()
 
 
 def declaration_of(tool: Tool) -> Declaration:
-    if tool not in _declared:
-        _declared[tool] = Declaration(tool.schema)
-    return _declared[tool]
+    if tool not in _cache:
+        _cache[tool] = Declaration(tool.schema)
+    return _cache[tool]
 
 
-def declared(tool: Tool, schema_key: str) -> Json:
-    """A tool for a request. Providers differ only in the key that holds the schema."""
-    description = well_formed(tool.description or tool.name)
+def declare_tool(tool: Tool, schema_key: str) -> Json:
+    """A tool's entry in a request. Providers differ only in the key that holds the schema."""
+    description = _valid_unicode(tool.description or tool.name)
     return {"name": tool.name, "description": description, schema_key: declaration_of(tool).schema}
 
 
-def well_formed(text: str) -> str:
-    """Without lone surrogates, which cannot be encoded."""
+def _valid_unicode(text: str) -> str:
+    """Replace lone surrogates, which cannot be encoded."""
     return text.encode(errors="replace").decode()
 
 
 def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and value == well_formed(value)
+    return isinstance(value, str) and value == _valid_unicode(value)
 
 
 def _is_number(value: Any) -> bool:
@@ -144,7 +146,7 @@ def _is_length(value: Any) -> bool:
     return type(value) is int and 0 <= value <= 2**53
 
 
-def _is_flag(value: Any) -> bool:
+def _is_bool(value: Any) -> bool:
     return isinstance(value, bool)
 
 
@@ -157,19 +159,19 @@ def _is_enum(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(v and _is_text(v) for v in value)
 
 
-# Not `pattern`, since each provider has its own dialect; nor `minItems` and `maxItems`, since
+# `pattern` is left out because each provider has its own dialect. So are `minItems` and `maxItems`:
 # Gemini refuses a tool whose list sizes add up to about a thousand.
-_KEPT: dict[str, Callable[[Any], bool]] = {
+_SUPPORTED_KEYWORDS: dict[str, Callable[[Any], bool]] = {
     "type": lambda value: value in _TYPES,
     "format": lambda value: value in ("date", "date-time"),
-    "default": lambda v: v is None or _is_flag(v) or _is_number(v) or _is_text(v),
+    "default": lambda v: v is None or _is_bool(v) or _is_number(v) or _is_text(v),
     "enum": _is_enum,
     "minimum": _is_number,
     "maximum": _is_number,
     "minLength": _is_length,
     "maxLength": _is_length,
-    "uniqueItems": _is_flag,
-    "additionalProperties": _is_flag,
+    "uniqueItems": _is_bool,
+    "additionalProperties": _is_bool,
 }
 
 
@@ -178,7 +180,7 @@ def _as_text(value: Any) -> str:
 
 
 def _properties(node: Json) -> Json:
-    """With the names that are required but not described, which Gemini wants listed."""
+    """Includes names that are required but not described, because Gemini needs them listed."""
     described, required = node.get("properties"), node.get("required")
     properties = {str(k): v for k, v in described.items()} if isinstance(described, dict) else {}
     if isinstance(required, list) and _is_list_of(required, str):
@@ -186,13 +188,13 @@ def _properties(node: Json) -> Json:
     return properties
 
 
-def _listed(node: Json, key: str) -> list[Any]:
+def _list_at(node: Json, key: str) -> list[Any]:
     return node[key] if isinstance(node.get(key), list) else []
 
 
-def _item(node: Json, place: int) -> Any:
-    positions = _listed(node, "prefixItems")
-    return positions[place] if place < len(positions) else node.get("items")
+def _item_schema(node: Json, index: int) -> Any:
+    positions = _list_at(node, "prefixItems")
+    return positions[index] if index < len(positions) else node.get("items")
 
 
 def _property_names(node: Any) -> Iterator[str]:
@@ -200,12 +202,12 @@ def _property_names(node: Any) -> Iterator[str]:
         properties = _properties(option)
         yield from properties
         others = (option.get("items"), option.get("additionalProperties"))
-        for inner in (*properties.values(), *_listed(option, "prefixItems"), *others):
+        for inner in (*properties.values(), *_list_at(option, "prefixItems"), *others):
             yield from _property_names(inner)
 
 
 def _aliases(schema: Json) -> dict[str, str]:
-    """An alias differs from every other name in the tool, so it can be read back."""
+    """An alias differs from every other name in the tool, so it can be mapped back."""
     names = dict.fromkeys(_property_names(schema))
     taken, aliases = set(names), {}
     for name in itertools.filterfalse(_NAME.fullmatch, names):

@@ -1,4 +1,4 @@
-"""Leaving files out of a request, with a note that tells the model which and why."""
+"""A provider's limits on files. A file over them is replaced by a note that tells the model why."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -44,10 +44,10 @@ def files_in(history: Sequence[Entry]) -> list[File]:
 def without_files(history: Sequence[Entry], left_out: Mapping[File, str]) -> Sequence[Entry]:
     if not left_out:
         return history
-    return [_without(entry, left_out) if isinstance(entry, Said) else entry for entry in history]
+    return [_with_notes(entry, left_out) if isinstance(entry, Said) else entry for entry in history]
 
 
-def _without(said: Said, left_out: Mapping[File, str]) -> Said:
+def _with_notes(said: Said, left_out: Mapping[File, str]) -> Said:
     notes = [
         f"[The file {compact(file.name)} was left out: {left_out[file]}. Say so if it matters.]"
         for file in said.files

@@ -19,10 +19,10 @@ from google.auth.credentials import Credentials
 from google.auth.exceptions import GoogleAuthError, TransportError
 from google.genai import errors, types
 
-from askfirst.bot.models import adapting
-from askfirst.bot.models.declarations import declared
+from askfirst.bot.models import common
+from askfirst.bot.models.compatibility import CompatibleModel
+from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, FileLimits
-from askfirst.bot.models.portable import Portable
 from askfirst.bot.models.protocol import (
     Mode,
     ModelError,
@@ -49,18 +49,18 @@ _BLOCKED = {
     *("MODEL_ARMOR", "ESCALATION", "PUP_LIMITED_DISABLED", "NO_IMAGE", "IMAGE_OTHER"),
     *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
 }
-_REPLACED_BY_THE_BODY = types.Content(role="user")
+_PLACEHOLDER_CONTENT = types.Content(role="user")  # `extra_body` replaces it
 _NO_OPTIONS = types.HttpOptions()
 
 
 class _Config(types.GenerateContentConfig):
-    """Spares the SDK two habits that cost a third of a request's CPU."""
+    """Skips two slow operations in the SDK, which take a third of a request's CPU."""
 
     def __contains__(self, key: object) -> bool:
-        return False  # asked for every field; left to Python, each answer walks them all
+        return False  # the SDK asks this for each field, and the default scans all fields
 
     def __deepcopy__(self, memo: Any = None) -> Self:
-        return self.__copy__()  # it holds the whole history, and is made for one request
+        return self.__copy__()  # it holds the whole history, and only one request uses it
 
 
 class Gemini:
@@ -75,14 +75,16 @@ class Gemini:
 
     async def reply(self, request: Request) -> Reply:
         try:
-            return _reply(
-                await self._generate(_body(request, self.name), request.on_text), self.name
+            return _parse_reply(
+                await self._generate(_request_body(request, self.name), request.on_text), self.name
             )
         except ModelError as error:
             if error.trouble is not Trouble.REJECTED or "signature" not in str(error).lower():
                 raise
-        # A new key or back end voids stored signatures. Go on without them.
-        return _reply(await self._generate(_body(request, None), request.on_text), self.name)
+        # A new key or back end invalidates stored signatures, so try again without them.
+        return _parse_reply(
+            await self._generate(_request_body(request, None), request.on_text), self.name
+        )
 
     async def _generate(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
         changes = {
@@ -90,14 +92,14 @@ class Gemini:
             "http_options": _NO_OPTIONS.model_copy(update={"extra_body": body}),
         }
         config = self._config.model_copy(update=changes)
-        with _translated():
+        with _as_model_errors():
             if on_text:
                 chunks = await self._client.aio.models.generate_content_stream(
-                    model=self.name, contents=_REPLACED_BY_THE_BODY, config=config
+                    model=self.name, contents=_PLACEHOLDER_CONTENT, config=config
                 )
-                return await _collected(chunks, on_text)
+                return await _read_stream(chunks, on_text)
             response = await self._client.aio.models.generate_content(
-                model=self.name, contents=_REPLACED_BY_THE_BODY, config=config
+                model=self.name, contents=_PLACEHOLDER_CONTENT, config=config
             )
             http = response.sdk_http_response
             return dict(json.loads(http.body or "" if http else ""))
@@ -106,14 +108,14 @@ class Gemini:
 @asynccontextmanager
 async def open_gemini(
     settings: Endpoint, api_key: str | None, credentials: Credentials | None = None
-) -> AsyncIterator[Portable]:
+) -> AsyncIterator[CompatibleModel]:
     logging.getLogger("google_genai").setLevel(logging.ERROR)
     tls = httpx2.create_ssl_context()
-    # Trusting the environment costs every request a trip to a thread, so only a proxy is worth it.
+    # `trust_env` makes every request wait for a thread, so it is on only when there is a proxy.
     has_proxy = bool(getproxies().keys() - {"no"}) and not is_loopback(settings.base_url or "")
     connector = aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(connector=connector, trust_env=has_proxy) as session:
-        with _translated():
+        with _as_model_errors():
             client = genai.Client(
                 enterprise=settings.vertex,
                 api_key=api_key if settings.needs_key else None,
@@ -124,22 +126,22 @@ async def open_gemini(
                     base_url=settings.base_url,
                     api_version="v1beta1" if settings.vertex else "v1beta",
                     aiohttp_client=session,
-                    retry_options=types.HttpRetryOptions(attempts=1),  # or it resends by itself
-                    # Or else it reads the certificates three times, for clients that go unused.
+                    retry_options=types.HttpRetryOptions(attempts=1),  # no retries in the SDK
+                    # Without these the SDK loads the certificates three times, for unused clients.
                     client_args={"verify": tls},
                     async_client_args={"verify": tls, "ssl": tls, "allow_redirects": False},
                 ),
             )
         try:
-            yield Portable(Gemini(client, settings), FILE_LIMITS)
+            yield CompatibleModel(Gemini(client, settings), FILE_LIMITS)
         finally:
             client.close()
 
 
-async def _collected(
+async def _read_stream(
     chunks: AsyncIterator[types.GenerateContentResponse], on_text: Callable[[str], None]
 ) -> Json:
-    """A stream as one reply. Only unsigned text is joined, so every signature keeps its place."""
+    """Join a stream into a reply. Only unsigned text is merged, so signatures keep their parts."""
     body: Json = {}
     parts: list[Json] = []
     reason = None
@@ -158,28 +160,30 @@ async def _collected(
     return body | {"candidates": [{"content": {"parts": parts}, "finishReason": reason}]}
 
 
-def _body(request: Request, signer: str | None) -> Json:
-    """The request. Stored contents go back whole if `signer` is the model that made them."""
+def _request_body(request: Request, raw_model: str | None) -> Json:
+    """Steps that `raw_model` produced are sent back unchanged. The others are rebuilt."""
     contents: list[Json] = []
     for entry in request.history:
         if isinstance(entry, Said):
             files = [
-                {"inlineData": {"mimeType": file.media_type, "data": adapting.encoded(file)}}
+                {"inlineData": {"mimeType": file.media_type, "data": common.as_base64(file)}}
                 for file in entry.files
             ]
             contents.append({"role": "user", "parts": [{"text": entry.text}, *files]})
             continue
-        parts = adapting.own_raw(entry, signer, "parts")
-        contents.append({"role": "model", "parts": parts} if parts else _rebuilt(entry))
+        parts = common.reusable_raw(entry, raw_model, "parts")
+        contents.append({"role": "model", "parts": parts} if parts else _rebuilt_step(entry))
         if entry.proposals:
             answered = zip(entry.proposals, entry.results, strict=True)
-            contents.append({"role": "user", "parts": [_result(*pair) for pair in answered]})
+            contents.append(
+                {"role": "user", "parts": [_function_response(*pair) for pair in answered]}
+            )
     body: Json = {
         "contents": contents,
         "systemInstruction": {"role": "user", "parts": [{"text": request.system}]},
     }
     if request.tools:
-        declarations = [declared(tool, "parameters_json_schema") for tool in request.tools]
+        declarations = [declare_tool(tool, "parameters_json_schema") for tool in request.tools]
         calling: Json = {"mode": request.choice.mode.upper()}
         if request.choice.mode is Mode.ANY and request.choice.names:
             calling["allowedFunctionNames"] = list(request.choice.names)
@@ -188,27 +192,27 @@ def _body(request: Request, signer: str | None) -> Json:
     return body
 
 
-def _rebuilt(step: Replied) -> Json:
+def _rebuilt_step(step: Replied) -> Json:
     calls: list[Json] = [
-        {"functionCall": _named(call) | {"args": call.arguments}} for call in step.proposals
+        {"functionCall": _name_and_id(call) | {"args": call.arguments}} for call in step.proposals
     ]
     if calls:
         calls[0]["thoughtSignature"] = SKIP_SIGNATURE
     return {"role": "model", "parts": [{"text": step.text}, *calls] if step.text else calls}
 
 
-def _result(call: Proposal, result: Json) -> Json:
+def _function_response(call: Proposal, result: Json) -> Json:
     # Inside a result, Gemini takes a `$ref` key for a pointer to a media part.
     if '"$ref":' in json.dumps(result):
         result = {key: json.dumps(value, ensure_ascii=False) for key, value in result.items()}
-    return {"functionResponse": _named(call) | {"response": result}}
+    return {"functionResponse": _name_and_id(call) | {"response": result}}
 
 
-def _named(call: Proposal) -> Json:
+def _name_and_id(call: Proposal) -> Json:
     return {"name": call.name} | ({"id": call.provider_id} if call.provider_id else {})
 
 
-def _reply(body: Json, model: str) -> Reply:
+def _parse_reply(body: Json, model: str) -> Reply:
     usage = body.get("usageMetadata") or {}
     tokens = Tokens(
         input=usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
@@ -227,31 +231,33 @@ def _reply(body: Json, model: str) -> Reply:
     if reason in ("MAX_TOKENS", "CONTINUATION"):
         # A call in a reply that was cut short may itself be cut short: it must not run.
         raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
-        return adapting.checked(Reply(text, (), raw, tokens, model, cut_short=True), reason, None)
+        return common.require_usable(
+            Reply(text, (), raw, tokens, model, cut_short=True), reason, None
+        )
     trouble = None if reason == "STOP" else Trouble.STOPPED
     if reason in _BLOCKED:
         trouble = Trouble.BLOCKED
-    elif reason in _MALFORMED or not all(map(_is_sound, calls)):
+    elif reason in _MALFORMED or not all(map(_is_valid_call, calls)):
         trouble = Trouble.MALFORMED
     proposals = tuple(Proposal(c.get("name", ""), c.get("args") or {}, c.get("id")) for c in calls)
     reply = Reply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
-    return adapting.checked(reply, reason, trouble)
+    return common.require_usable(reply, reason, trouble)
 
 
 def _has_data(part: Json) -> bool:
     return any(value for key, value in part.items() if key != "thought")
 
 
-def _is_sound(call: Json) -> bool:
-    return isinstance(call.get("args") or {}, dict) and adapting.is_storable(call)
+def _is_valid_call(call: Json) -> bool:
+    return isinstance(call.get("args") or {}, dict) and common.is_storable(call)
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_model_errors() -> Iterator[None]:
     try:
         yield
     except errors.APIError as error:
-        raise _from_api(error) from None
+        raise _error_from_api(error) from None
     except (
         aiohttp.ClientError,
         TransportError,
@@ -264,7 +270,7 @@ def _translated() -> Iterator[None]:
         raise ModelError(Trouble.MISCONFIGURED, f"Google credentials: {error}") from None
 
 
-def _from_api(error: errors.APIError) -> ModelError:
+def _error_from_api(error: errors.APIError) -> ModelError:
     # A stream's error is labelled as a stream, and the SDK then leaves its JSON as text.
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         if isinstance((body := json.loads(error.message or ""))["error"], dict):
@@ -276,7 +282,7 @@ def _from_api(error: errors.APIError) -> ModelError:
     quotas = [v.get("quotaId", "") for detail in details for v in detail.get("violations", [])]
     if error.code == 429 and any("PerDay" in quota for quota in quotas):
         return ModelError(Trouble.OUT_OF_QUOTA, message)
-    if error.code in adapting.TRANSIENT:
+    if error.code in common.RETRYABLE_STATUSES:
         delays = [float(d["retryDelay"].removesuffix("s")) for d in details if "retryDelay" in d]
         return ModelError(Trouble.UNAVAILABLE, message, retry_after=max(delays, default=None))
     if error.code in (401, 403, 404) or error.status == "FAILED_PRECONDITION":

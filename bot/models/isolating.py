@@ -1,7 +1,7 @@
 """Finds the tool or file that a provider refuses, and asks again without it.
 
-Providers have rules that nobody has written down, and their errors often name no cause. So after a
-refusal, short trial requests with only some of the tools or files narrow it down.
+Providers have undocumented rules, and their errors often name no cause. So after a refusal, a
+binary search sends short trial requests, each with only some of the tools or files.
 """
 
 import asyncio
@@ -31,15 +31,16 @@ from askfirst.tools.tool import Kind, Tool
 
 log = structlog.get_logger()
 
-MAX_TRIALS = 60  # for one refused request; the next one goes on from what these found
-REMEMBER_SECONDS = 3600.0
+MAX_TRIALS = 60  # for one refused request; the next request continues the search
+REMEMBER_SECONDS = 3600.0  # then what was refused is tried again
 
 _REFUSED = (Trouble.REJECTED, Trouble.TOO_LONG)
-_NO_VERDICT = (Trouble.UNAVAILABLE, Trouble.OUT_OF_QUOTA, Trouble.MISCONFIGURED)
+_INCONCLUSIVE = (Trouble.UNAVAILABLE, Trouble.OUT_OF_QUOTA, Trouble.MISCONFIGURED)
 _TRIAL = Request("Answer in one word.", [Said("Say ok.")], [], Choice())
 
 T = TypeVar("T", Tool, File)
-Verdicts = dict[frozenset[Hashable], str]  # the provider's error; empty if it accepted them
+# For each set of tools or files that was tried: the provider's error, or "" if it accepted them.
+TrialResults = dict[frozenset[Hashable], str]
 
 
 def _echo(text: str) -> str:
@@ -51,23 +52,23 @@ _PLAIN_TOOL = OwnTool(_echo, Kind.READ, name="echo")
 
 
 @dataclass(frozen=True)
-class _Suspects(Generic[T]):
-    keys: Mapping[T, Hashable]  # those to keep longest come first
+class _Candidates(Generic[T]):
+    keys: Mapping[T, Hashable]  # if there are too many at once, the last ones are left out
     trial: Callable[[Sequence[T]], Request]
     control: Request  # if this is refused too, the fault lies elsewhere
 
-    def refused_before(self, verdicts: Verdicts) -> dict[T, str]:
-        alone = {item: verdicts.get(frozenset([key])) for item, key in self.keys.items()}
+    def refused_before(self, results: TrialResults) -> dict[T, str]:
+        alone = {item: results.get(frozenset([key])) for item, key in self.keys.items()}
         return {item: why for item, why in alone.items() if why}
 
 
 class Isolating:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._verdicts: Verdicts = {}
+        self._results: TrialResults = {}
         self._forget_at = 0.0
-        self._searching = asyncio.Lock()  # so that turns that meet one fault share its trials
-        self.left_out: dict[str, str] = {}  # tools, as of the last request that offered each
+        self._search_lock = asyncio.Lock()  # turns that meet the same refusal share one search
+        self.left_out: dict[str, str] = {}  # by tool name: why it was last left out
 
     @property
     def name(self) -> str:
@@ -81,13 +82,13 @@ class Isolating:
             if error.trouble is not Trouble.REJECTED:
                 raise
             refusal = error
-        if not self._verdicts:
+        if not self._results:
             self._forget_at = time.monotonic() + REMEMBER_SECONDS
-        search = _Search(self._model, self._verdicts, refusal)
+        search = _Search(self._model, self._results, refusal)
         try:
-            async with self._searching:
-                tools = await search.culprits(_tools(request))
-                files = await search.culprits(await _files(request))
+            async with self._search_lock:
+                tools = await search.find_refused(_tool_candidates(request))
+                files = await search.find_refused(await _file_candidates(request))
             if (tools, files) == known:
                 raise refusal
             reply = await self._ask(request, tools, files)
@@ -98,11 +99,11 @@ class Isolating:
 
     async def _refused_before(self, request: Request) -> tuple[dict[Tool, str], dict[File, str]]:
         if time.monotonic() > self._forget_at:
-            self._verdicts = {}
-        if not any(self._verdicts.values()):
+            self._results = {}
+        if not any(self._results.values()):
             return {}, {}
-        tools, files = _tools(request), await _files(request)
-        return tools.refused_before(self._verdicts), files.refused_before(self._verdicts)
+        tools, files = _tool_candidates(request), await _file_candidates(request)
+        return tools.refused_before(self._results), files.refused_before(self._results)
 
     async def _ask(self, request: Request, tools: dict[Tool, str], files: dict[File, str]) -> Reply:
         reply = await self._model.reply(_without(request, tools, files))
@@ -116,39 +117,41 @@ class Isolating:
 
 
 class _Search:
-    def __init__(self, model: Model, verdicts: Verdicts, refusal: ModelError) -> None:
-        self._model, self._verdicts, self._refusal = model, verdicts, refusal
+    def __init__(self, model: Model, results: TrialResults, refusal: ModelError) -> None:
+        self._model, self._results, self._refusal = model, results, refusal
         self._trials = 0
         self.spent = Tokens()
 
-    async def culprits(self, suspects: _Suspects[T]) -> dict[T, str]:
-        found = suspects.refused_before(self._verdicts)
-        items = [item for item in suspects.keys if item not in found]
-        if not await self._verdict(suspects, items) or await self._try(suspects.control):
+    async def find_refused(self, candidates: _Candidates[T]) -> dict[T, str]:
+        found = candidates.refused_before(self._results)
+        items = [item for item in candidates.keys if item not in found]
+        if not await self._error_for(candidates, items) or await self._send_trial(
+            candidates.control
+        ):
             return found
-        accepted = 0  # this many, from the start, are accepted together
-        while await self._verdict(suspects, items):
+        accepted = 0  # the provider accepts items[:accepted] together
+        while await self._error_for(candidates, items):
             refused = len(items)
             while refused - accepted > 1:
                 middle = (accepted + refused) // 2
-                if await self._verdict(suspects, items[:middle]):
+                if await self._error_for(candidates, items[:middle]):
                     refused = middle
                 else:
                     accepted = middle
-            if why := await self._verdict(suspects, [items[accepted]]):
+            if why := await self._error_for(candidates, [items[accepted]]):
                 found[items.pop(accepted)] = why
-            else:  # it is fine alone, so the request is full
-                why = await self._verdict(suspects, items[:refused])
+            else:  # it is accepted alone, so the request as a whole is too large
+                why = await self._error_for(candidates, items[:refused])
                 return found | dict.fromkeys(items[accepted:], f"too much at once ({why})")
         return found
 
-    async def _verdict(self, suspects: _Suspects[T], items: Sequence[T]) -> str:
-        key = frozenset(suspects.keys[item] for item in items)
-        if key and key not in self._verdicts:
-            self._verdicts[key] = await self._try(suspects.trial(items))
-        return self._verdicts.get(key, "")
+    async def _error_for(self, candidates: _Candidates[T], items: Sequence[T]) -> str:
+        key = frozenset(candidates.keys[item] for item in items)
+        if key and key not in self._results:
+            self._results[key] = await self._send_trial(candidates.trial(items))
+        return self._results.get(key, "")
 
-    async def _try(self, trial: Request) -> str:
+    async def _send_trial(self, trial: Request) -> str:
         """The provider's error if it refuses the trial. Whatever the model answers is discarded."""
         self._trials += 1
         if self._trials > MAX_TRIALS:
@@ -156,7 +159,7 @@ class _Search:
         try:
             self.spent += (await self._model.reply(trial)).tokens
         except ModelError as error:
-            if error.trouble in _NO_VERDICT:
+            if error.trouble in _INCONCLUSIVE:
                 raise
             self.spent += error.tokens
             if error.trouble in _REFUSED:
@@ -164,7 +167,7 @@ class _Search:
         return ""
 
 
-def _tools(request: Request) -> _Suspects[Tool]:
+def _tool_candidates(request: Request) -> _Candidates[Tool]:
     # Gemini is stricter about schemas when a call is forced.
     choice = Choice(Mode.ANY) if request.choice.mode is Mode.ANY else Choice()
 
@@ -173,16 +176,16 @@ def _tools(request: Request) -> _Suspects[Tool]:
 
     tools = sorted(request.tools, key=lambda tool: len(str(tool.schema)))
     keys = {tool: (tool.fingerprint, choice.mode) for tool in tools}
-    return _Suspects(keys, trial, control=trial([_PLAIN_TOOL]))
+    return _Candidates(keys, trial, control=trial([_PLAIN_TOOL]))
 
 
-async def _files(request: Request) -> _Suspects[File]:
+async def _file_candidates(request: Request) -> _Candidates[File]:
     def trial(files: Sequence[File]) -> Request:
         return replace(_TRIAL, history=[Said("Say ok.", tuple(reversed(files)))])
 
     newest_first = reversed(files_in(request.history))
     digests = {f: (await asyncio.to_thread(hashlib.sha256, f.data)).digest() for f in newest_first}
-    return _Suspects(digests, trial, control=_TRIAL)
+    return _Candidates(digests, trial, control=_TRIAL)
 
 
 def _without(request: Request, tools: dict[Tool, str], files: dict[File, str]) -> Request:

@@ -1,7 +1,7 @@
 """OpenAI, and servers like it, through the Responses API.
 
-Chat Completions will not do: there, OpenAI's current models refuse tools unless reasoning is off.
-Nothing is stored at the provider, so reasoning comes back encrypted and is sent again as it came.
+Chat Completions is not used because there OpenAI's current models refuse tools unless reasoning
+is off. Nothing is stored at the provider, so reasoning arrives encrypted and is sent back as is.
 """
 
 import json
@@ -13,10 +13,10 @@ from typing import Any
 import httpx2
 import openai
 
-from askfirst.bot.models import adapting
-from askfirst.bot.models.declarations import declared
+from askfirst.bot.models import common
+from askfirst.bot.models.compatibility import CompatibleModel
+from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
-from askfirst.bot.models.portable import Portable
 from askfirst.bot.models.protocol import Mode, ModelError, Replied, Reply, Request, Said, Trouble
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
@@ -28,7 +28,7 @@ FILE_LIMITS = FileLimits(
 )
 _NO_REASONING = re.compile(r"encrypted content is not supported|['\"`]include\b")
 _CHOICES = {Mode.AUTO: "auto", Mode.ANY: "required", Mode.NONE: "none"}
-_ENDS = ("response.completed", "response.incomplete", "response.failed")
+_FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _CUT_SHORT = ("max_output_tokens", "reasoning_deadline_exceeded")
 _BLOCKED = ("content_filter", "invalid_prompt", "refusal")
 
@@ -36,71 +36,76 @@ _BLOCKED = ("content_filter", "invalid_prompt", "refusal")
 class OpenAI:
     def __init__(self, client: openai.AsyncOpenAI, endpoint: Endpoint) -> None:
         self._client = client
-        self._most_tokens = endpoint.max_output_tokens
+        self._max_tokens = endpoint.max_output_tokens
         self._has_reasoning = True  # until the server says otherwise
         self.name = endpoint.name
 
     async def reply(self, request: Request) -> Reply:
-        signer: str | None = self.name
+        raw_model: str | None = self.name
         has_reasoning = self._has_reasoning
         while True:
             try:
-                body = await self._create(request, signer, has_reasoning)
-                # Only now is it known: an error about a tool can quote an argument `include`.
+                body = await self._create(request, raw_model, has_reasoning)
+                # Remember this only after a success: the error may have been about a tool's
+                # argument that happens to be called `include`.
                 self._has_reasoning &= has_reasoning
-                return _reply(body, self.name)
+                return _parse_reply(body, self.name)
             except ModelError as error:
                 why = str(error).lower() if error.trouble is Trouble.REJECTED else ""
                 if has_reasoning and _NO_REASONING.search(why):
                     has_reasoning = False
-                elif has_reasoning and signer and ("encrypted" in why or "'reasoning'" in why):
-                    signer = None  # another organisation's key cannot read the stored reasoning
+                elif has_reasoning and raw_model and ("encrypted" in why or "'reasoning'" in why):
+                    raw_model = None  # another organisation's key cannot read the stored reasoning
                 else:
                     raise
 
-    async def _create(self, request: Request, signer: str | None, has_reasoning: bool) -> Json:
-        signer = signer if has_reasoning else None
-        body = adapting.encodable({"model": self.name, **_body(request, signer)})
+    async def _create(self, request: Request, raw_model: str | None, has_reasoning: bool) -> Json:
+        raw_model = raw_model if has_reasoning else None
+        body = common.without_surrogates({"model": self.name, **_request_body(request, raw_model)})
         if has_reasoning:
             body["include"] = ["reasoning.encrypted_content"]
-        if self._most_tokens:
-            body["max_output_tokens"] = self._most_tokens
-        with _translated():
+        if self._max_tokens:
+            body["max_output_tokens"] = self._max_tokens
+        with _as_model_errors():
             if request.on_text:
                 async with await self._client.responses.create(**body, stream=True) as events:
-                    return await _collected(events, request.on_text)
+                    return await _read_stream(events, request.on_text)
             response = await self._client.responses.with_raw_response.create(**body)
             return dict(response.http_response.json())
 
 
 @asynccontextmanager
-async def open_openai(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[Portable]:
+async def open_openai(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[CompatibleModel]:
     async with openai.AsyncOpenAI(
-        api_key=api_key or "none",  # a server of one's own may want none, but the SDK does
+        api_key=api_key or "none",  # a self-hosted server may need no key, but the SDK needs one
         base_url=endpoint.base_url or "https://api.openai.com/v1",
-        http_client=adapting.http_client(endpoint.base_url),
+        http_client=common.http_client(endpoint.base_url),
         timeout=None,
         max_retries=0,
     ) as client:
-        yield Portable(OpenAI(client, endpoint), FILE_LIMITS)
+        yield CompatibleModel(OpenAI(client, endpoint), FILE_LIMITS)
 
 
-async def _collected(events: AsyncIterator[Any], on_text: Callable[[str], None]) -> Json:
+async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None]) -> Json:
     text = ""
     async for event in events:
         if event.type == "response.output_text.delta":
             on_text(text := text + event.delta)
-        elif event.type in _ENDS:
+        elif event.type in _FINAL_EVENTS:
             return dict(event.response.to_dict(warnings=False))
         elif event.type == "error":
             return {"status": "failed", "error": event.to_dict(warnings=False)}
     raise ModelError(Trouble.UNAVAILABLE, "the stream ended before the reply did")
 
 
-def _body(request: Request, signer: str | None) -> Json:
+def _request_body(request: Request, raw_model: str | None) -> Json:
     items: list[Json] = []
-    for place, entry in enumerate(request.history):
-        items += [_said(entry)] if isinstance(entry, Said) else _step(place, entry, signer)
+    for index, entry in enumerate(request.history):
+        items += (
+            [_user_message(entry)]
+            if isinstance(entry, Said)
+            else _step_items(index, entry, raw_model)
+        )
     body: Json = {"instructions": request.system, "input": items, "store": False}
     # Not every server can be told which tools to choose among, so it is shown only those.
     names = request.choice.names
@@ -108,15 +113,16 @@ def _body(request: Request, signer: str | None) -> Json:
         body["tool_choice"] = _CHOICES[request.choice.mode]
         # Strict mode would make optional arguments required.
         body["tools"] = [
-            {"type": "function", **declared(tool, "parameters"), "strict": False} for tool in tools
+            {"type": "function", **declare_tool(tool, "parameters"), "strict": False}
+            for tool in tools
         ]
     return body
 
 
-def _said(said: Said) -> Json:
+def _user_message(said: Said) -> Json:
     parts: list[Json] = [{"type": "input_text", "text": said.text}]
     for number, file in enumerate(said.files, 1):
-        url = f"data:{file.media_type};base64,{adapting.encoded(file)}"
+        url = f"data:{file.media_type};base64,{common.as_base64(file)}"
         if file.media_type == PDF:
             parts.append({"type": "input_file", "filename": f"{number}.pdf", "file_data": url})
         else:
@@ -124,9 +130,9 @@ def _said(said: Said) -> Json:
     return {"type": "message", "role": "user", "content": parts}
 
 
-def _step(place: int, step: Replied, signer: str | None) -> list[Json]:
-    raw = adapting.own_raw(step, signer, "output")
-    ids = adapting.call_ids(place, step, is_whole=bool(raw))
+def _step_items(index: int, step: Replied, raw_model: str | None) -> list[Json]:
+    raw = common.reusable_raw(step, raw_model, "output")
+    ids = common.call_ids(index, step, has_raw=bool(raw))
     words = [{"type": "message", "role": "assistant", "content": step.text}] if step.text else []
     calls = [
         {"type": "function_call", "call_id": id_, "name": c.name, "arguments": compact(c.arguments)}
@@ -139,7 +145,7 @@ def _step(place: int, step: Replied, signer: str | None) -> list[Json]:
     return [*(raw or [*words, *calls]), *results]
 
 
-def _reply(body: Json, model: str) -> Reply:
+def _parse_reply(body: Json, model: str) -> Reply:
     items: list[Json] = body.get("output") or []
     parts = [part for item in items if item.get("type") == "message" for part in item["content"]]
     text = "".join(part.get("text") or "" for part in parts).strip()
@@ -151,19 +157,27 @@ def _reply(body: Json, model: str) -> Reply:
         or str(body.get("status"))
     )
     # A call in a reply that was cut short may itself be cut short: it must not run.
-    is_cut = reason in _CUT_SHORT
+    is_cut_short = reason in _CUT_SHORT
     proposals = []
-    for call in () if is_cut else (item for item in items if item.get("type") == "function_call"):
-        made = adapting.proposal(call.get("name", ""), call.get("arguments"), call.get("call_id"))
-        proposals.append(made)
-        if made.problem:
-            call["arguments"] = "{}"  # some servers parse the history, and would fail for good
-    raw = {} if is_cut else {"output": items}
-    reply = Reply(text, tuple(proposals), raw, _tokens(body.get("usage") or {}), model, is_cut)
-    return adapting.checked(reply, f"{reason} {failure.get('message', '')}".strip(), _of(reason))
+    for call in (
+        () if is_cut_short else (item for item in items if item.get("type") == "function_call")
+    ):
+        proposal = common.parse_proposal(
+            call.get("name", ""), call.get("arguments"), call.get("call_id")
+        )
+        proposals.append(proposal)
+        if proposal.problem:
+            call["arguments"] = "{}"  # some servers would refuse every later request
+    raw = {} if is_cut_short else {"output": items}
+    reply = Reply(
+        text, tuple(proposals), raw, _parse_tokens(body.get("usage") or {}), model, is_cut_short
+    )
+    return common.require_usable(
+        reply, f"{reason} {failure.get('message', '')}".strip(), _trouble_for(reason)
+    )
 
 
-def _of(reason: str) -> Trouble | None:
+def _trouble_for(reason: str) -> Trouble | None:
     if reason == "completed" or reason in _CUT_SHORT:
         return None
     if reason in _BLOCKED or "policy" in reason:
@@ -178,7 +192,7 @@ def _of(reason: str) -> Trouble | None:
     }.get(reason, Trouble.STOPPED)
 
 
-def _tokens(usage: Json) -> Tokens:
+def _parse_tokens(usage: Json) -> Tokens:
     thinking = (usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0
     return Tokens(
         input=usage.get("input_tokens") or 0,
@@ -189,13 +203,15 @@ def _tokens(usage: Json) -> Tokens:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_model_errors() -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        raise adapting.from_http(error.response, error.body) from None
+        raise common.error_from_http(error.response, error.body) from None
     except openai.APIError as error:
         why = f"{error.message} {error.__cause__ or ''}".strip()
-        raise ModelError(_of(error.code or "server_error") or Trouble.STOPPED, why) from None
+        raise ModelError(
+            _trouble_for(error.code or "server_error") or Trouble.STOPPED, why
+        ) from None
     except (httpx2.HTTPError, json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None

@@ -1,4 +1,4 @@
-"""What the loop needs from a model, in no provider's words."""
+"""The interface between the agent loop and a model, independent of any provider."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class File:
 
 @dataclass(frozen=True, slots=True)
 class Said:
-    """Words addressed to the model."""
+    """A message to the model, in the user role."""
 
     text: str
     files: tuple[File, ...] = ()
@@ -36,7 +36,7 @@ class Said:
 
 @dataclass(frozen=True, slots=True)
 class Replied:
-    """A step of the model's. Without `raw`, or under another model, it is rebuilt from the rest."""
+    """An earlier step of the model. If `raw` cannot be reused, it is rebuilt from the rest."""
 
     text: str = ""
     proposals: tuple[Proposal, ...] = ()
@@ -73,7 +73,7 @@ class Request:
     history: Sequence[Entry]
     tools: Sequence[Tool]
     choice: Choice
-    on_text: Callable[[str], None] | None = None  # streams: it gets all of the text so far
+    on_text: Callable[[str], None] | None = None  # turns streaming on; gets all text so far
     lookup: Callable[[str], Tool | None] | None = None  # finds the tools that are not on offer
 
     def tool_named(self, name: str) -> Tool | None:
@@ -93,16 +93,16 @@ class Reply:
 
 
 class Trouble(Enum):
-    UNAVAILABLE = auto()  # down, slow, or limited for the moment
+    UNAVAILABLE = auto()  # down, timed out, or rate limited
     MALFORMED = auto()
     EMPTY = auto()
-    OUT_OF_ROOM = auto()  # it spent its output limit before saying anything
+    OUT_OF_ROOM = auto()  # it reached the output limit before producing any text
     BLOCKED = auto()
     TOO_LONG = auto()
     OUT_OF_QUOTA = auto()
-    MISCONFIGURED = auto()  # the key, or the model's name
+    MISCONFIGURED = auto()  # the key or the model's name is wrong
     REJECTED = auto()  # it refused the request as malformed
-    STOPPED = auto()  # for a reason that we do not know
+    STOPPED = auto()  # it stopped with an unknown finish reason
 
 
 class ModelError(Exception):

@@ -1,4 +1,4 @@
-"""A model that tries again where that can help, a bounded number of times."""
+"""A model with a timeout, and a limited number of retries for each kind of error."""
 
 import asyncio
 import random
@@ -15,7 +15,7 @@ log = structlog.get_logger()
 
 Sleep = Callable[[float], Awaitable[None]]
 
-MAX_WAIT = 90.0  # seconds of waiting in all, for one step
+MAX_WAIT = 90.0  # total seconds between the attempts of one step
 
 
 class Retrying:
@@ -37,21 +37,20 @@ class Retrying:
         spent, waited = Tokens(), 0.0
         while True:
             try:
-                reply = await self._once(request)
+                reply = await self._attempt(request)
                 return replace(reply, tokens=spent + reply.tokens)
             except ModelError as error:
                 error.tokens = spent = spent + error.tokens
                 failures[error.trouble] += 1
-                pause = _pause(error, failures[error.trouble])
-                waited += pause
-                if failures[error.trouble] > self._retries.get(error.trouble, 0):
+                delay = _backoff(error, failures[error.trouble])
+                waited += delay
+                allowed = self._retries.get(error.trouble, 0)
+                if failures[error.trouble] > allowed or waited > MAX_WAIT:
                     raise
-                if waited > MAX_WAIT:
-                    raise
-                log.warning("asking the model again", cause=str(error), after=round(pause, 1))
-                await self._sleep(pause)
+                log.warning("asking the model again", cause=str(error), after=round(delay, 1))
+                await self._sleep(delay)
 
-    async def _once(self, request: Request) -> Reply:
+    async def _attempt(self, request: Request) -> Reply:
         try:
             async with asyncio.timeout(self._timeout):
                 reply = await self._model.reply(request)
@@ -62,7 +61,7 @@ class Retrying:
         return reply
 
 
-def _pause(error: ModelError, failures: int) -> float:
+def _backoff(error: ModelError, failures: int) -> float:
     if error.trouble is not Trouble.UNAVAILABLE:
         return 0
     return (error.retry_after or 2.0 ** (failures - 1)) + random.uniform(0, 0.5)

@@ -20,9 +20,9 @@ class Endpoint(Section):
     base_url: Url | None = None
     """Another address for the API, such as a gateway or a server of your own."""
     api_key: SecretStr | None = None
-    """In place of the provider's usual variable. Write `"${MY_KEY}"`, and keep it in `.env`."""
+    """Replaces the provider's usual variable. Write `"${MY_KEY}"`, and keep it in `.env`."""
     vertex: bool = False
-    """Use Vertex AI in place of the Developer API."""
+    """Use Vertex AI instead of the Developer API."""
     project: str | None = None
     """With `vertex`: use Google's application credentials in this project, and no key."""
     location: str | None = None
@@ -32,10 +32,10 @@ class Endpoint(Section):
     timeout: Duration = 90
     """For one request."""
     attempts: int = Field(default=4, ge=1, le=10)
-    """Tries of a request that fails for the moment, with at most 90 s of waiting in all."""
+    """How often a request is tried after temporary errors, with at most 90 s of waiting in all."""
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
+    def _check_combination(self) -> Self:
         if self.provider != "gemini" and "name" not in self.model_fields_set:
             raise ValueError(f'with `provider = "{self.provider}"`, give the model\'s `name` too')
         if self.provider != "gemini" and self.vertex:
@@ -52,13 +52,13 @@ class Endpoint(Section):
 
     @property
     def needs_key(self) -> bool:
-        """A Vertex project has Google's credentials, and a server of one's own may want none."""
+        """A Vertex project uses Google's credentials, and a self-hosted server may need no key."""
         return self.project is None if self.provider == "gemini" else self.base_url is None
 
 
 class ModelSettings(Endpoint):
     instructions: str = Field(default="", max_length=100_000)
-    """Added to the prompt: what the company does, its currency, its words."""
+    """Added to the prompt: what the company does, its currency, its vocabulary."""
     tool_choice: Many[str] = Field(default=("auto",), min_length=1)
     """`"auto"`, `"any"`, `"none"`, or tools to choose among. Forcing holds for a turn's first
     step."""
@@ -73,22 +73,24 @@ class ModelSettings(Endpoint):
         return [self, self.fallback] if self.fallback else [self]
 
     def alone(self, label: str) -> Self:
-        """With `[PROVIDER:]NAME` as the one model, reached as the settings reach that provider."""
+        """A copy whose only model is `[PROVIDER:]NAME`, with that provider's configured access."""
         prefix, _, rest = label.partition(":")
         provider, name = (prefix, rest) if prefix in PROVIDERS else (self.provider, label)
-        like = sorted(self.endpoints, key=lambda known: known.name != name)
-        way = next((known for known in like if known.provider == provider), Endpoint())
-        keys = {key: getattr(way, key) for key in Endpoint.model_fields}
+        same_name_first = sorted(self.endpoints, key=lambda known: known.name != name)
+        endpoint = next(
+            (known for known in same_name_first if known.provider == provider), Endpoint()
+        )
+        keys = {key: getattr(endpoint, key) for key in Endpoint.model_fields}
         return self.model_copy(update=keys | {"provider": provider, "name": name, "fallback": None})
 
 
 class Price(Section):
     input: float = Field(ge=0)
-    """For a million tokens read, in any one currency. The table is named after the model."""
+    """The price of a million input tokens, in any one currency. Name the table after the model."""
     output: float = Field(ge=0)
-    """For a million written, thinking included."""
+    """The price of a million output tokens, thinking included."""
     cached: float | None = Field(default=None, ge=0)
-    """For a million read from the provider's cache. As `input`, unless set."""
+    """The price of a million cached input tokens. The same as `input`, unless set."""
 
     def of(self, tokens: Tokens) -> float:
         cached = self.input if self.cached is None else self.cached

@@ -1,1 +1,1 @@
-"""Waking work, and the process's log."""
+"""Background jobs, logging, metrics and health checks."""

@@ -16,11 +16,13 @@ def configure(
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]
-    # The plain formatter, because the rich one prints local variables.
+    # Tracebacks use the plain formatter, because the rich one prints local variables.
     render: Any = structlog.dev.ConsoleRenderer(
         colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
     )
+    tracebacks = []
     if as_json:
+        tracebacks = [structlog.processors.format_exc_info]
         render = structlog.processors.JSONRenderer()
     handler = logging.StreamHandler()
     handler.setFormatter(
@@ -28,7 +30,7 @@ def configure(
             foreign_pre_chain=shared,
             processors=[
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-                *[structlog.processors.format_exc_info] * as_json,
+                *tracebacks,
                 lambda logger, name, event: scrub(render(logger, name, event)),
             ],
         )

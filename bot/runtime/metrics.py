@@ -1,4 +1,4 @@
-"""What this process counts. Labels hold only the bot's own words, never a person's or a model's."""
+"""Prometheus metrics. A label never holds text from a person or a model."""
 
 from prometheus_client import Counter, Histogram
 

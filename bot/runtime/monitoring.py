@@ -18,11 +18,11 @@ log = structlog.get_logger()
 
 PROBE_SECONDS = 3.0
 _CALLS = Gauge("askfirst_calls", "Calls that are open or unknown.", ["state"])
-_OUTBOX = Gauge("askfirst_outbox", "Messages that Slack has yet to take.")
+_OUTBOX = Gauge("askfirst_outbox", "Messages not yet delivered to Slack.")
 _TOKENS = Gauge("askfirst_tokens_today", "Tokens since midnight UTC.")
 _PAUSED = Gauge("askfirst_paused", "Whether writes are paused.")
 _UP = Gauge("askfirst_up", "Whether a part works.", ["part"])
-_WATCHED = (CallState.PENDING, CallState.APPROVED, CallState.RUNNING, CallState.UNKNOWN)
+_COUNTED_STATES = (CallState.PENDING, CallState.APPROVED, CallState.RUNNING, CallState.UNKNOWN)
 
 
 class PortTaken(Exception):
@@ -36,18 +36,15 @@ class Monitor:
         needed: Callable[[], dict[str, bool]],
         sources: Callable[[], dict[str, bool]],
     ) -> None:
-        """Each function says which parts work. The bot is ready without some of its sources."""
+        """Each function says which parts are up. Only the `needed` ones decide readiness."""
         self._store, self._needed, self._sources = store, needed, sources
 
     @asynccontextmanager
     async def serving(self, settings: Monitoring) -> AsyncIterator[None]:
         app = web.Application()
-        for path, handler in (
-            ("healthz", self._alive),
-            ("readyz", self._ready),
-            ("metrics", self._metrics),
-        ):
-            app.router.add_get(f"/{path}", handler)
+        app.router.add_get("/healthz", self._alive)
+        app.router.add_get("/readyz", self._ready)
+        app.router.add_get("/metrics", self._metrics)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
@@ -81,7 +78,7 @@ class Monitor:
             _UP.labels(part).set(is_up)
         read = self._store.read
         with suppress(Unavailable):
-            for state in _WATCHED:
+            for state in _COUNTED_STATES:
                 _CALLS.labels(state).set(await read.calls.count(state))
             _OUTBOX.set(await read.outbox.count())
             _TOKENS.set((await read.usage.spent_today("", ""))[EVERYONE])

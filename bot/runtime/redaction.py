@@ -1,4 +1,4 @@
-"""Keeps known secrets out of logs, messages and the model's view."""
+"""Keeps known secrets out of logs, messages and requests to the model."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Runs jobs when they are woken: one at a time for each key, and side by side across keys."""
+"""Runs jobs when they are woken: one at a time for each key, and different keys concurrently."""
 
 import asyncio
 import itertools
@@ -30,7 +30,7 @@ class Jobs:
     expected: tuple[type[Exception], ...]  # the failures that need no traceback
 
     async def attempt(self, job: Job, key: int | str) -> bool:
-        """Whether it got through. If not, it is to be tried again later."""
+        """Run the job, and return whether it succeeded. If not, the caller retries it later."""
         structlog.contextvars.clear_contextvars()
         structlog.contextvars.bind_contextvars(**{_KEY_NAMES.get(job, "order"): key})
         while True:
@@ -68,7 +68,7 @@ class Jobs:
 
 
 class Workers:
-    """For one process alone."""
+    """Runs jobs in a single process. `Replica` is the counterpart for several."""
 
     is_working = True
 
@@ -81,16 +81,16 @@ class Workers:
         return [task for task, _ in self._running.values()]
 
     def wake(self, job: Job, key: int | str) -> None:
-        """Make sure that the job starts afresh after this moment."""
+        """Make sure that the job runs again from its start, even if it is running now."""
         if not self.is_working:
-            return  # the rows will wake it at the next start
+            return  # the next start finds the work in the database
         if (job, key) not in self._running:
             woken = asyncio.Event()
             self._running[job, key] = (asyncio.create_task(self._work(job, key, woken)), woken)
         self._running[job, key][1].set()
 
     def start(self) -> None:
-        """They are started by being woken."""
+        """Nothing to do: `wake` starts each task."""
 
     async def stop(self) -> None:
         self.is_working = False
@@ -99,7 +99,7 @@ class Workers:
     async def _work(self, job: Job, key: int | str, woken: asyncio.Event) -> None:
         backoff = 0.5
         try:
-            await asyncio.sleep(0)  # what the same commit lets us acknowledge goes first
+            await asyncio.sleep(0)  # let the caller acknowledge its message to Slack first
             while woken.is_set():
                 woken.clear()
                 if not await self._jobs.attempt(job, key):
@@ -112,7 +112,7 @@ class Workers:
 
 
 async def cancelled(*tasks: asyncio.Future[Any]) -> None:
-    """Again if need be: on Python 3.11, `wait_for` can swallow a cancellation."""
+    """Cancel tasks until they end. On Python 3.11, `wait_for` can swallow a cancellation."""
     while left := [task for task in tasks if task.cancel()]:
         await asyncio.wait(left, timeout=CANCEL_AGAIN_SECONDS)
     await asyncio.gather(*tasks, return_exceptions=True)

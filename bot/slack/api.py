@@ -24,8 +24,8 @@ TIMEOUT = 15
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 TOO_LARGE = {"msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long", "view_too_large"}
 _TAG = "askfirst_message"
-# A bad token counts as passing, so that what is queued survives until the token is replaced.
-_PASSING = BAD_TOKEN | {
+# A bad token counts as retryable, so that queued messages survive until it is replaced.
+_RETRYABLE = BAD_TOKEN | {
     *("ratelimited", "rate_limited", "message_limit_exceeded", "update_failed"),
     *("internal_error", "fatal_error", "service_unavailable", "request_timeout"),
     *("team_added_to_org", "org_login_required", "external_channel_migrating"),
@@ -121,6 +121,7 @@ class Api:
         return None
 
     async def find_blank(self, channel_id: str, thread_ts: str, author_id: str) -> str | None:
+        """This author's first empty message in the thread, such as a stream with no text yet."""
         where: Json = {"channel": channel_id, "ts": thread_ts, "include_all_metadata": True}
         async for message in self._pages("conversations.replies", "messages", **where):
             has_content = message.get("files") or message.get("metadata")
@@ -135,7 +136,7 @@ class Api:
     async def post_ephemeral(
         self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
     ) -> None:
-        """In parts, if it is too large. In a thread, Slack shows it only if there are replies."""
+        """Split if it is too large. In a thread, Slack shows it only if there are replies."""
         where: Json = {"channel": channel_id, "thread_ts": thread_ts, "user": user_id}
         await send_in_parts(
             lambda part, _: self.call("chat.postEphemeral", **where, **sanitised(part)), message
@@ -144,7 +145,7 @@ class Api:
     async def whisper(
         self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
     ) -> None:
-        """Tell one person: on the spot if Slack allows it, or else directly.
+        """Tell one person, by an ephemeral message if Slack allows it, or else a direct one.
 
         Best effort, for when the database is down. Otherwise use `Outbox.reply`.
         """
@@ -233,7 +234,7 @@ class Api:
                 **arguments
             )
         except SlackApiError as error:
-            raise _translated(error.response) from None
+            raise _as_slack_error(error.response) from None
         except (aiohttp.ClientError, SlackClientError, TimeoutError, UnicodeDecodeError) as error:
             raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None
         return reply
@@ -251,14 +252,14 @@ async def open_api(url: str, token: str) -> AsyncIterator[Api]:
         yield Api(client, session)
 
 
-def _translated(response: Any) -> SlackError:
+def _as_slack_error(response: Any) -> SlackError:
     data = getattr(response, "data", None)
     code = data.get("error") if isinstance(data, dict) else None
     status = getattr(response, "status_code", 0)
     after = {k.lower(): v for k, v in response.headers.items()}.get("retry-after", "")
     return SlackError(
         code or f"HTTP {status}",
-        passing=code is None or code in _PASSING or status == 429 or status >= 500,
+        passing=code is None or code in _RETRYABLE or status == 429 or status >= 500,
         retry_after=float(after) if after.isdigit() else None,
         detail=_detail(data) if code and isinstance(data, dict) else "",
     )
@@ -267,7 +268,7 @@ def _translated(response: Any) -> SlackError:
 async def send_in_parts(
     send: Callable[[Message, str], Awaitable[object]], message: Message, label: str = ""
 ) -> int:
-    """Send a message, and split it while Slack finds it too large. Gives the number of parts.
+    """Send a message, and split it while Slack finds it too large. Returns the number of parts.
 
     `send` also gets a label for each part, which is the same at every attempt.
     """
@@ -281,6 +282,6 @@ async def send_in_parts(
 
 
 def _detail(data: Json) -> str:
-    said = (data.get("response_metadata") or {}).get("messages") or data.get("errors") or []
+    messages = (data.get("response_metadata") or {}).get("messages") or data.get("errors") or []
     needed = [f"needs the scope {data['needed']}"] if data.get("needed") else []
-    return "; ".join(map(str, [*said, *needed]))
+    return "; ".join(map(str, [*messages, *needed]))

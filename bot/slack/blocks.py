@@ -89,11 +89,11 @@ def moment(at: float) -> str:
 
 
 def notice(words: str, mention: str | None = None) -> Message:
-    """Plain words, whatever is in them."""
+    """A message whose text Slack shows literally."""
     lead = [{"type": "user", "user_id": mention}, literal(" ")] if mention else []
     first, *rest = text.chunks(words, MAX_TEXT) or [""]
     blocks = [rich(paragraph(*lead, literal(first))), *(rich(paragraph(literal(c))) for c in rest)]
-    return Message(_preview(words, mention), blocks)
+    return Message(_notification_text(words, mention), blocks)
 
 
 def answer_foot(used: str, turn_id: int | None) -> list[Json]:
@@ -104,7 +104,7 @@ def answer_foot(used: str, turn_id: int | None) -> list[Json]:
     ):
         thumbs[f"{side}_button"] = {"text": plain(label), "value": f"{turn_id}:{verdict}"}
     tools = [context(f"Used {text.escape(text.shorten(used, 500))}")] if used else []
-    return tools + [{"type": "context_actions", "elements": [thumbs]}] * bool(turn_id)
+    return [*tools, {"type": "context_actions", "elements": [thumbs]}] if turn_id else tools
 
 
 def answer(markdown: str, mention: str | None = None) -> list[Message]:
@@ -114,7 +114,7 @@ def answer(markdown: str, mention: str | None = None) -> list[Message]:
     for part in map(text.defuse, text.split(text.defuse(markdown), MAX_MARKDOWN)):
         lead = [context(f"For <@{mention}>")] if mention else []
         messages.append(
-            Message(_preview(part, mention), [*lead, {"type": "markdown", "text": part}])
+            Message(_notification_text(part, mention), [*lead, {"type": "markdown", "text": part}])
         )
         mention = None
     return messages
@@ -140,5 +140,5 @@ def sanitised(value: Any) -> Any:
     return {key: item if type(item) is str else sanitised(item) for key, item in value.items()}
 
 
-def _preview(words: str, mention: str | None) -> str:
+def _notification_text(words: str, mention: str | None) -> str:
     return (f"<@{mention}> " if mention else "") + text.escape(words[:MAX_TEXT])

@@ -1,4 +1,4 @@
-"""Checking the tokens, and then hearing from Slack: by Socket Mode, or by HTTP."""
+"""Checks the tokens, and receives Slack's events by Socket Mode or by HTTP."""
 
 import asyncio
 import time
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 CONNECT_SECONDS = 30
 PING_SECONDS = 5.0
-SILENT_PINGS = 12  # this many without a live socket, and the client is rebuilt
+MAX_MISSED_PINGS = 12  # after this many with no live socket, the client is rebuilt
 _NEEDED_TO_START = ("chat:write", "users:read")
 
 
@@ -31,7 +31,7 @@ async def check_bot_token(api: Api) -> Identity:
         identity = await api.identity()
     except SlackError as error:
         fix = "Copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page."
-        raise _problem(api, "SLACK_BOT_TOKEN", error, fix) from None
+        raise _token_problem(api, "SLACK_BOT_TOKEN", error, fix) from None
     if identity.bot_id is None:
         raise ConnectionProblem("SLACK_BOT_TOKEN is a person's token. Use the bot's (xoxb-…).")
     return identity
@@ -46,7 +46,7 @@ async def check_app_token(api: Api, app_token: str) -> str:
             "Under Basic Information > App-Level Tokens, make one (xapp-…) with the scope "
             "connections:write, and turn Socket Mode on."
         )
-        raise _problem(api, "SLACK_APP_TOKEN", error, fix) from None
+        raise _token_problem(api, "SLACK_APP_TOKEN", error, fix) from None
 
 
 def check_scopes(identity: Identity, *, all_of_them: bool) -> None:
@@ -72,8 +72,8 @@ async def over_socket(
     *,
     is_alone: bool = True,
 ) -> AsyncIterator[Callable[[], bool]]:
-    """Gives a function that tells whether Slack has been heard from lately."""
-    greeted = asyncio.Event()
+    """Yields a function that tells whether the socket is open and answers pings."""
+    got_hello = asyncio.Event()
     handler: SocketHandler | None = None
 
     def is_alive() -> bool:
@@ -85,12 +85,12 @@ async def over_socket(
     async def on_message(client: Any, message: Json, raw: str | None) -> None:
         if message.get("type") != "hello":
             return
-        if is_alone and not greeted.is_set() and message.get("num_connections", 1) > 1:
+        if is_alone and not got_hello.is_set() and message.get("num_connections", 1) > 1:
             log.warning(
                 "another process is connected with this SLACK_APP_TOKEN, and will take some of the "
                 "messages; give each installation a Slack app of its own"
             )
-        greeted.set()
+        got_hello.set()
 
     def new_handler(url: str | None) -> SocketHandler:
         handler = SocketHandler(app, hear, app_token, ping_seconds)
@@ -106,28 +106,28 @@ async def over_socket(
             handler = new_handler(url)
             connecting = asyncio.create_task(handler.connect_async())  # type: ignore[no-untyped-call]
             try:
-                silent = 0
-                while silent < SILENT_PINGS:
+                missed = 0
+                while missed < MAX_MISSED_PINGS:
                     await asyncio.sleep(ping_seconds)
-                    silent = 0 if await handler.client.is_connected() else silent + 1
+                    missed = 0 if await handler.client.is_connected() else missed + 1
             finally:
                 connecting.cancel()
                 await handler.close_async()  # type: ignore[no-untyped-call]
             log.error("the socket to Slack has been down too long; starting afresh")
             url = None
 
-    keeper = asyncio.create_task(stay_connected(await check_app_token(api, app_token)))
+    supervisor = asyncio.create_task(stay_connected(await check_app_token(api, app_token)))
     try:
         try:
-            await asyncio.wait_for(greeted.wait(), CONNECT_SECONDS)
+            await asyncio.wait_for(got_hello.wait(), CONNECT_SECONDS)
         except TimeoutError:
             raise ConnectionProblem(
-                "Slack took the tokens, but its socket did not open. Does a firewall or a proxy "
-                "block WebSockets?"
+                "Slack accepted the tokens, but its socket did not open. Does a firewall or a "
+                "proxy block WebSockets?"
             ) from None
         yield is_alive
     finally:
-        await cancelled(keeper)
+        await cancelled(supervisor)
 
 
 @asynccontextmanager
@@ -157,7 +157,7 @@ async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[Callab
         await runner.cleanup()
 
 
-def _problem(api: Api, variable: str, error: SlackError, fix: str) -> ConnectionProblem:
+def _token_problem(api: Api, variable: str, error: SlackError, fix: str) -> ConnectionProblem:
     if error.passing and error.code not in BAD_TOKEN:
         return ConnectionProblem(
             f"Cannot reach Slack at {api.client.base_url} ({error.code}). Check the network, and "

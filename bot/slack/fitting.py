@@ -14,9 +14,9 @@ MAX_BLOCKS = 50
 _MIN_CHARS = 600  # a message this small was not refused for its size
 
 
-def size(drawn: Sequence[Json]) -> int:
+def size(message_blocks: Sequence[Json]) -> int:
     """Slack does not say what it counts, so count the markup too."""
-    return sum(len(b["text"] if b["type"] == "markdown" else compact(b)) for b in drawn)
+    return sum(len(b["text"] if b["type"] == "markdown" else compact(b)) for b in message_blocks)
 
 
 def fits(message: Message) -> bool:
@@ -67,7 +67,7 @@ def _halves(block: Json) -> list[Json]:
         case {"type": "section", "text": inner}:
             return [block | {"text": half} for half in _halves(inner)]
         case {"type": "text" | "mrkdwn", "text": words}:
-            return [block | {"text": half} for half in _words_in_two(words)]
+            return [block | {"text": half} for half in _text_in_two(words)]
         case {"elements": [only]}:
             return [block | {"elements": [half]} for half in _halves(only)]
         case {"type": kind, "elements": elements} if not kind.endswith("actions"):
@@ -80,8 +80,8 @@ def _in_two(items: list[Json]) -> list[list[Json]]:
     return [items[:middle], items[middle:]] if middle else []
 
 
-def _words_in_two(words: str) -> list[str]:
-    """Between lines if possible, or else between words."""
+def _text_in_two(words: str) -> list[str]:
+    """Cut between lines if possible, or else between words."""
     if len(words) < _MIN_CHARS // 4:
         return []
     start, middle = len(words) // 4, len(words) // 2

@@ -7,8 +7,8 @@ from askfirst.storage.records import Json
 
 COMMAND = "/askfirst"
 SCOPES = {
-    "app_mentions:read": "hear mentions",
-    "channels:history": "read threads, and hear follow-ups",
+    "app_mentions:read": "receive mentions",
+    "channels:history": "read threads, and receive follow-ups",
     "channels:read": "tell whether approvers can see a channel",
     "chat:write": "post answers and cards",
     "commands": f"offer {COMMAND}",
@@ -16,7 +16,7 @@ SCOPES = {
     "files:write": "send exports and large results as files",
     "groups:history": "read threads in private channels",
     "groups:read": "tell whether approvers are in a private channel",
-    "im:history": "hear direct messages",
+    "im:history": "receive direct messages",
     "im:write": "send cards and private answers by direct message",
     "mpim:history": "read threads in group messages",
     "mpim:read": "tell whether approvers are in a group message",
@@ -47,6 +47,7 @@ _AGENT_VIEW = {
 def manifest(request_url: str | None = None, *, agent: bool = False) -> Json:
     """For Socket Mode; or for HTTP, given the address at which Slack can reach the bot."""
     url = {"request_url": request_url} if request_url else {}
+    events = [*EVENTS, AGENT_EVENT] if agent else [*EVENTS]
     command = {
         "command": COMMAND,
         "description": "See what is waiting for you, and what you can ask",
@@ -69,9 +70,9 @@ def manifest(request_url: str | None = None, *, agent: bool = False) -> Json:
             "slash_commands": [command | ({"url": request_url} if request_url else {})],
             **({"agent_view": _AGENT_VIEW} if agent else {}),
         },
-        "oauth_config": {"scopes": {"bot": [*SCOPES, *[AGENT_SCOPE] * agent]}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, AGENT_SCOPE] if agent else [*SCOPES]}},
         "settings": {
-            "event_subscriptions": url | {"bot_events": [*EVENTS, *[AGENT_EVENT] * agent]},
+            "event_subscriptions": url | {"bot_events": events},
             "interactivity": {"is_enabled": True} | url,
             "org_deploy_enabled": False,
             "socket_mode_enabled": not request_url,

@@ -1,4 +1,4 @@
-"""An answer as it is written. The finished one replaces it, so a stream that dies loses nothing."""
+"""Streams an answer. The finished answer replaces it, so a failed stream loses nothing."""
 
 import re
 import time

@@ -1,4 +1,4 @@
-"""Making text safe for Slack, and reading Slack's. Pure."""
+"""Escapes and splits text for Slack, and decodes the text that Slack sends. Pure."""
 
 import re
 import unicodedata
@@ -34,16 +34,16 @@ def without_mentions(markdown: str) -> str:
 
 
 def defuse(markdown: str) -> str:
-    """The model's Markdown, pinging nobody, and with every link showing where it goes."""
+    """Make the model's Markdown safe: it mentions nobody, and every link shows its address."""
     if "](" in markdown or "]:" in markdown:
         markdown = _with_plain_links(markdown)
     return without_mentions(markdown)
 
 
 def for_stream(whole_words: str) -> str:
-    """A piece of a stream. No mention or link has a space where it is broken, so each piece can be
-    defused alone. Code is not spared, since a piece does not show whether it is in any."""
-    return without_mentions(_opened(whole_words))
+    """Make one piece of a stream safe. Pieces end at spaces, so none cuts the markup looked for.
+    Code is changed too, since a piece does not show whether it is inside a code block."""
+    return without_mentions(_break_links(whole_words))
 
 
 def reveal(text: str) -> str:
@@ -64,16 +64,19 @@ def chunks(text: str, size: int) -> list[str]:
 
 
 def split(markdown: str, limit: int, max_blocks: int = 20) -> list[str]:
-    """Parts of at most `limit` characters, cut between lines. Code and tables start again."""
+    """Parts of at most `limit` characters, cut between lines.
+
+    A code block that is cut is closed and reopened, and a table repeats its heading.
+    """
     parts: list[str] = []
     lines: list[str] = []
     size = blocks = 0
     fence = ""  # the line that opened the code we are in
     heading = ""  # the first two lines of the table we are in
-    for line in _short_lines(markdown, limit // 2):
+    for line in _wrapped_lines(markdown, limit // 2):
         mark = _FENCE.match(line)
-        closes = bool(fence and mark and line.strip().startswith(_mark(fence)))
-        closes = closes and not line.strip().strip(_mark(fence)[0])
+        closes = bool(fence and mark and line.strip().startswith(_fence_marker(fence)))
+        closes = closes and not line.strip().strip(_fence_marker(fence)[0])
         blocks += not fence and bool(_BLOCK_START.match(line))
         is_rule = (
             not fence
@@ -87,9 +90,12 @@ def split(markdown: str, limit: int, max_blocks: int = 20) -> list[str]:
             and not (closes or is_rule)
             and (size + len(line) > limit * 0.9 or (blocks > max_blocks and not heading))
         ):
-            parts.append("".join(lines).rstrip("\n") + (f"\n{_mark(fence)}" if fence else ""))
-            again = fence or heading
-            lines, size, blocks = [again] * bool(again), len(again), 1
+            parts.append(
+                "".join(lines).rstrip("\n") + (f"\n{_fence_marker(fence)}" if fence else "")
+            )
+            repeated = fence or heading
+            lines = [repeated] if repeated else []
+            size, blocks = len(repeated), 1
         if is_rule and len(lines[-1] + line) < limit // 10:
             heading = lines[-1] + line
         lines.append(line)
@@ -103,7 +109,7 @@ def split(markdown: str, limit: int, max_blocks: int = 20) -> list[str]:
 
 
 def decode(text: str, bot_user_id: str) -> str:
-    """A message as its author saw it, less the mention that addresses the bot."""
+    """A message as its author saw it, without the mention that addresses the bot."""
 
     def plain(match: re.Match[str]) -> str:
         target, _, label = match[1].partition("|")
@@ -112,8 +118,8 @@ def decode(text: str, bot_user_id: str) -> str:
         if target[0] in "@#!":
             return (target[0].replace("!", "@")) + (label.lstrip("@") or target[1:])
         address = target.removeprefix("mailto:").removeprefix("tel:")
-        is_faithful = label in ("", address, address.partition("://")[2])
-        return (label or address) if is_faithful else f"{label} ({address})"
+        label_is_address = label in ("", address, address.partition("://")[2])
+        return (label or address) if label_is_address else f"{label} ({address})"
 
     text = re.sub(r"<([^<>|][^<>]*)>", plain, text)
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
@@ -121,7 +127,7 @@ def decode(text: str, bot_user_id: str) -> str:
 
 
 def _with_plain_links(markdown: str) -> str:
-    """Turn `[label](url)` into `[label] (url)`, outside code. That disarms images too."""
+    """Turn `[label](url)` into `[label] (url)`, outside code. That disables images too."""
     from markdown_it import MarkdownIt
 
     lines = markdown.replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -129,17 +135,21 @@ def _with_plain_links(markdown: str) -> str:
     fences = [token.map for token in parser.parse("\n".join(lines)) if token.type == "fence"]
     code = {number for span in fences if span for number in range(*span)}
 
-    def gently(line: str) -> str:
-        return re.sub(r"`[^`]*`|[^`]+", lambda m: m[0] if m[0][0] == "`" else _opened(m[0]), line)
+    def outside_code_spans(line: str) -> str:
+        return re.sub(
+            r"`[^`]*`|[^`]+", lambda m: m[0] if m[0][0] == "`" else _break_links(m[0]), line
+        )
 
-    gentle = "\n".join(line if n in code else gently(line) for n, line in enumerate(lines))
-    inline = [child for token in parser.parse(gentle) for child in token.children or ()]
+    result = "\n".join(
+        line if n in code else outside_code_spans(line) for n, line in enumerate(lines)
+    )
+    inline = [child for token in parser.parse(result) for child in token.children or ()]
     if any(t.type == "image" or (t.type == "link_open" and t.markup != "autolink") for t in inline):
-        return _opened(gentle)  # what looked like code was not
-    return gentle
+        return _break_links(result)  # what looked like code was not
+    return result
 
 
-def _opened(text: str) -> str:
+def _break_links(text: str) -> str:
     return text.replace("](", "] (").replace("]:", f"]{BREAK}:")
 
 
@@ -149,23 +159,23 @@ def _is_hidden(text: str, at: int) -> bool:
         return False
     before, after = text[at - 1 : at], text[at + 1 : at + 2]
     # Two invisible characters are ordinary parts of an emoji.
-    if char == "\ufe0f" and _is_picture(before):
+    if char == "\ufe0f" and _is_emoji(before):
         return False
-    if char == "\u200d" and (_is_picture(before) or before == "\ufe0f") and _is_picture(after):
+    if char == "\u200d" and (_is_emoji(before) or before == "\ufe0f") and _is_emoji(after):
         return False
     return unicodedata.category(char)[0] in "CZ" or bool(_IGNORABLE.match(char))
 
 
-def _is_picture(char: str) -> bool:
+def _is_emoji(char: str) -> bool:
     return bool(char) and not char.isascii() and unicodedata.category(char) in ("So", "Sk")
 
 
-def _mark(fence: str) -> str:
+def _fence_marker(fence: str) -> str:
     opening = fence.lstrip(" ")
     return opening[: len(opening) - len(opening.lstrip(opening[0]))]
 
 
-def _short_lines(text: str, limit: int) -> Iterator[str]:
+def _wrapped_lines(text: str, limit: int) -> Iterator[str]:
     for line in re.findall(r"[^\n]*\n|[^\n]+", text):
         while len(line) > limit:
             cut = line.rfind(" ", limit // 2, limit) + 1 or limit

@@ -1,1 +1,1 @@
-"""Tables as people save them, and their cells as a tool's arguments."""
+"""Reads uploaded CSV and xlsx files, and converts their rows to a tool's arguments."""

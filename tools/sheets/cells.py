@@ -1,6 +1,6 @@
-"""One cell as the value of one parameter. Pure.
+"""Converts one cell to the value of one parameter. Pure.
 
-Each function raises ValueError, with words that say what to write in the cell.
+Each function raises ValueError, with a message that says what to write in the cell.
 """
 
 import json
@@ -17,7 +17,7 @@ from askfirst.tools.tool import Json
 
 _YES = "true yes y 1 on ya ja oui sí si sim wahr vrai verdadero ✓ ✔"
 _NO = "false no n 0 off tidak nein nee non não falsch faux falso"
-_TRUTHS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_BOOLEANS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 # Excel translates its errors: #NV and #WERT! are German. #### is a column that is too narrow.
 _ERROR = re.compile(
     r"#(N/?[AVDB]|N\.A\.|Н/Д|GETTING_DATA|#{2,}|[¡¿]?[A-ZÀ-ÞА-Я]{3,}(/0)?[!?])|Err:\d{3}"
@@ -28,21 +28,21 @@ _FORMULA = re.compile(r"=(\$?[A-Z]{1,3}\$?\d+\b|[A-Z][A-Z.]+\()")
 
 class Type(Enum):
     TEXT = auto()
-    CODE = auto()  # text or a whole number
+    TEXT_OR_INTEGER = auto()
     CHOICE = auto()
-    WHOLE = auto()
+    INTEGER = auto()
     NUMBER = auto()
     DECIMAL = auto()  # a number whose fraction is passed as text, to keep it exact
-    NUMERAL = auto()  # a number that is always passed as text
+    NUMBER_AS_TEXT = auto()
     DATE = auto()
-    MOMENT = auto()
-    TRUTH = auto()
+    DATETIME = auto()
+    BOOLEAN = auto()
     JSON = auto()
 
 
-NUMERIC = (Type.WHOLE, Type.NUMBER, Type.DECIMAL, Type.NUMERAL)
-TEXTUAL = (Type.TEXT, Type.CODE, Type.JSON)
-TEMPORAL = (Type.DATE, Type.MOMENT)
+NUMERIC = (Type.INTEGER, Type.NUMBER, Type.DECIMAL, Type.NUMBER_AS_TEXT)
+TEXTUAL = (Type.TEXT, Type.TEXT_OR_INTEGER, Type.JSON)
+TEMPORAL = (Type.DATE, Type.DATETIME)
 
 
 def type_of(field: Json) -> Type:
@@ -55,13 +55,13 @@ def type_of(field: Json) -> Type:
     if "number" in types:
         return Type.DECIMAL if "string" in types else Type.NUMBER
     if "integer" in types:
-        return Type.CODE if "string" in types else Type.WHOLE
+        return Type.TEXT_OR_INTEGER if "string" in types else Type.INTEGER
     if formats & {"date", "date-time"}:
-        return Type.MOMENT if "date-time" in formats else Type.DATE
+        return Type.DATETIME if "date-time" in formats else Type.DATE
     if "decimal" in formats:
-        return Type.NUMERAL
+        return Type.NUMBER_AS_TEXT
     if types - {"null"} == {"boolean"}:
-        return Type.TRUTH
+        return Type.BOOLEAN
     return Type.JSON if types & {"array", "object"} and "string" not in types else Type.TEXT
 
 
@@ -104,26 +104,26 @@ def check_digits(cell: Cell) -> None:
         raise ValueError(f"{quoted(whole)} {ROUNDED}")
 
 
-def code(cell: Cell) -> str | int:
+def text_or_integer(cell: Cell) -> str | int:
     written = text(cell)
     return int(written) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", written) else written
 
 
 def choice(cell: Cell, choices: list[Any]) -> Any:
-    """The tool's own check refuses what is not among them, and lists them."""
+    """Text that matches no choice is passed on: the tool's own check refuses it and lists them."""
     written = text(cell)
     exact = [one for one in choices if str(one) == written]
-    alike = [one for one in choices if _loosely(str(one)) == _loosely(written)]
+    alike = [one for one in choices if _normalised(str(one)) == _normalised(written)]
     return (exact or alike)[0] if exact or len(alike) == 1 else written
 
 
-def truth(cell: Cell) -> bool:
-    if (value := _TRUTHS.get(str(cell).casefold())) is None:
+def boolean(cell: Cell) -> bool:
+    if (value := _BOOLEANS.get(str(cell).casefold())) is None:
         raise ValueError(f"{quoted(cell)} is not yes or no")
     return value
 
 
-def structured(cell: Cell) -> Any:
+def parsed_json(cell: Cell) -> Any:
     try:
         return json.loads(str(cell))
     except (ValueError, RecursionError):
@@ -132,12 +132,12 @@ def structured(cell: Cell) -> Any:
 
 def as_json(number: Decimal, type_: Type, cell: Cell) -> Any:
     is_whole = number == number.to_integral_value()
-    if type_ is Type.WHOLE and not is_whole:
+    if type_ is Type.INTEGER and not is_whole:
         raise ValueError(f"{quoted(cell)} is not a whole number")
-    if type_ is Type.NUMERAL or (type_ is Type.DECIMAL and "." in f"{number:f}"):
+    if type_ is Type.NUMBER_AS_TEXT or (type_ is Type.DECIMAL and "." in f"{number:f}"):
         return f"{number:f}"
     return int(number) if is_whole else float(number)
 
 
-def _loosely(words: str) -> str:
+def _normalised(words: str) -> str:
     return re.sub(r"[\s_]+", " ", words.casefold())

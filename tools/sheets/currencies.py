@@ -1,4 +1,4 @@
-"""Currencies as people write them. Pure."""
+"""Recognises currency codes, symbols and names. Pure."""
 
 import re
 
@@ -45,7 +45,7 @@ _SPELLINGS = {
     "kr": "kr.",
     "Rs": "Rs. ₨",
 }
-# Signs that several currencies share.
+# Symbols that several currencies share.
 _SHARED = {
     "$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP"},
     "¥": {"JPY", "CNY"},
@@ -64,7 +64,7 @@ def code_of(sign: str) -> str:
 
 
 def decimal_marks(code: str) -> set[str]:
-    """For the currencies whose users agree on one: $1,200 and Rp 15.000 are thousands."""
+    """The usual decimal mark, if the currency has one. So $1,200 and Rp 15.000 are thousands."""
     if code in ("$", "¥", "Rs", "USD", "GBP", "AUD", "CNY", "INR", "JPY", "KRW"):
         return {"."}
     return {","} if code in ("IDR", "VND") else set()

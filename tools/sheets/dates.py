@@ -1,6 +1,6 @@
-"""A column's cells as dates. Pure.
+"""Parses a column's cells as dates. Pure.
 
-01/02/2026 can be read in two ways. One is taken only if other cells show how the sheet is written.
+01/02/2026 can be read in two ways. It is accepted only if other cells show which is meant.
 """
 
 import re
@@ -11,7 +11,7 @@ from datetime import date, datetime, time
 from askfirst.tools.sheets.grid import Cell, Formatted, quoted
 
 MAX_CHARS = 60
-_WORDED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_MONTH_NAME_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _FILLER = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b", re.I
 )
@@ -23,32 +23,34 @@ _TIME = re.compile(
 class DateColumn:
     def __init__(self, cells: Sequence[Cell], *, nearby: Iterable[Cell], has_time: bool) -> None:
         """`nearby` are the cells of the sheet's other date columns."""
-        self._shown = _orders_in(cells) or _orders_in(nearby)
+        self._orders = _orders_in(cells) or _orders_in(nearby)
         self._has_time = has_time
 
     def read(self, cell: Cell) -> str:
         """Raises ValueError."""
-        day, clock = _split(cell)
-        found = _readings(day)
+        day, clock = _split_time(cell)
+        found = _interpretations(day)
         values = list(dict.fromkeys(found.values()))
         if values and clock and clock != time() and not self._has_time:
             raise ValueError(f"{quoted(cell)} has a time of day, but the tool takes only a date")
         if not values:
             example = "2026-12-31 14:30" if self._has_time else "2026-12-31"
             raise ValueError(f"{quoted(cell)} is not a date. Write it like {example}")
-        if len(values) > 1 and len(self._shown) != 1:
+        if len(values) > 1 and len(self._orders) != 1:
             raise ValueError(
                 f"{quoted(cell)} could be {values[0]} or {values[1]}. Write one of those"
             )
-        value = found[min(self._shown)] if len(values) > 1 else values[0]
+        value = found[min(self._orders)] if len(values) > 1 else values[0]
         return f"{value}T{clock.isoformat()}" if clock and self._has_time else value
 
 
 def _orders_in(cells: Iterable[Cell]) -> set[str]:
-    return {min(found) for cell in cells if len(found := _readings(_split(cell)[0])) == 1}
+    return {
+        min(found) for cell in cells if len(found := _interpretations(_split_time(cell)[0])) == 1
+    }
 
 
-def _split(cell: Cell) -> tuple[str, time | None]:
+def _split_time(cell: Cell) -> tuple[str, time | None]:
     text = cell.holds if isinstance(cell, Formatted) and cell.holds else str(cell)
     if len(text) <= MAX_CHARS and (clock := _TIME.search(text)):
         hour, rest, half, zone = int(clock[1]), clock[2], clock[3], (clock[4] or "").upper()
@@ -60,7 +62,7 @@ def _split(cell: Cell) -> tuple[str, time | None]:
     return text, None
 
 
-def _readings(text: str) -> dict[str, str]:
+def _interpretations(text: str) -> dict[str, str]:
     """A date for each order in which the text makes sense."""
     found = {}
     if parts := re.fullmatch(r"(\d{1,4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,4})[.日]?", text):
@@ -73,7 +75,7 @@ def _readings(text: str) -> dict[str, str]:
                     found[order] = day.isoformat()
     elif len(text) <= MAX_CHARS:
         words = re.sub(r"[-,./\s]+", " ", _FILLER.sub("", text)).strip()
-        for form in _WORDED:
+        for form in _MONTH_NAME_FORMATS:
             with suppress(ValueError):
                 worded = datetime.strptime(words, form)  # noqa: DTZ007
                 return dict.fromkeys(("day first", "month first"), worded.date().isoformat())

@@ -1,4 +1,4 @@
-"""What a workbook's number format makes of a value. Pure."""
+"""Applies a workbook's number format to a value, to get what a person sees. Pure."""
 
 import operator
 import re
@@ -30,17 +30,19 @@ def shown_number(value: float, number_format: str) -> Cell:
         return value
     tokens = _section_for(value, number_format)
     exact = Decimal(str(value))
-    places = [n for n, token in enumerate(tokens) if token in _DIGITS or token.lower() == "general"]
-    if not places:
+    digit_positions = [
+        n for n, token in enumerate(tokens) if token in _DIGITS or token.lower() == "general"
+    ]
+    if not digit_positions:
         if value == 0:  # often shown as a dash
             return value
         return Formatted(_literal(tokens), problem=f"is how its format shows the number {value}")
     if any(token.upper() in ("E+", "E-", "/") for token in tokens):
         return value  # its digits are not rounded to a fixed place
-    return _with_digits(exact, tokens, places[0], places[-1] + 1)
+    return _with_digits(exact, tokens, digit_positions[0], digit_positions[-1] + 1)
 
 
-def shown_moment(value: date | time | timedelta, number_format: str) -> Cell:
+def shown_datetime(value: date | time | timedelta, number_format: str) -> Cell:
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
         sign = "-" if value < timedelta() else ""
@@ -90,7 +92,7 @@ def _with_digits(exact: Decimal, tokens: tuple[str, ...], start: int, end: int) 
             number = exact.quantize(Decimal(1).scaleb(-len(fraction)), ROUND_HALF_UP)
         whole, _, decimals = f"{number.copy_abs():f}".partition(".")
         decimals = decimals.rstrip("0").ljust(fraction.count("0"), "0")
-        digits = _placed(whole, body[:point]) + (f".{decimals}" if decimals else "")
+        digits = _fill_pattern(whole, body[:point]) + (f".{decimals}" if decimals else "")
     # The sign is written plainly, whether the format shows it as a minus, brackets or a colour.
     prefix, suffix = (_literal(side) for side in (before, after))
     if exact <= 0:
@@ -104,8 +106,8 @@ def _with_digits(exact: Decimal, tokens: tuple[str, ...], start: int, end: int) 
     )
 
 
-def _placed(digits: str, tokens: tuple[str, ...]) -> str:
-    """Digits in a pattern such as 000-0000. Thousands separators depend on who opens the file."""
+def _fill_pattern(digits: str, tokens: tuple[str, ...]) -> str:
+    """Fill a pattern such as 000-0000. Thousands separators vary by locale, and are left out."""
     text = ""
     for token in reversed(tokens):
         if token in _DIGITS:

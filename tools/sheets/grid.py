@@ -1,4 +1,4 @@
-"""A file's cells as a person saw them, before anything is taken for a header."""
+"""A file's cells as a person saw them, before the header is identified."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -41,7 +41,7 @@ class Grid:
     hidden_rows: list[int] = field(default_factory=list)
     hidden_columns: list[str] = field(default_factory=list)  # their letters
     hidden_tabs: list[str] = field(default_factory=list)
-    sum_rows: list[int] = field(default_factory=list)  # a formula adds up their own column
+    sum_rows: list[int] = field(default_factory=list)  # with a formula that sums its column
 
     def dumps(self) -> bytes:
         return json.dumps(vars(self)).encode()

@@ -1,4 +1,4 @@
-"""Finding the table in a grid: its header, its rows, and what is no part of it. Pure."""
+"""Finds the table in a grid: its header, its rows, and the rows that are not data. Pure."""
 
 import re
 import unicodedata
@@ -33,10 +33,10 @@ class LeftOut:
 class Sheet:
     grid: Grid
     columns: list[str]
-    rows: list[Numbered]  # a row that is longer than the header has cells to spare
+    rows: list[Numbered]  # a row can have more cells than the header
     left_out: list[LeftOut]
     header_number: int
-    doubtful_totals: dict[int, str]  # rows that are kept, with their labels
+    possible_totals: dict[int, str]  # labels of rows that are kept, by row number
 
     def omissions(self) -> list[tuple[str, str]]:
         """What was left out and why, in one line for each reason."""
@@ -57,12 +57,12 @@ class Sheet:
 def sheet_of(grid: Grid, wanted: Collection[str] = ()) -> Sheet:
     """If the likely header lacks the `wanted` headings and another row has them, that is taken."""
     start = _likely_header(grid.rows)
-    sheet = _under(grid, start)
+    sheet = _sheet_with_header_at(grid, start)
     keys = set(map(heading_key, wanted))
     if not keys <= set(map(heading_key, sheet.columns)):
         for index, (_, row) in enumerate(grid.rows[:HEADER_WITHIN]):
             if keys <= set(map(heading_key, row)):
-                return _under(grid, index)
+                return _sheet_with_header_at(grid, index)
     return sheet
 
 
@@ -80,7 +80,7 @@ def row_numbers(numbers: Sequence[int], most: int = MAX_RANGES) -> str:
     return f"row{'s' if numbers[1:] else ''} {named}{rest}"
 
 
-def _under(grid: Grid, start: int) -> Sheet:
+def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
     header_number, header = grid.rows[start]
     left_out = [LeftOut(number, "hidden", []) for number in grid.hidden_rows]
     left_out += [LeftOut(number, "above the header", row) for number, row in grid.rows[:start]]
@@ -97,9 +97,9 @@ def _under(grid: Grid, start: int) -> Sheet:
     body = [(number, row) for number, row in body if number not in totals.certain]
 
     # In text, a row with more cells than the header line may have a value that was cut in two.
-    headed = len(trimmed(header))
+    header_width = len(trimmed(header))
     ends = {
-        number: headed if grid.delimiter and len(row) > len(header) else len(row)
+        number: header_width if grid.delimiter and len(row) > len(header) else len(row)
         for number, row in body
     }
     filled = {n for number, row in body for n, cell in enumerate(row[: ends[number]]) if cell != ""}
@@ -111,19 +111,19 @@ def _under(grid: Grid, start: int) -> Sheet:
         rows.append((number, cells + trimmed(row[ends[number] :])))
     columns = distinct([names.get(n, f"column {n + 1}") for n in kept])
     left_out.sort(key=lambda row: row.number)
-    return Sheet(grid, columns, rows, left_out, header_number, totals.doubtful)
+    return Sheet(grid, columns, rows, left_out, header_number, totals.possible)
 
 
 def _classified(rows: Sequence[Numbered]) -> Iterator[tuple[int, list[Cell], str]]:
-    """Each row under the header, with why it is no part of the table, if so."""
+    """Each row under the header, with the reason to leave it out, if any."""
     header = above = rows[0]  # `above` is the table's last row so far that is not a lone remark
     headings = _keys(header[1])
     is_other_table = False
     for number, row in rows[1:]:
-        if _is_words(row) and _keys(row) == headings:
+        if _is_all_text(row) and _keys(row) == headings:
             is_other_table = False
             yield number, row, "the header again"
-        elif number == header[0] + 1 and _is_words(row) and _shared(row, header[1]) > 1:
+        elif number == header[0] + 1 and _is_all_text(row) and _shared_count(row, header[1]) > 1:
             yield number, row, "part of the header"  # under headings merged over both rows
         elif is_other_table or _starts_a_table((number, row), above, header[1]):
             is_other_table = True
@@ -133,17 +133,17 @@ def _classified(rows: Sequence[Numbered]) -> Iterator[tuple[int, list[Cell], str
         elif isinstance(row[0], str) and re.match(r"(#|//) +[^\d\s]", row[0]):
             yield number, row, "a comment"
         else:
-            above = (number, row) if _fullness(row) > 1 else above
+            above = (number, row) if _filled_count(row) > 1 else above
             yield number, row, ""
 
 
 def _starts_a_table(numbered: Numbered, above: Numbered, header: list[Cell]) -> bool:
     number, row = numbered
-    if not _is_words(row) or _fullness(row) < 2 or any("@" in str(cell) for cell in row):
+    if not _is_all_text(row) or _filled_count(row) < 2 or any("@" in str(cell) for cell in row):
         return False
-    if (shared := _shared(row, header)) > 1:
+    if (shared := _shared_count(row, header)) > 1:
         return True
-    if number == above[0] + 1:  # weaker signs count only after a gap
+    if number == above[0] + 1:  # weaker evidence counts only after a blank row
         return False
     return bool(shared) or _are_headings(row, above[1])
 
@@ -163,38 +163,38 @@ def _keys(row: list[Cell]) -> list[str]:
     return [heading_key(cell) for cell in trimmed(row)]
 
 
-def _shared(row: list[Cell], other: list[Cell]) -> int:
+def _shared_count(row: list[Cell], other: list[Cell]) -> int:
     return len(set(_keys(row)) & set(_keys(other)) - {""})
 
 
 def _likely_header(rows: Sequence[Numbered]) -> int:
     """The first row of words that is as full as the table's usual row, unless it is a title."""
-    counts = Counter(_fullness(row) for _, row in rows[:200])
+    counts = Counter(_filled_count(row) for _, row in rows[:200])
     usual = max(counts, key=lambda n: (n > 1 and counts[n] > 1, counts[n], n))
     top = rows[:HEADER_WITHIN]
-    worded = [
+    text_rows = [
         index
         for index, (_, row) in enumerate(top)
-        if _is_words(row) and not re.match(r"#.|.*:$|```", str(row[0]))
+        if _is_all_text(row) and not re.match(r"#.|.*:$|```", str(row[0]))
     ]
-    full = [index for index in worded if _fullness(top[index][1]) >= usual]
-    first_full = next((i for i, (_, row) in enumerate(top) if _fullness(row) >= usual), 0)
+    full = [index for index in text_rows if _filled_count(top[index][1]) >= usual]
+    first_full = next((i for i, (_, row) in enumerate(top) if _filled_count(row) >= usual), 0)
     if not full:  # the rows may have remarks in a column with no heading
-        is_headed = first_full - 1 in worded and _fullness(top[first_full - 1][1]) > 1
+        is_headed = first_full - 1 in text_rows and _filled_count(top[first_full - 1][1]) > 1
         return first_full - 1 if is_headed else first_full
     start = full[0]
     for index in full[1:]:
-        if index - start <= TITLE_ROWS and _follows_a_title(rows, index, start):
+        if index - start <= TITLE_ROWS and _is_header_below_title(rows, index, start):
             return index
     return start
 
 
-def _follows_a_title(rows: Sequence[Numbered], index: int, title: int) -> bool:
+def _is_header_below_title(rows: Sequence[Numbered], index: int, title: int) -> bool:
     """Whether this row has a blank row above it, and is a row of new labels over figures."""
     number, row = rows[index]
     if index + 1 == len(rows) or rows[index - 1][0] + 1 == number:
         return False
-    if _shared(row, rows[title][1]):
+    if _shared_count(row, rows[title][1]):
         return False  # a second table
     has_figures = any(re.search(r"[\d@]", str(cell)) for cell in rows[index + 1][1])
     is_labels = not any(re.search(r"@|^\S*\d\S*$", str(cell)) for cell in row)
@@ -207,9 +207,9 @@ def _follows_a_title(rows: Sequence[Numbered], index: int, title: int) -> bool:
     return has_figures and is_labels and not is_after_data
 
 
-def _fullness(row: list[Cell]) -> int:
+def _filled_count(row: list[Cell]) -> int:
     return sum(cell != "" for cell in row)
 
 
-def _is_words(row: list[Cell]) -> bool:
+def _is_all_text(row: list[Cell]) -> bool:
     return all(isinstance(cell, str) and not re.fullmatch(r"[\d\W]{2,}|\d", cell) for cell in row)

@@ -1,4 +1,4 @@
-"""A sheet's rows as a tool's arguments, with all that a person needs to check the reading. Pure."""
+"""Converts a sheet's rows to a tool's arguments, with notes that let a person check them. Pure."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.sheets import cells, currencies, doubts
+from askfirst.tools.sheets import card_warnings, cells, currencies
 from askfirst.tools.sheets.cells import NUMERIC, TEMPORAL, TEXTUAL, Type
 from askfirst.tools.sheets.dates import DateColumn
 from askfirst.tools.sheets.grid import Cell, Formatted, Numbered, quoted
@@ -18,7 +18,7 @@ from askfirst.tools.tool import InvalidArguments, Json
 
 _CURRENCY_NAMES = ("currency", "currency_code", "currencyCode")
 _NOTE = re.compile(r"(note|comment|remark|reason|memo)s?$", re.I)
-_CUT = (
+_TOO_MANY_CELLS = (
     "It has more cells than the header. Put quotes around a value that holds the separator, or "
     "give the last column a heading."
 )
@@ -29,7 +29,7 @@ class Row:
     number: int
     arguments: Json
     problem: str = ""  # why it could not be read
-    written: dict[str, str] = field(default_factory=dict)  # by parameter, if reading changed it
+    written: dict[str, str] = field(default_factory=dict)  # cell text that parsing changed
 
 
 @dataclass(frozen=True)
@@ -53,19 +53,19 @@ def read_rows(
         raise InvalidArguments([("columns", f"The tool also needs {', '.join(sorted(missing))}")])
     if not columns:
         raise InvalidArguments([("columns", "Name at least one column")])
-    places = {name: _place_of(columns[name], sheet) for name in fields if name in columns}
-    mapped = [_Column(name, fields[name], place, sheet) for name, place in places.items()]
+    indexes = {name: _index_of(columns[name], sheet) for name in fields if name in columns}
+    mapped = [_Column(name, fields[name], index, sheet) for name, index in indexes.items()]
     for column in mapped:
-        column.settle(mapped, sheet, percent)
+        column.learn_formats(mapped, sheet, percent)
     rows = [_row(numbered, mapped, fixed, required, sheet) for numbered in sheet.rows]
     has_currency = any(name in columns or name in fixed for name in _CURRENCY_NAMES)
     good = {row.number: row.arguments for row in rows if not row.problem}
     warnings = [
-        *doubts.about_header(sheet, [c.place for c in mapped]),
-        *doubts.about_twin_columns(sheet, [c.place for c in mapped]),
-        # Only text: any other cell is rejected if it is garbled.
-        *doubts.about_encoding(sheet, [c.place for c in mapped if c.type in TEXTUAL]),
-        *doubts.about_totals(sheet, good, [c.name for c in mapped[1:] if c.type in NUMERIC]),
+        *card_warnings.about_header(sheet, [c.index for c in mapped]),
+        *card_warnings.about_duplicate_headings(sheet, [c.index for c in mapped]),
+        # Only text columns need this: any other cell is rejected if it is garbled.
+        *card_warnings.about_encoding(sheet, [c.index for c in mapped if c.type in TEXTUAL]),
+        *card_warnings.about_totals(sheet, good, [c.name for c in mapped[1:] if c.type in NUMERIC]),
     ]
     if not has_currency:
         warnings += [warning for column in mapped if (warning := column.currency_warning)]
@@ -85,7 +85,7 @@ def pick(key: str, name: str, known: Mapping[str, Any]) -> Any:
     return known[name]
 
 
-def _place_of(heading: str, sheet: Sheet) -> int:
+def _index_of(heading: str, sheet: Sheet) -> int:
     if heading in sheet.columns:
         return sheet.columns.index(heading)
     keys = [heading_key(column) for column in sheet.columns]
@@ -99,28 +99,30 @@ def _place_of(heading: str, sheet: Sheet) -> int:
 class _Column:
     """One column, read as one parameter."""
 
-    def __init__(self, name: str, field: Json, place: int, sheet: Sheet) -> None:
-        self.name, self.place, self.heading = name, place, sheet.columns[place]
+    def __init__(self, name: str, field: Json, index: int, sheet: Sheet) -> None:
+        self.name, self.index, self.heading = name, index, sheet.columns[index]
         self.type, self._choices = cells.type_of(field), cells.choices_of(field)
-        self.cells = [row[place] for _, row in sheet.rows]
-        self._described = currencies.named_in(field.get("description", ""))
+        self.cells = [row[index] for _, row in sheet.rows]
+        self._tool_currency = currencies.named_in(field.get("description", ""))
         self._numbers: NumberColumn | None = None
         self._dates: DateColumn | None = None
 
-    def settle(self, mapped: Sequence["_Column"], sheet: Sheet, percent: Percent | None) -> None:
+    def learn_formats(
+        self, mapped: Sequence["_Column"], sheet: Sheet, percent: Percent | None
+    ) -> None:
         """Learn from the whole sheet how numbers and dates are written."""
         if self.type in TEMPORAL:
             nearby = (cell for other in mapped if other.type in TEMPORAL for cell in other.cells)
-            self._dates = DateColumn(self.cells, nearby=nearby, has_time=self.type is Type.MOMENT)
+            self._dates = DateColumn(self.cells, nearby=nearby, has_time=self.type is Type.DATETIME)
         elif self.type in NUMERIC:
             # An unmapped column may hold versions or lists, so only whole numbers rely on one.
-            places = [other.place for other in mapped if other.type in NUMERIC]
-            others = range(len(sheet.columns)) if self.type is Type.WHOLE else places
+            indexes = [other.index for other in mapped if other.type in NUMERIC]
+            others = range(len(sheet.columns)) if self.type is Type.INTEGER else indexes
             marks = (mark for n in others for mark in marks_in(row[n] for _, row in sheet.rows))
             self._numbers = NumberColumn(
                 self.cells,
-                stated=currencies.named_in(self.heading),
-                described=self._described,
+                heading_currency=currencies.named_in(self.heading),
+                tool_currency=self._tool_currency,
                 marks_nearby=marks,
                 percent=percent,
             )
@@ -135,17 +137,21 @@ class _Column:
 
     @property
     def currency_warning(self) -> str:
-        if not self._described or not self.unit or currencies.agree(self.unit, self._described):
+        if (
+            not self._tool_currency
+            or not self.unit
+            or currencies.agree(self.unit, self._tool_currency)
+        ):
             return ""
         return (
-            f"{self.heading} is in {self.unit}, but the tool takes {self._described}. "
+            f"{self.heading} is in {self.unit}, but the tool takes {self._tool_currency}. "
             "Nothing is converted."
         )
 
     def read(self, cell: Cell, currency: str) -> Any:
         cell = cells.usable(cell)
         if self._numbers:
-            if self.type is Type.WHOLE and re.fullmatch(r"# ?[0-9]{1,30}", str(cell)):
+            if self.type is Type.INTEGER and re.fullmatch(r"# ?[0-9]{1,30}", str(cell)):
                 return int(str(cell)[1:])  # an order's number, as shops write it
             cells.check_digits(cell)
             number = self._numbers.read(cell, currency)
@@ -157,11 +163,15 @@ class _Column:
             return self._dates.read(cell)
         if self.type is Type.CHOICE:
             return cells.choice(cell, self._choices)
-        readers = {Type.CODE: cells.code, Type.TRUTH: cells.truth, Type.JSON: cells.structured}
+        readers = {
+            Type.TEXT_OR_INTEGER: cells.text_or_integer,
+            Type.BOOLEAN: cells.boolean,
+            Type.JSON: cells.parsed_json,
+        }
         return readers.get(self.type, cells.text)(cell)
 
     def written(self, cell: Cell, value: Any) -> str:
-        """The cell's own text, if a reader would not take it and the value for the same."""
+        """The cell's own text. Empty if it looks the same as the parsed value."""
         text = str(cell)
         if isinstance(cell, Formatted) and cell.holds and cell.number:
             return f"{text}, rounded from {cell.holds}"
@@ -183,19 +193,19 @@ def _row(
 ) -> Row:
     number, row = numbered
     arguments, problems, written = dict(fixed), [], {}
-    if len(row) > len(sheet.columns) and _may_be_cut(row, mapped, sheet):
-        problems.append(_CUT)
-    elif whole := _cut_into_a_note(row, mapped, sheet):
+    if len(row) > len(sheet.columns) and _may_be_split(row, mapped, sheet):
+        problems.append(_TOO_MANY_CELLS)
+    elif whole := _number_split_into_note(row, mapped, sheet):
         problems.append(f"{quoted(whole)} may be one number, cut at its comma. Put it in quotes.")
-    empty = [column for column in mapped if row[column.place] == ""]
+    empty = [column for column in mapped if row[column.index] == ""]
     needed = [c for c in empty if c.name in required and c.name not in fixed]
     if missing := empty if len(empty) == len(mapped) else needed:
         problems.append(f"It has nothing under {' or '.join(c.heading for c in missing)}.")
-    given = fixed | {c.name: row[c.place] for c in mapped if row[c.place] != ""}
+    given = fixed | {c.name: row[c.index] for c in mapped if row[c.index] != ""}
     named = next((str(given[name]) for name in _CURRENCY_NAMES if name in given), "")
     currency = currencies.code_of(named) or currencies.code_of(named.upper())
     for column in mapped:
-        if (cell := row[column.place]) == "":
+        if (cell := row[column.index]) == "":
             continue
         try:
             arguments[column.name] = value = column.read(cell, currency)
@@ -207,29 +217,29 @@ def _row(
     return Row(number, arguments, " ".join(problems), written)
 
 
-def _may_be_cut(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> bool:
-    """Whether a row's spare cell could be half of a value, as in A,1,200, and not a remark.
+def _may_be_split(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> bool:
+    """Whether a row's extra cell could be half of a value, as in A,1,200, and not a remark.
 
-    A cut moves the later cells one to the right. So the row is whole if its last mapped cell is of
-    its type, and the next one is not.
+    A split moves the later cells one to the right. So the row is intact if its last mapped cell
+    has that column's type, and the next cell does not.
     """
-    last = max(mapped, key=lambda column: column.place)
+    last = max(mapped, key=lambda column: column.index)
     if sheet.grid.delimiter == "\t" and not amount_of(row[-1]):
         return False  # nobody types a tab into a value
     if last.type in TEXTUAL:
         return row[len(sheet.columns)] != ""
-    following = str(row[last.place + 1])
-    return bool(row[last.place] == "" or re.match(r"\W*\d", following) or amount_of(following))
+    following = str(row[last.index + 1])
+    return bool(row[last.index] == "" or re.match(r"\W*\d", following) or amount_of(following))
 
 
-def _cut_into_a_note(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> str:
-    """The 1,200 of A,1,200 under sku,price,note, where the cut leaves no cell to spare."""
+def _number_split_into_note(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> str:
+    """Find the 1,200 in A,1,200 under sku,price,note. Such a split leaves no extra cell."""
     if sheet.grid.delimiter != ",":
         return ""
     for column in mapped:
-        following = column.place + 1
+        following = column.index + 1
         if column.type in NUMERIC and any(map(_NOTE.match, sheet.columns[following:][:1])):
-            whole = f"{row[column.place]},{row[following]}"
+            whole = f"{row[column.index]},{row[following]}"
             if re.fullmatch(r"\D*\d+,(\d\d|\d{3}(\.\d+)?)[^\d%]*", whole) and amount_of(whole):
                 return whole
     return ""

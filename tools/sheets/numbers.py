@@ -1,6 +1,6 @@
-"""A column's cells as numbers. Pure.
+"""Parses a column's cells as numbers. Pure.
 
-1,234 can be read in two ways. One is taken only if other cells show how the sheet is written.
+1,234 can be read in two ways. It is accepted only if other cells show which is meant.
 """
 
 import re
@@ -16,7 +16,7 @@ from askfirst.tools.sheets.grid import Cell, Formatted, quoted
 MAX_CHARS = 60
 ROUNDED_FROM = 10**11  # where a spreadsheet starts to show a whole number as 1.23457E+11
 ROUNDED = "is a long number that a spreadsheet has rounded. Save it as text"
-_PLAIN = str.maketrans(
+_TO_ASCII = str.maketrans(
     "０１２３４５６７８９．，－＋％（）＄￥￡−–\u00a0\u202f\u2009’",
     "0123456789.,-+%()$¥£--   '",
 )
@@ -50,7 +50,7 @@ class Amount:
 
     @property
     def mark(self) -> str:
-        """The decimal mark of its writer, if it shows that."""
+        """The decimal mark, if the text makes sense with only one."""
         return next(iter(self.values)) if len(self.values) == 1 else ""
 
 
@@ -60,7 +60,7 @@ def amount_of(cell: Cell) -> Amount | None:
         return Amount(dict.fromkeys(".,", Decimal(cell.number)), unit) if cell.number else None
     if not isinstance(cell, str):
         return None if isinstance(cell, bool) else Amount(dict.fromkeys(".,", Decimal(str(cell))))
-    if len(cell) > MAX_CHARS or not (parts := _PARTS.fullmatch(cell.translate(_PLAIN))):
+    if len(cell) > MAX_CHARS or not (parts := _PARTS.fullmatch(cell.translate(_TO_ASCII))):
         return None
     around = f"{parts['before']} {parts['after']}"
     sign = _SIGNS.get(re.sub(r"[^-+()]", "", around))
@@ -98,18 +98,17 @@ class NumberColumn:
         self,
         cells: Sequence[Cell],
         *,
-        stated: str = "",
-        described: str = "",
+        heading_currency: str = "",
+        tool_currency: str = "",
         marks_nearby: Iterable[str] = (),
         percent: Percent | None = None,
     ) -> None:
-        """`stated` is the currency in its heading, and `described` the one that the tool names."""
         amounts = [amount for cell in cells if (amount := amount_of(cell))]
-        self.unit = _unit_of(amounts, stated, described)
+        self.unit = _unit_of(amounts, heading_currency, tool_currency)
         usual = [a for a in amounts if not a.unit or currencies.agree(a.unit, self.unit)]
-        self._shown = {amount.mark for amount in usual if amount.mark}
-        if not self._shown and any(amount.is_ambiguous for amount in usual):
-            self._shown = set(marks_nearby) or currencies.decimal_marks(self.unit)
+        self._marks = {amount.mark for amount in usual if amount.mark}
+        if not self._marks and any(amount.is_ambiguous for amount in usual):
+            self._marks = set(marks_nearby) or currencies.decimal_marks(self.unit)
         self._has_three_decimals = _has_three_decimals(usual)
         self._percent = percent
 
@@ -143,8 +142,8 @@ class NumberColumn:
     def _value(self, cell: Cell, amount: Amount) -> Decimal:
         if not amount.is_ambiguous:
             return next(iter(amount.values.values()))
-        if len(self._shown) == 1:
-            (mark,) = self._shown
+        if len(self._marks) == 1:
+            (mark,) = self._marks
             if mark not in amount.digits or self._has_three_decimals:
                 return amount.values[mark]
         small, large = sorted(amount.values.values(), key=abs)
@@ -158,12 +157,12 @@ def _has_three_decimals(amounts: Sequence[Amount]) -> bool:
     fractions = [a.digits.partition(a.mark)[2] for a in amounts if a.mark and a.mark in a.digits]
     if any(len(fraction) == 3 for fraction in fractions):
         return True
-    doubtful = [amount.digits for amount in amounts if amount.is_ambiguous]
-    is_padded = any(digits.endswith("0") for digits in (*fractions, *doubtful))
-    return not is_padded and len(fractions) >= len(doubtful)
+    ambiguous = [amount.digits for amount in amounts if amount.is_ambiguous]
+    is_padded = any(digits.endswith("0") for digits in (*fractions, *ambiguous))
+    return not is_padded and len(fractions) >= len(ambiguous)
 
 
-def _unit_of(amounts: Sequence[Amount], stated: str, described: str) -> str:
+def _unit_of(amounts: Sequence[Amount], heading_currency: str, tool_currency: str) -> str:
     units = [amount.unit for amount in amounts if amount.unit]
     counts = dict(Counter(units).most_common(20))
     # $ counts for USD, and for CAD too: between those two it decides nothing.
@@ -176,10 +175,10 @@ def _unit_of(amounts: Sequence[Amount], stated: str, described: str) -> str:
     is_usual = top > second and top >= len(amounts) - len(units)
     if is_usual and ranked[0] == "%":
         return "%"
-    if stated or not units:
-        return stated
-    if is_usual and (not described or currencies.agree(ranked[0], described)):
+    if heading_currency or not units:
+        return heading_currency
+    if is_usual and (not tool_currency or currencies.agree(ranked[0], tool_currency)):
         return ranked[0]
-    if any(currencies.agree(unit, described) for unit in counts):
-        return described
+    if any(currencies.agree(unit, tool_currency) for unit in counts):
+        return tool_currency
     return ranked[0] if is_usual else ""

@@ -1,4 +1,4 @@
-"""Uploaded bytes as text, and CSV as a grid. Pure."""
+"""Decodes uploaded bytes to text, and parses CSV into a grid. Pure."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ __all__ = ["Unreadable", "distinct", "from_csv", "text_of"]
 
 _UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
-_MAX_CHAOS = 2.0  # the library's default, 0.2, refuses sheets that are mostly signs and digits
+_MAX_CHAOS = 2.0  # the library's default, 0.2, refuses sheets that are mostly symbols and digits
 _DELIMITERS = "\t;,|"  # in a tie the first wins: values often hold commas, but seldom tabs
 _SAMPLE_CHARS = 20_000
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n', re.I)  # Excel obeys it, and hides it
@@ -76,6 +76,7 @@ def _is_quoted(cell: str, written: str) -> bool:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
+    """Make repeated names unique: price, price (2)."""
     seen: Counter[str] = Counter()
     result = []
     for name in names:

@@ -1,4 +1,4 @@
-"""Telling the rows that add up other rows. Pure.
+"""Finds the rows that are totals of other rows. Pure.
 
 A label alone proves little: Total Care is a product, and Suma is a person.
 """
@@ -34,7 +34,7 @@ _SUM_WITHIN = 10_000  # rows. A longer table cannot be applied.
 @dataclass(frozen=True)
 class Totals:
     certain: set[int]  # row numbers
-    doubtful: dict[int, str]  # rows that stay in the table, with their labels
+    possible: dict[int, str]  # rows that stay in the table, with their labels
 
 
 def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> Totals:
@@ -44,23 +44,23 @@ def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> Totals:
     last = max(wide or [number for number, _ in rows], default=0)
     always_filled: set[int] | None = None
     for index, (number, row) in enumerate(rows):
-        filled = {place for place, cell in enumerate(row) if cell != ""}
-        if (place := _label_place(row)) is not None and (wide or number == last):
-            signs = _Signs(
-                is_plain=bool(_PLAIN_LABEL.fullmatch(str(row[place]))),
-                is_first=place == min(filled),
+        filled = {column for column, cell in enumerate(row) if cell != ""}
+        if (column := _label_column(row)) is not None and (wide or number == last):
+            evidence = _Evidence(
+                is_plain=bool(_PLAIN_LABEL.fullmatch(str(row[column]))),
+                is_first=column == min(filled),
                 is_last=number >= last,
-                has_figure=any(amount_of(cell) for cell in row[place:]),
+                has_figure=any(amount_of(cell) for cell in row[column:]),
                 has_details=any(map(_is_detail, row)),
                 is_set_apart=index > 0
                 and (rows[index - 1][0] + 1 < number or bool((always_filled or filled) - filled)),
                 adds_up=index < _SUM_WITHIN
-                and (since_last.are_in(row, place) or overall.are_in(row, place)),
+                and (since_last.match(row, column) or overall.match(row, column)),
             )
-            if signs.is_total:
+            if evidence.is_total:
                 totals.certain.add(number)
-            elif signs.is_doubtful:
-                totals.doubtful[number] = str(row[place])
+            elif evidence.is_possible_total:
+                totals.possible[number] = str(row[column])
         if number in totals.certain:
             since_last = _Sums()
             continue
@@ -72,8 +72,8 @@ def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> Totals:
 
 
 @dataclass(frozen=True)
-class _Signs:
-    """What speaks for and against a row whose label has a word such as Total."""
+class _Evidence:
+    """The evidence on whether a row is a total, given that its label has a word such as Total."""
 
     is_plain: bool  # Total or Total due, and not Total Care
     is_first: bool  # nothing stands before the label
@@ -94,14 +94,14 @@ class _Signs:
         return self.is_last and (self.adds_up or (self.has_figure and self.is_set_apart))
 
     @property
-    def is_doubtful(self) -> bool:
-        is_placed = self.is_first and (self.is_plain or self.is_last)
-        return self.adds_up or (self.has_figure and is_placed)
+    def is_possible_total(self) -> bool:
+        is_where_totals_are = self.is_first and (self.is_plain or self.is_last)
+        return self.adds_up or (self.has_figure and is_where_totals_are)
 
 
-def _label_place(row: list[Cell]) -> int | None:
-    filled = [place for place, cell in enumerate(row) if cell != ""]
-    return next((place for place in filled[:_LABEL_WITHIN] if _is_label(row[place])), None)
+def _label_column(row: list[Cell]) -> int | None:
+    filled = [column for column, cell in enumerate(row) if cell != ""]
+    return next((column for column in filled[:_LABEL_WITHIN] if _is_label(row[column])), None)
 
 
 def _is_label(cell: Cell) -> bool:
@@ -118,7 +118,7 @@ def _is_detail(cell: Cell) -> bool:
 
 
 class _Sums:
-    """Of each column, under each decimal mark. Rows are parsed only once a sum is needed."""
+    """Running sums for each column and decimal mark. Rows are parsed only when a sum is needed."""
 
     def __init__(self) -> None:
         self._unread: list[list[Cell]] = []
@@ -128,18 +128,18 @@ class _Sums:
     def add(self, row: list[Cell]) -> None:
         self._unread.append(row)
 
-    def are_in(self, row: list[Cell], label_place: int) -> bool:
-        """Only to the right of the label: to its left, row 3 follows rows 1 and 2."""
+    def match(self, row: list[Cell], label_column: int) -> bool:
+        """Whether a cell right of the label equals its sum. On the left, ids 1, 2, 3 would too."""
         while self._unread:
             for key, value in _numbers(self._unread.pop()).items():
                 self._sums[key] = self._sums.get(key, Decimal()) + value
                 self._counts[key] += bool(value)
         # One row's sum is only its own value, so it counts only for Excel's "Kettles Total".
-        least = 1 if str(row[label_place]).endswith(" Total") else 2
+        least = 1 if str(row[label_column]).endswith(" Total") else 2
         return any(
             self._sums.get(key) == value and self._counts[key] >= least
             for key, value in _numbers(row).items()
-            if key[0] > label_place
+            if key[0] > label_column
         )
 
 

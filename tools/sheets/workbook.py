@@ -1,4 +1,4 @@
-"""An xlsx file as a grid for each visible tab. Pure."""
+"""Reads an xlsx file into a grid for each visible tab. Pure."""
 
 import io
 import re
@@ -33,7 +33,7 @@ _NOT_CALCULATED = "is a formula with no saved result. Open the file in a spreads
 _SUM = re.compile(r"(?:SUM|SUBTOTAL|AVERAGE)\((?:\d+,)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)", re.I)
 _TABLE_SUM = re.compile(r"SUBTOTAL\(\d+,[^()]*\[[^()]*\]\)", re.I)  # an Excel table's total row
 
-Place = tuple[int, int]  # row and column, from 1
+Position = tuple[int, int]  # row and column, from 1
 
 
 @dataclass
@@ -43,8 +43,8 @@ class _Markup:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     sum_rows: set[int] = field(default_factory=set)
-    not_calculated: dict[Place, str] = field(default_factory=dict)
-    merged: dict[Place, Place] = field(default_factory=dict)  # to the cell that has the value
+    not_calculated: dict[Position, str] = field(default_factory=dict)
+    merged: dict[Position, Position] = field(default_factory=dict)  # to the cell that has the value
 
 
 def from_xlsx(data: bytes) -> list[Grid]:
@@ -103,7 +103,7 @@ def _rows(tab: Any, markup: _Markup) -> Iterator[list[Cell]]:
     merged_in: dict[int, list[int]] = {}
     for number, column in markup.merged:
         merged_in.setdefault(number, []).append(column)
-    anchors: dict[Place, Cell] = {}
+    anchors: dict[Position, Cell] = {}
     for number, cells in enumerate(tab.rows, 1):
         row = [
             _shown(cell, markup.not_calculated.get((number, column)))
@@ -112,7 +112,7 @@ def _rows(tab: Any, markup: _Markup) -> Iterator[list[Cell]]:
         for column in merged_in.get(number, ()):
             row += [""] * (column - len(row))
             value = anchors.setdefault(markup.merged[number, column], row[column - 1])
-            row[column - 1] = value if isinstance(value, str) else _full(value, is_merged=True)
+            row[column - 1] = value if isinstance(value, str) else _formatted(value, is_merged=True)
         yield trimmed(row)
 
 
@@ -124,18 +124,18 @@ def _shown(cell: Any, formula: str | None) -> Cell:
         return ""
     shown: Cell
     if isinstance(value, date | time | timedelta):
-        shown = formats.shown_moment(value, cell.number_format)
+        shown = formats.shown_datetime(value, cell.number_format)
     elif isinstance(value, str):
         shown = unescape(value).replace("\r\n", "\n").strip()
     else:
         is_number = not isinstance(value, bool)
         shown = formats.shown_number(value, cell.number_format or "") if is_number else value
     if shown != "" and cell.has_style and cell.font.strike:
-        return _full(shown, problem="is struck through")
+        return _formatted(shown, problem="is struck through")
     return shown
 
 
-def _full(cell: Cell, **changes: Any) -> Formatted:
+def _formatted(cell: Cell, **changes: Any) -> Formatted:
     if not isinstance(cell, Formatted):
         cell = Formatted(str(cell), str(cell) if type(cell) in (int, float) else "")
     return cell._replace(**changes)
@@ -176,10 +176,9 @@ def _note_formulas(markup: _Markup, row: Any, number: int, is_stale: bool) -> No
         is_text = cell.get("t") in ("str", "inlineStr")  # whose result may well be empty
         if (not saved and not is_text) or (is_stale and saved == "0"):
             markup.not_calculated[number, column] = formula
-        added = _SUM.fullmatch(formula)
-        if (added and added[1].upper() == get_column_letter(column)) or _TABLE_SUM.fullmatch(
-            formula
-        ):
+        summed = _SUM.fullmatch(formula)
+        sums_own_column = summed and summed[1].upper() == get_column_letter(column)
+        if sums_own_column or _TABLE_SUM.fullmatch(formula):
             markup.sum_rows.add(number)
 
 

@@ -1,4 +1,4 @@
-"""What the model stand-ins read from a request's schemas and files."""
+"""Checks of schemas and files, shared by the stand-ins for all providers."""
 
 import re
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from typing import Any
 
 from askfirst.storage.records import Json
 
-_ONE = ("items", "additionalProperties", "propertyNames", "contains", "not")
-_MANY = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
-_NAMED = ("properties", "patternProperties", "$defs")
+_HOLD_A_SCHEMA = ("items", "additionalProperties", "propertyNames", "contains", "not")
+_HOLD_A_LIST = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
+_HOLD_A_MAPPING = ("properties", "patternProperties", "$defs")
 
 
 def subschemas(schema: Any, depth: int = 1) -> Iterator[tuple[Json, int]]:
@@ -18,11 +18,11 @@ def subschemas(schema: Any, depth: int = 1) -> Iterator[tuple[Json, int]]:
     yield schema, depth
     for key, value in schema.items():
         inner: list[Any] = []
-        if key in _MANY and isinstance(value, list):
+        if key in _HOLD_A_LIST and isinstance(value, list):
             inner = value
-        elif key in _NAMED and isinstance(value, dict):
+        elif key in _HOLD_A_MAPPING and isinstance(value, dict):
             inner = list(value.values())
-        elif key in _ONE:
+        elif key in _HOLD_A_SCHEMA:
             inner = [value]
         for each in inner:
             yield from subschemas(each, depth + 1)

@@ -1,4 +1,4 @@
-"""What Gemini answers 400 to. The messages are the API's own, as far as they are on record."""
+"""The requests that Gemini refuses with HTTP 400. The messages are the API's own, where known."""
 
 import base64
 import binascii
@@ -32,22 +32,22 @@ def declarations(body: Json) -> list[Json]:
     return [one for tool in body.get("tools", ()) for one in tool.get("functionDeclarations", ())]
 
 
-def breaches(body: Json, is_genuine: Callable[[bytes], bool]) -> Iterator[str]:
-    yield from _in_tools(body)
+def violations(body: Json, is_valid_signature: Callable[[bytes], bool]) -> Iterator[str]:
+    yield from _check_tools(body)
     contents = body.get("contents") or []
     if not contents:
         yield "contents is not specified"
     for content in contents:
-        yield from _in_content(content)
-    yield from _in_order(contents)
-    yield from _in_signatures(contents, is_genuine)
+        yield from _check_content(content)
+    yield from _check_order(contents)
+    yield from _check_signatures(contents, is_valid_signature)
 
 
 def _parts(content: Json, kind: str) -> list[Json]:
     return [part[kind] for part in content.get("parts") or () if kind in part]
 
 
-def _in_tools(body: Json) -> Iterator[str]:
+def _check_tools(body: Json) -> Iterator[str]:
     names = [declaration.get("name", "") for declaration in declarations(body)]
     if len(names) > 512:
         yield "At most 512 function declarations can be specified."
@@ -61,7 +61,7 @@ def _in_tools(body: Json) -> Iterator[str]:
             yield "parameters_json_schema must describe an object"
         if '"$ref":' in json.dumps(schema) and "$defs" not in schema:
             yield "reference to undefined schema"
-        yield from _in_schema(schema)
+        yield from _check_schema(schema)
     if calling := body.get("toolConfig", {}).get("functionCallingConfig"):
         allowed = calling.get("allowedFunctionNames", [])
         if not names:
@@ -70,7 +70,7 @@ def _in_tools(body: Json) -> Iterator[str]:
             yield "allowed_function_names must be declared, and go with the mode ANY or VALIDATED"
 
 
-def _in_schema(schema: Json) -> Iterator[str]:
+def _check_schema(schema: Json) -> Iterator[str]:
     parts = list(subschemas(schema))
     if any(depth > 32 for _, depth in parts):
         yield "A FunctionDeclaration in the request exceeds the maximum allowed nesting depth."
@@ -80,7 +80,7 @@ def _in_schema(schema: Json) -> Iterator[str]:
         yield _UNEXPLAINED
 
 
-def _in_content(content: Json) -> Iterator[str]:
+def _check_content(content: Json) -> Iterator[str]:
     if content.get("role", "user") not in ("user", "model"):
         yield f"Role '{content['role']}' is not supported"
     if not content.get("parts"):
@@ -99,7 +99,7 @@ def _in_content(content: Json) -> Iterator[str]:
             yield "The name does not match to a display_name in the function_response.parts"
 
 
-def _in_order(contents: list[Json]) -> Iterator[str]:
+def _check_order(contents: list[Json]) -> Iterator[str]:
     for before, content in pairwise([{"role": "none"}, *contents]):
         calls, results = _parts(before, "functionCall"), _parts(content, "functionResponse")
         if _parts(content, "functionCall") and before.get("role", "user") != "user":
@@ -126,12 +126,16 @@ def _in_order(contents: list[Json]) -> Iterator[str]:
         yield "Requests ending with a model turn are not supported"
 
 
-def _in_signatures(contents: list[Json], is_genuine: Callable[[bytes], bool]) -> Iterator[str]:
-    spoken = [n for n, c in enumerate(contents) if c.get("role") != "model" and _parts(c, "text")]
+def _check_signatures(
+    contents: list[Json], is_valid_signature: Callable[[bytes], bool]
+) -> Iterator[str]:
+    user_turns = [
+        n for n, c in enumerate(contents) if c.get("role") != "model" and _parts(c, "text")
+    ]
     for index, content in enumerate(contents):
         parts = content.get("parts") or []
         first = next((part for part in parts if "functionCall" in part), None)
-        if first and "thoughtSignature" not in first and index > max(spoken, default=-1):
+        if first and "thoughtSignature" not in first and index > max(user_turns, default=-1):
             yield "Function call is missing a thought_signature in functionCall parts"
         for signature in (part["thoughtSignature"] for part in parts if "thoughtSignature" in part):
             try:
@@ -139,5 +143,5 @@ def _in_signatures(contents: list[Json], is_genuine: Callable[[bytes], bool]) ->
             except binascii.Error:
                 raw = b""
             is_dummy = signature in _DUMMIES or raw.decode(errors="replace") in _DUMMIES
-            if not is_dummy and not is_genuine(raw):
+            if not is_dummy and not is_valid_signature(raw):
                 yield "Corrupted thought signature."

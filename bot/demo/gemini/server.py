@@ -46,7 +46,7 @@ class LocalGemini:
         self.api_key = f"local-{secrets.token_hex(12)}"
         # Seeded, since a random signature now and then holds a word that a test looks for.
         self._random = random.Random(0)
-        self.signing_key = self._random.randbytes(16)  # change it to void every signature
+        self.signing_key = self._random.randbytes(16)  # change it to invalidate every signature
         self.url = ""
         self.hold: asyncio.Event | None = None  # a stream waits for it after its first chunk
         self.requests: deque[Json] = deque(maxlen=200)  # with `path` added
@@ -90,12 +90,12 @@ class LocalGemini:
             return error(400, "Invalid JSON payload received.")
         self.requests.append(body | {"path": request.path})
 
-        def is_genuine(signature: bytes) -> bool:
+        def is_valid_signature(signature: bytes) -> bool:
             return signature == self._signature(model, signature[:8])
 
-        if breach := next(rules.breaches(body, is_genuine), None):
-            self.refusals.append(breach)
-            return error(400, breach)
+        if violation := next(rules.violations(body, is_valid_signature), None):
+            self.refusals.append(violation)
+            return error(400, violation)
         scripted = self.script(body)
         reply = await scripted if inspect.isawaitable(scripted) else scripted
         return self._body(model, body, reply) if isinstance(reply, list) else reply

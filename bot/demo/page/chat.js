@@ -12,7 +12,7 @@ export function avatar(id, name, isBot) {
   return element;
 }
 
-export function encoded(blob) {
+export function toBase64(blob) {
   return new Promise((resolve) => {
     const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result.split(",")[1] ?? "") });
     reader.readAsDataURL(blob);
@@ -32,7 +32,7 @@ export function composer(label, send) {
     const text = typed.replace(/^@askfirst\s+(?=\/|@askfirst)/, "").trim();
     if (!text || text === lead.trim()) return;
     box.value = lead;
-    const files = await Promise.all([...picker.files].map(async (file) => [file.name, await encoded(file)]));
+    const files = await Promise.all([...picker.files].map(async (file) => [file.name, await toBase64(file)]));
     picker.value = "";
     showCount();
     if (!(await send(text, Object.fromEntries(files))) && box.value === lead) box.value = typed;
@@ -54,9 +54,9 @@ export function composer(label, send) {
 
 function drawMessage(message, app) {
   const name = app.nameOf(message.user);
-  const scene = { ...app, click: (label) => app.act({ do: "click", channel: message.channel, ts: message.ts, label }) };
+  const host = { ...app, click: (label) => app.act({ do: "click", channel: message.channel, ts: message.ts, label }) };
   const isCard = message.blocks[0]?.type === "header";
-  const body = message.blocks.length ? drawBlocks(message.blocks, scene) : message.text.trim() && h("p", {}, mrkdwn(message.text, scene, false));
+  const body = message.blocks.length ? drawBlocks(message.blocks, host) : message.text.trim() && h("p", {}, mrkdwn(message.text, host, false));
   const files = (message.files ?? []).map((file) => h("a.file", { href: `file/${file.id}`, download: file.name }, `📄 ${file.name}`));
   const time = new Date(message.ts * 1000).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
   return h(
@@ -64,7 +64,7 @@ function drawMessage(message, app) {
     { id: `p${message.ts.replace(".", "")}`, tabindex: -1 },
     avatar(message.user, name, message.bot_id),
     h(
-      "div.said",
+      "div.content",
       {},
       h("p.byline", {}, h("b", {}, name), h("time", {}, time), message.only_for && h("i", {}, "Only visible to you")),
       h(isCard ? "div.blocks.card" : "div.blocks", {}, body, files, message.reactions?.length ? h("p", {}, "👀") : null),

@@ -18,19 +18,19 @@ const drawn = new WeakMap();
 
 // Makes a parent's children match a list. Only what has changed is drawn again,
 // so that focus and half-typed text survive each update.
-export function sync(parent, items, keyOf, draw, stampOf = JSON.stringify) {
+export function sync(parent, items, keyOf, draw, versionOf = JSON.stringify) {
   const before = drawn.get(parent) ?? new Map();
   const after = new Map();
   for (const item of items) {
-    const [key, stamp] = [keyOf(item), stampOf(item)];
+    const [key, version] = [keyOf(item), versionOf(item)];
     const old = before.get(key);
-    const node = old?.stamp === stamp ? old.node : draw(item, drawn.has(parent));
+    const node = old?.version === version ? old.node : draw(item, drawn.has(parent));
     if (old && old.node !== node) {
       const hadFocus = old.node.contains(document.activeElement);
       old.node.replaceWith(node);
       if (hadFocus) node.focus({ preventScroll: true });
     }
-    after.set(key, { stamp, node });
+    after.set(key, { version, node });
   }
   for (const [key, { node }] of before) if (!after.has(key)) node.remove();
   [...after.values()].forEach(({ node }, index) => {

@@ -1,7 +1,7 @@
-// The page's state: who you are, where you are, and the latest word from the server.
+// The page's state: who you are, where you are, and the latest state from the server.
 
 import { drawBlocks } from "./blocks.js";
-import { avatar, composer, drawThreads, encoded } from "./chat.js";
+import { avatar, composer, drawThreads, toBase64 } from "./chat.js";
 import { byId, h, sync } from "./dom.js";
 import { drawModal } from "./modal.js";
 import { drawPanels } from "./panels.js";
@@ -26,16 +26,16 @@ const app = {
       const body = JSON.stringify({ as: me, ...action });
       const response = await fetch("act", { method: "POST", headers: { "Content-Type": "application/json" }, body });
       const reply = await response.json();
-      complain(reply.problem);
+      showProblem(reply.problem);
       return response.ok ? reply : null;
     } catch {
-      complain(STOPPED);
+      showProblem(STOPPED);
       return null;
     }
   },
   follow(url) {
     const [, channel, message] = url.match(/archives\/(\w+)\/(p\d+)/) ?? [];
-    if (!inChannel(channel).length) return complain("That message is in a conversation that you cannot see.");
+    if (!inChannel(channel).length) return showProblem("That message is in a conversation that you cannot see.");
     go(channel === state.direct ? DIRECT : channel);
     byId(message)?.focus();
   },
@@ -44,19 +44,19 @@ const app = {
 const say = (text, files) => app.act({ do: "say", channel: channelId(), text, files });
 const box = composer("Message", say);
 
-function complain(problem) {
+function showProblem(problem) {
   byId("problem").hidden = !problem;
   byId("problem").textContent = problem ?? "";
 }
 
 function go(next) {
   place = next;
-  complain();
+  showProblem();
   if (place === HOME) app.act({ do: "home" });
   draw();
 }
 
-function become(id) {
+function switchPersona(id) {
   me = id;
   listening.abort();
   if (place === HOME) app.act({ do: "home" });
@@ -73,7 +73,7 @@ function drawPeople() {
     h(
       "label.person",
       {},
-      h("input", { type: "radio", name: "person", "aria-label": person.name, checked: person.id === me, onchange: () => become(person.id) }),
+      h("input", { type: "radio", name: "person", "aria-label": person.name, checked: person.id === me, onchange: () => switchPersona(person.id) }),
       avatar(person.id, person.name),
       h("span.who", {}, h("b", {}, person.name), h("small", {}, person.title)),
       h("span.badge"),
@@ -134,7 +134,7 @@ function drawChat() {
 function drawSuggestions() {
   // An operator's own tools really run, so their suggestions wait in the box to be filled in.
   const filesOf = async ({ files }) =>
-    Object.fromEntries(await Promise.all(Object.entries(files).map(async ([name, text]) => [name, await encoded(new Blob([text]))])));
+    Object.fromEntries(await Promise.all(Object.entries(files).map(async ([name, text]) => [name, await toBase64(new Blob([text]))])));
   const choose = async (suggestion) =>
     state.ownTools
       ? box.offer(suggestion.text)
@@ -164,7 +164,7 @@ async function listen() {
       state = await (await fetch(`state?${query}`, { signal: listening.signal })).json();
     } catch (error) {
       if (error.name === "AbortError") continue;
-      complain(STOPPED);
+      showProblem(STOPPED);
       await new Promise((resume) => setTimeout(resume, 2000));
       continue;
     }

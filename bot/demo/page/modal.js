@@ -23,12 +23,12 @@ export function drawModal(view, app) {
     }
     form.querySelector("[aria-invalid=true]")?.focus();
   }
-  const scene = { ...app, click: (label) => app.act({ do: "click", label }) };
+  const host = { ...app, click: (label) => app.act({ do: "click", label }) };
   const form = h(
     "form",
     { onsubmit: submit },
     h("h2", { id: "modal-title" }, view.title.text),
-    h("div.blocks", {}, drawBlocks(view.blocks, scene)),
+    h("div.blocks", {}, drawBlocks(view.blocks, host)),
     h(
       "footer",
       {},

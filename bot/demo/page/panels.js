@@ -1,11 +1,11 @@
-// What happens behind the chat: the shop's rows, the inbox and the audit log.
+// The side panels: the shop's rows, the inbox and the audit log.
 
 import { table } from "./blocks.js";
 import { byId, h, sync } from "./dom.js";
 
-// A row that appears or changes after the first drawing lights up for a moment.
-function lit(node, isNews) {
-  if (isNews) node.classList.add("changed");
+// A row that appears or changes after the first drawing is highlighted for a moment.
+function highlighted(node, isNew) {
+  if (isNew) node.classList.add("changed");
   return node;
 }
 
@@ -18,18 +18,18 @@ function drawShop(tables) {
   const name = ([key]) => key;
   const nodeOf = sync(byId("shop"), Object.entries(tables), name, frame, name);
   for (const [key, rows] of Object.entries(tables)) {
-    const draw = (row, isNews) => {
-      const node = lit(h("tr", {}, row.map((cell) => h("td", {}, String(cell)))), isNews);
-      if (isNews && byId("shop").offsetParent) queueMicrotask(() => node.scrollIntoView({ block: "nearest" }));
+    const draw = (row, isNew) => {
+      const node = highlighted(h("tr", {}, row.map((cell) => h("td", {}, String(cell)))), isNew);
+      if (isNew && byId("shop").offsetParent) queueMicrotask(() => node.scrollIntoView({ block: "nearest" }));
       return node;
     };
     sync(nodeOf(key).tBodies[0], rows.map(Object.values), (row) => row[0], draw);
   }
 }
 
-function drawMail(mail, isNews) {
+function drawMail(mail, isNew) {
   const node = h("article.mail", {}, h("b", {}, mail.subject), h("small", {}, `to ${mail.to}`), h("p", {}, mail.body.trim()));
-  return lit(node, isNews);
+  return highlighted(node, isNew);
 }
 
 export function drawPanels(state, app) {
@@ -39,10 +39,10 @@ export function drawPanels(state, app) {
   const mails = (state.inbox ?? []).map((mail, index, all) => ({ ...mail, number: all.length - index }));
   sync(byId("inbox"), mails, (mail) => mail.number, drawMail);
 
-  const drawEntry = (entry, isNews) => {
+  const drawEntry = (entry, isNew) => {
     const about = [entry.call_id && `#${entry.call_id} ${entry.tool}`, entry.actor && app.nameOf(entry.actor)];
     const words = h("span", {}, h("b", {}, entry.event), " ", about.filter(Boolean).join(" · "));
-    return lit(h("p.entry", {}, h("small", {}, String(entry.seq)), words, h("code", {}, entry.hash)), isNews);
+    return highlighted(h("p.entry", {}, h("small", {}, String(entry.seq)), words, h("code", {}, entry.hash)), isNew);
   };
   sync(byId("audit"), state.audit, (entry) => entry.seq, drawEntry);
   byId("skip").textContent = `Skip 13 hours${state.hoursSkipped ? ` (now +${state.hoursSkipped})` : ""}`;

@@ -1,4 +1,4 @@
-"""Block Kit's limits. From Slack's reference, and sharing nothing with the bot's drawing."""
+"""Block Kit's limits. They come from Slack's reference, not from the bot's own constants."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""The local Slack's wire: the Web API over HTTP, and payloads by socket or signed HTTP."""
+"""The local Slack's server: the Web API, and delivery of payloads by socket or signed HTTP."""
 
 import asyncio
 import json
@@ -78,7 +78,7 @@ class LocalSlack:
             raise Unacknowledged(type(error).__name__) from None
 
     def frame(self, kind: str, payload: Json, retry: int = 0) -> tuple[str, asyncio.Future[Json]]:
-        """What to send on a socket, and its acknowledgement to come."""
+        """What to send on a socket, and a future for its acknowledgement."""
         envelope_id = secrets.token_hex(8)
         envelope = {
             "envelope_id": envelope_id,
@@ -149,7 +149,7 @@ class LocalSlack:
         return web.Response(text="OK")
 
     async def _download(self, request: web.Request) -> web.Response:
-        """As Slack does, it answers a stranger with a login page, and status 200."""
+        """As Slack does, it answers a request without access with a login page and status 200."""
         is_known = request.headers.get("Authorization") == f"Bearer {self.bot_token}"
         if not is_known or "files:read" not in self.scopes:
             page = (

@@ -1,4 +1,4 @@
-"""The Web API's methods. Each takes the request's arguments, and returns or refuses."""
+"""The Web API's methods. Each takes the request's arguments, and returns or raises Refusal."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from askfirst.bot.demo.slack.limits import check_message, check_view
-from askfirst.bot.demo.slack.signs import Signs
+from askfirst.bot.demo.slack.progress_api import ProgressApi
 from askfirst.bot.demo.slack.workspace import (
     APP_ID,
     BOT_ID,
@@ -28,18 +28,18 @@ class WebApi:
         self._workspace = workspace
         self._scopes = scopes
         self.url = "http://127.0.0.1/"
-        signs = Signs(workspace, scopes, self._post)
+        progress = ProgressApi(workspace, scopes, self._post)
         # `{}` in a scope stands for the kind of conversation.
         self.methods: dict[str, tuple[str | None, Callable[[Json], Json]]] = {
-            "agents.sessions.setStatus": ("chat:write", signs.set_status),
+            "agents.sessions.setStatus": ("chat:write", progress.set_status),
             "auth.test": (None, self._auth_test),
-            "chat.appendStream": ("chat:write", signs.append),
-            "chat.delete": ("chat:write", signs.delete),
-            "chat.startStream": ("chat:write", signs.start),
-            "chat.stopStream": ("chat:write", signs.stop),
+            "chat.appendStream": ("chat:write", progress.append),
+            "chat.delete": ("chat:write", progress.delete),
+            "chat.startStream": ("chat:write", progress.start),
+            "chat.stopStream": ("chat:write", progress.stop),
             "files.info": ("files:read", self._file),
-            "reactions.add": ("reactions:write", signs.react),
-            "reactions.remove": ("reactions:write", signs.unreact),
+            "reactions.add": ("reactions:write", progress.react),
+            "reactions.remove": ("reactions:write", progress.unreact),
             "chat.postEphemeral": ("chat:write", self._post_ephemeral),
             "chat.postMessage": ("chat:write", self._post_message),
             "chat.update": ("chat:write", self._update),
@@ -122,7 +122,9 @@ class WebApi:
 
     def _replies(self, arguments: Json) -> Json:
         root = arguments["ts"]
-        thread = [m for m in self._lasting(arguments) if root in (m["ts"], m.get("thread_ts"))]
+        thread = [
+            m for m in self._stored_messages(arguments) if root in (m["ts"], m.get("thread_ts"))
+        ]
         if not thread:
             raise Refusal("thread_not_found")
         oldest, latest = (
@@ -136,10 +138,12 @@ class WebApi:
         return page | {"messages": [thread[0], *page["messages"]]}
 
     def _history(self, arguments: Json) -> Json:
-        top = [message for message in self._lasting(arguments) if "thread_ts" not in message]
+        top = [
+            message for message in self._stored_messages(arguments) if "thread_ts" not in message
+        ]
         return _page("messages", top[::-1], arguments)
 
-    def _lasting(self, arguments: Json) -> list[Json]:
+    def _stored_messages(self, arguments: Json) -> list[Json]:
         if not self._channel(arguments).has_bot:
             raise Refusal("not_in_channel")
         hidden = () if arguments.get("include_all_metadata") in ("1", True) else ("metadata",)

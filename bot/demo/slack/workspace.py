@@ -1,4 +1,4 @@
-"""What the local Slack knows: people, channels, messages and open forms."""
+"""The local Slack's state: people, channels, messages and open forms."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ class User:
     id: str
     name: str
     title: str = ""
-    fields: Json = field(default_factory=dict)  # replace those that users.info would give
+    fields: Json = field(default_factory=dict)  # these override the fields of users.info
 
     def info(self) -> Json:
         handle = self.name.split()[0].lower()

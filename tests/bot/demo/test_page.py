@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from askfirst.bot.cli import log
-from askfirst.bot.demo.stage import staged
+from askfirst.bot.demo.launch import running_demo
 from servers import require
 
 CHROMIUM = next(
@@ -38,8 +38,8 @@ async def browser_page():
 
 @pytest.fixture
 async def page(browser_page):
-    async with staged(None, 0) as stage:
-        await browser_page.goto(stage.url)
+    async with running_demo(None, 0) as demo:
+        await browser_page.goto(demo.url)
         yield browser_page
 
 
@@ -158,28 +158,28 @@ async def test_an_operator_tries_their_own_tools_and_rules(browser_page, world):
     settings = world.folder / "askfirst.toml"
     rules = '[roles]\nleads = ["S123"]\n[[rules]]\nkind = "write"\napprovers = ["leads"]\n'
     settings.write_text(settings.read_text() + rules)
-    async with staged(settings, 0) as stage:
-        await page.goto(stage.url)
+    async with running_demo(settings, 0) as demo:
+        await page.goto(demo.url)
         await expect(page.locator("#banner")).to_contain_text("Your own tools really run")
         await type_in(page, "@askfirst set_status service=website status=down")
         await become(page, "Lead 2")
         await click(page, "Approve")
         await expect(page.locator(".markdown")).to_contain_text("website is now down")
-        assert await log.verify(stage.log_settings, [])
+        assert await log.verify(demo.log_settings, [])
     assert '"website": "down"' in (world.folder / "status_board.json").read_text()
     assert not (world.folder / "askfirst.db").exists()
 
 
 async def test_other_sites_cannot_read_or_drive_it():
     action = {"as": "URITA", "do": "home"}
-    async with staged(None, 0) as stage, aiohttp.ClientSession(stage.url) as session:
+    async with running_demo(None, 0) as demo, aiohttp.ClientSession(demo.url) as session:
 
         async def status(method, path, **options):
             async with session.request(method, path, **options) as response:
                 return response.status
 
-        assert stage.url.startswith("http://127.0.0.1:")
-        assert await status("POST", "/act", json=action, headers={"Origin": stage.url}) == 200
+        assert demo.url.startswith("http://127.0.0.1:")
+        assert await status("POST", "/act", json=action, headers={"Origin": demo.url}) == 200
         assert await status("POST", "/act", json=action, headers={"Origin": "http://a.test"}) == 403
         assert await status("POST", "/act", data='{"as": "URITA", "do": "home"}') == 403
         assert await status("GET", "/state", headers={"Host": "rebound.test"}) == 403

@@ -1,7 +1,7 @@
 from functools import partial
 
 from askfirst.bot.demo import script
-from askfirst.bot.demo.cast import SHOP_SUGGESTIONS
+from askfirst.bot.demo.personas import SHOP_SUGGESTIONS
 from world import words
 
 

@@ -28,7 +28,7 @@ def declaring(*names):
 
 
 REFERRING = {"functionResponse": {"name": "f", "response": {"a": {"$ref": "b"}}}}
-BREACHES = [
+VIOLATIONS = [
     ([HELLO, model(CALL), user(RESULT)], "missing a thought_signature"),
     ([HELLO, model(CALL | {"thoughtSignature": "YWJj"}), user(RESULT)], "Corrupted"),
     ([HELLO, model(CALL | SKIP, CALL), user(RESULT), user(RESULT)], "number of function response"),
@@ -51,7 +51,7 @@ BREACHES = [
 async def test_gemini_refuses_broken_histories_and_tool_lists(world):
     url = f"{world.gemini.url}/v1beta/models/gemini-3.8-flash:generateContent"
     async with aiohttp.ClientSession(headers={"x-goog-api-key": world.gemini.api_key}) as session:
-        for body, message in BREACHES:
+        for body, message in VIOLATIONS:
             body = body if isinstance(body, dict) else {"contents": body}
             async with session.post(url, json=body) as response:
                 assert response.status == 400
@@ -73,8 +73,10 @@ async def test_gemini_streams_to_the_real_sdk_and_takes_back_what_it_sent(world)
         chunks = [chunk.candidates[0] async for chunk in stream]
         parts = [part for chunk in chunks for part in chunk.content.parts]
         await client.aio.models.generate_content(contents=[HELLO, model(*parts), HELLO], **where)
-    assert "".join(part.text for part in parts) == answer and len(chunks) == 4
-    assert parts[-1].text == "" and parts[-1].thought_signature
+    assert "".join(part.text for part in parts) == answer
+    assert len(chunks) == 4
+    assert parts[-1].text == ""
+    assert parts[-1].thought_signature
     assert [chunk.finish_reason for chunk in chunks] == [None, None, None, "STOP"]
 
 

@@ -32,14 +32,15 @@ def start(request, world, api):
     return start
 
 
-async def test_calls_in_sequence_and_side_by_side_wait_for_a_click_and_keep_their_reasoning(
+async def test_calls_in_sequence_and_in_parallel_wait_for_a_click_and_keep_their_reasoning(
     world, api, start
 ):
     await start()
     unknown = ("check_stock", {"sku": "NONE"})
     api.steps += [Step("Looking.", [ORDER]), Step(calls=[STOCK, unknown, MAIL]), Step("All done.")]
     thread = await world.rita.asks()
-    assert world.states == ["done", "done", "failed", "pending"] and world.smtp.mails == []
+    assert world.states == ["done", "done", "failed", "pending"]
+    assert world.smtp.mails == []
 
     await world.admin.clicks(world.cards()[0], "Approve")
 
@@ -48,13 +49,14 @@ async def test_calls_in_sequence_and_side_by_side_wait_for_a_click_and_keep_thei
     assert [list(result) for result in api.seen.results] == [
         *(["output"], ["output"], ["error"], ["output"])
     ]
-    assert api.seen.results[1]["output"]["in_stock"] == 12 and api.seen.thoughts == 2
+    assert api.seen.results[1]["output"]["in_stock"] == 12
+    assert api.seen.thoughts == 2
     assert ("stream" in str(api.requests[-1])) == world.bot.presence.agent
     spent = "input_tokens, cached_tokens, output_tokens, thinking_tokens"
     assert world.rows(f"SELECT model, {spent} FROM usage") == [(api.model, 100, 60, 20, 5)] * 3
 
 
-async def test_every_failure_is_told_truly_runs_nothing_and_leaves_the_thread_usable(
+async def test_every_failure_is_reported_runs_nothing_and_leaves_the_thread_usable(
     world, api, start
 ):
     await start()
@@ -63,7 +65,9 @@ async def test_every_failure_is_told_truly_runs_nothing_and_leaves_the_thread_us
         thread = await world.rita.asks()
         await world.rita.asks("again", thread=thread)
         failure, recovery = world.answers(thread)
-        assert told in failure and recovery == "Better." and not api.steps, step
+        assert told in failure, step
+        assert recovery == "Better.", step
+        assert not api.steps, step
     assert world.states == []
 
 
@@ -73,7 +77,9 @@ async def test_a_reply_that_was_cut_off_is_shown_as_such_and_its_call_never_runs
     thread = await world.rita.asks()
     await world.rita.asks("go on", thread=thread)
     cut, following = world.answers(thread)
-    assert cut.startswith("First I") and "cut short" in cut and following == "Noted."
+    assert cut.startswith("First I")
+    assert "cut short" in cut
+    assert following == "Noted."
     assert world.states == []
 
 
@@ -93,13 +99,15 @@ async def test_a_rate_limit_is_waited_out_for_as_long_as_it_says(world, api):
     await world.start(model=api.table)
     api.steps.append("limited")
     assert world.answers(await world.rita.asks()) == ["Noted."]
-    assert [int(pause) for pause in world.pauses] == [7] and len(api.requests) == 2
+    assert [int(pause) for pause in world.pauses] == [7]
+    assert len(api.requests) == 2
 
 
 async def test_a_stream_that_breaks_off_is_asked_for_again(world, api):
     await world.start(model=api.table, slack="agent = true")
     api.steps += [Step("Half of an", [MAIL], "broken"), Step("A whole answer.")]
-    assert world.answers(await world.rita.asks()) == ["A whole answer."] and world.states == []
+    assert world.answers(await world.rita.asks()) == ["A whole answer."]
+    assert world.states == []
 
 
 @pytest.mark.parametrize(
@@ -124,10 +132,12 @@ async def test_reasoning_that_a_new_key_cannot_read_is_left_out(world, api):
     await world.start(model=api.table)
     api.steps.append(Step(calls=[MAIL]))
     thread = await world.rita.asks()
-    api.void_reasoning()
+    api.rotate_signing_key()
     await world.admin.clicks(world.cards()[0], "Approve")
-    assert world.answers(thread) == ["Noted."] and "Done" in words(world.cards()[0])
-    assert api.refusals.pop() and (api.seen.thoughts, len(api.seen.results)) == (0, 1)
+    assert world.answers(thread) == ["Noted."]
+    assert "Done" in words(world.cards()[0])
+    assert api.refusals.pop()
+    assert (api.seen.thoughts, len(api.seen.results)) == (0, 1)
 
 
 async def test_the_output_limit_is_passed_on(world, api):
@@ -136,11 +146,12 @@ async def test_the_output_limit_is_passed_on(world, api):
     assert "okens': 4321" in str(api.requests[-1])
 
 
-async def test_half_a_character_or_a_nul_from_the_model_spoils_no_later_turn(world, api, start):
+async def test_a_lone_surrogate_or_a_nul_from_the_model_breaks_no_later_turn(world, api, start):
     await start()
     api.steps.append(Step("Smile \ud83d and \x00 more"))
     thread = await world.rita.asks()
     await world.rita.asks("again", thread=thread)
     first, second = world.answers(thread)
-    assert first.startswith("Smile") and second == "Noted."
+    assert first.startswith("Smile")
+    assert second == "Noted."
     assert "Smile" in str(api.requests[-1])

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askfirst.bot.demo.gemini.rules import breaches
+from askfirst.bot.demo.gemini.rules import violations
 from askfirst.bot.models.declarations import Declaration
 from askfirst.tools.tool import DefinitionError
 from providers import messages, responses
@@ -53,7 +53,7 @@ def require_accepted(schema):
     responses.check_schema("odd", schema)
     tools = [{"functionDeclarations": [{"name": "odd", "parametersJsonSchema": schema}]}]
     body = {"tools": tools, "contents": [{"parts": [{"text": "hi"}]}]}
-    assert list(breaches(body, bool)) == []
+    assert list(violations(body, bool)) == []
 
 
 @seeded

@@ -84,7 +84,7 @@ async def test_damaged_files_are_found_once_and_the_others_are_read(world, api):
     assert "locked.pdf" in locked
 
 
-async def test_a_damaged_file_spoils_no_turn_after_a_restart(world, api):
+async def test_a_damaged_file_breaks_no_turn_after_a_restart(world, api):
     await world.start(model=api.table)
     thread = await world.rita.asks("first question", files={"cut.png": png()[:40]})
     await world.start(model=api.table)

@@ -56,7 +56,7 @@ FAILURES = [
 ]
 
 
-async def test_every_failure_is_told_truly_runs_nothing_and_leaves_the_thread_usable(world):
+async def test_every_failure_is_reported_runs_nothing_and_leaves_the_thread_usable(world):
     await world.start("[limits]\nturns_per_user_per_minute = 1000")
     for reply, attempts, told in FAILURES:
         world.gemini.requests.clear()
@@ -65,7 +65,8 @@ async def test_every_failure_is_told_truly_runs_nothing_and_leaves_the_thread_us
         assert all(request == world.request for request in world.gemini.requests), reply
         await world.rita.asks("again", "Better.", thread=thread)
         failure, recovery = world.answers(thread)
-        assert told in failure and recovery == "Better.", reply
+        assert told in failure, reply
+        assert recovery == "Better.", reply
     assert world.states == []
 
 
@@ -93,7 +94,8 @@ async def test_text_that_was_cut_short_is_shown_as_such_and_its_call_does_not_ru
     thread = await world.rita.asks("go", reply)
     await world.rita.asks("and?", thread=thread)
     assert world.answers(thread)[0].startswith("The answer is\n\n_The answer was cut short")
-    assert world.states == [] and len(world.gemini.requests) == 2
+    assert world.states == []
+    assert len(world.gemini.requests) == 2
 
 
 async def test_a_short_limit_is_waited_out_for_as_long_as_gemini_says(world):
@@ -107,7 +109,8 @@ async def test_a_model_that_hangs_is_given_up_on(world):
     await world.start(model="timeout = 0.05\nattempts = 2")
     world.gemini.script = lambda request: asyncio.sleep(60)
     thread = await world.rita.asks("go")
-    assert "can't reach the model" in world.answers(thread)[0] and len(world.pauses) == 1
+    assert "can't reach the model" in world.answers(thread)[0]
+    assert len(world.pauses) == 1
 
 
 @pytest.mark.parametrize("on_text", [None, print], ids=["whole", "streamed"])
@@ -146,7 +149,8 @@ async def test_a_model_that_is_down_gets_as_many_tries_as_the_settings_say(world
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         await world.start(model=f'provider = "gemini"\nbase_url = "{url}"\nattempts = 2')
         thread = await world.rita.asks("hi")
-    assert world.answers(thread) == [notices.TROUBLE[Trouble.UNAVAILABLE]] and len(connections) == 2
+    assert world.answers(thread) == [notices.TROUBLE[Trouble.UNAVAILABLE]]
+    assert len(connections) == 2
 
 
 async def test_a_failure_after_a_write_says_that_the_write_is_done(world):
@@ -178,11 +182,12 @@ async def test_too_long_a_history_is_tried_again_without_the_earlier_turns(world
     thread = await world.rita.asks("first")
     too_long = error(400, "The input token count exceeds the maximum number of tokens allowed")
     await world.rita.asks("second", too_long, "Fits.", thread=thread)
-    assert world.answers(thread)[-1] == "Fits." and len(world.request["contents"]) == 1
+    assert world.answers(thread)[-1] == "Fits."
+    assert len(world.request["contents"]) == 1
 
 
 @pytest.mark.gemini_refuses
-async def test_signatures_voided_by_a_new_key_are_replaced_and_the_turn_goes_on(world):
+async def test_signatures_invalidated_by_a_new_key_are_replaced_and_the_turn_goes_on(world):
     await world.start()
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     world.gemini.signing_key = b"another"
@@ -232,6 +237,8 @@ async def test_the_developer_api_and_vertex_without_tools(world, settings, path)
     async with open_gemini(settings, key, Credentials(key) if settings.project else None) as model:
         history = [Said("a"), Replied("b"), Said("c")]
         reply = await model.reply(Request("Be brief.", history, [], Choice()))
-    assert reply.text == "Hi." and reply.tokens.input > 0
+    assert reply.text == "Hi."
+    assert reply.tokens.input > 0
     assert world.request["path"] == f"{path}gemini-3.8-flash:generateContent"
-    assert "toolConfig" not in world.request and "tools" not in world.request
+    assert "toolConfig" not in world.request
+    assert "tools" not in world.request

@@ -55,7 +55,7 @@ async def test_turns_that_meet_the_same_refusal_share_its_trials(api, ask):
     assert len(api.requests) <= 10 + 5 * 2
 
 
-async def test_trials_count_as_spending(api, ask):
+async def test_the_tokens_of_trials_are_counted(api, ask):
     api.refuses = refusing("t7")
     reply = await ask()
     assert reply.tokens.input == 100 * (len(api.requests) - len(api.refusals))

@@ -138,7 +138,8 @@ async def test_every_line_of_the_log_is_json_with_its_ids_and_no_secret(world):
     world.process.terminate()
     log = (await world.process.communicate())[0].decode()
 
-    assert "hunter2" not in log and "private words" not in log
+    assert "hunter2" not in log
+    assert "private words" not in log
     lines = [json.loads(line) for line in log.splitlines()]
     assert all({"timestamp", "level", "event"} <= line.keys() for line in lines)
     ended = [line for line in lines if line["event"] == "a call ended"]

@@ -49,14 +49,16 @@ async def test_images_pdfs_text_and_tables_reach_the_model_and_stay_in_the_histo
         ("image/png", PNG),
         ("application/pdf", b"%PDF-1.7 x"),
     ]
-    assert "Größe" in described["text"] and "A table of 1 rows" in described["text"]
+    assert "Größe" in described["text"]
+    assert "A table of 1 rows" in described["text"]
 
 
 async def test_a_file_earlier_in_the_thread_and_one_from_another_organisation_are_read(world):
     await world.start()
     root = await world.sam.say(GENERAL, "look", files={"a.png": PNG, "b.mp4": b"film"})
     await world.rita.asks("what is it?", "A picture.", thread=root)
-    assert "inlineData" in str(world.request) and "b.mp4" in str(world.request)
+    assert "inlineData" in str(world.request)
+    assert "b.mp4" in str(world.request)
     file = world.workspace.add_file("notes.txt", b"from outside")
     await shares(world, {"id": file.id, "file_access": "check_file_info"})
     assert "from outside" in str(world.request)
@@ -78,7 +80,9 @@ async def test_a_file_earlier_in_the_thread_and_one_from_another_organisation_ar
 async def test_a_file_that_cannot_be_read_gets_a_reply_that_says_why(world, name, data, cause):
     await world.start()
     (reply,) = world.answers(await world.rita.asks("read this", files={name: data}))
-    assert f"I could not read {name}" in reply and cause in reply and not world.gemini.requests
+    assert f"I could not read {name}" in reply
+    assert cause in reply
+    assert not world.gemini.requests
 
 
 async def test_a_login_page_in_place_of_the_file_names_the_scope(world):
@@ -100,7 +104,8 @@ async def test_the_token_goes_to_no_other_host(world):
     await world.start()
     async with serve(elsewhere) as url:
         root = await shares(world, {"name": "a.txt", "url_private_download": url})
-    assert "kept outside Slack" in world.answers(root)[0] and visits == []
+    assert "kept outside Slack" in world.answers(root)[0]
+    assert visits == []
 
 
 async def test_a_large_table_reaches_the_requester_whole_and_once(world):
@@ -110,10 +115,12 @@ async def test_a_large_table_reaches_the_requester_whole_and_once(world):
     await world.later(seconds=5)
     (file,) = world.workspace.files.values()
     rows = list(csv.reader(io.StringIO(file.data.decode("utf-8-sig"))))
-    assert len(rows) == 3001 and rows[-1] == ["'=m2999", "2999.5"]
+    assert len(rows) == 3001
+    assert rows[-1] == ["'=m2999", "2999.5"]
     assert [bool(message.get("files")) for message in world.thread(root)] == [True, False]
     given = world.result["output"]
-    assert len(given["items"]) < 1000 and "of 3000 items" in given["truncated"]
+    assert len(given["items"]) < 1000
+    assert "of 3000 items" in given["truncated"]
 
 
 async def test_a_chart_is_drawn_from_the_tools_own_rows_or_else_as_a_table(world):

@@ -42,7 +42,8 @@ def test_it_subscribes_to_exactly_the_events_that_the_code_listens_for():
 
 def test_it_turns_on_what_clicks_and_direct_messages_need():
     home = SHIPPED["features"]["app_home"]
-    assert home["messages_tab_enabled"] and not home["messages_tab_read_only_enabled"]
+    assert home["messages_tab_enabled"]
+    assert not home["messages_tab_read_only_enabled"]
     assert SHIPPED["settings"]["interactivity"]["is_enabled"]
     assert SHIPPED["settings"]["socket_mode_enabled"]
     assert len(SHIPPED["display_information"]["description"]) <= 140

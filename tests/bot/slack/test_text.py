@@ -52,8 +52,10 @@ def test_splitting_fits_and_loses_nothing(pieces):
 
 def test_split_code_stays_code():
     parts = text.split("Look:\n```sql\n" + "SELECT 1;\n" * 100 + "```\nDone.", 300)
-    assert all(part.count("```") == 2 and len(part) <= 300 for part in parts[:-1])
-    assert parts[1].startswith("```sql\n") and parts[-1].endswith("Done.")
+    assert all(part.count("```") == 2 for part in parts[:-1])
+    assert all(len(part) <= 300 for part in parts[:-1])
+    assert parts[1].startswith("```sql\n")
+    assert parts[-1].endswith("Done.")
 
 
 @given(st.text())
@@ -91,7 +93,8 @@ def test_any_request_fits_a_card_and_what_the_card_leaves_out_is_in_the_view(arg
         assert len(words(drawn)) < 5_500
         for value in filter(None, (side for f in part.fields for side in (f.old, f.new))):
             assert not is_whole or value in words(drawn)
-            assert value[:2_000] in viewed and value[-1:] in viewed
+            assert value[:2_000] in viewed
+            assert value[-1:] in viewed
 
 
 def test_a_change_shows_old_and_new_and_keeps_context_plain():

@@ -35,7 +35,7 @@ class ScriptedGemini(LocalGemini):
         self.steps = deque()
         self.refuses = lambda names: False
 
-    def void_reasoning(self):
+    def rotate_signing_key(self):
         self.signing_key = self.signing_key[::-1]
 
     @property
@@ -69,6 +69,7 @@ class ScriptedGemini(LocalGemini):
         if isinstance(step, str):
             return FAILURES[step]
         calls = [{"functionCall": {"name": name, "args": given}} for name, given in step.calls]
-        body = self._body(self.model, request, [text(step.text)] * bool(step.text) + calls)
+        parts = [text(step.text), *calls] if step.text else calls
+        body = self._body(self.model, request, parts)
         body["candidates"][0]["finishReason"] = _REASONS[step.ending]
         return body | {"usageMetadata": _USAGE}

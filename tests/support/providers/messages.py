@@ -11,7 +11,7 @@ from anthropic.types import message_create_params as params
 
 from askfirst.bot.demo.gemini.formats import is_damaged, subschemas
 from providers.files import longest_side, page_count
-from providers.shapes import misfits
+from providers.sdk_types import invalid_keys
 from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, is_json_schema, pieces
 
 PROPERTY_KEY = "^[a-zA-Z0-9_.-]{1,64}$"
@@ -48,7 +48,7 @@ class LocalAnthropic(StandIn):
         has_beta = "thinking-binding-controls" in headers.get("anthropic-beta", "")
         drops = has_beta and thinking.pop("block_binding", None)
         kind = "MessageCreateParams" + ("Streaming" if body.get("stream") else "NonStreaming")
-        if wrong := misfits(body | {"thinking": thinking}, getattr(params, kind)):
+        if wrong := invalid_keys(body | {"thinking": thinking}, getattr(params, kind)):
             raise Refusal(f"{wrong}: Input is not valid")
         if self.is_newest and body.get("tool_choice", {}).get("type") in ("any", "tool"):
             raise Refusal('tool_choice: type "tool" and "any" are not supported for this model.')

@@ -10,7 +10,7 @@ from openai.types.responses import Response
 from openai.types.responses import response_create_params as params
 
 from askfirst.bot.demo.gemini.formats import is_damaged, subschemas
-from providers.shapes import misfits
+from providers.sdk_types import invalid_keys
 from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, is_json_schema, pieces
 
 _CHOICES = {"auto": "auto", "required": "any", "none": "none"}
@@ -40,7 +40,7 @@ class LocalOpenAI(StandIn):
     def check(self, body, headers):
         is_streamed = body.get("stream")
         kind = "ResponseCreateParams" + ("Streaming" if is_streamed else "NonStreaming")
-        if wrong := misfits(body, getattr(params, kind)):
+        if wrong := invalid_keys(body, getattr(params, kind)):
             raise Refusal(f"Invalid value for {wrong}.")
         if body.get("tool_choice") == "required" and not body.get("tools"):
             raise Refusal("Tool choice 'required' must be specified with 'tools' parameter.")
@@ -103,7 +103,8 @@ class LocalOpenAI(StandIn):
         thought = {"type": "reasoning", "id": self.new_id("rs"), "summary": []}
         if "reasoning.encrypted_content" in body.get("include", ()):
             thought["encrypted_content"] = self.sign(body["model"], thought["id"]).hexdigest()
-        content = [{"type": "output_text", "text": step.text, "annotations": []}] * bool(step.text)
+        text = {"type": "output_text", "text": step.text, "annotations": []}
+        content = [text] if step.text else []
         if step.ending == "refused":
             content = [{"type": "refusal", "refusal": "I cannot help with that."}]
         message = {"type": "message", "role": "assistant", "status": "completed"}
@@ -114,6 +115,7 @@ class LocalOpenAI(StandIn):
             for name, arguments in step.calls
         ]
         thoughts = [thought] if self.can_reason else []
+        messages = [message | {"content": content}] if content else []
         is_cut = step.ending == "cut"
         reply = {
             "id": self.new_id("resp"),
@@ -122,7 +124,7 @@ class LocalOpenAI(StandIn):
             "model": body["model"],
             "status": "incomplete" if is_cut else "completed",
             "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
-            "output": [*thoughts, *[message | {"content": content}] * bool(content), *calls],
+            "output": [*thoughts, *messages, *calls],
             "parallel_tool_calls": True,
             "tool_choice": "auto",
             "tools": [],

@@ -27,7 +27,7 @@ class Step:
 
 @dataclass
 class Seen:
-    """A request, in no provider's words."""
+    """A request, in the same form for every provider."""
 
     texts: list
     files: list  # media types
@@ -76,9 +76,9 @@ class StandIn:
         self.requests, self.refusals = [], []
         self.refuses = lambda names: False  # given the names of a request's tools
         self._random = random.Random(0)
-        self.void_reasoning()
+        self.rotate_signing_key()
 
-    def void_reasoning(self):
+    def rotate_signing_key(self):
         self._signing_key = self._random.randbytes(16)
 
     def new_id(self, prefix):

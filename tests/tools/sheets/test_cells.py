@@ -112,7 +112,7 @@ def test_a_column_settles_how_its_cells_are_read(field, cells, expected):
         (TEXT, ["NULL"], "missing value"),
     ],
 )
-def test_a_doubtful_cell_is_rejected_with_the_cause(field, cells, why):
+def test_an_ambiguous_cell_is_rejected_with_the_cause(field, cells, why):
     assert why in column(field, cells)[0]
 
 

@@ -71,7 +71,7 @@ def test_the_headings_that_the_model_names_settle_which_row_is_the_header():
         ),
     ],
 )
-def test_what_is_no_row_of_the_table_is_left_out_and_named(text, left_out):
+def test_a_row_outside_the_table_is_left_out_and_named(text, left_out):
     reading = prices(text)
     assert list(values(reading).values()) == AB
     assert reading.left_out == [left_out]

@@ -1,4 +1,4 @@
-"""Fits a request to what a provider is known to accept, and reads its reply back.
+"""Applies a provider's known limits to a request: on files, tool names and argument names.
 
 Only the provider sees an argument's alias. The gate, the card and the log see its real name.
 """
@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from askfirst.bot.models.declarations import Declaration, NamedTwice, declaration_of
+from askfirst.bot.models.declarations import Declaration, DuplicateArgument, declaration_of
 from askfirst.bot.models.files import FileLimits, without_files
 from askfirst.bot.models.protocol import Entry, Model, Proposal, Reply, Request, Said
 from askfirst.storage.records import Json
@@ -18,7 +18,7 @@ from askfirst.tools.registry import APPLY
 Rename = Callable[[Declaration, Any], Any]
 
 
-class Portable:
+class CompatibleModel:
     def __init__(self, model: Model, limits: FileLimits) -> None:
         self._model, self._limits = model, limits
 
@@ -42,7 +42,7 @@ def _outgoing(entry: Entry, request: Request) -> Entry:
         name, arguments = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64], call.arguments
         if name != call.name:
             raw = None
-        with suppress(NamedTwice):
+        with suppress(DuplicateArgument):
             arguments = _renamed(call, request, Declaration.with_aliases)
         proposals.append(Proposal(name, arguments, call.provider_id, call.problem))
     return replace(entry, proposals=tuple(proposals), raw=raw)
@@ -51,7 +51,7 @@ def _outgoing(entry: Entry, request: Request) -> Entry:
 def _incoming(call: Proposal, request: Request) -> Proposal:
     try:
         return replace(call, arguments=_renamed(call, request, Declaration.with_real_names))
-    except NamedTwice as error:
+    except DuplicateArgument as error:
         return replace(call, arguments={}, problem=str(error))
 
 

@@ -1,4 +1,4 @@
-"""The demo's web server: the page, what it shows, and what a persona does in it."""
+"""The demo's web server: it serves the page and its state, and performs a persona's actions."""
 
 import asyncio
 import base64
@@ -9,7 +9,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from askfirst.bot.demo.scene import Scene
+from askfirst.bot.demo.page_state import PageState
 from askfirst.bot.demo.slack.actor import Actor
 from askfirst.bot.demo.slack.server import Unacknowledged
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Refusal
@@ -30,8 +30,8 @@ _HEADERS = {
 }
 
 
-def site(scene: Scene) -> web.Application:
-    workspace = scene.slack.workspace
+def page_app(page_state: PageState) -> web.Application:
+    workspace = page_state.slack.workspace
     files = {file.name: file for file in PAGE.iterdir()}
 
     async def page(request: web.Request) -> web.Response:
@@ -47,13 +47,13 @@ def site(scene: Scene) -> web.Application:
                 await asyncio.wait_for(workspace.change(), POLL_SECONDS)
         user_id = request.query.get("as", "")
         user_id = user_id if user_id in workspace.users else next(iter(workspace.users))
-        return web.json_response(await scene.seen_by(user_id))
+        return web.json_response(await page_state.seen_by(user_id))
 
     async def act(request: web.Request) -> web.Response:
         try:
             body = await request.json()
-            actor = Actor(scene.slack, workspace.users[body["as"]].id)
-            return web.json_response(await _act(scene, actor, body))
+            actor = Actor(page_state.slack, workspace.users[body["as"]].id)
+            return web.json_response(await _act(page_state, actor, body))
         except Refusal as refusal:
             return web.json_response({"problem": str(refusal)}, status=400)
         except Unacknowledged:
@@ -78,10 +78,10 @@ def site(scene: Scene) -> web.Application:
 
 @web.middleware
 async def _own_page_only(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Another site can make a browser send requests here, even under a name of that site's own."""
+    """Another site can make a browser send requests here, even by DNS rebinding."""
     is_local = re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", request.host)
     is_ours = request.headers.get("Origin") in (None, f"http://{request.host}")
-    # A form on another site cannot send JSON, and a script there would need our consent.
+    # A form on another site cannot send JSON, and a script there would need a CORS preflight.
     is_simple_post = request.method != "GET" and request.content_type != "application/json"
     if not is_local or not is_ours or is_simple_post:
         raise web.HTTPForbidden(text="Only the demo's own page can use this server.")
@@ -90,8 +90,8 @@ async def _own_page_only(request: web.Request, handler: Handler) -> web.StreamRe
     return response
 
 
-async def _act(scene: Scene, actor: Actor, body: Json) -> Json:
-    workspace = scene.slack.workspace
+async def _act(page_state: PageState, actor: Actor, body: Json) -> Json:
+    workspace = page_state.slack.workspace
     match body["do"]:
         case "say":
             files = {name: base64.b64decode(data) for name, data in body.get("files", {}).items()}
@@ -111,8 +111,8 @@ async def _act(scene: Scene, actor: Actor, body: Json) -> Json:
         case "home":
             await actor.open_home()
         case "skip":
-            scene.clock.skipped += 13 * 3600
-            await scene.bot.sweep()
+            page_state.clock.skipped += 13 * 3600
+            await page_state.bot.sweep()
             workspace.touch()
         case other:
             raise KeyError(other)

@@ -98,7 +98,7 @@ def test_the_separator_is_found(text):
 @pytest.mark.parametrize("count", [1, 3, 1000])
 @pytest.mark.parametrize("separator", ";\t")
 @pytest.mark.parametrize("value", ["1 Main St, Springfield, IL", "red|green|blue", "Doe, Jane"])
-def test_a_sign_in_every_value_is_not_taken_for_the_separator(value, separator, count):
+def test_a_symbol_in_every_value_is_not_taken_for_the_separator(value, separator, count):
     text = f"name{separator}note\n" + f"Roe, Ann{separator}{value}\n" * count
     assert values(read(text.encode(), name=TEXT, note=TEXT))[2] == ["Roe, Ann", value]
 

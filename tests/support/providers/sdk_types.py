@@ -20,7 +20,7 @@ def fits(value, kind):
     if origin is typing.Literal:
         return value in inner
     if typing_extensions.is_typeddict(kind):
-        return isinstance(value, dict) and not misfits(value, kind)
+        return isinstance(value, dict) and not invalid_keys(value, kind)
     if origin is dict:
         return isinstance(value, dict)
     if origin in (list, collections.abc.Iterable, collections.abc.Sequence):
@@ -28,7 +28,7 @@ def fits(value, kind):
     return isinstance(kind, type) and isinstance(value, int | float if kind is float else kind)
 
 
-def misfits(body, kind):
+def invalid_keys(body, kind):
     """The keys that are unknown, missing or of the wrong shape."""
     hints = hints_of(kind)
     needed = {key for key, hint in hints.items() if typing.get_origin(hint) is typing.Required}

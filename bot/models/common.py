@@ -1,4 +1,4 @@
-"""What every adapter needs: a connection, and the same reading of calls, endings and errors."""
+"""What the providers' adapters share: an HTTP client, and parsing of tool calls and errors."""
 
 import base64
 import json
@@ -12,19 +12,19 @@ from askfirst.bot.models.protocol import File, ModelError, Proposal, Replied, Re
 from askfirst.storage.records import Json
 from askfirst.tools.settings import is_loopback
 
-TRANSIENT = {408, 429, 499, 500, 502, 503, 504, 529}
+RETRYABLE_STATUSES = {408, 429, 499, 500, 502, 503, 504, 529}
 _TOO_LONG = ("context_length", "context length", "context size", "context window", "is too long")
 _OUT_OF_QUOTA = ("insufficient_quota", "credit balance", "usage limits")
 
 
 def http_client(base_url: str | None) -> httpx2.AsyncClient:
-    """It has no timeout and never resends: `Retrying` sees to both."""
+    """A client with no timeout and no retries, because `Retrying` handles both."""
     may_use_proxy = not is_loopback(base_url or "")
     return httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy)
 
 
 def is_storable(value: Any) -> bool:
-    """Whether it could be sent back in the history without spoiling every later request."""
+    """Whether the value is valid JSON. If not, every request with it in the history would fail."""
     try:
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
@@ -32,13 +32,13 @@ def is_storable(value: Any) -> bool:
     return True
 
 
-def encodable(body: Json) -> Json:
-    """Less any half of a character, which JSON can carry and the SDKs cannot encode."""
+def without_surrogates(body: Json) -> Json:
+    """Replace lone surrogates, which JSON can carry and the SDKs cannot encode."""
     return dict(json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")))
 
 
-def proposal(name: str, arguments: Any, provider_id: str | None) -> Proposal:
-    """`arguments` may be JSON text. If that is no object it is dropped, as it cannot be masked."""
+def parse_proposal(name: str, arguments: Any, provider_id: str | None) -> Proposal:
+    """`arguments` may be JSON text. Anything but an object is dropped, as it cannot be masked."""
     if isinstance(arguments, str):
         with suppress(ValueError, RecursionError):
             arguments = json.loads(arguments.strip() or "{}")
@@ -47,25 +47,25 @@ def proposal(name: str, arguments: Any, provider_id: str | None) -> Proposal:
     return Proposal(name, {}, provider_id, problem="The arguments are not a valid JSON object.")
 
 
-def own_raw(step: Replied, model: str | None, key: str) -> list[Json] | None:
-    """The step as it came, if this model made it through this API."""
+def reusable_raw(step: Replied, model: str | None, key: str) -> list[Json] | None:
+    """The provider's own JSON for a step, if the same model produced it through the same API."""
     return step.raw.get(key) if step.raw and step.model == model else None
 
 
-def call_ids(place: int, step: Replied, *, is_whole: bool) -> Sequence[str]:
-    """Another provider's ids may be missing, repeated or of the wrong form."""
+def call_ids(index: int, step: Replied, *, has_raw: bool) -> Sequence[str]:
+    """A rebuilt step gets new ids, since another provider's may be missing or invalid here."""
     return [
-        call.provider_id if is_whole and call.provider_id else f"call_{place}_{number}"
+        call.provider_id if has_raw and call.provider_id else f"call_{index}_{number}"
         for number, call in enumerate(step.proposals)
     ]
 
 
-def encoded(file: File) -> str:
+def as_base64(file: File) -> str:
     return base64.b64encode(file.data).decode()
 
 
-def checked(reply: Reply, reason: str, trouble: Trouble | None) -> Reply:
-    """The reply, if it can be used. `trouble` is what its finish reason means."""
+def require_usable(reply: Reply, reason: str, trouble: Trouble | None) -> Reply:
+    """Raises ModelError for an unusable reply. `trouble` is what its finish reason means."""
     if trouble is None and not all(call.name for call in reply.proposals):
         trouble = Trouble.MALFORMED
     elif trouble is None and not (reply.text or reply.proposals):
@@ -76,20 +76,23 @@ def checked(reply: Reply, reason: str, trouble: Trouble | None) -> Reply:
     return reply
 
 
-def from_http(response: httpx2.Response, body: object) -> ModelError:
-    status, said = response.status_code, body
-    while isinstance(said, dict):
-        said = said.get("error") or said.get("message")
-    message, whole = f"HTTP {status}: {said or response.reason_phrase}"[:500], str(body).lower()
-    if status == 402 or any(sign in whole for sign in _OUT_OF_QUOTA):
+def error_from_http(response: httpx2.Response, body: object) -> ModelError:
+    status, detail = response.status_code, body
+    while isinstance(detail, dict):
+        detail = detail.get("error") or detail.get("message")
+    message, body_text = (
+        f"HTTP {status}: {detail or response.reason_phrase}"[:500],
+        str(body).lower(),
+    )
+    if status == 402 or any(phrase in body_text for phrase in _OUT_OF_QUOTA):
         return ModelError(Trouble.OUT_OF_QUOTA, message)
-    if "image input" in whole:  # a text-only model: llama.cpp answers 500, and OpenRouter 404
+    if "image input" in body_text:  # a text-only model: llama.cpp answers 500, and OpenRouter 404
         return ModelError(Trouble.REJECTED, message)
-    if status in TRANSIENT or status >= 500:
-        told = response.headers.get("retry-after", "")
-        seconds = float(told) if told.replace(".", "", 1).isdecimal() else None
+    if status in RETRYABLE_STATUSES or status >= 500:
+        retry_after = response.headers.get("retry-after", "")
+        seconds = float(retry_after) if retry_after.replace(".", "", 1).isdecimal() else None
         return ModelError(Trouble.UNAVAILABLE, message, retry_after=seconds)
     if status in (401, 403, 404):
         return ModelError(Trouble.MISCONFIGURED, message)
-    is_too_long = status == 413 or any(sign in whole for sign in _TOO_LONG)
+    is_too_long = status == 413 or any(phrase in body_text for phrase in _TOO_LONG)
     return ModelError(Trouble.TOO_LONG if is_too_long else Trouble.REJECTED, message)

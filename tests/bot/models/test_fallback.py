@@ -33,11 +33,13 @@ async def test_a_pending_card_survives_a_change_of_provider(world, providers, na
 
     await world.start(model=new.table)
     await world.admin.clicks(world.cards()[0], "Approve")
-    assert len(world.smtp.mails) == 1 and (len(new.seen.results), new.seen.thoughts) == (3, 0)
+    assert len(world.smtp.mails) == 1
+    assert (len(new.seen.results), new.seen.thoughts) == (3, 0)
 
     await world.start(model=old.table)
     await world.rita.asks("and now?", thread=thread)
-    assert world.answers(thread) == ["Noted."] * 2 and old.seen.thoughts == 2
+    assert world.answers(thread) == ["Noted."] * 2
+    assert old.seen.thoughts == 2
 
 
 async def test_the_fallback_takes_over_mid_turn_and_the_first_model_is_tried_again_later(
@@ -53,7 +55,7 @@ async def test_the_fallback_takes_over_mid_turn_and_the_first_model_is_tried_aga
     await world.rita.asks("more", thread=thread)
     assert world.answers(thread) == ["Twelve.", "Still me.", "Back again."]
 
-    monkeypatch.setattr(fallback, "REST_SECONDS", 0)
+    monkeypatch.setattr(fallback, "COOLDOWN_SECONDS", 0)
     first.steps.append("bad key")
     await world.rita.asks()
     await world.rita.asks()
@@ -65,10 +67,11 @@ async def test_the_fallback_is_no_way_around_a_content_filter(world, providers):
     first, second = providers["gemini"], providers["openai"]
     await world.start(model=with_fallback(first, second))
     first.steps.append(Step(ending="refused"))
-    assert "content filter" in world.answers(await world.rita.asks())[0] and not second.requests
+    assert "content filter" in world.answers(await world.rita.asks())[0]
+    assert not second.requests
 
 
-async def test_a_claude_that_cannot_be_forced_and_binds_its_thinking_is_learnt_once(
+async def test_a_claude_that_cannot_be_forced_and_binds_its_thinking_is_detected_once(
     world, providers
 ):
     api = providers["anthropic"]
@@ -76,13 +79,16 @@ async def test_a_claude_that_cannot_be_forced_and_binds_its_thinking_is_learnt_o
     await world.start(model=f'{api.table}tool_choice = "check_stock"')
     for _ in range(2):
         api.steps += [Step(calls=[STOCK]), Step("Twelve.")]
-        assert world.answers(await world.rita.asks()) == ["Twelve."] and api.seen.thoughts == 1
+        assert world.answers(await world.rita.asks()) == ["Twelve."]
+        assert api.seen.thoughts == 1
     forced = api.read(api.requests[-2])
-    assert forced.tools == ["check_stock"] and "Begin by calling" in forced.texts[-1]
-    assert "bound to" in api.refusals.pop() and "tool_choice" in api.refusals.pop()
+    assert forced.tools == ["check_stock"]
+    assert "Begin by calling" in forced.texts[-1]
+    assert "bound to" in api.refusals.pop()
+    assert "tool_choice" in api.refusals.pop()
 
 
-async def test_a_server_of_ones_own_needs_no_key(world, providers):
+async def test_a_self_hosted_server_needs_no_key(world, providers):
     api = providers["openai"]
     api.api_key = None
     await world.start(model=f'provider = "openai"\nname = "qwen3:8b"\nbase_url = "{api.url}"')
@@ -116,7 +122,9 @@ async def test_doctor_tries_both_models_and_evals_compare_them(world, providers)
     world.configure(model=with_fallback(first, second))
     second.steps.append("bad key")
     status, output = await world.command("doctor")
-    assert status == 1 and f"{first.model} answers" in output and "[model.fallback]" in output
+    assert status == 1
+    assert f"{first.model} answers" in output
+    assert "[model.fallback]" in output
 
     (world.folder / "stock.yaml").write_text(CASE)
     first.steps += [Step(calls=[STOCK]), Step("Twelve.")]
@@ -124,5 +132,8 @@ async def test_doctor_tries_both_models_and_evals_compare_them(world, providers)
     labels = (f"--model={first.model}", f"--model=anthropic:{second.model}")
     status, output = await world.command("eval", "run", "stock.yaml", "--repeats=1", *labels)
     print(output)
-    assert status == 1 and "not a valid JSON object" in output
-    assert first.model in output and not first.steps and not second.steps
+    assert status == 1
+    assert "not a valid JSON object" in output
+    assert first.model in output
+    assert not first.steps
+    assert not second.steps

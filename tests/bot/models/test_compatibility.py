@@ -221,14 +221,14 @@ async def test_a_sheet_can_be_applied_by_the_declared_names(world, providers):
 
 
 @pytest.mark.parametrize("name", ["multi_tool_use.parallel", "x" * 300], ids=["dot", "long"])
-async def test_a_made_up_tool_name_does_not_spoil_the_history(world, api, name):
+async def test_a_made_up_tool_name_does_not_break_the_history(world, api, name):
     await world.start(model=api.table)
     api.steps += [Step(calls=[(name, {})]), Step("Sorry.")]
     assert world.answers(await world.rita.asks()) == ["Sorry."]
     assert name[:20] in json.dumps(api.seen.results)
 
 
-async def test_an_openai_model_without_reasoning_is_learnt_once(world, providers):
+async def test_an_openai_model_without_reasoning_is_detected_once(world, providers):
     api = providers["openai"]
     api.can_reason = False
     await world.start(model=api.table)

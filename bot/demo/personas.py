@@ -53,7 +53,7 @@ def shop_workspace() -> Workspace:
 
 
 def workspace_for(settings: Settings) -> Workspace:
-    """A stand-in for everyone whom an operator's settings name, so that the rules can be tried."""
+    """A persona for everyone named in an operator's settings, so that the rules can be tried."""
     workspace = Workspace()
     workspace.add(REQUESTER, Channel("CGENERAL", "general"))
     roles = dict(settings.all_roles)

@@ -1,4 +1,4 @@
-"""Setting the demo up: the stand-ins, the real bot between them, and the page in front."""
+"""Starts the demo: the real bot, local stand-ins for Slack and Gemini, and the web page."""
 
 import json
 import logging
@@ -15,12 +15,12 @@ from typing import Any
 from askfirst.bot import app
 from askfirst.bot.config.loading import Config, load
 from askfirst.bot.config.problems import SettingsError
-from askfirst.bot.demo import cast, script
+from askfirst.bot.demo import personas, script
 from askfirst.bot.demo.gemini.server import LocalGemini
 from askfirst.bot.demo.inbox import Inbox
-from askfirst.bot.demo.scene import Scene, SkippingClock
+from askfirst.bot.demo.page_server import page_app
+from askfirst.bot.demo.page_state import PageState, SkippingClock
 from askfirst.bot.demo.serving import serve
-from askfirst.bot.demo.site import site
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.models.settings import ModelSettings
 from askfirst.bot.runtime import logs
@@ -35,14 +35,14 @@ MAX_SUGGESTIONS = 12
 
 
 @dataclass(frozen=True)
-class Stage:
+class RunningDemo:
     url: str
     model_note: str
     log_settings: Path  # for `askfirst log --config`, while the demo runs
 
 
 @asynccontextmanager
-async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
+async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[RunningDemo]:
     """The shop, or an operator's own tools and rules. What the bot stores is temporary."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="askfirst-demo-")))
@@ -50,35 +50,37 @@ async def staged(path: Path | None, port: int | None) -> AsyncIterator[Stage]:
         config = load(path) if path else _shop_config(folder, inbox)
         config.export_variables()
         logs.configure(config.scrub, logging.WARNING)
-        workspace = cast.workspace_for(config.settings) if path else cast.shop_workspace()
+        workspace = personas.workspace_for(config.settings) if path else personas.shop_workspace()
         slack = await stack.enter_async_context(LocalSlack(workspace).serving())
 
-        gemini, wanted = None, config.settings.model
+        gemini, configured = None, config.settings.model
         if not _has_a_model(config):
             gemini = LocalGemini(partial(script.reply, knows_shop=path is None))
             await stack.enter_async_context(gemini.serving())
-        config = _pointed_at(config, folder, slack, gemini)
+        config = _with_stand_ins(config, folder, slack, gemini)
         clock = SkippingClock(time.time)
 
         def reread() -> Config:
-            return _pointed_at(config.reread(), folder, slack, gemini)
+            return _with_stand_ins(config.reread(), folder, slack, gemini)
 
         bot = await stack.enter_async_context(app.running(config, reread=reread, clock=clock))
 
         model_note = (
-            f"scripted. Set {wanted.key_variable} for a real one." if gemini else wanted.name
+            f"scripted. Set {configured.key_variable} for a real one."
+            if gemini
+            else configured.name
         )
-        scene = Scene(
+        page_state = PageState(
             slack,
             bot,
             clock,
             inbox=None if path else inbox,
             shop=None if path else folder / "shop.db",
             model=None if gemini else config.settings.model.name,
-            suggestions=_suggestions(bot.screen.tools) if path else cast.SHOP_SUGGESTIONS,
+            suggestions=_suggestions(bot.screen.tools) if path else personas.SHOP_SUGGESTIONS,
         )
-        url = await _serve_page(stack, scene, port)
-        yield Stage(url, model_note, _log_settings(folder, config))
+        url = await _serve_page(stack, page_state, port)
+        yield RunningDemo(url, model_note, _log_settings(folder, config))
 
 
 def _log_settings(folder: Path, config: Config) -> Path:
@@ -102,7 +104,7 @@ def _shop_config(folder: Path, inbox: Inbox) -> Config:
     return load(path, {**os.environ, "DEMO_SMTP_PORT": str(inbox.port)})
 
 
-def _pointed_at(
+def _with_stand_ins(
     config: Config, folder: Path, slack: LocalSlack, gemini: LocalGemini | None
 ) -> Config:
     """The same settings, but touching neither a real workspace nor the real bot's database."""
@@ -121,19 +123,19 @@ def _pointed_at(
     return replace(config, settings=settings, environment=environment)
 
 
-async def _serve_page(stack: AsyncExitStack, scene: Scene, port: int | None) -> str:
+async def _serve_page(stack: AsyncExitStack, page_state: PageState, port: int | None) -> str:
     try:
         return await stack.enter_async_context(
-            serve(site(scene), DEFAULT_PORT if port is None else port)
+            serve(page_app(page_state), DEFAULT_PORT if port is None else port)
         )
     except OSError as error:
         if port is None:
-            return await stack.enter_async_context(serve(site(scene)))
+            return await stack.enter_async_context(serve(page_app(page_state)))
         reason = os.strerror(error.errno) if error.errno else error
         raise SettingsError(f"Cannot use port {port}: {reason}. Try another --port.") from None
 
 
-def _suggestions(tools: Registry) -> list[cast.Suggestion]:
+def _suggestions(tools: Registry) -> list[personas.Suggestion]:
     def example(field: Json) -> Any:
         blanks = {"string": "", "boolean": False, "array": [], "object": {}}
         return field["enum"][0] if "enum" in field else blanks.get(str(field.get("type")), 1)
@@ -144,5 +146,5 @@ def _suggestions(tools: Registry) -> list[cast.Suggestion]:
         arguments = {
             name: example(fields.get(name, {})) for name in tool.schema.get("required", ())
         }
-        suggestions.append(cast.Suggestion(tool.name, f"{tool.name} {json.dumps(arguments)}"))
+        suggestions.append(personas.Suggestion(tool.name, f"{tool.name} {json.dumps(arguments)}"))
     return suggestions

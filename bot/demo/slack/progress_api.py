@@ -1,4 +1,4 @@
-"""The Web API's passing things: reactions, deletions, streams and an agent's status."""
+"""The Web API's methods for showing progress: reactions, streams, agent status and deletion."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from askfirst.storage.records import Json
 _STATUSES = ("processing", "active", "suspended", "closed")
 
 
-class Signs:
+class ProgressApi:
     def __init__(self, workspace: Workspace, scopes: set[str], post: Callable[..., Json]) -> None:
         self._workspace, self._scopes, self._post = workspace, scopes, post
 

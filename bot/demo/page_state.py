@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from askfirst.bot.demo.cast import Suggestion
 from askfirst.bot.demo.inbox import Inbox
+from askfirst.bot.demo.personas import Suggestion
 from askfirst.bot.demo.slack.limits import MARKDOWN
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID
@@ -41,12 +41,12 @@ class SkippingClock:
 
 
 @dataclass(frozen=True)
-class Scene:
+class PageState:
     slack: LocalSlack
     bot: Bot
     clock: SkippingClock
     inbox: Inbox | None
-    shop: Path | None  # None when an operator's own tools are on stage
+    shop: Path | None  # None when an operator's own tools are used
     model: str | None  # None when it is scripted
     suggestions: Sequence[Suggestion]
 

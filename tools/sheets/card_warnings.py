@@ -1,4 +1,4 @@
-"""Warnings for the card, about what code cannot settle and a person can. Pure."""
+"""Warnings for the card, about ambiguities in a sheet that only a person can resolve. Pure."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,11 +14,11 @@ MAX_TOTALS = 3
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
-def about_header(sheet: Sheet, places: Sequence[int]) -> list[str]:
+def about_header(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
     """A list with no header would lose its first row."""
-    for place in places:
-        heading = sheet.columns[place]
-        if any(_are_alike(heading, row[place]) for _, row in sheet.rows[:5]):
+    for index in indexes:
+        heading = sheet.columns[index]
+        if any(_are_alike(heading, row[index]) for _, row in sheet.rows[:5]):
             return [
                 f"Row {sheet.header_number} ({quoted(heading)}) is read as the header, and is "
                 "not applied. If it is data, put a header above it."
@@ -26,19 +26,19 @@ def about_header(sheet: Sheet, places: Sequence[int]) -> list[str]:
     return []
 
 
-def about_twin_columns(sheet: Sheet, places: Sequence[int]) -> list[str]:
-    """Two tables side by side have the same headings, and only one is applied."""
-    names = [re.sub(r" \(\d\d?\)$", "", column) for column in sheet.columns]  # less their (2)
-    unread = {name for place, name in enumerate(names) if place not in places}
-    twins = " and ".join(dict.fromkeys(quoted(names[p]) for p in places if names[p] in unread))
-    return [f"Other columns are also headed {twins}. They are not read."] if twins else []
+def about_duplicate_headings(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
+    """Two tables side by side may have the same headings, and only one is applied."""
+    names = [re.sub(r" \(\d\d?\)$", "", column) for column in sheet.columns]  # without " (2)"
+    unread = {name for index, name in enumerate(names) if index not in indexes}
+    repeated = " and ".join(dict.fromkeys(quoted(names[p]) for p in indexes if names[p] in unread))
+    return [f"Other columns are also headed {repeated}. They are not read."] if repeated else []
 
 
-def about_encoding(sheet: Sheet, places: Sequence[int]) -> list[str]:
-    """Each word has a letter that the others lack: a wrong code page still gets some right."""
+def about_encoding(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
+    """Quote words with different letters, since a wrong code page still gets some right."""
     if not sheet.grid.code_page:
         return []
-    text = " ".join(str(row[place]) for _, row in sheet.rows for place in places)
+    text = " ".join(str(row[index]) for _, row in sheet.rows for index in indexes)
     words: list[str] = []
     for word in dict.fromkeys(text.split()):
         if len(words) < MAX_WORDS and any(
@@ -55,7 +55,7 @@ def about_encoding(sheet: Sheet, places: Sequence[int]) -> list[str]:
 
 def about_totals(sheet: Sheet, good: Mapping[int, Json], amounts: Sequence[str]) -> list[str]:
     """`good` has the arguments of each row that could be read. `amounts` name the numbers."""
-    labelled = {number: label for number, label in sheet.doubtful_totals.items() if number in good}
+    labelled = {number: label for number, label in sheet.possible_totals.items() if number in good}
     warnings = [
         f"Row {number} ({quoted(label)}) is read like the other rows. Is it a total?"
         for number, label in list(labelled.items())[-MAX_TOTALS:]
@@ -70,13 +70,13 @@ def about_totals(sheet: Sheet, good: Mapping[int, Json], amounts: Sequence[str])
 
 
 def _are_alike(heading: str, cell: Cell) -> bool:
-    """Both numbers, both addresses, or codes or dates of one form. A year may be a heading."""
+    """Both numbers, both addresses, or codes or dates of one shape. A year may be a heading."""
     if amount_of(heading):
         return bool(amount_of(cell)) and not _YEAR.fullmatch(heading)
     if re.search(r"\w@\w", heading):
         return "@" in str(cell)
-    return bool(re.search(r"\d", heading)) and _form(heading) == _form(str(cell))
+    return bool(re.search(r"\d", heading)) and _shape(heading) == _shape(str(cell))
 
 
-def _form(text: str) -> str:
+def _shape(text: str) -> str:
     return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", text))
