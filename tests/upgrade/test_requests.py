@@ -205,6 +205,7 @@ async def test_work_that_was_acknowledged_before_the_stop_is_done_once(old):
     await old.upgrade("interrupted")
     world = old.world
     await until(lambda: world.cards(old.thread("never shown")))
+    await until(lambda: set(buttons(old.card("running"))) >= SETTLING)  # and it is not run again
     await world.settle()
     runs = {run["target"]: run for run in old.runs}
     assert sorted(old.targets) == ["bowl", "mill", "north"]
@@ -217,13 +218,6 @@ async def test_work_that_was_acknowledged_before_the_stop_is_done_once(old):
     (card,) = world.cards(old.thread("never shown"))
     await world.finn.clicks(card, "Approve")
     assert old.targets[3:] == ["farm"]
-
-
-async def test_a_write_that_the_stop_cut_short_is_unknown_and_not_run_again(old):
-    await old.upgrade("interrupted")
-    await until(lambda: set(buttons(old.card("running"))) >= SETTLING)
-    await old.world.settle()
-    assert "acme" not in old.targets
 
 
 @pytest.mark.parametrize("is_denied", [False, True])
