@@ -29,7 +29,9 @@ def contents(world):
     """The schema and every row."""
     schema = world.rows(POSTGRES_SCHEMA if world.postgres else SQLITE_SCHEMA)
     tables = [name for kind, name, *_ in schema if kind == "table"]
-    rows = {table: sorted(world.rows(f"SELECT * FROM {table}"), key=repr) for table in tables}
+    # The driver prepares a repeated query, and then `*` fails once a column has been added.
+    select = "SELECT t::text FROM {} t" if world.postgres else "SELECT * FROM {}"
+    rows = {table: sorted(world.rows(select.format(table)), key=repr) for table in tables}
     return sorted(schema), rows
 
 

@@ -25,9 +25,7 @@ async def test_the_upgrade_itself_runs_nothing_and_posts_nothing(old):
 async def test_the_second_vote_runs_a_half_approved_write_once(old):
     await old.upgrade("everyday")
     world, card = old.world, old.posted("half approved")
-    await world.finn.clicks(card, "Approve")
-    assert old.runs == [], "Finn had voted already"
-
+    await world.fay.clicks(card, "Approve")
     await world.fay.clicks(card, "Approve")
     await world.fay.clicks(card, "Approve")
     (run,) = old.runs
@@ -89,9 +87,12 @@ async def test_an_edited_card_runs_as_edited_and_the_card_before_it_is_void(old)
     assert [(run["target"], run["value"]) for run in old.runs] == [("lamp", 650)]
 
 
-async def test_a_waiting_card_can_be_edited_and_still_expires(old):
+async def test_an_old_vote_counts_once_an_edit_voids_it_and_cards_still_expire(old):
     await old.upgrade("everyday")
     world = old.world
+    await world.finn.clicks(old.posted("half approved"), "Approve")
+    assert old.runs == [], "Finn voted before the upgrade, and counts once"
+
     await world.rita.edits(old.posted("half approved"), account="apex")
     await world.fay.clicks(old.card("half approved"), "Approve")
     assert "apex" in words(old.card("half approved"))
