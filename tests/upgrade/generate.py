@@ -249,7 +249,8 @@ def postgres_dump(world):
 
 async def main():
     code = Path(askfirst.__file__).parent
-    found = subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=code, text=True)
+    commit = ["git", "describe", "--always", "--dirty", "--exclude=*", "--abbrev=7"]
+    found = subprocess.check_output(commit, cwd=code, text=True)
     if found.strip() != RELEASE:
         raise SystemExit(f"This is commit {found.strip()}. Run it with the Python of {RELEASE}.")
     with Postgres() as postgres:
