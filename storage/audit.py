@@ -19,6 +19,10 @@ COLUMNS = (
     *("digest", "hash"),
 )
 ERASED = "erased"
+# Entries are in order of time, except where the clock was set back. Each such entry has a row in
+# `marks`, named with this prefix, so that a period can still be found by binary search.
+CLOCK_SET_BACK = "clock set back at entry "
+MAX_CLOCK_SKEW = 60.0  # After a smaller step back, entries repeat the previous entry's time.
 _INSERT = f"INSERT INTO audit ({', '.join(COLUMNS)}) VALUES ({marks(COLUMNS)})"
 
 
@@ -112,7 +116,11 @@ class Audit(Table):
         if not self._unwritten:
             return
         seq, previous, at = self._head or await self.head()
-        at = max(at, float(self._sql.now))  # never backwards, so that a time is a place in the log
+        now = float(self._sql.now)
+        if at - now > MAX_CLOCK_SKEW:
+            self._append("marks", name=f"{CLOCK_SET_BACK}{seq + 1}", value=str(seq + 1))
+            at = now
+        at = max(at, now)
         for columns, keep, content in self._unwritten:
             seq += 1
             salt = secrets.token_hex(16)

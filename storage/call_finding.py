@@ -144,8 +144,11 @@ class CallFinding(Table):
         """Calls that have an entry of this person's in this period, as the log finds entries."""
         terms, values = _given({"tool = ?": wanted.tool, "state = ?": wanted.state})
         if wanted.user or wanted.since is not None or wanted.until is not None:
-            span = await Log(self._sql).span(wanted)
-            entries = "SELECT call_id FROM audit WHERE seq >= ? AND seq < ?"
+            period, times = _given({"at + 0 >= ?": wanted.since, "at + 0 < ?": wanted.until})
+            span = [*await Log(self._sql).span(wanted), *times]
+            # `+ 0` keeps the database from choosing the index of times over that of numbers.
+            where = " AND ".join(["seq >= ?", "seq < ?", *period])
+            entries = f"SELECT call_id FROM audit WHERE {where}"
             if wanted.user:
                 entries = f"{entries} AND actor = ? UNION {entries} AND requester = ?"
             terms.append(f"c.id IN ({entries})")

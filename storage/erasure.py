@@ -4,6 +4,7 @@ from dataclasses import astuple, dataclass
 
 from askfirst.storage import settling
 from askfirst.storage.audit import Audit, Keep
+from askfirst.storage.log import Filter, Log
 from askfirst.storage.sql import Sql, Table, marks, pack
 
 BATCH = 500
@@ -57,12 +58,14 @@ class Erasure(Table):
             self._calls(f"id IN ({marks(calls)})", *calls)
         if turns:
             self._turns(f"id IN ({marks(turns)})", *turns)
+        _, end = await Log(self._sql).span(Filter(until=cutoff))
         entries = await self._audit.erase(
             "seq IN (SELECT seq FROM audit_content JOIN audit a USING (seq) WHERE keep = ? "
-            "AND seq <= (SELECT seq FROM audit WHERE at < ? ORDER BY at DESC, seq DESC LIMIT 1) "
+            "AND seq < ? AND at + 0 < ? "  # `+ 0` keeps the index of times out of the plan.
             f"AND NOT EXISTS (SELECT 1 FROM calls WHERE id = a.call_id AND NOT ({_SETTLED})) "
             f"LIMIT {BATCH * 4})",
             int(keep),
+            end,
             cutoff,
             why="retention",
         )

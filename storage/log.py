@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
-from askfirst.storage.audit import COLUMNS, ERASED, digest_of, link
+from askfirst.storage.audit import CLOCK_SET_BACK, COLUMNS, ERASED, digest_of, link
 from askfirst.storage.masking import without_private
 from askfirst.storage.records import Json
 from askfirst.storage.sheet_masking import SHEET_TOOL, SheetMask
@@ -20,6 +21,20 @@ _SELECT = (
     "LEFT JOIN conversations v ON v.id = a.conversation_id"
 )
 _HASHED = len(COLUMNS) - 1
+# The entries at which the clock was set back, and then the number that the next entry will have.
+_BREAKS = (
+    "SELECT CAST(value AS BIGINT) FROM marks "
+    f"WHERE substr(name, 1, {len(CLOCK_SET_BACK)}) = '{CLOCK_SET_BACK}' "
+    "UNION SELECT COALESCE(MAX(seq), 0) + 1 FROM audit ORDER BY 1"
+)
+# A binary search of a range that is in order of time, for the first entry at or after a time.
+_MIDDLE_IS_EARLIER = "(SELECT at FROM audit WHERE seq >= (low + high) / 2 ORDER BY seq LIMIT 1) < ?"
+_SEARCH = (
+    "WITH RECURSIVE steps (low, high) AS (SELECT CAST(? AS BIGINT), CAST(? AS BIGINT) UNION ALL "
+    f"SELECT CASE WHEN {_MIDDLE_IS_EARLIER} THEN (low + high) / 2 + 1 ELSE low END, "
+    f"CASE WHEN {_MIDDLE_IS_EARLIER} THEN high ELSE (low + high) / 2 END "
+    "FROM steps WHERE low < high) SELECT MAX(low) FROM steps"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,25 +75,40 @@ class Verdict:
 class Log(Table):
     async def page(self, wanted: Filter, limit: int, before: int | None = None) -> list[Entry]:
         """The newest entries that match, newest first."""
-        low, high = await self.span(wanted)
-        return await self._matching(wanted, low, min(high, before or high), "DESC", limit)
+        entries: list[Entry] = []
+        for low, high in reversed(await self._spans(wanted)):
+            if room := limit - len(entries):
+                end = min(high, before or high)
+                entries += await self._matching(wanted, low, end, "DESC", room)
+        return entries
 
     async def batches(self, wanted: Filter) -> AsyncIterator[list[Entry]]:
         """Every entry that matches, oldest first, as the log stood at the start."""
-        low, high = await self.span(wanted)
-        while entries := await self._matching(wanted, low, high, "ASC", BATCH):
-            yield entries
-            low = entries[-1].seq + 1
+        for low, high in await self._spans(wanted):
+            while entries := await self._matching(wanted, low, high, "ASC", BATCH):
+                yield entries
+                low = entries[-1].seq + 1
 
     async def span(self, wanted: Filter) -> tuple[int, int]:
-        """The numbers of the first entry in the filter's period, and of the first after it."""
-        end = ((await self._sql.rows("SELECT MAX(seq) FROM audit"))[0][0] or 0) + 1
-        first = "SELECT seq FROM audit WHERE at >= ? ORDER BY at, seq LIMIT 1"
-        bounds = []
-        for at, unset in ((wanted.since, 1), (wanted.until, end)):
-            rows = [[unset]] if at is None else await self._sql.rows(first, at)
-            bounds.append(rows[0][0] if rows else end)
-        return bounds[0], bounds[1]
+        """The number of the first entry in the filter's period, and one more than that of the last.
+
+        If the clock was ever set back, entries from outside the period can lie between them.
+        """
+        spans = await self._spans(wanted)
+        return (spans[0][0], spans[-1][1]) if spans else (0, 0)
+
+    async def _spans(self, wanted: Filter) -> list[tuple[int, int]]:
+        """The ranges of numbers that hold exactly the entries of the filter's period."""
+        *set_back, end = [row[0] for row in await self._sql.rows(_BREAKS)]
+        spans = []
+        for low, high in pairwise([1, *set_back, end]):
+            if wanted.since is not None:
+                low = (await self._sql.rows(_SEARCH, low, high, wanted.since, wanted.since))[0][0]
+            if wanted.until is not None:
+                high = (await self._sql.rows(_SEARCH, low, high, wanted.until, wanted.until))[0][0]
+            if low < high:
+                spans.append((low, high))
+        return spans
 
     async def of_calls(self, call_ids: Sequence[int]) -> list[Entry]:
         where = f"a.call_id IN ({marks(call_ids)}) ORDER BY seq"
