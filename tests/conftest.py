@@ -30,6 +30,8 @@ def pytest_collection_modifyitems(items):
 def logging_as_it_was():
     """A command that runs in this process sets up logging, which must not reach the next test."""
     handlers = logging.root.handlers[:]
+    # The default formatter prints every local variable, which takes seconds for one traceback.
+    structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
     yield
     structlog.reset_defaults()
     logging.root.handlers[:] = handlers

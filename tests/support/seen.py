@@ -33,3 +33,7 @@ def buttons(message):
 def results_in(request):
     parts = [part for content in request["contents"] for part in content["parts"]]
     return [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
+
+
+def headline(card):
+    return words(card["blocks"][0])
