@@ -65,9 +65,8 @@ async def examine(path: Path, live: str | None = None) -> bool:
         tools, missing = await _check_sources(checks, config)
         with checks.checking("Database"):
             database = config.settings.database
-            checks.passed(
-                "Database", f"{opening.name_of(database)} ({await opening.check(database)})"
-            )
+            state = await opening.check(database)
+            checks.passed("Database", f"{opening.name_of(database)} ({state})")
         try:
             await _check_slack(checks, config, live)
         except _FAILURES as problem:
@@ -81,10 +80,8 @@ async def examine(path: Path, live: str | None = None) -> bool:
             with checks.checking("Model"):
                 await check_model(config, endpoint, tools, checks.report)
         if missing:
-            names = ", ".join(missing)
-            checks.report(
-                "skip", "Model tools", f"those from {names} were not tried: they did not load"
-            )
+            why = f"those from {', '.join(missing)} were not tried: they did not load"
+            checks.report("skip", "Model tools", why)
             checks.report("skip", "Rules", "they are checked once every source loads")
         elif tools:
             _check_rules(checks, config, tools)
@@ -120,32 +117,26 @@ async def _check_sources(checks: Checklist, config: Config) -> tuple[Registry, l
 
 
 async def _check_slack(checks: Checklist, config: Config, live: str | None) -> None:
-    secrets = config.environment.slack(config.settings)
-    async with open_api(config.settings.slack.api_url, secrets.bot_token) as api:
+    settings = config.settings
+    secrets = config.environment.slack(settings)
+    async with open_api(settings.slack.api_url, secrets.bot_token) as api:
         with checks.checking("Slack app token"):
             if secrets.app_token:
                 await connection.check_app_token(api, secrets.app_token)
                 checks.passed("Slack app token", "Socket Mode can connect")
             else:
-                checks.report(
-                    "note",
-                    "Slack",
-                    "In HTTP mode, only Slack's first request can test the signing secret.",
-                )
+                checks.report("note", "Slack", "HTTP mode. The signing secret is not tested.")
         identity = await connection.check_bot_token(api)
         checks.passed("Slack bot token", f"installed in {identity.team_name}")
         with checks.checking("Slack scopes"):
             connection.check_scopes(identity, all_of_them=True)
             checks.passed("Slack scopes", "all granted" if identity.scopes else "not reported")
-        if config.settings.slack.agent and AGENT_SCOPE not in (identity.scopes or [AGENT_SCOPE]):
+        if settings.slack.agent and AGENT_SCOPE not in (identity.scopes or [AGENT_SCOPE]):
             checks.report(
                 "note", "Slack", "The app's Agents feature is off, so plain messages are used."
             )
         await _check_people(checks, config, api, identity)
-        channels = {
-            config.settings.log.head_channel or "dm",
-            *(r.send_to for r in config.settings.rules),
-        }
+        channels = {settings.log.head_channel or "dm", *(rule.send_to for rule in settings.rules)}
         for channel in sorted(channels - {"thread", "dm"}):
             try:
                 is_member = (await api.channel(channel)).get("is_member")
@@ -155,7 +146,7 @@ async def _check_slack(checks: Checklist, config: Config, live: str | None) -> N
             words = "the bot is in it" if is_member else f"the bot cannot post there. {fix}"
             checks.report("ok" if is_member else "FAIL", f"Channel {channel}", words)
         if live is not None:
-            await check_slack(api, identity, config.settings, live, checks.report)
+            await check_slack(api, identity, settings, live, checks.report)
 
 
 async def _check_people(checks: Checklist, config: Config, api: Api, identity: Identity) -> None:
@@ -168,9 +159,8 @@ async def _check_people(checks: Checklist, config: Config, api: Api, identity: I
             if not await directory.group(group):
                 checks.report("note", f"Group {group}", "it is empty, and grants nothing.")
         except Unreachable as problem:
-            checks.report(
-                "FAIL", f"Group {group}", f"{problem} Check its id, and that it is enabled."
-            )
+            fix = "Check its id, and that it is enabled."
+            checks.report("FAIL", f"Group {group}", f"{problem} {fix}")
     for user_id in filter(USER_ID.fullmatch, named):
         with checks.checking(f"User {user_id}"):
             person = await directory.person(user_id)

@@ -19,9 +19,8 @@ from askfirst.bot.runtime import logs
 async def serve_bot(path: Path) -> None:
     config = load(path)
     config.export_variables()
-    log_format = config.settings.monitoring.log_format or (
-        "text" if sys.stderr.isatty() else "json"
-    )
+    default = "text" if sys.stderr.isatty() else "json"
+    log_format = config.settings.monitoring.log_format or default
     logs.configure(config.scrub, as_json=log_format == "json")
     async with _until_signal() as wait, app.running(config):
         gc.freeze()  # objects from start-up live for good, so the collector can skip them

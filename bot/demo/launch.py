@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
@@ -58,18 +57,14 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
             gemini = LocalGemini(partial(script.reply, knows_shop=path is None))
             await stack.enter_async_context(gemini.serving())
         config = _with_stand_ins(config, folder, slack, gemini)
-        clock = SkippingClock(time.time)
+        clock = SkippingClock()
 
         def reread() -> Config:
             return _with_stand_ins(config.reread(), folder, slack, gemini)
 
         bot = await stack.enter_async_context(app.running(config, reread=reread, clock=clock))
 
-        model_note = (
-            f"scripted. Set {configured.key_variable} for a real one."
-            if gemini
-            else configured.name
-        )
+        scripted = f"scripted. Set {configured.key_variable} for a real one."
         page_state = PageState(
             slack,
             bot,
@@ -80,6 +75,7 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
             suggestions=_suggestions(bot.screen.tools) if path else personas.SHOP_SUGGESTIONS,
         )
         url = await _serve_page(stack, page_state, port)
+        model_note = scripted if gemini else configured.name
         yield RunningDemo(url, model_note, _log_settings(folder, config))
 
 
@@ -124,10 +120,9 @@ def _with_stand_ins(
 
 
 async def _serve_page(stack: AsyncExitStack, page_state: PageState, port: int | None) -> str:
+    first_choice = DEFAULT_PORT if port is None else port
     try:
-        return await stack.enter_async_context(
-            serve(page_app(page_state), DEFAULT_PORT if port is None else port)
-        )
+        return await stack.enter_async_context(serve(page_app(page_state), first_choice))
     except OSError as error:
         if port is None:
             return await stack.enter_async_context(serve(page_app(page_state)))

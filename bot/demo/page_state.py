@@ -1,5 +1,6 @@
 """What the demo's page shows to one persona."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -13,7 +14,6 @@ from askfirst.bot.demo.slack.workspace import BOT_USER_ID
 from askfirst.bot.wiring import Bot
 from askfirst.storage.log import Filter
 from askfirst.storage.records import CallState, Json
-from askfirst.storage.store import Clock
 from askfirst.tools.shop.database import transaction
 
 MAX_MESSAGES = 500
@@ -32,12 +32,10 @@ _SHOP_TABLES = {
 class SkippingClock:
     """Lets the page show reminders and expiry without the wait."""
 
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self.skipped = 0.0
+    skipped = 0.0
 
     def __call__(self) -> float:
-        return self._clock() + self.skipped
+        return time.time() + self.skipped
 
 
 @dataclass(frozen=True)

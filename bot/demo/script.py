@@ -44,13 +44,10 @@ def reply(request: Json, *, knows_shop: bool) -> list[Json]:
             results.append([part["functionResponse"]["response"] for part in content["parts"]])
     if message.startswith("[System notice]"):
         return [text(f"An update on your earlier request. {_describe(results[0][0])}")]
-    dialogue = _choose(
-        message.strip(), [tool["name"] for tool in declarations(request)], knows_shop
-    )
+    tools = [tool["name"] for tool in declarations(request)]
+    dialogue = _choose(message.strip(), tools, knows_shop)
     if quoted and re.search(r"\b(apply|sum up|summari[sz]e)\b", message, re.I):
-        dialogue = _use_attachments(
-            message.lower(), [json.loads(line) for line in quoted.split("\n")[1:]]
-        )
+        dialogue = _use_attachments(message.lower(), list(map(json.loads, quoted.split("\n")[1:])))
     try:
         calls = next(dialogue)
         for step in results:
@@ -167,9 +164,8 @@ def _deletion(message: str) -> Dialogue:
 
 
 def _customer(message: str) -> Dialogue:
-    return _table(
-        [(yield from _call_tool("look_up_customer", customer_id=_number("customer", message)))]
-    )
+    customer = yield from _call_tool("look_up_customer", customer_id=_number("customer", message))
+    return _table([customer])
 
 
 def _products(message: str) -> Dialogue:
@@ -204,9 +200,7 @@ def _product(message: str) -> Generator[list[Json], list[Json], Json]:
         )
         for product in products
     ]
-    best = [
-        product for product, score in zip(products, scores, strict=True) if score == max(scores)
-    ]
+    best = [products[index] for index, score in enumerate(scores) if score == max(scores)]
     if len(best) > 1:
         raise Stop(f"Which product do you mean?\n\n{_table(best)}")
     return best[0]

@@ -10,13 +10,12 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import anthropic
-import httpx2
 
 from askfirst.bot.models import common
 from askfirst.bot.models.compatibility import CompatibleModel
 from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
-from askfirst.bot.models.protocol import Mode, ModelError, Replied, Reply, Request, Said, Trouble
+from askfirst.bot.models.protocol import Entry, Mode, ModelError, Reply, Request, Said, Trouble
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.values import compact
@@ -55,9 +54,7 @@ class Anthropic:
         raw_model: str | None = self.name
         while True:
             options, can_force_call = self._options, self._can_force_call
-            body = common.without_surrogates(
-                _request_body(request, raw_model, can_force_call=can_force_call) | options
-            )
+            body = _request_body(request, raw_model, can_force_call=can_force_call) | options
             try:
                 return _parse_reply(await self._create(body, request.on_text), self.name)
             except ModelError as error:
@@ -72,7 +69,7 @@ class Anthropic:
                     raise
 
     async def _create(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
-        messages = self._client.messages
+        messages, body = self._client.messages, common.without_surrogates(body)
         with _as_model_errors():
             if on_text:
                 async with await messages.create(model=self.name, **body, stream=True) as events:
@@ -123,11 +120,7 @@ async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None
 def _request_body(request: Request, raw_model: str | None, *, can_force_call: bool) -> Json:
     messages: list[Json] = []
     for index, entry in enumerate(request.history):
-        messages += (
-            [_user_message(entry)]
-            if isinstance(entry, Said)
-            else _step_messages(index, entry, raw_model)
-        )
+        messages += _messages(index, entry, raw_model)
     body = {"system": request.system, "messages": messages, "cache_control": {"type": "ephemeral"}}
     names, mode = request.choice.names, request.choice.mode
     tools = [tool for tool in request.tools if not names or tool.name in names]
@@ -148,13 +141,15 @@ def _user_message(said: Said) -> Json:
     return {"role": "user", "content": blocks}
 
 
-def _step_messages(index: int, step: Replied, raw_model: str | None) -> list[Json]:
-    raw = common.reusable_raw(step, raw_model, "content")
-    ids = common.call_ids(index, step, has_raw=bool(raw))
-    words = [{"type": "text", "text": step.text}] if step.text else []
+def _messages(index: int, entry: Entry, raw_model: str | None) -> list[Json]:
+    if isinstance(entry, Said):
+        return [_user_message(entry)]
+    raw = common.reusable_raw(entry, raw_model, "content")
+    ids = common.call_ids(index, entry, has_raw=bool(raw))
+    words = [{"type": "text", "text": entry.text}] if entry.text else []
     calls = [
         {"type": "tool_use", "id": id_, "name": call.name, "input": call.arguments}
-        for id_, call in zip(ids, step.proposals, strict=True)
+        for id_, call in zip(ids, entry.proposals, strict=True)
     ]
     results = [
         {
@@ -163,7 +158,7 @@ def _step_messages(index: int, step: Replied, raw_model: str | None) -> list[Jso
             "content": compact(result),
             "is_error": "error" in result,
         }
-        for id_, result in zip(ids, step.results, strict=True)
+        for id_, result in zip(ids, entry.results, strict=True)
     ]
     replied = {"role": "assistant", "content": raw or [*words, *calls]}
     return [replied, {"role": "user", "content": results}] if results else [replied]
@@ -177,19 +172,18 @@ def _parse_reply(body: Json, model: str) -> Reply:
     # A call in a reply that was cut short may itself be cut short: it must not run.
     is_cut_short = reason in _CUT_SHORT
     proposals = []
-    for call in () if is_cut_short else (block for block in blocks if block["type"] == "tool_use"):
-        proposals.append(
-            common.parse_proposal(call.get("name", ""), call.get("input"), call.get("id"))
-        )
-        call["input"] = proposals[-1].arguments
+    calls = [] if is_cut_short else [block for block in blocks if block["type"] == "tool_use"]
+    for call in calls:
+        proposal = common.parse_proposal(call.get("name", ""), call.get("input"), call.get("id"))
+        proposals.append(proposal)
+        call["input"] = proposal.arguments
     raw = {} if is_cut_short else {"content": blocks}
-    reply = Reply(
-        text, tuple(proposals), raw, _parse_tokens(body.get("usage") or {}), model, is_cut_short
-    )
+    reply = Reply(text, tuple(proposals), raw, _parse_tokens(body), model, is_cut_short)
     return common.require_usable(reply, reason, _STOP_REASONS.get(reason, Trouble.STOPPED))
 
 
-def _parse_tokens(usage: Json) -> Tokens:
+def _parse_tokens(body: Json) -> Tokens:
+    usage = body.get("usage") or {}
     kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     fresh, written, cached = (usage.get(kind) or 0 for kind in kinds)
     thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0
@@ -205,11 +199,6 @@ def _as_model_errors() -> Iterator[None]:
         if error.response.is_success:  # the error came in the middle of a stream
             raise ModelError(Trouble.UNAVAILABLE, error.message[:500]) from None
         raise common.error_from_http(error.response, error.body) from None
-    except (
-        anthropic.APIError,
-        httpx2.HTTPError,
-        json.JSONDecodeError,
-        UnicodeDecodeError,
-    ) as error:
+    except (anthropic.APIError, *common.TRANSPORT_ERRORS) as error:
         why = f"{type(error).__name__}: {error.__cause__ or error}"
         raise ModelError(Trouble.UNAVAILABLE, why) from None

@@ -13,6 +13,7 @@ from askfirst.storage.records import Json
 from askfirst.tools.settings import is_loopback
 
 RETRYABLE_STATUSES = {408, 429, 499, 500, 502, 503, 504, 529}
+TRANSPORT_ERRORS = (httpx2.HTTPError, json.JSONDecodeError, UnicodeDecodeError)
 _TOO_LONG = ("context_length", "context length", "context size", "context window", "is too long")
 _OUT_OF_QUOTA = ("insufficient_quota", "credit balance", "usage limits")
 
@@ -80,10 +81,8 @@ def error_from_http(response: httpx2.Response, body: object) -> ModelError:
     status, detail = response.status_code, body
     while isinstance(detail, dict):
         detail = detail.get("error") or detail.get("message")
-    message, body_text = (
-        f"HTTP {status}: {detail or response.reason_phrase}"[:500],
-        str(body).lower(),
-    )
+    message = f"HTTP {status}: {detail or response.reason_phrase}"[:500]
+    body_text = str(body).lower()
     if status == 402 or any(phrase in body_text for phrase in _OUT_OF_QUOTA):
         return ModelError(Trouble.OUT_OF_QUOTA, message)
     if "image input" in body_text:  # a text-only model: llama.cpp answers 500, and OpenRouter 404

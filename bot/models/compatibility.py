@@ -21,10 +21,7 @@ Rename = Callable[[Declaration, Any], Any]
 class CompatibleModel:
     def __init__(self, model: Model, limits: FileLimits) -> None:
         self._model, self._limits = model, limits
-
-    @property
-    def name(self) -> str:
-        return self._model.name
+        self.name = model.name
 
     async def reply(self, request: Request) -> Reply:
         entries = without_files(request.history, self._limits.exceeded_by(request.history))

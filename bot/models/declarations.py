@@ -69,11 +69,7 @@ class Declaration:
     def _convert(self, node: Any, depth: int, real_name: str | None = None) -> Json:
         rest = dict(node) if isinstance(node, dict) else {}
         description = rest.pop("description", "")
-        schema = {
-            key: rest.pop(key)
-            for key in list(rest)
-            if key in _SUPPORTED_KEYWORDS and _SUPPORTED_KEYWORDS[key](rest[key])
-        }
+        schema = {k: rest.pop(k) for k in list(rest) if k in _ALLOWED and _ALLOWED[k](rest[k])}
         if "enum" in schema and schema.setdefault("type", "string") != "string":
             rest["enum"] = schema.pop("enum")
         if depth < MAX_DEPTH:
@@ -161,7 +157,7 @@ def _is_enum(value: Any) -> bool:
 
 # `pattern` is left out because each provider has its own dialect. So are `minItems` and `maxItems`:
 # Gemini refuses a tool whose list sizes add up to about a thousand.
-_SUPPORTED_KEYWORDS: dict[str, Callable[[Any], bool]] = {
+_ALLOWED: dict[str, Callable[[Any], bool]] = {
     "type": lambda value: value in _TYPES,
     "format": lambda value: value in ("date", "date-time"),
     "default": lambda v: v is None or _is_bool(v) or _is_number(v) or _is_text(v),

@@ -16,11 +16,8 @@ _DOWN = (Trouble.UNAVAILABLE, Trouble.OUT_OF_QUOTA, Trouble.MISCONFIGURED)
 class WithFallback:
     def __init__(self, first: Model, second: Model) -> None:
         self._first, self._second = first, second
+        self.name = first.name
         self._cooldown_ends = 0.0
-
-    @property
-    def name(self) -> str:
-        return self._first.name
 
     async def reply(self, request: Request) -> Reply:
         models = [self._first, self._second]

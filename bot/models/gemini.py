@@ -9,6 +9,7 @@ import json
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from itertools import starmap
 from typing import Any, Self
 from urllib.request import getproxies
 
@@ -75,18 +76,15 @@ class Gemini:
 
     async def reply(self, request: Request) -> Reply:
         try:
-            return _parse_reply(
-                await self._generate(_request_body(request, self.name), request.on_text), self.name
-            )
+            return _parse_reply(await self._generate(request, self.name), self.name)
         except ModelError as error:
             if error.trouble is not Trouble.REJECTED or "signature" not in str(error).lower():
                 raise
         # A new key or back end invalidates stored signatures, so try again without them.
-        return _parse_reply(
-            await self._generate(_request_body(request, None), request.on_text), self.name
-        )
+        return _parse_reply(await self._generate(request, None), self.name)
 
-    async def _generate(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
+    async def _generate(self, request: Request, raw_model: str | None) -> Json:
+        body, on_text = _request_body(request, raw_model), request.on_text
         changes = {
             "should_return_http_response": None if on_text else True,
             "http_options": _NO_OPTIONS.model_copy(update={"extra_body": body}),
@@ -174,10 +172,8 @@ def _request_body(request: Request, raw_model: str | None) -> Json:
         parts = common.reusable_raw(entry, raw_model, "parts")
         contents.append({"role": "model", "parts": parts} if parts else _rebuilt_step(entry))
         if entry.proposals:
-            answered = zip(entry.proposals, entry.results, strict=True)
-            contents.append(
-                {"role": "user", "parts": [_function_response(*pair) for pair in answered]}
-            )
+            results = starmap(_function_response, zip(entry.proposals, entry.results, strict=True))
+            contents.append({"role": "user", "parts": list(results)})
     body: Json = {
         "contents": contents,
         "systemInstruction": {"role": "user", "parts": [{"text": request.system}]},
@@ -231,9 +227,8 @@ def _parse_reply(body: Json, model: str) -> Reply:
     if reason in ("MAX_TOKENS", "CONTINUATION"):
         # A call in a reply that was cut short may itself be cut short: it must not run.
         raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
-        return common.require_usable(
-            Reply(text, (), raw, tokens, model, cut_short=True), reason, None
-        )
+        reply = Reply(text, (), raw, tokens, model, cut_short=True)
+        return common.require_usable(reply, reason, None)
     trouble = None if reason == "STOP" else Trouble.STOPPED
     if reason in _BLOCKED:
         trouble = Trouble.BLOCKED

@@ -65,14 +65,11 @@ class _Candidates(Generic[T]):
 class Isolating:
     def __init__(self, model: Model) -> None:
         self._model = model
+        self.name = model.name
         self._results: TrialResults = {}
         self._forget_at = 0.0
         self._search_lock = asyncio.Lock()  # turns that meet the same refusal share one search
         self.left_out: dict[str, str] = {}  # by tool name: why it was last left out
-
-    @property
-    def name(self) -> str:
-        return self._model.name
 
     async def reply(self, request: Request) -> Reply:
         known = await self._refused_before(request)
@@ -125,9 +122,7 @@ class _Search:
     async def find_refused(self, candidates: _Candidates[T]) -> dict[T, str]:
         found = candidates.refused_before(self._results)
         items = [item for item in candidates.keys if item not in found]
-        if not await self._error_for(candidates, items) or await self._send_trial(
-            candidates.control
-        ):
+        if not await self._error_for(candidates, items) or await self._send(candidates.control):
             return found
         accepted = 0  # the provider accepts items[:accepted] together
         while await self._error_for(candidates, items):
@@ -148,10 +143,10 @@ class _Search:
     async def _error_for(self, candidates: _Candidates[T], items: Sequence[T]) -> str:
         key = frozenset(candidates.keys[item] for item in items)
         if key and key not in self._results:
-            self._results[key] = await self._send_trial(candidates.trial(items))
+            self._results[key] = await self._send(candidates.trial(items))
         return self._results.get(key, "")
 
-    async def _send_trial(self, trial: Request) -> str:
+    async def _send(self, trial: Request) -> str:
         """The provider's error if it refuses the trial. Whatever the model answers is discarded."""
         self._trials += 1
         if self._trials > MAX_TRIALS:

@@ -4,20 +4,18 @@ Chat Completions is not used because there OpenAI's current models refuse tools 
 is off. Nothing is stored at the provider, so reasoning arrives encrypted and is sent back as is.
 """
 
-import json
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-import httpx2
 import openai
 
 from askfirst.bot.models import common
 from askfirst.bot.models.compatibility import CompatibleModel
 from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
-from askfirst.bot.models.protocol import Mode, ModelError, Replied, Reply, Request, Said, Trouble
+from askfirst.bot.models.protocol import Entry, Mode, ModelError, Reply, Request, Said, Trouble
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.values import compact
@@ -101,11 +99,7 @@ async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None
 def _request_body(request: Request, raw_model: str | None) -> Json:
     items: list[Json] = []
     for index, entry in enumerate(request.history):
-        items += (
-            [_user_message(entry)]
-            if isinstance(entry, Said)
-            else _step_items(index, entry, raw_model)
-        )
+        items += _items(index, entry, raw_model)
     body: Json = {"instructions": request.system, "input": items, "store": False}
     # Not every server can be told which tools to choose among, so it is shown only those.
     names = request.choice.names
@@ -130,17 +124,19 @@ def _user_message(said: Said) -> Json:
     return {"type": "message", "role": "user", "content": parts}
 
 
-def _step_items(index: int, step: Replied, raw_model: str | None) -> list[Json]:
-    raw = common.reusable_raw(step, raw_model, "output")
-    ids = common.call_ids(index, step, has_raw=bool(raw))
-    words = [{"type": "message", "role": "assistant", "content": step.text}] if step.text else []
+def _items(index: int, entry: Entry, raw_model: str | None) -> list[Json]:
+    if isinstance(entry, Said):
+        return [_user_message(entry)]
+    raw = common.reusable_raw(entry, raw_model, "output")
+    ids = common.call_ids(index, entry, has_raw=bool(raw))
+    words = [{"type": "message", "role": "assistant", "content": entry.text}] if entry.text else []
     calls = [
         {"type": "function_call", "call_id": id_, "name": c.name, "arguments": compact(c.arguments)}
-        for id_, c in zip(ids, step.proposals, strict=True)
+        for id_, c in zip(ids, entry.proposals, strict=True)
     ]
     results = [
         {"type": "function_call_output", "call_id": id_, "output": compact(result)}
-        for id_, result in zip(ids, step.results, strict=True)
+        for id_, result in zip(ids, entry.results, strict=True)
     ]
     return [*(raw or [*words, *calls]), *results]
 
@@ -159,22 +155,17 @@ def _parse_reply(body: Json, model: str) -> Reply:
     # A call in a reply that was cut short may itself be cut short: it must not run.
     is_cut_short = reason in _CUT_SHORT
     proposals = []
-    for call in (
-        () if is_cut_short else (item for item in items if item.get("type") == "function_call")
-    ):
-        proposal = common.parse_proposal(
-            call.get("name", ""), call.get("arguments"), call.get("call_id")
-        )
+    calls = [] if is_cut_short else [item for item in items if item.get("type") == "function_call"]
+    for call in calls:
+        name, arguments = call.get("name", ""), call.get("arguments")
+        proposal = common.parse_proposal(name, arguments, call.get("call_id"))
         proposals.append(proposal)
         if proposal.problem:
             call["arguments"] = "{}"  # some servers would refuse every later request
     raw = {} if is_cut_short else {"output": items}
-    reply = Reply(
-        text, tuple(proposals), raw, _parse_tokens(body.get("usage") or {}), model, is_cut_short
-    )
-    return common.require_usable(
-        reply, f"{reason} {failure.get('message', '')}".strip(), _trouble_for(reason)
-    )
+    reply = Reply(text, tuple(proposals), raw, _parse_tokens(body), model, is_cut_short)
+    detail = f"{reason} {failure.get('message', '')}".strip()
+    return common.require_usable(reply, detail, _trouble_for(reason))
 
 
 def _trouble_for(reason: str) -> Trouble | None:
@@ -192,7 +183,8 @@ def _trouble_for(reason: str) -> Trouble | None:
     }.get(reason, Trouble.STOPPED)
 
 
-def _parse_tokens(usage: Json) -> Tokens:
+def _parse_tokens(body: Json) -> Tokens:
+    usage = body.get("usage") or {}
     thinking = (usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0
     return Tokens(
         input=usage.get("input_tokens") or 0,
@@ -210,8 +202,7 @@ def _as_model_errors() -> Iterator[None]:
         raise common.error_from_http(error.response, error.body) from None
     except openai.APIError as error:
         why = f"{error.message} {error.__cause__ or ''}".strip()
-        raise ModelError(
-            _trouble_for(error.code or "server_error") or Trouble.STOPPED, why
-        ) from None
-    except (httpx2.HTTPError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        trouble = _trouble_for(error.code or "server_error") or Trouble.STOPPED
+        raise ModelError(trouble, why) from None
+    except common.TRANSPORT_ERRORS as error:
         raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None

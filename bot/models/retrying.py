@@ -23,13 +23,10 @@ class Retrying:
         self, model: Model, *, attempts: int, timeout: float, sleep: Sleep = asyncio.sleep
     ) -> None:
         self._model = model
+        self.name = model.name
         self._timeout = timeout
         self._sleep = sleep
         self._retries = {Trouble.UNAVAILABLE: attempts - 1, Trouble.MALFORMED: 2, Trouble.EMPTY: 1}
-
-    @property
-    def name(self) -> str:
-        return self._model.name
 
     async def reply(self, request: Request) -> Reply:
         """The request is resent unchanged. Tokens of discarded replies are counted too."""

@@ -76,10 +76,8 @@ class ModelSettings(Endpoint):
         """A copy whose only model is `[PROVIDER:]NAME`, with that provider's configured access."""
         prefix, _, rest = label.partition(":")
         provider, name = (prefix, rest) if prefix in PROVIDERS else (self.provider, label)
-        same_name_first = sorted(self.endpoints, key=lambda known: known.name != name)
-        endpoint = next(
-            (known for known in same_name_first if known.provider == provider), Endpoint()
-        )
+        matching = [known for known in self.endpoints if known.provider == provider]
+        endpoint = min(matching, key=lambda known: known.name != name, default=Endpoint())
         keys = {key: getattr(endpoint, key) for key in Endpoint.model_fields}
         return self.model_copy(update=keys | {"provider": provider, "name": name, "fallback": None})
 

@@ -229,10 +229,9 @@ class Api:
                 return
 
     async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
+        send = getattr(self.client, method.replace(".", "_"))
         try:
-            reply: AsyncSlackResponse = await getattr(self.client, method.replace(".", "_"))(
-                **arguments
-            )
+            reply: AsyncSlackResponse = await send(**arguments)
         except SlackApiError as error:
             raise _as_slack_error(error.response) from None
         except (aiohttp.ClientError, SlackClientError, TimeoutError, UnicodeDecodeError) as error:

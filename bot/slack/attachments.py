@@ -33,13 +33,9 @@ _TABLE_EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xlsm")
 
 def may_be_readable(name: str, media_type: str) -> bool:
     """Judged before the download, so that a video or an archive is not fetched."""
-    is_unknown = media_type in ("", "application/octet-stream")
-    return (
-        is_unknown
-        or name.lower().endswith(_TABLE_EXTENSIONS)
-        or media_type in (*_MEDIA_TYPES.values(), "image/heif")
-        or bool(re.match(_TEXT_TYPES, media_type))
-    )
+    if media_type in ("", "application/octet-stream", "image/heif", *_MEDIA_TYPES.values()):
+        return True
+    return name.lower().endswith(_TABLE_EXTENSIONS) or bool(re.match(_TEXT_TYPES, media_type))
 
 
 def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[Piece]:
@@ -82,11 +78,8 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
 def _is_tab_separated(text: str) -> bool:
     """Excel's "Unicode text" is a tab-separated table in a .txt file."""
     lines = text.strip("\n").split("\n", 20)[:20]
-    return (
-        len(lines) > 1
-        and len({line.count("\t") for line in lines}) == 1
-        and "\t" in lines[0].strip()
-    )
+    tab_counts = {line.count("\t") for line in lines}
+    return len(lines) > 1 and len(tab_counts) == 1 and "\t" in lines[0].strip()
 
 
 def _sheet_piece(name: str, grid: Grid, author_id: str) -> Piece:

@@ -78,21 +78,13 @@ def split(markdown: str, limit: int, max_blocks: int = 20) -> list[str]:
         closes = bool(fence and mark and line.strip().startswith(_fence_marker(fence)))
         closes = closes and not line.strip().strip(_fence_marker(fence)[0])
         blocks += not fence and bool(_BLOCK_START.match(line))
-        is_rule = (
-            not fence
-            and bool(lines)
-            and len(line) < limit // 10
-            and bool(_TABLE_RULE.fullmatch(line))
-        )
+        may_be_rule = not fence and bool(lines) and len(line) < limit // 10
+        is_rule = may_be_rule and bool(_TABLE_RULE.fullmatch(line))
         heading = heading if "|" in line else ""
-        if (
-            lines
-            and not (closes or is_rule)
-            and (size + len(line) > limit * 0.9 or (blocks > max_blocks and not heading))
-        ):
-            parts.append(
-                "".join(lines).rstrip("\n") + (f"\n{_fence_marker(fence)}" if fence else "")
-            )
+        is_full = size + len(line) > limit * 0.9 or (blocks > max_blocks and not heading)
+        if lines and is_full and not (closes or is_rule):
+            closing = f"\n{_fence_marker(fence)}" if fence else ""
+            parts.append("".join(lines).rstrip("\n") + closing)
             repeated = fence or heading
             lines = [repeated] if repeated else []
             size, blocks = len(repeated), 1
@@ -135,14 +127,11 @@ def _with_plain_links(markdown: str) -> str:
     fences = [token.map for token in parser.parse("\n".join(lines)) if token.type == "fence"]
     code = {number for span in fences if span for number in range(*span)}
 
-    def outside_code_spans(line: str) -> str:
-        return re.sub(
-            r"`[^`]*`|[^`]+", lambda m: m[0] if m[0][0] == "`" else _break_links(m[0]), line
-        )
+    def unless_code(span: re.Match[str]) -> str:
+        return span[0] if span[0].startswith("`") else _break_links(span[0])
 
-    result = "\n".join(
-        line if n in code else outside_code_spans(line) for n, line in enumerate(lines)
-    )
+    spans = re.compile(r"`[^`]*`|[^`]+")
+    result = "\n".join(s if n in code else spans.sub(unless_code, s) for n, s in enumerate(lines))
     inline = [child for token in parser.parse(result) for child in token.children or ()]
     if any(t.type == "image" or (t.type == "link_open" and t.markup != "autolink") for t in inline):
         return _break_links(result)  # what looked like code was not

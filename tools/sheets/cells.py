@@ -130,6 +130,9 @@ def parsed_json(cell: Cell) -> Any:
         raise ValueError('Write this as JSON, such as ["a", "b"]') from None
 
 
+READERS = {Type.TEXT_OR_INTEGER: text_or_integer, Type.BOOLEAN: boolean, Type.JSON: parsed_json}
+
+
 def as_json(number: Decimal, type_: Type, cell: Cell) -> Any:
     is_whole = number == number.to_integral_value()
     if type_ is Type.INTEGER and not is_whole:

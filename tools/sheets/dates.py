@@ -29,7 +29,7 @@ class DateColumn:
     def read(self, cell: Cell) -> str:
         """Raises ValueError."""
         day, clock = _split_time(cell)
-        found = _interpretations(day)
+        found = _parse_day(day)
         values = list(dict.fromkeys(found.values()))
         if values and clock and clock != time() and not self._has_time:
             raise ValueError(f"{quoted(cell)} has a time of day, but the tool takes only a date")
@@ -45,9 +45,7 @@ class DateColumn:
 
 
 def _orders_in(cells: Iterable[Cell]) -> set[str]:
-    return {
-        min(found) for cell in cells if len(found := _interpretations(_split_time(cell)[0])) == 1
-    }
+    return {min(found) for cell in cells if len(found := _parse_day(_split_time(cell)[0])) == 1}
 
 
 def _split_time(cell: Cell) -> tuple[str, time | None]:
@@ -62,7 +60,7 @@ def _split_time(cell: Cell) -> tuple[str, time | None]:
     return text, None
 
 
-def _interpretations(text: str) -> dict[str, str]:
+def _parse_day(text: str) -> dict[str, str]:
     """A date for each order in which the text makes sense."""
     found = {}
     if parts := re.fullmatch(r"(\d{1,4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,4})[.日]?", text):

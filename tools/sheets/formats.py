@@ -30,16 +30,14 @@ def shown_number(value: float, number_format: str) -> Cell:
         return value
     tokens = _section_for(value, number_format)
     exact = Decimal(str(value))
-    digit_positions = [
-        n for n, token in enumerate(tokens) if token in _DIGITS or token.lower() == "general"
-    ]
-    if not digit_positions:
+    digits = [n for n, token in enumerate(tokens) if token in _DIGITS or token.lower() == "general"]
+    if not digits:
         if value == 0:  # often shown as a dash
             return value
         return Formatted(_literal(tokens), problem=f"is how its format shows the number {value}")
     if any(token.upper() in ("E+", "E-", "/") for token in tokens):
         return value  # its digits are not rounded to a fixed place
-    return _with_digits(exact, tokens, digit_positions[0], digit_positions[-1] + 1)
+    return _with_digits(exact, tokens, digits[0], digits[-1] + 1)
 
 
 def shown_datetime(value: date | time | timedelta, number_format: str) -> Cell:

@@ -91,9 +91,7 @@ def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
         else:
             body.append((number, row))
     totals = totals_in(body, grid.sum_rows)
-    left_out += [
-        LeftOut(number, "a total", row) for number, row in body if number in totals.certain
-    ]
+    left_out += [LeftOut(n, "a total", row) for n, row in body if n in totals.certain]
     body = [(number, row) for number, row in body if number not in totals.certain]
 
     # In text, a row with more cells than the header line may have a value that was cut in two.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from askfirst.tools.registry import suggestion
 from askfirst.tools.sheets import card_warnings, cells, currencies
@@ -56,7 +56,7 @@ def read_rows(
     indexes = {name: _index_of(columns[name], sheet) for name in fields if name in columns}
     mapped = [_Column(name, fields[name], index, sheet) for name, index in indexes.items()]
     for column in mapped:
-        column.learn_formats(mapped, sheet, percent)
+        column.detect_format(mapped, sheet, percent)
     rows = [_row(numbered, mapped, fixed, required, sheet) for numbered in sheet.rows]
     has_currency = any(name in columns or name in fixed for name in _CURRENCY_NAMES)
     good = {row.number: row.arguments for row in rows if not row.problem}
@@ -107,9 +107,7 @@ class _Column:
         self._numbers: NumberColumn | None = None
         self._dates: DateColumn | None = None
 
-    def learn_formats(
-        self, mapped: Sequence["_Column"], sheet: Sheet, percent: Percent | None
-    ) -> None:
+    def detect_format(self, mapped: Sequence[Self], sheet: Sheet, percent: Percent | None) -> None:
         """Learn from the whole sheet how numbers and dates are written."""
         if self.type in TEMPORAL:
             nearby = (cell for other in mapped if other.type in TEMPORAL for cell in other.cells)
@@ -137,16 +135,10 @@ class _Column:
 
     @property
     def currency_warning(self) -> str:
-        if (
-            not self._tool_currency
-            or not self.unit
-            or currencies.agree(self.unit, self._tool_currency)
-        ):
+        unit, wanted = self.unit, self._tool_currency
+        if not wanted or not unit or currencies.agree(unit, wanted):
             return ""
-        return (
-            f"{self.heading} is in {self.unit}, but the tool takes {self._tool_currency}. "
-            "Nothing is converted."
-        )
+        return f"{self.heading} is in {unit}, but the tool takes {wanted}. Nothing is converted."
 
     def read(self, cell: Cell, currency: str) -> Any:
         cell = cells.usable(cell)
@@ -163,12 +155,7 @@ class _Column:
             return self._dates.read(cell)
         if self.type is Type.CHOICE:
             return cells.choice(cell, self._choices)
-        readers = {
-            Type.TEXT_OR_INTEGER: cells.text_or_integer,
-            Type.BOOLEAN: cells.boolean,
-            Type.JSON: cells.parsed_json,
-        }
-        return readers.get(self.type, cells.text)(cell)
+        return cells.READERS.get(self.type, cells.text)(cell)
 
     def written(self, cell: Cell, value: Any) -> str:
         """The cell's own text. Empty if it looks the same as the parsed value."""

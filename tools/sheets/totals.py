@@ -40,11 +40,11 @@ class Totals:
 def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> Totals:
     totals = Totals(set(by_formula), {})
     since_last, overall = _Sums(), _Sums()
-    wide = [number for number, row in rows if len(_filled(row)) > 1]
+    wide = [number for number, row in rows if len(_filled_columns(row)) > 1]
     last = max(wide or [number for number, _ in rows], default=0)
     always_filled: set[int] | None = None
     for index, (number, row) in enumerate(rows):
-        filled = {column for column, cell in enumerate(row) if cell != ""}
+        filled = set(_filled_columns(row))
         if (column := _label_column(row)) is not None and (wide or number == last):
             evidence = _Evidence(
                 is_plain=bool(_PLAIN_LABEL.fullmatch(str(row[column]))),
@@ -99,9 +99,12 @@ class _Evidence:
         return self.adds_up or (self.has_figure and is_where_totals_are)
 
 
+def _filled_columns(row: list[Cell]) -> list[int]:
+    return [column for column, cell in enumerate(row) if cell != ""]
+
+
 def _label_column(row: list[Cell]) -> int | None:
-    filled = [column for column, cell in enumerate(row) if cell != ""]
-    return next((column for column in filled[:_LABEL_WITHIN] if _is_label(row[column])), None)
+    return next((n for n in _filled_columns(row)[:_LABEL_WITHIN] if _is_label(row[n])), None)
 
 
 def _is_label(cell: Cell) -> bool:
@@ -150,7 +153,3 @@ def _numbers(row: list[Cell]) -> dict[tuple[int, str], Decimal]:
         if (amount := amount_of(cell))
         for mark, value in amount.values.items()
     }
-
-
-def _filled(row: list[Cell]) -> list[Cell]:
-    return [cell for cell in row if cell != ""]

@@ -32,7 +32,7 @@ def declarations(body: Json) -> list[Json]:
     return [one for tool in body.get("tools", ()) for one in tool.get("functionDeclarations", ())]
 
 
-def violations(body: Json, is_valid_signature: Callable[[bytes], bool]) -> Iterator[str]:
+def violations(body: Json, is_valid: Callable[[bytes], bool]) -> Iterator[str]:
     yield from _check_tools(body)
     contents = body.get("contents") or []
     if not contents:
@@ -40,7 +40,7 @@ def violations(body: Json, is_valid_signature: Callable[[bytes], bool]) -> Itera
     for content in contents:
         yield from _check_content(content)
     yield from _check_order(contents)
-    yield from _check_signatures(contents, is_valid_signature)
+    yield from _check_signatures(contents, is_valid)
 
 
 def _parts(content: Json, kind: str) -> list[Json]:
@@ -126,16 +126,12 @@ def _check_order(contents: list[Json]) -> Iterator[str]:
         yield "Requests ending with a model turn are not supported"
 
 
-def _check_signatures(
-    contents: list[Json], is_valid_signature: Callable[[bytes], bool]
-) -> Iterator[str]:
-    user_turns = [
-        n for n, c in enumerate(contents) if c.get("role") != "model" and _parts(c, "text")
-    ]
+def _check_signatures(contents: list[Json], is_valid: Callable[[bytes], bool]) -> Iterator[str]:
+    asked = [n for n, c in enumerate(contents) if c.get("role") != "model" and _parts(c, "text")]
     for index, content in enumerate(contents):
         parts = content.get("parts") or []
         first = next((part for part in parts if "functionCall" in part), None)
-        if first and "thoughtSignature" not in first and index > max(user_turns, default=-1):
+        if first and "thoughtSignature" not in first and index > max(asked, default=-1):
             yield "Function call is missing a thought_signature in functionCall parts"
         for signature in (part["thoughtSignature"] for part in parts if "thoughtSignature" in part):
             try:
@@ -143,5 +139,5 @@ def _check_signatures(
             except binascii.Error:
                 raw = b""
             is_dummy = signature in _DUMMIES or raw.decode(errors="replace") in _DUMMIES
-            if not is_dummy and not is_valid_signature(raw):
+            if not is_dummy and not is_valid(raw):
                 yield "Corrupted thought signature."

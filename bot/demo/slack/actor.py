@@ -155,9 +155,8 @@ def controls(where: Json) -> dict[str, Json]:
             action = {key: element[key] for key in ("type", "action_id")} | {"block_id": "actions"}
             if element["type"] == "button":
                 found[element["text"]["text"]] = action | {"value": element.get("value")}
-            for thumb in (
-                element[key] for key in element.keys() & {"positive_button", "negative_button"}
-            ):
+            for key in element.keys() & {"positive_button", "negative_button"}:
+                thumb = element[key]
                 found[thumb["text"]["text"]] = action | {"value": thumb["value"]}
             for option in element.get("options", ()):
                 found[option["text"]["text"]] = action | {"selected_option": option}

@@ -122,14 +122,11 @@ class WebApi:
 
     def _replies(self, arguments: Json) -> Json:
         root = arguments["ts"]
-        thread = [
-            m for m in self._stored_messages(arguments) if root in (m["ts"], m.get("thread_ts"))
-        ]
+        thread = [m for m in self._messages(arguments) if root in (m["ts"], m.get("thread_ts"))]
         if not thread:
             raise Refusal("thread_not_found")
-        oldest, latest = (
-            Decimal(arguments.get(k) or d) for k, d in (("oldest", 0), ("latest", "inf"))
-        )
+        oldest = Decimal(arguments.get("oldest") or 0)
+        latest = Decimal(arguments.get("latest") or "inf")
         ends = (oldest, latest) if arguments.get("inclusive") in ("1", True) else ()
         replies = [
             m for m in thread[1:] if oldest < (ts := Decimal(m["ts"])) < latest or ts in ends
@@ -138,12 +135,10 @@ class WebApi:
         return page | {"messages": [thread[0], *page["messages"]]}
 
     def _history(self, arguments: Json) -> Json:
-        top = [
-            message for message in self._stored_messages(arguments) if "thread_ts" not in message
-        ]
+        top = [message for message in self._messages(arguments) if "thread_ts" not in message]
         return _page("messages", top[::-1], arguments)
 
-    def _stored_messages(self, arguments: Json) -> list[Json]:
+    def _messages(self, arguments: Json) -> list[Json]:
         if not self._channel(arguments).has_bot:
             raise Refusal("not_in_channel")
         hidden = () if arguments.get("include_all_metadata") in ("1", True) else ("metadata",)
