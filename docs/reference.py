@@ -25,13 +25,13 @@ def built_in_sources():
     }
 
 
-def notes_of(model):
-    notes = {}
+def field_docs(model):
+    docs = {}
     for base in reversed(model.__mro__[: model.__mro__.index(Section)]):
-        for field, note in pairwise(ast.parse(inspect.getsource(base)).body[0].body):
-            if isinstance(field, ast.AnnAssign) and isinstance(note, ast.Expr):
-                notes[field.target.id] = " ".join(note.value.value.split())
-    return notes
+        for field, doc in pairwise(ast.parse(inspect.getsource(base)).body[0].body):
+            if isinstance(field, ast.AnnAssign) and isinstance(doc, ast.Expr):
+                docs[field.target.id] = " ".join(doc.value.value.split())
+    return docs
 
 
 def tables_in(annotation, path):
@@ -65,12 +65,12 @@ def describe(model, path):
         title += f' with `type = "{built_in_sources()[model]}"`'
     yield f"## {title if path else 'The top of the file'}\n"
     yield "| Key | Default | Meaning |\n|---|---|---|"
-    notes, inner = notes_of(model), []
+    docs, inner = field_docs(model), []
     for name, field in model.model_fields.items():
         tables = list(tables_in(field.annotation, f"{path}.{name}".lstrip(".")))
         inner += tables
-        if name in notes or not (tables or (name, path) == ("type", "sources.NAME")):
-            yield f"| `{field.alias or name}` | {default_of(field)} | {notes[name]} |"
+        if name in docs or not (tables or (name, path) == ("type", "sources.NAME")):
+            yield f"| `{field.alias or name}` | {default_of(field)} | {docs[name]} |"
     yield ""
     for inner_path, table in inner:
         yield from describe(table, inner_path)

@@ -1,6 +1,6 @@
 """Tools that another system describes with a JSON Schema.
 
-The model gets a plainer copy of the schema. Arguments are checked against the original.
+The model gets a simplified copy of the schema. Arguments are checked against the original.
 """
 
 import hashlib
@@ -25,11 +25,11 @@ MAX_SCHEMA_CHARS = 50_000
 MAX_DESCRIPTION_CHARS = 4_000
 
 # The keywords that Gemini is on record as accepting.
-_KEPT = (
+_SUPPORTED_KEYWORDS = (
     *("type", "description", "enum", "default", "required", "pattern", "minimum", "maximum"),
     *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
 )
-_IN_WORDS = {
+_DESCRIBED_KEYWORDS = {
     "format": "Format:",
     "exclusiveMinimum": "Above",
     "exclusiveMaximum": "Below",
@@ -43,14 +43,15 @@ _FORMATS.checks("date-time", ValueError)(
 
 class ForeignTool(Tool):
     def __init__(self, name: str, kind: Kind, description: str, original: Json) -> None:
-        """Raises DefinitionError if the schema cannot be adapted."""
+        """Raises DefinitionError if the schema cannot be used."""
         self.name, self.kind = name, kind
         self.description = description.strip()[:MAX_DESCRIPTION_CHARS]
         self.original = original
         try:
-            dialect = _exact(validators.validator_for(original, default=Draft202012Validator))
+            draft = validators.validator_for(original, default=Draft202012Validator)
+            dialect = _extend_validator(draft)
             dialect.check_schema(original, format_checker=None)
-            self.schema = adapted(original)
+            self.schema = simplify_schema(original)
         except SchemaError as error:
             raise DefinitionError(f"Its schema is not valid: {error.message[:200]}.") from None
         except (RecursionError, AttributeError, TypeError):
@@ -58,14 +59,15 @@ class ForeignTool(Tool):
         # With an empty registry, a reference is never fetched.
         self._validator = dialect(original, registry=References(), format_checker=_FORMATS)
         # A schema that is silent about other arguments allows them. Here they are a mistake.
-        self._takes_others = bool(
+        self._allows_other_fields = bool(
             original.get("additionalProperties") or original.get("patternProperties")
         )
 
     def validate(self, proposed: object) -> Arguments:
-        schemas.as_text(proposed)
-        arguments, known = _whole_numbers(proposed), self.schema["properties"]
-        if not self._takes_others and (extra := [name for name in arguments if name not in known]):
+        schemas.arguments_json(proposed)
+        arguments, known = _floats_to_ints(proposed), self.schema["properties"]
+        extra = [name for name in arguments if name not in known]
+        if extra and not self._allows_other_fields:
             problem = f"No such parameter. This tool takes: {', '.join(known) or 'nothing'}"
             raise InvalidArguments([(extra[0][:200], problem)])
         schemas.require_valid(self._validator, arguments)
@@ -73,8 +75,8 @@ class ForeignTool(Tool):
 
 
 @cache
-def _exact(dialect: Any) -> Any:
-    """Under which 19.99 is a multiple of 0.01, and patterns such as \\p{L} are understood."""
+def _extend_validator(dialect: Any) -> Any:
+    """A validator for which 19.99 is a multiple of 0.01, and that understands \\p{L}."""
 
     def multiple_of(
         validator: Any, step: Any, value: Any, schema: Json
@@ -97,24 +99,22 @@ def _matcher(source: str) -> Callable[[str], object]:
         try:
             return re.compile(source).search
         except re.error:
-            raise DefinitionError(
-                f"Its schema has a pattern that cannot be read: {source}"
-            ) from None
+            raise DefinitionError(f"Its schema has an invalid pattern: {source}") from None
 
 
 def tool_name(source: str, foreign: str) -> str:
-    """`<source>_<tool>`, in the letters and the length that models take."""
+    """`<source>_<tool>`, with only the characters and the length that models accept."""
     name = f"{source}_{re.sub(r'[^A-Za-z0-9_-]+', '_', foreign)}"
     if len(name) <= 64:
         return name
     return f"{name[:57]}_{hashlib.sha256(foreign.encode()).hexdigest()[:6]}"
 
 
-def adapted(original: Json) -> Json:
-    root = schemas.inlined(original)
+def simplify_schema(original: Json) -> Json:
+    root = schemas.inline_refs(original)
     if isinstance(root.get("type"), list) and "object" in root["type"]:
         root["type"] = "object"
-    schema = _plain(root)
+    schema = _simplify(root)
     # Models want an object at the root, so alternatives there become optional properties.
     schema.pop("anyOf", None)
     optional, own = _optional_properties(root), schema.get("properties", {})
@@ -129,10 +129,10 @@ def adapted(original: Json) -> Json:
 
 
 def _optional_properties(root: Json) -> Json:
-    """Those of an object's alternatives and conditions, each in every form that it has there."""
+    """The properties of an object's alternatives and conditions, with every schema of each."""
     forms: dict[str, list[Json]] = {}
     for branch in _branches(root):
-        for name, field in _plain(branch).get("properties", {}).items():
+        for name, field in _simplify(branch).get("properties", {}).items():
             if field not in forms.setdefault(name, []):
                 forms[name].append(field)
     described = {name: [form for form in found if form] or [{}] for name, found in forms.items()}
@@ -154,46 +154,46 @@ def _branches(node: Any) -> Iterator[Json]:
         yield from _branches(part)
 
 
-def _plain(node: Any) -> Json:
+def _simplify(node: Any) -> Json:
     if not isinstance(node, dict):
         return {}
     node = schemas.with_numeric_bounds(node)
-    schema: Json = {key: node[key] for key in _KEPT if key in node}
+    schema: Json = {key: node[key] for key in _SUPPORTED_KEYWORDS if key in node}
     if isinstance(node.get("pattern"), str):
         _matcher(node["pattern"])
     if "properties" in node:
         named = node["properties"].items()
-        schema["properties"] = {name: _plain(item) for name, item in named if item is not False}
+        schema["properties"] = {name: _simplify(item) for name, item in named if item is not False}
     if isinstance(others := node.get("additionalProperties"), bool | dict):
-        schema["additionalProperties"] = _plain(others) if isinstance(others, dict) else others
+        schema["additionalProperties"] = _simplify(others) if isinstance(others, dict) else others
     if "items" in node or node.get("type") == "array":
-        schema["items"] = _plain(node.get("items"))
+        schema["items"] = _simplify(node.get("items"))
     for key in node.keys() & {"anyOf", "prefixItems"}:
-        schema[key] = [_plain(item) for item in node[key]]
+        schema[key] = [_simplify(item) for item in node[key]]
     if node.get("format") == "date":
         schema["format"] = "date"
-    notes = [f"{words} {node[key]}." for key, words in _IN_WORDS.items() if key in node]
+    notes = [f"{label} {node[key]}." for key, label in _DESCRIBED_KEYWORDS.items() if key in node]
     if notes:
         schema["description"] = " ".join([schema.get("description", ""), *notes]).strip()
-    for part in map(_plain, node.get("allOf", ())):
-        schema = _merged(part, schema)
+    for part in map(_simplify, node.get("allOf", ())):
+        schema = _merge(part, schema)
     for name in schema.get("required", ()):
         schema.setdefault("properties", {}).setdefault(name, {})
-    return _one_type_each(schema)
+    return _split_type_list(schema)
 
 
-def _merged(one: Json, other: Json) -> Json:
+def _merge(one: Json, other: Json) -> Json:
     both = one | other
     if "properties" in both:
         ours, theirs = one.get("properties", {}), other.get("properties", {})
-        shared = {name: _merged(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()}
+        shared = {name: _merge(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()}
         both["properties"] = ours | theirs | shared
     if "required" in both:
         both["required"] = list(dict.fromkeys(one.get("required", []) + other.get("required", [])))
     return both
 
 
-def _one_type_each(schema: Json) -> Json:
+def _split_type_list(schema: Json) -> Json:
     if not isinstance(schema.get("type"), list):
         return schema
     shared = {key: schema.pop(key) for key in ("description", "default") if key in schema}
@@ -201,18 +201,18 @@ def _one_type_each(schema: Json) -> Json:
     return shared | {"anyOf": options}
 
 
-def _whole_numbers(value: Any) -> Any:
+def _floats_to_ints(value: Any) -> Any:
     """5.0 as 5: JSON does not tell them apart, but a URL or a strict server does."""
     if isinstance(value, dict):
-        return {key: _whole_numbers(item) for key, item in value.items()}
+        return {key: _floats_to_ints(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_whole_numbers(item) for item in value]
+        return [_floats_to_ints(item) for item in value]
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
     return int(value) if is_whole else value
 
 
 def _decimals_as_numbers(value: Any, schema: Json) -> Any:
-    """For conditions. A decimal is what a schema takes either as a number or as a string."""
+    """For rule conditions: a string becomes a number if its schema also accepts a number."""
     options = list(schemas.options_of(schema))
     if isinstance(value, str) and any(option.get("type") == "number" for option in options):
         with suppress(ValueError):

@@ -25,37 +25,37 @@ _ONE_SCHEMA = (
 )
 _LIST_OF_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _MAP_OF_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "dependencies")
-_NOISE = ("$schema", "$defs", "definitions", "title", "discriminator")
+_DROPPED_KEYWORDS = ("$schema", "$defs", "definitions", "title", "discriminator")
 
 
-def inlined(schema: Json) -> Json:
+def inline_refs(schema: Json) -> Json:
     """The schema with references replaced by what they point to, and without titles.
 
     Gemini refuses some references. Where a model contains itself, the inner one becomes any value.
     """
     visits, resolve = itertools.count(), ref_resolver(schema)
 
-    def walk(node: Any, within: tuple[str, ...]) -> Any:
+    def walk(node: Any, open_refs: tuple[str, ...]) -> Any:
         if not isinstance(node, dict):
             return node
         if next(visits) > MAX_SCHEMA_PARTS:
             raise DefinitionError(f"Its schema has more than {MAX_SCHEMA_PARTS:,} parts.")
         if (reference := node.get("$ref")) is not None:
-            beside = {key: value for key, value in node.items() if key != "$ref"}
-            if reference in within:
-                return walk(beside, within)
-            return walk(resolve(reference) | beside, (*within, reference))
-        result = {key: value for key, value in node.items() if key not in _NOISE}
+            siblings = {key: value for key, value in node.items() if key != "$ref"}
+            if reference in open_refs:
+                return walk(siblings, open_refs)
+            return walk(resolve(reference) | siblings, (*open_refs, reference))
+        result = {key: value for key, value in node.items() if key not in _DROPPED_KEYWORDS}
         if isinstance(result.get("items"), list):  # a tuple, as drafts before 2020 wrote it
             result["prefixItems"] = result.pop("items")
             result["items"] = result.pop("additionalItems", {})
         for key, value in result.items():
             if key in _ONE_SCHEMA:
-                result[key] = walk(value, within)
+                result[key] = walk(value, open_refs)
             elif key in _LIST_OF_SCHEMAS:
-                result[key] = [walk(item, within) for item in value]
+                result[key] = [walk(item, open_refs) for item in value]
             elif key in _MAP_OF_SCHEMAS:
-                result[key] = {name: walk(item, within) for name, item in value.items()}
+                result[key] = {name: walk(item, open_refs) for name, item in value.items()}
         if "const" in result:
             result["enum"] = [result.pop("const")]
         if "oneOf" in result and "anyOf" not in result:
@@ -74,7 +74,7 @@ def options_of(node: Any) -> Iterator[Json]:
 
 
 def with_numeric_bounds(node: Json) -> Json:
-    """In draft 4, `exclusiveMinimum` is a flag on `minimum`."""
+    """Convert from draft 4, where `exclusiveMinimum` is a flag on `minimum`."""
     node = dict(node)
     for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
@@ -83,12 +83,12 @@ def with_numeric_bounds(node: Json) -> Json:
 
 
 def without_null(field: Json) -> list[Json]:
-    """The schemas among which a field chooses, when it has a value."""
+    """A field's alternative schemas, other than null."""
     return [option for option in field.get("anyOf", [field]) if option.get("type") != "null"]
 
 
-def as_text(proposed: object) -> str:
-    """Proposed arguments as JSON text, once they are known to be an object of a sane size."""
+def arguments_json(proposed: object) -> str:
+    """Proposed arguments as JSON text. Raises unless they are an object within the limits."""
     if not isinstance(proposed, dict):
         raise InvalidArguments([("", "The arguments must be a JSON object")])
     if _too_deep(proposed, MAX_ARGUMENT_DEPTH):
@@ -108,7 +108,7 @@ def as_text(proposed: object) -> str:
 class TypeCheck:
     """JSON Schema's idea of types, under which `true` and "5" are not integers but 5.0 is.
 
-    Patterns and bounds are left to pydantic, which has the tool's own reading of them.
+    Patterns and bounds are left to pydantic, which applies them as the tool's author expects.
     """
 
     def __init__(self, schema: Json) -> None:
@@ -126,10 +126,13 @@ def require_valid(validator: Any, proposed: Any) -> None:
         )
 
 
-_KEPT = ("type", "enum", "const", "$ref", "properties", *_ONE_SCHEMA[:2], "anyOf", "prefixItems")
+_TYPE_KEYWORDS = (
+    *("type", "enum", "const", "$ref", "anyOf"),
+    *("properties", "additionalProperties", "items", "prefixItems"),
+)
 _TypesOnly = validators.create(
     meta_schema={},
-    validators={name: Draft202012Validator.VALIDATORS[name] for name in _KEPT}
+    validators={name: Draft202012Validator.VALIDATORS[name] for name in _TYPE_KEYWORDS}
     | {"oneOf": Draft202012Validator.VALIDATORS["anyOf"]},
     type_checker=Draft202012Validator.TYPE_CHECKER,
 )
@@ -151,8 +154,8 @@ def ref_resolver(root: Json) -> Callable[[str], Json]:
     return resolve
 
 
-def _too_deep(value: object, room: int) -> bool:
+def _too_deep(value: object, max_depth: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     items = value.values() if isinstance(value, dict) else value
-    return room == 0 or any(_too_deep(item, room - 1) for item in items)
+    return max_depth == 0 or any(_too_deep(item, max_depth - 1) for item in items)

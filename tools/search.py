@@ -9,7 +9,7 @@ from functools import lru_cache
 from askfirst.tools.tool import Tool
 
 MAX_WORDS = 40
-_FILLER = frozenset(
+_STOP_WORDS = frozenset(
     """
     a an and are can could do does for from how i in is it me my of on or our please that the this
     to was we what which with would you
@@ -20,47 +20,47 @@ _FILLER = frozenset(
 class Index:
     def __init__(self, tools: Iterable[Tool]) -> None:
         self._tools = list(tools)
-        self._named = {tool.name.lower(): tool for tool in self._tools}
+        self._by_name = {tool.name.lower(): tool for tool in self._tools}
         self._index = sqlite3.connect(":memory:", check_same_thread=False)
         self._index.execute(
-            "CREATE VIRTUAL TABLE t USING fts5(name, about, takes, tokenize=porter)"
+            "CREATE VIRTUAL TABLE t USING fts5(name, description, params, tokenize=porter)"
         )
         self._index.executemany(
-            "INSERT INTO t (rowid, name, about, takes) VALUES (?, ?, ?, ?)",
+            "INSERT INTO t (rowid, name, description, params) VALUES (?, ?, ?, ?)",
             (
                 (n, _spaced(t.name), t.description, _spaced(" ".join(t.schema["properties"])))
                 for n, t in enumerate(self._tools)
             ),
         )
-        self._scores = lru_cache(256)(self._look_up)
+        self._scores = lru_cache(256)(self._score_word)
 
     def __del__(self) -> None:
         self._index.close()
 
     def search(self, text: str) -> Iterator[Tool]:
-        """Best first. A tool that is named outright comes before the rest."""
+        """Best first. A tool that is named exactly comes before the rest."""
         names = dict.fromkeys(re.findall(r"[\w-]+", text.lower()))
-        named = [self._named[name] for name in names if name in self._named]
+        named = [self._by_name[name] for name in names if name in self._by_name]
         yield from named
         for number in self._ranked(text):
             if (tool := self._tools[number]) not in named:
                 yield tool
 
     def _ranked(self, text: str) -> list[int]:
-        """BM25 is a sum over words, so each word's scores are asked for only once."""
+        """BM25 is a sum over words, so each word's scores can be cached."""
         scores: Counter[int] = Counter()
-        wanted = [word for word in dict.fromkeys(words_in(text)) if word not in _FILLER]
+        wanted = [word for word in dict.fromkeys(words_in(text)) if word not in _STOP_WORDS]
         for word in wanted[:MAX_WORDS]:
             scores.update(self._scores(word))
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
-    def _look_up(self, word: str) -> dict[int, float]:
+    def _score_word(self, word: str) -> dict[int, float]:
         query = "SELECT rowid, -bm25(t, 4, 2, 1) FROM t WHERE t MATCH ? ORDER BY rowid"
         return dict(self._index.execute(query, [f'"{word}"']))
 
 
 def words_in(text: str) -> list[str]:
-    """Of prose, snake_case and camelCase alike."""
+    """The lower-case words of prose, snake_case or camelCase."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
 
 

@@ -43,27 +43,27 @@ def seconds(value: Any) -> Any:
     return value
 
 
-def _listed(value: Any) -> Any:
+def _split_commas(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return value
 
 
-def beside_settings(path: Path, info: ValidationInfo) -> Path:
+def resolve_path(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path.cwd()
     try:
         return folder / path.expanduser()
     except RuntimeError:
-        raise ValueError(f"{path.parts[0]} is nobody's home folder") from None
+        raise ValueError(f"{path.parts[0]} is not the home folder of any user") from None
 
 
-def _url(value: str) -> str:
+def _check_url(value: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]+\S*", value):
         raise ValueError("Write a whole address, starting with https://")
     return value
 
 
-def _headers(headers: dict[str, str]) -> dict[str, str]:
+def _check_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not re.fullmatch(r"[\w-]+", name, re.A) or not re.fullmatch(r"[ -~]*", value):
             raise ValueError(f"The header {name} has a character that HTTP does not allow")
@@ -76,14 +76,14 @@ def is_loopback(host_or_url: str) -> bool:
 
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$", max_length=40)]
-Url = Annotated[str, AfterValidator(_url)]
-Headers = Annotated[dict[str, str], AfterValidator(_headers)]
+Url = Annotated[str, AfterValidator(_check_url)]
+Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Duration = Annotated[float, BeforeValidator(seconds)]
-Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # a string may stand for a list
-LocalPath = Annotated[Path, AfterValidator(beside_settings)]  # relative to the settings file
+Many = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]  # a string may stand for a list
+LocalPath = Annotated[Path, AfterValidator(resolve_path)]  # relative to the settings file
 
 
-def decoded(data: bytes) -> str:
+def decode_text(data: bytes) -> str:
     """The text of an operator's file. Only Unicode: a guessed code page would garble a password."""
     encoding = json.detect_encoding(data)  # by the byte order mark, or the first character's zeros
     try:
@@ -95,5 +95,5 @@ def decoded(data: bytes) -> str:
 
 
 def with_plain_newlines(text: str) -> str:
-    """Also without the marks that Windows programs put at the start and the end."""
+    """Also removes the byte order mark and the end-of-file mark that Windows programs write."""
     return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")

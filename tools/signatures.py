@@ -25,15 +25,15 @@ Function = Callable[..., Any]
 class Parameter:
     hint: Any
     default: Any = inspect.Parameter.empty
-    note: str | None = None
+    description: str | None = None
 
 
 def described(function: Function) -> tuple[str, dict[str, Parameter]]:
-    """What a function says that it does, and the parameters that the model is to fill."""
+    """A function's description, and the parameters that the model fills in."""
     docstring = docstring_parser.parse(inspect.getdoc(function) or "")
     paragraphs = (docstring.short_description, docstring.long_description)
-    joint = "\n\n" if docstring.blank_after_short_description else "\n"
-    notes = {note.arg_name: note.description for note in docstring.params}
+    separator = "\n\n" if docstring.blank_after_short_description else "\n"
+    descriptions = {param.arg_name: param.description for param in docstring.params}
     hints = _hints(function)
     parameters = {}
     for name, parameter in _parameters(function).items():
@@ -42,8 +42,8 @@ def described(function: Function) -> tuple[str, dict[str, Parameter]]:
                 f"{function.__name__}: the parameter `{name}` needs a type, as in `{name}: str`."
             )
         if not _is_context(hints[name]):
-            parameters[name] = Parameter(hints[name], parameter.default, notes.get(name))
-    return joint.join(filter(None, paragraphs)), parameters
+            parameters[name] = Parameter(hints[name], parameter.default, descriptions.get(name))
+    return separator.join(filter(None, paragraphs)), parameters
 
 
 class Signature:
@@ -63,7 +63,7 @@ class Signature:
                 f"({error.message.split('. ')[0]}). Use str, int, float, bool, Decimal, dates, "
                 "enums, lists, dicts or pydantic models."
             ) from None
-        self.schema = schemas.inlined(schema)
+        self.schema = schemas.inline_refs(schema)
         self._check_types = schemas.TypeCheck(schema)
 
     @property
@@ -98,7 +98,7 @@ class Signature:
 
     def _parse(self, proposed: object) -> Any:
         try:
-            return self._model.model_validate_json(schemas.as_text(proposed), extra="forbid")
+            return self._model.model_validate_json(schemas.arguments_json(proposed), extra="forbid")
         except ValidationError as error:
             problems = [
                 (".".join(map(str, problem["loc"]))[:200], self._explain(problem))
@@ -158,14 +158,14 @@ def _is_context(hint: Any) -> bool:
     return hint is Context or (is_union and any(map(_is_context, typing.get_args(hint))))
 
 
-def _field(name: str, hint: Any, default: Any, note: str | None) -> Any:
+def _field(name: str, hint: Any, default: Any, description: str | None) -> Any:
     if isinstance(default, FieldInfo):
         hint, default = Annotated[hint, default], inspect.Parameter.empty
     elif default is None:
         hint = Optional[hint]  # noqa: UP045
-    noted = {"description": note} if note else {}
-    named = Annotated[hint, Field(alias=name, **noted)]
-    return named if default is inspect.Parameter.empty else (named, default)
+    extra = {"description": description} if description else {}
+    annotated = Annotated[hint, Field(alias=name, **extra)]
+    return annotated if default is inspect.Parameter.empty else (annotated, default)
 
 
 def _check_finite(value: object) -> None:

@@ -1,4 +1,4 @@
-"""Writing CSV that a spreadsheet shows as it is."""
+"""Writing CSV in which no value becomes a spreadsheet formula."""
 
 import csv
 import io

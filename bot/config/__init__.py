@@ -1,1 +1,1 @@
-"""Settings: what they mean, and reading them as people really save them."""
+"""The settings file and `.env`: their models, loading, error messages and reloading."""

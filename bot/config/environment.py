@@ -13,7 +13,7 @@ from askfirst.bot.config.settings import Settings
 from askfirst.bot.models.settings import Endpoint
 from askfirst.tools.registry import suggestion
 
-_WHERE = {
+_WHERE_TO_FIND = {
     "SLACK_BOT_TOKEN": "It is the Bot User OAuth Token (xoxb-…), under OAuth & Permissions.",
     "SLACK_APP_TOKEN": (
         "Make one (xapp-…) under Basic Information > App-Level Tokens, with the scope "
@@ -44,20 +44,16 @@ class Environment:
         # `docker run --env-file` and some service managers pass quotes through.
         return self.values.get(name, "").strip().strip("\"'").strip() or None
 
-    def missing(self, name: str) -> str:
-        close = suggestion(name, (other for other in self.lines if other not in _WHERE))
-        close = (
-            close.replace("Did you mean", "Is it misspelt there as")
-            if name not in self.lines
-            else ""
-        )
+    def missing_message(self, name: str) -> str:
+        others = () if name in self.lines else self.lines.keys() - _WHERE_TO_FIND.keys()
+        close = suggestion(name, others).replace("Did you mean", "Is it misspelt there as")
         return f"{name} is not set. Add it to {self.file}, or to the environment.{close}"
 
     def slack(self, settings: Settings) -> SlackSecrets:
         bot, app = self.get("SLACK_BOT_TOKEN") or "", self.get("SLACK_APP_TOKEN") or ""
         if bot.startswith("xapp-") and app.startswith("xoxb-"):
             raise SettingsError(
-                f"{self._place('SLACK_BOT_TOKEN')}: SLACK_BOT_TOKEN and SLACK_APP_TOKEN are "
+                f"{self._location('SLACK_BOT_TOKEN')}: SLACK_BOT_TOKEN and SLACK_APP_TOKEN are "
                 "swapped. The bot token starts with xoxb-, and the app token with xapp-."
             )
         by_http = settings.slack.mode == "http" or (
@@ -78,16 +74,16 @@ class Environment:
     def _secret(self, name: str) -> str:
         value = self.get(name)
         if value is None:
-            raise SettingsError(f"{self.missing(name)} {_WHERE[name]}")
+            raise SettingsError(f"{self.missing_message(name)} {_WHERE_TO_FIND[name]}")
         if not re.fullmatch(r"[!-~]+", value):
             problem = "has a space, a curly quote or another stray character in it"
         elif not value.startswith(_PREFIXES.get(name, "")):
             problem = f"should start with {_PREFIXES[name][0]}"
         else:
             return value
-        raise SettingsError(f"{self._place(name)}: {name} {problem}. {_WHERE[name]}")
+        raise SettingsError(f"{self._location(name)}: {name} {problem}. {_WHERE_TO_FIND[name]}")
 
-    def _place(self, name: str) -> str:
+    def _location(self, name: str) -> str:
         return f"{self.file}, line {self.lines[name]}" if name in self.lines else "The environment"
 
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from askfirst.bot.approvals.people import REQUESTER
 from askfirst.bot.config.environment import Environment, read_environment
-from askfirst.bot.config.problems import Document, Key, SettingsError, read_text
+from askfirst.bot.config.problems import Key, SettingsError, SettingsFile, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
 from askfirst.bot.runtime.redaction import Redactor, secrets_in
 from askfirst.tools.registry import Registry, suggestion
@@ -28,16 +28,16 @@ _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 class Config:
     settings: Settings
     environment: Environment
-    document: Document
+    file: SettingsFile
     process: Mapping[str, str] = field(repr=False)  # the environment, before `.env` was exported
     scrub: Redactor
     sources: dict[str, Source[Any]]
 
     def reread(self) -> "Config":
-        return load(self.document.path, self.process, self.scrub)
+        return load(self.file.path, self.process, self.scrub)
 
     def with_model(self, name: str) -> "Config":
-        """As `ModelSettings.alone` gives it; with no name, the first model without its fallback."""
+        """A copy that uses only the named model, or else the first one, with no fallback."""
         model = self.settings.model
         model = model.alone(name or f"{model.provider}:{model.name}")
         return replace(self, settings=self.settings.model_copy(update={"model": model}))
@@ -49,13 +49,13 @@ class Config:
     @asynccontextmanager
     async def open_tools(self) -> AsyncIterator[Registry]:
         """The sources' tools, kept up to date. Only a wrongly defined source is an error."""
-        async with run_sources(self.sources.values()) as (tools, faults):
-            if problems := [*self.source_problems(faults).values()] or self.tool_problems(tools):
+        async with run_sources(self.sources.values()) as (tools, errors):
+            if problems := [*self.source_problems(errors).values()] or self.tool_problems(tools):
                 raise SettingsError("\n".join(problems))
             yield tools
 
-    def source_problems(self, faults: Mapping[str, str]) -> dict[str, str]:
-        return {name: self.document.problem(["sources", name], faults[name]) for name in faults}
+    def source_problems(self, errors: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.file.problem(["sources", name], errors[name]) for name in errors}
 
     def tool_problems(self, tools: Registry) -> list[str]:
         def missing(names: Iterable[str]) -> list[str]:
@@ -67,42 +67,39 @@ class Config:
         problems = []
         for name in missing(self.settings.model.choice.names):
             close = suggestion(name, ["auto", "any", "none", *known])
-            words = f'"{name}" is not "auto", "any", "none" or the name of a tool.{close}'
-            problems.append(self.document.problem(["model", "tool_choice"], words))
-        # A slip in a rule that restricts a tool would leave that tool open to everyone.
-        ruled = {t.name for t in tools if any(rule.covers(t) for rule in self.settings.rules)}
+            message = f'"{name}" is not "auto", "any", "none" or the name of a tool.{close}'
+            problems.append(self.file.problem(["model", "tool_choice"], message))
+        # A typo in a rule that restricts a tool would leave that tool open to everyone.
+        covered = {t.name for t in tools if any(rule.covers(t) for rule in self.settings.rules)}
         for number, rule in enumerate(self.settings.rules):
             if rule.private or rule.users or rule.action == "deny":
                 for name in missing(name for name in rule.tools if not re.search(r"[*?[]", name)):
-                    if close := suggestion(name, set(known) - ruled):
-                        words = f'"{name}" matches no tool.{close}'
-                        problems.append(self.document.problem(["rules", number, "tools"], words))
+                    if close := suggestion(name, set(known) - covered):
+                        message = f'"{name}" matches no tool.{close}'
+                        problems.append(self.file.problem(["rules", number, "tools"], message))
         return problems
 
 
 def load(
     path: Path, process: Mapping[str, str] = os.environ, scrub: Redactor | None = None
 ) -> Config:
-    """`scrub` is taught the secrets that are found."""
+    """Read and validate the settings. The secrets in them are added to `scrub`."""
     if not path.exists():
-        twins = [other.name for other in path.parent.glob(f"{path.name}.*")]
-        fix = (
-            f"Rename {twins[0]}."
-            if twins
-            else "`askfirst init` writes one; --config names another."
-        )
+        fix = "`askfirst init` writes one; --config names another."
+        if misnamed := next(path.parent.glob(f"{path.name}.*"), None):
+            fix = f"Rename {misnamed.name}."
         raise SettingsError(f"There is no {path}. {fix}")
-    document = Document(path, read_text(path))
+    file = SettingsFile(path, read_text(path))
     environment = read_environment(path.parent, process)
     scrub = scrub or Redactor(())
     scrub.learn(secrets_in({name: environment.get(name) or "" for name in environment.values}))
     try:
-        parsed = tomllib.loads(document.text)
+        parsed = tomllib.loads(file.text)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(document.syntax_problem(error)) from None
+        raise SettingsError(file.syntax_problem(error)) from None
     except RecursionError:
         raise SettingsError(f"{path}: its lists or tables are nested too deep.") from None
-    values = _expanded(parsed, [], document, environment)
+    values = _expand_variables(parsed, [], file, environment)
     source_types = SourceTypes()
 
     def source_class(name: str) -> type[Source[Any]]:
@@ -112,9 +109,9 @@ def load(
         context = {"folder": path.parent.absolute(), "source_types": source_types}
         settings = Settings.model_validate(values, context=context)
     except ValidationError as error:
-        explanation = document.explain(error, lambda name: source_class(name).settings_class)
+        explanation = file.explain(error, lambda name: source_class(name).settings_class)
         raise SettingsError(scrub(explanation)) from None
-    if problems := [document.problem(*problem) for problem in _unknown_names(settings)]:
+    if problems := [file.problem(*problem) for problem in _rule_problems(settings)]:
         raise SettingsError("\n".join(problems))
     scrub.learn(secret for source in settings.sources.values() for secret in source.secrets())
     scrub.learn(secrets_in({"": str(settings.database)}))
@@ -127,30 +124,30 @@ def load(
             sources[name] = source_class(name)(name, source_settings, scrub)
         except Exception as error:
             problem = f"Its `__init__` raised {type(error).__name__}: {error}"
-            raise SettingsError(scrub(document.problem(["sources", name], problem))) from None
-    return Config(settings, environment, document, dict(process), scrub, sources)
+            raise SettingsError(scrub(file.problem(["sources", name], problem))) from None
+    return Config(settings, environment, file, dict(process), scrub, sources)
 
 
-def _expanded(value: Any, key: Key, document: Document, environment: Environment) -> Any:
-    """Strings lose stray spaces at their ends; `${NAME}` is read; `$${NAME}` stays as text."""
+def _expand_variables(value: Any, key: Key, file: SettingsFile, environment: Environment) -> Any:
+    """Strip each string, and replace `${NAME}` with the variable. `$${NAME}` stays as text."""
 
     def variable(match: re.Match[str]) -> str:
         if match[1]:
             return match[0][1:]
         if not environment.values.get(match[2]):
-            raise SettingsError(document.problem(key, environment.missing(match[2])))
+            raise SettingsError(file.problem(key, environment.missing_message(match[2])))
         return environment.values[match[2]]
 
     if isinstance(value, str):
         return _VARIABLE.sub(variable, value.strip())
     if isinstance(value, list):
-        return [_expanded(v, [*key, n], document, environment) for n, v in enumerate(value)]
+        return [_expand_variables(v, [*key, n], file, environment) for n, v in enumerate(value)]
     if isinstance(value, dict):
-        return {k: _expanded(v, [*key, k], document, environment) for k, v in value.items()}
+        return {k: _expand_variables(v, [*key, k], file, environment) for k, v in value.items()}
     return value
 
 
-def _unknown_names(settings: Settings) -> Iterator[tuple[Key, str]]:
+def _rule_problems(settings: Settings) -> Iterator[tuple[Key, str]]:
     names = [rule.name for rule in settings.rules]
     for number, rule in enumerate(settings.rules):
         if rule.name and rule.name in names[:number]:

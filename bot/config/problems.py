@@ -1,4 +1,4 @@
-"""Saying what is wrong with a settings file: the file, the place, and the likely fix."""
+"""Error messages for a settings file: the file, the line, the key and the likely fix."""
 
 import re
 import tomllib
@@ -12,13 +12,13 @@ from pydantic import BaseModel, ValidationError
 
 from askfirst.bot.config.settings import Settings
 from askfirst.tools.registry import suggestion
-from askfirst.tools.settings import decoded
+from askfirst.tools.settings import decode_text
 
 Key = Sequence[str | int]
 SourceModel = Callable[[str], type[BaseModel]]  # gives a source's settings class, by its name
 MAX_FILE_BYTES = 5_000_000
 
-_WORDING = {
+_MESSAGES = {
     "tuple_type": 'Write a list, such as ["a", "b"]',
     "string_type": "Write text, in quotes",
     "dict_type": "This should be a table",
@@ -27,7 +27,7 @@ _WORDING = {
     "path_type": "Write a path, in quotes",
     "too_short": "This cannot be empty",
 }
-_MISSING = {
+_ADVICE_IF_MISSING = {
     "admins": 'Add admins = ["U0123ABCD"] at the top of the file, with your Slack member id',
     "sources": 'Add a table such as [sources.mine], with type = "python" and path = "tools.py"',
 }
@@ -41,9 +41,9 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(
-                f"it is larger than {MAX_FILE_BYTES // 10**6} MB. Is it the right file?"
+                f"it is over {MAX_FILE_BYTES // 10**6} MB. Check that it is the right file"
             )
-        return decoded(path.read_bytes())
+        return decode_text(path.read_bytes())
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
@@ -51,7 +51,7 @@ def read_text(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Document:
+class SettingsFile:
     path: Path
     text: str
 
@@ -87,7 +87,7 @@ class Document:
         parents = {tuple(key[:n]) for _, key, _ in found for n in range(len(key))}
         misplaced = {key[-1] for p, key, _ in found if p["type"] == "extra_forbidden"}
         messages = [
-            self.problem(key, _wording(problem, key, table))
+            self.problem(key, _message(problem, key, table))
             for problem, key, table in found
             if not (problem["type"] == "missing" and tuple(key[:-1]) in with_unknown)
             and not (problem["type"] == "missing" and key[-1] in misplaced)
@@ -103,7 +103,7 @@ class Document:
         for number, line in enumerate(self.text.split("\n"), 1):
             if header := re.match(r"\s*(\[\[?)([\w\s.\"'-]+)\]", line):
                 table = []
-                names = _dotted(header[2])
+                names = _split_key(header[2])
                 for depth, name in enumerate(names, 1):
                     table.append(name)
                     if header[1] == "[[" and depth == len(names):
@@ -112,7 +112,7 @@ class Document:
                         table.append(seen[tuple(table)])
                 here = table
             elif entry := re.match(r"\s*([\w\s.\"'-]+?)\s*=", line):
-                here = [*table, *_dotted(entry[1])]
+                here = [*table, *_split_key(entry[1])]
             else:
                 continue
             shared = min(len(here), len(key))
@@ -121,7 +121,7 @@ class Document:
         return best_line
 
 
-def _dotted(text: str) -> list[str]:
+def _split_key(text: str) -> list[str]:
     return [part.strip(" \t\"'") for part in text.split(".")]
 
 
@@ -146,7 +146,7 @@ def _models(annotation: Any) -> list[type[BaseModel]]:
     return [model for argument in typing.get_args(annotation) for model in _models(argument)]
 
 
-def _wording(problem: Any, key: Key, table: type[BaseModel]) -> str:
+def _message(problem: Any, key: Key, table: type[BaseModel]) -> str:
     name, in_source = str(key[-1]), key[0] == "sources"
     match problem["type"]:
         case "extra_forbidden" if in_source and (close := suggestion(name, table.model_fields)):
@@ -159,11 +159,11 @@ def _wording(problem: Any, key: Key, table: type[BaseModel]) -> str:
             known = f" The keys here are: {', '.join(table.model_fields)}"
             return f"There is no such key.{suggestion(name, table.model_fields) or known}"
         case "missing":
-            return f"This is required. {_MISSING.get(name, '')}".strip()
+            return f"This is required. {_ADVICE_IF_MISSING.get(name, '')}".strip()
         case "tuple_type" if name == "rules":
             return "Start each rule with [[rules]], in double brackets"
         case "string_pattern_mismatch" if key[0] == "model":
             return 'Give the name that the provider\'s API uses, such as "gemini-3.8-flash"'
         case "string_pattern_mismatch" if not in_source or problem["loc"][-1] == "[key]":
             return "Use only letters, digits, - and _ in this name"
-    return _WORDING.get(problem["type"]) or str(problem["msg"]).removeprefix("Value error, ")
+    return _MESSAGES.get(problem["type"]) or str(problem["msg"]).removeprefix("Value error, ")

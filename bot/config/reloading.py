@@ -15,14 +15,14 @@ from askfirst.bot.runtime.workers import cancelled
 
 
 class Setups:
-    """The setup in force. One that is replaced stays open until the work begun under it is done."""
+    """The current setup. A replaced one stays open until the work that uses it is done."""
 
     current: Setup
 
     def __init__(self, reread: Callable[[], Config], sleep: Sleep) -> None:
         self._reread, self._sleep = reread, sleep
         self._open: list[AsyncExitStack] = []
-        self._retiring: set[asyncio.Task[None]] = set()
+        self._closing: set[asyncio.Task[None]] = set()
 
     async def open(self, config: Config) -> None:
         stack = AsyncExitStack()
@@ -30,7 +30,7 @@ class Setups:
         self._open.append(stack)
 
     async def replace(self, finished: Callable[[], Awaitable[None]]) -> list[str]:
-        """Gives the keys whose changes wait for a restart. Raises Declined."""
+        """Returns the changed settings that need a restart. Raises Declined."""
         old, variables = self.current, dict(os.environ)
         try:
             config = self._reread()
@@ -41,24 +41,26 @@ class Setups:
                 del os.environ[name]
             os.environ.update(variables)
             raise Declined(f"Nothing was changed.\n{old.config.scrub(str(problem))}") from None
-        task = asyncio.create_task(self._retire(self._open[-2], finished))
-        self._retiring.add(task)
-        task.add_done_callback(self._retiring.discard)
-        was, now = _fixed_at_start(old.config), _fixed_at_start(config)
-        return [key for key in was if was[key] != now[key]]
+        task = asyncio.create_task(self._close_old(self._open[-2], finished))
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)
+        before, after = _restart_only_settings(old.config), _restart_only_settings(config)
+        return [key for key in before if before[key] != after[key]]
 
     async def close(self) -> None:
-        await cancelled(*self._retiring)
+        await cancelled(*self._closing)
         while self._open:
             await self._open.pop().aclose()
 
-    async def _retire(self, stack: AsyncExitStack, finished: Callable[[], Awaitable[None]]) -> None:
+    async def _close_old(
+        self, stack: AsyncExitStack, finished: Callable[[], Awaitable[None]]
+    ) -> None:
         await finished()
         await stack.aclose()
         self._open.remove(stack)
 
 
-def _fixed_at_start(config: Config) -> dict[str, object]:
+def _restart_only_settings(config: Config) -> dict[str, object]:
     settings, limits = config.settings, config.settings.limits
     tokens = [value for name, value in config.environment.values.items() if "SLACK_" in name]
     return {

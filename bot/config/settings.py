@@ -20,7 +20,7 @@ from askfirst.bot.approvals.policy.rules import Rule
 from askfirst.bot.models.settings import ModelSettings, Price
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings
-from askfirst.tools.settings import Duration, Many, Name, Section, beside_settings
+from askfirst.tools.settings import Duration, Many, Name, Section, resolve_path
 from askfirst.tools.sources.base import SourceSettings
 
 WHERE_IDS_ARE = "In Slack, open the person's profile, then ⋮ and Copy member ID"
@@ -30,10 +30,10 @@ def is_id(name: str) -> bool:
     return bool(USER_ID.fullmatch(name) or GROUP_ID.fullmatch(name))
 
 
-def _member(name: str) -> str:
+def _check_member(name: str) -> str:
     if not is_id(name):
         raise ValueError(
-            f'"{name}" is not the id of a user (U…) or a user group (S…). Names can change hands, '
+            f'"{name}" is not the id of a user (U…) or a user group (S…). Names can change, '
             f"so only ids are taken. {WHERE_IDS_ARE}"
         )
     return name
@@ -43,14 +43,14 @@ def is_postgres(database: str) -> bool:
     return database.startswith(("postgresql://", "postgres://"))
 
 
-def _database(value: Any, info: ValidationInfo) -> Path | str:
+def _parse_database(value: Any, info: ValidationInfo) -> Path | str:
     if isinstance(value, str) and is_postgres(value):
         return value
     if not isinstance(value, str) or "://" in value or value in ("", ":memory:"):
         raise ValueError(
             'Give the path of a SQLite file, such as "askfirst.db", or a postgresql:// URL'
         )
-    return beside_settings(Path(value), info)
+    return resolve_path(Path(value), info)
 
 
 def _source_settings(table: Any, info: ValidationInfo) -> Any:
@@ -64,8 +64,8 @@ def _source_settings(table: Any, info: ValidationInfo) -> Any:
     return source_class.settings_class.model_validate(table, context=info.context)
 
 
-Database = Annotated[Path | str, PlainValidator(_database)]
-Members = Many[Annotated[str, AfterValidator(_member)]]
+Database = Annotated[Path | str, PlainValidator(_parse_database)]
+Members = Many[Annotated[str, AfterValidator(_check_member)]]
 AnySourceSettings = Annotated[SerializeAsAny[SourceSettings], BeforeValidator(_source_settings)]
 
 
@@ -73,19 +73,19 @@ class Limits(Section):
     turns_per_user_per_minute: int = Field(default=20, ge=1)
     """Messages past this get a short notice."""
     turns_at_once: int = Field(default=50, ge=1)
-    """Conversations worked on side by side. The rest wait."""
+    """Conversations handled at the same time. The rest wait."""
     turns_at_once_per_user: int = Field(default=10, ge=1)
-    """One person's share of those."""
+    """The same limit, for one person."""
     max_backlog: int = Field(default=2_000, ge=0)
-    """With this many waiting, someone who is already among them is told to come back later."""
+    """With this many turns queued, a person who already has one queued is told to try later."""
     max_steps: int = Field(default=12, ge=1, le=100)
     """Model steps in a turn. After them it must answer with what it has."""
     tool_timeout: Duration = 30
-    """For a tool that sets none. A write that overruns has an unknown outcome."""
+    """For a tool that sets none. A write that times out has an unknown outcome."""
     max_result_chars: int = Field(default=20_000, ge=100)
     """A longer result is cut, and the model is told."""
     max_tools_offered: int = Field(default=40, ge=10, le=500)
-    """With more than this open to a person, the model searches for the ones that it needs."""
+    """If a person may use more tools than this, the model searches for the ones that it needs."""
     max_history_tokens: int = Field(default=100_000, ge=0)
     """An estimate. Past it, the oldest turns are left out, whole, until half of it is used."""
 
@@ -96,7 +96,7 @@ class Settings(Section):
     admins: Members = Field(min_length=1)
     """Users and user groups. They approve writes that no rule covers, and read the log."""
     auditors: Members = ()
-    """They get the admins' reading commands, and no others."""
+    """They may use the admins' read-only commands, and no others."""
     slack: SlackSettings = SlackSettings()
     model: ModelSettings = ModelSettings()
     limits: Limits = Limits()
@@ -113,7 +113,7 @@ class Settings(Section):
 
     @field_validator("roles")
     @classmethod
-    def _not_reserved(cls, roles: dict[str, Any]) -> dict[str, Any]:
+    def _check_role_names(cls, roles: dict[str, Any]) -> dict[str, Any]:
         for name in roles:
             if name in (ADMINS, AUDITORS, REQUESTER) or is_id(name):
                 raise ValueError(f'A role cannot be called "{name}". Choose a lower-case word')

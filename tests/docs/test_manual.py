@@ -40,7 +40,7 @@ def test_links_lead_somewhere_and_examples_load(page, tmp_path):
     for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists()
     if page.name == "CONTRIBUTING.md":
-        return  # Its example is a package, which tests/tools/test_plugins.py installs.
+        return  # Its example is a package, which test_plugins.py installs.
     for code in examples(page, "python"):
         (tmp_path / "tools.py").write_text(code)
         assert tools_of(load_file(tmp_path / "tools.py", "example"))

@@ -171,9 +171,8 @@ async def test_awkward_names_and_habits_work():
 
     exact = odd.validate({"schema": "s", "_id": 1, "tree": {"children": [{}]}}).exact
     assert await odd.execute(exact, CONTEXT) == ["s", 1, 1, None, 5, "U1"]
-    assert (
-        odd.schema["properties"]["limit"]["maximum"] == 9 and "ctx" not in odd.schema["properties"]
-    )
+    assert odd.schema["properties"]["limit"]["maximum"] == 9
+    assert "ctx" not in odd.schema["properties"]
     assert "$ref" not in json.dumps(odd.schema)
 
 
@@ -219,7 +218,8 @@ def test_a_capped_value_is_whole_or_marked_and_within_the_limit(value, limit):
     if result is value:
         assert len(value if isinstance(value, str) else compact(value)) <= limit
     else:
-        assert len(result.get("start") or compact(result["items"])) <= limit and result["truncated"]
+        assert len(result.get("start") or compact(result["items"])) <= limit
+        assert result["truncated"]
 
 
 async def test_a_preview_must_be_a_change_of_a_size_that_can_be_shown():

@@ -155,7 +155,9 @@ def test_a_mistake_gets_one_message_with_the_file_the_place_and_the_fix(read, ol
     with pytest.raises(SettingsError) as raised:
         read(SETTINGS.replace(old, new, 1))
     (message,) = str(raised.value).splitlines()
-    assert "askfirst.toml" in message and place in message and fix in message
+    assert "askfirst.toml" in message
+    assert place in message
+    assert fix in message
 
 
 @pytest.mark.parametrize(

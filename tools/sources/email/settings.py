@@ -38,21 +38,21 @@ class EmailSettings(SourceSettings):
 
     @field_validator("sender")
     @classmethod
-    def _is_an_address(cls, sender: str) -> str:
+    def _check_sender(cls, sender: str) -> str:
         if not ADDRESS.fullmatch(parseaddr(require_one_line(sender))[1]):
             raise ValueError('Write an address, such as "Shop <shop@example.com>"')
         return sender
 
     @field_validator("allowed_domains")
     @classmethod
-    def _bare_domains(cls, domains: tuple[str, ...]) -> tuple[str, ...]:
+    def _normalise_domains(cls, domains: tuple[str, ...]) -> tuple[str, ...]:
         bare = tuple(domain.lower().lstrip("@") for domain in domains)
         if not bare or not all(ADDRESS.fullmatch(f"a@{domain}") for domain in bare):
             raise ValueError('List whole domains, such as ["example.com"], or leave this key out')
         return bare
 
     @model_validator(mode="after")
-    def _login_is_whole_and_safe(self) -> Self:
+    def _check_login(self) -> Self:
         if (self.username is None) != (self.password is None):
             raise ValueError("Give both `username` and `password`, or neither")
         if self.password and self.security == "none" and not is_loopback(self.host):

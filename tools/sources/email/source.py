@@ -1,4 +1,4 @@
-"""Sending mail over SMTP: one write, `<source>_send`."""
+"""The `email` source: one write tool, `<source>_send`."""
 
 import re
 import ssl
@@ -42,12 +42,12 @@ class EmailSource(Source[EmailSettings]):
             await self._send(to, cc, subject, body, ctx.idempotency_key)
             return f"The mail server accepted the message for {', '.join((to, *cc))}."
 
-        address = Annotated[str, Field(max_length=254), AfterValidator(self._allowed)]
+        address = Annotated[str, Field(max_length=254), AfterValidator(self._check_recipient)]
         send.__annotations__ |= {
             "to": address,
             "cc": Annotated[tuple[address, ...], Field(max_length=20)],
             "subject": Annotated[
-                str, Field(min_length=1, max_length=250), AfterValidator(_subject)
+                str, Field(min_length=1, max_length=250), AfterValidator(_check_subject)
             ],
             "body": Annotated[str, Field(min_length=1, max_length=50_000)],
         }
@@ -67,7 +67,7 @@ class EmailSource(Source[EmailSettings]):
         except ToolError as error:
             raise DefinitionError(str(error)) from None
 
-    def _allowed(self, address: str) -> str:
+    def _check_recipient(self, address: str) -> str:
         if not ADDRESS.fullmatch(address):
             raise ValueError("Give one bare address, such as ana@example.com")
         domain = address.rpartition("@")[2].lower()
@@ -96,7 +96,7 @@ class EmailSource(Source[EmailSettings]):
             try:
                 await smtp.data(message.as_bytes())
             except aiosmtplib.SMTPDataError as error:
-                # Only a refusal proves that nothing was sent. Any other trouble here is unknown.
+                # Only a refusal proves that nothing was sent. After other errors it is unknown.
                 if 400 <= error.code < 600:
                     raise ToolError(f"Nothing was sent. The mail server said: {error}") from None
                 raise
@@ -137,7 +137,7 @@ class EmailSource(Source[EmailSettings]):
             smtp.close()
 
 
-def _subject(text: str) -> str:
+def _check_subject(text: str) -> str:
     if re.search(r"=\?.*\?.*\?.*\?=", text):
         raise ValueError("Write the subject as plain text: =?…?= would be decoded into other text")
     return require_one_line(text)

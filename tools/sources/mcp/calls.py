@@ -1,4 +1,4 @@
-"""Sending one tool call, and judging whether a failed one can have changed anything.
+"""Sending one tool call, and deciding whether a failed one may have changed anything.
 
 No JSON-RPC code proves that a handler never ran: the SDKs pass on whatever code a handler raises,
 and answer -32602 when a handler that has finished returns a malformed result.
@@ -23,10 +23,10 @@ from askfirst.tools.values import compact
 _NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 # Statuses that are given before a request is dispatched. The SDKs also give 400 and 404 after it.
 _REFUSING_STATUSES = (401, 413, 429)
-# With `trust_errors`, these are believed as a result with `isError` is.
+# With `trust_errors`, these count as proof that nothing changed, as `isError` does.
 _REFUSING_CODES = (INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND)
-# What the Python and TypeScript SDKs say of the result of a handler that has finished.
-_BAD_RESULT = (
+# The Python and TypeScript SDKs use these messages when a finished handler's result is invalid.
+_INVALID_RESULT_MESSAGES = (
     "Output validation error",
     "Invalid tools/call result",
     "Invalid structured content",
@@ -48,26 +48,26 @@ _exchange: ContextVar[_Exchange | None] = ContextVar("mcp_exchange", default=Non
 
 
 async def call_tool(
-    client: Client, name: str, arguments: Json, *, seconds: float, trust_errors: bool
+    client: Client, name: str, arguments: Json, *, timeout: float, trust_errors: bool
 ) -> Any:
     """The result. Raises ToolError if nothing was changed, and otherwise Unsure."""
     exchange = _Exchange()
     token = _exchange.set(exchange)
     try:
-        async with asyncio.timeout(seconds):
+        async with asyncio.timeout(timeout):
             await client.call_tool(name, arguments)
     except TimeoutError:
-        raise Unsure(f"The MCP server did not answer in {seconds:g} seconds.") from None
+        raise Unsure(f"The MCP server did not answer in {timeout:g} seconds.") from None
     except (InputRequiredRoundsExceededError, ValidationError):
-        raise _unfinished(exchange) from None
+        raise _needs_input_error(exchange) from None
     except MCPError as error:
-        raise _failure(error, exchange, trust_errors) from None
+        raise _classify(error, exchange, trust_errors) from None
     finally:
         _exchange.reset(token)
-    return _value(exchange.result or {}, trust_errors)
+    return _result_value(exchange.result or {}, trust_errors)
 
 
-async def keep_result(message: Any, send: Callable[[Any], Awaitable[Json]]) -> Json:
+async def capture_result(message: Any, send: Callable[[Any], Awaitable[Json]]) -> Json:
     """Middleware. The SDK would refuse a whole result for one part of a type it does not know."""
     exchange = _exchange.get()
     if exchange is None or message.method != "tools/call":
@@ -76,7 +76,7 @@ async def keep_result(message: Any, send: Callable[[Any], Awaitable[Json]]) -> J
         result = await send(message)
     except MCPError as error:
         if error.code == HEADER_MISMATCH:  # the SDK would send the call a second time
-            raise Unsure(_described(error, exchange)) from None
+            raise Unsure(_describe(error, exchange)) from None
         raise
     exchange.result = result
     if result.get("resultType") == "input_required":
@@ -84,7 +84,7 @@ async def keep_result(message: Any, send: Callable[[Any], Awaitable[Json]]) -> J
     return {"content": [], "resultType": "complete"}
 
 
-async def note_response(response: httpx2.Response) -> None:
+async def capture_response(response: httpx2.Response) -> None:
     """A hook for the HTTP client. The SDK hides a status and a body behind codes of its own."""
     exchange = _exchange.get()
     if exchange is None or (exchange.response and not exchange.response.is_redirect):
@@ -99,36 +99,36 @@ async def note_response(response: httpx2.Response) -> None:
             exchange.http_error += f" {response.text}".rstrip()
 
 
-def _value(result: Json, trust_errors: bool) -> Any:
+def _result_value(result: Json, trust_errors: bool) -> Any:
     if not results.is_tool_result(result):
         answer = compact(results.without_binary(result))
         raise Unsure(f"The server's answer is not a tool result: {answer}")
-    value = results.shown(result)
+    value = results.for_model(result)
     if not result.get("isError"):
         return value
-    words = value if isinstance(value, str) else compact(value)
-    kind = ToolError if trust_errors and not _is_about_result(words) else Unsure
-    raise kind(f"The server reported an error: {words or '(no message)'}")
+    message = value if isinstance(value, str) else compact(value)
+    kind = ToolError if trust_errors and not _is_result_error(message) else Unsure
+    raise kind(f"The server reported an error: {message or '(no message)'}")
 
 
-def _failure(error: MCPError, exchange: _Exchange, trust_errors: bool) -> Exception:
+def _classify(error: MCPError, exchange: _Exchange, trust_errors: bool) -> Exception:
     if exchange.result is not None:
-        return _unfinished(exchange, f" {_described(error, exchange)}")
+        return _needs_input_error(exchange, f" {_describe(error, exchange)}")
     # After a response, a failure to connect comes from an attempt to resume its stream.
     if exchange.response is None and isinstance(error.__cause__, _NOT_CONNECTED):
         return ToolError("The MCP server could not be reached. Nothing was sent.")
     if exchange.response is not None and _is_refusal(exchange.response):
-        return ToolError(_described(error, exchange))
+        return ToolError(_describe(error, exchange))
     if isinstance(error, ConnectionClosedError):
         return Unsure(f"The connection to the MCP server was lost before it answered ({error}).")
     # The SDK makes up the other two codes for HTTP replies that it does not understand.
     codes = (INVALID_PARAMS,) if exchange.http_error else _REFUSING_CODES
-    is_believed = trust_errors and error.code in codes and not _is_about_result(error.message)
-    return (ToolError if is_believed else Unsure)(_described(error, exchange))
+    is_trusted = trust_errors and error.code in codes and not _is_result_error(error.message)
+    return (ToolError if is_trusted else Unsure)(_describe(error, exchange))
 
 
-def _unfinished(exchange: _Exchange, cause: str = "") -> Unsure:
-    """The handler has run as far as a question, which askfirst has no way to answer."""
+def _needs_input_error(exchange: _Exchange, cause: str = "") -> Unsure:
+    """The handler started and then asked for input, which askfirst cannot give."""
     asked = compact((exchange.result or {}).get("inputRequests") or {})
     return Unsure(f"The tool began, asked for more input, and did not finish: {asked}{cause}")
 
@@ -139,11 +139,11 @@ def _is_refusal(response: httpx2.Response) -> bool:
     return lacks_scope or response.status_code in _REFUSING_STATUSES
 
 
-def _is_about_result(message: str) -> bool:
-    return any(words in message for words in _BAD_RESULT)
+def _is_result_error(message: str) -> bool:
+    return any(known in message for known in _INVALID_RESULT_MESSAGES)
 
 
-def _described(error: MCPError, exchange: _Exchange) -> str:
+def _describe(error: MCPError, exchange: _Exchange) -> str:
     if exchange.http_error:
         return f"The MCP server answered {exchange.http_error}"
     data = "" if error.data in (None, "") else f" Data: {compact(error.data)}"

@@ -42,13 +42,13 @@ async def child_process(
     to_client, incoming = anyio.create_memory_object_stream[SessionMessage]()
     # Buffered, so that a server which has stopped reading cannot hold a call past its timeout.
     outgoing, from_client = anyio.create_memory_object_stream[SessionMessage](math.inf)
-    is_gone = False  # then its id may be reused, and must not be signalled again
+    has_exited = False  # After that its pid may be reused, so it must not be signalled.
 
     async def kill_group_on_exit() -> None:
-        nonlocal is_gone
+        nonlocal has_exited
         status = await process.wait()
         _signal_group(process, signal.SIGKILL)
-        is_gone = True
+        has_exited = True
         on_output(f"(it exited with status {status})")
 
     try:
@@ -62,7 +62,7 @@ async def child_process(
         for stream in (to_client, incoming, outgoing, from_client):
             stream.close()
         with anyio.CancelScope(shield=True):
-            if not is_gone:
+            if not has_exited:
                 await _stop(process)
             with anyio.move_on_after(EXIT_SECONDS):
                 await process.wait()

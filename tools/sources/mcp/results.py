@@ -21,21 +21,21 @@ def is_tool_result(result: Json) -> bool:
     )
 
 
-def shown(result: Json) -> Any:
+def for_model(result: Json) -> Any:
     """The text, or the structured result; or, if the text says more than that, both."""
     parts, structured = result.get("content") or [], result.get("structuredContent")
     others = {key: value for key, value in result.items() if key not in _PROTOCOL_KEYS}
     payloads = {payload for part in parts if (payload := _payload(part))}
     if structured is not None:
-        copies = _copies(structured)
-        parts = [part for part in parts if not _repeats(part, copies)]
+        copies = _repeated_forms(structured)
+        parts = [part for part in parts if not _is_repeat(part, copies)]
     texts = [_as_text(part) for part in parts]
     if others:
         texts.append(compact(without_binary(others, payloads)))
     text = "\n".join(texts)
     if structured is None:
         return text
-    value = without_binary(_unwrapped(structured), payloads)
+    value = without_binary(_unwrap(structured), payloads)
     if not text.strip():
         return value
     # Side by side, so that a list of rows stays at the top, where tables and charts look for it.
@@ -47,7 +47,7 @@ def shown(result: Json) -> Any:
 def without_binary(value: Any, payloads: Set[str] = frozenset(), depth: int = 0) -> Any:
     """Servers copy their images and files into the structured result, as base64."""
     if isinstance(value, str) and value in payloads:
-        return _left_out(value)
+        return _binary_note(value)
     if depth > MAX_DEPTH:
         return value  # the runner refuses it, and says so
     if isinstance(value, list):
@@ -56,7 +56,7 @@ def without_binary(value: Any, payloads: Set[str] = frozenset(), depth: int = 0)
         return value
     binary = _binary_key(value)
     return {
-        key: _left_out(item) if key == binary else without_binary(item, payloads, depth + 1)
+        key: _binary_note(item) if key == binary else without_binary(item, payloads, depth + 1)
         for key, item in value.items()
     }
 
@@ -66,11 +66,11 @@ def _as_text(part: Any) -> str:
         case {"type": "text", "text": str(text)}:
             return text
         case {"type": "image" | "audio" as kind, "data": str(data)}:
-            return f"{kind.capitalize()} ({part.get('mimeType')}): {_left_out(data)}"
+            return f"{kind.capitalize()} ({part.get('mimeType')}): {_binary_note(data)}"
         case {"type": "resource", "resource": {"text": str(text)} as resource}:
             return f"Resource {_name_of(resource)}:\n{text}"
         case {"type": "resource", "resource": {"blob": str(blob)} as resource}:
-            return f"Resource {_name_of(resource)}: {_left_out(blob)}"
+            return f"Resource {_name_of(resource)}: {_binary_note(blob)}"
         case {"type": "resource_link"}:
             link = {key: part[key] for key in _LINK_KEYS if key in part}
             return f"A link to a resource, which was not opened: {compact(link)}"
@@ -84,7 +84,7 @@ def _name_of(resource: Json) -> str:
     return f"{resource.get('uri')} ({media_type})" if media_type else str(resource.get("uri"))
 
 
-def _left_out(base64: str) -> str:
+def _binary_note(base64: str) -> str:
     return f"[left out: {len(base64.rstrip('=')) * 3 // 4:,} bytes of binary data]"
 
 
@@ -108,13 +108,13 @@ def _is_task(task: Any) -> bool:
     return isinstance(task, dict) and "taskId" in task
 
 
-def _unwrapped(structured: Any) -> Any:
+def _unwrap(structured: Any) -> Any:
     """The Python SDK puts a value that is no object under the key `result`."""
     is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
     return structured["result"] if is_wrapped else structured
 
 
-def _copies(structured: Any) -> set[str]:
+def _repeated_forms(structured: Any) -> set[str]:
     """What servers repeat as text: the whole, its only field, or each item of its list."""
     values = [structured]
     if isinstance(structured, dict) and len(structured) == 1:
@@ -124,7 +124,7 @@ def _copies(structured: Any) -> set[str]:
     return {json.dumps(value, sort_keys=True) for value in values}
 
 
-def _repeats(part: Any, copies: Set[str]) -> bool:
+def _is_repeat(part: Any, copies: Set[str]) -> bool:
     match part:
         case {"type": "text", "text": str(text)}:
             try:

@@ -15,7 +15,7 @@ class McpSettings(SourceSettings):
     command: tuple[str, ...] | None = Field(default=None, min_length=1)
     """A program and its arguments, for a server on standard input and output."""
     env: dict[str, str] = Field(default_factory=dict, repr=False)
-    """Its variables. Of the bot's it gets only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    """Its environment. It inherits only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
     cwd: LocalPath = Field(default=Path(), validate_default=True)
     """The folder in which it runs."""
     url: Url | None = None
@@ -23,17 +23,17 @@ class McpSettings(SourceSettings):
     headers: Headers = Field(default_factory=dict, repr=False)
     """Sent with each request to `url`."""
     include: Many[str] = ("*",)
-    """The server's tools to take, by their own names or by patterns."""
+    """The server's tools to use, as names or patterns."""
     exclude: Many[str] = ()
-    """Those to leave out."""
+    """Tools to leave out."""
     reads: Many[str] = ()
-    """Those that change nothing. Every other tool is a write."""
+    """Tools that change nothing. Every other tool is a write."""
     open_world: Many[str] = ()
     """Reads whose destination the model picks, which the requester confirms."""
     trust_annotations: bool = False
-    """Believe the server about which tools are read-only, and which reach the open world."""
+    """Trust the server about which tools are read-only, and which reach the open world."""
     trust_errors: bool = False
-    """Believe that a write which reports an error changed nothing. Otherwise it is unknown."""
+    """Trust that a write which reports an error changed nothing. Otherwise it is unknown."""
     timeout: Duration = 30
     """For connecting, and for one call."""
     refresh: Duration = 30
@@ -41,18 +41,17 @@ class McpSettings(SourceSettings):
 
     @field_validator("command", mode="before")
     @classmethod
-    def _words(cls, command: Any) -> Any:
+    def _split_command(cls, command: Any) -> Any:
         return shlex.split(command) if isinstance(command, str) else command
 
     @model_validator(mode="after")
-    def _one_transport(self) -> Self:
+    def _require_one_transport(self) -> Self:
         if (self.command is None) == (self.url is None):
             raise ValueError("Give either `command` or `url`")
         unused = self.model_fields_set & ({"env", "cwd"} if self.url else {"headers"})
         if unused:
-            raise ValueError(
-                f"`{min(unused)}` has no effect with `{'url' if self.url else 'command'}`"
-            )
+            transport = "url" if self.url else "command"
+            raise ValueError(f"`{min(unused)}` has no effect with `{transport}`")
         return self
 
     def secrets(self) -> Iterator[str]:

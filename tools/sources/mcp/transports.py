@@ -17,39 +17,39 @@ from mcp.client.streamable_http import streamable_http_client
 
 from askfirst.tools.settings import is_loopback
 from askfirst.tools.sources.base import SourceUnavailable
-from askfirst.tools.sources.mcp.calls import note_response
+from askfirst.tools.sources.mcp.calls import capture_response
 from askfirst.tools.sources.mcp.process import MAX_LOGGED_CHARS, MAX_MESSAGE_BYTES, child_process
 from askfirst.tools.sources.mcp.settings import McpSettings
 
 log = structlog.get_logger()
 
 
-async def transport(
-    stack: AsyncExitStack, settings: McpSettings, heard: Callable[[str], None]
+async def open_transport(
+    stack: AsyncExitStack, settings: McpSettings, report: Callable[[str], None]
 ) -> Any:
-    """`heard` gets whatever might explain a failure: lines of output, or a refusing status."""
+    """`report` gets what might explain a failure: output lines, or an HTTP status."""
     if settings.url:
-        return await _over_http(stack, settings, settings.url, heard)
-    return _over_stdio(stack, settings, heard)
+        return await _over_http(stack, settings, settings.url, report)
+    return _over_stdio(stack, settings, report)
 
 
 async def _over_http(
-    stack: AsyncExitStack, settings: McpSettings, url: str, heard: Callable[[str], None]
+    stack: AsyncExitStack, settings: McpSettings, url: str, report: Callable[[str], None]
 ) -> Any:
-    async def note(response: httpx2.Response) -> None:
+    async def report_status(response: httpx2.Response) -> None:
         status = f"HTTP {response.status_code} {response.reason_phrase}"
         if response.status_code in (404, 405):
             if response.request.method == "POST":
-                heard(f"{status}. `url` must be for streamable HTTP, not the older SSE transport.")
+                report(f"{status}. `url` must be for streamable HTTP, not the older SSE transport.")
         elif response.status_code in (401, 403, 429) or response.is_server_error:
-            heard(status)
+            report(status)
 
     http = httpx2.AsyncClient(
         headers=settings.headers,
         # Connecting has a shorter limit than the call, since only its failure proves nothing ran.
         timeout=httpx2.Timeout(settings.timeout / 2, read=None, write=None),
         trust_env=not is_loopback(url),
-        event_hooks={"response": [note, note_response]},
+        event_hooks={"response": [report_status, capture_response]},
     )
     await stack.enter_async_context(http)
     return streamable_http_client(
@@ -60,26 +60,26 @@ async def _over_http(
     )
 
 
-def _over_stdio(stack: AsyncExitStack, settings: McpSettings, heard: Callable[[str], None]) -> Any:
+def _over_stdio(stack: AsyncExitStack, settings: McpSettings, report: Callable[[str], None]) -> Any:
     name, *arguments = settings.command or ("",)
     # A server installed beside askfirst is found even if that environment is not activated.
-    usual = settings.env.get("PATH") or os.environ.get("PATH", os.defpath)
-    path = f"{usual}{os.pathsep}{Path(sys.executable).parent}"
+    search_path = settings.env.get("PATH") or os.environ.get("PATH", os.defpath)
+    path = f"{search_path}{os.pathsep}{Path(sys.executable).parent}"
     program = shutil.which(str(settings.cwd / name) if os.sep in name else name, path=path)
     if program is None:
         raise SourceUnavailable(f"There is no program called {name}. Install it, or fix `command`.")
 
     def on_output(line: str) -> None:
-        """Through our own log, which removes secrets."""
+        """The line goes to our own log, which removes secrets."""
         if line.strip():
-            heard(line.rstrip())
+            report(line.rstrip())
             log.info("an MCP server wrote", program=name, line=line.rstrip())
 
-    reading, writing = os.pipe()
-    relay = threading.Thread(target=_relay, args=(reading, on_output), daemon=True)
+    read_end, write_end = os.pipe()
+    relay = threading.Thread(target=_relay, args=(read_end, on_output), daemon=True)
     relay.start()
     stack.push_async_callback(asyncio.to_thread, relay.join, 0.5)  # for its last lines
-    errors = stack.enter_context(os.fdopen(writing, "w"))
+    errors = stack.enter_context(os.fdopen(write_end, "w"))
     server = StdioServerParameters(
         command=program, args=arguments, env=settings.env, cwd=settings.cwd
     )

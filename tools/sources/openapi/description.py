@@ -1,4 +1,4 @@
-"""Reading an OpenAPI 3.0 or 3.1 description. Pure."""
+"""Reading an OpenAPI 3.0 or 3.1 description. No I/O."""
 
 import json
 import re
@@ -10,14 +10,14 @@ import yaml
 
 from askfirst.tools.plain_yaml import PlainYaml
 from askfirst.tools.schemas import ref_resolver
-from askfirst.tools.settings import decoded
+from askfirst.tools.settings import decode_text
 from askfirst.tools.sources.openapi.styles import is_json
 from askfirst.tools.tool import DefinitionError, Json
 
 METHODS = ("get", "post", "put", "patch", "delete")
 FORM = "application/x-www-form-urlencoded"
 COMBINATORS = ("allOf", "anyOf", "oneOf")
-_PLAIN = {
+_PLAIN_OBJECT_KEYWORDS = {
     *("type", "properties", "required", "additionalProperties", "title", "description", "xml"),
     *("example", "examples", "externalDocs", "deprecated"),
 }
@@ -42,13 +42,13 @@ class Operation:
 
     @property
     def id(self) -> str:
-        made_up = re.sub(r"\W+", "_", f"{self.method.lower()}{self.path}").strip("_")
-        return str(self.details.get("operationId") or made_up)
+        fallback = re.sub(r"\W+", "_", f"{self.method.lower()}{self.path}").strip("_")
+        return str(self.details.get("operationId") or fallback)
 
     @property
     def description(self) -> str:
-        words = (str(self.details.get(key) or "").strip() for key in ("summary", "description"))
-        summary, more = words
+        texts = (str(self.details.get(key) or "").strip() for key in ("summary", "description"))
+        summary, more = texts
         # Generators make a summary out of the function's name, which adds nothing to the id.
         if more and self.id.lower().startswith(summary.lower().replace(" ", "_")):
             return more
@@ -58,26 +58,25 @@ class Operation:
 class Description:
     def __init__(self, data: bytes) -> None:
         try:
-            text = decoded(data)
+            text = decode_text(data)
             root = json.loads(text) if text.lstrip().startswith("{") else yaml.load(text, PlainYaml)
         except (ValueError, yaml.YAMLError, RecursionError) as error:
-            is_stray = isinstance(error, yaml.scanner.ScannerError)
-            hint = (
-                " Look near there for a tab, a no-break space or a code fence." if is_stray else ""
-            )
+            hint = ""
+            if isinstance(error, yaml.scanner.ScannerError):
+                hint = " Look near there for a tab, a no-break space or a code fence."
             raise DefinitionError(
                 f"`spec` is neither JSON nor YAML: {' '.join(str(error).split())[:300]}.{hint}"
             ) from None
         if not isinstance(root, dict) or not str(root.get("openapi", "")).startswith("3"):
-            is_old = isinstance(root, dict) and "swagger" in root
-            fix = "It is Swagger 2: convert it." if is_old else "Is it the docs page, or a login?"
+            is_swagger = isinstance(root, dict) and "swagger" in root
+            fix = "Convert it from Swagger 2." if is_swagger else "Is it a docs or login page?"
             raise DefinitionError(f"`spec` is not an OpenAPI 3 description. {fix}")
         self.root: Json = root
         self.lookup = ref_resolver(root)
         self.operations = []
         for path, item in (root.get("paths") or {}).items():
             if str(path).startswith("/") and item:
-                item = self.resolved(item)
+                item = self.resolve(item)
                 self.operations += [
                     Operation(
                         method.upper(),
@@ -101,45 +100,44 @@ class Description:
     @property
     def key_scheme(self) -> Json | None:
         schemes = (self.root.get("components") or {}).get("securitySchemes") or {}
-        keys = [one for one in map(self.resolved, schemes.values()) if one.get("type") == "apiKey"]
+        keys = [one for one in map(self.resolve, schemes.values()) if one.get("type") == "apiKey"]
         return keys[0] if len(keys) == 1 else None
 
-    def resolved(self, node: Json) -> Json:
+    def resolve(self, node: Json) -> Json:
         for _ in range(20):
             if "$ref" not in node:
                 return node
             node = self.lookup(node["$ref"]) | {k: v for k, v in node.items() if k != "$ref"}
-        raise DefinitionError("Its references go round in a circle.")
+        raise DefinitionError("Its references form a cycle.")
 
-    def merged(self, schema: Json, depth: int = 0) -> Json:
+    def flatten(self, schema: Json, depth: int = 0) -> Json:
         """An object's schema with its `allOf` folded in, where the parts only add fields."""
-        schema = self.resolved(schema)
-        parts = [self.merged(part, depth + 1) for part in schema.get("allOf", ()) if depth < 10]
+        schema = self.resolve(schema)
+        parts = [self.flatten(part, depth + 1) for part in schema.get("allOf", ()) if depth < 10]
         whole = {key: value for key, value in schema.items() if key != "allOf"}
         names = [name for part in (whole, *parts) for name in part.get("properties", ())]
         if not parts or len(set(names)) < len(names) or not all(map(is_plain_object, parts)):
             return schema
+        required = (name for part in (*parts, whole) for name in part.get("required", ()))
         return whole | {
             "properties": {
                 k: v for p in (*parts, whole) for k, v in p.get("properties", {}).items()
             },
-            "required": list(
-                {name: 0 for part in (*parts, whole) for name in part.get("required", ())}
-            ),
+            "required": list(dict.fromkeys(required)),
         }
 
     def parts(self, schema: Any, *, alternatives: bool = False) -> list[Json]:
         """A schema, its `$ref` and its `allOf`; with `alternatives`, `anyOf` and `oneOf` too."""
-        found, waiting, seen = [], [schema], set()
-        while waiting:
-            node = waiting.pop(0)
+        found, queue, seen = [], [schema], set()
+        while queue:
+            node = queue.pop(0)
             if isinstance(node, dict) and id(node) not in seen:
                 seen.add(id(node))
                 found.append(node)
                 if "$ref" in node:
-                    waiting.append(self.lookup(node["$ref"]))
+                    queue.append(self.lookup(node["$ref"]))
                 for key in COMBINATORS if alternatives else ("allOf",):
-                    waiting += node.get(key, ())
+                    queue += node.get(key, ())
         return found
 
     def fields(self, schema: Any) -> Json:
@@ -147,21 +145,21 @@ class Description:
         parts = self.parts(schema, alternatives=True)
         return {name: item for part in parts for name, item in part.get("properties", {}).items()}
 
-    def takes_others(self, schema: Any) -> bool:
-        """Whether it says that an object may have fields besides those that it names."""
+    def allows_other_fields(self, schema: Any) -> bool:
+        """Whether the schema explicitly allows fields that it does not name."""
         parts = self.parts(schema, alternatives=True)
         return any(part.get("additionalProperties", False) is not False for part in parts)
 
     def reply_schema(self, operation: Operation) -> Json | None:
         with suppress(DefinitionError, AttributeError, KeyError, TypeError):  # it is optional
             responses = operation.details["responses"]
-            content = self.resolved(responses.get("200") or responses["2XX"])["content"]
+            content = self.resolve(responses.get("200") or responses["2XX"])["content"]
             schema: Json = next((v["schema"] for k, v in content.items() if is_json(k)), {})
             return schema
         return None
 
 
 def is_plain_object(schema: Json) -> bool:
-    """Whether it says nothing but what its fields are."""
-    limits = {key for key in schema if not str(key).startswith("x-")} - _PLAIN
-    return not limits and schema.get("type", "object") == "object"
+    """Whether the schema is an object with fields, and has no other constraint."""
+    constraints = {key for key in schema if not str(key).startswith("x-")} - _PLAIN_OBJECT_KEYWORDS
+    return not constraints and schema.get("type", "object") == "object"

@@ -1,4 +1,4 @@
-"""Arguments whose values the operator has set. A table fixes a part of an object. Pure."""
+"""Arguments whose values the operator has set. A table fixes a part of an object. No I/O."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,30 +6,30 @@ from typing import Any
 from askfirst.tools.registry import suggestion
 from askfirst.tools.schemas import TypeCheck
 from askfirst.tools.sources.openapi.description import Description
-from askfirst.tools.sources.openapi.json_schema import standalone
+from askfirst.tools.sources.openapi.json_schema import to_json_schema
 from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
 from askfirst.tools.values import compact, same
 
 
-class WrongSetting(DefinitionError):
-    """The settings are at fault and not the description, so the operation is not just skipped."""
+class SettingError(DefinitionError):
+    """A mistake in the settings. It stops the start; one in the description only skips a tool."""
 
 
-def without(api: Description, schema: Json, fixed: Json, path: str = "") -> Json:
-    """An object's schema, less what is fixed. Raises WrongSetting if a value does not fit it."""
+def schema_without(api: Description, schema: Json, fixed: Json, path: str = "") -> Json:
+    """An object's schema without its fixed fields. Raises SettingError for an invalid value."""
     known = api.fields(schema)
     for name in fixed:
-        if known and name not in known and not api.takes_others(schema):
+        if known and name not in known and not api.allows_other_fields(schema):
             close = suggestion(name, known)
-            raise WrongSetting(f"`fixed` has {path}{name}, which is not described.{close}")
-    schema = api.merged(schema)
+            raise SettingError(f"`fixed` has {path}{name}, which is not described.{close}")
+    schema = api.flatten(schema)
     others = {name: schema.get("additionalProperties") for name in fixed if name not in known}
-    return _stripped(
+    return _remove_fixed(
         api, schema | {"properties": others | schema.get("properties", {})}, fixed, path
     )
 
 
-def completed(arguments: Json, fixed: Json, path: str = "") -> Json:
+def apply(arguments: Json, fixed: Json, path: str = "") -> Json:
     """The arguments with the fixed values put in."""
     result = dict(arguments)
     names = {name.casefold(): name for name in fixed}
@@ -40,73 +40,73 @@ def completed(arguments: Json, fixed: Json, path: str = "") -> Json:
             continue
         if name != given or not (isinstance(value, dict) and isinstance(fixed[name], dict)):
             raise InvalidArguments([(f"{path}{given}", "An operator has fixed this. Leave it out")])
-        result[name] = completed(value, fixed[name], f"{path}{name}.")
+        result[name] = apply(value, fixed[name], f"{path}{name}.")
     return fixed | result
 
 
-def overlaid(source: Json, tool: Json) -> Json:
+def merge(source: Json, tool: Json) -> Json:
     """A source's fixed values with a tool's on top."""
     both = [k for k in tool if isinstance(tool[k], dict) and isinstance(source.get(k), dict)]
-    return source | tool | {name: overlaid(source[name], tool[name]) for name in both}
+    return source | tool | {name: merge(source[name], tool[name]) for name in both}
 
 
-def in_words(fixed: Json) -> str:
-    return ", ".join(f"{path} = {compact(value)}" for path, value in leaves(fixed))
+def describe(fixed: Json) -> str:
+    return ", ".join(f"{path} = {compact(value)}" for path, value in _leaves(fixed))
 
 
-def leaves(value: Json, path: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(value: Json, path: str = "") -> Iterator[tuple[str, Any]]:
     for name, item in value.items():
         if item and isinstance(item, dict):
-            yield from leaves(item, f"{path}{name}.")
+            yield from _leaves(item, f"{path}{name}.")
         else:
             yield f"{path}{name}", item
 
 
-def require_fit(api: Description, schema: Json, value: Any, where: str) -> None:
+def check_value(api: Description, schema: Json, value: Any, where: str) -> None:
     try:
-        TypeCheck(standalone(api, schema))(value)
+        TypeCheck(to_json_schema(api, schema))(value)
     except InvalidArguments as error:
-        raise WrongSetting(f"`fixed` has a wrong value for {where}: {error}.") from None
+        raise SettingError(f"`fixed` has a wrong value for {where}: {error}.") from None
 
 
-def _stripped(api: Description, schema: Json, fixed: Json, path: str) -> Json:
-    result = {key: value for key, value in api.merged(schema).items() if key != "nullable"}
+def _remove_fixed(api: Description, schema: Json, fixed: Json, path: str) -> Json:
+    result = {key: value for key, value in api.flatten(schema).items() if key != "nullable"}
     properties = result["properties"] = dict(result.get("properties", {}))
     required = result["required"] = [n for n in result.get("required", ()) if n not in fixed]
     for name, value in fixed.items():
         if name in properties:
-            rest = properties[name] = _rest(api, properties[name], value, f"{path}{name}")
+            rest = properties[name] = _remainder(api, properties[name], value, f"{path}{name}")
             if rest and any(part.get("required") for part in api.parts(rest, alternatives=True)):
                 required.append(name)
     if "allOf" in result:
-        result["allOf"] = [_stripped(api, part, fixed, path) for part in result["allOf"]]
+        result["allOf"] = [_remove_fixed(api, part, fixed, path) for part in result["allOf"]]
     # Without a field that told them apart, several alternatives may fit: `oneOf` is too strict.
     for options in [result.pop(key) for key in ("anyOf", "oneOf") if key in result]:
-        fitting = {"anyOf": _fitting(api, options, fixed, path)}
-        result |= {"allOf": [*result.get("allOf", ()), fitting]} if "anyOf" in result else fitting
+        matching = {"anyOf": _matching_options(api, options, fixed, path)}
+        result |= {"allOf": [*result.get("allOf", ()), matching]} if "anyOf" in result else matching
     return result
 
 
-def _fitting(api: Description, options: list[Json], fixed: Json, path: str) -> list[Json]:
-    """The alternatives that the fixed values leave open."""
-    fitting, errors = [], []
+def _matching_options(api: Description, options: list[Json], fixed: Json, path: str) -> list[Json]:
+    """The alternatives that accept the fixed values."""
+    matching, errors = [], []
     for option in options:
         try:
-            fitting.append(_stripped(api, option, fixed, path))
-        except WrongSetting as error:
+            matching.append(_remove_fixed(api, option, fixed, path))
+        except SettingError as error:
             errors.append(error)
-    if errors and not fitting:
+    if errors and not matching:
         raise errors[0]
-    return fitting
+    return matching
 
 
-def _rest(api: Description, schema: Any, value: Any, where: str) -> Any:
+def _remainder(api: Description, schema: Any, value: Any, where: str) -> Any:
     """What is left for the model to give: a schema, or False."""
     if not isinstance(schema, dict):
         return False
-    is_open = api.takes_others(schema)
+    is_open = api.allows_other_fields(schema)
     if not isinstance(value, dict) or not (is_open or api.fields(schema)):
-        require_fit(api, schema, value, where)
+        check_value(api, schema, value, where)
         return False
-    rest = without(api, schema, value, f"{where}.") | {"type": "object"}
+    rest = schema_without(api, schema, value, f"{where}.") | {"type": "object"}
     return rest if is_open or any(p is not False for p in api.fields(rest).values()) else False

@@ -1,4 +1,4 @@
-"""An OpenAPI schema as the JSON Schema 2020-12 of what a request may hold. Pure."""
+"""An OpenAPI schema as the JSON Schema 2020-12 of what a request may hold. No I/O."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from askfirst.tools.sources.openapi.description import COMBINATORS, Description
 from askfirst.tools.tool import Json
 
 _MAPS = ("properties", "patternProperties", "$defs")
-_DATA = ("enum", "const", "default")
+_LITERALS = ("enum", "const", "default")
 _DROPPED = ("$id", "$schema", "examples", "example")
-_CONTESTED = "The API marks this both required and read-only. Give it if you know it."
+_READ_ONLY_NOTE = "The API marks this both required and read-only. Give it if you know it."
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class _ReadOnly:
     wanted: frozenset[str] = frozenset()  # allowed, and required by some part
 
 
-def standalone(
+def to_json_schema(
     api: Description, schema: Json, writable: Collection[str] = (), parameters: Collection[str] = ()
 ) -> Json:
-    """With what it refers to under `$defs`.
+    """The schema, with everything that it refers to copied under `$defs`.
 
     `readOnly` does not apply to `writable` fields at any depth, nor to the `parameters` among its
     own fields: GitHub gives an alert's number the same schema in a path as in a reply.
@@ -43,7 +43,7 @@ class _Converter:
     ) -> None:
         self._api, self._writable = api, writable
         self._root, self._parameters = root, parameters
-        self._labels: dict[tuple[str, _ReadOnly], str] = {}
+        self._def_names: dict[tuple[str, _ReadOnly], str] = {}
         self._merging: set[int] = set()
         self.definitions: Json = {}
 
@@ -58,7 +58,7 @@ class _Converter:
         if "allOf" not in node or "$ref" in node or id(node) in self._merging:
             return self._keywords(node, read_only)
         self._merging.add(id(node))
-        result = self._keywords(self._api.merged(node), read_only)
+        result = self._keywords(self._api.flatten(node), read_only)
         self._merging.remove(id(node))
         return result
 
@@ -74,34 +74,34 @@ class _Converter:
             elif key == "required" and isinstance(value, list):
                 result[key] = [name for name in value if name not in read_only.optional]
             elif key not in _DROPPED:
-                result[key] = value if key in _DATA else self.convert(value)
+                result[key] = value if key in _LITERALS else self.convert(value)
         for name, item in result.get("properties", {}).items():
             if name in read_only.forbidden:
                 result["properties"][name] = False
             elif name in read_only.wanted and isinstance(item, dict):
-                item["description"] = f"{item.get('description', '')} {_CONTESTED}".strip()
-        return _modern(result)
+                item["description"] = f"{item.get('description', '')} {_READ_ONLY_NOTE}".strip()
+        return _to_draft_2020(result)
 
     def _reference(self, target: str, read_only: _ReadOnly) -> str:
-        if (target, read_only) not in self._labels:
-            self._labels[target, read_only] = label = str(len(self._labels))
-            self.definitions[label] = self.convert(self._api.lookup(target), read_only)
-        return f"#/$defs/{self._labels[target, read_only]}"
+        if (target, read_only) not in self._def_names:
+            self._def_names[target, read_only] = def_name = str(len(self._def_names))
+            self.definitions[def_name] = self.convert(self._api.lookup(target), read_only)
+        return f"#/$defs/{self._def_names[target, read_only]}"
 
     def _read_only(self, node: Json, outer: _ReadOnly) -> _ReadOnly:
-        """What only the server sets is not for a request, unless another part asks for it.
+        """Read-only fields are left out of a request, unless another part of the schema has them.
 
         PagerDuty builds a reference on a base whose `id` is read-only, and needs that id.
         """
         marked, allowed, required = set(), set(), set()
         for part in self._api.parts(node):
-            own = self._marked(part)
+            own = self._read_only_in(part)
             marked |= own
             needs = set(names) if isinstance(names := part.get("required"), list) else set()
             allowed |= {*needs, *part.get("properties", ())} - own
             required |= needs
         allowed = (allowed & marked - outer.forbidden) | outer.allowed
-        anywhere = (self._marked(part) for part in self._api.parts(node, alternatives=True))
+        anywhere = (self._read_only_in(part) for part in self._api.parts(node, alternatives=True))
         return _ReadOnly(
             outer.optional.union(*anywhere),
             outer.forbidden | (marked - allowed),
@@ -109,7 +109,7 @@ class _Converter:
             outer.wanted | (allowed & required),
         )
 
-    def _marked(self, schema: Json) -> set[str]:
+    def _read_only_in(self, schema: Json) -> set[str]:
         return {
             name
             for name, item in schema.get("properties", {}).items()
@@ -119,7 +119,7 @@ class _Converter:
         }
 
 
-def _modern(schema: Json) -> Json:
+def _to_draft_2020(schema: Json) -> Json:
     schema = with_numeric_bounds(schema)
     if isinstance(schema.get("required"), bool):
         del schema["required"]

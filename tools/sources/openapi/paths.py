@@ -1,4 +1,4 @@
-"""Filling in an operation's path, so that no value leads to another operation. Pure."""
+"""Filling in an operation's path, so that no value leads to another operation. No I/O."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -13,8 +13,8 @@ VARIABLE = re.compile(r"{\+?([^{}]*?)\+?}")  # {+name} and {name+} stand for sev
 _DOTS = re.compile(r"(^|/)\.{1,2}([;/]|$)")
 
 
-def slashes_described(template: str, parameter: Json, schema: Json) -> Slashes:
-    """What the description says of a slash in this path parameter."""
+def default_slashes(template: str, parameter: Json, schema: Json) -> Slashes:
+    """How the description says to treat a slash in this path parameter."""
     name = parameter["name"]
     is_greedy = f"{{+{name}}}" in template or f"{{{name}+}}" in template or name.endswith("+")
     if is_greedy or parameter.get("x-multi-segment") or parameter.get("allowReserved"):
@@ -27,38 +27,38 @@ def slashes_described(template: str, parameter: Json, schema: Json) -> Slashes:
 def segment(name: str, value: object, style: Style, slashes: Slashes) -> str:
     def escape(text: str) -> str:
         # Escaping is not enough: many servers and proxies unescape a path before they route it.
-        read = _unescaped(text)
-        if re.search(r"[\\\x00-\x1f]", read):
+        unescaped = _unescaped(text)
+        if re.search(r"[\\\x00-\x1f]", unescaped):
             raise InvalidArguments([(name, "This cannot hold a backslash or a control character")])
-        if "/" in read and slashes == "refuse":
+        if "/" in unescaped and slashes == "refuse":
             problem = "This cannot hold a slash, unless an operator allows it with `slashes`"
             raise InvalidArguments([(name, problem)])
-        if read.count("/") != text.count("/"):
+        if unescaped.count("/") != text.count("/"):
             raise InvalidArguments([(name, "Write a plain slash. It is encoded for you")])
         return quote(text, safe="/" if slashes == "keep" else "")
 
     text = expand(name, value, style, escape)
-    read = _unescaped(text)
-    if not all(part.strip() for part in read.split("/")) or _DOTS.search(read):
+    unescaped = _unescaped(text)
+    if not all(part.strip() for part in unescaped.split("/")) or _DOTS.search(unescaped):
         problem = "This cannot be empty or dots, and nor can a part of it beside a slash"
         raise InvalidArguments([(name, problem)])
     return text
 
 
-def require_own(path: str, template: str, others: Iterable[str], slashed: Collection[str]) -> None:
-    """Refuse a path that a server could take for another's. `slashed` have a slash in them."""
+def check_route(path: str, template: str, others: Iterable[str], slashed: Collection[str]) -> None:
+    """Refuse a path that could reach another operation. `slashed` arguments contain a slash."""
     if len(path) > MAX_PATH_CHARS:
         raise InvalidArguments([("", f"The path would be over {MAX_PATH_CHARS:,} characters")])
-    read, own = _unescaped(path), _specificity(template)
-    if _DOTS.search(read):
+    unescaped, own = _unescaped(path), _specificity(template)
+    if _DOTS.search(unescaped):
         raise InvalidArguments([("", f"These values would lead to {path}, another address")])
     for other in others:
-        if not read.startswith(other.partition("{")[0]):
+        if not unescaped.startswith(other.partition("{")[0]):
             continue
-        if not all(literal in read for literal in VARIABLE.split(other)[::2]):
+        if not all(literal in unescaped for literal in VARIABLE.split(other)[::2]):
             continue
-        if (_specificity(other) > own and values_in(read, other, slashed) is not None) or (
-            slashed and values_in(read, other) is not None
+        if (_specificity(other) > own and values_in(unescaped, other, slashed) is not None) or (
+            slashed and values_in(unescaped, other) is not None
         ):
             raise InvalidArguments([("", f"These values would lead to {other}, another operation")])
 
@@ -75,7 +75,7 @@ def values_in(path: str, template: str, slashed: Collection[str] = ()) -> dict[s
 
 
 def _specificity(template: str) -> tuple[int, int]:
-    """Of two templates that fit a path, servers take the one that spells more of it out."""
+    """Of two templates that fit a path, servers choose the one with more literal text."""
     return sum(map(str.isalnum, VARIABLE.sub("", template))), template.count("/")
 
 

@@ -1,4 +1,4 @@
-"""Reading a reply, and keeping some of its fields. Pure."""
+"""Reading a reply, and keeping some of its fields. No I/O."""
 
 import json
 import re
@@ -12,7 +12,7 @@ import httpx2
 
 from askfirst.tools.sources.openapi.styles import is_json
 
-NOTHING: Any = object()  # what `selected` gives where no field matches
+NOTHING: Any = object()  # what `keep_fields` returns where no field matches
 _LINK = re.compile(r'<([^<>]*)>((?:\s*;\s*[^\s=;,]+(?:\s*=\s*(?:"(?:[^"\\]|\\.)*"|[^;,"]*))?)*)')
 _LINK_PARAMETER = re.compile(r';\s*([^\s=;,]+)\s*=\s*("(?:[^"\\]|\\.)*"|[^;,"]*)')
 
@@ -22,7 +22,7 @@ class Reply:
     status: int
     headers: httpx2.Headers
     data: bytes
-    url: httpx2.URL  # that was asked for
+    url: httpx2.URL  # of the request
 
     @property
     def text(self) -> str:
@@ -61,10 +61,10 @@ class Reply:
         return None
 
 
-def selected(value: Any, fields: Collection[str]) -> Any:
+def keep_fields(value: Any, fields: Collection[str]) -> Any:
     """Only the named fields, or NOTHING. A dot goes into an object, or each object of a list."""
     if isinstance(value, list):
-        items = [selected(item, fields) for item in value]
+        items = [keep_fields(item, fields) for item in value]
         if items and all(item is NOTHING for item in items):
             return NOTHING
         return [{} if item is NOTHING else item for item in items]
@@ -75,22 +75,21 @@ def selected(value: Any, fields: Collection[str]) -> Any:
         inner = [name.removeprefix(f"{key}.") for name in fields if name.startswith(f"{key}.")]
         if key in fields or (inner and item is None):
             kept[key] = item
-        elif inner and (part := selected(item, inner)) is not NOTHING:
+        elif inner and (part := keep_fields(item, inner)) is not NOTHING:
             kept[key] = part
     return kept or NOTHING
 
 
-def missing_words(value: Any, fields: Collection[str]) -> str:
+def describe_missing(value: Any, fields: Collection[str]) -> str:
     record = value[0] if value and isinstance(value, list) else value
-    known = (
-        f" It has: {', '.join(list(record)[:40])}." if record and isinstance(record, dict) else ""
-    )
+    known = ""
+    if record and isinstance(record, dict):
+        known = f" It has: {', '.join(list(record)[:40])}."
     return f"none of the fields {', '.join(fields)}.{known}"
 
 
 def _number(text: str) -> float | Decimal:
     """A float, unless that would lose digits."""
     number = float(text)
-    return (
-        number if repr(number) == text or Decimal(repr(number)) == Decimal(text) else Decimal(text)
-    )
+    is_exact = repr(number) == text or Decimal(repr(number)) == Decimal(text)
+    return number if is_exact else Decimal(text)

@@ -1,4 +1,4 @@
-"""An operation's parameters as one schema, and arguments as a request. Pure."""
+"""An operation's parameters as one schema, and arguments as a request. No I/O."""
 
 import codecs
 import json
@@ -10,10 +10,10 @@ from typing import Any
 
 from askfirst.tools.sources.openapi import fixed, paths
 from askfirst.tools.sources.openapi.description import FORM, Description, Operation, is_plain_object
-from askfirst.tools.sources.openapi.fixed import WrongSetting
-from askfirst.tools.sources.openapi.json_schema import standalone
+from askfirst.tools.sources.openapi.fixed import SettingError
+from askfirst.tools.sources.openapi.json_schema import to_json_schema
 from askfirst.tools.sources.openapi.settings import Slashes
-from askfirst.tools.sources.openapi.styles import Pair, Style, as_text, expand, joined, pairs
+from askfirst.tools.sources.openapi.styles import Pair, Style, as_text, expand, join_pairs, pairs
 from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
 
 BODY = "body"
@@ -32,14 +32,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Parameter:
-    place: str  # "path", "query", "header" or "cookie"
+    location: str  # "path", "query", "header" or "cookie"
     style: Style
     schema: Json
     is_required: bool
     slashes: Slashes = "refuse"
 
 
-class Shape:
+class RequestBuilder:
+    """An operation's argument schema, and how to make a request from its arguments."""
+
     def __init__(
         self,
         api: Description,
@@ -49,12 +51,12 @@ class Shape:
         slashes: Mapping[str, Slashes],
         writable: Collection[str] = (),
     ) -> None:
-        """`supplied` is the place and lower-case name of each parameter that the source sends.
+        """`supplied` is the location and lower-case name of each parameter that the source sends.
 
-        Of the fixed `values` and of `slashes`, it takes those that the operation has a name for.
+        Entries of the fixed `values` and of `slashes` are ignored unless the operation has them.
         """
         self.api, self.operation = api, operation
-        self.supplied = {name for place, name in supplied if place == "query"}
+        self.supplied = {name for location, name in supplied if location == "query"}
         self.parameters: dict[str, Parameter] = {}
         self._headers: dict[str, str] = {}
         self.fixed_headers: Json = {}
@@ -73,34 +75,34 @@ class Shape:
         self.names: list[str] = list(schema["properties"])  # the fixed ones too
         self.fixed = {name: value for name, value in values.items() if name in self.names}
         if self.fixed:
-            schema = fixed.without(api, schema, self.fixed)
+            schema = fixed.schema_without(api, schema, self.fixed)
             self._check_fixed_parameters()
-        self.schema = standalone(api, schema, writable, self.parameters)
+        self.schema = to_json_schema(api, schema, writable, self.parameters)
 
     @property
-    def unusual(self) -> list[Any]:
-        """What decides how arguments are sent, where it differs from the default."""
+    def non_defaults(self) -> list[Any]:
+        """The non-default ways in which arguments are sent, for the fingerprint."""
         styles = {name: p.style for name, p in self.parameters.items()} | self._field_styles
-        usual = (Style(), Style("simple", explode=False))
+        defaults = (Style(), Style("simple", explode=False))
         return [
-            *([name, vars(style)] for name, style in styles.items() if style not in usual),
+            *([name, vars(style)] for name, style in styles.items() if style not in defaults),
             *([name, p.slashes] for name, p in self.parameters.items() if p.slashes != "refuse"),
             *filter(None, (self.fixed, self.fixed_headers)),
         ]
 
-    def request(self, arguments: Json) -> Request:
+    def build(self, arguments: Json) -> Request:
         """Raises InvalidArguments if a value cannot be sent, or would lead to another address."""
-        arguments = fixed.completed(arguments, self.fixed)
+        arguments = fixed.apply(arguments, self.fixed)
         query = {
             name: (arguments.get(name), parameter.style, parameter.schema)
             for name, parameter in self.parameters.items()
-            if parameter.place == "query"
+            if parameter.location == "query"
         }
         own_query = self.operation.path.partition("#")[0].partition("?")[2]
         return Request(
             self.operation.method,
             self._path(arguments),
-            "&".join(filter(None, (own_query, joined(self._pairs(query))))),
+            "&".join(filter(None, (own_query, join_pairs(self._pairs(query))))),
             self._headers,
             *self._body({k: v for k, v in arguments.items() if k not in self.parameters}),
         )
@@ -109,54 +111,52 @@ class Shape:
         self, supplied: Collection[tuple[str, str]], values: Json, slashes: Mapping[str, Slashes]
     ) -> None:
         api, template = self.api, self.operation.path
-        by_place = {(p["in"], p["name"]): p for p in map(api.resolved, self.operation.parameters)}
-        for (place, name), described in by_place.items():
-            inner = next(iter(described.get("content", {}).values()), described)
-            note = {key: described[key] for key in described.keys() & {"description"}}
-            schema, style = inner.get("schema", {"type": "string"}), Style.of_parameter(described)
-            is_argument = place in ("path", "query")
-            if (place, name.lower()) in supplied:
+        by_place = {(p["in"], p["name"]): p for p in map(api.resolve, self.operation.parameters)}
+        for (location, name), declaration in by_place.items():
+            inner = next(iter(declaration.get("content", {}).values()), declaration)
+            note = {key: declaration[key] for key in declaration.keys() & {"description"}}
+            schema, style = inner.get("schema", {"type": "string"}), Style.of_parameter(declaration)
+            is_argument = location in ("path", "query")
+            if (location, name.lower()) in supplied:
                 continue
             if not is_argument and name in values:
-                self._fix_header(place, name, values[name], style, schema)
-            elif not is_argument and described.get("required"):
-                raise DefinitionError(f"It needs the {place} {name}. Add it under `headers`.")
+                self._fix_header(location, name, values[name], style, schema)
+            elif not is_argument and declaration.get("required"):
+                raise DefinitionError(f"It needs the {location} {name}. Add it under `headers`.")
             elif is_argument and name in self.parameters:
                 raise DefinitionError(f"It has two parameters called {name}.")
-            elif place == "query":
-                is_required = bool(described.get("required"))
-                self.parameters[name] = Parameter(place, style, schema | note, is_required)
-            elif place == "path":
+            elif location == "query":
+                is_required = bool(declaration.get("required"))
+                self.parameters[name] = Parameter(location, style, schema | note, is_required)
+            elif location == "path":
                 name = name.strip("+")
-                rule = slashes.get(name) or paths.slashes_described(
-                    template, described, api.resolved(schema)
+                rule = slashes.get(name) or paths.default_slashes(
+                    template, declaration, api.resolve(schema)
                 )
-                self.parameters[name] = Parameter(place, style, schema | note, True, rule)
+                self.parameters[name] = Parameter(location, style, schema | note, True, rule)
         for name in paths.VARIABLE.findall(self.operation.template):
-            if name not in self.parameters or self.parameters[name].place != "path":
+            if name not in self.parameters or self.parameters[name].location != "path":
                 raise DefinitionError(f"Its path has {{{name}}}, which is not described.")
 
-    def _fix_header(self, place: str, name: str, value: Any, style: Style, schema: Json) -> None:
-        fixed.require_fit(self.api, schema, value, name)
+    def _fix_header(self, location: str, name: str, value: Any, style: Style, schema: Json) -> None:
+        fixed.check_value(self.api, schema, value, name)
         self.fixed_headers[name] = value
-        if place == "cookie":
-            cookies = [
-                self._headers.get("Cookie"),
-                *(joined([p]) for p in pairs(name, value, style)),
-            ]
-            self._headers["Cookie"] = "; ".join(filter(None, cookies))
+        if location == "cookie":
+            cookies = [join_pairs([pair]) for pair in pairs(name, value, style)]
+            earlier = self._headers.get("Cookie")
+            self._headers["Cookie"] = "; ".join(filter(None, (earlier, *cookies)))
         elif re.fullmatch(r"[ -~]*", text := expand(name, value, style, str)):
             self._headers[name] = text
         else:
-            raise WrongSetting(f"The header {name} has a character that HTTP does not allow.")
+            raise SettingError(f"The header {name} has a character that HTTP does not allow.")
 
     def _with_body(self, arguments: Json) -> Json:
-        body = self.api.resolved(self.operation.details.get("requestBody") or {})
+        body = self.api.resolve(self.operation.details.get("requestBody") or {})
         self._media_type, self._needs_body = _media_type(body), bool(body.get("required"))
         if not self._media_type:
             return arguments
         content = body["content"][self._media_type] or {}
-        schema = self.api.merged(content.get("schema", {}))
+        schema = self.api.flatten(content.get("schema", {}))
         fields = self._field_schemas = schema.get("properties", {})
         if _is_form(self._media_type):
             encodings = content.get("encoding") or {}
@@ -180,23 +180,23 @@ class Shape:
     def _check_fixed_parameters(self) -> None:
         try:
             for name, parameter in self.parameters.items():
-                if name in self.fixed and parameter.place == "path":
+                if name in self.fixed and parameter.location == "path":
                     paths.segment(name, self.fixed[name], parameter.style, parameter.slashes)
                 elif name in self.fixed:
                     pairs(name, self.fixed[name], parameter.style)
         except InvalidArguments as error:
-            raise WrongSetting(f"`fixed` has a wrong value for {error}.") from None
+            raise SettingError(f"`fixed` has a wrong value for {error}.") from None
 
     def _path(self, arguments: Json) -> str:
         segments = {
             name: paths.segment(name, arguments.get(name), parameter.style, parameter.slashes)
             for name, parameter in self.parameters.items()
-            if parameter.place == "path"
+            if parameter.location == "path"
         }
         template = self.operation.template
         path = paths.VARIABLE.sub(lambda match: segments[match[1]], template)
         slashed = [name for name in segments if "/" in as_text(arguments.get(name))]
-        paths.require_own(path, template, self.api.templates - {template}, slashed)
+        paths.check_route(path, template, self.api.templates - {template}, slashed)
         return path
 
     def _pairs(
@@ -204,25 +204,25 @@ class Shape:
     ) -> list[Pair]:
         found = []
         for name, (value, style, schema) in values.items():
-            is_spread = style.explode and style.name not in ("deepObject", "plain")
-            if isinstance(value, dict) and is_spread and not style.media_type:
-                self._require_own_keys(name, value, schema)
+            is_exploded = style.explode and style.name not in ("deepObject", "plain")
+            if isinstance(value, dict) and is_exploded and not style.media_type:
+                self._check_exploded_keys(name, value, schema)
             found += pairs(name, value, style, charset)
         return found
 
-    def _require_own_keys(self, name: str, value: Json, schema: Any) -> None:
-        """An exploded object's keys are sent as parameters, so none may pose as another."""
+    def _check_exploded_keys(self, name: str, value: Json, schema: Any) -> None:
+        """An exploded object's keys are sent as parameters, so none may be another's name."""
         declared = self.api.fields(schema)
-        is_open = not declared or self.api.takes_others(schema)
+        is_open = not declared or self.api.allows_other_fields(schema)
         taken = {other.lower() for other in self.names if other != name} | self.supplied
-        settled = {other.lower() for other in self.fixed if other != name} | self.supplied
+        reserved = {other.lower() for other in self.fixed if other != name} | self.supplied
         for key in value:
-            spelt = key.partition("[")[0].lower()
-            if spelt in settled or (key not in declared and (spelt in taken or not is_open)):
+            base = key.partition("[")[0].lower()
+            if base in reserved or (key not in declared and (base in taken or not is_open)):
                 raise InvalidArguments([(name, f"{key} cannot be sent in this parameter")])
 
     def _body(self, rest: Json) -> tuple[str | None, Any, str | None]:
-        """Its media type, its value and its text."""
+        """The body's media type, value and text."""
         if not self._media_type or not (rest or (self._is_flat and self._needs_body)):
             return None, None, None
         body = rest if self._is_flat else rest[BODY]
@@ -232,29 +232,25 @@ class Shape:
         if not isinstance(body, dict):
             raise InvalidArguments([(BODY, "This must be an object")])
         body = {name: value for name, value in body.items() if value is not None}
+        plain = Style("plain")
         fields = {
-            name: (
-                value,
-                self._field_styles.get(name, Style("plain")),
-                self._field_schemas.get(name),
-            )
+            name: (value, self._field_styles.get(name, plain), self._field_schemas.get(name))
             for name, value in body.items()
         }
         for name, (value, style, _) in fields.items():
-            if style.name == "deepObject" and _holds_nothing(value):
+            if style.name == "deepObject" and _has_empty_container(value):
                 # It would vanish, and the card would show a change that is never asked for.
                 problem = 'A form cannot send an empty list or object. Leave it out, or give ""'
                 raise InvalidArguments([(name, f"{problem} if the API clears it that way")])
         charset = _charset(self._media_type)
-        return self._media_type, body, joined(self._pairs(fields, charset), charset)
+        return self._media_type, body, join_pairs(self._pairs(fields, charset), charset)
 
 
-def _holds_nothing(value: Any) -> bool:
+def _has_empty_container(value: Any) -> bool:
     if not isinstance(value, dict | list):
         return False
-    return not value or any(
-        map(_holds_nothing, value.values() if isinstance(value, dict) else value)
-    )
+    items = value.values() if isinstance(value, dict) else value
+    return not value or any(map(_has_empty_container, items))
 
 
 def _is_form(media_type: str) -> bool:

@@ -32,9 +32,9 @@ class Auth(Section):
     """For basic authentication."""
 
     @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        ways = ({"bearer"}, {"key"}, {"key", "header"}, {"key", "query"}, {"username", "password"})
-        if self.model_fields_set not in ways:
+    def _require_one_method(self) -> Self:
+        valid = ({"bearer"}, {"key"}, {"key", "header"}, {"key", "query"}, {"username", "password"})
+        if self.model_fields_set not in valid:
             raise ValueError(
                 "Give `bearer`; or `key`, with `header` or `query`; or `username` and `password`"
             )
@@ -48,20 +48,18 @@ class Auth(Section):
         if self.password is not None:
             login = f"{self.username}:{self.password.get_secret_value()}"
             return f"Basic {base64.b64encode(login.encode()).decode()}"
-        return (
-            f"Bearer {self.bearer.get_secret_value().removeprefix('Bearer ')}"
-            if self.bearer
-            else None
-        )
+        if self.bearer:
+            return f"Bearer {self.bearer.get_secret_value().removeprefix('Bearer ')}"
+        return None
 
 
-class Picked(Section):
+class ToolSettings(Section):
     operation: str | None = None
     """Its id, or its method and path, as in `"GET /orders/{id}"`. By default, this table's name."""
     kind: Kind | None = None
     """`"read"` or `"write"`. By default GET is a read, and the rest are writes."""
     description: str | None = None
-    """In place of the API's own."""
+    """Replaces the API's own description."""
     preview: str | None = None
     """For a write: a GET that shows what it changes. It is given the arguments that it shares."""
     preview_args: dict[str, str] = Field(default_factory=dict)
@@ -78,7 +76,7 @@ class Picked(Section):
     """Names of fields, at any depth, that the description wrongly marks `readOnly`."""
 
     @model_validator(mode="after")
-    def _has_preview(self) -> Self:
+    def _require_preview(self) -> Self:
         if self.preview_args and not self.preview:
             raise ValueError("`preview_args` needs a `preview`")
         return self
@@ -93,7 +91,7 @@ class OpenApiSettings(SourceSettings):
     base_url: Url | None = None
     """The API's address. By default, the description's first server."""
     operations: Many[str] = ()
-    """Those to make tools of: ids, or methods and paths, with `*` for any text."""
+    """The operations to make tools of: ids, or methods and paths, with `*` for any text."""
     auth: Auth | None = None
     headers: Headers = Field(default_factory=dict, repr=False)
     """Sent with each request."""
@@ -103,16 +101,16 @@ class OpenApiSettings(SourceSettings):
     """For a path argument, what to do with a slash: `"keep"`, `"encode"` as %2F, or `"refuse"`."""
     timeout: Duration = 20
     """For one request."""
-    tools: dict[Name, Picked] = Field(default_factory=dict)
+    tools: dict[Name, ToolSettings] = Field(default_factory=dict)
 
     @field_validator("spec")
     @classmethod
-    def _beside_settings(cls, spec: str, info: ValidationInfo) -> str:
+    def _resolve_path(cls, spec: str, info: ValidationInfo) -> str:
         is_url = spec.startswith(("http://", "https://"))
         return spec if is_url or not info.context else str(info.context["folder"] / spec)
 
     @model_validator(mode="after")
-    def _picks_something(self) -> Self:
+    def _require_a_tool(self) -> Self:
         if not self.operations and not self.tools:
             raise ValueError('Pick `operations`, as in operations = ["GET /orders/*"]')
         return self
@@ -120,7 +118,7 @@ class OpenApiSettings(SourceSettings):
     def secrets(self) -> Iterator[str]:
         yield from super().secrets()
         yield from credentials_in(self.headers)
-        for values in (self.fixed, *(picked.fixed for picked in self.tools.values())):
+        for values in (self.fixed, *(options.fixed for options in self.tools.values())):
             yield from _fixed_credentials(values)
         if self.auth:
             yield from credentials_in({"Authorization": self.auth.authorization or ""})

@@ -1,8 +1,8 @@
-"""From an `openapi` source's settings to its tools."""
+"""The `openapi` source: reads the description, and makes a tool of each selected operation."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,16 +12,16 @@ from askfirst.tools.foreign import tool_name
 from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import suggestion
 from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
+from askfirst.tools.sources.openapi.client import HttpClient, same_origin
 from askfirst.tools.sources.openapi.description import Description, Operation
-from askfirst.tools.sources.openapi.fixed import WrongSetting, overlaid
-from askfirst.tools.sources.openapi.operations import OperationTool
+from askfirst.tools.sources.openapi.fixed import SettingError, merge
 from askfirst.tools.sources.openapi.preview import Preview
-from askfirst.tools.sources.openapi.requests import Request, Shape
-from askfirst.tools.sources.openapi.service import Service, same_origin
-from askfirst.tools.sources.openapi.settings import OpenApiSettings, Picked
+from askfirst.tools.sources.openapi.requests import Request, RequestBuilder
+from askfirst.tools.sources.openapi.settings import OpenApiSettings, ToolSettings
+from askfirst.tools.sources.openapi.tool import OperationTool
 from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError, Unsure
 
-_OURS = ("Accept", "Authorization", "Content-Type", "Idempotency-Key")
+_RESERVED_HEADERS = ("Accept", "Authorization", "Content-Type", "Idempotency-Key")
 _MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
 
 
@@ -29,149 +29,149 @@ class OpenApiSource(Source[OpenApiSettings]):
     settings_class = OpenApiSettings
 
     async def run(self, publish: Publish) -> None:
-        data = await _spec(self.settings)
+        data = await _read_spec(self.settings)
         try:
-            publish(
-                *await in_thread(
-                    lambda: _tools(self.settings, self.name, self.scrub, Description(data))
-                )
-            )
+            tools, skipped = await in_thread(lambda: _ToolFactory(self, Description(data)).build())
         except _MALFORMED as error:
             raise DefinitionError(f"`spec` does not follow OpenAPI ({error!r}).") from None
+        publish(tools, skipped)
 
 
-async def _spec(settings: OpenApiSettings) -> bytes:
+async def _read_spec(settings: OpenApiSettings) -> bytes:
     if "://" not in settings.spec:
         try:
             return Path(settings.spec).read_bytes()
         except OSError as error:
             raise DefinitionError(f"Cannot read {settings.spec}: {error.strerror}.") from None
-    service = Service(settings.spec, settings.timeout)
+    client = HttpClient(settings.spec, settings.timeout)
     if same_origin(settings.spec, settings.base_url or settings.spec):
-        service = _authenticated(service, settings, None)
+        client = _with_credentials(client, settings, None)
     try:
-        return (await service.send(Request("GET", ""), is_write=False)).data
+        return (await client.send(Request("GET", ""), is_write=False)).data
     except (ToolError, Unsure) as error:
         raise SourceUnavailable(f"Cannot fetch `spec`. {str(error)[:300]}") from None
 
 
-def _tools(
-    settings: OpenApiSettings, source_name: str, scrub: Callable[[str], str], api: Description
-) -> tuple[list[Tool], list[str]]:
-    service = _authenticated(Service(_base_url(settings, api), settings.timeout), settings, api)
-    picks = [(key, _one(api, p.operation or key), p) for key, p in settings.tools.items()]
-    taken = {operation.route for _, operation, _ in picks}
-    for pattern in settings.operations:
-        for operation in _matching(api, pattern):
-            if operation.route not in taken:
-                taken.add(operation.route)
-                picks.append((operation.id, operation, Picked()))
-    tools: list[Tool] = []
-    skipped = []
-    shapes = []
-    uses = Counter(tool_name(source_name, key) for key, _, _ in picks)
-    for key, operation, picked in picks:
-        name = tool_name(source_name, key)
-        if uses[name] > 1 and settings.tools.get(key) is not picked:
-            skipped.append(
-                f"{operation.route}: Another operation would also be called {name}. Give it a "
-                "name under `tools`."
+class _ToolFactory:
+    def __init__(self, source: OpenApiSource, api: Description) -> None:
+        self._source, self._settings, self._api = source, source.settings, api
+        client = HttpClient(_base_url(source.settings, api), source.settings.timeout)
+        self._client = _with_credentials(client, source.settings, api)
+        self._supplied = _supplied_parameters(self._client)
+        self._builders: list[RequestBuilder] = []
+
+    def build(self) -> tuple[list[Tool], list[str]]:
+        """The tools, and why each of the other selected operations was skipped."""
+        tools, skipped, selected = [], [], list(self._selected())
+        name_counts = Counter(tool_name(self._source.name, key) for key, _, _ in selected)
+        for key, operation, options in selected:
+            name = tool_name(self._source.name, key)
+            if name_counts[name] > 1 and self._settings.tools.get(key) is not options:
+                why = (
+                    f"Another operation would also be called {name}. Give it a name under `tools`."
+                )
+                skipped.append(f"{operation.route}: {why}")
+                continue
+            read = _find_one(self._api, options.preview) if options.preview else None
+            try:
+                tools.append(self._tool(name, operation, read, options))
+            except SettingError as error:
+                where = f"tools.{key}" if key in self._settings.tools else operation.route
+                raise DefinitionError(f"{where}: {error}") from None
+            except DefinitionError as error:
+                skipped.append(f"{operation.route}: {error}")
+            except _MALFORMED:
+                skipped.append(f"{operation.route}: It does not follow OpenAPI.")
+        if self._builders:
+            _require_used(self._settings, self._builders)
+        return tools, skipped
+
+    def _selected(self) -> Iterator[tuple[str, Operation, ToolSettings]]:
+        routes = set()
+        for key, options in self._settings.tools.items():
+            operation = _find_one(self._api, options.operation or key)
+            routes.add(operation.route)
+            yield key, operation, options
+        for pattern in self._settings.operations:
+            for operation in _find_all(self._api, pattern):
+                if operation.route not in routes:
+                    routes.add(operation.route)
+                    yield operation.id, operation, ToolSettings()
+
+    def _tool(
+        self, name: str, operation: Operation, read: Operation | None, options: ToolSettings
+    ) -> Tool:
+        """`read` is the GET for its preview."""
+        api, settings, supplied = self._api, self._settings, self._supplied
+        if not settings.base_url and (operation.has_own_server or (read and read.has_own_server)):
+            raise DefinitionError(
+                "It has a server of its own. Give it a source with that `base_url`."
             )
-            continue
-        looking = _one(api, picked.preview) if picked.preview else None
-        if not settings.base_url and any(
-            one and one.has_own_server for one in (operation, looking)
-        ):
-            skipped.append(
-                f"{operation.route}: It has a server of its own. Give it a source with that "
-                f"`base_url`."
-            )
-            continue
-        if looking and (looking.method != "GET" or picked.kind_of(operation.method) is Kind.READ):
-            raise DefinitionError(f"tools.{key}: `preview` names a GET, and is for a write.")
-        try:
-            shape, preview = _shape_and_preview(api, settings, service, operation, looking, picked)
-            tools.append(OperationTool(name, shape, picked, service, preview, scrub))
-            shapes += [shape, preview.shape] if preview else [shape]
-        except WrongSetting as error:
-            where = f"tools.{key}" if key in settings.tools else operation.route
-            raise DefinitionError(f"{where}: {error}") from None
-        except (DefinitionError, *_MALFORMED) as error:
-            why = error if isinstance(error, DefinitionError) else "It does not follow OpenAPI."
-            skipped.append(f"{operation.route}: {why}")
-    if shapes:
-        _require_used(settings, shapes)
-    return tools, skipped
+        if read and (read.method != "GET" or options.kind_of(operation.method) is Kind.READ):
+            raise SettingError("`preview` must name a GET, and only a write can have one.")
+        slashes, values = settings.slashes | options.slashes, merge(settings.fixed, options.fixed)
+        builder = RequestBuilder(api, operation, supplied, values, slashes, options.writable)
+        readers = []
+        if read:
+            # The write's own fixed arguments reach its preview as its other arguments do.
+            values = {k: v for k, v in settings.fixed.items() if k not in builder.names}
+            slashes |= {k: slashes[v] for k, v in options.preview_args.items() if v in slashes}
+            readers = [RequestBuilder(api, read, supplied, values | builder.fixed_headers, slashes)]
+        _require_used(options, [builder], readers)
+        preview = Preview(readers[0], builder, options.preview_args, options.show) if read else None
+        tool = OperationTool(name, builder, options, self._client, preview, self._source.scrub)
+        self._builders += [builder, *readers]
+        return tool
 
 
-def _shape_and_preview(
-    api: Description,
-    settings: OpenApiSettings,
-    service: Service,
-    operation: Operation,
-    looking: Operation | None,
-    picked: Picked,
-) -> tuple[Shape, Preview | None]:
-    headers = {name.lower(): value for name, value in service.headers.items()}
-    supplied = {
-        *(("header", name.lower()) for name in (*headers, *_OURS)),
-        *(("query", name.lower()) for name in service.query),
-        *(
-            ("cookie", name)
-            for name in re.findall(r"([^=;\s]+)=", headers.get("cookie", "").lower())
-        ),
+def _supplied_parameters(client: HttpClient) -> set[tuple[str, str]]:
+    """The location and lower-case name of each parameter that the client sends by itself."""
+    headers = {name.lower(): value for name, value in client.headers.items()}
+    cookies = re.findall(r"([^=;\s]+)=", headers.get("cookie", "").lower())
+    return {
+        *(("header", name.lower()) for name in (*headers, *_RESERVED_HEADERS)),
+        *(("query", name.lower()) for name in client.query),
+        *(("cookie", name) for name in cookies),
     }
-    slashes = settings.slashes | picked.slashes
-    values = overlaid(settings.fixed, picked.fixed)
-    shape = Shape(api, operation, supplied, values, slashes, picked.writable)
-    if looking is None:
-        _require_used(picked, [shape])
-        return shape, None
-    # The write's own fixed arguments reach its preview as its other arguments do.
-    values = {k: v for k, v in settings.fixed.items() if k not in shape.names} | shape.fixed_headers
-    slashes |= {k: slashes[v] for k, v in picked.preview_args.items() if v in slashes}
-    read = Shape(api, looking, supplied, values, slashes)
-    _require_used(picked, [shape], [read])
-    return shape, Preview(read, shape, picked.preview_args, picked.show)
 
 
 def _require_used(
-    settings: OpenApiSettings | Picked, shapes: Sequence[Shape], previews: Sequence[Shape] = ()
+    settings: OpenApiSettings | ToolSettings,
+    builders: Sequence[RequestBuilder],
+    previews: Sequence[RequestBuilder] = (),
 ) -> None:
     """A misspelt name under `fixed` would leave the real argument to the model."""
-    arguments = {name for shape in shapes for name in (*shape.names, *shape.fixed_headers)}
+    arguments = {name for builder in builders for name in (*builder.names, *builder.fixed_headers)}
     in_paths = {
         name
-        for shape in (*shapes, *previews)
-        for name, parameter in shape.parameters.items()
-        if parameter.place == "path"
+        for builder in (*builders, *previews)
+        for name, parameter in builder.parameters.items()
+        if parameter.location == "path"
     }
     for name in sorted(settings.fixed.keys() - arguments):
-        raise WrongSetting(
-            f"`fixed` has {name}, which is no argument.{suggestion(name, arguments)}"
-        )
+        close = suggestion(name, arguments)
+        raise SettingError(f"`fixed` has {name}, which is not an argument.{close}")
     for name in sorted(settings.slashes.keys() - in_paths):
-        raise WrongSetting(
-            f"`slashes` has {name}, which is in no path.{suggestion(name, in_paths)}"
-        )
+        close = suggestion(name, in_paths)
+        raise SettingError(f"`slashes` has {name}, which is not in any path.{close}")
 
 
-def _matching(api: Description, pattern: str) -> list[Operation]:
-    spelt = re.sub(r"^(\w+)\s+(?=/)", lambda method: f"{method[1].upper()} ", pattern)
+def _find_all(api: Description, pattern: str) -> list[Operation]:
+    normalised = re.sub(r"^(\w+)\s+(?=/)", lambda method: f"{method[1].upper()} ", pattern)
     found = [
         operation
         for operation in api.operations
-        if fnmatchcase(operation.id, spelt) or fnmatchcase(operation.route, spelt)
+        if fnmatchcase(operation.id, normalised) or fnmatchcase(operation.route, normalised)
     ]
     if not found:
         known = [name for operation in api.operations for name in (operation.id, operation.route)]
-        close = suggestion(spelt, known) or f" It has, for example: {', '.join(known[:10])}."
+        close = suggestion(normalised, known) or f" It has, for example: {', '.join(known[:10])}."
         raise DefinitionError(f'The API has no operation "{pattern}".{close}')
     return found
 
 
-def _one(api: Description, name: str) -> Operation:
-    first, *others = _matching(api, name)
+def _find_one(api: Description, name: str) -> Operation:
+    first, *others = _find_all(api, name)
     if others:
         raise DefinitionError(f'"{name}" matches both {first.route} and {others[0].route}.')
     return first
@@ -185,12 +185,14 @@ def _base_url(settings: OpenApiSettings, api: Description) -> str:
     if not url.startswith(("http://", "https://")):
         raise DefinitionError("The description gives no address for the API. Set `base_url`.")
     if is_fetched and not same_origin(url, settings.spec):
-        # Or else whoever serves the description would choose where the credentials go.
+        # Otherwise whoever serves the description would choose where the credentials go.
         raise DefinitionError(f"The description points to {url}. If that is right, set `base_url`.")
     return url
 
 
-def _authenticated(service: Service, settings: OpenApiSettings, api: Description | None) -> Service:
+def _with_credentials(
+    client: HttpClient, settings: OpenApiSettings, api: Description | None
+) -> HttpClient:
     headers, query, auth = dict(settings.headers), {}, settings.auth
     if auth and auth.authorization:
         headers["Authorization"] = auth.authorization
@@ -206,4 +208,4 @@ def _authenticated(service: Service, settings: OpenApiSettings, api: Description
             headers["Cookie"] = f"{scheme['name']}={key}"
         elif scheme:
             headers[scheme["name"]] = key
-    return replace(service, headers=headers, query=query)
+    return replace(client, headers=headers, query=query)

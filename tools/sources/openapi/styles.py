@@ -1,4 +1,4 @@
-"""Values as text in a path, a query, a header or a form: OpenAPI's table of styles. Pure."""
+"""Values as text in a path, a query, a header or a form: OpenAPI's table of styles. No I/O."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -52,7 +52,7 @@ def as_text(value: Any) -> str:
 
 def expand(name: str, value: Any, style: Style, escape: Callable[[str], str]) -> str:
     """A value in a path or a header: the styles simple, label and matrix."""
-    value = _document(value, style)
+    value = _serialise_content(value, style)
     if isinstance(value, dict) and style.explode:
         parts = [f"{escape(k)}={escape(as_text(v))}" for k, v in value.items() if v is not None]
     else:
@@ -83,9 +83,9 @@ def pairs(name: str, value: Any, style: Style, charset: str = "utf-8") -> list[P
 
     if value is None:
         return []
-    value = _document(value, style)
+    value = _serialise_content(value, style)
     if style.name == "deepObject":
-        return [(key, escape(item)) for key, item in _bracketed(name, name, value)]
+        return [(key, escape(item)) for key, item in _deep_object_pairs(name, name, value)]
     if not isinstance(value, dict | list) or (style.name == "plain" and isinstance(value, dict)):
         return [(name, escape(value))]
     if not style.explode:
@@ -104,14 +104,14 @@ def pairs(name: str, value: Any, style: Style, charset: str = "utf-8") -> list[P
     ]
 
 
-def joined(fields: list[Pair], charset: str = "utf-8") -> str:
+def join_pairs(fields: list[Pair], charset: str = "utf-8") -> str:
     try:
         return "&".join(f"{quote(key, safe='', encoding=charset)}={text}" for key, text in fields)
     except UnicodeEncodeError:
         raise InvalidArguments([("", f"The API takes only {charset} characters")]) from None
 
 
-def _document(value: Any, style: Style) -> Any:
+def _serialise_content(value: Any, style: Style) -> Any:
     if style.media_type is None:
         return value
     return compact(value) if is_json(style.media_type) else as_text(value)
@@ -127,18 +127,18 @@ def _items(name: str, value: Any) -> list[str]:
     return [as_text(item) for item in value]
 
 
-def _bracketed(name: str, key: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _deep_object_pairs(name: str, key: str, value: Any) -> Iterator[tuple[str, Any]]:
     """OpenAPI defines one level. Deeper ones and lists are written as Stripe and PHP read them."""
     if isinstance(value, list):
         if None in value:
             raise InvalidArguments([(name, "This list cannot hold null")])
         for index, item in enumerate(value):
-            yield from _bracketed(name, f"{key}[{index}]", item)
+            yield from _deep_object_pairs(name, f"{key}[{index}]", item)
     elif isinstance(value, dict):
         for inner, item in value.items():
             if not inner or "[" in inner or "]" in inner:
                 raise InvalidArguments([(name, "A key here cannot be empty or hold a bracket")])
-            yield from _bracketed(name, f"{key}[{inner}]", item)
+            yield from _deep_object_pairs(name, f"{key}[{inner}]", item)
     elif value is not None:
         yield key, value
 

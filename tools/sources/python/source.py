@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.settings import decoded
+from askfirst.tools.settings import decode_text
 from askfirst.tools.sources.base import Publish, Source
 from askfirst.tools.sources.python.settings import PythonSettings
 from askfirst.tools.tool import DefinitionError, Tool
@@ -28,7 +28,7 @@ class PythonSource(Source[PythonSettings]):
 def load_file(path: Path, source: str) -> ModuleType:
     """Run a file as a new module, under a name that cannot collide with anything."""
     try:
-        text = decoded(path.read_bytes())
+        text = decode_text(path.read_bytes())
     except OSError as error:
         close = suggestion(path.name, (other.name for other in path.parent.glob("*.py")))
         raise DefinitionError(
@@ -42,7 +42,7 @@ def load_file(path: Path, source: str) -> ModuleType:
     linecache.cache[str(path)] = (len(text), None, text.splitlines(keepends=True), str(path))
     try:
         tree = ast.parse(text, str(path))
-        declared = _declared(tree)
+        declared = _declared_tools(tree)
         exec(compile(tree, path, "exec", dont_inherit=True), module.__dict__)
         for name, line in declared.items():
             if not isinstance(getattr(module, name, None), Tool):
@@ -62,8 +62,8 @@ def tools_of(module: ModuleType) -> list[Tool]:
     return list(tools.values())
 
 
-def _declared(tree: ast.Module) -> dict[str, int]:
-    """The tools' lines. A second function of the same name would silently take a tool's place."""
+def _declared_tools(tree: ast.Module) -> dict[str, int]:
+    """Each tool's line number. Refuses a later function that would silently replace a tool."""
     tools: dict[str, int] = {}
     for node in tree.body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):

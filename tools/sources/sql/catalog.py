@@ -14,7 +14,7 @@ from sqlalchemy.dialects import mysql
 from askfirst.tools.registry import suggestion
 from askfirst.tools.tool import DefinitionError
 
-_RELATIVES = """
+_PARENTS_AND_PARTITIONS = """
 WITH RECURSIVE own(id) AS (SELECT format('%%I.%%I', %s::text, %s::text)::regclass::oid),
     up(id) AS (TABLE own UNION SELECT inhparent FROM pg_inherits JOIN up ON id = inhrelid),
     down(id) AS (TABLE own UNION SELECT inhrelid FROM pg_inherits JOIN down ON id = inhparent)
@@ -55,21 +55,22 @@ class Table:
 
     def column(self, name: str) -> Column:
         exact = (column for column in self.columns if column.name == name)
-        near = (column for column in self.columns if column.name.lower() == name.lower())
-        if found := next(exact, None) or next(near, None):
+        other_case = (column for column in self.columns if column.name.lower() == name.lower())
+        if found := next(exact, None) or next(other_case, None):
             return found
         close = suggestion(name, (column.name for column in self.columns))
         raise DefinitionError(f"{self.title} has no column `{name}`.{close}")
 
     def describe(self, quote: str) -> str:
-        def about(column: Column) -> str:
+        def describe_column(column: Column) -> str:
             is_plain = re.fullmatch(r"[a-z_][a-z0-9_]*", column.name)
-            spelt = column.name if is_plain else f"{quote}{column.name}{quote}"
+            spelling = column.name if is_plain else f"{quote}{column.name}{quote}"
             values = "|".join(getattr(column.type, "enums", ()))
-            notes = ["key"] * (column.name in self.key) + [column.refers_to, column.comment]
-            return " ".join(filter(None, [spelt, values or column.declared.lower(), *notes]))
+            notes = ["key" if column.name in self.key else "", column.refers_to, column.comment]
+            return " ".join(filter(None, [spelling, values or column.declared.lower(), *notes]))
 
-        return f"{self.title}({', '.join(about(c) for c in self.columns if not c.is_hidden)})"
+        columns = (describe_column(column) for column in self.columns if not column.is_hidden)
+        return f"{self.title}({', '.join(columns)})"
 
 
 class Catalog:
@@ -77,12 +78,12 @@ class Catalog:
         self._inspector = sqlalchemy.inspect(connection)
         self._dialect = connection.dialect
         self._hidden = {name.lower(): name for name in hidden}
-        self._used: set[str] = set()
+        self._matched: set[str] = set()
         self.default_schema = self._inspector.default_schema_name
 
     def table(self, schema: str | None, name: str) -> Table:
         schema = None if schema == self.default_schema else schema or None
-        known = self._names(schema)
+        known = self._table_names(schema)
         spellings = {other.lower(): other for other in known} | {other: other for other in known}
         if (found := spellings.get(name) or spellings.get(name.lower())) is None:
             raise DefinitionError(
@@ -90,17 +91,17 @@ class Catalog:
                 + suggestion(name, known)
             )
         try:
-            columns, key = self._reflected(schema, found)
+            columns, key = self._reflect(schema, found)
         except sqlalchemy.exc.OperationalError as error:
             if not _is_denied(error):
                 raise
-            columns, key = self._granted(schema, found)
+            columns, key = self._reflect_granted(schema, found)
         return Table(
             schema, found, columns, key, frozenset(n.rpartition(".")[2] for n in self._hidden)
         )
 
-    def followers(self, table: Table, event: str) -> list[str]:
-        """The tables whose foreign keys pass a "delete" or an "update" of this one on to them."""
+    def cascades_to(self, table: Table, event: str) -> list[str]:
+        """The tables to which a "delete" or an "update" of this one cascades."""
         return sorted(
             {
                 name
@@ -121,18 +122,18 @@ class Catalog:
         ).scalar()
         return (engine or "InnoDB").lower() in ("innodb", "rocksdb")  # a view has none
 
-    def require_hidden_columns(self) -> None:
-        """A misspelt name would hide nothing."""
-        for spelt in self._hidden.keys() - self._used:
+    def check_hidden_columns(self) -> None:
+        """Raise if a name in `hidden_columns` matched no column, since it would hide nothing."""
+        for spelling in self._hidden.keys() - self._matched:
             raise DefinitionError(
-                f"`hidden_columns` names {self._hidden[spelt]}, which is not a column of any "
+                f"`hidden_columns` names {self._hidden[spelling]}, which is not a column of any "
                 "table that this source uses. Check its spelling."
             )
 
-    def _reflected(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
+    def _reflect(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
         """A table's columns, and its primary key."""
-        barred = self._barred(schema, table)
-        family = [(schema, table), *self._relatives(schema, table)]
+        unreadable = self._unreadable_columns(schema, table)
+        family = [(schema, table), *self._parents_and_partitions(schema, table)]
         with warnings.catch_warnings(action="ignore"):  # about types that SQLAlchemy does not know
             targets = {
                 column: f"→ {key['referred_table']}.{target}"
@@ -145,18 +146,19 @@ class Catalog:
                 Column(
                     column["name"],
                     column["type"],
-                    self._declared(column["type"]),
+                    self._declared_type(column["type"]),
                     column.get("comment") or "",
                     targets.get(column["name"], ""),
+                    # A list, so that every match is recorded.
                     any([self._is_hidden(*member, column["name"]) for member in family])  # noqa: C419
-                    or column["name"] in barred,
+                    or column["name"] in unreadable,
                 )
                 for column in self._inspector.get_columns(table, schema)
             ]
         return columns, self._inspector.get_pk_constraint(table, schema)["constrained_columns"]
 
-    def _granted(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
-        """The same, where MySQL shows this user only the columns that were granted by name."""
+    def _reflect_granted(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
+        """Like `_reflect`, for a MySQL user who was granted only some columns."""
         quote = self._dialect.identifier_preparer.quote_identifier
         full_name = ".".join(map(quote, filter(None, (schema, table))))
         rows = self._run(f"SHOW FULL COLUMNS FROM {full_name}").mappings()
@@ -171,7 +173,8 @@ class Catalog:
             )
             for row in rows
         ]
-        # The others are unknown. One stands for them all, and `hidden_columns` may name any.
+        # The other columns are unknown. A placeholder stands for them, and any name under
+        # `hidden_columns` counts as matched.
         columns.append(Column("(not granted)", types.NullType(), "", "", "", is_hidden=True))
         for name in self._hidden:
             self._is_hidden(schema, table, name.rpartition(".")[2])
@@ -179,11 +182,11 @@ class Catalog:
         return columns, [row["Column_name"] for row in index]
 
     def _foreign_keys(self, schema: str | None) -> dict[str, Any]:
-        """Of every table whose keys this user may see."""
+        """The foreign keys that this user may see, by table."""
         with warnings.catch_warnings(action="ignore"):
             if self._dialect.name != "mysql":
-                everyones = self._inspector.get_multi_foreign_keys(schema)
-                return {name: keys for (_, name), keys in everyones.items()}
+                all_keys = self._inspector.get_multi_foreign_keys(schema)
+                return {name: keys for (_, name), keys in all_keys.items()}
             found = {}
             for name in self._inspector.get_table_names(schema):
                 try:
@@ -197,7 +200,7 @@ class Catalog:
         connection: Any = self._inspector.bind
         return connection.exec_driver_sql(sql, values)
 
-    def _barred(self, schema: str | None, table: str) -> set[str]:
+    def _unreadable_columns(self, schema: str | None, table: str) -> set[str]:
         """PostgreSQL lists the columns that this user may not read, too."""
         if self._dialect.name != "postgresql":
             return set()
@@ -208,11 +211,11 @@ class Catalog:
         )
         return set(self._run(query, (schema or self.default_schema, table)).scalars())
 
-    def _relatives(self, schema: str | None, table: str) -> list[tuple[str, str]]:
+    def _parents_and_partitions(self, schema: str | None, table: str) -> list[tuple[str, str]]:
         """A partition holds its parent's rows, so a column hidden in one is hidden in the other."""
         if self._dialect.name != "postgresql":
             return []
-        return list(self._run(_RELATIVES, (schema or self.default_schema, table)))
+        return list(self._run(_PARENTS_AND_PARTITIONS, (schema or self.default_schema, table)))
 
     def _action(self, name: str, key: Any, event: str) -> str:
         if self._dialect.name != "sqlite":
@@ -221,14 +224,14 @@ class Catalog:
         query = f'SELECT on_{event} FROM pragma_foreign_key_list(?) WHERE "from" = ?'
         return str(self._run(query, (name, key["constrained_columns"][0])).scalar())
 
-    def _names(self, schema: str | None) -> list[str]:
+    def _table_names(self, schema: str | None) -> list[str]:
         inspector = self._inspector
         names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
         if self._dialect.name == "postgresql":
             names += inspector.get_materialized_view_names(schema)
         return names
 
-    def _declared(self, kind: types.TypeEngine[Any]) -> str:
+    def _declared_type(self, kind: types.TypeEngine[Any]) -> str:
         if isinstance(kind, types.NullType):
             return ""
         return kind.compile(self._dialect).partition(" COLLATE")[0].partition(" CHARACTER SET")[0]
@@ -236,7 +239,7 @@ class Catalog:
     def _is_hidden(self, schema: str | None, table: str, column: str) -> bool:
         forms = (column, f"{table}.{column}", f"{schema or self.default_schema}.{table}.{column}")
         found = self._hidden.keys() & {form.lower() for form in forms}
-        self._used |= found
+        self._matched |= found
         return bool(found)
 
 
@@ -246,7 +249,7 @@ def _is_denied(error: sqlalchemy.exc.DBAPIError) -> bool:
 
 
 def _mysql_type(declared: str) -> types.TypeEngine[Any]:
-    """From its text, such as `decimal(8,2) unsigned`."""
+    """The type for a declaration such as `decimal(8,2) unsigned`."""
     name = re.split(r"\W", declared)[0]
     kind: Any = mysql.dialect.ischema_names.get(name, types.NullType)
     if name == "enum":

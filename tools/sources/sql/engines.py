@@ -39,24 +39,24 @@ class _SqliteConnection(sqlite3.Connection):
             super().create_function(name, *arguments, **options)
 
 
-def sqlite_engine(path: Path, seconds: float) -> sqlalchemy.Engine:
+def sqlite_engine(path: Path, timeout: float) -> sqlalchemy.Engine:
     if not path.is_file():
         raise DefinitionError(f"There is no file {path}. A path is relative to the settings.")
 
     def connect() -> sqlite3.Connection:
         uri = f"{path.as_uri()}?mode=rw"
         return sqlite3.connect(
-            uri, uri=True, timeout=seconds, isolation_level=None, factory=_SqliteConnection
+            uri, uri=True, timeout=timeout, isolation_level=None, factory=_SqliteConnection
         )
 
     return sqlalchemy.create_engine("sqlite://", creator=connect, poolclass=NullPool)
 
 
-def postgres_engine(url: sqlalchemy.URL, seconds: float) -> sqlalchemy.Engine:
-    return _engine(url.set(drivername="postgresql+psycopg"), seconds, {})
+def postgres_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
+    return _engine(url.set(drivername="postgresql+psycopg"), timeout, {})
 
 
-def mysql_engine(url: sqlalchemy.URL, seconds: float) -> sqlalchemy.Engine:
+def mysql_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
     import pymysql
 
     options = {
@@ -66,26 +66,26 @@ def mysql_engine(url: sqlalchemy.URL, seconds: float) -> sqlalchemy.Engine:
     known = [*inspect.signature(pymysql.Connection).parameters, *_SQLALCHEMY_OPTIONS, "ssl_mode"]
     for name in sorted(options.keys() - set(known)):
         raise DefinitionError(
-            f"`url` has the option `{name}`, which the MySQL driver does not know. Take it out."
+            f"`url` has the option `{name}`, which the MySQL driver does not know. Remove it."
             + suggestion(name, known)
         )
-    arguments: dict[str, Any] = {"read_timeout": seconds * 2 + 5}
+    arguments: dict[str, Any] = {"read_timeout": timeout * 2 + 5}
     if url.password:  # the driver would encode it as Latin-1
         arguments["password"] = url.password.encode()
     if "ssl_mode" in options:
         arguments |= _tls_arguments(options)
         options = {name: value for name, value in options.items() if not name.startswith("ssl_")}
-    return _engine(url.set(drivername="mysql+pymysql", query=options), seconds, arguments)
+    return _engine(url.set(drivername="mysql+pymysql", query=options), timeout, arguments)
 
 
-def _engine(url: sqlalchemy.URL, seconds: float, arguments: Mapping[str, Any]) -> sqlalchemy.Engine:
-    connect_args = {"connect_timeout": max(2, math.ceil(seconds)), **arguments}
+def _engine(url: sqlalchemy.URL, timeout: float, arguments: Mapping[str, Any]) -> sqlalchemy.Engine:
+    connect_args = {"connect_timeout": max(2, math.ceil(timeout)), **arguments}
     return sqlalchemy.create_engine(url, poolclass=NullPool, connect_args=connect_args)
 
 
 def _tls_arguments(options: Mapping[str, str]) -> dict[str, Any]:
-    spelt = options["ssl_mode"].lower().replace("-", "_")
-    mode = next((m for m, others in _SSL_MODES.items() if spelt in (m.lower(), *others)), None)
+    given = options["ssl_mode"].lower().replace("-", "_")
+    mode = next((m for m, others in _SSL_MODES.items() if given in (m.lower(), *others)), None)
     if mode is None:
         raise DefinitionError(f"In `url`, ssl-mode must be one of {', '.join(_SSL_MODES)}.")
     if mode == "DISABLED":

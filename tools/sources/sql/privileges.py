@@ -28,36 +28,37 @@ _READABLE_COLUMNS = {
 
 
 def excess_privileges(
-    session: Session, home: str | None, tables: Sequence[Table], named: Collection[str]
+    session: Session, default_schema: str | None, tables: Sequence[Table], named: Collection[str]
 ) -> list[str]:
     """Warnings. `named` holds the columns, in lower case, that the operator's statements name."""
     if session.dialect == "sqlite":
         return []  # it has no users
-    used = {(table.schema or home, table.name): table for table in tables}
+    used = {(table.schema or default_schema, table.name): table for table in tables}
     unlisted, hidden = set(), set()
     for schema, name, column in session.run(_READABLE_COLUMNS[session.dialect]).fetchall():
         table = used.get((schema, name))
         if table is None:
-            unlisted.add((schema != home, name if schema == home else f"{schema}.{name}"))
+            is_elsewhere = schema != default_schema
+            unlisted.add((is_elsewhere, f"{schema}.{name}" if is_elsewhere else name))
         elif column in table.hidden and column.lower() not in named:
             hidden.add(f"{table.title}.{column}")
     warnings = []
     if session.dialect == "postgres" and session.run("SHOW is_superuser").fetchone() == ("on",):
         warnings.append("The database user is a superuser. Connect as a user with only grants.")
     if unlisted:
-        names = _some([title for _, title in sorted(unlisted)])
+        names = _short_list([title for _, title in sorted(unlisted)])
         warnings.append(
             f"The database user can read tables that the settings do not list: {names}. "
             "Revoke SELECT on them."
         )
     if hidden:
         warnings.append(
-            f"The database user can read hidden columns: {_some(sorted(hidden))}. "
+            f"The database user can read hidden columns: {_short_list(sorted(hidden))}. "
             "Grant SELECT on the other columns only."
         )
     return warnings
 
 
-def _some(names: Sequence[str]) -> str:
+def _short_list(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
     return ", ".join(names[:_MAX_NAMES]) + more

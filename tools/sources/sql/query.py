@@ -1,4 +1,4 @@
-"""Where a query names its tables, and how it uses them. Pure."""
+"""Where a query names its tables, and how it uses them. No I/O."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from sqlglot import exp
 
 from askfirst.tools.sources.sql.catalog import Table
-from askfirst.tools.sources.sql.parsing import parse
+from askfirst.tools.sources.sql.parser import parse
 from askfirst.tools.sources.sql.syntax import ONLY_SELECT
 from askfirst.tools.sources.sql.tokens import (
     Edit,
     Token,
     TokenKind,
-    edited,
+    apply_edits,
     tokenize,
     with_neighbours,
 )
@@ -27,7 +27,7 @@ class ParsedQuery:
         self.tokens = tokenize(sql, dialect)
         self._dialect = dialect
         self._index_at = {token.start: index for index, token in enumerate(self.tokens)}
-        self._tree = parse(edited(sql, self._simplified()), dialect)
+        self._tree = parse(apply_edits(sql, self._simplified()), dialect)
         is_query = isinstance(self._tree, exp.Query | exp.Values)
         if not is_query or self._tree.find(exp.DML, exp.DDL, exp.Command):
             raise ValueError(ONLY_SELECT)
@@ -39,14 +39,14 @@ class ParsedQuery:
         return self.tokens[index]
 
     def table_nodes(self) -> list[exp.Table]:
-        """Those that name a table, and not a function or a WITH."""
+        """The nodes that name a real table, and not a function or a WITH."""
         selects = sum(token.word == "select" for token in self.tokens)
         if selects > len(list(self._tree.find_all(exp.Select))):
             raise ValueError("A subquery stands where it cannot be checked. Move it into a WITH")
         nodes = self._tree.find_all(exp.Table)
         named = [n for n in nodes if n.this and not isinstance(n.this, exp.Func)]
         return [
-            node for node in named if node.db or not (self._is_with(node) or self._is_dual(node))
+            node for node in named if node.db or not (self._is_cte(node) or self._is_dual(node))
         ]
 
     def stars_of(self, node: exp.Table, label: Token) -> list[tuple[int, int]]:
@@ -92,7 +92,7 @@ class ParsedQuery:
     def _is_dual(self, node: exp.Table) -> bool:
         return self._dialect == "mysql" and self.token_of(node.this).word == "dual"
 
-    def _is_with(self, node: exp.Table) -> bool:
+    def _is_cte(self, node: exp.Table) -> bool:
         name = self.token_of(node.this).name
         inner: Any = node
         while (outer := inner.parent) is not None:
@@ -100,8 +100,8 @@ class ParsedQuery:
                 sees_all = outer.args.get("recursive") or self._dialect == "sqlite"
                 ctes = outer.expressions if sees_all else outer.expressions[: inner.index]
             else:
-                held = next((v for v in outer.args.values() if isinstance(v, exp.With)), inner)
-                ctes = [] if held is inner else held.expressions
+                clause = next((v for v in outer.args.values() if isinstance(v, exp.With)), inner)
+                ctes = [] if clause is inner else clause.expressions
             if any(self.token_of(cte.args["alias"].this).name == name for cte in ctes):
                 return True
             inner = outer

@@ -9,27 +9,28 @@ from pydantic import AfterValidator, Field
 from askfirst.tools.functions import FunctionTool, in_thread
 from askfirst.tools.sheets.reading import distinct
 from askfirst.tools.sources.sql.catalog import Table
-from askfirst.tools.sources.sql.confining import confine
+from askfirst.tools.sources.sql.database_check import confine
 from askfirst.tools.sources.sql.guard import Guard
 from askfirst.tools.sources.sql.sessions import Database
-from askfirst.tools.sources.sql.settings import Named, SqlSettings
-from askfirst.tools.sources.sql.statements import StatementTool, bound
+from askfirst.tools.sources.sql.settings import SqlSettings
+from askfirst.tools.sources.sql.statements import StatementTool, bind
 from askfirst.tools.tool import Context, Json, Kind, Tool, ToolError
 
 MAX_QUERY_CHARS = 10_000
-MAX_SCHEMA_CHARS = 6_000  # past this the model gets the tables' names, and asks for the rest
+MAX_SCHEMA_CHARS = 6_000  # Above this, the model gets table names and asks for columns.
 _BATCH = 50
 
 
 def query_tools(
     name: str, source: SqlSettings, database: Database, tables: Sequence[Table], guard: Guard
 ) -> list[Tool]:
-    quote = "`" if database.kind.dialect == "mysql" else '"'
+    quote = "`" if database.dialect == "mysql" else '"'
 
-    def validated(sql: str) -> str:
+    def check_sql(sql: str) -> str:
         guard(sql)
         return sql
 
+    # The text of these two functions is in their tools' fingerprints. Editing it voids open cards.
     def query(sql: str) -> Any:
         checked = guard(sql)
         with database.transaction(for_model=True) as session:
@@ -46,8 +47,8 @@ def query_tools(
 
     query.__annotations__["sql"] = Annotated[
         str,
-        Field(max_length=MAX_QUERY_CHARS, description=f"One {database.kind.title} SELECT."),
-        AfterValidator(validated),
+        Field(max_length=MAX_QUERY_CHARS, description=f"One {database.title} SELECT."),
+        AfterValidator(check_sql),
     ]
     listing = "\n".join(table.describe(quote) for table in tables)
     is_long = len(listing) > MAX_SCHEMA_CHARS
@@ -60,47 +61,44 @@ def query_tools(
         Kind.READ,
         name=f"{name}_query",
         timeout=source.timeout * 3 + 5,
-        settings=database.place,
+        settings=database.location,
     )
-    about = f"Run one read-only SQL query on the {name} database. {source.description}".strip()
-    tool.description = f"{about}\n\nIts tables:\n{listing}"
+    summary = f"Run one read-only SQL query on the {name} database. {source.description}".strip()
+    tool.description = f"{summary}\n\nIts tables:\n{listing}"
     return [tool, FunctionTool(schema, Kind.READ, name=f"{name}_schema")] if is_long else [tool]
 
 
 class NamedRead(StatementTool):
-    def __init__(self, name: str, named: Named, database: Database, source: SqlSettings) -> None:
-        super().__init__(name, named, database, source.timeout)
-        self._source = source
-        self.left_out: Collection[str] = ()  # hidden columns, which a star could bring
+    hidden_columns: Collection[str] = ()  # A star could select them, so they are dropped.
 
     async def execute(self, arguments: Json, context: Context) -> object:
         def read() -> Any:
             with self.database.transaction() as session:
                 values = self.values(arguments, context)
-                cursor = session.stream(*bound(session, self.statement.sql, values))
-                most = self.named.max_rows or self._source.max_rows
-                return fetched(cursor, self._source, most, self.left_out)
+                cursor = session.stream(*bind(session, self.statement.sql, values))
+                max_rows = self.definition.max_rows or self.settings.max_rows
+                return fetched(cursor, self.settings, max_rows, self.hidden_columns)
 
         return await in_thread(read)
 
 
 def fetched(
     cursor: Any,
-    source: SqlSettings,
-    most: int,
-    left_out: Collection[str] = (),
+    settings: SqlSettings,
+    max_rows: int,
+    hidden_columns: Collection[str] = (),
     label: Callable[[str], str] = str,
 ) -> Any:
-    """The rows; or, past a cap, the first of them and a note that says so."""
-    deadline = time.monotonic() + source.timeout
+    """The rows. If a limit is reached, the rows so far and a note that says so."""
+    deadline = time.monotonic() + settings.timeout
     names = distinct([label(column[0]) for column in cursor.description])
-    kept = [n for n, column in enumerate(cursor.description) if column[0] not in left_out]
+    kept = [n for n, column in enumerate(cursor.description) if column[0] not in hidden_columns]
     rows: list[Json] = []
     size = 0
     while batch := cursor.fetchmany(_BATCH):
         for row in batch:
             size += sum(len(str(row[n]).encode(errors="replace")) + 1 for n in kept)
-            if len(rows) == most or size > source.max_bytes or time.monotonic() > deadline:
+            if len(rows) == max_rows or size > settings.max_bytes or time.monotonic() > deadline:
                 note = f"The query was stopped after {len(rows)} rows, and has more. Narrow it."
                 return {"truncated": note, "items": rows}
             rows.append({names[n]: row[n] for n in kept})

@@ -1,6 +1,6 @@
 """One transaction on an operator's database, and all that differs between the three kinds.
 
-Each has a connection of its own, so that nothing which one call sets can reach another.
+Each transaction has its own connection, so nothing that one call sets can affect another.
 """
 
 import math
@@ -16,10 +16,10 @@ from typing import Any
 
 import sqlalchemy
 
-from askfirst.tools.sources.sql.decoding import (
-    read_computed_bits,
-    read_mysql_values,
-    read_postgres_values,
+from askfirst.tools.sources.sql.decoders import (
+    decode_computed_bits,
+    set_mysql_decoders,
+    set_postgres_decoders,
 )
 from askfirst.tools.sources.sql.engines import mysql_engine, postgres_engine, sqlite_engine
 from askfirst.tools.tool import DefinitionError, Stale, ToolError, Unsure
@@ -28,14 +28,14 @@ MAX_SQLITE_VALUE_BYTES = 20_000_000
 
 
 class Session(ABC):
-    dialect: str  # sqlglot's name for it
+    dialect: str  # as sqlglot names it
     title: str
-    mark = "%s"
+    placeholder = "%s"
     lock = " FOR UPDATE"
 
-    def __init__(self, connection: Any, seconds: float) -> None:
+    def __init__(self, connection: Any, timeout: float) -> None:
         self.connection = connection
-        self._seconds = seconds
+        self._timeout = timeout
 
     @abstractmethod
     def begin(self, *, write: bool) -> None: ...
@@ -49,37 +49,37 @@ class Session(ABC):
         """A cursor that brings rows only as they are fetched."""
         return self.run(sql, values)
 
-    def conflicts(self, error: Exception) -> bool:
+    def is_conflict(self, error: Exception) -> bool:
         """Whether another transaction got to the same rows first."""
         return False
 
-    def words(self, error: Exception) -> str:
+    def error_message(self, error: Exception) -> str:
         # Only the first line: later ones can quote whole rows, hidden columns included.
         return str(error).partition("\n")[0]
 
     def _execute(self, cursor: Any, sql: str, values: Sequence[Any] | None) -> None:
-        cursor.execute(sql, *([] if values is None else [[self._bound(v) for v in values]]))
+        cursor.execute(sql, *([] if values is None else [[self._adapt(v) for v in values]]))
 
-    def _bound(self, value: Any) -> Any:
+    def _adapt(self, value: Any) -> Any:
         return Decimal(str(value)) if isinstance(value, float) else value
 
 
 class Sqlite(Session):
-    dialect, title, mark, lock = "sqlite", "SQLite", "?", ""
+    dialect, title, placeholder, lock = "sqlite", "SQLite", "?", ""
 
     def begin(self, *, write: bool) -> None:
-        deadline = time.monotonic() + self._seconds
+        deadline = time.monotonic() + self._timeout
         self.connection.text_factory = lambda data: data.decode(errors="replace")
         self.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_SQLITE_VALUE_BYTES)
         self.connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
         self.run("PRAGMA foreign_keys = ON" if write else "PRAGMA query_only = ON")
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
 
-    def words(self, error: Exception) -> str:
-        late = f"the statement took more than {self._seconds:g} seconds"
-        return late if str(error) == "interrupted" else super().words(error)
+    def error_message(self, error: Exception) -> str:
+        timed_out = f"the statement took more than {self._timeout:g} seconds"
+        return timed_out if str(error) == "interrupted" else super().error_message(error)
 
-    def _bound(self, value: Any) -> Any:
+    def _adapt(self, value: Any) -> Any:
         if isinstance(value, Decimal):
             return int(value) if value == int(value) else float(value)
         if isinstance(value, datetime):
@@ -91,11 +91,11 @@ class Postgres(Session):
     dialect, title = "postgres", "PostgreSQL"
 
     def begin(self, *, write: bool) -> None:
-        read_postgres_values(self.connection)
+        set_postgres_decoders(self.connection)
         # One snapshot, so that the write matches the very rows that the recheck saw.
         self.run(
             f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ {'WRITE' if write else 'ONLY'};"
-            f"SET LOCAL statement_timeout = {math.ceil(self._seconds * 1000)};"
+            f"SET LOCAL statement_timeout = {math.ceil(self._timeout * 1000)};"
             "SET LOCAL standard_conforming_strings = on"
         )
 
@@ -104,7 +104,7 @@ class Postgres(Session):
         self._execute(cursor, sql, values)
         return cursor
 
-    def conflicts(self, error: Exception) -> bool:
+    def is_conflict(self, error: Exception) -> bool:
         return getattr(error, "sqlstate", None) in ("40001", "40P01")
 
 
@@ -112,12 +112,12 @@ class MySql(Session):
     dialect, title = "mysql", "MySQL"
 
     def begin(self, *, write: bool) -> None:
-        read_mysql_values(self.connection)
+        set_mysql_decoders(self.connection)
         if "MariaDB" in self.connection.get_server_info():
-            limit = f"max_statement_time = {self._seconds}"
+            limit = f"max_statement_time = {self._timeout}"
         else:
-            limit = f"max_execution_time = {math.ceil(self._seconds * 1000)}"
-        wait = math.ceil(self._seconds)
+            limit = f"max_execution_time = {math.ceil(self._timeout * 1000)}"
+        wait = math.ceil(self._timeout)
         # Strict, or else a value that does not fit its column would be cut to fit.
         mode = "CONCAT(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), ',STRICT_ALL_TABLES')"
         self.run(
@@ -131,89 +131,87 @@ class MySql(Session):
     def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
         from pymysql.cursors import SSCursor
 
-        class Abandonable(SSCursor):
+        class NonDrainingCursor(SSCursor):
             def __del__(self) -> None:
                 """The base class would read every remaining row."""
                 if result := vars(self).get("_result"):
                     result.unbuffered_active = False
 
-        cursor = self.connection.cursor(Abandonable)
+        cursor = self.connection.cursor(NonDrainingCursor)
         self._execute(cursor, sql, values)
-        read_computed_bits(cursor._result)
+        decode_computed_bits(cursor._result)
         return cursor
 
-    def conflicts(self, error: Exception) -> bool:
+    def is_conflict(self, error: Exception) -> bool:
         return error.args[:1] in ((1213,), (1020,))
 
-    def words(self, error: Exception) -> str:
+    def error_message(self, error: Exception) -> str:
         return str(error.args[-1]) if error.args else type(error).__name__
 
-    def _bound(self, value: Any) -> Any:
-        return super()._bound(_in_utc(value))
+    def _adapt(self, value: Any) -> Any:
+        return super()._adapt(_in_utc(value))
 
 
-_KINDS: dict[str, type[Session]] = {"sqlite": Sqlite, "postgresql": Postgres, "mysql": MySql}
+_SESSIONS: dict[str, type[Session]] = {"sqlite": Sqlite, "postgresql": Postgres, "mysql": MySql}
 
 
 class Database:
-    def __init__(self, url: str, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self, url: str, timeout: float) -> None:
+        self._timeout = timeout
         family, _, rest = url.partition("://")
-        self.kind = _KINDS[family]
+        self._session_class = _SESSIONS[family]
+        self.dialect, self.title = self._session_class.dialect, self._session_class.title
         try:
-            self.engine, self._query_engine = _engines(url, seconds)
+            self.engine, self._query_engine = _engines(url, timeout)
         except ImportError:
             extra = "postgres" if family == "postgresql" else family
             raise DefinitionError(
-                f"{self.kind.title} needs its driver: pip install 'askfirst[{extra}]'."
+                f"{self.title} needs its driver: pip install 'askfirst[{extra}]'."
             ) from None
         except (ValueError, sqlalchemy.exc.ArgumentError):
             raise DefinitionError(
                 "`url` cannot be read. In a password, write @ as %40, / as %2F and : as %3A."
             ) from None
         address = self.engine.url
-        self.place = (
+        self.location = (
             rest if family == "sqlite" else f"{address.host}:{address.port}/{address.database}"
         )
-        self._errors: Any = self.engine.dialect.loaded_dbapi
+        self._driver: Any = self.engine.dialect.loaded_dbapi
 
     @contextmanager
     def transaction(
         self, *, write: bool = False, commit: bool = False, for_model: bool = False
     ) -> Iterator[Session]:
-        """Whatever goes wrong before COMMIT is rolled back, and so is a ToolError."""
+        """Whatever goes wrong before COMMIT is rolled back, and raised as a ToolError."""
         try:
             pooled = (self._query_engine if for_model else self.engine).raw_connection()
-        except (self._errors.Error, sqlalchemy.exc.DBAPIError) as error:
-            raise ToolError(f"Cannot reach the database: {cause(error)}.") from None
+        except (self._driver.Error, sqlalchemy.exc.DBAPIError) as error:
+            raise ToolError(f"Cannot reach the database: {error_cause(error)}.") from None
         connection: Any = pooled.driver_connection
         pooled.detach()
-        session = self.kind(connection, self._seconds)
+        session = self._session_class(connection, self._timeout)
         try:
             try:
                 session.begin(write=write)
                 yield session
-            except (self._errors.Error, OverflowError, UnicodeError) as error:
-                raise _refusal(session, error) from None
+            except (self._driver.Error, OverflowError, UnicodeError) as error:
+                raise _rolled_back_error(session, error) from None
             if commit:
-                self._commit(session, connection)
+                self._commit(session)
         finally:
-            with suppress(self._errors.Error):
+            with suppress(self._driver.Error):
                 connection.close()
 
-    def _commit(self, session: Session, connection: Any) -> None:
+    def _commit(self, session: Session) -> None:
         try:
-            connection.commit()
-        except self._errors.Error as error:
+            session.connection.commit()
+        except self._driver.Error as error:
             is_locked = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
-            if (
-                isinstance(error, self._errors.IntegrityError)
-                or session.conflicts(error)
-                or is_locked
-            ):
-                raise _refusal(session, error) from None
+            breaks_constraint = isinstance(error, self._driver.IntegrityError)
+            if breaks_constraint or is_locked or session.is_conflict(error):
+                raise _rolled_back_error(session, error) from None
             raise Unsure(
-                f"The database did not confirm the commit: {session.words(error)}."
+                f"The database did not confirm the commit: {session.error_message(error)}."
             ) from None
 
 
@@ -223,25 +221,25 @@ def _in_utc(value: Any) -> Any:
     return value.astimezone(UTC).replace(tzinfo=None) if is_aware else value
 
 
-def cause(error: Exception) -> str:
+def error_cause(error: Exception) -> str:
     error = getattr(error, "orig", None) or error
     return str(error.args[-1] if error.args else error).partition("\n")[0].rstrip(".")
 
 
-def _refusal(session: Session, error: Exception) -> ToolError:
-    kind = Stale if session.conflicts(error) else ToolError
-    return kind(f"The database said: {session.words(error).rstrip('.')}.")
+def _rolled_back_error(session: Session, error: Exception) -> ToolError:
+    kind = Stale if session.is_conflict(error) else ToolError
+    return kind(f"The database said: {session.error_message(error).rstrip('.')}.")
 
 
-def _engines(url: str, seconds: float) -> tuple[sqlalchemy.Engine, sqlalchemy.Engine]:
+def _engines(url: str, timeout: float) -> tuple[sqlalchemy.Engine, sqlalchemy.Engine]:
     """One for the operator's statements, and one for the model's queries."""
     if url.startswith("sqlite"):
-        engine = sqlite_engine(Path(url.removeprefix("sqlite:///")).absolute(), seconds)
+        engine = sqlite_engine(Path(url.removeprefix("sqlite:///")).absolute(), timeout)
         return engine, engine
     address = sqlalchemy.make_url(url)
     if url.startswith("postgresql"):
-        engine = postgres_engine(address, seconds)
+        engine = postgres_engine(address, timeout)
         return engine, engine
-    # With no default database, MySQL finds only tables that are named in full. See confining.py.
+    # With no default database, MySQL finds only fully named tables. See database_check.py.
     bare = address._replace(database=None).difference_update_query(["database", "db"])
-    return mysql_engine(address, seconds), mysql_engine(bare, seconds)
+    return mysql_engine(address, timeout), mysql_engine(bare, timeout)

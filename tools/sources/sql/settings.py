@@ -60,15 +60,15 @@ class Param(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _type_alone(cls, value: Any) -> Any:
+    def _expand_shorthand(cls, value: Any) -> Any:
         return {"type": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _limits_fit_the_type(self) -> Self:
+    def _check_limits(self) -> Self:
         numbers = ("integer", "number", "decimal")
-        fitting = {"minimum": numbers, "maximum": numbers, "enum": ("string", "integer")}
-        for key in sorted(self.model_fields_set & {*fitting, "max_length", "pattern"}):
-            if self.type not in fitting.get(key, ("string",)):
+        allowed_types = {"minimum": numbers, "maximum": numbers, "enum": ("string", "integer")}
+        for key in sorted(self.model_fields_set & {*allowed_types, "max_length", "pattern"}):
+            if self.type not in allowed_types.get(key, ("string",)):
                 raise ValueError(f'`{key}` has no effect on type = "{self.type}"')
         return self
 
@@ -83,10 +83,10 @@ class Param(Section):
             hint = Annotated[list[hint], Field(min_length=1, max_length=MAX_LIST_ITEMS)]
         if self.optional or self.default is not None:
             return Parameter(hint, self.default, self.description)
-        return Parameter(hint, note=self.description)
+        return Parameter(hint, description=self.description)
 
 
-class Named(Section):
+class StatementSettings(Section):
     kind: Kind
     """`"read"` or `"write"`."""
     description: str = Field(min_length=1)
@@ -106,7 +106,7 @@ class Named(Section):
     """Offer Undo on the receipt of an UPDATE."""
 
     @model_validator(mode="after")
-    def _only_writes_change_rows(self) -> Self:
+    def _check_write_options(self) -> Self:
         if self.kind is Kind.READ and (
             keys := self.model_fields_set & {"expect_rows", "show", "undo"}
         ):
@@ -116,7 +116,7 @@ class Named(Section):
         return self
 
     @property
-    def most_written(self) -> int:
+    def write_limit(self) -> int:
         return self.max_rows or self.expect_rows or MAX_WRITTEN_ROWS
 
 
@@ -137,11 +137,11 @@ class SqlSettings(SourceSettings):
     """The most text that a read returns."""
     timeout: Duration = 10
     """For one statement, and for waiting on a lock."""
-    tools: dict[Name, Named] = Field(default_factory=dict)
+    tools: dict[Name, StatementSettings] = Field(default_factory=dict)
 
     @field_validator("url")
     @classmethod
-    def _a_known_database(cls, secret: SecretStr, info: ValidationInfo) -> SecretStr:
+    def _normalise_url(cls, secret: SecretStr, info: ValidationInfo) -> SecretStr:
         scheme, _, rest = secret.get_secret_value().partition("://")
         family = scheme.partition("+")[0].lower()
         if family == "sqlite" and len(rest) > 1 and rest[0] == "/":
@@ -156,7 +156,7 @@ class SqlSettings(SourceSettings):
         return SecretStr(f"{'postgresql' if family[0] == 'p' else 'mysql'}://{rest}")
 
     @model_validator(mode="after")
-    def _gives_a_tool(self) -> Self:
+    def _require_a_tool(self) -> Self:
         if not self.tables and not self.tools:
             raise ValueError('List `tables` to read, as in tables = ["customers"], or add `tools`')
         return self

@@ -1,4 +1,4 @@
-"""Making a SQL source's tools, and trying each statement against the database."""
+"""The `sql` source: builds its tools, and tests each statement against the database."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,18 +12,18 @@ from sqlglot import exp
 from askfirst.tools.functions import in_thread
 from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.sql.catalog import Catalog, Table
-from askfirst.tools.sources.sql.foretelling import forecast, target_of
 from askfirst.tools.sources.sql.guard import Guard
+from askfirst.tools.sources.sql.preview import plan_preview, target_table
 from askfirst.tools.sources.sql.privileges import excess_privileges
 from askfirst.tools.sources.sql.reads import NamedRead, query_tools
-from askfirst.tools.sources.sql.sessions import Database, cause
+from askfirst.tools.sources.sql.sessions import Database, error_cause
 from askfirst.tools.sources.sql.settings import SqlSettings
-from askfirst.tools.sources.sql.statements import Statement, StatementTool, bound
-from askfirst.tools.sources.sql.undoing import Restoring, can_restore
+from askfirst.tools.sources.sql.statements import Statement, StatementTool, bind
+from askfirst.tools.sources.sql.undo import UndoTool, can_restore
 from askfirst.tools.sources.sql.writes import NamedWrite
 from askfirst.tools.tool import RESTORE, DefinitionError, Kind, Tool, ToolError
 
-_SAMPLES = {
+_SAMPLE_VALUES = {
     "integer": 1,
     "number": 1.0,
     "decimal": Decimal(1),
@@ -37,50 +37,50 @@ class SqlSource(Source[SqlSettings]):
     settings_class = SqlSettings
 
     async def run(self, publish: Publish) -> None:
-        publish(await in_thread(lambda: tools_of(self.settings, self.name, self.scrub)))
+        publish(await in_thread(lambda: load_tools(self.settings, self.name, self.scrub)))
 
     async def warnings(self) -> list[str]:
         warnings: list[str] = await in_thread(lambda: _privilege_warnings(self.settings))
         return warnings
 
 
-def tools_of(settings: SqlSettings, name: str, scrub: Callable[[str], str]) -> list[Tool]:
+def load_tools(settings: SqlSettings, name: str, scrub: Callable[[str], str]) -> list[Tool]:
     database = Database(settings.url.get_secret_value(), settings.timeout)
     try:
         with database.engine.connect() as connection:
             catalog = Catalog(connection, settings.hidden_columns)
-            tables = _listed(settings, catalog)
-            guard = Guard(database.kind.dialect, catalog.default_schema, tables, settings.functions)
+            tables = _listed_tables(settings, catalog)
+            guard = Guard(database.dialect, catalog.default_schema, tables, settings.functions)
             tools = query_tools(name, settings, database, tables, guard) if tables else []
-            for key, named in settings.tools.items():
+            for key, definition in settings.tools.items():
                 title = f"{name}_{key}"
                 try:
-                    if named.kind is Kind.READ:
-                        tools.append(_read(NamedRead(title, named, database, settings), catalog))
+                    if definition.kind is Kind.READ:
+                        read = NamedRead(title, definition, database, settings)
+                        tools.append(_prepare_read(read, catalog))
                     else:
-                        write = NamedWrite(title, named, database, settings.timeout, scrub)
-                        tools += _write(write, catalog)
+                        write = NamedWrite(title, definition, database, settings, scrub)
+                        tools += _prepare_write(write, catalog)
                 except DefinitionError as error:
                     raise DefinitionError(f"tools.{key}: {error}") from None
-            catalog.require_hidden_columns()
+            catalog.check_hidden_columns()
     except sqlalchemy.exc.DBAPIError as error:
-        raise SourceUnavailable(
-            f"Cannot use the database: {cause(error)}. Check the source's `url`."
-        ) from None
+        problem = f"Cannot use the database: {error_cause(error)}. Check the source's `url`."
+        raise SourceUnavailable(problem) from None
     return tools
 
 
 def _privilege_warnings(settings: SqlSettings) -> list[str]:
     database = Database(settings.url.get_secret_value(), settings.timeout)
     trees = [
-        Statement(named.sql, database.kind.dialect, list(named.params)).tree
-        for named in settings.tools.values()
+        Statement(definition.sql, database.dialect, list(definition.params)).tree
+        for definition in settings.tools.values()
     ]
     columns = {column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}
     try:
         with database.engine.connect() as connection:
             catalog = Catalog(connection, settings.hidden_columns)
-            tables = _listed(settings, catalog)
+            tables = _listed_tables(settings, catalog)
             unreadable = [table for table in tables if not table.visible]
             tables += [table for tree in trees for _, table in _tables_in(tree, catalog)]
         with database.transaction() as session:
@@ -89,10 +89,10 @@ def _privilege_warnings(settings: SqlSettings) -> list[str]:
                 *excess_privileges(session, catalog.default_schema, tables, columns),
             ]
     except (sqlalchemy.exc.DBAPIError, ToolError) as error:
-        return [f"Cannot tell what the database user can read: {cause(error)}."]
+        return [f"Cannot tell what the database user can read: {error_cause(error)}."]
 
 
-def _listed(settings: SqlSettings, catalog: Catalog) -> list[Table]:
+def _listed_tables(settings: SqlSettings, catalog: Catalog) -> list[Table]:
     return [catalog.table(*title.rpartition(".")[::2]) for title in settings.tables]
 
 
@@ -102,21 +102,21 @@ def _tables_in(tree: Any, catalog: Catalog) -> Iterator[tuple[exp.Table, Table]]
             yield node, catalog.table(node.db, node.name)
 
 
-def _read(tool: NamedRead, catalog: Catalog) -> Tool:
+def _prepare_read(tool: NamedRead, catalog: Catalog) -> Tool:
     tree = tool.statement.tree
     if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
         raise DefinitionError('A read must be a SELECT. To change rows, set kind = "write".')
-    _try(tool, tool.statement.sql)
+    _explain(tool, tool.statement.sql)
     hidden = set()
     for node, table in _tables_in(tree, catalog):
-        own = set(table.hidden)
-        hidden |= own
-        if own and _star_is_renamed(node):
+        hidden_here = set(table.hidden)
+        hidden |= hidden_here
+        if hidden_here and _star_is_renamed(node):
             raise DefinitionError(
                 f"A * of {table.title} would bring hidden columns under other names. "
                 "Name those you need."
             )
-        for column in tree.find_all(exp.Column) if own else ():
+        for column in tree.find_all(exp.Column) if hidden_here else ():
             is_row = not column.table and column.name == node.alias_or_name not in table.visible
             is_star = column.is_star and column.table == node.alias_or_name
             if is_row or (is_star and not isinstance(column.parent, exp.Select)):
@@ -124,13 +124,13 @@ def _read(tool: NamedRead, catalog: Catalog) -> Tool:
                     f"A whole row of {table.title} holds hidden columns. Name those you need."
                 )
     # A column that the operator asks for by name is meant to be seen.
-    asked = {column.alias_or_name.lower() for column in tree.selects}
-    tool.left_out = {name for name in hidden if name.lower() not in asked}
+    selected = {column.alias_or_name.lower() for column in tree.selects}
+    tool.hidden_columns = {name for name in hidden if name.lower() not in selected}
     return tool
 
 
 def _star_is_renamed(table: exp.Table) -> bool:
-    """By a list of column names, or by the first SELECT of a UNION."""
+    """Whether a column list, or the first SELECT of a UNION, renames the columns of its star."""
     if table.alias_column_names:
         return True
     inner: Any = table.parent_select
@@ -147,30 +147,29 @@ def _star_is_renamed(table: exp.Table) -> bool:
     return False
 
 
-def _write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
-    tree, named = tool.statement.tree, tool.named
+def _prepare_write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
+    tree, definition = tool.statement.tree, tool.definition
     if not isinstance(tree, exp.Insert | exp.Update | exp.Delete):
         raise DefinitionError("A write must be one INSERT, UPDATE or DELETE.")
-    target = target_of(tree)
+    target = target_table(tree)
     table = tool.table = catalog.table(target.db, target.name)
     if not catalog.can_roll_back(table):
         raise DefinitionError(f"{table.title} cannot roll back a change. Convert it to InnoDB.")
-    _try(tool, tool.statement.sql)
-    tool.forecast = forecast(tree, table, named.show, tool.database.kind.dialect)
-    for select in tool.forecast.selects if tool.forecast else ():
-        _try(tool, select.sql)
+    _explain(tool, tool.statement.sql)
+    tool.preview_plan = plan_preview(tree, table, definition.show, tool.database.dialect)
+    for select in tool.preview_plan.selects if tool.preview_plan else ():
+        _explain(tool, select.sql)
 
-    is_update = isinstance(tree, exp.Update) and tool.forecast is not None
+    is_update = isinstance(tree, exp.Update) and tool.preview_plan is not None
     sets_key = is_update and bool(set(tool.assigned) & set(table.key))
-    if (isinstance(tree, exp.Delete) or sets_key) and (
-        followers := catalog.followers(table, "update" if sets_key else "delete")
-    ):
+    may_cascade = isinstance(tree, exp.Delete) or sets_key
+    if may_cascade and (others := catalog.cascades_to(table, "update" if sets_key else "delete")):
         first, gap, rest = tool.description.partition("\n\n")
-        warning = f"Rows of {', '.join(followers)} that refer to it are changed or deleted too."
+        warning = f"Rows of {', '.join(others)} that refer to it are changed or deleted too."
         tool.description = f"{first} {warning}{gap}{rest}"
-    if not named.undo:
+    if not definition.undo:
         return [tool]
-    if not is_update or not table.key or sets_key or RESTORE in named.params:
+    if not is_update or not table.key or sets_key or RESTORE in definition.params:
         raise DefinitionError(
             "`undo` needs an UPDATE of one table that has a primary key, and leaves that key "
             "alone. No parameter may be called `restore`."
@@ -178,25 +177,27 @@ def _write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
     if {*table.key, *tool.assigned} - set(table.visible):
         raise DefinitionError("`undo` would have to keep the old value of a hidden column.")
     for column in map(table.column, (*table.key, *tool.assigned)):
-        if not can_restore(column, tool.database.kind.dialect):
-            raise DefinitionError(
-                f"`undo` cannot put back values of the type that {column.name} has."
-            )
-    return [tool, Restoring(tool)]
+        if not can_restore(column, tool.database.dialect):
+            raise DefinitionError(f"`undo` cannot restore {column.name}, because of its type.")
+    return [tool, UndoTool(tool)]
 
 
-def _try(tool: StatementTool, sql: str) -> None:
+def _explain(tool: StatementTool, sql: str) -> None:
     """EXPLAIN finds a misspelt column or a missing grant now, and runs nothing."""
     values = dict.fromkeys(tool.statement.names)
-    values |= {name: _SAMPLES.get(param.type) for name, param in tool.named.params.items()}
+    for name, param in tool.definition.params.items():
+        values[name] = _SAMPLE_VALUES.get(param.type)
     try:
-        with tool.database.transaction(write=tool.database.kind.dialect == "mysql") as session:
+        with tool.database.transaction(write=tool.database.dialect == "mysql") as session:
             if session.dialect == "sqlite":
                 session.run("PRAGMA query_only = OFF")
-            session.run(*bound(session, f"EXPLAIN {sql}", values)).fetchall()
+            session.run(*bind(session, f"EXPLAIN {sql}", values)).fetchall()
     except ToolError as error:
-        hint = " For a list, write IN (:name)." * ("ANY" in str(error))
-        hint += " Say which, as in CAST(:name AS text)." * ("determine data type" in str(error))
-        if "denied" in str(error) and tool.statement.tree.is_star:
-            hint += " A * needs a grant of every column, so name those you need."
+        hint = ""
+        if "ANY" in str(error):
+            hint = " For a list, write IN (:name)."
+        elif "determine data type" in str(error):
+            hint = " Give the type, as in CAST(:name AS text)."
+        elif "denied" in str(error) and tool.statement.tree.is_star:
+            hint = " A * needs a grant of every column, so name those you need."
         raise DefinitionError(f"{error}{hint}") from None

@@ -10,14 +10,14 @@ from sqlglot import TokenType
 
 from askfirst.tools.registry import suggestion
 from askfirst.tools.signatures import Signature
-from askfirst.tools.sources.sql.parsing import parse
+from askfirst.tools.sources.sql.parser import parse
 from askfirst.tools.sources.sql.sessions import Database, Session
-from askfirst.tools.sources.sql.settings import Named
+from askfirst.tools.sources.sql.settings import SqlSettings, StatementSettings
 from askfirst.tools.tool import Arguments, Context, DefinitionError, Json, Tool, ToolError
 
-FROM_THE_BOT = ("requester_id", "requester_email")
-# A parameter is parsed as a column of this name, which survives whatever sqlglot does to a tree.
-MARKER = re.compile(r"\baskfirst_param_(\w+)")
+REQUESTER_PARAMS = ("requester_id", "requester_email")
+# A parameter is parsed as a column of this name, which sqlglot's transformations keep.
+PARAM_MARKER = re.compile(r"\baskfirst_param_(\w+)")
 
 
 class Statement:
@@ -26,36 +26,38 @@ class Statement:
             self.sql = _with_markers(sql, dialect)
             self.tree = parse(self.sql, dialect)
         except ValueError as error:
-            raise DefinitionError(MARKER.sub(r":\1", f"{error}.")) from None
-        self.names = set(MARKER.findall(self.sql))
-        for name in sorted(self.names - {*declared, *FROM_THE_BOT}):
-            close = suggestion(name, [*declared, *FROM_THE_BOT])
+            raise DefinitionError(PARAM_MARKER.sub(r":\1", f"{error}.")) from None
+        self.names = set(PARAM_MARKER.findall(self.sql))
+        for name in sorted(self.names - {*declared, *REQUESTER_PARAMS}):
+            close = suggestion(name, [*declared, *REQUESTER_PARAMS])
             raise DefinitionError(f"Its SQL uses :{name}, which is not under `params`.{close}")
         for name in declared:
-            if name in FROM_THE_BOT:
-                raise DefinitionError(f"The bot fills :{name}. Take it out of `params`.")
+            if name in REQUESTER_PARAMS:
+                raise DefinitionError(f"The bot fills :{name}. Remove it from `params`.")
             if name not in self.names:
                 raise DefinitionError(f"Its SQL does not use the parameter :{name}.")
 
 
 class StatementTool(Tool):
-    """What named reads and writes share."""
+    """The base class of named reads and writes."""
 
-    def __init__(self, name: str, named: Named, database: Database, seconds: float) -> None:
-        self.name, self.kind, self.description = name, named.kind, named.description
-        self.timeout = seconds * 4 + 5  # the database's own limit comes first, and tells us more
-        self.named, self.database = named, database
-        self.statement = Statement(named.sql, database.kind.dialect, list(named.params))
+    def __init__(
+        self, name: str, definition: StatementSettings, database: Database, settings: SqlSettings
+    ) -> None:
+        self.name, self.kind, self.description = name, definition.kind, definition.description
+        self.timeout = settings.timeout * 4 + 5  # The database's own timeout fires first.
+        self.definition, self.database, self.settings = definition, database, settings
+        self.statement = Statement(definition.sql, database.dialect, list(definition.params))
         # An UPDATE that only records who made it is the same change, whoever asks.
         tree = self.statement.tree
-        deciding = tree.args.get("where") or "" if tree.key == "update" else tree
-        self.personal = bool(set(MARKER.findall(str(deciding))) & set(FROM_THE_BOT))
-        self.parameters = {key: param.parameter for key, param in named.params.items()}
+        row_selection = tree.args.get("where") or "" if tree.key == "update" else tree
+        self.personal = bool(set(PARAM_MARKER.findall(str(row_selection))) & set(REQUESTER_PARAMS))
+        self.parameters = {key: param.parameter for key, param in definition.params.items()}
         self._signature = Signature(name, self.parameters)
         self.schema = self._signature.schema
 
     def behaviour(self) -> str:
-        return f"{self.database.place} {self.named.model_dump_json()}"
+        return f"{self.database.location} {self.definition.model_dump_json()}"
 
     def validate(self, proposed: object) -> Arguments:
         return self._signature.validate(proposed)
@@ -67,26 +69,27 @@ class StatementTool(Tool):
         return self._signature.values(arguments) | filled
 
 
-def bound(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, list[Any]]:
+def bind(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, list[Any]]:
     """The statement in the driver's own style, and its values in order."""
     ordered: list[Any] = []
 
-    def mark(found: re.Match[str]) -> str:
+    def placeholder(found: re.Match[str]) -> str:
         value = values[found[1]]
-        is_tested = re.match(r"\s+IS\s", found.string[found.end() :], re.I)
-        if is_tested and session.dialect == "postgres" and isinstance(value, str | None):
+        is_null_test = re.match(r"\s+IS\s", found.string[found.end() :], re.I)
+        if is_null_test and session.dialect == "postgres" and isinstance(value, str | None):
             # PostgreSQL cannot tell the type of a parameter that is only tested for NULL.
             ordered.append(value)
             return "CAST(%s AS text)"
         items = value if isinstance(value, list) else [value]
         ordered.extend(list(item) if isinstance(item, tuple) else item for item in items)
-        return ", ".join([session.mark] * len(items))
+        return ", ".join([session.placeholder] * len(items))
 
-    return MARKER.sub(mark, sql.replace("%", "%%") if session.mark == "%s" else sql), ordered
+    escaped = sql.replace("%", "%%") if session.placeholder == "%s" else sql
+    return PARAM_MARKER.sub(placeholder, escaped), ordered
 
 
 def _with_markers(sql: str, dialect: str) -> str:
-    """By tokens, so that a colon in a string, a comment, a cast or a slice is left alone."""
+    """Replace each `:name`, but no colon in a string, a comment, a cast or a slice."""
     try:
         tokens = sqlglot.tokenize(sql, dialect)
     except sqlglot.errors.SqlglotError:

@@ -1,8 +1,8 @@
-"""The rules that a query's tokens must pass. They do not rely on a parser. Pure."""
+"""The rules that a query's tokens must pass. They do not rely on a parser. No I/O."""
 
 from collections.abc import Collection, Sequence
 
-from askfirst.tools.sources.sql.builtins import KEYWORDS_WITH_BRACKETS
+from askfirst.tools.sources.sql.allowlist import KEYWORDS_WITH_BRACKETS
 from askfirst.tools.sources.sql.tokens import Token, TokenKind, ascii_lower, with_neighbours
 
 MAX_PADDING = 1_000
@@ -26,14 +26,14 @@ _REFUSED_PAIRS = {
     ("next", "value"): _NO_CATALOG,
     ("previous", "value"): _NO_CATALOG,
 }
-_WITH_OPENINGS = (["as", "("], ["as", "materialized", "("], ["as", "not", "materialized", "("])
+_CTE_OPENINGS = (["as", "("], ["as", "materialized", "("], ["as", "not", "materialized", "("])
 
 
 def check_tokens(tokens: Sequence[Token], dialect: str, functions: Collection[str]) -> None:
-    """Raises ValueError, with words that let the model correct the query."""
+    """Raises ValueError, with a message that lets the model correct the query."""
     for index, (before, token, after) in enumerate(with_neighbours(tokens)):
         if token.kind is TokenKind.COMMENT:
-            raise ValueError("Take the comments out of this query")
+            raise ValueError("Remove the comments from this query")
         if token.text == ";":
             raise ValueError("Give exactly one statement")
         if token.name in _CATALOG_TYPES:
@@ -54,24 +54,24 @@ def check_tokens(tokens: Sequence[Token], dialect: str, functions: Collection[st
             _check_padding(tokens, index)
 
 
-def calls(tokens: Sequence[Token]) -> set[str]:
+def called_names(tokens: Sequence[Token]) -> set[str]:
     """Every name that a bracket follows: functions, but also keywords and aliases."""
     return {t.name for _, t, after in with_neighbours(tokens) if t.name and after.text == "("}
 
 
-def with_names(tokens: Sequence[Token]) -> set[str]:
+def cte_names(tokens: Sequence[Token]) -> set[str]:
     """Every name that a WITH may define. SQLite takes a string as a name, too."""
     return {
         token.name or ascii_lower(token.text[1:-1].replace("''", "'"))
         for index, token in enumerate(tokens)
-        if (token.name or token.kind is TokenKind.STRING) and _starts_with_query(tokens, index)
+        if (token.name or token.kind is TokenKind.STRING) and _defines_cte(tokens, index)
     }
 
 
 def _is_alias(tokens: Sequence[Token], index: int, dialect: str) -> bool:
     """Whether `name(` stands where only an alias and its list of columns can."""
     before = tokens[index - 1]
-    if _starts_with_query(tokens, index) or before.word == "as":
+    if _defines_cte(tokens, index) or before.word == "as":
         return True
     is_table = before.word not in KEYWORDS_WITH_BRACKETS and before.name
     if dialect == "postgres" and is_table and tokens[index - 2].word in ("from", "join"):
@@ -81,11 +81,11 @@ def _is_alias(tokens: Sequence[Token], index: int, dialect: str) -> bool:
     return dialect != "sqlite" and (before.text == ")" or before.word == "ordinality")
 
 
-def _starts_with_query(tokens: Sequence[Token], index: int) -> bool:
+def _defines_cte(tokens: Sequence[Token], index: int) -> bool:
     """Whether the tokens from `index` on read `name AS (` or `name(columns) AS (`."""
     rest = _after_brackets(tokens, index + 1)
     following = [token.word or token.text for token in tokens[rest : rest + 4]]
-    return any(following[: len(opening)] == opening for opening in _WITH_OPENINGS)
+    return any(following[: len(opening)] == opening for opening in _CTE_OPENINGS)
 
 
 def _check_padding(tokens: Sequence[Token], index: int) -> None:
@@ -96,7 +96,7 @@ def _check_padding(tokens: Sequence[Token], index: int) -> None:
 
 
 def _arguments(tokens: Sequence[Token], index: int) -> list[list[Token]]:
-    """Those of the call whose name is at `index`."""
+    """The arguments of the call whose name is at `index`."""
     arguments: list[list[Token]] = [[]]
     depth = 0
     for token in tokens[index + 2 : _after_brackets(tokens, index + 1) - 1]:

@@ -1,4 +1,4 @@
-"""Splitting a query into tokens, exactly where its database will. Pure.
+"""Splitting a query into tokens, exactly where its database will. No I/O.
 
 Only forms whose ends are certain are accepted. Anything else is refused, so that nothing which
 looks like a string or a comment here can be code to the database.
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum
 from string import ascii_lowercase, ascii_uppercase
 
-_POSTGRES_NAME_BYTES = 63  # it cuts longer names
+_POSTGRES_NAME_BYTES = 63  # Longer names are truncated.
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
@@ -47,7 +47,7 @@ class Edit:
     text: str
 
 
-NOTHING = Token(TokenKind.SYMBOL, "", 0)  # before the first token, and after the last
+_BOUNDARY = Token(TokenKind.SYMBOL, "", 0)  # before the first token, and after the last
 
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
 _WORD = rf"[{_LETTER}][{_LETTER}0-9$]*+"
@@ -95,7 +95,7 @@ _LEXERS = {
 
 
 def tokenize(sql: str, dialect: str) -> list[Token]:
-    """Raises ValueError, with words that let the model correct the query."""
+    """Raises ValueError, with a message that lets the model correct the query."""
     if "\0" in sql:
         raise ValueError("This SQL holds a NUL character")
     tokens: list[Token] = []
@@ -103,22 +103,22 @@ def tokenize(sql: str, dialect: str) -> list[Token]:
     while start < len(sql):
         found = _LEXERS[dialect].match(sql, start)
         if found is None:
-            raise _unreadable(sql, start)
+            raise _unreadable_error(sql, start)
         if found.lastgroup:
             kind = TokenKind(found.lastgroup)
             token = Token(kind, found[0], start, _name(kind, found[0], dialect))
-            if _is_doubtful(tokens[-1] if tokens else NOTHING, token, dialect):
-                raise _unreadable(sql, start)
+            if _is_ambiguous(tokens[-1] if tokens else _BOUNDARY, token, dialect):
+                raise _unreadable_error(sql, start)
             tokens.append(token)
         start = found.end()
     return tokens
 
 
 def with_neighbours(tokens: Sequence[Token]) -> Iterator[tuple[Token, Token, Token]]:
-    return zip([NOTHING, *tokens], tokens, [*tokens[1:], NOTHING], strict=False)
+    return zip([_BOUNDARY, *tokens], tokens, [*tokens[1:], _BOUNDARY], strict=False)
 
 
-def edited(sql: str, edits: Iterable[Edit]) -> str:
+def apply_edits(sql: str, edits: Iterable[Edit]) -> str:
     parts, position = [], 0
     for edit in sorted(set(edits), key=lambda edit: edit.start):
         parts += [sql[position : edit.start], edit.text]
@@ -143,8 +143,8 @@ def _name(kind: TokenKind, text: str, dialect: str) -> str:
     return ascii_lower(name) if dialect == "sqlite" else name.lower()
 
 
-def _is_doubtful(before: Token, token: Token, dialect: str) -> bool:
-    """Whether the database may read it otherwise, often as one token with the one before."""
+def _is_ambiguous(before: Token, token: Token, dialect: str) -> bool:
+    """Whether the database may read it differently, such as joined to the token before."""
     touches = before.end == token.start
     if token.kind is TokenKind.WORD:
         return not token.text.isprintable()
@@ -157,7 +157,7 @@ def _is_doubtful(before: Token, token: Token, dialect: str) -> bool:
     return touches and before.word == "u" and token.text == "&"  # U&"…" spells a name in escapes
 
 
-def _unreadable(sql: str, start: int) -> ValueError:
+def _unreadable_error(sql: str, start: int) -> ValueError:
     if sql[start] in "'\"`" or sql.startswith("/*", start):
         why = "A quote or a comment is not closed, or the comment is not a plain one"
     elif sql[start] in "@$?:":

@@ -1,4 +1,4 @@
-"""Sending requests. Each has a new connection, so a failure to connect proves that nothing went."""
+"""The HTTP client. Each request has a new connection, so a failure to connect sent nothing."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -19,13 +19,13 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.UnsupportedPro
 
 
 @dataclass(frozen=True)
-class Service:
+class HttpClient:
     base_url: str
     timeout: float
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     query: dict[str, str] = field(default_factory=dict, repr=False)
 
-    async def send(self, request: Request, *, is_write: bool, key: str = "") -> Reply:
+    async def send(self, request: Request, *, is_write: bool, idempotency_key: str = "") -> Reply:
         """A successful reply. Raises ToolError if nothing was changed, and otherwise Unsure."""
         base, _, base_query = self.base_url.partition("#")[0].partition("?")
         address = base.rstrip("/") + request.path if request.path else base
@@ -35,9 +35,9 @@ class Service:
         except httpx2.InvalidURL as error:
             raise ToolError(f"Its address is not valid ({error}). Nothing was sent.") from None
         for _ in range(MAX_REDIRECTS + 1):
-            reply = await self._once(url, request, key)
+            reply = await self._send_once(url, request, idempotency_key)
             if not 300 <= reply.status < 400:
-                return _successful(reply)
+                return _require_success(reply)
             if is_write or request.method != "GET":
                 return _redirected_write(reply)
             target = url.join(reply.headers.get("Location", ""))
@@ -46,23 +46,23 @@ class Service:
             url = target
         raise ToolError(f"The API redirected more than {MAX_REDIRECTS} times.")
 
-    async def _once(self, url: httpx2.URL, request: Request, key: str) -> Reply:
+    async def _send_once(self, url: httpx2.URL, request: Request, idempotency_key: str) -> Reply:
         headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})
         headers.update(self.headers)
         cookies = [each["Cookie"] for each in (headers, request.headers) if "Cookie" in each]
         headers.update(request.headers | ({"Cookie": "; ".join(cookies)} if cookies else {}))
-        if key:
-            headers["Idempotency-Key"] = key
+        if idempotency_key:
+            headers["Idempotency-Key"] = idempotency_key
         if request.media_type:
             headers["Content-Type"] = request.media_type
         if self.query:
-            # As text: parsing the query and writing it again would encode its delimiters.
+            # Edit it as text: parsing the query and writing it again would encode its delimiters.
             parts = url.query.decode().split("&")
             parts = [p for p in parts if p and unquote_plus(p.partition("=")[0]) not in self.query]
             url = url.copy_with(query="&".join([*parts, urlencode(self.query)]).encode())
         content = request.content
         may_use_proxy = not is_loopback(self.base_url)
-        # Connecting has its own, shorter limit, so that it is the one to fire on a silent host.
+        # The connect timeout is shorter, so that it fires first if the host never answers.
         limits = httpx2.Timeout(None, connect=self.timeout / 2)
         try:
             async with (
@@ -90,16 +90,16 @@ def same_origin(one: str, other: str) -> bool:
     return (first.scheme, first.host, first.port) == (second.scheme, second.host, second.port)
 
 
-def _successful(reply: Reply) -> Reply:
+def _require_success(reply: Reply) -> Reply:
     if reply.status < 300:
         return reply
-    words = f"The API answered {reply.status}: {reply.text[:20_000]}"
-    raise (ToolError if reply.status < 500 else Unsure)(words.strip(": "))
+    message = f"The API answered {reply.status}: {reply.text[:20_000]}"
+    raise (ToolError if reply.status < 500 else Unsure)(message.strip(": "))
 
 
 def _redirected_write(reply: Reply) -> Reply:
     """A write is never sent twice, so its redirect is not followed."""
-    if reply.status == 303:  # "it is done; see there"
+    if reply.status == 303:  # See Other: the write succeeded.
         return reply
     kind = ToolError if reply.status in (307, 308) else Unsure
     raise kind(f"The API answered with a redirect ({reply.status}). Check the source's `base_url`.")

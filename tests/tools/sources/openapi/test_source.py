@@ -57,15 +57,18 @@ async def test_a_get_runs_at_once_with_credentials_that_the_model_never_sees(
     )
     found, missing = results_in(world.request)
     assert found["output"] == {"asked": [["a&b", "é"], True]}
-    assert "404" in missing["error"] and "No order no?such#one" in missing["error"]
-    assert "api-token" not in str(world.request) and "Ym90" not in str(world.request)
+    assert "404" in missing["error"]
+    assert "No order no?such#one" in missing["error"]
+    assert "api-token" not in str(world.request)
+    assert "Ym90" not in str(world.request)
 
 
 async def test_a_patch_shows_its_change_and_sends_only_what_was_approved(world, url, requests):
     await world.start(settings(url))
     address = {"city": "Solo", "forwarded_to": {"city": "Bogor"}}
     card = await world.rita.proposes(call("api_amend", order_id="A1", address=address))
-    assert "address › city: Solo" in words(card) and "status: open" in words(card)
+    assert "address › city: Solo" in words(card)
+    assert "status: open" in words(card)
     await world.admin.clicks(card, "Approve")
     assert world.result["output"] == {"id": "A1", "status": "open", "total": 40, "address": address}
     assert [bool(key) for method, _, key in requests() if method == "PATCH"] == [True]
@@ -88,10 +91,12 @@ async def test_an_argument_cannot_leave_its_path_nor_a_redirect_its_host(world, 
     await world.start(settings(url))
     strays = ["..", ".", "", "../reset", "%2e%2e", "a%2Fb", "..;x", "\\..", "//localhost", "export"]
     await world.rita.proposes(*(call("api_order", order_id=stray) for stray in strays))
-    assert set(world.states) == {"invalid"} and requests() == []
+    assert set(world.states) == {"invalid"}
+    assert requests() == []
     await world.rita.proposes(call("api_order", order_id="old"), call("api_order", order_id="away"))
     near, far = results_in(world.request)
-    assert near["output"]["id"] == "A1" and "another host" in far["error"]
+    assert near["output"]["id"] == "A1"
+    assert "another host" in far["error"]
     assert len(requests()) == 3
 
 
@@ -116,7 +121,8 @@ async def test_an_api_that_cannot_be_reached_is_a_plain_failure(world, url):
     await world.admin.clicks(
         await world.rita.proposes(call("api_refund", order_id="A1", amount=1)), "Approve"
     )
-    assert world.states == ["failed"] and "Nothing was sent" in world.result["error"]
+    assert world.states == ["failed"]
+    assert "Nothing was sent" in world.result["error"]
 
 
 async def test_patterns_pick_kinds_are_overridden_and_an_upload_is_skipped(world, url, requests):

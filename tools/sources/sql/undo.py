@@ -1,4 +1,4 @@
-"""The opposite of a named UPDATE: the old values go back, if the rows are as they were left."""
+"""Undoing a named UPDATE: the old values are restored, unless the rows have changed since."""
 
 import base64
 import json
@@ -10,10 +10,10 @@ from sqlalchemy import types
 from askfirst.tools.functions import in_thread
 from askfirst.tools.signatures import Parameter, Signature
 from askfirst.tools.sources.sql.catalog import Column
-from askfirst.tools.sources.sql.decoding import JSON_NULL
-from askfirst.tools.sources.sql.parsing import quoted
+from askfirst.tools.sources.sql.decoders import JSON_NULL
+from askfirst.tools.sources.sql.parser import quoted
 from askfirst.tools.sources.sql.sessions import Session
-from askfirst.tools.sources.sql.statements import bound
+from askfirst.tools.sources.sql.statements import bind
 from askfirst.tools.sources.sql.writes import NamedWrite
 from askfirst.tools.tool import (
     RESTORE,
@@ -40,8 +40,8 @@ def can_restore(column: Column, dialect: str) -> bool:
     return isinstance(column.type, plain + exact) and not column.declared.startswith("SET")
 
 
-class Restoring(Tool):
-    """It carries the write's arguments too, so that the write's rules can judge it."""
+class UndoTool(Tool):
+    """It also takes the original write's arguments, so that the same rules apply to it."""
 
     def __init__(self, write: NamedWrite) -> None:
         self.undoes = self._write = write
@@ -62,19 +62,19 @@ class Restoring(Tool):
         return self._signature.validate(proposed)
 
     async def describe_change(self, arguments: Json, context: Context) -> Change | None:
-        def look() -> Change:
+        def preview() -> Change:
             with self._write.database.transaction() as session:
-                changes = [self._foresee(session, row, "") for row in arguments[RESTORE]]
-                return self._write.shaped(changes)
+                changes = [self._preview(session, row, "") for row in arguments[RESTORE]]
+                return self._write.combine(changes)
 
-        change: Change = await in_thread(look)
+        change: Change = await in_thread(preview)
         return change
 
     async def execute(self, arguments: Json, context: Context) -> object:
         def restore() -> Json:
             rows = arguments[RESTORE]
             with self._write.database.transaction(write=True, commit=True) as session:
-                changes = [self._foresee(session, row, session.lock) for row in rows]
+                changes = [self._preview(session, row, session.lock) for row in rows]
                 self._write.require_approved(changes, context)
                 for row in rows:
                     self._restore(session, row)
@@ -82,10 +82,10 @@ class Restoring(Tool):
 
         return await in_thread(restore)
 
-    def _foresee(self, session: Session, row: Json, lock: str) -> Change:
+    def _preview(self, session: Session, row: Json, lock: str) -> Change:
         write = self._write
-        shown = write.forecast.selects[0].shown if write.forecast else ()
-        now = write.row_at(session, self._typed(session, row["key"]), shown, lock)
+        shown = write.preview_plan.selects[0].shown if write.preview_plan else ()
+        now = write.row_at(session, self._driver_values(session, row["key"]), shown, lock)
         if now is None or not same(to_json({name: now[name] for name in row["from"]}), row["from"]):
             raise ToolError(
                 f"The row {compact(row['key'])} of {write.table.title} has changed since, so "
@@ -95,21 +95,21 @@ class Restoring(Tool):
         return Change(now, now | old)
 
     def _restore(self, session: Session, row: Json) -> None:
-        write, key = self._write, self._typed(session, row["key"])
-        where, values = write.matching(session, key)
-        settings = []
-        for number, (name, value) in enumerate(self._typed(session, row["to"]).items()):
-            settings.append(f"{quoted(name, session.dialect)} = askfirst_param_new{number}")
+        write, key = self._write, self._driver_values(session, row["key"])
+        where, values = write.where_key(session, key)
+        assignments = []
+        for number, (name, value) in enumerate(self._driver_values(session, row["to"]).items()):
+            assignments.append(f"{quoted(name, session.dialect)} = askfirst_param_new{number}")
             values[f"new{number}"] = value
-        sql = f"UPDATE {write.table_name(session)} SET {', '.join(settings)} WHERE {where}"
-        session.run(*bound(session, sql, values))
+        sql = f"UPDATE {write.table_name(session)} SET {', '.join(assignments)} WHERE {where}"
+        session.run(*bind(session, sql, values))
         if not same(to_json(write.row_at(session, key, list(row["to"]), "")), row["to"]):
             raise ToolError("The database would not store the old values exactly as they were.")
 
-    def _typed(self, session: Session, row: Json) -> Json:
+    def _driver_values(self, session: Session, row: Json) -> Json:
         """JSON values as the driver takes them. Databases read dates and decimals from text."""
 
-        def typed(kind: Any, value: Any) -> Any:
+        def convert(kind: Any, value: Any) -> Any:
             if value is None:
                 return None
             if isinstance(kind, types.JSON) and session.dialect == "postgres":
@@ -118,9 +118,9 @@ class Restoring(Tool):
                 return base64.b64decode(value)
             return tuple(value) if isinstance(value, list) else value  # one value, not several
 
-        return {name: typed(self._write.table.column(name).type, v) for name, v in row.items()}
+        return {name: convert(self._write.table.column(name).type, v) for name, v in row.items()}
 
 
-def _as_number(like: Any, value: Any) -> Any:
+def _as_number(current: Any, value: Any) -> Any:
     """A decimal is kept as text. Conditions must see it as a number again."""
-    return Decimal(value) if isinstance(like, Decimal) and value is not None else value
+    return Decimal(value) if isinstance(current, Decimal) and value is not None else value

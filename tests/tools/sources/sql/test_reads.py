@@ -97,7 +97,8 @@ async def test_the_model_learns_the_schema_and_reads_at_once(world, crm):
     (row,) = world.result["output"]
     assert (row["name"], float(row["credit"]), row["renews"]) == ("Acme", 10.5, "2027-01-31")
     assert "customer_id integer → customers.id" in str(world.request).replace("(11)", "")
-    assert "ssn" not in str(world.request).lower() and "salaries" not in str(world.request)
+    assert "ssn" not in str(world.request).lower()
+    assert "salaries" not in str(world.request)
 
 
 async def test_ordinary_queries_give_their_rows(world, crm):
@@ -135,7 +136,8 @@ async def test_rows_bytes_and_time_are_capped(world, crm):
     await world.start(crm.settings("max_rows = 70\nmax_bytes = 1000"))
     assert len((await ask(world, huge.format("a.n")))["items"]) == 70
     cut = await ask(world, huge.format(f"'{'x' * 99}'"))
-    assert len(cut["items"]) == 10 and "has more" in cut["truncated"]
+    assert len(cut["items"]) == 10
+    assert "has more" in cut["truncated"]
     await world.start(crm.settings("timeout = 0.5"))
     with pytest.raises(ToolError, match=r"more than 0.5 seconds|timeout|max_statement_time"):
         await ask(world, huge.format("SUM(a.n + b.n + c.n + e.n + f.n + g.n + h.n)"))
@@ -162,7 +164,8 @@ params.limit = { type = "integer", default = 5 }
     )
     *found, posing = results_in(world.request)
     assert [[row["id"] for row in result["output"]] for result in found] == [[1, 3], [3], []]
-    assert "No such parameter" in posing["error"] and "SSN" not in str(found)
+    assert "No such parameter" in posing["error"]
+    assert "SSN" not in str(found)
 
 
 async def test_a_large_schema_is_learnt_through_a_tool(world, crm):
@@ -205,12 +208,13 @@ async def test_a_database_that_is_down_takes_only_its_own_tools_and_hides_its_pa
     url = f"postgresql://bot:hunter2-hunter2@127.0.0.1:{free_port()}/crm"
     await world.start(f'[sources.crm]\ntype = "sql"\nurl = "{url}"\ntables = "customers"')
     await world.rita.proposes(call("crm_query", sql="SELECT 1"))
-    assert "crm is down" in world.result["error"] and "check_stock" in world.offered
+    assert "crm is down" in world.result["error"]
+    assert "check_stock" in world.offered
     assert "crm is down" in await world.admin.runs("status")
     status, output = await world.command("doctor")
-    assert (
-        status == 1 and "Source crm: Cannot use the database" in output and "hunter2" not in output
-    )
+    assert status == 1
+    assert "Source crm: Cannot use the database" in output
+    assert "hunter2" not in output
 
 
 @pytest.mark.parametrize("crm", ["postgres"], indirect=True)

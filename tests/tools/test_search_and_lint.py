@@ -10,7 +10,7 @@ from askfirst import read_tool, write_tool
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools import lint
-from askfirst.tools.foreign import adapted, tool_name
+from askfirst.tools.foreign import simplify_schema, tool_name
 from askfirst.tools.functions import FunctionTool
 from askfirst.tools.tool import DefinitionError, Kind
 
@@ -36,16 +36,19 @@ async def test_among_many_tools_the_model_searches_and_keeps_what_it_found(world
         call("search_tools", query='overdue "invoice* OR'),
         call(INVOICES.name),
     )
-    assert world.offered == ["search_tools", INVOICES.name] and "hr_pay" not in str(world.request)
+    assert world.offered == ["search_tools", INVOICES.name]
+    assert "hr_pay" not in str(world.request)
     assert world.result == {"output": INVOICES.name}
     await world.rita.asks("and what is the stock of kettles?", "Let me see.", thread=thread)
-    assert {INVOICES.name, "check_stock"} <= set(world.offered) and len(world.offered) < 10
+    assert {INVOICES.name, "check_stock"} <= set(world.offered)
+    assert len(world.offered) < 10
 
 
 async def test_a_person_who_may_use_few_of_them_gets_those_and_no_search(world):
     await world.start('[[rules]]\ntools = "meter_*"\naction = "deny"', tools=MANY)
     await world.rita.asks("hello", "Hello.")
-    assert len(world.offered) == 9 and "search_tools" not in world.offered
+    assert len(world.offered) == 9
+    assert "search_tools" not in world.offered
 
 
 async def test_a_rule_on_everything_does_not_stop_the_search(world):
@@ -66,7 +69,7 @@ def test_a_foreign_schema_is_made_plain():
         "properties": {"n": {"type": ["number", "null"], "exclusiveMinimum": 0}, "any": True},
         "$defs": {"base": {"properties": {"title": {"type": "array"}}, "required": ["title"]}},
     }
-    assert adapted(original) == {
+    assert simplify_schema(original) == {
         "type": "object",
         "required": ["title"],
         "properties": {
@@ -82,7 +85,7 @@ def test_a_foreign_schema_is_made_plain():
 def test_references_that_multiply_are_refused_not_followed():
     twice = {str(n): {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}
     with pytest.raises(DefinitionError, match="parts"):
-        adapted({"$ref": "#/$defs/0", "$defs": twice | {"60": {}}})
+        simplify_schema({"$ref": "#/$defs/0", "$defs": twice | {"60": {}}})
 
 
 def test_lint_flags_each_fault_and_leaves_good_tools_alone():

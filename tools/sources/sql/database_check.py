@@ -1,19 +1,18 @@
-"""Asking the database itself what a query's text would read and call, just before it runs.
+"""The second check of a query: the database reports what it would read and call.
 
-This does not rely on the guard having parsed or respelt the query correctly.
+This does not rely on the guard having parsed or rewritten the query correctly.
 """
 
 import sqlite3
-from collections.abc import Callable
 from typing import Any
 
-from askfirst.tools.sources.sql.builtins import KEYWORDS_WITH_BRACKETS
+from askfirst.tools.sources.sql.allowlist import KEYWORDS_WITH_BRACKETS
 from askfirst.tools.sources.sql.catalog import Table
+from askfirst.tools.sources.sql.explain import WHOLE_ROW, Reads, Relation, reads_of
 from askfirst.tools.sources.sql.guard import CheckedQuery, Guard
-from askfirst.tools.sources.sql.parsing import quoted
-from askfirst.tools.sources.sql.plans import WHOLE_ROW, Reads, Relation, reads_of
+from askfirst.tools.sources.sql.parser import quoted
 from askfirst.tools.sources.sql.sessions import Session
-from askfirst.tools.sources.sql.syntax import calls, with_names
+from askfirst.tools.sources.sql.syntax import called_names, cte_names
 from askfirst.tools.sources.sql.tokens import ascii_lower, with_neighbours
 from askfirst.tools.tool import ToolError
 
@@ -22,54 +21,55 @@ _UNLISTED = "This query reads a table or a column that is not listed."
 
 def confine(session: Session, guard: Guard, query: CheckedQuery) -> None:
     """Raises ToolError, or the driver's own error, unless the query may run in this session."""
-    _CONFINERS[session.dialect](session, guard, query)
+    checks = {"sqlite": _check_sqlite, "postgres": _check_postgres, "mysql": _check_mysql}
+    checks[session.dialect](session, guard, query)
 
 
-def _refuse_function(name: str) -> ToolError:
+def _function_error(name: str) -> ToolError:
     return ToolError(
         f"The function {name} is not allowed here. If that is an alias, choose another."
     )
 
 
-def _refuse_namesake(name: str) -> ToolError:
+def _shadowed_function_error(name: str) -> ToolError:
     return ToolError(
         f"This database has a function {name} of its own, which is not listed under `functions`."
     )
 
 
-# SQLite tells an authoriser of every column and function as it compiles a statement.
+# SQLite reports every column and function to an authoriser as it compiles a statement.
 
-_SQLITE_OPERATORS = ("->", "->>", "regexp")  # which it reports as functions
+_SQLITE_OPERATORS = ("->", "->>", "regexp")  # SQLite reports these as functions.
 _SQLITE_TABLE_FUNCTIONS = ("json_each", "json_tree")
 _Access = tuple[int, str, str, str]  # what is done, to which table and column, and in which view
 
 
-def _confine_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None:
+def _check_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None:
     for name in _SQLITE_TABLE_FUNCTIONS:  # the first use of each looks like a write
         session.run(f"SELECT * FROM {name}('[]')").fetchall()
     permitted: set[_Access] = set()
     for table in query.tables:
-        select = f"SELECT * FROM {guard.readable(table)}"
-        session.run(f"EXPLAIN {select}")  # likewise, for a virtual table
+        select = f"SELECT * FROM {guard.sql_for(table)}"
+        session.run(f"EXPLAIN {select}")  # so does that of a virtual table
         permitted |= _accesses(session, select)
-    defined = with_names(query.tokens)
-    # SQLite names a WITH where it would name a view, so one could borrow the view's reads.
-    for name in defined & {within for *_, within in permitted}:
+    defined = cte_names(query.tokens)
+    # SQLite reports a WITH as it does a view, so one with a view's name would get its access.
+    for name in defined & {view for *_, view in permitted}:
         raise ToolError(f"A view uses the name {name}. Give your WITH another.")
-    open_tables = {ascii_lower(table.name) for table in query.tables if not table.hidden}
-    open_tables |= set(_SQLITE_TABLE_FUNCTIONS)
-    countable = {name for _, table, _, within in permitted for name in (table, within)} | defined
+    fully_visible = {ascii_lower(table.name) for table in query.tables if not table.hidden}
+    fully_visible |= set(_SQLITE_TABLE_FUNCTIONS)
+    countable = {name for _, table, _, view in permitted for name in (table, view)} | defined
     for action, table_name, column, _ in _accesses(session, query.sql) - permitted:
         if action == sqlite3.SQLITE_FUNCTION:
             if column not in (*guard.functions, *_SQLITE_OPERATORS):
-                raise _refuse_function(column)
+                raise _function_error(column)
         elif action == sqlite3.SQLITE_READ:
-            is_fine = (
-                table_name in open_tables
+            is_allowed = (
+                table_name in fully_visible
                 or (action, table_name, column, "") in permitted
                 or (not column and table_name in countable)
             )
-            if not is_fine:
+            if not is_allowed:
                 raise ToolError(_UNLISTED)
         elif action not in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE):
             raise ToolError("Only SELECT is allowed.")
@@ -79,15 +79,16 @@ def _confine_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None
 
 def _check_joins_by_name(session: Session, guard: Guard, query: CheckedQuery) -> None:
     """The authoriser is not told of the columns that USING or NATURAL joins on."""
-    selects = (f"SELECT * FROM {guard.readable(table)}" for table in query.tables)
-    if _opened(session, query.sql).difference(*(_opened(session, sql) for sql in selects)):
+    selects = (f"SELECT * FROM {guard.sql_for(table)}" for table in query.tables)
+    permitted = {table for sql in selects for table in _opened_tables(session, sql)}
+    if _opened_tables(session, query.sql) - permitted:
         raise ToolError(_UNLISTED)
     names = {token.name or ascii_lower(token.text.strip("'")) for token in query.tokens}
     for name in (n for table in query.tables for n in table.hidden if ascii_lower(n) in names):
         raise ToolError(f"This query names {name}, so it must join with ON.")
 
 
-def _opened(session: Session, sql: str) -> set[str]:
+def _opened_tables(session: Session, sql: str) -> set[str]:
     """The tables that the compiled statement opens, itself or through an index."""
     owners = dict(session.run("SELECT rootpage, tbl_name FROM sqlite_master"))
     steps = session.run(f"EXPLAIN {sql}")
@@ -98,8 +99,8 @@ def _opened(session: Session, sql: str) -> set[str]:
 def _accesses(session: Session, sql: str) -> set[_Access]:
     accesses: set[_Access] = set()
 
-    def record(action: int, table: str | None, column: str | None, _: Any, within: Any) -> int:
-        names = [ascii_lower(name or "") for name in (table, column, within)]
+    def record(action: int, table: str | None, column: str | None, _: Any, view: Any) -> int:
+        names = [ascii_lower(name or "") for name in (table, column, view)]
         accesses.add((action, names[0], names[1], names[2]))
         return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_PRAGMA else sqlite3.SQLITE_OK
 
@@ -123,12 +124,12 @@ WHERE proname = ANY(%s::name[]) AND pg_catalog.pg_function_is_visible(pg_proc.oi
 """
 
 
-def _confine_postgres(session: Session, guard: Guard, query: CheckedQuery) -> None:
+def _check_postgres(session: Session, guard: Guard, query: CheckedQuery) -> None:
     # Functions come first, because planning can already call them.
-    called = calls(query.tokens)
+    called = called_names(query.tokens)
     visible = {column for table in query.tables for column in table.visible}
     names = {table.name for table in query.tables}
-    # It reads `t.f` as `f(t)` where `t` has no column `f`.
+    # PostgreSQL reads `t.f` as `f(t)` where `t` has no column `f`.
     dotted = {t.name for before, t, _ in with_neighbours(query.tokens) if before.text == "."}
     found = session.run(_POSTGRES_FUNCTIONS, [sorted(called | dotted - visible - names)])
     has_inlined = False
@@ -138,25 +139,25 @@ def _confine_postgres(session: Session, guard: Guard, query: CheckedQuery) -> No
         elif name.lower() in guard.functions:
             may_read = not (is_built_in or is_immutable or is_extension)
             if may_read and (name in called or takes_one):
-                raise _refuse_namesake(name)
+                raise _shadowed_function_error(name)
         elif name not in called:
             if takes_one and not (is_built_in and is_immutable):
-                raise _refuse_function(name)
+                raise _function_error(name)
         elif not (is_built_in and name in KEYWORDS_WITH_BRACKETS):
-            raise _refuse_function(name)
+            raise _function_error(name)
     if has_inlined:
-        return  # the operator's function would show in the plan as tables of the query's own
+        return  # The plan would show the tables of the operator's function as the query's own.
     reads = _plan(session, query.sql)
-    listed = {(table.schema or guard.home or "", table.name): table for table in query.tables}
+    listed = {(t.schema or guard.default_schema or "", t.name): t for t in query.tables}
     # Partitions, the tables under a view, and what a row policy reads, are found only if needed.
     plain = [(table, Reads(frozenset([name]), frozenset())) for name, table in listed.items()]
-    if not _exceeds(reads, listed, plain):
+    if not _exceeds_baselines(reads, listed, plain):
         return
-    if _exceeds(reads, listed, _baselines(session, guard, query)):
+    if _exceeds_baselines(reads, listed, _baselines(session, guard, query)):
         raise ToolError(_UNLISTED)
 
 
-def _exceeds(
+def _exceeds_baselines(
     reads: Reads, listed: dict[Relation, Table], baselines: list[tuple[Table, Reads]]
 ) -> bool:
     """Whether a plan reads more than a plain SELECT of each listed table's visible columns."""
@@ -176,31 +177,31 @@ def _baselines(session: Session, guard: Guard, query: CheckedQuery) -> list[tupl
     session.run(
         "SAVEPOINT baselines; SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off"
     )
-    baselines = [(t, _plan(session, f"SELECT * FROM {guard.readable(t)} t")) for t in query.tables]
+    baselines = [(t, _plan(session, f"SELECT * FROM {guard.sql_for(t)} t")) for t in query.tables]
     session.run("ROLLBACK TO baselines")
     return baselines
 
 
 def _plan(session: Session, sql: str) -> Reads:
-    # Asking for binary results takes the protocol that allows only one statement.
+    # Binary results force the extended protocol, which allows only one statement.
     cursor = session.connection.execute(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}", binary=True)
     return reads_of(cursor.fetchone()[0][0]["Plan"])
 
 
-# MySQL's plan names aliases and not tables, and making it can run subqueries. So the session has no
+# MySQL's EXPLAIN names aliases and not tables, and it can run subqueries. So the session has no
 # default database: the server then finds no table unless its database is written before it.
 
-_MYSQL_OTHER_GRAMMARS = frozenset(
+_MYSQL_SYNTAX_MODES = frozenset(
     ["ANSI_QUOTES", "ANSI", "DB2", "MAXDB", "MSSQL", "ORACLE", "POSTGRESQL"]
 )
 
 
-def _confine_mysql(session: Session, guard: Guard, query: CheckedQuery) -> None:
+def _check_mysql(session: Session, guard: Guard, query: CheckedQuery) -> None:
     encoding = session.connection.encoding
     if query.sql.encode(encoding).decode(encoding) != query.sql:  # Shift JIS makes ¥ a backslash
         raise ToolError("This query has a character that the connection's charset would change.")
     modes = session.run("SELECT @@sql_mode").fetchone()[0].split(",")
-    kept = ",".join(mode for mode in modes if mode not in _MYSQL_OTHER_GRAMMARS)
+    kept = ",".join(mode for mode in modes if mode not in _MYSQL_SYNTAX_MODES)
     session.run("SET SESSION sql_mode = %s", [kept])
     databases = {name.lower(): name for (name,) in session.run("SHOW DATABASES")}
     for before, dot, after in with_neighbours(query.tokens):
@@ -215,27 +216,20 @@ def _confine_mysql(session: Session, guard: Guard, query: CheckedQuery) -> None:
     stored = session.run(
         "SELECT LOWER(routine_name) FROM information_schema.routines "
         "WHERE routine_schema = %s AND routine_type = 'FUNCTION'",
-        [guard.home],
+        [guard.default_schema],
     )
-    called = {name for (name,) in stored} & calls(query.tokens)
+    called = {name for (name,) in stored} & called_names(query.tokens)
     for name in called - guard.listed_functions:
-        raise _refuse_namesake(name)
-    if guard.home and called:
-        session.run(f"USE {quoted(guard.home, 'mysql')}")  # or the function would not be found
+        raise _shadowed_function_error(name)
+    if guard.default_schema and called:  # Without a default database, MySQL would not find them.
+        session.run(f"USE {quoted(guard.default_schema, 'mysql')}")
 
 
 def _is_listed_at(start: int, guard: Guard, query: CheckedQuery) -> bool:
     """Whether a listed table's name starts here, inside the SELECT that hides its columns."""
     for table in query.tables:
-        readable = guard.readable(table)
-        offset = start - readable.rindex(guard.full_name(table))
-        if offset >= 0 and query.sql.startswith(readable, offset):
-            return not query.sql.startswith("`", offset + len(readable))  # a longer name
+        sql_for = guard.sql_for(table)
+        offset = start - sql_for.rindex(guard.full_name(table))
+        if offset >= 0 and query.sql.startswith(sql_for, offset):
+            return not query.sql.startswith("`", offset + len(sql_for))  # a longer name
     return False
-
-
-_CONFINERS: dict[str, Callable[[Session, Guard, CheckedQuery], None]] = {
-    "sqlite": _confine_sqlite,
-    "postgres": _confine_postgres,
-    "mysql": _confine_mysql,
-}

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import pytest
 
-from askfirst.tools.sources.sql.builtins import HARMLESS
+from askfirst.tools.sources.sql.allowlist import ALLOWED
 from askfirst.tools.sources.sql.catalog import Catalog
-from askfirst.tools.sources.sql.confining import confine
+from askfirst.tools.sources.sql.database_check import confine
 from askfirst.tools.sources.sql.guard import CheckedQuery, Guard
 from askfirst.tools.sources.sql.sessions import Database
 from askfirst.tools.sources.sql.tokens import tokenize
@@ -29,7 +29,7 @@ class Reader:
         with self.database.engine.connect() as connection:
             catalog = Catalog(connection, ["customers.ssn"])
             tables = [catalog.table(None, name) for name in tables]
-        self.guard = Guard(self.database.kind.dialect, catalog.default_schema, tables, ())
+        self.guard = Guard(self.database.dialect, catalog.default_schema, tables, ())
 
     def outcomes(self, queries):
         """The rows of each, or the database's error. Only the guard has seen them."""
@@ -79,16 +79,16 @@ def test_awkward_text_stays_text_in_every_argument_of_every_allowed_function(crm
     dialect = reader.guard.dialect
     ordinary = ["1", "'1 day'", "'a'", "renews", "name", "NULL"]
     accepted = []
-    for name in sorted(HARMLESS):
-        for place in range(MOST_ARGUMENTS):
-            count = chance.randint(place + 1, max(3, place + 1))
+    for name in sorted(ALLOWED):
+        for location in range(MOST_ARGUMENTS):
+            count = chance.randint(location + 1, max(3, location + 1))
             arguments = chance.choices(ordinary, k=count)
-            arguments[place] = literal(awkward_text(chance), dialect, chance)
+            arguments[location] = literal(awkward_text(chance), dialect, chance)
             start = f"SELECT {name}({', '.join(arguments)}) FROM "
             with suppress(ValueError):
                 accepted.append(reader.guard(f"{start}customers"))
                 assert accepted[-1].sql.startswith(start)
-    assert len(accepted) > len(HARMLESS) * MOST_ARGUMENTS * 0.9
+    assert len(accepted) > len(ALLOWED) * MOST_ARGUMENTS * 0.9
     assert_no_secret(reader.outcomes(accepted))
 
 
@@ -125,7 +125,7 @@ async def test_text_in_an_argument_that_names_a_unit_is_not_run(crm):
 
 def test_the_database_refuses_what_a_faulty_guard_would_pass(crm):
     reader = Reader(crm)
-    home = reader.guard.home
+    default_schema = reader.guard.default_schema
     reads = [
         "SELECT amount FROM {}salaries",
         "SELECT ssn FROM {}customers",
@@ -146,7 +146,7 @@ def test_the_database_refuses_what_a_faulty_guard_would_pass(crm):
         "SELECT ssn FROM (SELECT '' AS ssn) x NATURAL RIGHT JOIN {}customers",
         "SELECT table_name FROM information_schema.tables",
     ]
-    for sql in (read.format(schema) for read in reads for schema in ("", f"{home}.")):
+    for sql in (read.format(schema) for read in reads for schema in ("", f"{default_schema}.")):
         with pytest.raises(ToolError):
             pytest.fail(f"{sql} gave {Reader(crm, ['customers', 'notes']).unguarded(sql)}")
     assert list(reader.unguarded(reader.guard("SELECT heads FROM payroll").sql)) == [(1,)]

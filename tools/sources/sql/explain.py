@@ -1,4 +1,4 @@
-"""What a PostgreSQL plan, from EXPLAIN (VERBOSE, FORMAT JSON), reads. Pure."""
+"""What a PostgreSQL plan, from EXPLAIN (VERBOSE, FORMAT JSON), reads. No I/O."""
 
 import re
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ _REFERENCE = re.compile(
     rf"'(?:[^']|'')*'|::(?:{_NAME})|(?:(?P<alias>{_NAME})\.)?(?P<column>{_NAME}|(?<=\.)\*)(?![(\w])"
 )
 _EXPRESSION_KEYS = ("Output", "Filter", "Cond", "Key", "Keys", "Call", "Order By", "Parameters")
-# Under these nodes, a scan hands up every column, used or not, as that is cheaper than choosing.
-_CHOOSING_NODES = frozenset(
+# These nodes select their own columns, so a scan below one outputs every column, used or not.
+_PROJECTING_NODES = frozenset(
     [
         *("Aggregate", "Group", "WindowAgg", "Result", "ProjectSet"),
         *("Nested Loop", "Hash Join", "Merge Join"),
@@ -31,15 +31,15 @@ class Reads:
 
 
 def reads_of(plan: Json) -> Reads:
-    nodes = list(_nodes(plan, is_chosen_from=False))
+    nodes = list(_nodes(plan, parent_projects=False))
     scans = {
         node["Alias"]: (node["Schema"], node["Relation Name"])
         for node, _ in nodes
         if "Relation Name" in node
     }
     columns = set()
-    for node, is_chosen_from in nodes:
-        for expression in _expressions(node, is_chosen_from=is_chosen_from):
+    for node, parent_projects in nodes:
+        for expression in _expressions(node, parent_projects=parent_projects):
             for found in _REFERENCE.finditer(expression):
                 if not found["column"]:
                     continue
@@ -52,22 +52,22 @@ def reads_of(plan: Json) -> Reads:
     return Reads(frozenset(scans.values()), frozenset(columns))
 
 
-def _nodes(node: Json, *, is_chosen_from: bool) -> Iterator[tuple[Json, bool]]:
+def _nodes(node: Json, *, parent_projects: bool) -> Iterator[tuple[Json, bool]]:
     """Each node, and whether the node above names the columns that it takes from it."""
-    yield node, is_chosen_from
+    yield node, parent_projects
     kind = node["Node Type"]
-    chooses = kind in _CHOOSING_NODES or (kind == "Materialize" and is_chosen_from)
+    projects = kind in _PROJECTING_NODES or (kind == "Materialize" and parent_projects)
     for child in node.get("Plans", ()):
         is_input = child.get("Parent Relationship") in ("Outer", "Inner")
-        yield from _nodes(child, is_chosen_from=chooses and is_input)
+        yield from _nodes(child, parent_projects=projects and is_input)
 
 
-def _expressions(node: Json, *, is_chosen_from: bool) -> Iterator[str]:
+def _expressions(node: Json, *, parent_projects: bool) -> Iterator[str]:
     for key, value in node.items():
         if key.endswith((*_EXPRESSION_KEYS, "Sets")):
             for expression in _strings(value):
                 is_column = re.fullmatch(rf"(?:(?:{_NAME})\.)?(?:{_NAME})", expression)
-                if not (key == "Output" and is_chosen_from and is_column):
+                if not (key == "Output" and parent_projects and is_column):
                     yield expression
 
 

@@ -1,4 +1,4 @@
-"""Reading an MCP server's list of tools. One tool that cannot be used does not spoil the rest."""
+"""Reading an MCP server's list of tools. One tool that cannot be used does not affect the rest."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -13,29 +13,29 @@ from askfirst.tools.registry import MAX_TOOLS
 from askfirst.tools.sources.base import SourceUnavailable
 from askfirst.tools.tool import Json
 
-_FAULTS = "askfirst/faults"  # in a page's `_meta`: each tool's name, and what is wrong with it
+_PROBLEMS_KEY = "askfirst/problems"  # in a page's `_meta`: what is wrong with each tool, by name
 
 
 @dataclass(frozen=True)
-class Listing:
+class ToolList:
     tools: dict[str, mcp_types.Tool]
-    unusable: dict[str, str]  # by name: why
+    unusable: dict[str, str]  # the reason, by name
 
 
-async def list_tools(client: Client) -> Listing:
+async def list_tools(client: Client) -> ToolList:
     tools: dict[str, mcp_types.Tool] = {}
     unusable: dict[str, str] = {}
     cursor = None
     for _ in range(MAX_TOOLS):
         page = await client.list_tools(cursor=cursor)
         parsed = {tool.name: tool for tool in page.tools}
-        for name, fault in (page.meta or {})[_FAULTS].items():
-            if why := fault or _why_unusable(parsed.get(name)):
+        for name, problem in (page.meta or {})[_PROBLEMS_KEY].items():
+            if why := problem or _why_unusable(parsed.get(name)):
                 unusable[name] = why
             else:
                 tools[name] = parsed[name]
         if page.next_cursor in (None, "", cursor):
-            return Listing(tools, unusable)
+            return ToolList(tools, unusable)
         cursor = page.next_cursor
     raise SourceUnavailable(f"The MCP server's list of tools has over {MAX_TOOLS:,} pages.")
 
@@ -45,16 +45,16 @@ async def drop_malformed_tools(message: Any, send: Callable[[Any], Awaitable[Jso
     page = await send(message)
     if message.method != "tools/list" or not isinstance(page.get("tools"), list):
         return page
-    kept, faults = [], {}
+    kept, problems = [], {}
     for tool in page["tools"]:
         name = str(tool.get("name", "a tool") if isinstance(tool, dict) else "a tool")
-        faults[name] = _fault(page | {"tools": [tool]}, message.context.protocol_version)
-        if not faults[name]:
+        problems[name] = _problem_in(page | {"tools": [tool]}, message.context.protocol_version)
+        if not problems[name]:
             kept.append(tool)
-    return page | {"tools": kept, "_meta": {_FAULTS: faults}}
+    return page | {"tools": kept, "_meta": {_PROBLEMS_KEY: problems}}
 
 
-def _fault(page: Json, version: str) -> str:
+def _problem_in(page: Json, version: str) -> str:
     try:
         validate_server_result("tools/list", version, page)
     except ValidationError as error:

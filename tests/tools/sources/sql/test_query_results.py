@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from askfirst.tools.sheets.reading import distinct
-from askfirst.tools.sources.sql.decoding import read_mysql_values, read_postgres_values
+from askfirst.tools.sources.sql.decoders import set_mysql_decoders, set_postgres_decoders
 from askfirst.tools.tool import InvalidArguments, ToolError
 from askfirst.tools.values import to_json
 
 MOST_REFUSED = 0.02
-DECODING = {"postgres": read_postgres_values, "mariadb": read_mysql_values}
+DECODING = {"postgres": set_postgres_decoders, "mariadb": set_mysql_decoders}
 
 
 def lines(name):

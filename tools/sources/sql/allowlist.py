@@ -1,14 +1,14 @@
-"""The functions that the model's queries may call. Each works on its arguments alone."""
+"""The functions that the model's queries may call. None reads a table or changes anything."""
 
-# Those that give another answer each time, so that a preview cannot foretell them.
-MOVING = frozenset(
+# These return a different value each time, so a preview cannot predict them.
+VOLATILE = frozenset(
     """
     now curdate curtime current_date current_time current_timestamp localtime localtimestamp
     utc_date utc_time utc_timestamp random rand uuid gen_random_uuid sysdate clock_timestamp
     statement_timestamp transaction_timestamp timeofday
     """.split()  # noqa: SIM905
 )
-HARMLESS = MOVING | frozenset(
+ALLOWED = VOLATILE | frozenset(
     """
     count sum total avg min max every bool_and bool_or bit_and bit_or array_agg string_agg
     group_concat stddev stddev_pop stddev_samp variance var_pop var_samp corr covar_pop covar_samp
@@ -73,7 +73,7 @@ HARMLESS = MOVING | frozenset(
     timetz text int integer int2 int4 int8 float4 float8 bool
     """.split()  # noqa: SIM905
 )
-# Not functions, though a bracket can follow them.
+# A bracket can follow these, but they are not functions.
 KEYWORDS_WITH_BRACKETS = frozenset(
     """
     select distinct distinctrow all from join straight_join lateral only on using where by group

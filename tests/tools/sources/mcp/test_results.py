@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from mcp_servers import HttpServer, connected, raw
 
-from askfirst.tools.sources.mcp.results import shown
+from askfirst.tools.sources.mcp.results import for_model
 from askfirst.tools.values import rows_in
 
 DATA = base64.b64encode(bytes(3_001)).decode()
@@ -51,7 +51,10 @@ def text(words):
     ids=lambda value: value["type"] if isinstance(value, dict) else "",
 )
 def test_each_kind_of_part_is_shown_or_named_in_its_place(part, expected):
-    assert shown({"content": [text("before"), part, text("after")]}) == f"before\n{expected}\nafter"
+    assert (
+        for_model({"content": [text("before"), part, text("after")]})
+        == f"before\n{expected}\nafter"
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,11 +77,15 @@ def test_each_kind_of_part_is_shown_or_named_in_its_place(part, expected):
 def test_text_comes_with_the_structured_result_unless_it_only_repeats_it(
     texts, structured, expected
 ):
-    assert shown({"content": list(map(text, texts)), "structuredContent": structured}) == expected
+    assert (
+        for_model({"content": list(map(text, texts)), "structuredContent": structured}) == expected
+    )
 
 
 def test_rows_beside_text_are_still_a_table():
-    assert rows_in(shown({"content": [text("Two")], "structuredContent": {"rows": ROWS}})) == ROWS
+    assert (
+        rows_in(for_model({"content": [text("Two")], "structuredContent": {"rows": ROWS}})) == ROWS
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,11 +98,13 @@ def test_rows_beside_text_are_still_a_table():
 )
 def test_binary_data_in_the_structured_result_is_left_out_too(content, structured):
     expected = json.loads(json.dumps(structured).replace(DATA, LEFT_OUT))
-    assert expected.items() <= shown({"content": content, "structuredContent": structured}).items()
+    assert (
+        expected.items() <= for_model({"content": content, "structuredContent": structured}).items()
+    )
 
 
 def test_members_that_the_protocol_does_not_define_are_shown_but_meta_is_not():
-    assert shown({"content": [], "id": 7, "_meta": {"trace": "x"}}) == '{"id":7}'
+    assert for_model({"content": [], "id": 7, "_meta": {"trace": "x"}}) == '{"id":7}'
 
 
 async def test_an_unknown_part_and_half_an_emoji_do_not_lose_the_rest(tmp_path):

@@ -32,7 +32,8 @@ async def test_the_docs_example_reads_and_branches_a_real_git_repository(world):
     git("-C", "handbook", "commit", "-q", "--allow-empty", "-m", "First words")
     await world.start(examples("docs/mcp.md", "toml")[0])
     await world.rita.proposes(call("repo_git_log", repo_path="handbook"))
-    assert "First words" in str(world.result) and "repo_git_reset" not in world.offered
+    assert "First words" in str(world.result)
+    assert "repo_git_reset" not in world.offered
     card = await world.rita.proposes(
         call("repo_git_create_branch", repo_path="handbook", branch_name="fix")
     )
@@ -47,14 +48,13 @@ async def test_every_tool_is_a_write_unless_listed_and_the_child_gets_none_of_ou
     monkeypatch.setenv("PAYROLL_SECRET", "not for children")
     await world.start(STDIO + 'reads = ["environment"]\nexclude = "h*"\nenv = { COLOUR = "teal" }')
     kinds = {tool.name: tool.kind for tool in world.tools.sources["m"]}
-    assert kinds.pop("m_environment") == "read" and set(kinds.values()) == {"write"}
+    assert kinds.pop("m_environment") == "read"
+    assert set(kinds.values()) == {"write"}
     assert sorted(kinds) == ["m_complain", "m_die", "m_learn", "m_notes_add", "m_notes_list"]
     assert "broken: Its schema refers to other.json" in world.tools.skipped["m"][0]
     await world.rita.proposes(call("m_environment"))
-    assert (
-        world.result["output"]["COLOUR"] == "teal"
-        and "PAYROLL_SECRET" not in world.result["output"]
-    )
+    assert world.result["output"]["COLOUR"] == "teal"
+    assert "PAYROLL_SECRET" not in world.result["output"]
 
     for wrong in ({"text": "x" * 21}, {"text": "x", "rank": True}, {"text": "x", "more": 1}, {}):
         assert await world.rita.proposes(call("m_notes_add", **wrong)) is None
@@ -79,7 +79,8 @@ async def test_a_changed_tool_list_is_followed_and_voids_what_was_shown(world):
     waiting = await world.rita.proposes(call("m_notes_add", text="early"))
     await approved(world, call("m_learn"))
     await world.admin.clicks(waiting, "Approve")
-    assert "The tool has changed" in words(waiting) and world.tools.get("m_learnt")
+    assert "The tool has changed" in words(waiting)
+    assert world.tools.get("m_learnt")
     await approved(world, call("m_complain"))
     assert world.states == ["pending", "done", "failed"]
 
@@ -95,11 +96,13 @@ async def test_an_http_server_that_is_down_takes_only_its_own_tools_and_cards_wa
     assert "The source m is down" in world.admin.whispers[-1]
     assert "Source m is down" in await world.admin.runs("status")
     await world.rita.asks("hello", "Hello.")
-    assert "check_stock" in world.offered and "m_notes_list" not in world.offered
+    assert "check_stock" in world.offered
+    assert "m_notes_list" not in world.offered
     with script("mcp_server.py", port):
         await until(lambda: not world.tools.troubles, 60)
         await world.admin.clicks(card, "Approve")
-        assert world.states == ["done", "done"] and "mcp-token" not in str(world.gemini.requests)
+        assert world.states == ["done", "done"]
+        assert "mcp-token" not in str(world.gemini.requests)
 
         await world.start(over_http(port, "wrong-token"))
         assert "HTTP 401" in world.tools.troubles["m"]

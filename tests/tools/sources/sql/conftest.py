@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from askfirst.tools.sources.sql.settings import SqlSettings
-from askfirst.tools.sources.sql.source import tools_of
+from askfirst.tools.sources.sql.source import load_tools
 from askfirst.tools.tool import Context
 
 SEED = """
@@ -49,7 +49,7 @@ class Crm:
 
     def query_tool(self, **settings):
         """The model's tool, without a bot around it."""
-        (tool,) = tools_of(
+        (tool,) = load_tools(
             SqlSettings(type="sql", url=self.url, timeout=30, **settings), "crm", str
         )
 

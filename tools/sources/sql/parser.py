@@ -1,4 +1,4 @@
-"""Reading one statement with sqlglot."""
+"""Parsing and generating one statement with sqlglot."""
 
 import logging
 import re
@@ -11,7 +11,7 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # its warnings quote th
 
 
 def parse(sql: str, dialect: str) -> Any:
-    """Raises ValueError, with words for whoever wrote the statement."""
+    """Raises ValueError, with a message for whoever wrote the statement."""
     try:
         tokens = sqlglot.tokenize(sql, dialect)
         for token in tokens:
@@ -27,10 +27,10 @@ def parse(sql: str, dialect: str) -> Any:
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
     if len(statements) != 1:
         raise ValueError("Give exactly one statement")
-    return statements[0].transform(_as_both_know_it) if dialect == "mysql" else statements[0]
+    return statements[0].transform(_portable_regexp) if dialect == "mysql" else statements[0]
 
 
-def _as_both_know_it(node: Any) -> Any:
+def _portable_regexp(node: Any) -> Any:
     """sqlglot writes REGEXP as a function that MariaDB lacks."""
     if not isinstance(node, exp.RegexpLike):
         return node
@@ -38,19 +38,19 @@ def _as_both_know_it(node: Any) -> Any:
     return exp.paren(found > 0)
 
 
-def written(tree: Any, dialect: str) -> str:
+def to_sql(tree: Any, dialect: str) -> str:
     return str(tree.sql(dialect, comments=False))
 
 
 def quoted(name: str, dialect: str) -> str:
-    return written(exp.to_identifier(name, quoted=True), dialect)
+    return to_sql(exp.to_identifier(name, quoted=True), dialect)
 
 
 def function_name(node: exp.Func, dialect: str) -> str | None:
-    """As the database will see it. None for an operator, which sqlglot also calls a function."""
+    """The name that the database will see. None for an operator that sqlglot calls a function."""
     if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc):
         return node.name.lower()
     if isinstance(node, exp.Connector):
         return None
-    found = re.match(r"(\w+)\(" if node.this else r"(\w+)(\(|$)", written(node, dialect))
+    found = re.match(r"(\w+)\(" if node.this else r"(\w+)(\(|$)", to_sql(node, dialect))
     return found[1].lower() if found else None

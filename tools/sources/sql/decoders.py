@@ -1,14 +1,14 @@
-"""Reading values that the drivers would misread, or fail on, as the database writes them."""
+"""Decoders for values that the drivers would misread or fail on."""
 
 import json
 from typing import Any
 
 JSON_NULL = "(JSON null)"
-_RANGED = ("int4", "int8", "num", "date", "ts", "tstz")
+_RANGE_PREFIXES = ("int4", "int8", "num", "date", "ts", "tstz")
 _DATES_AND_TIMES = ("date", "timestamp", "timestamptz", "time", "timetz")
 
 
-def read_postgres_values(connection: Any) -> None:
+def set_postgres_decoders(connection: Any) -> None:
     from psycopg import DataError, postgres, pq
     from psycopg.adapt import Loader
     from psycopg.types.json import set_json_loads
@@ -19,32 +19,32 @@ def read_postgres_values(connection: Any) -> None:
 
         def __init__(self, oid: int, context: Any = None) -> None:
             super().__init__(oid, context)
-            usual: Any = postgres.adapters.get_loader(oid, pq.Format.TEXT)
-            self._usual = usual(oid, context)
+            default: Any = postgres.adapters.get_loader(oid, pq.Format.TEXT)
+            self._default = default(oid, context)
 
         def load(self, data: Any) -> Any:
             try:
-                return self._usual.load(data)
+                return self._default.load(data)
             except (DataError, NotImplementedError):
                 return bytes(data).decode()
 
     for name in _DATES_AND_TIMES:
         connection.adapters.register_loader(name, DateOrText)
-    # Python has no months, and its None would stand for two kinds of null.
-    ranges = [f"{kind}{many}range" for kind in _RANGED for many in ("", "multi")]
+    # These stay text: a timedelta has no months, and a range has no JSON form.
+    ranges = [f"{kind}{many}range" for kind in _RANGE_PREFIXES for many in ("", "multi")]
     for name in ("interval", *ranges):
         connection.adapters.register_loader(name, TextLoader)
-    set_json_loads(_json_of, connection)
+    set_json_loads(_load_json, connection)  # None would not tell JSON's null from SQL's.
 
 
-def read_mysql_values(connection: Any) -> None:
+def set_mysql_decoders(connection: Any) -> None:
     from pymysql.constants import FIELD_TYPE
 
     connection.decoders[FIELD_TYPE.TIME] = str  # 09:30:00, and not a length of time
     connection.decoders[FIELD_TYPE.BIT] = int.from_bytes
 
 
-def read_computed_bits(result: Any) -> None:
+def decode_computed_bits(result: Any) -> None:
     """MariaDB sends the BIT that an expression gives as digits, and marks the column binary."""
     from pymysql.constants import FIELD_TYPE, FLAG
 
@@ -56,5 +56,5 @@ def read_computed_bits(result: Any) -> None:
             result.converters[index] = (None, number)
 
 
-def _json_of(text: str | bytes) -> Any:
+def _load_json(text: str | bytes) -> Any:
     return JSON_NULL if (value := json.loads(text)) is None else value

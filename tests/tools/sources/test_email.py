@@ -82,9 +82,12 @@ async def test_starttls_and_login(certificates):
         good = await sent(tool(inbox.port, **login, ca_file=ca_file))
         wrong = await sent(tool(inbox.port, **login | {"password": "wrong"}, ca_file=ca_file))
         untrusted = await sent(tool(inbox.port, **login))
-    assert good.ending is Ending.RETURNED and len(inbox.mails) == 1
-    assert wrong.ending is Ending.DECLINED and "refused the login" in wrong.problem
-    assert untrusted.ending is Ending.DECLINED and "CERTIFICATE_VERIFY_FAILED" in untrusted.problem
+    assert good.ending is Ending.RETURNED
+    assert len(inbox.mails) == 1
+    assert wrong.ending is Ending.DECLINED
+    assert "refused the login" in wrong.problem
+    assert untrusted.ending is Ending.DECLINED
+    assert "CERTIFICATE_VERIFY_FAILED" in untrusted.problem
 
 
 async def test_implicit_tls(certificates):
@@ -113,7 +116,8 @@ async def test_one_refused_recipient_stops_the_mail_for_all():
 
     async with Picky().serving() as inbox:
         outcome = await sent(tool(inbox.port), cc=["budi@example.com"])
-    assert outcome.ending is Ending.DECLINED and inbox.mails == []
+    assert outcome.ending is Ending.DECLINED
+    assert inbox.mails == []
 
 
 async def test_a_refusal_of_the_data_is_failure_but_a_dropped_line_is_unknown():
@@ -130,3 +134,8 @@ async def test_a_refusal_of_the_data_is_failure_but_a_dropped_line_is_unknown():
         assert (await sent(tool(refusing.port))).ending is Ending.DECLINED
         assert (await sent(tool(dropping.port))).ending is Ending.CRASHED
     assert len(dropping.mails) == 1
+
+
+def test_the_fingerprint_is_the_released_one_so_that_open_cards_survive_an_upgrade():
+    released = "f83ff167c2b3c3142c04e8d45b2de0c8d4d32219ab5df82a460884de2cadf76a"
+    assert tool(sender="a@example.com").fingerprint == released

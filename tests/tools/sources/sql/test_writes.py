@@ -34,7 +34,8 @@ def move_all(more=""):
 async def test_an_update_shows_before_and_after_and_runs_on_the_click(world, crm):
     await world.start(crm.settings(SET_PLAN))
     card = await world.rita.proposes(UPGRADE)
-    assert "plan: free → pro" in words(card) and "name: Acme" in words(card)
+    assert "plan: free → pro" in words(card)
+    assert "name: Acme" in words(card)
     assert crm.plans == ["free", "free", "pro"]
     crm.rows("UPDATE customers SET visits = 7")  # not shown, so no reason to ask again
     await world.admin.clicks(card, "Approve")
@@ -49,7 +50,8 @@ async def test_the_preview_is_what_the_database_then_stores(world, crm):
     await world.start(crm.settings(tool("mix", sql, 'factor = "decimal", day = "date"')))
     card = await world.rita.proposes(call("crm_mix", factor="1.333", day="2028-02-29"))
     after = (await world.bot.store.read.calls.get(1)).revision.preview["after"]
-    assert "SSN" not in words(card) and "(hidden) → (a new hidden value)" in words(card)
+    assert "SSN" not in words(card)
+    assert "(hidden) → (a new hidden value)" in words(card)
     await world.admin.clicks(card, "Approve")
     names = ("credit", "renews", "visits", "owner")
     (stored,) = crm.rows(f"SELECT {', '.join(names)}, ssn FROM customers WHERE id = 1")
@@ -68,14 +70,18 @@ async def test_inserts_and_deletes_show_their_rows_and_what_else_goes(world, crm
     note = await world.rita.proposes(call("crm_note", id=2, body="100% ':x'); DROP TABLE notes"))
     copy = await world.rita.proposes(call("crm_copy", plan="free"))
     drop = await world.rita.proposes(call("crm_drop", id=3))
-    assert "What is created" in words(note) and "at: (set by the database" in words(note)
+    assert "What is created" in words(note)
+    assert "at: (set by the database" in words(note)
     assert "row 2 › body: Bolt 100%" in words(copy)
-    assert "What is removed" in words(drop) and "Rows of notes that refer to it" in words(drop)
-    assert "Çelik" in words(drop) and "SSN" not in words(drop)
+    assert "What is removed" in words(drop)
+    assert "Rows of notes that refer to it" in words(drop)
+    assert "Çelik" in words(drop)
+    assert "SSN" not in words(drop)
     assert crm.rows("SELECT COUNT(*) FROM notes") == [(1,)]
     for card in (note, copy, drop):
         await world.admin.clicks(card, "Approve")
-    assert world.states == ["done"] * 3 and len(crm.plans) == 2
+    assert world.states == ["done"] * 3
+    assert len(crm.plans) == 2
     assert crm.rows("SELECT body FROM notes WHERE id = 2") == [("100% ':x'); DROP TABLE notes",)]
 
 
@@ -84,7 +90,8 @@ async def test_a_row_that_comes_to_match_voids_the_approval(world, crm):
     card = await world.rita.proposes(call("crm_move_all", old="free"))
     crm.rows("UPDATE customers SET plan = 'free' WHERE id = 3")
     await world.admin.clicks(card, "Approve")
-    assert "The data has changed" in words(card) and "Çelik" in words(card)
+    assert "The data has changed" in words(card)
+    assert "Çelik" in words(card)
     assert crm.plans == ["free"] * 3
     await world.admin.clicks(card, "Approve")
     assert crm.plans == ["gold"] * 3
@@ -137,7 +144,8 @@ async def test_a_broken_constraint_is_a_failure_that_shows_no_hidden_value(world
     )
     card = await world.rita.proposes(call("crm_rename"))
     await world.admin.clicks(card, "Approve")
-    assert world.states == ["failed"] and "null" in world.result["error"].lower()
+    assert world.states == ["failed"]
+    assert "null" in world.result["error"].lower()
     assert "SSN" not in words(card) + str(world.request)
 
 
@@ -151,9 +159,11 @@ async def test_undo_puts_every_row_back_under_the_rules_of_the_write(world, crm)
     assert crm.rows("SELECT * FROM customers ORDER BY id") != original
     await world.rita.clicks(card, "Undo")
     undo = world.cards()[-1]
-    assert "1 of finance" in words(undo) and buttons(undo) == ["Approve", "Deny", "View"]
+    assert "1 of finance" in words(undo)
+    assert buttons(undo) == ["Approve", "Deny", "View"]
     assert "rows_changed: 2\nrows › row 1 › credit: " in words(card)
-    assert "row 1 › credit: " in words(undo) and "restore" not in words(undo)
+    assert "row 1 › credit: " in words(undo)
+    assert "restore" not in words(undo)
     await world.fay.clicks(undo, "View")
     assert "restore" in words(world.fay.form)
     await world.fay.clicks(undo, "Approve")
@@ -172,7 +182,8 @@ async def test_undo_refuses_a_row_that_has_changed_and_only_its_button_reaches_i
         await world.rita.proposes(call("crm_set_plan_undo", id=1, plan="pro", restore=forged))
         is None
     )
-    assert "crm_set_plan_undo" not in world.offered and crm.plans[0] == "gold"
+    assert "crm_set_plan_undo" not in world.offered
+    assert crm.plans[0] == "gold"
 
 
 async def test_a_rule_can_read_the_row_of_a_write_by_its_key(world, crm):
@@ -221,7 +232,8 @@ async def test_undo_puts_back_values_of_odd_types_exactly(world, crm):
     await world.rita.proposes(call("crm_wipe", id=1))
     for label in ("Approve", "Undo", "Approve"):
         await world.admin.clicks(world.cards()[-1], label)
-    assert world.states == ["done", "done"] and crm.rows(everything) == original
+    assert world.states == ["done", "done"]
+    assert crm.rows(everything) == original
 
 
 async def test_the_card_shows_a_cast_and_an_offset_as_they_are_stored_and_no_hidden_source(
