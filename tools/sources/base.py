@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, SecretStr
@@ -87,8 +88,12 @@ def credentials_in(headers: Mapping[str, str]) -> Iterator[str]:
 def _secrets_in(value: object) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield value.get_secret_value()
-    elif isinstance(value, BaseModel | Mapping):
-        yield from _secrets_in(list(dict(value).values()))
+    elif isinstance(value, BaseModel):
+        yield from _secrets_in([item for _, item in value])
+    elif is_dataclass(value):
+        yield from _secrets_in([getattr(value, field.name) for field in fields(value)])
+    elif isinstance(value, Mapping):
+        yield from _secrets_in(list(value.values()))
     elif isinstance(value, list | tuple | set | frozenset):
         for item in value:
             yield from _secrets_in(item)

@@ -3,11 +3,12 @@
 import asyncio
 import subprocess
 import sys
+from dataclasses import dataclass
 from importlib.metadata import EntryPoints
 
 import pytest
 from aiohttp import web
-from pydantic import BaseModel, SecretStr
+from pydantic import SecretStr
 
 from askfirst.bot.config.loading import load
 from askfirst.bot.config.problems import SettingsError
@@ -206,13 +207,14 @@ def test_a_type_that_is_not_configured_is_not_imported(tmp_path):
 
 
 def test_secrets_are_found_at_any_depth():
-    class Login(BaseModel):
+    @dataclass
+    class Login:
         password: SecretStr
 
     class Nested(SourceSettings):
-        logins: dict[str, list[Login]]
+        keys: dict[str, list[Login]]
 
-    settings = Nested(type="nested", logins={"eu": [{"password": "one"}, {"password": "two"}]})
+    settings = Nested(type="nested", keys={"eu": [{"password": "one"}, {"password": "two"}]})
     assert list(settings.secrets()) == ["one", "two"]
 
 
