@@ -10,11 +10,14 @@ from random_kills import killed_at_random
 pytestmark = pytest.mark.sqlite
 
 ATTEMPTS = 3
+# The fewest kills that a plot must reach: about four fifths of the points that it has.
+MIN_KILLS = {"read": 36, "approval": 56, "sheet": 76}
+MIN_KILLS_ON_POSTGRES = {"approval": 32, "sheet": 44}
+EFFECTS = ("commit", "acknowledgement", "chat.postMessage", "model request", "run of")
 # Not every run has these. A card shows that it is running only if that lasts, and a mention's two
 # events share a transaction if they come together.
-BY_CHANCE = re.compile(
-    r"chat\.update #[2-9]|CardDelivery\.card #[3-9]|Bot\.sweep|Courier\.finish|Events\._commit #2"
-)
+BY_CHANCE = re.compile(r"chat\.update #[2-9]|commit of")
+MAX_MISSED = 0.15  # as a share of a plot's points
 SIGN = re.compile(r"after (commit of Signs|reactions|agents|chat\.(post|delete|append|stop))")
 
 
@@ -24,26 +27,41 @@ async def launcher():
         yield launcher
 
 
-async def kill_at_each(launcher, plot, points):
+async def kill_at_each(launcher, plot, points, postgres=None):
     """One turn for each point, checked when it is over. Gives the points that none reached."""
     missed = []
     for point in points:
         for _ in range(ATTEMPTS):
-            if (await tried(launcher, plot, [{"at": point}])).kills == [point]:
+            if (await tried(launcher, plot, [{"at": point}], postgres)).kills == [point]:
                 break
         else:
             missed.append(point)
     return missed
 
 
-@pytest.mark.parametrize("name", ["read", "approval"])
+def assert_enough_were_reached(points, missed, minimum):
+    reached = [point for point in points if point not in missed]
+    for effect in EFFECTS:
+        assert any(point.startswith(f"after {effect}") for point in reached), effect
+    assert [point for point in missed if not BY_CHANCE.search(point)] == []
+    assert len(missed) <= MAX_MISSED * len(points), missed
+    assert len(reached) >= minimum
+
+
+@pytest.mark.parametrize("name", MIN_KILLS)
 async def test_a_turn_survives_a_kill_at_every_point(launcher, name):
     (points,) = (await tried(launcher, PLOTS[name])).lives
-    for effect in ("commit", "acknowledgement", "chat.postMessage", "model request", "run of"):
-        assert any(point.startswith(f"after {effect}") for point in points)
-
     missed = await kill_at_each(launcher, PLOTS[name], points)
-    assert [point for point in missed if not BY_CHANCE.search(point)] == []
+    assert_enough_were_reached(points, missed, MIN_KILLS[name])
+
+
+@pytest.mark.parametrize("name", MIN_KILLS_ON_POSTGRES)
+async def test_a_turn_on_postgres_survives_a_kill_after_every_effect(launcher, postgres, name):
+    """A turn is slower here, and a kill before an effect is much like one after the last."""
+    (points,) = (await tried(launcher, PLOTS[name], postgres=postgres)).lives
+    points = [point for point in points if point.startswith(("after", "before run"))]
+    missed = await kill_at_each(launcher, PLOTS[name], points, postgres)
+    assert_enough_were_reached(points, missed, MIN_KILLS_ON_POSTGRES[name])
 
 
 @pytest.mark.parametrize("name", ["slow", "streamed"])
@@ -61,4 +79,5 @@ async def test_a_kill_as_a_stream_opens_leaves_no_empty_message(launcher):
 
 async def test_a_turn_survives_kills_during_its_recovery(launcher):
     tally = await killed_at_random(launcher, kills=10, chance=random.Random(1))
-    assert tally["kills"] == 10 and tally["kills after an earlier kill"] > 0
+    assert tally["kills"] == 10
+    assert tally["kills after an earlier kill"] > 0

@@ -12,15 +12,31 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from payments import outcomes
+
 from askfirst.bot.demo.gemini.server import call, text
-from askfirst.bot.slack.cards import HEADLINES
 from askfirst.bot.slack.manifest import AGENT_SCOPE
-from askfirst.storage.sqlite import open_reader
+from askfirst.storage.opening import open_reader
+from seen import headline
 from world import GENERAL, MENTION, World, buttons, results_in, until, words
 
 READ = call("check_stock", sku="KET-BLU")
 MAIL = call("email_send", to="ada@example.com", subject="Back in stock", body="We have 12.")
+SHEET = call(
+    "apply_sheet",
+    file="p.csv",
+    tool="email_send",
+    columns={"to": "To"},
+    fixed={"subject": "Back in stock", "body": "We have 12."},
+)
+RECIPIENTS = ("ada@example.com", "budi@example.com")
+# What a replica has yet to do. Its jobs are in the database, so the bot cannot say.
+UNFINISHED = """
+SELECT 1 FROM procrastinate_jobs UNION ALL SELECT 1 FROM outbox
+UNION ALL SELECT 1 FROM calls WHERE state IN ('approved', 'running')
+"""
 ANSWER = "That is all there is to say about the blue kettle."
+POSSIBLE = {("done", 1), ("unknown", 1), ("unknown", 0)}  # an outcome, and the mails sent
 NEVER = 3600.0
 
 
@@ -35,6 +51,7 @@ class Plot:
 PLOTS = {
     "read": Plot(READ),
     "approval": Plot(MAIL, "Approve"),
+    "sheet": Plot(SHEET, "Approve"),
     "slow": Plot(READ, is_slow=True),
     "streamed": Plot(READ, is_slow=True, agent=True),
 }
@@ -63,10 +80,10 @@ async def launching():
         await launcher.communicate()
 
 
-async def tried(launcher, plot, fuses=()):
+async def tried(launcher, plot, fuses=(), postgres=None):
     """Play the plot in a world of its own."""
     with tempfile.TemporaryDirectory() as folder:
-        async with World(Path(folder)) as world:
+        async with World(Path(folder), postgres) as world:
             return await Trial(launcher, world, plot, fuses).play()
 
 
@@ -113,8 +130,13 @@ class Trial:
     async def _ask(self):
         world, retry = self.world, 0
         await self._rest()
-        self._root = world.workspace.post(GENERAL, world.rita.id, text=f"{MENTION} the kettle?")
-        events = unheard = world.rita.events_for(self._root)
+        message = {"text": f"{MENTION} the kettle?"}
+        if self.plot.proposal is SHEET:
+            file = world.workspace.add_file("p.csv", "\n".join(["To", *RECIPIENTS]).encode())
+            message |= {"subtype": "file_share", "files": [file.info(world.slack.api.url)]}
+        self._root = world.workspace.post(GENERAL, world.rita.id, **message)
+        events = world.rita.events_for(self._root)
+        events = unheard = events[:1] if "files" in message else events  # Only one has the file.
         while unheard:
             heard = await self._send(*(world.rita.send_event(e, retry) for e in unheard))
             unheard, retry = [e for e, ok in zip(unheard, heard, strict=True) if not ok], retry + 1
@@ -132,43 +154,67 @@ class Trial:
 
     async def _check(self):
         world = self.world
-        ((state,),) = world.rows("SELECT state FROM calls")
-        said = world.answers(self._root)
+        state = world.states[0]
+        said = [
+            answer for answer in world.answers(self._root) if answer.strip()
+        ]  # A file has no words.
         nudges = [message for message in said if "has an unknown outcome" in message]
         assert [message for message in said if message not in nudges] == [ANSWER]
         assert len(nudges) == (1 if state == "unknown" else 0)
         assert world.posted() == world.thread(self._root)
-        assert not self._root.get("reactions") and self._root.get("status") != "processing"
+        assert not self._root.get("reactions")
+        assert self._root.get("status") != "processing"
         assert world.rows("SELECT state FROM turns") == [("done",)]
         assert world.rows("SELECT id FROM outbox UNION ALL SELECT id FROM clicks") == []
         assert world.gemini.refusals == []
         events = [event for (event,) in world.rows("SELECT event FROM audit")]
-        assert [events.count(event) for event in ("asked", "proposed", state)] == [1, 1, 1]
+        assert events.count("asked") == 1
+        if self.plot.proposal is not SHEET:
+            assert [events.count(event) for event in ("proposed", state)] == [1, 1]
         assert "undelivered" not in events
-        async with open_reader(world.folder / "askfirst.db", time.time) as records:
+        url = world.postgres and world.postgres.url(world.database)
+        async with open_reader(url or world.folder / "askfirst.db") as records:
             assert (await records.log.verify()).problem == ""
-        if self.plot.click:
+        if self.plot.proposal is SHEET:
+            self._check_sheet(state, events)
+            self.outcome = f"sheet turns: {state}, {len(world.smtp.mails)} sent"
+        elif self.plot.click:
             self._check_write(state, events)
             self.outcome = f"approval turns: {state}, {len(world.smtp.mails)} sent"
         else:
             self.outcome = "read turns: done"
-            assert state == "done" and world.cards() == []
+            assert state == "done"
+            assert world.cards() == []
             assert world.result["output"]["in_stock"] == 12
 
     def _check_write(self, state, events):
         world = self.world
         runs = [life for life in self.lives if "before run of email_send #1" in life]
         assert len(runs) <= 1
-        assert (state, len(world.smtp.mails)) in {("done", 1), ("unknown", 1), ("unknown", 0)}
+        assert (state, len(world.smtp.mails)) in POSSIBLE
         assert events.count("voted") == events.count("running") == 1
-        (card,) = world.cards()
-        assert words(card).startswith(HEADLINES[state])
-        assert not {"Approve", "Deny", "Edit"} & set(buttons(card))
+        self._check_receipt(state)
         if state == "unknown":
             assert "Outcome unknown" in world.result["error"]
-            assert not any("after commit of insist #1" in life for life in runs)
+            assert "done" not in events
         else:
             assert "accepted" in world.result["output"]
+
+    def _check_sheet(self, state, events):
+        """Every row runs once. Only one that a kill cut short is unknown."""
+        recipients = [mail["To"] for mail in self.world.smtp.mails]
+        rows = outcomes(self.world)
+        for recipient, row in zip(RECIPIENTS, rows, strict=True):
+            assert (row, recipients.count(recipient)) in POSSIBLE
+        assert rows.count("unknown") <= len(self.kills)
+        assert state == ("unknown" if "unknown" in rows else "done")
+        assert events.count("voted") == 1
+        self._check_receipt(state)
+
+    def _check_receipt(self, state):
+        (card,) = self.world.cards()
+        assert state in headline(card).lower()
+        assert not {"Approve", "Deny", "Edit", "Stop"} & set(buttons(card))
 
     async def _send(self, *deliveries):
         """Whether each was acknowledged."""
@@ -183,22 +229,28 @@ class Trial:
 
     async def _rest(self):
         """Start the bot as often as it takes for it to run out of work."""
+        deadline = time.monotonic() + 60
         while True:
             if self._life is None or self._life.done():
                 await self._start()
             self._rested = False
             self.launcher.stdin.write(b"?")
             await until(lambda: self._rested or self._life.done(), 60)
-            if self._rested:
+            if self._rested and not (self.world.postgres and self.world.rows(UNFINISHED)):
                 return
+            if self._rested:
+                assert time.monotonic() < deadline, "the replica never finished its work"
+                self.world.rows("UPDATE outbox SET not_before = 1 WHERE not_before > 1")
+                await asyncio.sleep(0.02)
 
     async def _start(self):
         if self._life:
             assert self._life.result() == -signal.SIGKILL, "the bot stopped by itself"
             self.kills.append(self.lives[-1][-1])
-        await until(lambda: not self.world.slack.sockets)
+        await self.world.stop()
         order = {"folder": str(self.world.folder), "variables": self.world.variables}
         order |= {"fuse": next(self.fuses, {}), "first_sign": 0 if self.plot.is_slow else NEVER}
+        order["is_replica"] = bool(self.world.postgres)
         self.launcher.stdin.write(f"{json.dumps(order)}\n".encode())
         self.lives.append([])
         self._life = asyncio.create_task(self._follow(self.lives[-1]))

@@ -22,8 +22,10 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from askfirst.bot import app, cli
 from askfirst.bot.models import gemini
+from askfirst.bot.runtime import replica
 from askfirst.bot.slack import presence
 from askfirst.bot.slack.api import Api
+from askfirst.storage.postgres import Single
 from askfirst.storage.sqlite import Writing
 from askfirst.storage.store import Store
 from askfirst.tools.running import Runner
@@ -86,7 +88,8 @@ def rig(fuse):
         return names
 
     Store.write = lambda store: noted(store, sys._getframe(1).f_code.co_qualname)
-    fuse.surround(Writing, "commit", committing)
+    for writer in (Writing, Single):
+        fuse.surround(writer, "commit", committing)
     fuse.surround(SocketModeClient, "send_socket_mode_response", lambda *_: ["acknowledgement"])
     fuse.surround(Api, "call", lambda method: [method])
     fuse.surround(gemini.Gemini, "_generate", lambda *_: ["model request"])
@@ -115,7 +118,7 @@ def take_orders():
     app.running = listening
 
 
-def run_bot(folder, variables, fuse, first_sign):
+def run_bot(folder, variables, fuse, first_sign, is_replica):
     signal.alarm(LONGEST_LIFE)
     os.chdir(folder)
     os.environ.update(variables, SSL_CERT_DIR=folder)  # loopback needs no slow list of authorities
@@ -124,6 +127,9 @@ def run_bot(folder, variables, fuse, first_sign):
         os.dup2(log.fileno(), 2)
     presence.FIRST_SIGN = presence.NAME_TOOLS = first_sign
     presence.BEAT = 0.005
+    replica.POLL_SECONDS = 0.02
+    if is_replica:
+        app.SWEEP_SECONDS = 0.05  # Only a sweep finds the work of a replica that has died.
     rig(Fuse(**fuse))
     take_orders()
     sys.argv = ["askfirst", "run"]
