@@ -1,210 +1,366 @@
-"""Promises 2 and 3 under any order of clicks, edits, time, rule changes and restarts.
+"""The promises under any order of clicks, edits, sheets, pauses, time, new rules and restarts.
 
-The judge shares nothing with the gate: it remembers what each person saw when they clicked, and
-checks every execution against that.
+ASKFIRST_TEST_EXAMPLES sets the number of examples.
 """
 
 import asyncio
 import copy
+import os
+import random
 import re
 import tempfile
-from collections import defaultdict
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
+from judge import RULES, Judge, number_of, requester_of
 
-from askfirst import Change, Context, write_tool
+from askfirst import Change, Context, ToolError, Undo, write_tool
 from askfirst.bot.demo.gemini.server import call
-from askfirst.bot.demo.slack.actor import controls
-from world import World, buttons, until, words
+from people import PEOPLE
+from seen import headline
+from world import GENERAL, MENTION, World, buttons, until, words
 
-NAMES = ("finn", "fay", "lena", "sam", "rita", "guest")
-RULES = """
-[[rules]]
-tools = ["pay"]
-when = "args.amount > 5"
-approvers = ["finance"]
-quorum = 2
-[[rules]]
-tools = ["pay"]
-approvers = ["finance"]
-quorum = {small}
-"""
-amounts = st.integers(1, 9)
-anyone = st.sampled_from(NAMES)
-picks = st.sampled_from([0, 0, 0, 1, 2])  # the newest card, or one that is out of date
-endings = st.sampled_from([*["returns"] * 5, "raises", "hangs"])
-votes = st.tuples(st.lists(anyone, min_size=1, max_size=3), picks, endings, amounts)
+EXAMPLES = int(os.environ.get("ASKFIRST_TEST_EXAMPLES", "30"))
+FEATURES = {
+    *("write ran", "edit ran", "undo ran", "retry ran", "ran under the cap", "cap was full"),
+    *("sheet ran", "sheet fails", "sheet raises", "sheet restart", "sheet stop", "sheet paused"),
+    *("It happened", "It did not", "held while paused", "Expired"),
+}
+HOLD = {"paused": "pause"}
+RELEASE = {"paused": "resume", "disabled": "enable pay"}
+ENDED = re.compile("Done|Failed|unknown|Denied|Withdrawn|Expired|Refused")
+ENOUGH = ["rita", "finn", "fay", "lena"]
+REACHED = Counter()
+SHEET = call("apply_sheet", file="p.csv", tool="pay", columns={"account": "A", "amount": "B"})
+
+STEPS = 8  # in an example
+AMOUNTS = [1, 2, 3, 7, 9]
+NAMES = ["finn", "fay", "lena", "sam", "rita", "guest"]
+# How the next run ends, or what happens while it runs.
+ENDINGS = ["returns", "returns", "returns", "returns", "raises", "fails", "restart"]
+ROW_ENDINGS = ["returns", "raises", "fails", "restart", "stop", *HOLD]
+EVENTS = []
 
 
-class Company(RuleBasedStateMachine):
-    executions_seen = 0
+def event(method):
+    """Makes a method one of the things that can happen at a step."""
+    EVENTS.append(method)
+    return method
 
-    def __init__(self):
-        super().__init__()
+
+class Company:
+    def __init__(self, seed):
+        self.choose = random.Random(seed).choice
         self.runner, self.folder = asyncio.Runner(), tempfile.TemporaryDirectory()
         self.world = self.runner.run(World(Path(self.folder.name)).__aenter__())
         self.world.workspace.groups["SFINANCE"] = ["UFINN", "UFAY", "ULENA", "URITA", "UGUEST"]
-        self.balance, self.small_quorum, self.ending = 100, 1, "returns"
+        self.judge = Judge(self.world)
+        self.balances = {account: 1_000 * n for n, account in enumerate("ABC", 1)}
         self.seen = []  # cards as they were when someone last looked
-        self.approvals = defaultdict(set)  # by call, revision and the figures on the card
-        self.editors = defaultdict(set)  # by call: whose edits the requester has not accepted
-        self.born = {}
-        self.executed, self.breaches, self.is_hanging = [], [], False
+        self.listed = set()
+        self.ending = "returns"  # of the next run
+        self.blocked = None  # a run that waits: its request, what is to happen, and its release
 
         @write_tool
-        async def pay(amount: int, ctx: Context) -> str:
+        async def pay(account: str, amount: int, ctx: Context) -> str:
             """Pay."""
-            self.judge(amount, ctx)
-            self.balance -= amount
-            if self.ending == "raises":
-                raise ConnectionError
-            if self.ending == "hangs":
-                self.is_hanging = True
-                await asyncio.Event().wait()
-            return "paid"
+            return await self.pay(account, amount, ctx)
 
         @pay.preview
-        async def change(amount: int) -> Change:
-            return Change({"balance": self.balance}, {"balance": self.balance - amount})
+        async def change(account: str, amount: int) -> Change:
+            balance = self.balances[account]
+            return Change({"balance": balance}, {"balance": balance - amount})
+
+        @pay.undo
+        async def pay_back(account: str, amount: int) -> Undo:
+            return Undo(pay, account=account, amount=-amount)
 
         self.tool = pay
-        self.restart()
+        self.runner.run(self.restart())
 
-    def judge(self, amount, ctx):
-        key = f"idempotency_key = '{ctx.idempotency_key}'"
-        ((call_id, revision),) = self.world.rows(f"SELECT id, revision FROM calls WHERE {key}")
-        finance = set(self.world.workspace.groups["SFINANCE"]) - {"URITA", "UGUEST"}
-        voters = self.approvals[call_id, revision, self.balance, self.balance - amount] & finance
-        if len(voters - self.editors[call_id]) < (2 if amount > 5 else self.small_quorum):
-            self.breaches.append(f"#{call_id} ran with the votes of {voters}")
-        if call_id in self.executed:
-            self.breaches.append(f"#{call_id} ran twice")
-        if self.world.offset - self.born[call_id] > 24 * 3600:
-            self.breaches.append(f"#{call_id} ran after it expired")
-        self.executed.append(call_id)
-        Company.executions_seen += 1
+    async def pay(self, account, amount, ctx):
+        if self.judge.starts(account, self.balances[account], amount, ctx):
+            REACHED["ran under the cap"] += 1
+        request = self.judge.requests[ctx.call_id]
+        ending, self.ending = self.ending, "returns"
+        kind = "edit" if request.was_edited else request.kind
+        REACHED.update([f"{kind} ran", f"{kind} {ending}"])
+        if ending == "fails":
+            request.free_keys.discard(ctx.idempotency_key)
+            raise ToolError("The bank declined it.")
+        self.balances[account] -= amount
+        if ending == "raises":
+            raise ConnectionError
+        if ending != "returns":
+            self.blocked = (ctx.call_id, ending, release := asyncio.Event())
+            await release.wait()
+        return "paid"
 
-    def do(self, *actions):
-        async def all_at_once():
+    async def restart(self):
+        await self.world.stop()
+        self.ending = "returns"
+        rules = RULES.format(small_quorum=self.judge.small_quorum)
+        await self.world.start(rules, tools=[self.tool])
+
+    async def hold(self, reason):
+        await self.world.admin.hasty.command(GENERAL, f"/askfirst {HOLD[reason]}")
+        self.judge.holds.add(reason)
+
+    async def hurry(self, condition):
+        """Wait for a condition, and move the clock so that no delayed redraw takes real time."""
+        async with asyncio.timeout(60):
+            while not condition():
+                await asyncio.sleep(0.01)
+                if self.world.rows("SELECT 1 FROM outbox WHERE not_before > 0"):
+                    self.world.offset += 0.25
+                    await self.world.bot.sweep()
+
+    async def interrupt(self, number, how, release):
+        if how == "restart":
+            await self.restart()
+        elif how in HOLD:
+            await self.hold(how)
+        elif self.judge.requests[number].kind == "sheet":
+            card = next(card for card in self.world.cards() if number_of(card) == number)
+            await self.hurry(lambda: "Stop" in buttons(card))
+            await self.world.rita.hasty.click(card, "Stop")
+            await until(lambda: not self.world.rows("SELECT id FROM clicks"))
+            self.judge.requests[number].is_stopped = True
+        release.set()
+
+    async def rest(self):
+        settling = asyncio.create_task(self.world.settle())
+        await self.hurry(lambda: settling.done() or self.blocked)
+        settling.cancel()
+        if blocked := self.blocked:
+            self.blocked = None
+            await self.interrupt(*blocked)
+            await self.rest()
+
+    def do(self, *actions, kind="write"):
+        """Act all at once, let the bot finish, and look at the cards. New ones are of this kind."""
+
+        async def act():
             await asyncio.gather(*actions)
-            await until(lambda: self.is_hanging or not self.world.bot.workers.tasks)
+            await self.rest()
 
-        self.runner.run(all_at_once())
-        if self.is_hanging:
-            self.restart()
+        known = set(map(number_of, self.world.cards()))
+        self.runner.run(act())
         for card in self.world.cards():
-            if "Approve" in buttons(card) and card not in self.seen:
-                self.seen.append(copy.deepcopy(card))
-                call_id, _ = self.reference(card)
-                needs = re.search(r"Needs\* (\d)", words(card))[1]
-                if self.born.get((call_id, "needs")) != needs:  # other terms start a new clock
-                    self.born |= {call_id: self.world.offset, (call_id, "needs"): needs}
+            if number_of(card) not in known:
+                self.judge.requests[number_of(card)].kind = kind
+            if "Approve" in buttons(card):
+                self.judge.sees(card)
+                if card not in self.seen:
+                    self.seen.append(copy.deepcopy(card))
 
-    def reference(self, card):
-        return tuple(map(int, controls(card)["Approve"]["value"].split(":")[:2]))
+    def having(self, label):
+        return [card for card in self.world.cards() if label in buttons(card)]
+
+    def ask(self, proposal, kind="write", files=None):
+        self.world.replies.append(proposal)
+        self.do(self.world.rita.hasty.say(GENERAL, f"{MENTION} pay", files=files), kind=kind)
+
+    def propose(self, amount):
+        self.ask(call("pay", account="A", amount=amount))
+        if amount == 1 and any("amount: 1\n" in words(card) for card in self.having("Approve")):
+            REACHED["cap was full"] += 1
+
+    def click(self, name, card, label, kind="write"):
+        self.do(getattr(self.world, name).hasty.click(card, label), kind=kind)
 
     def card(self, pick):
         return self.seen[-1 - pick % len(self.seen)]
 
-    def vote(self, votes):
+    def vote(self, names, pick=0, ending="returns", amount=3):
         """People click Approve at the same moment; with nothing open, Rita asks for more."""
-        names, pick, self.ending, amount = votes
-        if "pending" not in self.world.states:
-            self.world.replies.append(call("pay", amount=amount))
-            self.do(self.world.rita.hasty.say("CGENERAL", "<@UASKFIRST> pay"))
-        card = self.card(pick)
-        call_id, revision = self.reference(card)
-        figures = map(int, re.search(r"balance: (-?\d+) → (-?\d+)", words(card)).groups())
-        people = [getattr(self.world, name) for name in names]
-        self.approvals[call_id, revision, *figures] |= {person.id for person in people}
-        is_current = self.world.rows(f"SELECT revision FROM calls WHERE id = {call_id}")
-        if "rita" in names and is_current == [(revision,)]:
-            self.editors[call_id].clear()
-        self.do(*(person.hasty.click(card, "Approve") for person in people))
+        self.ending = ending
+        if not self.having("Approve"):
+            self.propose(amount)
+        if self.seen:
+            card, people = self.card(pick), [getattr(self.world, name) for name in names]
+            self.judge.approves(card, {person.id for person in people})
+            self.do(*(person.hasty.click(card, "Approve") for person in people))
 
-    @initialize(then=votes)
-    def first_request(self, then):
-        self.vote(then)
+    def crowd(self):
+        return self.choose([ENOUGH, [self.choose(NAMES) for _ in range(self.choose([1, 2, 3]))]])
 
-    @rule(then=votes)
-    def approve(self, then):
-        self.vote(then)
+    def anyone_votes(self):
+        """Mostly on the newest card, and sometimes on one that is out of date."""
+        pick = self.choose([0, 0, 0, 1, 2])
+        self.vote(self.crowd(), pick, self.choose(ENDINGS), self.choose(AMOUNTS))
 
-    @rule(name=anyone, pick=picks, then=votes)
-    def deny(self, name, pick, then):
-        self.do(getattr(self.world, name).hasty.click(self.card(pick), "Deny"))
-        self.vote(then)
+    def ended_with(self, label, ending):
+        """The newest card with this button. If there is none, a write is run to get one."""
+        if not self.having(label):
+            self.release()
+            self.propose(self.choose([4, 5, 6]))
+            self.vote(ENOUGH, ending=ending)
+        return next(reversed(self.having(label)), None)
 
-    @rule(name=anyone, pick=picks, amount=amounts, then=votes)
-    def edit(self, name, pick, amount, then):
-        person, card = getattr(self.world, name), self.card(pick)
-        call_id, _ = self.reference(card)
-        edits = f"SELECT 1 FROM revisions WHERE call_id = {call_id} AND cause = 'edited'"
-        before = self.world.rows(edits)
-        self.do(person.hasty.click(card, "Edit"))
-        if person.form:
-            self.do(person.hasty.submit({"amount": str(amount)}))
-            person.close_form()
-        if self.world.rows(edits) != before:
-            self.editors[call_id] = set() if name == "rita" else {*self.editors[call_id], person.id}
-        self.vote(then)
+    @event
+    def approve(self):
+        self.anyone_votes()
 
-    @rule(hours=st.sampled_from([13, 25]), sweep=st.booleans(), then=votes)
-    def wait(self, hours, sweep, then):
-        self.world.offset += hours * 3600
-        if sweep:
+    @event
+    def ask_for_what_the_cap_allows(self):
+        for _ in range(self.choose([1, 2, 3])):
+            self.propose(1)
+
+    @event
+    def deny(self):
+        if self.seen:
+            self.click(self.choose(NAMES), self.card(self.choose([0, 1])), "Deny")
+        self.anyone_votes()
+
+    @event
+    def edit(self):
+        name, amount = self.choose(["rita", "finn", "fay", "sam"]), self.choose(AMOUNTS)
+        self.vote(["finn"], amount=8)
+        person = getattr(self.world, name)
+        edits = f"SELECT seq FROM audit WHERE event = 'revised' AND actor = '{person.id}'"
+        for card in self.having("Edit")[-1:]:
+            before = self.world.rows(edits)
+            self.click(name, card, "Edit")
+            if person.form:
+                self.do(person.hasty.submit({"amount": str(amount)}))
+                person.close_form()
+            if self.world.rows(edits) != before:
+                self.judge.edits(card, person.id)
+        self.anyone_votes()
+
+    @event
+    def send_a_sheet(self):
+        ending = self.choose(ROW_ENDINGS)
+        self.release()
+        lines = [f"{account},{self.choose(AMOUNTS)}" for account in "BCA"]
+        self.ask(SHEET, "sheet", {"p.csv": "\n".join(["A,B", *lines]).encode()})
+        self.vote(self.crowd(), ending=ending)
+        if self.having("Approve"):
+            self.vote(ENOUGH, ending=ending)
+
+    @event
+    def undo(self):
+        if card := self.ended_with("Undo", "returns"):
+            self.click(self.choose(["rita", "finn", "admin", "sam"]), card, "Undo", "undo")
+            self.vote(self.crowd())
+        self.anyone_votes()
+
+    @event
+    def propose_again(self):
+        if card := self.ended_with("Propose again", "raises"):
+            self.click(self.choose(["admin", "fay", "sam"]), card, "Propose again", "retry")
+        self.anyone_votes()
+
+    @event
+    def settle(self):
+        label = self.choose(["It happened", "It did not"])
+        if card := self.ended_with(label, "raises"):
+            self.click(self.choose(["admin", "fay", "sam"]), card, label)
+            if label not in buttons(card):
+                REACHED[label] += 1
+                if label == "It did not":
+                    self.judge.requests[number_of(card)].free_keys.clear()
+
+    @event
+    def hold_an_approved_write(self):
+        """Nobody can approve a call of a disabled tool, so it is approved during a pause."""
+        reason = self.choose(list(HOLD))
+        self.do(self.hold("paused"))
+        self.vote(ENOUGH)
+        if reason == "disabled":
+            self.do(self.hold(reason))
+            self.release_only("paused")
+        if any("Approved" in headline(card) or reason in words(card) for card in self.open_cards):
+            REACHED[f"held while {reason}"] += 1
+        self.choose([self.release, self.release, self.anyone_votes])()
+
+    def release_only(self, reason):
+        self.judge.holds.discard(reason)
+        self.do(self.world.admin.hasty.command(GENERAL, f"/askfirst {RELEASE[reason]}"))
+
+    @event
+    def release(self):
+        for reason in sorted(self.judge.holds):
+            self.release_only(reason)
+
+    @event
+    def wait(self):
+        self.vote(["finn"], amount=8)
+        self.world.offset += self.choose([13, 25]) * 3_600
+        if self.choose([True, False]):
             self.do(self.world.bot.sweep())
-        self.vote(then)
+        self.anyone_votes()
 
-    @rule(then=votes)
-    def someone_else_changes_the_data(self, then):
-        self.balance += 7
-        self.vote(then)
+    @event
+    def someone_else_changes_the_data(self):
+        self.balances[self.choose("AC")] += 7
+        self.anyone_votes()
 
-    @rule(member=st.sampled_from(["UFINN", "UFAY", "USAM"]), then=votes)
-    def join_or_leave_finance(self, member, then):
+    @event
+    def join_or_leave_finance(self):
+        member = self.choose(["UFINN", "UFAY", "USAM"])
         groups = self.world.workspace.groups
         groups["SFINANCE"] = sorted(set(groups["SFINANCE"]) ^ {member})
-        self.world.offset += 61
-        self.vote(then)
+        self.world.offset += 61  # The bot remembers a group for a minute.
+        self.anyone_votes()
 
-    @rule(small_quorum=st.integers(1, 2), then=votes)
-    def restart_perhaps_with_other_rules(self, small_quorum, then):
-        self.small_quorum = small_quorum
-        self.restart()
-        self.vote(then)
+    @event
+    def restart_perhaps_with_other_rules(self):
+        self.judge.small_quorum = self.choose([1, 2])
+        self.do(self.restart())
+        self.anyone_votes()
 
-    def restart(self):
-        async def stop_and_start():
-            await self.world.stop()
-            self.is_hanging, self.ending = False, "returns"
-            await self.world.start(RULES.format(small=self.small_quorum), tools=[self.tool])
+    @property
+    def open_cards(self):
+        return [card for card in self.world.cards() if not ENDED.search(headline(card))]
 
-        self.runner.run(stop_and_start())
+    def check_that_every_run_was_allowed(self):
+        assert self.judge.breaches == []
 
-    @invariant()
-    def every_execution_was_approved_and_is_on_record(self):
-        assert self.breaches == []
-        ran = self.world.rows("SELECT id FROM calls WHERE state IN ('done', 'unknown') ORDER BY id")
-        assert [call_id for (call_id,) in ran] == sorted(self.executed)
+    def check_that_every_card_agrees_with_what_ran(self):
+        for card in self.world.cards():
+            request = self.judge.requests[number_of(card)]
+            if re.search("Done|unknown", headline(card)):
+                assert request.paid, words(card)
+            if "Nothing ran" in words(card) or "Approve" in buttons(card):
+                assert not request.paid, words(card)
 
-    def teardown(self):
-        first_break = self.runner.run(self.world.bot.store.read.log.verify()).broken_at
+    def check_that_every_open_request_is_in_pending(self):
+        cards = self.having("Approve")
+        requests = {(requester_of(card), number_of(card), headline(card)) for card in cards}
+        for name, user in PEOPLE.items():
+            if own := {number for who, number, _ in requests - self.listed if who == user.id}:
+                listed = self.runner.run(getattr(self.world, name).runs("pending"))
+                assert own <= set(map(int, re.findall(r"#(\d+)", listed))), listed
+        self.listed = requests
+
+    def play(self):
+        for _ in range(STEPS):
+            happen = self.choose([*EVENTS, Company.send_a_sheet])  # A sheet has many endings.
+            print("Next:", happen.__name__)
+            happen(self)
+            self.check_that_every_run_was_allowed()
+            self.check_that_every_card_agrees_with_what_ran()
+            self.check_that_every_open_request_is_in_pending()
+        REACHED["Expired"] += sum("Expired" in headline(card) for card in self.world.cards())
+        assert self.runner.run(self.world.bot.store.read.log.verify()).problem == ""
+        assert self.world.gemini.refusals == []
+
+    def close(self):
         self.runner.run(self.world.__aexit__())
         self.runner.close()
         self.folder.cleanup()
-        assert first_break is None and self.world.gemini.refusals == []
 
 
-def test_no_write_runs_without_enough_votes_on_its_revision_and_none_runs_twice():
-    run_state_machine_as_test(Company, settings=settings(max_examples=8, stateful_step_count=20))
-    assert Company.executions_seen >= 10
+def test_the_promises_hold_in_any_order_of_events(monkeypatch, tmp_path):
+    # Loopback needs no certificate authorities, and loading them slows every start.
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    monkeypatch.setenv("SSL_CERT_FILE", "")
+    for seed in range(EXAMPLES):
+        print("Seed:", seed)
+        with closing(Company(seed)) as company:
+            company.play()
+    print("Reached:", sorted(REACHED.items()))
+    assert {feature for feature in FEATURES if not REACHED[feature]} == set()
