@@ -9,7 +9,7 @@ import structlog
 
 from askfirst.bot.admin import restoring
 from askfirst.bot.approvals.policy import lint
-from askfirst.bot.approvals.rechecking import tell_new_approvers
+from askfirst.bot.approvals.review import update_approvers
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.reloading import Setups
@@ -18,6 +18,7 @@ from askfirst.bot.runtime import metrics
 from askfirst.bot.runtime.monitoring import Monitor, PortTaken
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import open_api
+from askfirst.bot.slack.delivery import recover_outbox
 from askfirst.bot.slack.listeners import bolt_app
 from askfirst.bot.wiring import Bot
 from askfirst.storage.opening import open_store
@@ -52,7 +53,7 @@ async def running(
         connection.check_scopes(identity, all_of_them=False)
 
         bot = Bot(setups, store, api, identity)
-        await _take_up(bot)
+        await _recover(bot)
         store.waker = bot.workers.wake
         store.on_event = lambda event: metrics.EVENTS.labels(event).inc()
         # These are undone from the last to the first: stop hearing, let writes end, stop working.
@@ -81,23 +82,24 @@ async def running(
             workspace=identity.team_name,
             by="Socket Mode" if secrets.app_token else f"HTTP, port {settings.slack.port}",
             model=settings.model.name,
-            tools=len(bot.screen.tools),
+            tools=len(bot.gate.tools),
         )
         yield bot
 
 
-async def _take_up(bot: Bot) -> None:
-    """From where the last process stopped."""
+async def _recover(bot: Bot) -> None:
+    """Go on from where the last process stopped."""
     async with bot.store.write() as tx:
         if (writes := await restoring.at_start(tx)) is not None:
             log.warning("this database is a backup; its open writes are now unknown", writes=writes)
-    for mistake in lint.mistakes(bot.screen.policy, bot.screen.tools):
+    for mistake in lint.mistakes(bot.gate.policy, bot.gate.tools):
         log.warning(mistake)
     changes = await bot.note_setup("start")
     await bot.follow_reloads()
     await bot.executor.recover()
+    await recover_outbox(bot.store)
     if changes:
-        await tell_new_approvers(bot.store, bot.screen)
+        await update_approvers(bot.store, bot.gate)
 
 
 async def _monitor(
@@ -106,7 +108,7 @@ async def _monitor(
     monitor = Monitor(
         bot.store,
         lambda: {"slack": is_connected(), "workers": bot.workers.is_working},
-        lambda: {name: name not in bot.screen.tools.troubles for name in bot.screen.tools.sources},
+        lambda: {name: name not in bot.gate.tools.troubles for name in bot.gate.tools.sources},
     )
     try:
         await stack.enter_async_context(monitor.serving(config.settings.monitoring))

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from askfirst.bot.admin import chores, governance
@@ -10,15 +11,15 @@ from askfirst.bot.admin.steering import Declined, Steering
 from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.loop import Agent
 from askfirst.bot.approvals import timers
-from askfirst.bot.approvals.aftermath import Aftermath
-from askfirst.bot.approvals.clicks import Clicks
-from askfirst.bot.approvals.execution import Executor
-from askfirst.bot.approvals.ordering import Ordering
+from askfirst.bot.approvals.clicks import ClickHandler
+from askfirst.bot.approvals.execute import Executor
+from askfirst.bot.approvals.forms import submit_form
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.policy import lint
-from askfirst.bot.approvals.rechecking import tell_new_approvers
-from askfirst.bot.approvals.screening import Screen
-from askfirst.bot.approvals.voting import Voting
+from askfirst.bot.approvals.receipt_actions import ReceiptActions
+from askfirst.bot.approvals.review import update_approvers
+from askfirst.bot.approvals.votes import Voting
 from askfirst.bot.config.reloading import Setups
 from askfirst.bot.runtime.workers import Jobs, Workers
 from askfirst.bot.slack.api import Api, Identity
@@ -56,53 +57,64 @@ class Bot:
         self._one_reload = asyncio.Lock()
         self._noted: object = None
         self._reloaded: str | None = None
-        self.screen = screen = Screen(setup.ground(self._directory), store.switches)
-        self.executor = Executor(store, screen)
+        self.gate = gate = Gate(setup.gate_config, self._directory, store.switches)
+        roles = gate.roles
+        self.executor = Executor(store, gate)
         settings, scrub = setup.config.settings, setup.config.scrub
         limits = settings.limits
         self.presence = Presence(store, api, self._directory, agent=settings.slack.agent)
-        room = TurnLimiter(limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog)
+        limiter = TurnLimiter(
+            limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog
+        )
         self._agent = Agent(
             store,
-            screen,
+            gate,
             self.executor,
-            Gathering(store.read, api, self._directory, screen, identity.user_id),
+            Gathering(
+                store.read,
+                api,
+                self._directory,
+                lambda text: gate.runner.scrub(text),
+                identity.user_id,
+            ),
             self.presence,
-            room,
+            limiter,
             setup.agent_config,
         )
 
-        voting = Voting(store, screen)
-        self._steering = Steering(store, screen)
+        voting = Voting(store, gate)
+        self._steering = Steering(store, gate)
         reports = Reports(
             store,
-            screen,
+            gate,
             lambda: (setups.current.agent_config.model.name, setups.current.config.settings.prices),
             lambda: setups.current.agent_config.left_out,
         )
-        staff, auditing = Staff(reports, identity), Auditing(store, reports, screen, api)
-        running = Running(store, api, screen, scrub)
-        home = Home(store, api, screen, reports, staff)
+        staff, auditing = Staff(reports, identity), Auditing(store, reports, gate, api)
+        running = Running(store, api, gate, scrub)
+        home = Home(store, api, roles, reports, staff)
         levers, forget = Levers(self._steering, self.reload), Forget(store, self._directory)
-        self.commands = Commands(store, api, screen, staff, running, auditing, levers, forget)
+        self.commands = Commands(store, api, roles, staff, running, auditing, levers, forget)
         self.listeners = Listeners(
             Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt),
-            Interactions(store, api, screen, voting, scrub),
+            Interactions(store, api, gate, voting, scrub),
             self.commands,
             running,
             home,
         )
-        router = Router(store, self._directory, screen)
+        router = Router(store, self._directory, roles)
         delivery = Delivery(store, api, identity, router, home, agent=settings.slack.agent)
         handlers: dict[Job, Any] = {
             Job.ADVANCE: self._agent.advance,
-            Job.ANSWER_CLICKS: Clicks(store, screen, voting, Aftermath(store, screen)).answer,
-            Job.TAKE_ORDER: Ordering(store, screen).take,
+            Job.ANSWER_CLICKS: ClickHandler(
+                store, roles, voting, ReceiptActions(store, gate)
+            ).answer,
+            Job.SUBMIT_FORM: partial(submit_form, store, gate),
             Job.RUN: self.executor.run_approved,
             Job.DELIVER: delivery.deliver,
         }
         self.jobs = Jobs(handlers, expected=(Unreachable, Unavailable))
-        self.workers = _workers(store, self.jobs, room.capacity)
+        self.workers = _workers(store, self.jobs, limiter.capacity)
 
     async def sweep(self) -> None:
         """Attend to whatever the clock has made due, and to what has changed elsewhere."""
@@ -110,7 +122,7 @@ class Bot:
             async with self.store.write() as tx:
                 await tx.outbox.wake_due()
         await self.executor.sweep()
-        await timers.sweep(self.store, self.screen.roles)
+        await timers.sweep(self.store, self.gate.roles)
         if not self._one_reload.locked():
             await self.note_setup("a source changed")
 
@@ -146,25 +158,25 @@ class Bot:
                 raise
             self._reloaded = secrets.token_hex(8)
             await self._steering.reloaded(actor, self._reloaded)
-            await tell_new_approvers(self.store, self.screen)
+            await update_approvers(self.store, self.gate)
         return news
 
     async def _replace_setup(self, actor: str | None) -> list[str]:
         waiting = await self._setups.replace(self._earlier_work)
         setup = self._setups.current
-        self.screen.adopt(setup.ground(self._directory))
+        self.gate.configure(setup.gate_config)
         self._agent.config = setup.agent_config
         return [
             *(await self.note_setup("reload", actor) or ["No rule, role or tool has changed."]),
             *(f"A change to {key} needs a restart." for key in waiting),
             *(f"The source {name} is down: {why}" for name, why in setup.tools.troubles.items()),
-            *lint.mistakes(self.screen.policy, setup.tools),
+            *lint.mistakes(self.gate.policy, setup.tools),
         ]
 
     async def _earlier_work(self) -> None:
         if tasks := self.workers.tasks:
             await asyncio.wait(tasks, timeout=RETIRE_SECONDS)
-        await self.executor.settled(RETIRE_SECONDS)
+        await self.executor.wait_for_running(RETIRE_SECONDS)
 
 
 def _workers(store: Any, jobs: Jobs, most_turns: int) -> "Workers | Replica":

@@ -5,21 +5,27 @@ from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
 from askfirst.storage.audit import Audit, Keep
-from askfirst.storage.call_finding import CallFinding
-from askfirst.storage.decoding import call_in
+from askfirst.storage.call_queries import CallQueries
+from askfirst.storage.encoding import call_from, pack_reason, pack_terms
 from askfirst.storage.masking import SAID, SENSITIVE, mask_of
-from askfirst.storage.records import Call, CallState, Json, Origin, Revision
+from askfirst.storage.reasons import Reason, words
+from askfirst.storage.records import Call, CallState, Json, Link, Origin, Revision
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.sql import Conflict, Row, Sql, assignments, pack, storable
 
-_UNMOVED = "id = ? AND state = ? AND revision = ?"
+_UNCHANGED = "id = ? AND state = ? AND revision = ?"
 
 
 class Changes(TypedDict, total=False):
     approver_ids: tuple[str, ...]
     decided_by: str | None
     result: Json | None
-    note: str
+    reason: Reason | None
+    hold: Reason | None
+    link: Link | None
+    linked_id: int | None
+    can_undo: bool
+    idempotency_key: str
     started_at: float | None
     ended_at: float | None
     expires_at: float | None
@@ -30,7 +36,7 @@ class Changes(TypedDict, total=False):
     approved_at: float | None
 
 
-class Calls(CallFinding):
+class Calls(CallQueries):
     def __init__(self, sql: Sql, audit: Audit) -> None:
         super().__init__(sql)
         self._audit = audit
@@ -45,23 +51,22 @@ class Calls(CallFinding):
         *,
         is_write: bool,
         is_private: bool,
-        is_batch: bool,
-        can_undo: bool,
-        idempotency_key: str,
+        is_sheet: bool,
+        submission_key: str | None,
         sensitive: Sequence[str],
-        words: str,
+        message: str,
         **changes: Unpack[Changes],
     ) -> Call:
+        """`message` is what the requester said."""
         row = await self._insert(
             "calls",
             **{name: getattr(origin, name) for name in Origin.__slots__},
             tool=storable(tool),
             is_write=is_write,
             is_private=is_private,
-            is_batch=is_batch,
-            can_undo=can_undo,
+            is_sheet=is_sheet,
             proposed=pack(proposed),
-            idempotency_key=idempotency_key,
+            submission_key=submission_key,
             sensitive=pack(sensitive),
             state=state,
             revision=revision.number if revision else 0,
@@ -70,14 +75,18 @@ class Calls(CallFinding):
             due_at=_due(state, dict(changes)),
             **_columns(changes),
         )
-        call = call_in(row, revision)
+        call = call_from(row, revision)
         content = await self._store(call.id, revision) if revision else {"arguments": proposed}
-        content |= {"turn": origin.turn_id, "link": origin.link, "linked": origin.linked_id}
-        # The evidence for a write outlives its conversation, so it holds the words too.
-        content |= {"is_write": is_write, "channel": origin.channel_id, "note": call.note}
+        content |= {"turn": origin.turn_id, "link": call.link, "linked": call.linked_id}
+        content |= {"is_write": is_write, "channel": origin.channel_id, "via": origin.via}
+        content |= _explained(call.reason)
+        # The evidence for a write outlives its conversation, so it holds the message too. If the
+        # call has a sensitive value, the message may have more of them, and is left out.
         secrets = mask_of(call).values if sensitive else ()
-        words = SENSITIVE if secrets else words  # they may hold more than this one call does
-        self.record(call, "proposed", call.requester_id, **content, words=words if is_write else "")
+        message = SENSITIVE if secrets else message
+        self.audit(
+            call, "proposed", call.requester_id, **content, words=message if is_write else ""
+        )
         # A message can quote any cell of a sheet, in any spelling.
         sheet_mask = sheet_mask_of(call)
         turn_id = origin.turn_id if sheet_mask and sheet_mask.has_sensitive_column else None
@@ -98,34 +107,36 @@ class Calls(CallFinding):
         approvers: Sequence[str] = (),
         **changes: Unpack[Changes],
     ) -> Call:
-        """Change a call, provided that its state and revision are still as they were read."""
-        timers = {name: getattr(call, name) for name in _TIMERS} | dict(changes)
+        """Change a call. Raises Conflict unless its state and revision are as they were read."""
+        timers = {name: getattr(call, name) for name in (*_TIMERS, "hold")} | dict(changes)
         columns = _columns(changes) | {"state": state, "due_at": _due(state, timers)}
         if revision:
             columns |= {"revision": revision.number, "digest": revision.digest}
         moved = await self._update(call, columns, revision or call.latest)
         content = await self._store(call.id, revision) if revision else {}
-        content |= {name: changes.get(name) for name in ("result", "note") if name in changes}
+        if "result" in changes:
+            content |= {"result": changes["result"], **_explained(moved.reason)}
+        elif changes.get("hold"):
+            content |= _explained(moved.hold)
         content |= {"approvers": list(approvers)} if approvers else {}
-        self.record(moved, event or state, actor, **content)
+        self.audit(moved, event or state, actor, **content)
         return moved
 
-    async def hold(self, call: Call) -> Call:
-        """The call as it is now, provided that its state and revision are as they were read."""
-        rows = await self._sql.rows(f"SELECT * FROM calls WHERE {_UNMOVED}", *_as_read(call))
-        return _unless_moved(rows, call.latest)
+    async def reread(self, call: Call) -> Call:
+        """The call as it is now. Raises Conflict unless its state and revision are unchanged."""
+        rows = await self._sql.rows(f"SELECT * FROM calls WHERE {_UNCHANGED}", *_as_read(call))
+        return _unless_changed(rows, call.latest)
 
-    async def extend(self, call: Call, deadline: float | None) -> None:
-        """Give a batch the deadline of the row that it is running."""
+    async def set_deadline(self, call: Call, deadline: float | None) -> None:
         self._sql.later("UPDATE calls SET deadline = ? WHERE id = ?", deadline, call.id)
 
     async def forbid_undos(self) -> None:
         self._sql.later("UPDATE calls SET can_undo = FALSE WHERE can_undo")
 
-    async def tell(self, call: Call, told: Json) -> None:
+    async def set_told(self, call: Call, told: Json) -> None:
         await self._update(call, {"told": pack(told)}, call.latest)
 
-    def record(self, call: Call, event: str, actor: str | None, **content: Any) -> None:
+    def audit(self, call: Call, event: str, actor: str | None, **content: Any) -> None:
         """Audit something that happened to a call."""
         content["revision"] = call.latest.number if call.latest else None
         if sheet_mask := sheet_mask_of(call):
@@ -146,20 +157,23 @@ class Calls(CallFinding):
         )
 
     async def _update(self, call: Call, columns: Json, revision: Revision | None) -> Call:
-        sql = f"UPDATE calls SET {assignments(columns)} WHERE {_UNMOVED} RETURNING *"
-        return _unless_moved(
+        sql = f"UPDATE calls SET {assignments(columns)} WHERE {_UNCHANGED} RETURNING *"
+        return _unless_changed(
             await self._sql.rows(sql, *columns.values(), *_as_read(call)), revision
         )
 
     async def _store(self, call_id: int, revision: Revision) -> Json:
         """Insert a revision, and return what the audit log keeps of it."""
         values = {name: getattr(revision, name) for name in Revision.__slots__}
-        values["terms"] = revision.terms and asdict(revision.terms)
-        packed = ("arguments", "preview", "facts", "terms", "editors")
-        columns = values | {name: pack(values[name]) for name in packed}
-        self._append("revisions", call_id=call_id, created_at=self._sql.now, **columns)
-        audited = ("cause", "arguments", "preview", "fingerprint", "rule", "terms", "warning")
-        return {name: values[name] for name in audited}
+        packed = {name: pack(values[name]) for name in ("arguments", "preview", "facts", "editors")}
+        packed["terms"] = pack_terms(revision.terms)
+        packed["warnings"] = pack([warning.to_json() for warning in revision.warnings])
+        self._append("revisions", call_id=call_id, created_at=self._sql.now, **values | packed)
+        audited = ("cause", "arguments", "preview", "fingerprint", "rule")
+        return {name: values[name] for name in audited} | {
+            "terms": revision.terms and asdict(revision.terms),
+            "warning": words(*revision.warnings),
+        }
 
 
 _TIMERS = ("expires_at", "remind_at", "escalate_at")
@@ -169,22 +183,31 @@ def _as_read(call: Call) -> tuple[int, CallState, int]:
     return call.id, call.state, call.latest.number if call.latest else 0
 
 
-def _unless_moved(rows: Sequence[Row], revision: Revision | None) -> Call:
+def _unless_changed(rows: Sequence[Row], revision: Revision | None) -> Call:
     if not rows:
         raise Conflict
-    return call_in(rows[0], revision)
+    return call_from(rows[0], revision)
 
 
 def _due(state: CallState, timers: Json) -> float | None:
-    """When the call next needs the clock's attention."""
-    running = {CallState.PENDING: _TIMERS, CallState.APPROVED: ("expires_at",)}.get(state, ())
-    return min((timers[name] for name in running if timers.get(name)), default=None)
+    """The time of the call's next timer. A sheet that is held halfway can still expire."""
+    active: Sequence[str] = ()
+    if state is CallState.PENDING:
+        active = _TIMERS
+    elif state is CallState.APPROVED or timers.get("hold"):
+        active = ("expires_at",)
+    return min((timers[name] for name in active if timers.get(name)), default=None)
 
 
 def _columns(changes: Changes) -> Json:
     columns: Json = dict(changes)
     for name in columns.keys() & {"approver_ids", "result"}:
         columns[name] = pack(columns[name])
-    if "note" in columns:
-        columns["note"] = storable(columns["note"])
+    for name in columns.keys() & {"reason", "hold"}:
+        columns[name] = pack_reason(columns[name])
     return columns
+
+
+def _explained(reason: Reason | None) -> Json:
+    """A reason as the audit log keeps it."""
+    return {"note": str(reason), "code": reason.code.name.lower()} if reason else {"note": ""}

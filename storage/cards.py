@@ -1,6 +1,6 @@
 """Where each copy of a call's card is."""
 
-from askfirst.storage.records import Card
+from askfirst.storage.records import Card, Click
 from askfirst.storage.sql import Row, Table, record
 
 
@@ -24,6 +24,14 @@ class Cards(Table):
     async def of_call(self, call_id: int) -> list[Card]:
         rows = await self._sql.rows("SELECT * FROM cards WHERE call_id = ? ORDER BY id", call_id)
         return [_card(row) for row in rows]
+
+    async def clicked(self, click: Click) -> Card | None:
+        """The copy whose button was clicked. There is none for a click in App Home."""
+        rows = await self._sql.rows(
+            "SELECT * FROM cards WHERE call_id = ? AND channel_id = ? AND message_ts = ?",
+            *(click.call_id, click.channel_id, click.message_ts),
+        )
+        return _card(rows[0]) if rows else None
 
     async def of_requester(self, user_id: str) -> list[Card]:
         rows = await self._sql.rows(

@@ -1,6 +1,6 @@
 """Conversations: one for each Slack thread in which the bot was asked something."""
 
-from askfirst.storage.records import Conversation
+from askfirst.storage.records import Card, Conversation
 from askfirst.storage.sql import Row, Table, record
 
 TOP = ""  # in place of a thread, marks the conversation that is going on in a direct message
@@ -27,6 +27,13 @@ class Conversations(Table):
             created_at=self._sql.now,
         )
         return _conversation(row)
+
+    async def under(self, card: Card) -> Conversation:
+        """The conversation that a card is in. For an approver's copy, that is its own thread."""
+        if card.conversation_id:
+            return await self.get(card.conversation_id)
+        is_direct = card.recipient != card.channel_id
+        return await self.at(card.channel_id or "", card.message_ts, is_direct=is_direct)
 
     async def in_thread(self, channel_id: str, thread_ts: str) -> Conversation | None:
         sql = "SELECT * FROM conversations WHERE channel_id = ? AND thread_ts = ?"

@@ -2,10 +2,11 @@
 
 from dataclasses import astuple, dataclass
 
-from askfirst.storage import settling
 from askfirst.storage.audit import Audit, Keep
+from askfirst.storage.encoding import pack_reason, unpack_reason
 from askfirst.storage.log import Filter, Log
-from askfirst.storage.sql import Sql, Table, marks, pack
+from askfirst.storage.reasons import Code
+from askfirst.storage.sql import Sql, Table, compact_json, marks, pack
 
 BATCH = 500
 _GONE = pack({"error": "This has been erased."})
@@ -16,7 +17,17 @@ _ENTRIES_OF_PERSON = (
     "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')"
 )
 _DENIED_BY = "decided_by = ? AND state = 'denied'"
-_INPUTS = ("clicks", "orders", "feedback")
+_INPUTS = ("clicks", "forms", "feedback")
+# The writes whose outcome a person recorded, and whose reason still has that person's name.
+_NAMING_PERSON = (
+    """reason LIKE '{"code":"recorded_%' AND call_id IN (SELECT call_id FROM audit """
+    "WHERE actor = ? AND event IN ('settled', 'rows done', 'rows failed'))"
+)
+_CALLS_NAMING_PERSON = f"SELECT DISTINCT call_id FROM writes WHERE {_NAMING_PERSON}"
+_WITHOUT_NAME = {
+    Code.RECORDED_DONE: Code.NAME_ERASED_DONE(),
+    Code.RECORDED_FAILED: Code.NAME_ERASED_FAILED(),
+}
 
 
 @dataclass(frozen=True)
@@ -91,7 +102,7 @@ class Erasure(Table):
                 "audit JOIN audit_content USING (seq) "
                 "WHERE actor = ? AND requester <> ? AND event LIKE 'voted%'"
             ),
-            outcomes=await count(f"({settling.CALLS_WITH_NAME}) named"),
+            outcomes=await count(f"({_CALLS_NAMING_PERSON}) named"),
             inputs=sum([await count(f"{table} WHERE user_id = ?") for table in _INPUTS]),
             entries=await count(
                 f"audit_content WHERE keep < {Keep.ALWAYS:d} AND {_ENTRIES_OF_PERSON}"
@@ -104,8 +115,8 @@ class Erasure(Table):
 
     async def calls_quoting(self, user_id: str) -> list[int]:
         """Those that show this person's reason for a denial, or their name on an outcome."""
-        denied = f"SELECT id FROM calls WHERE {_DENIED_BY} AND note <> ''"
-        return await self._ids(f"{denied} UNION {settling.CALLS_WITH_NAME}", *[user_id] * 3)
+        denied = f"SELECT id FROM calls WHERE {_DENIED_BY} AND reason <> ''"
+        return await self._ids(f"{denied} UNION {_CALLS_NAMING_PERSON}", user_id, user_id)
 
     async def of_person(self, user_id: str, actor: str | None) -> None:
         self._calls("requester_id = ?", user_id)
@@ -117,30 +128,52 @@ class Erasure(Table):
         )
         denied = pack({"error": "The request was denied; nothing ran."})
         self._sql.later(
-            f"UPDATE calls SET note = '', result = ?, told = CASE WHEN told IS NOT NULL THEN ? END "
-            f"WHERE {_DENIED_BY}",
+            "UPDATE calls SET reason = '', result = ?, "
+            f"told = CASE WHEN told IS NOT NULL THEN ? END WHERE {_DENIED_BY}",
             *(denied, denied, user_id),
         )
-        settling.erase_name(self._sql, user_id)
+        await self._name_on_outcomes(user_id)
         self._sql.later("DELETE FROM material WHERE author_id = ?", user_id)
         for table in _INPUTS:
             self._sql.later(f"DELETE FROM {table} WHERE user_id = ?", user_id)
         await self._audit.erase(_ENTRIES_OF_PERSON, user_id, user_id, why="forget", actor=actor)
 
+    async def _name_on_outcomes(self, user_id: str) -> None:
+        """Erase it from the reason, and from the words that were made of it for the model."""
+        sql = f"SELECT DISTINCT call_id, reason FROM writes WHERE {_NAMING_PERSON}"
+        for call_id, stored in await self._sql.rows(sql, user_id):
+            if (named := unpack_reason(stored)) is None:
+                continue
+            nameless = _WITHOUT_NAME[named.code]
+            reasons = (stored, pack_reason(nameless))
+            texts = [compact_json(str(reason))[1:-1] for reason in (named, nameless)]
+            for table, key, column, old_and_new in (
+                ("writes", "call_id", "reason", reasons),
+                ("calls", "id", "reason", reasons),
+                ("calls", "id", "result", texts),
+                ("calls", "id", "told", texts),
+                ("turns", "call_id", "outcome", texts),
+            ):
+                self._sql.later(
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE {key} = ?",
+                    *(*old_and_new, call_id),
+                )
+
     def _calls(self, which: str, *values: object) -> None:
+        # An unknown write keeps its digest, which is what stops it from being proposed again.
         self._sql.later(
-            "UPDATE batch_rows SET arguments = '{}', preview = NULL, facts = '{}', note = '' "
+            "UPDATE writes SET arguments = '{}', preview = NULL, facts = '{}', reason = '', "
+            "digest = CASE WHEN state = 'unknown' THEN digest ELSE '' END "
             f"WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )
-        # An unknown call keeps its digest, which is what stops it from being proposed again.
         self._sql.later(
             "UPDATE revisions SET arguments = '{}', preview = NULL, facts = '{\"args\":{}}', "
             f"digest = '' WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )
         self._sql.later(
-            "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', note = '', "
+            "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', reason = '', "
             "result = ?, told = ?, digest = CASE WHEN state = 'unknown' THEN digest END "
             f"WHERE {which}",
             *(_GONE, _GONE, *values),

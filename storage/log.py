@@ -8,15 +8,15 @@ from itertools import pairwise
 
 from askfirst.storage.audit import CLOCK_SET_BACK, COLUMNS, ERASED, digest_of, link
 from askfirst.storage.masking import without_private
-from askfirst.storage.records import Json
-from askfirst.storage.sheet_masking import SHEET_TOOL, SheetMask
+from askfirst.storage.records import SHEET_TOOL, Json
+from askfirst.storage.sheet_masking import SheetMask
 from askfirst.storage.sql import Row, Table, marks, unpack
 
 BATCH = 2_000
 _LISTED = ", ".join(f"a.{name}" for name in COLUMNS)
 _SELECT = (
     f"SELECT {_LISTED}, salt, content, COALESCE(c.is_private, v.is_private), c.sensitive, "
-    f"CASE WHEN c.is_batch OR c.tool = '{SHEET_TOOL}' THEN c.proposed END FROM audit a "
+    f"CASE WHEN c.is_sheet OR c.tool = '{SHEET_TOOL}' THEN c.proposed END FROM audit a "
     "LEFT JOIN audit_content USING (seq) LEFT JOIN calls c ON c.id = a.call_id "
     "LEFT JOIN conversations v ON v.id = a.conversation_id"
 )

@@ -4,7 +4,8 @@ import secrets
 from dataclasses import dataclass
 from enum import StrEnum
 
-from askfirst.storage.records import Job, Json
+from askfirst.storage.reasons import Reason
+from askfirst.storage.records import Click, Job, Json
 from askfirst.storage.sql import Table, pack, record, storable, unpack
 
 _DUE = "not_before > 0 AND not_before <= ?"
@@ -22,7 +23,7 @@ class Purpose(StrEnum):
     RESULT = "result"  # what a read that no model asked for returned
     FILE = "file"  # a table, as CSV
     CHART = "chart"
-    ROWS = "rows"  # every row of a batch, as a file beside one copy of its card
+    ROWS = "rows"  # every row of a sheet, as a file beside one copy of its card
     RETRACT = "retract"  # a sign of progress that has had its day
     ALERT = "alert"  # our own mrkdwn, to the lane: a person, a channel, or every admin
     REPLY = "reply"  # for one person only
@@ -103,6 +104,9 @@ class Outbox(Table):
         details: Json = {"user": user_id, "channel": channel_id, "thread_ts": thread_ts}
         details |= {"blocks": blocks, "asked_at": asked_at or self._sql.now}
         await self.add(f"reply:{user_id}", Purpose.REPLY, 0, text, details=details)
+
+    async def reply_to(self, click: Click, reason: Reason) -> None:
+        await self.reply(click.user_id, str(reason), click.channel_id, click.thread_ts)
 
     async def redraw_home(self, user_id: str) -> None:
         await self.add(f"home:{user_id}", Purpose.HOME, 0, details={"user": user_id})

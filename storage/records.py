@@ -7,7 +7,11 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from askfirst.storage.reasons import Code, Reason
+
 Json = dict[str, Any]
+CELL_TEXTS = "written"  # the key among a write's facts
+SHEET_TOOL = "apply_sheet"  # the tool by which the model proposes a sheet
 
 
 class Job(StrEnum):
@@ -15,7 +19,7 @@ class Job(StrEnum):
 
     ADVANCE = "advance"  # keyed by conversation id
     ANSWER_CLICKS = "answer_clicks"  # by call id
-    TAKE_ORDER = "take_order"  # by order id
+    SUBMIT_FORM = "take_order"  # by the form's row id
     RUN = "run"  # by tool name
     DELIVER = "deliver"  # by lane
 
@@ -113,6 +117,24 @@ class CallState(StrEnum):
         return self.is_open or self in (CallState.DONE, CallState.UNKNOWN)
 
 
+class WriteState(StrEnum):
+    REJECTED = "rejected"  # a sheet's row that was refused before the card
+    WAITING = "waiting"  # not started; if its request has ended, it never will be
+    RUNNING = "running"
+    DONE = "done"
+    SKIPPED = "skipped"  # a sheet's row that was approved, and then stopped or found out of date
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+class Via(StrEnum):
+    """The way by which a call came."""
+
+    MODEL = "model"
+    FORM = "form"
+    BUTTON = "button"  # Undo, or Propose again
+
+
 class Cause(StrEnum):
     """Why a revision was made."""
 
@@ -143,12 +165,35 @@ class Terms:
     send_to: str = "thread"  # or "dm", or a channel id
     escalate_after: float | None = None
     escalate_to: tuple[str, ...] = ()
-    also: tuple["Terms", ...] = ()  # of a batch: what the rules of its other rows ask for
+    also: tuple["Terms", ...] = ()  # of a sheet: what the rules of its other rows ask for
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """What runs: one set of arguments for its request's tool, with one claim and one outcome."""
+
+    number: int  # a sheet's row, as the spreadsheet numbers it; 0 for a single write
+    arguments: Json
+    preview: Json | None
+    facts: Json  # the arguments and the preview as conditions see them
+    digest: str  # of the tool's name and the arguments
+    rule: str
+    terms: Terms | None  # None when the rule needs no approval
+    state: WriteState = WriteState.WAITING
+    reason: Reason | None = None
+
+    @property
+    def cell_texts(self) -> dict[str, str]:
+        """By argument: the text of the sheet's cell, where reading changed it."""
+        return dict(self.facts.get(CELL_TEXTS, {}))
 
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """What a card shows and a vote names. Never changed once stored."""
+    """What a card shows and a vote names. Never changed once stored.
+
+    For a sheet, the arguments and the preview are a summary of its rows.
+    """
 
     number: int
     cause: Cause
@@ -162,31 +207,38 @@ class Revision:
     terms: Terms | None  # None when the rule needs no approval
     editors: tuple[str, ...] = ()  # whose edits the requester has yet to accept
     edited_by: str | None = None  # the latest editor, in this revision or an earlier one
-    warning: str = ""
+    warnings: tuple[Reason, ...] = ()
+
+    def as_write(self) -> Write:
+        shown = (self.arguments, self.preview, self.facts, self.digest, self.rule, self.terms)
+        return Write(0, *shown)
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Who proposed a call, and where."""
+    """Who asked for a call, by what way, and where the answer goes."""
 
-    conversation_id: int
     requester_id: str
-    channel_id: str
-    turn_id: int | None = None
-    step_id: int | None = None  # None when a person, not the model, proposed it
-    provider_id: str | None = None
-    link: Link | None = None
-    linked_id: int | None = None
+    via: Via
+    channel_id: str  # where they asked, which is what rules see
+    conversation_id: int = 0  # where the answer goes; known by the time that the call is stored
+    turn_id: int | None = None  # the message that led to it
+    step_id: int | None = None  # the model's reply that proposed it
+    provider_id: str | None = None  # the model's own id for the call
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """One proposed use of a tool. If people must approve it, or it writes, it is a request."""
+
     id: int
     origin: Origin
+    link: Link | None
+    linked_id: int | None
     tool: str
     is_write: bool
     is_private: bool
-    is_batch: bool  # it stands for the rows of a sheet
+    is_sheet: bool  # it has a write for each row of a table
     can_undo: bool
     proposed: Any  # the arguments as proposed, valid or not
     idempotency_key: str
@@ -195,7 +247,8 @@ class Call:
     approver_ids: tuple[str, ...]  # who could approve when last worked out; for display only
     decided_by: str | None
     result: Json | None  # {"output": …} or {"error": …}
-    note: str  # why it ended as it did, for people
+    reason: Reason | None  # why it ended as it did
+    hold: Reason | None  # why it cannot start or go on, although it is approved
     told: Json | None  # what the model got when the call's step was closed
     created_at: float
     started_at: float | None
@@ -204,7 +257,7 @@ class Call:
     remind_at: float | None
     escalate_at: float | None
     escalated: bool
-    deadline: float | None  # until when a write that has started may still be running
+    deadline: float | None  # of whatever it is running; past that, the process is taken for dead
     sensitive: tuple[str, ...]  # fields that the log masks
     is_erased: bool
 
@@ -217,6 +270,23 @@ class Call:
     @property
     def requester_id(self) -> str:
         return self.origin.requester_id
+
+    @property
+    def proposed_tool(self) -> str:
+        """The tool that the `proposed` arguments are for."""
+        return SHEET_TOOL if self.is_sheet else self.tool
+
+    @property
+    def has_card(self) -> bool:
+        return self.latest is not None and (self.is_write or self.latest.terms is not None)
+
+    @property
+    def is_partly_done(self) -> bool:
+        return self.reason is not None and self.reason.code is Code.SHEET_PARTLY_DONE
+
+    def status(self, *, with_tool: bool = False) -> Reason:
+        code = Code.IS_PARTLY_DONE if self.is_partly_done else Code[f"IS_{self.state.name}"]
+        return code(request=f"#{self.id} ({self.tool})" if with_tool else f"#{self.id}")
 
     @property
     def seal(self) -> str:
@@ -253,6 +323,10 @@ class Click:
     arguments: Json | None = None
     id: int = 0
 
+    @property
+    def is_in_app_home(self) -> bool:
+        return not self.message_ts
+
 
 @dataclass(frozen=True, slots=True)
 class Vote:
@@ -262,7 +336,7 @@ class Vote:
 
 @dataclass(frozen=True, slots=True)
 class Charge:
-    """What one call adds to one cap."""
+    """What one write adds to one cap."""
 
     cap: str
     bucket: str
@@ -282,3 +356,8 @@ class Card:
     message_ts: str | None
     drawn: str  # a digest of what Slack shows now
     failed: bool
+
+    def may_show(self, call: Call) -> bool:
+        """A private request is only for its requester, and for those who can approve it now."""
+        is_requesters = self.conversation_id is not None or self.recipient == call.requester_id
+        return not call.is_private or is_requesters or self.recipient in call.approver_ids

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from askfirst.storage.masking import SENSITIVE, Mask
-from askfirst.storage.records import Call, Json
+from askfirst.storage.records import SHEET_TOOL, Call, Json
 
-SHEET_TOOL = "apply_sheet"  # the tool of a sheet that was turned away before it had a card
 _MASKED_BY_NAME = ("row", "arguments", "change")  # the parts of a sample row
 _HEADINGS = re.compile(r"(^columns: .*? There are: ).*", re.S)  # cells, if the sheet has no header
 
@@ -63,7 +62,7 @@ class SheetMask:
 
 def sheet_mask_of(call: Call) -> SheetMask | None:
     """None unless the call is a sheet."""
-    if call.is_batch or call.tool == SHEET_TOOL:
+    if call.proposed_tool == SHEET_TOOL:
         return SheetMask.of(call.tool, call.proposed, call.sensitive)
     return None
 

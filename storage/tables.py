@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from askfirst.storage.audit import Audit
-from askfirst.storage.batches import Batches
 from askfirst.storage.calls import Calls
 from askfirst.storage.cards import Cards
 from askfirst.storage.charges import Charges
@@ -11,9 +10,9 @@ from askfirst.storage.clicks import Clicks
 from askfirst.storage.controls import Controls
 from askfirst.storage.conversations import Conversations
 from askfirst.storage.erasure import Erasure
+from askfirst.storage.forms import Forms
 from askfirst.storage.log import Log
 from askfirst.storage.material import Material
-from askfirst.storage.orders import Orders
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
 from askfirst.storage.sql import Connection, Row, Statement
@@ -21,6 +20,7 @@ from askfirst.storage.steps import Steps
 from askfirst.storage.turns import Turns
 from askfirst.storage.usage import Usage
 from askfirst.storage.votes import Votes
+from askfirst.storage.writes import Writes
 
 Clock = Callable[[], float]
 Wake = tuple[Job, int | str]
@@ -40,8 +40,8 @@ class Records:
         self.calls = Calls(self, self.audit)
         self.clicks = Clicks(self)
         self.material = Material(self)
-        self.batches = Batches(self, self.calls)
-        self.orders = Orders(self)
+        self.writes = Writes(self, self.calls)
+        self.forms = Forms(self)
         self.votes = Votes(self, self.calls)
         self.charges = Charges(self)
         self.cards = Cards(self)
@@ -77,8 +77,8 @@ class Records:
         for job, keys in (
             (Job.ADVANCE, self.turns.conversations_with_work),
             (Job.ANSWER_CLICKS, self.clicks.unanswered_calls),
-            (Job.TAKE_ORDER, self.orders.untaken),
-            (Job.RUN, self.calls.tools_with_approvals),
+            (Job.SUBMIT_FORM, self.forms.untaken),
+            (Job.RUN, self.calls.runnable_tools),
             (Job.DELIVER, self.outbox.lanes),
         ):
             self.wakes += [(job, key) for key in await keys()]

@@ -188,7 +188,7 @@ class Turns(Table):
         """Not those that only wait for a person."""
         rows = await self._sql.rows(
             "SELECT DISTINCT conversation_id FROM turns t WHERE state <> 'done' AND NOT EXISTS "
-            "(SELECT 1 FROM calls WHERE turn_id = t.id AND told IS NULL AND step_id IS NOT NULL "
+            "(SELECT 1 FROM calls WHERE turn_id = t.id AND told IS NULL AND via = 'model' "
             "AND state || '' IN ('pending', 'approved', 'running'))"
         )
         return [row[0] for row in rows]

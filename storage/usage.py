@@ -110,7 +110,7 @@ class Usage(Table):
             "tool, c.created_at AS at FROM calls c JOIN turns t ON t.id = turn_id "
             "LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision "
             f"WHERE {_SINCE.replace('is_erased', 'c.is_erased')} AND NOT t.is_erased "
-            "AND step_id IS NOT NULL "
+            "AND via = 'model' "
             "AND (c.state IN ('invalid', 'denied') OR edited_by IS NOT NULL) "
             "UNION ALL SELECT conversation_id, 'thumbs down', '', at FROM feedback "
             "JOIN turns t ON t.id = turn_id WHERE NOT is_good AND NOT t.is_erased AND at >= ?) "

@@ -24,7 +24,7 @@ class Votes(Table):
             action=vote.action,
             at=self._sql.now,
         )
-        self._calls.record(call, EVENTS[vote.action], vote.user_id, name=name, roles=roles)
+        self._calls.audit(call, EVENTS[vote.action], vote.user_id, name=name, roles=roles)
 
     async def on(self, call: Call) -> list[Vote]:
         """The votes on the call's current revision, in the order cast."""

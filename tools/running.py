@@ -49,7 +49,7 @@ class Runner:
     max_result_chars: int
     scrub: Callable[[str], str]
 
-    def patience(self, tool: Tool) -> float:
+    def timeout_with_grace(self, tool: Tool) -> float:
         return (tool.timeout or self.timeout) + GRACE_SECONDS
 
     async def execute(self, tool: Tool, arguments: Json, context: Context) -> Outcome:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -66,6 +66,7 @@ class Context:
     preview: Change | None = None  # the preview that was approved, as JSON values
     call_id: int = 0  # the number on the card; 0 in a preview
     result: Any = None  # in an undo function: what the write returned, as JSON values
+    turn_id: int | None = field(default=None, repr=False)  # for the bot's own tools
 
 
 @dataclass(frozen=True)

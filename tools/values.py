@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 MAX_DEPTH = 50
 REDACTED = "[secret]"
+Path = tuple[str | int, ...]
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
@@ -69,6 +70,16 @@ def compact(value: object) -> str:
 def same(one: object, other: object) -> bool:
     """Equality of JSON values, under which `true` is not 1."""
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each plain value in a record or a list of records, with its path."""
+    is_rows = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
+    if isinstance(value, Mapping) or is_rows:
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    elif path or value is not None:
+        yield path, value
 
 
 def capped(value: Any, limit: int) -> Any:

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from askfirst.bot.approvals import gate
+from askfirst.bot.approvals.checked import Rejection
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import USER_ID
 from askfirst.bot.approvals.policy import caps, quorum
-from askfirst.bot.approvals.screened import Rejected
-from askfirst.bot.approvals.screening import Screen
-from askfirst.storage.records import CallState
+from askfirst.bot.approvals.policy.caps import CapUsage
+from askfirst.storage.records import CallState, Origin, Via
 from askfirst.storage.store import Records
 from askfirst.tools.values import compact
 
 
 async def explanation(
-    screen: Screen,
+    gate: Gate,
     records: Records | None,
     tool: str,
     arguments: Any,
@@ -21,32 +21,31 @@ async def explanation(
     channel_id: str,
 ) -> tuple[list[str], bool]:
     """The lines to show, and whether the call got as far as the rules."""
-    person = await screen.roles.directory.person(user_id)
-    screened = await screen.proposal(tool, arguments, person, channel_id)
-    if isinstance(screened, Rejected):
-        is_valid = screened.state is CallState.REFUSED
-        return [f"{screened.state.capitalize()}. {screened.reason}"], is_valid
+    checked = await gate.check(tool, arguments, Origin(user_id, Via.FORM, channel_id))
+    if isinstance(checked, Rejection):
+        is_valid = checked.state is CallState.REFUSED
+        return [f"{checked.state.capitalize()}. {checked.reason}"], is_valid
 
-    decision = await caps.decide(records, screened, None)
-    lines = [f"Arguments: {compact(screened.arguments)}"]
-    lines += [f"{k.capitalize()}: {compact(v)}" for k, v in (screened.preview or {}).items()]
-    for option in screened.match.capped:
-        used = await caps.used_of(records, option, None)
+    write, usage, roster = checked.writes[0], CapUsage(records), checked.requester.roster
+    decision = await caps.decide(write.match, checked.requester, usage)
+    lines = [f"Arguments: {compact(write.arguments)}"]
+    lines += [f"{k.capitalize()}: {compact(v)}" for k, v in (write.preview or {}).items()]
+    for option in write.match.capped:
         lines.append(
-            f"Cap of {option.decision.rule}: {used} of {option.cap.max} used; this call adds "
-            f"{option.charge.amount}."
+            f"Cap of {option.decision.rule}: {await usage.of(option)} of {option.cap.max} used; "
+            f"this call adds {option.charge.amount}."
         )
     lines.append(f"Decided by: {decision.rule}")
     if decision.refusal:
         return [*lines, f"Refused. {decision.refusal}"], True
-    if screen.policy.is_private(screened.tool):
+    if checked.is_private:
         lines.append("Private: it is answered by direct message.")
     if (terms := decision.terms) is None:
         return [*lines, "Allowed: it runs without approval."], True
 
-    now = gate.approver_ids(screened, terms)
-    roster = await screen.roles.vet(screened.roster, set(now) - {user_id})
-    people = [await screen.roles.directory.person(id_) for id_ in now if id_ not in roster.barred]
+    now = quorum.panel(terms, user_id, roster).approver_ids
+    roster = await gate.roles.vet(roster, set(now) - {user_id})
+    people = [await gate.roles.directory.person(id_) for id_ in now if id_ not in roster.ineligible]
     names = dict.fromkeys(
         f"{p.name} ({p.id})" if p.name != p.id and USER_ID.fullmatch(p.id) else p.name
         for p in people

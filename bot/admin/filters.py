@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from askfirst.bot.approvals.people import USER_ID
-from askfirst.storage.batches import RowState
 from askfirst.storage.log import Filter
-from askfirst.storage.records import CallState
+from askfirst.storage.records import CallState, WriteState
 from askfirst.storage.sql import storable
 from askfirst.tools.registry import suggestion
 from askfirst.tools.settings import seconds
 
 KEYS = ("user", "tool", "state", "since", "until")
 USAGE = "[@user] [tool:NAME] [state:STATE] [since:7d]"
-ROW_STATES = (RowState.REJECTED, RowState.SKIPPED)  # which only a sheet's rows have
+ROW_STATES = (WriteState.REJECTED, WriteState.SKIPPED)  # which only a sheet's rows have
 _QUOTES = "`\"'“”‘’"
 _WORD = re.compile(
     rf"(?:--|—)?(?:([a-z]+)\s*[:=]\s*|({'|'.join(KEYS)})\s+)?"

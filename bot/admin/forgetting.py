@@ -3,7 +3,7 @@
 import hashlib
 
 from askfirst.bot.admin.steering import Declined
-from askfirst.bot.approvals import lifecycle
+from askfirst.bot.approvals import lifecycle, notify
 from askfirst.storage.audit import Keep
 from askfirst.storage.erasure import Holdings
 from askfirst.storage.outbox import Purpose
@@ -57,7 +57,7 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
         for card in await tx.cards.of_requester(user_id):
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
         for call_id in await tx.erasure.calls_quoting(user_id):
-            await lifecycle.redraw(tx, await tx.calls.get(call_id))
+            await notify.redraw(tx, await tx.calls.get(call_id))
         await tx.outbox.drop_content_for(user_id)
         await tx.erasure.of_person(user_id, actor)
         await tx.wake_unfinished()  # others may have been queued behind their turns

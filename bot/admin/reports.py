@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy.matching import default_for
-from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.settings import Price
 from askfirst.storage.audit import Head
 from askfirst.storage.controls import Switches
@@ -57,13 +57,13 @@ class Reports:
     def __init__(
         self,
         store: Store,
-        screen: Screen,
+        gate: Gate,
         model: Callable[[], tuple[str, Mapping[str, Price]]],
         left_out: Callable[[], Sequence[tuple[str, Mapping[str, str]]]],
     ) -> None:
         """`model` gives the name of the one in use, and the prices of all."""
         self._store, self._read = store, store.read
-        self._screen = screen
+        self._gate = gate
         self._model, self._left_out = model, left_out
         self._started_at = store.read.now
 
@@ -71,13 +71,13 @@ class Reports:
         return Status(
             self._model()[0],
             self._started_at,
-            len(self._screen.tools),
-            dict(self._screen.tools.troubles),
+            len(self._gate.tools),
+            dict(self._gate.tools.troubles),
             [
-                (tool, model, self._screen.runner.scrub(why))
+                (tool, model, self._gate.runner.scrub(why))
                 for model, tools in self._left_out()
                 for tool, why in tools.items()
-                if self._screen.tool(tool)
+                if self._gate.tool(tool)
             ],
             await self._store.switches(),
             await self._read.calls.count(CallState.PENDING),
@@ -108,19 +108,21 @@ class Reports:
         )
 
     async def offers(self, person: Person, channel_id: str) -> list[Offer]:
-        policy = self._screen.policy
+        policy = self._gate.policy
         offers = []
-        for tool in await self._screen.offered(person, channel_id):
+        for tool in await self._gate.offered(person.id, channel_id):
             decisions = [c.decision for c in policy.covering(tool)] or [default_for(tool)]
             asks = any(decision and decision.terms for decision in decisions)
             offers.append(Offer(tool, asks, policy.is_private(tool)))
         return offers
 
-    async def waiting(self, person: Person, limit: int, skip: int = 0) -> list[Listed]:
+    async def waiting(
+        self, person: Person, limit: int, skip: int = 0, *, only_held: bool = False
+    ) -> list[Listed]:
         """What this person asked for or can approve. An admin sees everyone's."""
-        whose = None if await self._screen.roles.is_admin(person) else person.id
-        calls = await self._read.calls.waiting(whose, limit, skip)
-        if not self._screen.roles.access.may_approve(person):  # though a role may name them
+        whose = None if await self._gate.roles.is_admin(person) else person.id
+        calls = await self._read.calls.waiting(whose, limit, skip, only_held=only_held)
+        if not self._gate.roles.access.may_approve(person):  # though a role may name them
             calls = [call for call in calls if call.requester_id == person.id]
         return await self.listed(person, calls)
 
@@ -128,11 +130,15 @@ class Reports:
         return await self.listed(person, await self._read.calls.latest_writes_of(person.id, limit))
 
     async def listed(self, person: Person, calls: list[Call]) -> list[Listed]:
-        listed = []
+        listed, is_direct = [], self._gate.roles.directory.is_direct
         for call in calls:
             cards = [card for card in await self._read.cards.of_call(call.id) if card.message_ts]
             own = [card for card in cards if card.recipient == person.id]
-            shared = [card for card in cards if not (card.channel_id or "D").startswith("D")]
+            shared = [
+                card
+                for card in cards
+                if card.recipient == card.channel_id and not is_direct(card.recipient)
+            ]
             likeliest = cards[:1] if call.requester_id == person.id else own or shared[::-1]
             listed.append(Listed(call, next(iter(likeliest), None)))
         return listed

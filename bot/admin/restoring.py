@@ -1,17 +1,18 @@
 """Making an older copy of the database safe to run on. It does not know what has run since."""
 
-from askfirst.bot.approvals import lifecycle
+from askfirst.bot.approvals import lifecycle, notify
+from askfirst.bot.approvals.model_results import store_results
 from askfirst.storage.audit import Keep
-from askfirst.storage.batches import RowState
 from askfirst.storage.outbox import Purpose
-from askfirst.storage.records import CallState, TurnState
+from askfirst.storage.reasons import Code
+from askfirst.storage.records import CallState, TurnState, WriteState
 from askfirst.storage.sql import StorageError
 from askfirst.storage.store import Records
 
 STANDING = "standing"  # a mark: what this database is, if it is not simply the live one
 LIVE, BACKUP, MOVED = "live", "backup", "moved"
 MOVING = "moving to "  # and where: the copy may or may not have been committed
-_NOTE = "The bot was restored from a backup in which this was still open. It may have run since."
+MAX_RECEIPTS_REDRAWN = 100  # On older ones, Undo goes when it is clicked.
 _NOTICE = "I was restored from a backup, and dropped this. Check what it did before you ask again."
 
 
@@ -38,22 +39,24 @@ async def make_safe(tx: Records) -> int:
     calls = [call for state in states for call in await tx.calls.in_state(state)]
     await tx.outbox.doubt_all()
     for call in sorted(calls, key=lambda call: -call.id):
-        for was in (RowState.WAITING, RowState.RUNNING) if call.is_batch else ():
-            await tx.batches.move_all(call, was, RowState.UNKNOWN, _NOTE)
+        for was in (WriteState.WAITING, WriteState.RUNNING):
+            await tx.writes.move_all(call, was, WriteState.UNKNOWN, Code.RESTORED())
         state = CallState.UNKNOWN if call.is_write else CallState.CANCELLED
-        await lifecycle.end(tx, call, state, _NOTE, quietly=True)
+        await lifecycle.end(tx, call, state, Code.RESTORED(), quietly=True)
     for conversation_id in await tx.turns.conversations_with_work():
         conversation = await tx.conversations.get(conversation_id)
         turns = await tx.turns.unfinished(conversation_id, 10_000)
         for turn in turns:
-            await lifecycle.tell_outcomes(tx, await tx.calls.of_turns([turn.id]))
+            await store_results(tx, await tx.calls.of_turns([turn.id]))
             await tx.turns.move(turn, TurnState.DONE, omitted=turn.state is TurnState.QUEUED)
         if any(turn.state is not TurnState.WAITING for turn in turns):
             await tx.outbox.add(conversation.channel_id, Purpose.NOTICE, conversation_id, _NOTICE)
-    for order_id in await tx.orders.untaken():
-        await tx.orders.take(order_id)
+    for form_id in await tx.forms.untaken():
+        await tx.forms.take(form_id)
     await tx.clicks.drop_all()
-    await tx.calls.forbid_undos()  # one may have been used since
+    for call in await tx.calls.with_undo(MAX_RECEIPTS_REDRAWN):
+        await notify.redraw(tx, call)
+    await tx.calls.forbid_undos()  # Any of them may have been used since the backup.
     await tx.controls.set_mark(STANDING, LIVE)
     writes = sum(call.is_write for call in calls)
     tx.audit.add("restored", keep=Keep.ALWAYS, open_writes=writes)

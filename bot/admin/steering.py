@@ -1,11 +1,12 @@
 """What admins can change. Each change and its audit entry are one transaction."""
 
 from askfirst.bot.approvals import lifecycle
-from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.models.protocol import Mode
 from askfirst.storage import controls
 from askfirst.storage.audit import Keep
-from askfirst.storage.records import CallState, Job
+from askfirst.storage.reasons import Code
+from askfirst.storage.records import Call, CallState, Job, WriteState
 from askfirst.storage.store import Records, Store
 from askfirst.tools.registry import suggestion
 
@@ -17,30 +18,34 @@ class Declined(Exception):
 
 
 class Steering:
-    def __init__(self, store: Store, screen: Screen) -> None:
+    def __init__(self, store: Store, gate: Gate) -> None:
         self._store = store
-        self._screen = screen
+        self._gate = gate
 
-    async def pause(self, actor: str, reason: str) -> int:
-        """Gives the number of writes that had already started."""
+    async def pause(self, actor: str, reason: str) -> tuple[int, dict[int, tuple[int, int]]]:
+        """Returns how many writes had already started, and by request, where each sheet stops."""
         async with self._store.write() as tx:
             if (await tx.controls.now()).is_paused:
                 raise Declined("Writes are paused already.")
             await tx.controls.switch(controls.PAUSED, "", actor)
             tx.audit.add("paused", actor=actor, keep=Keep.ALWAYS, reason=reason)
-            await _stir_approved(tx)
-            return sum(call.is_write for call in await tx.calls.in_state(CallState.RUNNING))
+            await _update_holds(tx)
+            running = await tx.calls.in_state(CallState.RUNNING)
+            started = [await tx.writes.in_state(call, WriteState.RUNNING) for call in running]
+            sheets = {call.id: await tx.writes.position(call) for call in running if call.hold}
+            return sum(map(len, started)), sheets
 
-    async def resume(self, actor: str) -> int:
-        """Gives the number of approved calls that were waiting."""
+    async def resume(self, actor: str) -> list[Call]:
+        """Returns the approved requests that this releases."""
         async with self._store.write() as tx:
             if not (await tx.controls.now()).is_paused:
                 raise Declined("Writes are not paused.")
             await tx.controls.switch(controls.PAUSED, "", None)
             tx.audit.add("resumed", actor=actor, keep=Keep.ALWAYS)
-            return await _stir_approved(tx)
+            return await _update_holds(tx)
 
-    async def set_enabled(self, actor: str, tool: str, *, is_enabled: bool) -> None:
+    async def set_enabled(self, actor: str, tool: str, *, is_enabled: bool) -> list[Call]:
+        """Returns the approved requests that this releases."""
         event = "enabled" if is_enabled else "disabled"
         async with self._store.write() as tx:
             disabled = (await tx.controls.now()).disabled
@@ -50,7 +55,7 @@ class Steering:
                 raise Declined(f"{tool} is {event} already.")
             await tx.controls.switch(controls.DISABLED, tool, None if is_enabled else actor)
             tx.audit.add(event, actor=actor, tool=tool, keep=Keep.ALWAYS)
-            await _stir_approved(tx)
+            return await _update_holds(tx)
 
     async def set_mode(self, actor: str, channel_id: str, mode: str) -> None:
         if mode not in (*Mode, DEFAULT_MODE):
@@ -73,16 +78,20 @@ class Steering:
             await tx.wake_unfinished()
 
     def _require_tool(self, name: str, *others: str) -> None:
-        tools = self._screen.tools
+        tools = self._gate.tools
         if not tools.get(name) and not tools.down_source_of(name):
             close = suggestion(name, [*others, *(tool.name for tool in tools)])
             raise Declined(f"There is no tool called {name[:80]}.{close}")
 
 
-async def _stir_approved(tx: Records) -> int:
-    waiting = await tx.calls.in_state(CallState.APPROVED)
-    for call in waiting:
-        await lifecycle.redraw(tx, call)
-    for tool in await tx.calls.tools_with_approvals():
+async def _update_holds(tx: Records) -> list[Call]:
+    """Hold the approved requests that a switch stops. Release the others, and return those."""
+    switches, released = await tx.controls.now(), []
+    for call in await tx.calls.runnable():
+        if hold := lifecycle.admin_hold(call, switches):
+            await lifecycle.set_hold(tx, call, hold)
+        elif call.hold and call.hold.code in (Code.PAUSED, Code.TOOL_DISABLED):
+            released.append(await lifecycle.set_hold(tx, call, None))
+    for tool in await tx.calls.runnable_tools():
         tx.wake(Job.RUN, tool)
-    return len(waiting)
+    return released

@@ -11,10 +11,10 @@ from itertools import groupby
 from typing import Any
 
 from askfirst.bot.admin.telling import ERASED, iso
-from askfirst.storage.batches import BatchRow, RowState
 from askfirst.storage.log import Entry, Filter
 from askfirst.storage.masking import SENSITIVE, Mask, without_private
-from askfirst.storage.records import Call, CallState, Json
+from askfirst.storage.reasons import words
+from askfirst.storage.records import Call, CallState, Json, Write, WriteState
 from askfirst.storage.sheet_masking import all_masked, sheet_mask_of
 from askfirst.storage.store import Records
 
@@ -31,7 +31,7 @@ _NO_VOTES = {"approvers": "", "approver_names": "", "approver_roles": "", "self_
 class _Row:
     """What is known of a sheet's row."""
 
-    state: RowState
+    state: WriteState
     content: Json  # its arguments, preview and note
     at: float | None = None  # when it came to this state, if the log says
 
@@ -56,7 +56,7 @@ async def of_calls(
             yield [_write(list(its)) for _, its in groupby(entries, lambda e: e.call_id)]
             continue
         for call_id in ids:
-            stored = await read.batches.of_call(call_id)
+            stored = await read.writes.of_call(call_id)
             entries = await read.log.of_calls([call_id])
             rows = await asyncio.to_thread(_sheet, sheets[call_id], entries, stored)
             yield [row for row in rows if state in (None, row["state"])]
@@ -121,14 +121,14 @@ def _sides(preview: Any) -> tuple[Any, Any]:
     return preview, preview  # there is none, or it is masked
 
 
-def _sheet(call: Call, entries: list[Entry], stored: Sequence[BatchRow]) -> list[Json]:
+def _sheet(call: Call, entries: list[Entry], stored: Sequence[Write]) -> list[Json]:
     whole = _write(entries)
     rows = {row.number: _Row(row.state, _masked(call, row)) for row in stored}
     moves = [entry for entry in entries if entry.event.startswith(("row ", "rows "))]
     # An erased entry no longer says which rows it moved, so then the sheet's own states stand.
     is_complete = all(entry.content is not None for entry in moves)
     for entry in moves:
-        state, content = RowState(entry.event.partition(" ")[2]), entry.content or {}
+        state, content = WriteState(entry.event.partition(" ")[2]), entry.content or {}
         for number in [content["row"]] if "row" in content else content.get("rows", ()):
             row = rows.get(number, _Row(state, {}))
             if is_complete or row.state is state:
@@ -145,30 +145,30 @@ def _sheet_row(whole: Json, number: int, row: _Row) -> Json:
     before, after = _sides(row.content.get("preview"))
     own = {"row": number, "arguments": row.content.get("arguments")}
     write = whole | own | {"before": before, "after": after}
-    if row.state is RowState.WAITING:  # it fares as the request does
+    if row.state is WriteState.WAITING:  # it fares as the request does
         is_queued = whole["state"] == CallState.RUNNING
         return write | {"state": CallState.APPROVED} if is_queued else write
     note = row.content.get("note")
     write |= {
         "state": row.state,
-        "ended_at": iso(row.at) if row.at and row.state is not RowState.RUNNING else None,
-        "result": {"output" if row.state is RowState.DONE else "error": note} if note else None,
+        "ended_at": iso(row.at) if row.at and row.state is not WriteState.RUNNING else None,
+        "result": {"output" if row.state is WriteState.DONE else "error": note} if note else None,
     }
-    if row.state is RowState.REJECTED:  # before the card, so nobody voted on it
+    if row.state is WriteState.REJECTED:  # before the card, so nobody voted on it
         write |= _NO_VOTES | {"rule": None, "denied_by": None, "ended_at": whole["proposed_at"]}
     return write
 
 
-def _masked(call: Call, row: BatchRow) -> Json:
+def _masked(call: Call, row: Write) -> Json:
     """A stored row, as the log would show it."""
     if call.is_erased:
         return {}
-    content: Json = {"arguments": row.arguments, "preview": row.preview, "note": row.note}
+    content: Json = {"arguments": row.arguments, "preview": row.preview, "note": words(row.reason)}
     if call.is_private:
         return without_private(content)
     if not call.sensitive:
         return content
-    sheet_mask = sheet_mask_of(call) if row.state is RowState.REJECTED else None
+    sheet_mask = sheet_mask_of(call) if row.state is WriteState.REJECTED else None
     if sheet_mask and sheet_mask.has_sensitive_column:
         return {"arguments": all_masked(row.arguments), "note": SENSITIVE}
     mask = Mask(call.sensitive, content)

@@ -1,49 +1,17 @@
 """A conversation's rows as the model sees them. Pure."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from askfirst.bot.agent import prompt
+from askfirst.bot.agent.thread import MAX_TURNS, Thread
 from askfirst.bot.models.protocol import Entry, File, Proposal, Replied, Said
 from askfirst.storage.material import Form, Piece
-from askfirst.storage.records import Call, Json, Step, Turn
-from askfirst.tools.registry import APPLY
+from askfirst.storage.records import Call, Json, Turn
 from askfirst.tools.values import compact
 
-MAX_TURNS = 80
 MAX_FILE_BYTES = 60_000_000
 TOKENS_A_FILE = 2_000
 WITHHELD = {"error": "This result is withheld: the person now speaking may not use this tool."}
-
-
-@dataclass(frozen=True)
-class Thread:
-    turns: Sequence[Turn]  # the last is the current one
-    steps: Sequence[Step]
-    calls: Sequence[Call]  # of the steps, and those whose late outcomes the turns report
-    material: Sequence[Piece] = ()
-
-    def calls_of(self, turn: Turn) -> list[Call]:
-        late = [call for call in self.calls if call.id == turn.call_id] if turn.call_id else []
-        return [*late, *self._calls_by_turn.get(turn.id, ())]
-
-    def steps_of(self, turn: Turn) -> list[Step]:
-        return self._steps_by_turn.get(turn.id, [])
-
-    @cached_property
-    def _calls_by_turn(self) -> dict[int | None, list[Call]]:
-        found: dict[int | None, list[Call]] = {}
-        for call in self.calls:
-            found.setdefault(call.origin.turn_id, []).append(call)
-        return found
-
-    @cached_property
-    def _steps_by_turn(self) -> dict[int, list[Step]]:
-        found: dict[int, list[Step]] = {}
-        for step in self.steps:
-            found.setdefault(step.turn_id, []).append(step)
-        return found
 
 
 def render(thread: Thread, withheld: Collection[int], max_tokens: int) -> tuple[list[Entry], Turn]:
@@ -84,8 +52,8 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
     else:
         # As a call and its result, so that a tool's output never poses as a person's words.
         late = calls[0]
-        arguments = late.proposed if late.is_batch else late.revision.arguments
-        proposal = Proposal(_name(late), {} if late.id in withheld else arguments)
+        arguments = late.proposed if late.is_sheet else late.revision.arguments
+        proposal = Proposal(late.proposed_tool, {} if late.id in withheld else arguments)
         entries.append(Said(f"{turn.heading}\n{prompt.late_notice(late.id)}".strip()))
         entries.append(Replied("", (proposal,), (result(late, turn.outcome),)))
     # Signatures carry the model's reasoning, and so what it knew of a withheld result.
@@ -96,7 +64,8 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
             Replied(
                 step.text if is_whole or not made else "",
                 tuple(
-                    Proposal(_name(call), call.proposed, call.origin.provider_id) for call in made
+                    Proposal(call.proposed_tool, call.proposed, call.origin.provider_id)
+                    for call in made
                 ),
                 tuple(result(call, call.told) for call in made),
                 step.raw if is_whole else None,
@@ -106,10 +75,6 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
     if turn.notice:
         entries.append(Replied(turn.notice))
     return entries
-
-
-def _name(call: Call) -> str:
-    return APPLY if call.is_batch else call.tool
 
 
 def _quoted(pieces: Sequence[Piece]) -> Said:

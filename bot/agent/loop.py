@@ -6,41 +6,43 @@ from collections.abc import Iterable
 import structlog
 
 from askfirst.bot.agent import notices, prompt
-from askfirst.bot.agent.history import Thread
 from askfirst.bot.agent.limits import TurnLimiter
-from askfirst.bot.agent.model_request import AgentConfig, Asking
-from askfirst.bot.agent.ports import Gathered, Presence, Reader, Signs
-from askfirst.bot.agent.proposing import Proposing
-from askfirst.bot.approvals.execution import Executor
-from askfirst.bot.approvals.lifecycle import tell_outcomes
-from askfirst.bot.approvals.people import OUTSIDER, Person, Standing, Unreachable
-from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.agent.model_request import AgentConfig, ModelCaller
+from askfirst.bot.agent.ports import Gathered, Presence, Progress, Reader
+from askfirst.bot.agent.thread import Thread, load_thread
+from askfirst.bot.agent.tool_calls import ToolCalls
+from askfirst.bot.approvals.execute import Executor
+from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.model_results import store_results
+from askfirst.bot.approvals.people import AccountType, Person, Unreachable
 from askfirst.bot.models.protocol import ModelError, Reply
 from askfirst.bot.runtime import metrics
 from askfirst.storage.outbox import Purpose, retraction_of
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import Tokens, Turn, TurnState
 from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
 
-PATIENCE = 600.0  # seconds for which a turn waits for Slack to say who the requester is
+IDENTIFY_SECONDS = 600.0  # for which a turn waits for Slack to say who the requester is
 
 
 class Agent:
     def __init__(
         self,
         store: Store,
-        screen: Screen,
+        gate: Gate,
         executor: Executor,
         reader: Reader,
         presence: Presence,
-        room: TurnLimiter,
+        limiter: TurnLimiter,
         config: AgentConfig,
     ) -> None:
-        self._store, self._screen, self._room = store, screen, room
+        self._store, self._roles, self._limiter = store, gate.roles, limiter
         self._reader, self._presence = reader, presence
-        self._asking, self._proposing = Asking(store, screen), Proposing(store, screen, executor)
+        self._model, self._tool_calls = ModelCaller(store, gate), ToolCalls(store, gate, executor)
+        gate.add_builtin_tools(self._model.builtin_tools)
         self._thinking: dict[int, asyncio.Timeout] = {}  # by turn
         self.config = config
 
@@ -51,20 +53,20 @@ class Agent:
             structlog.contextvars.bind_contextvars(turn=turn.id)
             try:
                 is_new = turn.state is TurnState.QUEUED and turn.call_id is None
-                if is_new and self._room.turns_away(turn.requester_id):
+                if is_new and self._limiter.turns_away(turn.requester_id):
                     await self._give_up(turn, notices.BUSY, omit=True)
                     continue
                 async with (
-                    self._presence.working(turn) as signs,
-                    self._room.entered(turn.requester_id),
+                    self._presence.working(turn) as progress,
+                    self._limiter.entered(turn.requester_id),
                 ):
-                    state = await self._work(turn, signs)
+                    state = await self._work(turn, progress)
                 if state is TurnState.WAITING:
                     return
             except Conflict:
                 continue
             except Unreachable:
-                if self._store.read.now - turn.created_at < PATIENCE:
+                if self._store.read.now - turn.created_at < IDENTIFY_SECONDS:
                     raise
                 await self._give_up(await self._store.read.turns.get(turn.id), notices.UNIDENTIFIED)
             except Unavailable:
@@ -80,8 +82,8 @@ class Agent:
         for turn_id in self._thinking.keys() & turn_ids:
             self._thinking[turn_id].reschedule(0)
 
-    async def _work(self, turn: Turn, signs: Signs) -> TurnState:
-        person = await self._screen.roles.directory.person(turn.requester_id)
+    async def _work(self, turn: Turn, progress: Progress) -> TurnState:
+        person = await self._roles.directory.person(turn.requester_id)
         if turn.state is TurnState.QUEUED:
             turn = await self._begin(turn, person)
         elif turn.state is TurnState.WAITING:
@@ -89,16 +91,16 @@ class Agent:
         else:  # it was cut short: do not pay for another reply that cannot be stored
             await self._store.probe()
         while turn.state is TurnState.THINKING:
-            turn = await self._step(turn, person, signs)
+            turn = await self._step(turn, person, progress)
             if turn.state is TurnState.WAITING:
                 turn = await self._collect(turn)
         return turn.state
 
     async def _begin(self, turn: Turn, person: Person) -> Turn:
-        if not self._screen.roles.access.may_ask(person):
+        if not self._roles.access.may_ask(person):
             # Bots get no answer at all: two of them could keep each other going for ever.
-            silent = person.standing is Standing.BOT or turn.call_id is not None
-            return await self._give_up(turn, None if silent else OUTSIDER, omit=True)
+            silent = person.account_type is AccountType.BOT or turn.call_id is not None
+            return await self._give_up(turn, None if silent else str(Code.OUTSIDER()), omit=True)
         gathered, limit = Gathered(turn.text), self.config.turns_per_minute
         if turn.call_id is None:
             if await self._store.read.turns.count_before(turn, 60) >= limit:
@@ -117,16 +119,16 @@ class Agent:
                 enclosed=None,
             )
 
-    async def _step(self, turn: Turn, person: Person, signs: Signs) -> Turn:
+    async def _step(self, turn: Turn, person: Person, progress: Progress) -> Turn:
         """Ask the model once. It answers, or it proposes calls."""
         config = self.config
         if refusal := await config.budgets.refusal(self._store.read, turn):
             return await self._give_up(turn, refusal)
-        thread = await self._asking.thread(turn)
+        thread = await load_thread(self._store.read, turn)
         try:
             async with asyncio.timeout(None) as self._thinking[turn.id]:
                 with metrics.MODEL_SECONDS.time():
-                    reply = await self._asking.reply(thread, person, config, signs.on_text)
+                    reply = await self._model.reply(thread, person, config, progress.on_text)
         except TimeoutError:
             raise Conflict from None
         except ModelError as error:
@@ -139,8 +141,8 @@ class Agent:
         finally:
             del self._thinking[turn.id]
         if reply.proposals:
-            return await self._proposing.propose(thread, person, reply, config.budgets, signs)
-        return await self._answer(thread, reply, await signs.streamed())
+            return await self._tool_calls.submit(thread, person, reply, config.budgets, progress)
+        return await self._answer(thread, reply, await progress.streamed())
 
     async def _collect(self, turn: Turn) -> Turn:
         """Close the last step once its calls have ended, or early if the thread has moved on."""
@@ -149,7 +151,7 @@ class Agent:
             is_open = any(call.state.is_open for call in calls)
             if is_open and len(await tx.turns.unfinished(turn.conversation_id)) == 1:
                 return turn
-            await tell_outcomes(tx, calls)
+            await store_results(tx, calls)
             return await tx.turns.move(turn, TurnState.DONE if is_open else TurnState.THINKING)
 
     async def _answer(self, thread: Thread, reply: Reply, streamed: str | None) -> Turn:
@@ -173,7 +175,9 @@ class Agent:
         if turn.state is TurnState.DONE:
             return turn
         if notice and (turn.steps or turn.call_id):
-            notice = notices.with_calls(notice, (await self._asking.thread(turn)).calls_of(turn))
+            notice = notices.with_calls(
+                notice, (await load_thread(self._store.read, turn)).calls_of(turn)
+            )
         async with self._store.write() as tx:
             turn = await tx.turns.move(turn, TurnState.DONE, notice=notice, omitted=omit)
             if spent:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from askfirst.bot.agent import history, prompt, toolbox
+from askfirst.bot.agent import history, prompt
 from askfirst.bot.agent.budgets import Budgets
-from askfirst.bot.agent.charts import Charts
-from askfirst.bot.agent.history import Thread
-from askfirst.bot.agent.sheets import APPLY_SHEET
-from askfirst.bot.agent.toolbox import Toolbox
+from askfirst.bot.agent.builtin_tools.charts import Charts
+from askfirst.bot.agent.builtin_tools.search import Toolbox, recently_used
+from askfirst.bot.agent.builtin_tools.sheets import Sheets
+from askfirst.bot.agent.thread import Thread
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
-from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.models.protocol import (
     Choice,
     Mode,
@@ -42,25 +42,14 @@ class AgentConfig:
     left_out: Sequence[tuple[str, Mapping[str, str]]]  # by model: the tools it refuses, and why
 
 
-class Asking:
-    def __init__(self, store: Store, screen: Screen) -> None:
+class ModelCaller:
+    def __init__(self, store: Store, gate: Gate) -> None:
         self._store = store
-        self._screen = screen
-        self._toolbox = Toolbox(screen)
-        self._charts = Charts(store, screen)
-        screen.own[APPLY_SHEET.name] = APPLY_SHEET
-
-    async def thread(self, turn: Turn) -> Thread:
-        read = self._store.read
-        turns = [*await read.turns.before(turn, history.MAX_TURNS), turn]
-        ids = [turn.id for turn in turns if turn.steps]
-        calls = {call.id: call for call in await read.calls.of_turns(ids)} if ids else {}
-        for late in {turn.call_id for turn in turns if turn.call_id} - calls.keys():
-            calls[late] = await read.calls.get(late)
-        steps = await read.steps.of_turns(ids) if ids else []
-        laden = [turn.id for turn in turns if turn.has_material and not turn.omitted]
-        material = await read.material.of_turns(laden) if laden else []
-        return Thread(turns, steps, list(calls.values()), material)
+        self._gate = gate
+        self._toolbox = Toolbox(gate)
+        self._charts = Charts(store.read)
+        self._sheets = Sheets(store.read, gate)
+        self.builtin_tools = [self._toolbox.tool, self._charts.tool, self._sheets.tool]
 
     async def reply(
         self,
@@ -70,22 +59,22 @@ class Asking:
         on_text: Callable[[str], None] | None,
     ) -> Reply:
         turn = thread.turns[-1]
-        mode = (await self._screen.switches()).modes.get(turn.channel_id)
+        mode = (await self._store.switches()).modes.get(turn.channel_id)
         wanted = Choice.named([mode]) if mode else config.choice
         tools = await self._tools(thread, person, wanted, config.max_tools)
         withheld = {
             call.id
             for call in thread.calls
-            if not await self._screen.may_see(call, person, turn.channel_id)
+            if not await self._gate.may_see(call, person.id, turn.channel_id)
         }
         entries, first = history.render(thread, withheld, config.max_history_tokens)
         if first is not thread.turns[0]:
             await self._start_window(first, turn)
         is_last = turn.steps >= config.max_steps
-        ending = [Said(prompt.WRAP_UP)] * is_last
+        ending = [Said(prompt.WRAP_UP)] if is_last else []
         choice = Choice(Mode.NONE) if is_last else _choice(turn, wanted, tools)
         request = Request(
-            config.system, [*entries, *ending], tools, choice, on_text, self._screen.tool
+            config.system, [*entries, *ending], tools, choice, on_text, self._gate.tool
         )
         try:
             return await config.model.reply(request)
@@ -100,14 +89,14 @@ class Asking:
 
     async def _tools(self, thread: Thread, person: Person, wanted: Choice, most: int) -> list[Tool]:
         turn = thread.turns[-1]
-        may_use = await self._screen.reach(person, turn.channel_id)
-        in_use = [*wanted.names, *toolbox.in_use(thread.calls)]
-        has_sheet = any(piece.form is Form.SHEET for piece in thread.material)
-        return [
-            *self._toolbox.shown(may_use, turn.text, in_use, most),
-            *self._charts.offered(thread.calls, person),
-            *[APPLY_SHEET] * has_sheet,
-        ]
+        may_use = await self._gate.may_use(person.id, turn.channel_id)
+        needed = [*wanted.names, *recently_used(thread.calls)]
+        tools = self._toolbox.shown(may_use, turn.text, needed, most)
+        if self._charts.has_data(thread.calls, person.id):
+            tools.append(self._charts.tool)
+        if any(piece.form is Form.SHEET for piece in thread.material):
+            tools.append(self._sheets.tool)
+        return tools
 
     async def _start_window(self, first: Turn, current: Turn) -> None:
         async with self._store.write() as tx:

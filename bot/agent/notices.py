@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from askfirst.bot.approvals.lifecycle import STATE_WORDS
 from askfirst.bot.models.protocol import Trouble
-from askfirst.storage.records import Call
+from askfirst.storage.reasons import words
+from askfirst.storage.records import Call, CallState
 from askfirst.tools.registry import SEARCH
 
 _SEE_LOG = "An admin can find the details in the bot's log."
@@ -45,17 +45,18 @@ def step_limit(steps: int) -> str:
 
 def tools_used(calls: Sequence[Call]) -> str:
     """For under an answer. It tells the reader what the model's words rest on."""
-    labels = [
-        call.tool + f" #{call.id}" * call.is_write + f" ({call.state})" * (call.state != "done")
-        for call in calls
-        if call.latest and call.tool != SEARCH
-    ]
-    return ", ".join(label + f" ×{n}" * (n > 1) for label, n in Counter(labels).items())
+    counts = Counter(_label(call) for call in calls if call.latest and call.tool != SEARCH)
+    return ", ".join(f"{label} ×{n}" if n > 1 else label for label, n in counts.items())
 
 
 def with_calls(notice: str, calls: Sequence[Call]) -> str:
     """The notice, and what became of the turn's calls, so that nobody repeats a finished write."""
-    writes = [f"{c.tool} (#{c.id}) {STATE_WORDS[c.state]}" for c in calls if c.is_write]
-    reads = [f"{c.tool} {STATE_WORDS[c.state]}" for c in calls if not c.is_write and c.latest]
-    so_far = [*writes, *dict.fromkeys(reads)]
-    return f"{notice}\nSo far: {'; '.join(so_far)}." if so_far else notice
+    lines = [notice, words(*(call.status(with_tool=True) for call in calls if call.is_write))]
+    if reads := tools_used([call for call in calls if not call.is_write]):
+        lines.append(f"Looked up so far: {reads}.")
+    return "\n".join(filter(None, lines))
+
+
+def _label(call: Call) -> str:
+    label = f"{call.tool} #{call.id}" if call.is_write else call.tool
+    return label if call.state is CallState.DONE else f"{label} ({call.state})"

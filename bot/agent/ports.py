@@ -1,4 +1,4 @@
-"""What the loop needs from the place where people talk."""
+"""What the loop needs from the chat service. `bot/slack` implements these."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -21,8 +21,8 @@ class Reader(Protocol):
         """What came with the message, and what was said since the last turn. Raises Unreachable."""
 
 
-class Signs(Protocol):
-    """Signs of life during one stretch of work. All are best effort."""
+class Progress(Protocol):
+    """Shows that a turn is being worked on. All of it is best effort."""
 
     @property
     def on_text(self) -> Callable[[str], None] | None:
@@ -36,4 +36,4 @@ class Signs(Protocol):
 
 
 class Presence(Protocol):
-    def working(self, turn: Turn) -> AbstractAsyncContextManager[Signs]: ...
+    def working(self, turn: Turn) -> AbstractAsyncContextManager[Progress]: ...

@@ -1,6 +1,7 @@
-"""Stopping: one person's turns in a conversation end, and their cards are withdrawn."""
+"""A person says "stop": their turns in the conversation end, and their cards are withdrawn."""
 
 from askfirst.bot.approvals import lifecycle
+from askfirst.bot.approvals.model_results import store_results
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import CallState, Conversation, Job, TurnState
 from askfirst.storage.store import Records
@@ -9,30 +10,32 @@ _MAX_TURNS = 10_000
 
 
 async def stop(tx: Records, conversation: Conversation, user_id: str) -> list[int]:
-    """Gives the turns that were ended."""
+    """Returns the ids of the turns that were ended."""
     withdrawn, running = [], []
     for call in await tx.calls.open_of(user_id):
         if call.origin.conversation_id != conversation.id:
             continue
-        if call.state is not CallState.RUNNING or not call.is_write:
-            await lifecycle.end(tx, call, CallState.CANCELLED, by=user_id, quietly=True)
-            withdrawn += [f"#{call.id}"] * bool(call.is_write or call.revision.terms)
-        elif call.is_batch:
-            await lifecycle.stop_batch(tx, call, user_id)
-        running += [f"#{call.id}"] * (call.is_write and call.state is CallState.RUNNING)
+        if call.is_write and call.state is CallState.RUNNING:
+            running.append(f"#{call.id}")
+            if lifecycle.can_be_cancelled(call):
+                await lifecycle.cancel(tx, call, CallState.CANCELLED, None, by=user_id)
+            continue
+        await lifecycle.end(tx, call, CallState.CANCELLED, by=user_id, quietly=True)
+        if call.has_card:
+            withdrawn.append(f"#{call.id}")
     notice = "Stopped."
-    notice += f" Withdrawn: {', '.join(reversed(withdrawn))}." * bool(withdrawn)
-    notice += f" Already running, so see its card: {', '.join(running)}." * bool(running)
-    turns = [
-        t
-        for t in await tx.turns.unfinished(conversation.id, _MAX_TURNS)
-        if t.requester_id == user_id
-    ]
+    if withdrawn:
+        notice += f" Withdrawn: {', '.join(reversed(withdrawn))}."
+    if running:
+        notice += f" Already running, so see its card: {', '.join(running)}."
+
+    unfinished = await tx.turns.unfinished(conversation.id, _MAX_TURNS)
+    turns = [turn for turn in unfinished if turn.requester_id == user_id]
     for turn in turns:
-        await lifecycle.tell_outcomes(tx, await tx.calls.of_turns([turn.id]))
-        is_unheard = turn.state is TurnState.QUEUED and turn.call_id is None
+        await store_results(tx, await tx.calls.of_turns([turn.id]))
+        is_unread = turn.state is TurnState.QUEUED and turn.call_id is None
         await tx.turns.move(
-            turn, TurnState.DONE, notice=None if is_unheard else notice, omitted=is_unheard
+            turn, TurnState.DONE, notice=None if is_unread else notice, omitted=is_unread
         )
     await tx.outbox.add(conversation.channel_id, Purpose.NOTICE, conversation.id, notice)
     tx.wake(Job.ADVANCE, conversation.id)

@@ -1,184 +1,258 @@
-"""The gate's second half: a screened call becomes a row, inside the caller's transaction.
+"""The gate that every call passes: known tool, valid arguments, permitted for this person.
 
-Caps, duplicates and order depend on other calls, so they are settled here, where those cannot move.
+A call is checked when it is proposed, at each vote, and just before it runs. Checking asks Slack
+and runs previews, so it happens outside any transaction. It stores nothing: `submit.py` does.
 """
 
-import uuid
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
-from askfirst.bot.approvals import batching, lifecycle
+from askfirst.bot.approvals import sheets
+from askfirst.bot.approvals.checked import CheckedCall, CheckedWrite, Rejection, digest_of
+from askfirst.bot.approvals.people import Directory, Requester, RoleConfig, Roles, Unreachable
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.approvals.policy.caps import decide
-from askfirst.bot.approvals.policy.rules import CONFIRMATION
-from askfirst.bot.approvals.screened import Rejected, Screened
-from askfirst.storage.batches import BatchRow
-from askfirst.storage.calls import Changes
-from askfirst.storage.records import Call, CallState, Cause, Job, Link, Origin, Terms
-from askfirst.storage.store import Records
-from askfirst.tools.tool import Kind
-from askfirst.tools.values import same
-
-MAX_WRITES_PER_STEP = 20
-MAX_CALLS_PER_STEP = 50
+from askfirst.bot.approvals.policy.matching import Match, Policy
+from askfirst.storage.controls import Switches
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.records import Call, CallState, Json, Origin, Via, Write
+from askfirst.tools.registry import Registry, suggestion
+from askfirst.tools.running import Ending, Preview, Runner, crash_report
+from askfirst.tools.tool import Arguments, InvalidArguments, Tool, ToolError
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A proposal at the gate."""
+class GateConfig:
+    """What the settings tell the gate. A reload replaces it whole."""
 
-    origin: Origin
-    screened: Screened | Rejected
-    is_private: bool = False
-    warning: str = ""  # shown on the card; a call with one is never run unseen
-    idempotency_key: str = ""
-    words: str = ""  # of the request
-
-    @property
-    def is_write(self) -> bool:
-        return self.screened.tool is not None and self.screened.tool.kind is Kind.WRITE
+    tools: Registry
+    policy: Policy
+    roles: RoleConfig
+    sensitive: tuple[str, ...]
+    tool_timeout: float
+    max_result_chars: int
+    scrub: Callable[[str], str]
 
 
-async def admit_step(tx: Records, entries: Sequence[Entry]) -> list[Call]:
-    """Admit one step's proposals, in order."""
-    calls: list[Call] = []
-    for entry in entries:
-        writes = [call for call in calls if call.is_write]
-        if entry.is_write and len(writes) >= MAX_WRITES_PER_STEP:
-            limit = f"At most {MAX_WRITES_PER_STEP} writes can be proposed at once."
-            calls.append(await _turn_away(tx, entry, CallState.REFUSED, limit))
-            continue
-        here = {call.id for call in calls}
-        stopped = [w for w in writes if not w.state.is_open and w.origin.linked_id not in here]
-        if entry.is_write and stopped:
-            entry = replace(entry, warning=" ".join(map(lifecycle.warning_about, stopped)))
-        calls.append(await admit(tx, entry))
-    return calls
+@dataclass
+class _Rejected(Exception):
+    state: CallState
+    reason: Reason
+    problems: tuple[tuple[str, str], ...] = ()
 
 
-async def admit(tx: Records, entry: Entry) -> Call:
-    """Store a call as ended, pending or approved; or as running, if it is a read for the caller."""
-    screened = entry.screened
-    if isinstance(screened, Rejected):
-        return await _turn_away(tx, entry, screened.state, screened.reason)
-    if twin := await twin_of(tx, entry.origin, screened):
-        entry = replace(entry, origin=replace(entry.origin, link=Link.REPEATS, linked_id=twin.id))
-        return await _turn_away(tx, entry, CallState.REFUSED, points_to(twin))
-    rows: Sequence[BatchRow] = ()
-    if screened.rows is not None:
-        screened, rows = await batching.settled(tx, screened)
-        entry = replace(entry, screened=screened)
-    decision = await decide(tx, screened, None)
-    if decision.refusal:
-        return await _turn_away(tx, entry, CallState.REFUSED, decision.refusal)
+async def _no_switches() -> Switches:
+    return Switches()
 
-    terms = decision.terms or (CONFIRMATION if entry.warning else None)
-    changes = lifecycle.timers(terms, tx.now)
-    if terms:
-        state = CallState.PENDING
-        changes["approver_ids"] = approver_ids(screened, terms)
-    elif entry.is_write or entry.origin.step_id is None:
-        state = CallState.APPROVED
-        tx.wake(Job.RUN, screened.name)
-    else:
-        state, changes = (
-            CallState.RUNNING,
-            Changes(started_at=tx.now, deadline=tx.now + screened.patience),
+
+class Gate:
+    def __init__(
+        self,
+        config: GateConfig,
+        directory: Directory,
+        switches: Callable[[], Awaitable[Switches]] = _no_switches,
+    ) -> None:
+        self.roles = Roles(directory, config.roles)
+        self._switches = switches
+        self._builtin_tools: dict[str, Tool] = {}
+        self.configure(config)
+
+    def configure(self, config: GateConfig) -> None:
+        self.tools, self.policy, self._sensitive = config.tools, config.policy, config.sensitive
+        self.runner = Runner(config.tool_timeout, config.max_result_chars, config.scrub)
+        self.roles.config = config.roles
+
+    def add_builtin_tools(self, tools: Iterable[Tool]) -> None:
+        self._builtin_tools |= {tool.name: tool for tool in tools}
+
+    def tool(self, name: str) -> Tool | None:
+        return self.tools.get(name) or self._builtin_tools.get(name)
+
+    async def check(
+        self,
+        name: str,
+        proposed: Any,
+        origin: Origin,
+        *,
+        shown: Write | None = None,
+        run_preview: bool = True,
+        raise_if_busy: bool = False,
+    ) -> CheckedCall | Rejection:
+        """To check a stored write again, give it as `shown`. Its arguments are then kept as they
+        are, and so is its preview unless `run_preview`.
+
+        With `raise_if_busy`, a retryable Unreachable is raised, so that the caller can wait.
+        """
+        tool = None
+        try:
+            requester = await self.roles.requester(origin.requester_id, origin.channel_id)
+            tool = await self._permitted_tool(name, requester, origin.via)
+            if isinstance(tool, sheets.SheetTool):
+                return await self._check_sheet(tool, proposed, origin, requester)
+            if shown and not run_preview:
+                arguments, preview, facts = shown.arguments, shown.preview, shown.facts
+            else:
+                valid = self._valid_arguments(tool, proposed)
+                if shown:
+                    valid = Arguments(shown.arguments, shown.facts["args"])
+                arguments = valid.exact
+                preview, facts = await self._preview(tool, valid, requester)
+            match = self.policy.match(tool, requester, facts)
+            if refusal := match.certain_refusal:
+                raise _Rejected(CallState.REFUSED, refusal)
+            requester = await self._with_approvers_vetted(requester, match)
+        except Unreachable as error:
+            if raise_if_busy and error.retryable:
+                raise
+            reason = Code.PERMISSIONS_UNKNOWN(error=str(error))
+            return self.reject(name, proposed, CallState.REFUSED, reason)
+        except _Rejected as error:
+            rejection = self.reject(name, proposed, error.state, error.reason)
+            return replace(rejection, problems=error.problems, is_for_any_arguments=tool is None)
+        digest = digest_of(tool, requester, facts["args"], arguments)
+        write = CheckedWrite(shown.number if shown else 0, arguments, preview, facts, digest, match)
+        return self._checked(tool, proposed, requester, digest, [write])
+
+    def reject(self, name: str, proposed: Any, state: CallState, reason: Reason) -> Rejection:
+        tool = self.tool(name)
+        is_private = tool is not None and self.policy.is_private(tool)
+        return Rejection(name, proposed, state, reason, tool, is_private, self._sensitive_in(tool))
+
+    async def offered(self, user_id: str, channel_id: str) -> list[Tool]:
+        return list(filter(await self.may_use(user_id, channel_id), self.tools))
+
+    async def may_use(self, user_id: str, channel_id: str) -> Callable[[Tool], bool]:
+        """A test of whether this person could use a tool here, with some arguments."""
+        requester = await self.roles.requester(user_id, channel_id)
+        disabled = (await self._switches()).disabled
+
+        def may_use(tool: Tool) -> bool:
+            if tool.undoes or tool.name in disabled:
+                return False
+            try:
+                return not self.policy.refusal_for_any_arguments(tool, requester)
+            except Unreachable:
+                return True  # The person then hears why it is refused, not that it is missing.
+
+        return may_use
+
+    async def may_see(self, call: Call, user_id: str, channel_id: str) -> bool:
+        """Whether this person could have made the same call here, and so may see its result."""
+        if call.requester_id == user_id:
+            return True
+        if call.is_sheet or call.latest is None:
+            return not call.is_sheet and call.state is not CallState.FAILED
+        if (tool := self.tool(call.tool)) is None or (tool.personal and tool.rule_names):
+            return False
+        with suppress(Unreachable):
+            person = await self.roles.requester(user_id, channel_id)
+            # If this person would need another's approval to read it, they have not got that.
+            return any(
+                call.is_write
+                or not decision.terms
+                or quorum.panel(decision.terms, user_id, person.roster).is_met_by([user_id])
+                for decision in self.policy.match(tool, person, call.latest.facts).decisions
+                if not decision.refusal
+            )
+        return False
+
+    async def _permitted_tool(self, name: str, requester: Requester, via: Via) -> Tool:
+        tool = self.tool(name)
+        if not self.roles.access.may_ask(requester.person):
+            raise _Rejected(CallState.REFUSED, Code.OUTSIDER())
+        if tool is None and (source := self.tools.down_source_of(name)):
+            raise _Rejected(CallState.FAILED, Code.SOURCE_DOWN(source=source))
+        if tool is None:
+            offered = await self.offered(requester.person.id, requester.channel_id)
+            close = suggestion(name, (tool.name for tool in offered))
+            raise _Rejected(CallState.INVALID, Code.NO_SUCH_TOOL(tool=name[:100], suggestion=close))
+        if tool.undoes and via is not Via.BUTTON:
+            raise _Rejected(CallState.REFUSED, Code.UNDO_ONLY(tool=tool.undoes.name))
+        if (await self._switches()).disabled.intersection(tool.rule_names):
+            raise _Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=name))
+        if refusal := self.policy.refusal_for_any_arguments(tool, requester):
+            raise _Rejected(CallState.REFUSED, refusal)
+        return tool
+
+    def _valid_arguments(self, tool: Tool, proposed: Any) -> Arguments:
+        try:
+            return tool.validate(proposed)
+        except InvalidArguments as error:
+            raise self._invalid(error) from None
+        except ToolError as error:
+            problem = str(error)
+        except Exception as error:  # Validators are the operator's code too.
+            problem = f"The arguments could not be checked. {crash_report(tool, error)}"
+        raise self._invalid(InvalidArguments([("", problem.rstrip("."))]))
+
+    def _invalid(self, error: InvalidArguments) -> _Rejected:
+        reason = Code.TEXT(text=self.runner.scrub(f"{error}."))
+        return _Rejected(CallState.INVALID, reason, tuple(error.problems))
+
+    async def _preview(
+        self, tool: Tool, arguments: Arguments, requester: Requester
+    ) -> tuple[Json | None, Json]:
+        """The preview, if the tool has one, and the facts that conditions see."""
+        facts: Json = {"args": arguments.plain}
+        if not tool.has_preview:
+            return None, facts
+        # A preview reads live data and its errors reveal it, so none is run for a denied call.
+        refusal = self.policy.match(tool, requester, facts).certain_refusal
+        if refusal and refusal.code is not Code.BAD_CONDITION:
+            raise _Rejected(CallState.REFUSED, refusal)
+        outcome = await self.runner.preview(tool, arguments.exact, requester.context)
+        if outcome.ending in (Ending.CRASHED, Ending.TIMED_OUT):
+            raise _Rejected(CallState.FAILED, Code.PREVIEW_FAILED(error=outcome.problem))
+        if not isinstance(outcome.value, Preview):
+            raise _Rejected(CallState.FAILED, Code.TEXT(text=outcome.problem))
+        return outcome.value.exact, facts | outcome.value.plain
+
+    async def _with_approvers_vetted(self, requester: Requester, match: Match) -> Requester:
+        """Look up enough of the approvers to know whether each quorum could be met."""
+        roster = requester.roster
+        for terms in filter(None, (decision.terms for decision in match.decisions)):
+            names = (*terms.approvers, *terms.escalate_to)
+            roster.require(names)
+            # One more than the quorum, since the requester may be among them.
+            roster = await self.roles.vet_enough(roster, names, len(terms.seats) + 1)
+        return replace(requester, roster=roster)
+
+    async def _check_sheet(
+        self, tool: sheets.SheetTool, proposed: Any, origin: Origin, requester: Requester
+    ) -> CheckedCall:
+        """Read the table, and check each row as if it had been proposed alone."""
+        arguments = self._valid_arguments(tool, proposed).exact
+        try:
+            sheet = await tool.read(arguments, replace(requester.context, turn_id=origin.turn_id))
+        except InvalidArguments as error:
+            raise self._invalid(error) from None
+        except sheets.WrongSize as error:
+            raise _Rejected(CallState.REFUSED, error.reason) from None
+        rows = await sheets.check_rows(
+            sheet, requester, lambda row: self.check(sheet.tool.name, row, origin)
         )
-    call = await _add(tx, entry, state, changes, (decision.rule, terms))
-    await tx.charges.add(call.id, screened.match.charges)
-    await tx.batches.add(call.id, rows)
-    if terms or entry.is_write:
-        await lifecycle.post_card(tx, call)
-    return call
+        checked = self._checked(sheet.tool, proposed, rows.requester, rows.digest, rows.writes)
+        return replace(checked, sheet=rows.notes)
 
+    def _checked(
+        self,
+        tool: Tool,
+        proposed: Any,
+        requester: Requester,
+        digest: str,
+        writes: list[CheckedWrite],
+    ) -> CheckedCall:
+        return CheckedCall(
+            tool,
+            proposed,
+            requester,
+            is_private=self.policy.is_private(tool),
+            sensitive=self._sensitive_in(tool),
+            timeout=self.runner.timeout_with_grace(tool),
+            digest=digest,
+            writes=writes,
+        )
 
-async def review(tx: Records, call: Call, screened: Screened | Rejected) -> Call:
-    """Bring an open call in line with a new screening: end it, revise it, or leave it as it is."""
-    if isinstance(screened, Rejected):
-        state = CallState.FAILED if screened.state is CallState.FAILED else CallState.REFUSED
-        return await lifecycle.end(tx, call, state, screened.reason)
-    if screened.is_private and not call.is_private:
-        why = f"A rule has made {call.tool} private since this was asked. Please ask again."
-        return await lifecycle.end(tx, call, CallState.REFUSED, why)
-    shown = call.revision
-    decision = await decide(tx, screened, call.id, shown)
-    if decision.refusal:
-        return await lifecycle.end(tx, call, CallState.REFUSED, decision.refusal)
-    await tx.charges.add(call.id, screened.match.charges)
-
-    # Once people have been asked, they decide, even if a rule would now let the call through.
-    terms = decision.terms or shown.terms
-    if screened.tool.fingerprint != shown.fingerprint:
-        cause = Cause.REDEFINED
-    elif not same(screened.preview, shown.preview):
-        cause = Cause.STALE
-    elif terms != shown.terms:
-        cause = Cause.RULES
-    else:
-        ids = approver_ids(screened, terms, escalated=call.escalated)
-        return await lifecycle.keep_approvers(tx, call, ids)
-    ids = approver_ids(screened, terms, escalated=call.escalated and terms == shown.terms)
-    return await lifecycle.revise(tx, call, screened.revision(cause, decision.rule, terms), ids)
-
-
-async def twin_of(tx: Records, origin: Origin, screened: Screened) -> Call | None:
-    """An equal call that is open or unknown, or that a person stopped in this turn."""
-    is_write = screened.tool.kind is Kind.WRITE
-    if not is_write and not any(decision.terms for decision in screened.match.decisions):
-        return None
-    for other in await tx.calls.unsettled(screened.digest):
-        is_retry = origin.link is Link.RETRIES and other.state is CallState.UNKNOWN
-        # A read is wanted for its answer, which only its own conversation would get.
-        if not is_retry and (is_write or other.origin.conversation_id == origin.conversation_id):
-            return other
-    if origin.turn_id is None or origin.step_id is None:
-        return None
-    return await tx.calls.turned_down(origin.turn_id, screened.digest)
-
-
-def points_to(twin: Call) -> str:
-    return f"It is the same as request #{twin.id}, which {lifecycle.STATE_WORDS[twin.state]}."
-
-
-def approver_ids(
-    screened: Screened, terms: Terms | None, *, escalated: bool = False
-) -> tuple[str, ...]:
-    if terms is None:
-        return ()
-    panel = quorum.panel(terms, screened.requester.id, screened.roster, escalated=escalated)
-    return tuple(sorted(panel.approvers))
-
-
-async def _turn_away(tx: Records, entry: Entry, state: CallState, reason: str) -> Call:
-    changes = Changes(result=lifecycle.error_for(state, reason), note=reason, ended_at=tx.now)
-    return await _add(tx, entry, state, changes, None)
-
-
-async def _add(
-    tx: Records,
-    entry: Entry,
-    state: CallState,
-    changes: Changes,
-    decided: tuple[str, Terms | None] | None,
-) -> Call:
-    screened, revision = entry.screened, None
-    if decided and isinstance(screened, Screened):
-        revision = screened.revision(Cause.PROPOSED, *decided, entry.warning)
-    is_batch = isinstance(screened, Screened) and screened.rows is not None
-    return await tx.calls.add(
-        entry.origin,
-        screened.name,
-        screened.proposed,
-        state,
-        revision,
-        is_write=entry.is_write,
-        # A call of no known tool may be a misspelling of a private one.
-        is_private=entry.is_private or screened.tool is None,
-        is_batch=is_batch,
-        can_undo=screened.tool is not None and screened.tool.has_undo and not is_batch,
-        idempotency_key=entry.idempotency_key or str(uuid.uuid4()),
-        sensitive=screened.sensitive,
-        words=entry.words,
-        **changes,
-    )
+    def _sensitive_in(self, tool: Tool | None) -> tuple[str, ...]:
+        return (*self._sensitive, *(tool.sensitive if tool else ()))

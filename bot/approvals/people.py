@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal, Protocol, TypeVar
 
+from askfirst.storage.reasons import Reason
 from askfirst.tools.settings import Section
+from askfirst.tools.tool import Context
 
 T = TypeVar("T")
 
@@ -17,7 +19,7 @@ USER_ID = re.compile(r"[UW][A-Z0-9_]{2,}")
 GROUP_ID = re.compile(r"S[A-Z0-9_]{2,}")
 
 
-class Standing(StrEnum):
+class AccountType(StrEnum):
     MEMBER = "member"
     GUEST = "guest"
     EXTERNAL = "external"
@@ -29,7 +31,7 @@ class Standing(StrEnum):
 class Person:
     id: str
     name: str
-    standing: Standing = Standing.MEMBER
+    account_type: AccountType = AccountType.MEMBER
     email: str | None = None
     timezone: str = "UTC"
     utc_offset: int = 0
@@ -38,7 +40,7 @@ class Person:
     @property
     def is_unknown(self) -> bool:
         """Slack has nobody with this id. A deactivated account still has its name."""
-        return self.standing is Standing.GONE and self.name == self.id
+        return self.account_type is AccountType.GONE and self.name == self.id
 
 
 class Unreachable(Exception):
@@ -49,6 +51,14 @@ class Unreachable(Exception):
         self.retryable = retryable  # Slack is busy or down, and may answer in a moment
 
 
+class Refused(Exception):
+    """A click changes nothing. The person is told the reason."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
 class Directory(Protocol):
     """Answers may be up to a minute old. Each method can raise Unreachable."""
 
@@ -57,6 +67,8 @@ class Directory(Protocol):
     async def group(self, group_id: str) -> frozenset[str]: ...
 
     async def direct_channel(self, user_id: str) -> str: ...
+
+    def is_direct(self, channel_id: str) -> bool: ...
 
 
 class Access(Section):
@@ -73,16 +85,11 @@ class Access(Section):
 
     def _level(self, person: Person) -> str:
         levels = {
-            Standing.MEMBER: "approve",
-            Standing.GUEST: self.guests,
-            Standing.EXTERNAL: self.external,
+            AccountType.MEMBER: "approve",
+            AccountType.GUEST: self.guests,
+            AccountType.EXTERNAL: self.external,
         }
-        return levels.get(person.standing, "none")
-
-
-OUTSIDER = (
-    "This bot is only for full members of this workspace. If you need it, ask one of its admins."
-)
+        return levels.get(person.account_type, "none")
 
 
 @dataclass(frozen=True)
@@ -91,18 +98,18 @@ class Roster:
 
     members: Mapping[str, frozenset[str]]
     unreadable: frozenset[str] = frozenset()  # names whose members are not all known
-    barred: frozenset[str] = frozenset()  # people found to be unable to approve
+    ineligible: frozenset[str] = frozenset()  # people who were looked up, and may not approve
     retryable: frozenset[str] = frozenset()  # the unreadable names that a retry may read
 
     def includes(self, names: Iterable[str], user_id: str) -> bool:
         if any(name == user_id or user_id in self.members.get(name, ()) for name in names):
             return True
-        self._require(names)
+        self.require(names)
         return False
 
     def everyone(self, names: Iterable[str]) -> frozenset[str]:
-        self._require(names)
-        return self.known(names) - self.barred
+        self.require(names)
+        return self.known(names) - self.ineligible
 
     def known(self, names: Iterable[str]) -> frozenset[str]:
         named = (self.members.get(n, [n] if USER_ID.fullmatch(n) else []) for n in names)
@@ -115,30 +122,61 @@ class Roster:
             if user_id in members and not GROUP_ID.fullmatch(name)
         ]
 
-    def _require(self, names: Iterable[str]) -> None:
+    def require(self, names: Iterable[str]) -> None:
+        """Raises Unreachable unless all the members of these roles are known."""
         if self.unreadable and (missing := self.unreadable.intersection(names)):
             why = f"Slack would not say who is in {', '.join(sorted(missing))}."
             raise Unreachable(why, retryable=missing <= self.retryable)
 
 
-class Roles:
+@dataclass(frozen=True)
+class Requester:
+    """Who asks and where, as the rules see it."""
+
+    person: Person
+    channel_id: str
+    is_direct: bool
+    roster: Roster
+
+    @property
+    def context(self) -> Context:
+        """For a preview."""
+        return Context(self.person.id, self.channel_id, self.person.email)
+
+
+class RoleConfig:
     def __init__(
-        self,
-        roles: Mapping[str, Iterable[str]],
-        groups: Iterable[str],
-        directory: Directory,
-        access: Access,
+        self, roles: Mapping[str, Iterable[str]], groups: Iterable[str], access: Access
     ) -> None:
         """`roles` includes the admins. `groups` are those that rules name directly."""
-        self._roles = {name: tuple(ids) for name, ids in roles.items()}
-        self._roles |= {group: (group,) for group in groups}
-        self._groups = sorted(
-            {id_ for ids in self._roles.values() for id_ in ids if GROUP_ID.fullmatch(id_)}
+        self.roles = {name: tuple(ids) for name, ids in roles.items()}
+        self.roles |= {group: (group,) for group in groups}
+        self.groups = sorted(
+            {i for ids in self.roles.values() for i in ids if GROUP_ID.fullmatch(i)}
         )
-        self.directory = directory
         self.access = access
 
+
+class Roles:
+    """Answers who someone is, and what they may do. A reload replaces its `config`."""
+
+    def __init__(self, directory: Directory, config: RoleConfig) -> None:
+        self.directory = directory
+        self.config = config
+
+    @property
+    def access(self) -> Access:
+        return self.config.access
+
+    async def requester(self, user_id: str, channel_id: str) -> Requester:
+        person, is_direct = (
+            await self.directory.person(user_id),
+            self.directory.is_direct(channel_id),
+        )
+        return Requester(person, channel_id, is_direct, await self.roster())
+
     async def roster(self) -> Roster:
+        roles, group_ids = self.config.roles, self.config.groups
         found: dict[str, frozenset[str]] = {}
         refused: set[str] = set()
 
@@ -149,14 +187,14 @@ class Roles:
                 if not error.retryable:
                     refused.add(group)
 
-        await _each(read, self._groups)
+        await _gather(read, group_ids)
         groups = Roster(found)
-        missing = set(self._groups) - found.keys()
-        unreadable = frozenset(n for n, ids in self._roles.items() if missing.intersection(ids))
+        missing = set(group_ids) - found.keys()
+        unreadable = frozenset(n for n, ids in roles.items() if missing.intersection(ids))
         return Roster(
-            {name: groups.known(ids) for name, ids in self._roles.items()},
+            {name: groups.known(ids) for name, ids in roles.items()},
             unreadable,
-            retryable=frozenset(n for n in unreadable if refused.isdisjoint(self._roles[n])),
+            retryable=frozenset(n for n in unreadable if refused.isdisjoint(roles[n])),
         )
 
     async def is_admin(self, person: Person) -> bool:
@@ -169,22 +207,22 @@ class Roles:
         return (is_named and self.access.may_ask(person)) or await self.is_admin(person)
 
     async def vet(self, roster: Roster, user_ids: Iterable[str]) -> Roster:
-        """Bar those of these people who are guests, outsiders, bots or gone."""
-        people = await _each(self.directory.person, list(user_ids))
-        barred = {person.id for person in people if not self.access.may_approve(person)}
-        return replace(roster, barred=roster.barred | barred)
+        """Look these people up, and mark guests, outsiders, bots and leavers as ineligible."""
+        people = await _gather(self.directory.person, list(user_ids))
+        ineligible = {person.id for person in people if not self.access.may_approve(person)}
+        return replace(roster, ineligible=roster.ineligible | ineligible)
 
     async def vet_enough(self, roster: Roster, names: Iterable[str], enough: int) -> Roster:
         """Vet each role until `enough` of it can approve, so that a large one stays cheap."""
         for name in names:
             members = sorted(roster.known([name]))
             vetted = 0
-            while vetted < len(members) and len(set(members[:vetted]) - roster.barred) < enough:
+            while vetted < len(members) and len(set(members[:vetted]) - roster.ineligible) < enough:
                 roster = await self.vet(roster, members[vetted : vetted + enough])
                 vetted += enough
         return roster
 
 
-async def _each(ask: Callable[[str], Awaitable[T]], ids: Sequence[str]) -> list[T]:
-    """Side by side. One alone needs no task, and is mostly answered from memory."""
+async def _gather(ask: Callable[[str], Awaitable[T]], ids: Sequence[str]) -> list[T]:
+    """Like `asyncio.gather`, but a single look-up, which is usually cached, gets no task."""
     return [await ask(ids[0])] if len(ids) == 1 else await asyncio.gather(*map(ask, ids))

@@ -8,11 +8,11 @@ _MOVED = "This needs privacy, so I have continued in a direct message."
 
 
 async def move_to_direct(
-    tx: Records, conversation: Conversation, direct_channel: str, words: str
+    tx: Records, conversation: Conversation, direct_channel: str, message: str
 ) -> Conversation:
     """The private conversation in which to go on: this one if it is direct, or else a new one."""
     if not conversation.is_direct:
         await tx.outbox.add(conversation.channel_id, Purpose.NOTICE, conversation.id, _MOVED)
         conversation = await tx.conversations.at(direct_channel, None, is_direct=True)
-        await tx.outbox.add(direct_channel, Purpose.OPENING, conversation.id, words)
+        await tx.outbox.add(direct_channel, Purpose.OPENING, conversation.id, message)
     return await tx.conversations.make_private(conversation.id)

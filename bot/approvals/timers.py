@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from askfirst.bot.approvals import lifecycle
+from askfirst.bot.approvals import lifecycle, notify
 from askfirst.bot.approvals.people import Roles, Roster, Unreachable
 from askfirst.bot.approvals.policy import quorum
 from askfirst.storage.outbox import Nudge
@@ -20,10 +20,10 @@ async def sweep(store: Store, roles: Roles) -> None:
             # Either way it is still due, and the next sweep will see it.
             with suppress(Conflict, Unreachable):
                 async with store.write() as tx:
-                    await _attend(tx, await tx.calls.hold(call), roster)
+                    await _fire_timer(tx, await tx.calls.reread(call), roster)
 
 
-async def _attend(tx: Records, call: Call, roster: Roster) -> None:
+async def _fire_timer(tx: Records, call: Call, roster: Roster) -> None:
     def passed(time: float | None) -> bool:
         return time is not None and time <= tx.now
 
@@ -38,15 +38,13 @@ async def _attend(tx: Records, call: Call, roster: Roster) -> None:
             escalated=True,
             escalate_at=None,
             remind_at=None if passed(call.remind_at) else call.remind_at,  # one nudge will do
-            approver_ids=tuple(sorted(panel.approvers)),
+            approver_ids=panel.approver_ids,
         )
-        await lifecycle.redraw(tx, call)
-        await lifecycle.nudge(tx, call, Nudge.ESCALATED)
+        await notify.redraw(tx, call)
+        await notify.nudge(tx, call, Nudge.ESCALATED)
     elif passed(call.remind_at):
         call = await tx.calls.move(call, call.state, event="reminded", remind_at=None)
-        if terms := call.revision.terms:
-            panel = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
-            ids = tuple(sorted(panel.approvers))
-            call = await lifecycle.keep_approvers(tx, call, ids, notify=False)
-        await lifecycle.redraw(tx, call)
-        await lifecycle.nudge(tx, call, Nudge.REMINDER)
+        approver_ids = quorum.panel_of(call, roster).approver_ids
+        call = await lifecycle.set_approvers(tx, call, approver_ids, nudge=False)
+        await notify.redraw(tx, call)
+        await notify.nudge(tx, call, Nudge.REMINDER)

@@ -170,7 +170,7 @@ async def _check_people(checks: Checklist, config: Config, api: Api, identity: I
                 )
             if not settings.access.may_ask(person):
                 raise SettingsError(
-                    f"not a full, active member of the workspace ({person.standing}). "
+                    f"not a full, active member of the workspace ({person.account_type}). "
                     f"{WHERE_IDS_ARE}."
                 )
     if checks.failures == before:

@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.agent.model_request import Asking
-from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.agent.model_request import ModelCaller
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.cli.tools import WithoutSlack
-from askfirst.bot.config.assembly import ground_of, open_model
+from askfirst.bot.config.assembly import gate_config_of, open_model
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.models.isolating import Isolating
@@ -208,8 +208,7 @@ async def _open_model(
 
 async def _own_tools(config: Config, tools: Registry) -> list[Tool]:
     """The built-in tools. Creating them needs a store, so an empty temporary one is used."""
-    screen = Screen(ground_of(config, tools, WithoutSlack()))
+    gate = Gate(gate_config_of(config, tools), WithoutSlack())
     with TemporaryDirectory() as folder:
         async with open_store(Path(folder, "blank.db")) as store:
-            Asking(store, screen)
-    return list(screen.own.values())
+            return list(ModelCaller(store, gate).builtin_tools)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from askfirst.bot.approvals.people import GROUP_ID, Person, Standing, Unreachable
+from askfirst.bot.approvals.people import GROUP_ID, AccountType, Person, Unreachable
 from askfirst.bot.config.settings import Settings
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.directory import SlackDirectory
@@ -79,6 +79,6 @@ async def _first_active_admin(directory: SlackDirectory, settings: Settings) -> 
     for id_ in settings.admins:
         with suppress(Unreachable):  # an earlier check has reported it
             for user_id in sorted(await directory.group(id_)) if GROUP_ID.fullmatch(id_) else [id_]:
-                if (person := await directory.person(user_id)).standing is Standing.MEMBER:
+                if (person := await directory.person(user_id)).account_type is AccountType.MEMBER:
                     return person
     return None

@@ -7,13 +7,13 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from askfirst.bot.admin import filters, telling
-from askfirst.bot.agent.toolbox import Toolbox
+from askfirst.bot.agent.builtin_tools.search import Toolbox
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
-from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.cli.options import loaded
 from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.cli.tools import WithoutSlack
-from askfirst.bot.config.assembly import ground_of, open_agent_config
+from askfirst.bot.config.assembly import gate_config_of, open_agent_config
 from askfirst.bot.config.problems import SettingsError, read_text
 from askfirst.bot.evals import cases, reports, saving
 from askfirst.bot.evals.cases import Case, CaseError
@@ -72,7 +72,7 @@ async def run(
         for source, trouble in tools.troubles.items():
             raise SettingsError(f"The source {source} is down, so its tools are missing. {trouble}")
         found = _cases(places or [path.with_name("evals")], tools)
-        toolbox = Toolbox(Screen(ground_of(config, tools, WithoutSlack())))
+        toolbox = Toolbox(Gate(gate_config_of(config, tools), WithoutSlack()))
         for model in [*dict.fromkeys(models)] or [""]:
             agent_config = await stack.enter_async_context(
                 open_agent_config(config.with_model(model), asyncio.sleep)

@@ -8,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from askfirst.bot.admin.explaining import explanation
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import DEFAULT, Decision, Policy, default_for
 from askfirst.bot.approvals.policy.rules import MAX_QUORUM
-from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.cli.options import loaded
-from askfirst.bot.config.assembly import ground_of
+from askfirst.bot.config.assembly import gate_config_of
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
@@ -40,6 +40,8 @@ class WithoutSlack:
 
     async def direct_channel(self, user_id: str) -> str:
         raise Unreachable(user_id)
+
+    is_direct = staticmethod(SlackDirectory.is_direct)
 
 
 async def list_tools(path: Path, *, as_json: bool) -> bool:
@@ -110,12 +112,12 @@ async def explain_call(path: Path, tool: str, args: str, user: str, channel: str
     config = loaded(path)
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(config.open_tools())
-        screen = Screen(ground_of(config, tools, await _directory(stack, config)))
+        gate = Gate(gate_config_of(config, tools), await _directory(stack, config))
         records = await stack.enter_async_context(open_reader(config.settings.database))
         # Without a channel, it is one that no rule names.
         channel_id = "D" if channel == "dm" else channel or "C"
         try:
-            lines, is_valid = await explanation(screen, records, tool, arguments, user, channel_id)
+            lines, is_valid = await explanation(gate, records, tool, arguments, user, channel_id)
         except Unreachable as error:
             raise SettingsError(str(error)) from None
     print("\n".join(lines))

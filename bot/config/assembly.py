@@ -7,9 +7,9 @@ from importlib import import_module
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.model_request import AgentConfig
-from askfirst.bot.approvals.people import Directory, Roles
+from askfirst.bot.approvals.gate import GateConfig
+from askfirst.bot.approvals.people import RoleConfig
 from askfirst.bot.approvals.policy.matching import Policy
-from askfirst.bot.approvals.screening import Ground, runner_of
 from askfirst.bot.config.loading import Config
 from askfirst.bot.config.problems import SettingsError
 from askfirst.bot.models.fallback import WithFallback
@@ -29,8 +29,9 @@ class Setup:
     tools: Registry
     agent_config: AgentConfig
 
-    def ground(self, directory: Directory) -> Ground:
-        return ground_of(self.config, self.tools, directory)
+    @property
+    def gate_config(self) -> GateConfig:
+        return gate_config_of(self.config, self.tools)
 
     def governance(self) -> Json:
         """What decides who can do what, as the audit log keeps it."""
@@ -87,12 +88,14 @@ def open_model(config: Config, endpoint: Endpoint) -> AbstractAsyncContextManage
     return opening
 
 
-def ground_of(config: Config, tools: Registry, directory: Directory) -> Ground:
-    settings, limits = config.settings, config.settings.limits
-    return Ground(
+def gate_config_of(config: Config, tools: Registry) -> GateConfig:
+    settings = config.settings
+    return GateConfig(
         tools,
         Policy(settings.rules),
-        Roles(settings.all_roles, settings.groups_in_rules, directory, settings.access),
-        runner_of(limits.tool_timeout, limits.max_result_chars, config.scrub),
+        RoleConfig(settings.all_roles, settings.groups_in_rules, settings.access),
         settings.log.sensitive,
+        settings.limits.tool_timeout,
+        settings.limits.max_result_chars,
+        config.scrub,
     )

@@ -72,7 +72,7 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
             inbox=None if path else inbox,
             shop=None if path else folder / "shop.db",
             model=None if gemini else config.settings.model.name,
-            suggestions=_suggestions(bot.screen.tools) if path else personas.SHOP_SUGGESTIONS,
+            suggestions=_suggestions(bot.gate.tools) if path else personas.SHOP_SUGGESTIONS,
         )
         url = await _serve_page(stack, page_state, port)
         model_note = scripted if gemini else configured.name

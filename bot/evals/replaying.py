@@ -8,9 +8,9 @@ from enum import StrEnum
 from typing import Any
 
 from askfirst.bot.agent import prompt
+from askfirst.bot.agent.builtin_tools.search import Toolbox
 from askfirst.bot.agent.model_request import AgentConfig
-from askfirst.bot.agent.toolbox import Toolbox
-from askfirst.bot.approvals.lifecycle import error_for
+from askfirst.bot.approvals.model_results import error_for
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.evals.cases import Case, Exchange, Expected, Forbidden
 from askfirst.bot.models.protocol import (
@@ -23,6 +23,7 @@ from askfirst.bot.models.protocol import (
     Request,
     Said,
 )
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import CallState, Json
 from askfirst.tools.registry import SEARCH, Registry
 from askfirst.tools.tool import InvalidArguments, Tool
@@ -83,7 +84,7 @@ class Marking:
         try:
             if self._is_forbidden(proposal):
                 self._faults.append((Fault.FORBIDDEN, shown))
-                return error_for(CallState.DENIED, "")
+                return error_for(CallState.DENIED, None)
             for expected in self._unmet:
                 if expected.tool == proposal.name:
                     differences = "; ".join(self._differences(expected, proposal))
@@ -92,9 +93,9 @@ class Marking:
                     return _recorded(expected)
         except InvalidArguments as error:
             self._faults.append((Fault.WRONG_ARGUMENTS, f"{proposal.name}: {error}"))
-            return error_for(CallState.INVALID, f"{error}.")
+            return error_for(CallState.INVALID, Code.TEXT(text=f"{error}."))
         self._unexpected.append(shown)
-        return error_for(CallState.REFUSED, "This call is not available.")
+        return error_for(CallState.REFUSED, Code.TEXT(text="This call is not available."))
 
     def _is_forbidden(self, proposal: Proposal) -> bool:
         return any(

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from askfirst.bot.evals.cases import Case, CaseError, Exchange, Expected, Forbidden
 from askfirst.storage.masking import SENSITIVE, Mask, mask_of
-from askfirst.storage.records import Call, CallState, Json, Turn
+from askfirst.storage.records import Call, CallState, Json, Turn, Via
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Records
 from askfirst.tools.registry import RESERVED
@@ -26,7 +26,9 @@ async def case_of(read: Records, conversation_id: int) -> Case:
         )
     turns = await read.turns.of_conversation(conversation_id)
     calls = [
-        call for call in await read.calls.of_conversation(conversation_id) if call.origin.step_id
+        call
+        for call in await read.calls.of_conversation(conversation_id)
+        if call.origin.via is Via.MODEL
     ]
     spoken = [turn for turn in turns if turn.call_id is None and turn.text and not turn.omitted]
     if not spoken:
@@ -64,7 +66,7 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
         # An invalid call is the very mistake that the case is to catch.
         if call.state is CallState.INVALID or call.tool in RESERVED or call.is_erased:
             continue
-        if call.is_batch:  # a case holds no files, so the model could not propose it
+        if call.is_sheet:  # a case holds no files, so the model could not propose it
             continue
         was_edited = call.latest is not None and call.latest.edited_by is not None
         arguments: Json = mask(call.revision.arguments if was_edited else call.proposed)
@@ -78,7 +80,7 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
                 tool=call.tool,
                 args=arguments,
                 ignore=loose,
-                optional=call.origin.link is not None,
+                optional=call.link is not None,
                 result=result.get("output"),
                 error=result.get("error"),
             )

@@ -6,15 +6,17 @@ from typing import Any
 from askfirst.bot.slack import details
 from askfirst.bot.slack.details import Field, Part
 from askfirst.bot.slack.text import reveal, shorten
-from askfirst.storage.batches import BatchRow, RowState
-from askfirst.storage.records import Call, Json, Revision
+from askfirst.storage.reasons import words
+from askfirst.storage.records import Call, CallState, Json, Revision, Write, WriteState
 from askfirst.tools import spreadsheet
 
 
-def on_card(revision: Revision) -> list[Part]:
-    preview = revision.preview or {"samples": [], "rejected": []}
+def on_card(revision: Revision, first_rejected: Sequence[Write]) -> list[Part]:
+    preview = revision.preview or {"samples": []}
     samples = [_summary(one["row"], one["arguments"], one["change"]) for one in preview["samples"]]
-    rejected = [_line(f"row {number}", shorten(why, 200)) for number, why in preview["rejected"]]
+    rejected = [
+        _line(f"row {row.number}", shorten(words(row.reason), 200)) for row in first_rejected
+    ]
     cells = [
         _line(f"row {number} › {name}", f'"{text}" is read as {value}')
         for number, name, text, value in preview.get("cells", ())
@@ -33,7 +35,7 @@ def on_card(revision: Revision) -> list[Part]:
     return [*details.parts_of(counts, None), *(part for part in parts if part.fields)]
 
 
-def whole(revision: Revision, rows: Sequence[BatchRow]) -> list[Part]:
+def whole(revision: Revision, rows: Sequence[Write]) -> list[Part]:
     parts = [*details.parts_of(revision.arguments, None), _columns(revision), _left_out(revision)]
     return [*(p for p in parts if p.fields), *(part for row in rows for part in in_view(row))]
 
@@ -51,23 +53,27 @@ def _left_out(revision: Revision) -> Part:
     return Part("Left out", [_line(*line) for line in lines])
 
 
-def in_view(row: BatchRow) -> list[Part]:
+def in_view(row: Write) -> list[Part]:
     arguments, *change = details.parts_of(row.arguments, row.preview)
-    note = [Field("note", reveal(row.note), changes=False)] * bool(row.note)
+    note = [Field("note", reveal(str(row.reason)), changes=False)] if row.reason else []
     plain = [Field(field.label, field.new, changes=False) for field in arguments.fields]
-    plain += [_line(f"{name}, in the sheet", text) for name, text in row.written.items()]
-    state = "" if row.state is RowState.WAITING else f", {row.state}"
+    plain += [_line(f"{name}, in the sheet", text) for name, text in row.cell_texts.items()]
+    state = "" if row.state is WriteState.WAITING else f", {row.state}"
     return [Part(f"Row {row.number}{state}", [*plain, *note]), *change]
 
 
-def as_file(call: Call, rows: Sequence[BatchRow]) -> tuple[str, str]:
-    has_run = not call.state.is_open and call.started_at is not None
+def has_outcomes(call: Call) -> bool:
+    return call.state in (CallState.DONE, CallState.FAILED, CallState.UNKNOWN)
 
-    def record(row: BatchRow) -> Json:
-        outcome = "to apply" if row.state is RowState.WAITING else row.state
+
+def as_file(call: Call, rows: Sequence[Write]) -> tuple[str, str]:
+    has_run = has_outcomes(call)
+
+    def record(row: Write) -> Json:
+        outcome = "to apply" if row.state is WriteState.WAITING else row.state
         cells: Json = {"sheet row": row.number, "row outcome": outcome}
         cells |= {name: _revealed(value) for name, value in row.arguments.items()}
-        cells |= {f"{name} in the sheet": reveal(text) for name, text in row.written.items()}
+        cells |= {f"{name} in the sheet": reveal(text) for name, text in row.cell_texts.items()}
         for side, value in (row.preview or {}).items():
             named = value if isinstance(value, dict) else {"": value}
             cells |= {f"{side} {name}".strip(): _revealed(item) for name, item in named.items()}
@@ -76,7 +82,8 @@ def as_file(call: Call, rows: Sequence[BatchRow]) -> tuple[str, str]:
     records = [record(row) for row in rows]
     names = dict.fromkeys(name for each in records for name in each)
     table = [
-        names | each | {"row remark": row.note} for each, row in zip(records, rows, strict=True)
+        names | each | {"row remark": words(row.reason)}
+        for each, row in zip(records, rows, strict=True)
     ]
     for what, why in (call.revision.preview or {}).get("left out", ()):
         table.append(

@@ -4,7 +4,7 @@ import hashlib
 import json
 from contextlib import suppress
 
-from askfirst.bot.approvals import lifecycle
+from askfirst.bot.approvals import lifecycle, notify
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.slack import batch_cards, blocks, cards, fitting, routing
 from askfirst.bot.slack.api import Api, Identity, SlackError
@@ -13,7 +13,8 @@ from askfirst.bot.slack.courier import UNDRAWABLE, Courier
 from askfirst.bot.slack.presence import session_status
 from askfirst.bot.slack.routing import Router
 from askfirst.storage.outbox import Intent, Nudge, Purpose, retries_in
-from askfirst.storage.records import Call, CallState, Card, Cause
+from askfirst.storage.reasons import Code
+from askfirst.storage.records import Call, CallState, Card, Cause, Via
 from askfirst.storage.store import Records, Store
 from askfirst.tools.functions import in_thread
 
@@ -44,7 +45,11 @@ class CardDelivery:
     async def card(self, intent: Intent) -> None:
         card = await self._store.read.cards.get(intent.subject_id)
         data = await cards.load(self._store.read, card.call_id)
-        message = cards.draw(data, self._identity)
+        message = (
+            cards.draw(data, self._identity)
+            if card.may_show(data.call)
+            else cards.hidden(data.call)
+        )
         drawn = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
         is_due = "retry_until" in intent.details if card.failed else drawn != card.drawn
         if not is_due or await self._is_moot(intent, card, data.call):
@@ -60,14 +65,14 @@ class CardDelivery:
             await tx.cards.shown(card.id, channel_id, thread_ts, ts, drawn)
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            missed_outcomes = card.failed and _has_outcomes(data.call)
-            if data.call.is_batch and (missed_outcomes or not card.message_ts):
+            missed_outcomes = (
+                card.failed and batch_cards.has_outcomes(data.call) and not data.call.is_erased
+            )
+            if data.call.is_sheet and (missed_outcomes or not card.message_ts):
                 await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
-            origin = data.call.origin
-            if card.conversation_id and not (
-                card.message_ts or thread_ts or origin.turn_id or origin.link
-            ):
-                await tx.conversations.set_thread(card.conversation_id, ts)  # it came from a form
+            is_from_form = data.call.origin.via is Via.FORM
+            if is_from_form and card.conversation_id and not (card.message_ts or thread_ts):
+                await tx.conversations.set_thread(card.conversation_id, ts)
             await tx.outbox.remove(intent)
 
     async def nudge(self, intent: Intent) -> None:
@@ -101,11 +106,10 @@ class CardDelivery:
     async def rows(self, intent: Intent) -> None:
         read = self._store.read
         card = await read.cards.get(intent.subject_id)
-        if card.channel_id and not card.failed:  # a failed one gets its file when it catches up
-            call, rows = (
-                await read.calls.get(card.call_id),
-                await read.batches.of_call(card.call_id),
-            )
+        call = await read.calls.get(card.call_id)
+        # A failed card gets its file when it catches up.
+        if card.channel_id and not card.failed and card.may_show(call):
+            rows = await read.writes.of_call(call.id)
             name, table = await in_thread(lambda: batch_cards.as_file(call, rows))
             where = (card.channel_id, card.thread_ts or card.message_ts)
             try:
@@ -150,8 +154,8 @@ class CardDelivery:
                 return
             await tx.cards.give_up(card.id)
             call = await tx.calls.get(card.call_id)
-            tx.calls.record(call, "undelivered", None, why=code)
-            await lifecycle.route(tx, call, code)
+            tx.calls.audit(call, "undelivered", None, why=code)
+            await notify.send_copies(tx, call, code)
 
     async def _show(
         self, intent: Intent, card: Card, data: cards.CardData, message: Message
@@ -169,6 +173,8 @@ class CardDelivery:
                 if error.code not in UNDRAWABLE:
                     raise
                 size = fitting.size(message.blocks)
+                if not card.may_show(data.call):
+                    raise
                 message = cards.draw(data, self._identity, size * 2 // 3)
                 is_needed = not ts or data.call.state is CallState.PENDING
                 is_smaller = fitting.size(message.blocks) < size
@@ -183,7 +189,7 @@ class CardDelivery:
 
     async def _is_moot(self, intent: Intent, card: Card, call: Call) -> bool:
         """An approver's copy is not posted once there is nothing left for them to do."""
-        if card.conversation_id or card.message_ts or call.state in lifecycle.NEEDS_A_PERSON:
+        if card.conversation_id or card.message_ts or call.state in notify.NEEDS_A_PERSON:
             return False
         return not (intent.attempts and await self._courier.find(intent, *await self._place(card)))
 
@@ -196,17 +202,13 @@ class CardDelivery:
         return await self._courier.channel_of(card.recipient), None
 
 
-def _has_outcomes(call: Call) -> bool:
-    return call.started_at is not None and not call.state.is_open and not call.is_erased
-
-
 async def _withdraw_if_unseen(tx: Records, call: Call, code: str) -> None:
     conversation = await tx.conversations.get(call.origin.conversation_id)
     copies = await tx.cards.of_call(call.id)
     is_seen = routing.reaches_an_approver(call, conversation, copies)
     if is_seen or call.state is not CallState.PENDING:
         return
-    note = f"Its card could not be shown to an approver: Slack said {code}."
+    note = Code.CARD_UNDELIVERED(error=code)
     if any(card.conversation_id and card.failed for card in copies):
         await tx.outbox.reply(call.requester_id, f"Request #{call.id} was withdrawn. {note}")
     await lifecycle.end(tx, call, CallState.CANCELLED, note)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from askfirst.bot.approvals.lifecycle import STATE_WORDS
 from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.sheets import SAMPLES
 from askfirst.bot.slack import batch_cards, details, fitting
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import (
@@ -22,7 +22,20 @@ from askfirst.bot.slack.blocks import (
 )
 from askfirst.bot.slack.text import escape, reveal, shorten
 from askfirst.storage.outbox import Nudge
-from askfirst.storage.records import Action, Call, CallState, Cause, Json, Link, Turn, Vote
+from askfirst.storage.reasons import Code, words
+from askfirst.storage.records import (
+    Action,
+    Call,
+    CallState,
+    Cause,
+    Json,
+    Link,
+    Turn,
+    Via,
+    Vote,
+    Write,
+    WriteState,
+)
 from askfirst.storage.store import Records
 from askfirst.tools.tool import RESTORE, UNDO_SUFFIX
 
@@ -61,10 +74,11 @@ class CardData:
 
     call: Call
     votes: Sequence[Vote]
-    turn: Turn | None  # the message that led to it
-    waits_for: Call | None  # an earlier write of its step
-    sequel: Call | None  # its undo, or its retry
-    is_paused: bool
+    turn: Turn | None = None  # the message that led to it
+    waits_for: Call | None = None  # an earlier request of its step
+    sequel: Call | None = None  # its undo, or its retry
+    first_rejected: Sequence[Write] = ()  # of a sheet's rows
+    position: tuple[int, int] | None = None  # where a sheet is held: the next row, and how many
 
 
 async def load(read: Records, call_id: int) -> CardData:
@@ -73,23 +87,28 @@ async def load(read: Records, call_id: int) -> CardData:
     while turn_id:
         turn = await read.turns.get(turn_id)
         turn_id = (await read.calls.get(turn.call_id)).origin.turn_id if turn.call_id else None
-    earlier = [w for w in await read.calls.writes_beside(call) if w.id < call.id]
+    earlier = [w for w in await read.calls.others_in_step(call) if w.id < call.id]
     link = {CallState.DONE: Link.UNDOES, CallState.UNKNOWN: Link.RETRIES}.get(call.state)
     return CardData(
         call,
         await read.votes.on(call),
         turn,
         next((write for write in reversed(earlier) if write.state.is_open), None),
-        await read.calls.following(call, link) if link else None,
-        call.is_write
-        and call.state is CallState.APPROVED
-        and (await read.controls.now()).is_paused,
+        await read.calls.linked_to(call, link) if link else None,
+        await read.writes.in_state(call, WriteState.REJECTED, SAMPLES) if call.is_sheet else (),
+        await read.writes.position(call) if call.hold and call.started_at else None,
     )
 
 
 def reference(call: Call) -> str:
     """What a control carries: enough to name one revision of one call, and no more."""
     return f"{call.id}:{call.revision.number}:{call.seal}"
+
+
+def headline(call: Call) -> str:
+    if call.hold:
+        return "⏸️ On hold"
+    return "⚠️ Partly done" if call.is_partly_done else HEADLINES[call.state]
 
 
 def title_of(call: Call) -> str:
@@ -100,11 +119,11 @@ def title_of(call: Call) -> str:
 def draw(data: CardData, identity: Identity, max_chars: int = fitting.MAX_CHARS) -> Message:
     """With as many fields as fit. A card that leaves anything out says so, and has View."""
     call, shown = data.call, data.call.revision
-    parts = (
-        batch_cards.on_card(shown)
-        if call.is_batch
-        else details.parts_of({} if _is_restoring(call) else shown.arguments, shown.preview)
-    )
+    if call.is_sheet:
+        parts = batch_cards.on_card(shown, data.first_rejected)
+    else:
+        arguments = {} if _is_restoring(call) else shown.arguments
+        parts = details.parts_of(arguments, None if _may_have_repeated(call) else shown.preview)
     for max_fields in range(details.CARD_FIELDS, -1, -1):
         blocks = _blocks(data, identity, parts, max_fields)
         if fitting.size(blocks) <= max_chars:
@@ -112,10 +131,18 @@ def draw(data: CardData, identity: Identity, max_chars: int = fitting.MAX_CHARS)
     return Message(summary(call), blocks)
 
 
+def hidden(call: Call) -> Message:
+    """In place of a private card, for someone who is no longer an approver."""
+    text = str(Code.NO_LONGER_APPROVER(id=call.id))
+    return Message(text, [section(text)])
+
+
 def outcome_of(call: Call) -> str:
     """Why a call ended as it did, or what a write returned."""
     output = (call.result or {}).get("output") if call.is_write else None
-    return reveal(call.note) or (details.outline(output) if output else "")
+    if call.reason and not _may_have_repeated(call):
+        return reveal(str(call.reason))
+    return details.outline(output) if output else ""
 
 
 def _blocks(
@@ -123,22 +150,24 @@ def _blocks(
 ) -> list[Json]:
     call = data.call
     room = 100 + 70 * max_fields  # for each text that is not a field
-    words = reveal(data.turn.text) if data.turn and data.turn.message_ts else ""
+    text = reveal(data.turn.text) if data.turn and data.turn.message_ts else ""
     max_words = min(room, _MAX_WORDS)
-    is_whole = len(words) <= max_words and words.count("\n") < 8
+    is_whole = len(text) <= max_words and text.count("\n") < 8
     blocks = [
-        header(f"{HEADLINES[call.state]}: {title_of(call)}"),
-        _request(call, words if is_whole else shorten(" ".join(words.split()), max_words)),
+        header(f"{headline(call)}: {title_of(call)}"),
+        _request(call, text if is_whole else shorten(" ".join(text.split()), max_words)),
     ]
     for part in parts:
         drawn, fits = details.on_card(part, max_fields)
         blocks += drawn if max_fields else []
         is_whole = is_whole and fits
     outcome, max_outcome = outcome_of(call), min(room, _MAX_OUTCOME)
-    is_whole = is_whole and len(outcome) <= max_outcome and len(call.revision.warning) <= room
+    is_whole = (
+        is_whole and len(outcome) <= max_outcome and len(words(*call.revision.warnings)) <= room
+    )
     if call.is_erased:
         blocks.append(context("Its details have been erased."))
-    if call.is_batch:
+    if call.is_sheet:
         is_whole = False
         blocks.append(context("*Every row* is in the attached file, and under View."))
     elif not is_whole:
@@ -152,7 +181,7 @@ def _blocks(
 
 
 def summary(call: Call) -> str:
-    return f"{HEADLINES[call.state]}: {call.tool} (#{call.id}), asked by <@{call.requester_id}>"
+    return f"{headline(call)}: {call.tool} (#{call.id}), asked by <@{call.requester_id}>"
 
 
 def mentioned(call: Call) -> set[str]:
@@ -170,25 +199,30 @@ def nudge(data: CardData, why: Nudge, user_ids: Sequence[str]) -> Message:
         Nudge.NEW_APPROVERS: "is waiting, and has new approvers.",
         Nudge.UNKNOWN: "has an unknown outcome. Please check, and record it on the card.",
     }[why]
-    if why is Nudge.REVISED and quorum.unaccepted(call, data.votes):
+    if why is Nudge.REVISED and quorum.unaccepted_editors(call, data.votes):
         news += " Its requester is asked to accept the edit."
-    words = f"Request #{call.id} (`{call.tool}`) {news} {mentions(user_ids, MAX_MENTIONS + 1)}"
-    return Message(words.strip(), [section(words.strip())])
+    text = f"Request #{call.id} (`{call.tool}`) {news} {mentions(user_ids, MAX_MENTIONS + 1)}"
+    return Message(text.strip(), [section(text.strip())])
 
 
 def _is_restoring(call: Call) -> bool:
     """A source's own undo. Its arguments only repeat its preview, so they are left for View."""
     shown = call.revision
-    is_undo = call.origin.link is Link.UNDOES and call.tool.endswith(UNDO_SUFFIX)
+    is_undo = call.link is Link.UNDOES and call.tool.endswith(UNDO_SUFFIX)
     return is_undo and RESTORE in shown.arguments and bool(shown.preview)
 
 
-def _request(call: Call, words: str) -> Json:
-    asked = {Link.UNDOES: f" asked to undo request #{call.origin.linked_id}."}.get(
-        call.origin.link or Link.REPEATS, " asked:" if words else " asked."
+def _may_have_repeated(call: Call) -> bool:
+    """Then its preview may show a change that did not happen, and the receipt leaves it out."""
+    return call.reason is not None and call.reason.code is Code.MAY_HAVE_REPEATED
+
+
+def _request(call: Call, text: str) -> Json:
+    asked = {Link.UNDOES: f" asked to undo request #{call.linked_id}."}.get(
+        call.link or Link.REPEATS, " asked:" if text else " asked."
     )
     who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
-    quote = [paragraph(literal(words), kind="quote")] if words else []
+    quote = [paragraph(literal(text), kind="quote")] if text else []
     purpose = shorten(reveal(call.revision.description), 300)
     return rich(
         who, *quote, paragraph(literal(call.tool, "code"), literal(f" {purpose}", "italic"))
@@ -201,14 +235,13 @@ def _warnings(data: CardData, max_chars: int) -> list[Json]:
     if revision.edited_by:
         lines.append(f"✏️ Edited by <@{revision.edited_by}>.")
     if call.state is CallState.PENDING:
-        if editors := quorum.unaccepted(call, data.votes):
+        if editors := quorum.unaccepted_editors(call, data.votes):
             lines.append(
                 f"Approval by {mentions(editors)} counts only once <@{call.requester_id}> accepts "
                 "the edit."
             )
-        warning = (
-            f"{_WHY_AGAIN.get(revision.cause, '')} {shorten(revision.warning, max_chars)}".strip()
-        )
+        warnings = shorten(words(*revision.warnings), max_chars)
+        warning = f"{_WHY_AGAIN.get(revision.cause, '')} {warnings}".strip()
         if warning:
             again = " Earlier approvals are void." if revision.number > 1 else ""
             lines.append(f"⚠️ *{escape(warning)}*{again}")
@@ -237,12 +270,16 @@ def _standing(data: CardData) -> Json:
         lines.append("Nothing ran.")
     else:
         rule = escape(call.revision.rule)
-        counted = quorum.counted(call, data.votes)
+        counted = quorum.approvals(call, data.votes)
         lines.append(f"*Approved* by {mentions(counted)}." if terms else f"*Allowed* by {rule}.")
     if data.waits_for and call.state.is_open:
         lines.append(f"It runs only after #{data.waits_for.id} (`{data.waits_for.tool}`).")
-    if data.is_paused:
-        lines.append("*Writes are paused.* It runs once an admin resumes them.")
+    if call.hold:
+        lines.append(f"*{escape(str(call.hold))}* It goes on by itself once that is over.")
+    if data.position:
+        lines.append("Paused at row {:,} of {:,}.".format(*data.position))
+    if _may_have_repeated(call):
+        lines.append(f"⚠️ *{call.reason}*")
     if call.state is CallState.FAILED:
         lines.append("Nothing was changed.")
     if call.state is CallState.UNKNOWN:
@@ -250,11 +287,12 @@ def _standing(data: CardData) -> Json:
             "*This may or may not have happened,* and it will not be run again by itself. Please "
             "check the system, and record what you find."
         )
-    if call.state is CallState.DONE and not call.is_write and call.origin.step_id is None:
+    if call.state is CallState.DONE and not call.is_write and call.origin.via is not Via.MODEL:
         lines.append(f"The result goes to <@{call.requester_id}> by direct message.")
     if sequel := data.sequel:
-        kind = "undo" if sequel.origin.link is Link.UNDOES else "new try"
-        lines.append(f"Its {kind}, #{sequel.id}, {STATE_WORDS[sequel.state]}.")
+        is_undo = sequel.link is Link.UNDOES
+        asked = "An undo has been asked for." if is_undo else "It has been proposed again."
+        lines.append(f"{asked} {sequel.status()}")
     return section("\n".join(lines))
 
 
@@ -266,20 +304,20 @@ def _controls(data: CardData, is_whole: bool) -> list[Json]:
             button("Approve", Action.APPROVE, value, "primary"),
             button("Deny", Action.DENY, value, "danger"),
         ]
-        if call.revision.arguments and call.origin.link is not Link.UNDOES and not call.is_batch:
+        if call.revision.arguments and call.link is not Link.UNDOES and not call.is_sheet:
             controls.append(button("Edit", OPEN_EDIT, value))
-        if quorum.unaccepted(call, data.votes):
+        if quorum.unaccepted_editors(call, data.votes):
             controls.append(button("Accept edit", Action.ACCEPT, value))
-    elif call.state is CallState.APPROVED and (data.waits_for or data.is_paused):
+    elif call.state is CallState.APPROVED:
         controls = [button("Deny", Action.DENY, value, "danger")]
-    elif call.state is CallState.RUNNING and call.is_batch:
+    elif call.state is CallState.RUNNING and call.is_sheet:
         controls = [button("Stop", Action.DENY, value, "danger")]
     elif call.state is CallState.UNKNOWN:
         controls = [
             button("It happened", Action.HAPPENED, value),
             button("It did not", Action.NOT_HAPPENED, value),
         ]
-        if not data.sequel and not call.is_batch:
+        if not data.sequel and not call.is_sheet:
             controls.append(button("Propose again", Action.RETRY, value))
     elif call.state is CallState.DONE and call.can_undo and not data.sequel:
         controls = [button("Undo", Action.UNDO, value)]

@@ -15,7 +15,7 @@ from askfirst.bot.slack.retracting import Retracting
 from askfirst.bot.slack.routing import Router
 from askfirst.bot.slack.speech import Speech
 from askfirst.bot.slack.text import escape
-from askfirst.storage.outbox import Intent, Purpose
+from askfirst.storage.outbox import Intent, Purpose, retraction_of
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
@@ -110,6 +110,17 @@ class Delivery:
             await tx.outbox.remove(intent)
             tx.audit.add("undelivered", lane=intent.lane, purpose=intent.purpose, error=code)
             await _send_directly(tx, intent, code)
+
+
+async def recover_outbox(store: Store) -> None:
+    """At start. With no other process, any queued post may have been sent, and any progress
+    indicator that is still showing was left behind."""
+    if not store.is_shared:
+        async with store.write() as tx:
+            await tx.outbox.doubt_all()
+            for lane in await tx.outbox.lanes():
+                if lane.startswith(retraction_of("")):
+                    await tx.outbox.hurry(lane)
 
 
 async def _send_directly(tx: Records, intent: Intent, code: str) -> None:

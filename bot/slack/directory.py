@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import structlog
 
-from askfirst.bot.approvals.people import Person, Standing, Unreachable
+from askfirst.bot.approvals.people import AccountType, Person, Unreachable
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.storage.records import Json
 from askfirst.storage.store import Clock
@@ -30,7 +30,7 @@ class SlackDirectory:
                 return self._person(await self._api.user(user_id))
             except SlackError as error:
                 if error.code in ("user_not_found", "user_not_visible"):
-                    return Person(user_id, user_id, Standing.GONE)
+                    return Person(user_id, user_id, AccountType.GONE)
                 raise
 
         return await self._remembered(f"user {user_id}", fetch)
@@ -43,6 +43,10 @@ class SlackDirectory:
 
     async def direct_channel(self, user_id: str) -> str:
         return await self._remembered(f"chat {user_id}", lambda: self._api.direct_channel(user_id))
+
+    @staticmethod
+    def is_direct(channel_id: str) -> bool:
+        return channel_id.startswith("D")
 
     async def channel_name(self, channel_id: str) -> str:
         """A private channel's name is for its members, who need not be those who read this."""
@@ -93,20 +97,20 @@ class SlackDirectory:
         homes = {user.get("team_id"), organisation} - {None}
         ours = {self._identity.team_id, self._identity.enterprise_id}
         if user.get("deleted"):
-            standing = Standing.GONE
+            account_type = AccountType.GONE
         elif user.get("is_bot") or user["id"] in ("USLACK", "USLACKBOT"):
-            standing = Standing.BOT
+            account_type = AccountType.BOT
         elif user.get("is_stranger") or not homes & ours:
-            standing = Standing.EXTERNAL
+            account_type = AccountType.EXTERNAL
         elif user.get("is_restricted") or user.get("is_ultra_restricted"):
-            standing = Standing.GUEST
+            account_type = AccountType.GUEST
         else:
-            standing = Standing.MEMBER
+            account_type = AccountType.MEMBER
         names = (profile.get("real_name"), user.get("real_name"), user.get("name"), user["id"])
         return Person(
             user["id"],
             next(filter(None, names)),
-            standing,
+            account_type,
             profile.get("email"),
             user.get("tz") or "UTC",
             user.get("tz_offset") or 0,

@@ -9,8 +9,8 @@ from askfirst.bot.slack import batch_cards, details
 from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
 from askfirst.bot.slack.cards import CardData, outcome_of, reference, title_of
 from askfirst.bot.slack.text import reveal, shorten
-from askfirst.storage.batches import BatchRow
-from askfirst.storage.records import Call, CallState, Json
+from askfirst.storage.reasons import words
+from askfirst.storage.records import Call, CallState, Json, Write
 from askfirst.tools.schemas import without_null
 from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import compact
@@ -31,12 +31,12 @@ def request_parts(data: CardData) -> list[details.Part]:
     return parts
 
 
-def batch_parts(call: Call, rows: Sequence[BatchRow]) -> list[details.Part]:
+def batch_parts(call: Call, rows: Sequence[Write]) -> list[details.Part]:
     return [*_news(call), *batch_cards.whole(call.revision, rows)]
 
 
 def _news(call: Call) -> list[details.Part]:
-    warning = call.revision.warning if call.state is CallState.PENDING else ""
+    warning = words(*call.revision.warnings) if call.state is CallState.PENDING else ""
     texts = {"warning": warning, "outcome": outcome_of(call)}
     return [details.Part("", [_unchanging(label, text)]) for label, text in texts.items() if text]
 

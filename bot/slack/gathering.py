@@ -1,6 +1,7 @@
 """What a turn needs from Slack before the model is asked: names, the thread so far, and files."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +10,6 @@ import structlog
 
 from askfirst.bot.agent.ports import Gathered
 from askfirst.bot.approvals.people import Unreachable
-from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import attachments, quoting
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.directory import SlackDirectory
@@ -34,10 +34,15 @@ _ID = re.compile(r"(?<!\w)(@[UW]|#[CG])([A-Z0-9]{2,})\b")
 
 class Gathering:
     def __init__(
-        self, read: Records, api: Api, directory: SlackDirectory, screen: Screen, bot_user_id: str
+        self,
+        read: Records,
+        api: Api,
+        directory: SlackDirectory,
+        scrub: Callable[[str], str],
+        bot_user_id: str,
     ) -> None:
         self._read, self._api, self._files = read, api, Files(api)
-        self._directory, self._screen, self._bot_user_id = directory, screen, bot_user_id
+        self._directory, self._scrub, self._bot_user_id = directory, scrub, bot_user_id
 
     async def gather(self, turn: Turn) -> Gathered:
         own, unchecked = await self._enclosed(turn)
@@ -60,7 +65,7 @@ class Gathering:
                 files[:0] = await self._file(turn, file, message.get("user", ""), files)
         quotes = [piece for message in (*messages, own) for piece in await self._quotes(message)]
         pieces = [*unchecked, *gap, *_fitted(quotes), *files]
-        scrub = self._screen.runner.scrub
+        scrub = self._scrub
         return Gathered(
             await self._named(turn.text), [replace(p, text=scrub(p.text)) for p in pieces]
         )

@@ -9,15 +9,16 @@ from dataclasses import asdict, replace
 
 import structlog
 
-from askfirst.bot.approvals.clicks import BROKEN, FOREIGN_CARD, as_shown
-from askfirst.bot.approvals.people import OUTSIDER, Unreachable
-from askfirst.bot.approvals.screened import Rejected
-from askfirst.bot.approvals.screening import Screen
-from askfirst.bot.approvals.voting import MAX_REASON_CHARS, Refused, Voting
+from askfirst.bot.approvals.checked import Rejection
+from askfirst.bot.approvals.clicks import as_shown, audit_refusal
+from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.people import Refused, Unreachable
+from askfirst.bot.approvals.votes import MAX_REASON_CHARS, Voting
 from askfirst.bot.slack import blocks, cards, details, forms
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.storage.outbox import Purpose
-from askfirst.storage.records import Action, Call, Click, Json
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.records import Action, Call, CallState, Click, Json, Origin
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
 from askfirst.tools.functions import in_thread
@@ -29,17 +30,16 @@ CHECK_SECONDS = 2.0  # Slack waits three for a form's errors
 UNSTORED = (
     "I cannot reach my database, so I could not take that. Please try again in a few minutes."
 )
-_TOO_LONG = "These arguments are too long for a form. Deny it, and say what to change."
 _REFERENCE = re.compile(r"(\d{1,15}):(\d{1,9}):(\w{1,32})(?::(\d{1,6}))?")
 
 
 class Interactions:
     def __init__(
-        self, store: Store, api: Api, screen: Screen, voting: Voting, scrub: Callable[[str], str]
+        self, store: Store, api: Api, gate: Gate, voting: Voting, scrub: Callable[[str], str]
     ) -> None:
         self._store = store
         self._api = api
-        self._screen = screen
+        self._gate = gate
         self._voting = voting
         self._scrub = scrub
 
@@ -71,7 +71,7 @@ class Interactions:
         )
         try:
             if not reference:
-                await self._refuse(click, name, FOREIGN_CARD)
+                await self._refuse(click, name, Code.FOREIGN_CARD())
             elif name in list(Action):
                 await self._commit(click)
             else:
@@ -92,10 +92,7 @@ class Interactions:
         try:
             call = await self._pending(click)
             arguments = forms.typed_into(view, self._schema(call), call.revision.arguments)
-            with suppress(TimeoutError, Unreachable):  # it is all checked again after the commit
-                where = (call.requester_id, call.origin.channel_id)
-                checking = require_passing(self._screen, call.tool, arguments, *where)
-                await asyncio.wait_for(checking, CHECK_SECONDS)
+            await require_passing(self._gate, call.tool, arguments, call.origin)
         except InvalidArguments as error:
             return forms.errors(view, error.problems)
         except Refused as refusal:
@@ -115,20 +112,19 @@ class Interactions:
             else:
                 await self._api.open_view(body["trigger_id"], view)
         except Refused as refusal:
-            await self._refuse(click, name, str(refusal))
+            await self._refuse(click, name, refusal.reason)
         except (SlackError, Unreachable) as error:
             if not isinstance(error, SlackError) or error.code not in TOO_LARGE:
-                why = f"The form did not open ({error}). Please click again."
-                await self._refuse(click, name, why)
+                await self._refuse(click, name, Code.FORM_NOT_OPENED(error=str(error)))
             elif name in (cards.OPEN_EDIT, cards.OPEN_REASON):
-                await self._refuse(click, name, _TOO_LONG)
+                await self._refuse(click, name, Code.EDIT_TOO_LONG())
             else:
                 await self._send_as_file(click)
         except Unavailable:
             raise
         except Exception:
             log.exception("a form broke", control=name)
-            await self._refuse(click, name, BROKEN)
+            await self._refuse(click, name, Code.CLICK_FAILED())
 
     async def _send_as_file(self, click: Click) -> None:
         """In place of a View that Slack will not show."""
@@ -141,53 +137,55 @@ class Interactions:
             await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
 
     async def _parts(self, call: Call) -> list[details.Part]:
-        if call.is_batch:
-            rows = await self._store.read.batches.of_call(call.id)
+        if call.is_sheet:
+            rows = await self._store.read.writes.of_call(call.id)
             return list(await in_thread(lambda: forms.batch_parts(call, rows)))
         return forms.request_parts(await cards.load(self._store.read, call.id))
 
     async def _form(self, name: str, click: Click, page: int) -> Json:
-        person = await self._screen.roles.directory.person(click.user_id)
-        if not self._screen.roles.access.may_ask(person):
-            raise Refused(OUTSIDER)
+        person = await self._gate.roles.directory.person(click.user_id)
+        if not self._gate.roles.access.may_ask(person):
+            raise Refused(Code.OUTSIDER())
         if name not in (cards.OPEN_EDIT, cards.OPEN_REASON):
             # Whoever can see a card may see the rest of it.
             found = await self._store.read.calls.find(click.call_id)
-            call = as_shown(found, click.revision, click.seal, found.state if found else None)
+            call = as_shown(found, click, found.state if found else CallState.PENDING)
+            if call.is_private and person.id not in (call.requester_id, *call.approver_ids):
+                raise Refused(Code.NO_LONGER_APPROVER(id=call.id))
             parts = await self._parts(call)
             return dict(await in_thread(lambda: forms.view_page(call, parts, page)))
         call = await self._pending(click)
-        await self._voting.require_say(call, person)
+        await self._voting.require_requester_or_approver(call, person)
         metadata = json.dumps(asdict(click))
         if name == cards.OPEN_REASON:
             return forms.reason_form(call, metadata, MAX_REASON_CHARS)
         form = forms.edit_form(call, self._schema(call), metadata)
         if not any(block["type"] == "input" for block in form["blocks"]):
-            raise Refused(_TOO_LONG)
+            raise Refused(Code.EDIT_TOO_LONG())
         return form
 
     async def _pending(self, click: Click) -> Call:
         call = await self._store.read.calls.find(click.call_id)
-        return as_shown(call, click.revision, click.seal, None)
+        return as_shown(call, click)
 
     def _schema(self, call: Call) -> Json:
-        if (tool := self._screen.tools.get(call.tool)) is None:
-            raise Refused(f"The tool {call.tool} has been removed.")
+        if (tool := self._gate.tools.get(call.tool)) is None:
+            raise Refused(Code.TOOL_REMOVED())
         return tool.schema
 
-    async def _refuse(self, click: Click, control: str, why: str) -> None:
+    async def _refuse(self, click: Click, control: str, reason: Reason) -> None:
         call = await self._store.read.calls.find(click.call_id)
         async with self._store.write() as tx:
-            if call and why != FOREIGN_CARD:
-                tx.calls.record(call, "click refused", click.user_id, action=control, why=why)
-            await tx.outbox.reply(click.user_id, why, click.channel_id, click.thread_ts)
+            audit_refusal(tx, click, call, control, reason)
+            await tx.outbox.reply_to(click, reason)
 
 
-async def require_passing(
-    screen: Screen, tool: str, arguments: Json, user_id: str, channel_id: str
-) -> None:
-    """Raises InvalidArguments with whatever the gate would say against the call."""
-    person = await screen.roles.directory.person(user_id)
-    screened = await screen.proposal(tool, arguments, person, channel_id, can_retry=True)
-    if isinstance(screened, Rejected):
-        raise InvalidArguments(list(screened.problems) or [("", screened.reason)])
+async def require_passing(gate: Gate, tool: str, arguments: Json, origin: Origin) -> None:
+    """Raises InvalidArguments with what the gate says against a call, if it answers in time.
+
+    This only puts errors beside a form's fields. The call is checked again after the commit.
+    """
+    with suppress(TimeoutError, Unreachable):
+        checking = gate.check(tool, arguments, origin, raise_if_busy=True)
+        if isinstance(checked := await asyncio.wait_for(checking, CHECK_SECONDS), Rejection):
+            raise InvalidArguments(list(checked.problems) or [("", str(checked.reason))])

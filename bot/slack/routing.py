@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from askfirst.bot.approvals.lifecycle import NEEDS_A_PERSON
-from askfirst.bot.approvals.people import ADMINS, Roster
+from askfirst.bot.approvals.notify import NEEDS_A_PERSON
+from askfirst.bot.approvals.people import ADMINS, Roles, Roster
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, DIRECT
-from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import cards
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.storage.records import Call, CallState, Card, Conversation
@@ -16,10 +15,10 @@ MAX_COPIES_PER_ROLE = 25
 
 
 class Router:
-    def __init__(self, store: Store, directory: SlackDirectory, screen: Screen) -> None:
+    def __init__(self, store: Store, directory: SlackDirectory, roles: Roles) -> None:
         self._store = store
         self._directory = directory
-        self._screen = screen
+        self._roles = roles
 
     async def recipients(self, call_id: int) -> list[str]:
         """The rule's channel, if it names one, and those whom no card would notify.
@@ -43,14 +42,15 @@ class Router:
         return [*channels, *sorted(people)]
 
     async def admins(self) -> list[str]:
-        roster = await self._screen.roles.roster()
+        roster = await self._roles.roster()
         return sorted(await self._first_active(roster, roster.everyone([ADMINS])))
 
     async def _approvers(self, call: Call, notified: set[str]) -> set[str]:
-        roster = await self._screen.roles.roster()
-        terms = call.revision.terms or CONFIRMATION
-        seats = quorum.panel(terms, call.requester_id, roster, escalated=False).all_seats
-        everyone = quorum.panel(terms, call.requester_id, roster, escalated=call.escalated)
+        roster = await self._roles.roster()
+        seats = quorum.panel(
+            call.revision.terms or CONFIRMATION, call.requester_id, roster
+        ).all_seats
+        everyone = quorum.panel_of(call, roster)
         added = everyone.approvers.difference(*seats)  # so that a large role cannot crowd them out
         people: set[str] = set()
         for role in {*seats, added}:
@@ -64,7 +64,7 @@ class Router:
         waiting, found = sorted(user_ids), set[str]()
         while waiting and (room := MAX_COPIES_PER_ROLE - len(found)):
             some, waiting = waiting[:room], waiting[room:]
-            found |= set(some) - (await self._screen.roles.vet(roster, some)).barred
+            found |= set(some) - (await self._roles.vet(roster, some)).ineligible
         return found
 
     async def _requester_needs_copy(

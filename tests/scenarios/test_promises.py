@@ -25,11 +25,11 @@ EXAMPLES = int(os.environ.get("ASKFIRST_TEST_EXAMPLES", "30"))
 FEATURES = {
     *("write ran", "edit ran", "undo ran", "retry ran", "ran under the cap", "cap was full"),
     *("sheet ran", "sheet fails", "sheet raises", "sheet restart", "sheet stop", "sheet paused"),
-    *("It happened", "It did not", "held while paused", "Expired"),
+    *("It happened", "It did not", "held while paused", "held while disabled", "Expired"),
 }
-HOLD = {"paused": "pause"}
+HOLD = {"paused": "pause", "disabled": "disable pay"}
 RELEASE = {"paused": "resume", "disabled": "enable pay"}
-ENDED = re.compile("Done|Failed|unknown|Denied|Withdrawn|Expired|Refused")
+ENDED = re.compile("Done|Partly done|Failed|unknown|Denied|Withdrawn|Expired|Refused")
 ENOUGH = ["rita", "finn", "fay", "lena"]
 REACHED = Counter()
 SHEET = call("apply_sheet", file="p.csv", tool="pay", columns={"account": "A", "amount": "B"})
@@ -322,13 +322,13 @@ class Company:
     def check_that_every_card_agrees_with_what_ran(self):
         for card in self.world.cards():
             request = self.judge.requests[number_of(card)]
-            if re.search("Done|unknown", headline(card)):
+            if re.search("Done|Partly done|unknown", headline(card)):
                 assert request.paid, words(card)
             if "Nothing ran" in words(card) or "Approve" in buttons(card):
                 assert not request.paid, words(card)
 
     def check_that_every_open_request_is_in_pending(self):
-        cards = self.having("Approve")
+        cards = self.open_cards
         requests = {(requester_of(card), number_of(card), headline(card)) for card in cards}
         for name, user in PEOPLE.items():
             if own := {number for who, number, _ in requests - self.listed if who == user.id}:

@@ -224,7 +224,7 @@ class World:
 
     @property
     def tools(self):
-        return self.bot.screen.tools
+        return self.bot.gate.tools
 
     @property
     def request(self):

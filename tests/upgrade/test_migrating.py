@@ -8,7 +8,6 @@ from contextlib import aclosing
 from itertools import count
 from pathlib import Path
 
-from askfirst.bot.demo.gemini.server import call
 from askfirst.storage.migrations import MIGRATIONS
 from askfirst.storage.sql_script import statements
 
@@ -85,12 +84,13 @@ async def assert_every_kill_changes_nothing(world):
     assert version(world) == len(MIGRATIONS)
 
 
-async def test_a_kill_at_any_statement_of_the_first_start_leaves_the_database_empty(old):
-    world = old.world
-    await assert_every_kill_changes_nothing(world)
-    await world.start()
-    await world.rita.proposes(call("check_stock", sku="KET-BLU"))
-    assert world.result["output"]["in_stock"] == 12
+async def test_a_kill_at_any_statement_leaves_the_releases_database_as_it_was(old):
+    old.restore("everyday")
+    await assert_every_kill_changes_nothing(old.world)
+    await old.start()
+    await old.world.fay.clicks(old.posted("half approved"), "Approve")
+    await old.world.finn.clicks(old.posted("pending sheet"), "Approve")
+    assert old.targets == ["acme", "cup", "bowl"]
 
 
 async def test_a_database_from_a_later_version_is_refused_and_left_unchanged(old):

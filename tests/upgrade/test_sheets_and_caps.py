@@ -41,13 +41,14 @@ async def test_a_paused_sheet_resumes_with_the_keys_and_number_that_it_had(old):
     await assert_room_under_the_cap(old, 250 - 100 - (10 + 20 + 30 + 40))
 
 
-async def test_a_paused_sheet_can_be_stopped(old):
+async def test_a_paused_sheet_can_be_stopped_and_keeps_its_one_charge_to_the_cap(old):
     await old.upgrade("paused")
     await old.world.rita.clicks(old.posted("sheet"), "Stop")
     await old.world.admin.runs("resume")
     assert old.targets == ["mill"]
     outcomes = old.outcomes("sheet")
     assert [outcomes[row] for row in (2, 4, 6, 7)] == ["done", "done", "skipped", "skipped"]
+    await assert_room_under_the_cap(old, 250 - 100 - (10 + 20 + 30 + 40))
 
 
 async def test_a_pending_sheet_can_be_viewed_and_approved(old):

@@ -1,70 +1,63 @@
-"""Which of a call's matching rules decides it, given what other calls have used of the caps."""
+"""Which of a write's matching rules decides it, given what other writes have used of the caps."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
+from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.approvals.policy.matching import Capped, Decision
-from askfirst.bot.approvals.screened import Screened
-from askfirst.storage.records import Charge, Revision
+from askfirst.bot.approvals.policy.matching import Capped, Decision, Match
+from askfirst.storage.reasons import Code
+from askfirst.storage.records import Charge, Write
 from askfirst.storage.store import Records
 
 
-class Tab:
-    """What the earlier rows of one batch have added to the caps."""
+class CapUsage:
+    """What has been used of each cap ahead of one write. It is valid for one transaction."""
 
-    def __init__(self) -> None:
-        self._totals: defaultdict[tuple[str, str], Decimal] = defaultdict(Decimal)
+    def __init__(
+        self, records: Records | None, call_id: int | None = None, write_number: int = 0
+    ) -> None:
+        """Without a `call_id` the write is new, and last in line. Without `records`, as before the
+        bot's first start, nothing has been used."""
+        self._records, self._write = records, (call_id, write_number)
+        self._stored: dict[tuple[str, str, float], Decimal] = {}
+        self._added: defaultdict[tuple[str, str], Decimal] = defaultdict(Decimal)
 
     def add(self, charges: Sequence[Charge]) -> None:
+        """Count a write that has not been stored yet."""
         for charge in charges:
-            self._totals[charge.cap, charge.bucket] += charge.amount
+            self._added[charge.cap, charge.bucket] += charge.amount
 
-    def on(self, charge: Charge) -> Decimal:
-        return self._totals.get((charge.cap, charge.bucket), Decimal(0))
-
-    @property
-    def charges(self) -> tuple[Charge, ...]:
-        return tuple(Charge(*key, amount) for key, amount in self._totals.items())
+    async def of(self, option: Capped) -> Decimal:
+        charge, period = option.charge, option.cap.period
+        key = (charge.cap, charge.bucket, period)
+        if self._records and key not in self._stored:
+            self._stored[key] = await self._records.charges.used_before(
+                *self._write, charge, period
+            )
+        return self._stored.get(key, 0) + self._added[charge.cap, charge.bucket]
 
 
 async def decide(
-    records: Records | None,
-    screened: Screened,
-    call_id: int | None,
-    shown: Revision | None = None,
-    tab: Tab | None = None,
+    match: Match, requester: Requester, usage: CapUsage, shown: Write | None = None
 ) -> Decision:
-    """The first matching rule whose cap has room; a refusal, if too few people could approve."""
-    decision = screened.match.otherwise
-    # Room that opens in an earlier rule's cap does not take a call from those who were asked.
-    asked = [(d.rule, d.terms) for d in screened.match.decisions]
-    start = (
-        asked.index((shown.rule, shown.terms))
-        if shown and (shown.rule, shown.terms) in asked
-        else 0
-    )
-    for option in screened.match.capped[start:]:
-        used = await used_of(records, option, call_id) + (tab.on(option.charge) if tab else 0)
-        if used + option.charge.amount <= option.cap.max:
+    """The first matching rule whose cap has room, or a refusal if too few people could approve."""
+    # Room that opens in an earlier rule's cap does not take a write from those who were asked.
+    options = [(decision.rule, decision.terms) for decision in match.decisions]
+    asked = (shown.rule, shown.terms) if shown else None
+    start = options.index(asked) if asked in options else 0
+    decision = match.otherwise
+    for option in match.capped[start:]:
+        if await usage.of(option) + option.charge.amount <= option.cap.max:
             decision = option.decision
             break
     if terms := decision.terms:
-        panel = quorum.panel(terms, screened.requester.id, screened.roster, escalated=True)
+        panel = quorum.panel(terms, requester.person.id, requester.roster, escalated=True)
         if not panel.is_met_by(panel.approvers):
-            others = "" if terms.self_approval else " other than the requester"
-            refusal = (
-                f"Too few people could approve it: {decision.rule} needs {quorum.describe(terms)}, "
-                f"and only {panel.filled(panel.approvers)}{others} could vote. An admin can add "
-                "approvers in the settings."
+            code = Code.TOO_FEW_APPROVERS if terms.self_approval else Code.TOO_FEW_OTHER_APPROVERS
+            count, needs = panel.seats_filled_by(panel.approvers), quorum.describe(terms)
+            return Decision(
+                decision.rule, refusal=code(rule=decision.rule, needs=needs, count=count)
             )
-            return Decision(decision.rule, refusal=refusal)
     return decision
-
-
-async def used_of(records: Records | None, option: Capped, call_id: int | None) -> Decimal:
-    """Without records, as before the first start, nothing has been used."""
-    if records is None:
-        return Decimal(0)
-    return await records.charges.ahead_of(call_id, option.charge, option.cap.period)

@@ -1,16 +1,17 @@
-"""Which rule decides a call. Pure: the caller brings the roster, and the caps' use so far."""
+"""Which rules match a call. Pure: `caps.py` then picks one by how full the caps are."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from askfirst.bot.approvals.people import Person, Roster
+from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy.conditions import Unevaluable, scope_of
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, ONE_ADMIN, Cap, Rule
+from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Charge, Json, Terms
 from askfirst.tools.tool import Kind, Tool
 
-DEFAULT = "the default"
+DEFAULT, NO_RULE = "the default", "no rule"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +20,7 @@ class Decision:
 
     rule: str
     terms: Terms | None = None
-    refusal: str = ""
-    is_unevaluable: bool = False  # so a preview might yet change it
+    refusal: Reason | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +41,11 @@ class Match:
     @property
     def decisions(self) -> list[Decision]:
         return [*(option.decision for option in self.capped), self.otherwise]
+
+    @property
+    def certain_refusal(self) -> Reason | None:
+        """A refusal that holds however full the caps are."""
+        return None if self.capped else self.otherwise.refusal
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,42 +74,37 @@ class Policy:
     def is_private(self, tool: Tool) -> bool:
         return any(covering.rule.private for covering in self.covering(tool))
 
-    def bar(self, tool: Tool, person: Person, channel_id: str, roster: Roster) -> Decision | None:
-        """The refusal that this person would get here whatever the arguments, if there is one."""
+    def refusal_for_any_arguments(self, tool: Tool, requester: Requester) -> Reason | None:
         if not self.covering(tool):
             return None
-        scope = _Scope(person, {}, roster)
-        for rule, decision in self._in_reach(tool, person.id, channel_id, roster):
-            is_settled = rule.condition is None or rule.condition.is_about_requester_alone
+        scope = _Scope(requester, {})
+        for rule, decision in self._applying_to(tool, requester):
+            ignores_arguments = rule.condition is None or rule.condition.is_about_requester_alone
             try:
-                if is_settled and not scope.satisfies(rule):
+                if ignores_arguments and not scope.satisfies(rule):
                     continue
             except Unevaluable:
-                return None  # `match` will say why
-            if not decision.refusal:
-                return None
-            if is_settled:
-                return decision
-        return _unmatched(tool)
+                return None  # `match` will say why.
+            if not decision.refusal or ignores_arguments:
+                return decision.refusal
+        return Code.NO_RULE(tool=tool.name)
 
-    def match(
-        self, tool: Tool, person: Person, channel_id: str, facts: Json, roster: Roster
-    ) -> Match:
+    def match(self, tool: Tool, requester: Requester, facts: Json) -> Match:
         if not self.covering(tool):
             return Match((), default_for(tool), ())
         capped: list[Capped] = []
         charges: list[Charge] = []
         final: Decision | None = None
-        scope = _Scope(person, facts, roster)
+        scope = _Scope(requester, facts)
         any_caps = any(covering.rule.cap for covering in self.covering(tool))
-        for rule, decision in self._in_reach(tool, person.id, channel_id, roster):
+        for rule, decision in self._applying_to(tool, requester):
             try:
                 if (final and not rule.cap) or not scope.satisfies(rule):
                     continue
-                charge = rule.charge(person.id, facts)
-            except Unevaluable as why:
-                refusal = f"The condition or cap of {decision.rule} cannot be evaluated: {why}."
-                decision, charge = Decision(decision.rule, None, refusal, True), None
+                charge = rule.charge(requester.person.id, facts)
+            except Unevaluable as error:
+                refusal = Code.BAD_CONDITION(rule=decision.rule, error=str(error))
+                decision, charge = Decision(decision.rule, refusal=refusal), None
             if charge and rule.cap:
                 charges.append(charge)
                 if final is None:
@@ -112,38 +112,36 @@ class Policy:
             final = final or (None if charge else decision)
             if final and not any_caps:
                 break
-        if final is None:
-            final = _unmatched(tool)
-            if capped:
-                past = f"It would go past the cap of {capped[-1].decision.rule}."
-                final = replace(final, refusal=past)
+        if final is None and capped:
+            final = Decision(NO_RULE, refusal=Code.OVER_CAP(rule=capped[-1].decision.rule))
+        final = final or Decision(NO_RULE, refusal=Code.NO_RULE(tool=tool.name))
         return Match(tuple(capped), final, tuple(charges))
 
-    def _in_reach(
-        self, tool: Tool, user_id: str, channel_id: str, roster: Roster
-    ) -> Iterator[tuple[Rule, Decision]]:
+    def _applying_to(self, tool: Tool, requester: Requester) -> Iterator[tuple[Rule, Decision]]:
         for covering in self.covering(tool):
             rule = covering.rule
             if (
                 covering.decision
-                and rule.applies_in(channel_id)
-                and (rule.users is None or roster.includes(rule.users, user_id))
+                and rule.applies_in(requester.channel_id, is_direct=requester.is_direct)
+                and (
+                    rule.users is None or requester.roster.includes(rule.users, requester.person.id)
+                )
             ):
                 yield rule, covering.decision
 
 
 class _Scope:
-    """What conditions see, built only if one is reached."""
+    """The variables that conditions see. They are built only if a condition is reached."""
 
-    def __init__(self, person: Person, facts: Json, roster: Roster) -> None:
-        self._person, self._facts, self._roster = person, facts, roster
+    def __init__(self, requester: Requester, facts: Json) -> None:
+        self._person, self._roster, self._facts = requester.person, requester.roster, facts
         self._scope: Any = None
 
     def satisfies(self, rule: Rule) -> bool:
         if rule.condition is None:
             return True
         if rule.condition.needs_roles:
-            self._roster.everyone(self._roster.unreadable)  # raises if any role is unreadable
+            self._roster.require(self._roster.unreadable)
         if self._scope is None:
             person = self._person
             requester: Json = {"id": person.id, "roles": self._roster.roles_of(person.id)}
@@ -166,17 +164,10 @@ def _decision(label: str, rule: Rule, tool: Tool) -> Decision | None:
     if rule.action == "ask":
         return Decision(label, rule.terms)
     if rule.action == "deny":
-        refusal = f"It is not allowed, by {label}. {rule.reason}".strip()
-        return Decision(label, refusal=refusal)
+        return Decision(label, refusal=Code.DENIED_BY_RULE(rule=label, text=rule.reason))
     if any(name in rule.tools for name in tool.rule_names):
         return Decision(label)
     # A glob may come to match a tool that nobody had in mind, so it frees only harmless reads.
     if tool.kind is Kind.WRITE:
         return None
     return Decision(label, CONFIRMATION if tool.open_world else None)
-
-
-def _unmatched(tool: Tool) -> Decision:
-    return Decision(
-        "no rule", refusal=f"No rule lets this person use {tool.name} in this way here."
-    )

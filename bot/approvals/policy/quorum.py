@@ -3,18 +3,21 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from askfirst.bot.approvals.people import REQUESTER, Roster
+from askfirst.bot.approvals.people import REQUESTER, Access, Person, Roster
+from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.records import Action, Call, CallState, Terms, Vote
 
 
 @dataclass(frozen=True, slots=True)
 class Panel:
+    """Who can approve a request. Each vote that it needs is a seat, and nobody fills two."""
+
     approvers: frozenset[str]
     seats: tuple[frozenset[str], ...]  # for each vote needed, who could cast it
     also: tuple["Panel", ...] = ()  # each must be met too, and one vote can count on several
 
-    def filled(self, people: Collection[str]) -> int:
-        """The most seats that these people can fill, nobody taking two."""
+    def seats_filled_by(self, people: Collection[str]) -> int:
+        """The size of the largest matching of these people to seats."""
         seated: dict[str, int] = {}
 
         def fill(seat: int, tried: set[str]) -> bool:
@@ -29,14 +32,18 @@ class Panel:
         return sum(fill(seat, set()) for seat in range(len(self.seats)))
 
     def is_met_by(self, people: Collection[str]) -> bool:
-        return all(part.filled(people) == len(part.seats) for part in (self, *self.also))
+        return all(part.seats_filled_by(people) == len(part.seats) for part in (self, *self.also))
+
+    @property
+    def approver_ids(self) -> tuple[str, ...]:
+        return tuple(sorted(self.approvers))
 
     @property
     def all_seats(self) -> list[frozenset[str]]:
         return [seat for part in (self, *self.also) for seat in part.seats]
 
 
-def panel(terms: Terms, requester_id: str, roster: Roster, *, escalated: bool) -> Panel:
+def panel(terms: Terms, requester_id: str, roster: Roster, *, escalated: bool = False) -> Panel:
     """After escalation, the added approvers can take any seat."""
     added = terms.escalate_to if escalated else ()
 
@@ -50,8 +57,38 @@ def panel(terms: Terms, requester_id: str, roster: Roster, *, escalated: bool) -
     return Panel(approvers.union(*(more.approvers for more in also)), seats, also)
 
 
+def panel_of(call: Call, roster: Roster, terms: Terms | None = None) -> Panel:
+    """Under the request's own terms, or under others. An escalation holds only for its own."""
+    own = call.revision.terms or CONFIRMATION
+    terms = terms or own
+    is_own = terms == own or call.is_sheet  # A sheet's terms are those of all its rows.
+    return panel(terms, call.requester_id, roster, escalated=call.escalated and is_own)
+
+
+def is_approver(call: Call, person: Person, roster: Roster, access: Access) -> bool:
+    """Someone who may only ask can still confirm their own request, where a rule names that."""
+    terms = call.revision.terms or CONFIRMATION
+    confirms_own = person.id == call.requester_id and REQUESTER in terms.approvers
+    is_eligible = access.may_approve(person) or confirms_own
+    return is_eligible and person.id in panel_of(call, roster).approvers
+
+
+def has_enough_votes(
+    call: Call, votes: Sequence[Vote], roster: Roster, terms: Terms | None = None
+) -> bool:
+    """For the request's own terms, or for those of one of its writes."""
+    if not (terms or call.revision.terms):
+        return True
+    return panel_of(call, roster, terms).is_met_by(approvals(call, votes))
+
+
+def counted_approvers(call: Call, votes: Sequence[Vote], roster: Roster) -> list[str]:
+    return [id_ for id_ in approvals(call, votes) if id_ in panel_of(call, roster).approvers]
+
+
 def combined(several: Sequence[Terms]) -> Terms:
-    """Terms that are met only when each of these is. None escalates early, or lasts too long."""
+    """Terms that are met only when each of these is. They take the earliest expiry, and the
+    latest escalation."""
     first, *rest = distinct = list(dict.fromkeys(several))
     places = sorted({terms.send_to for terms in distinct}, key=lambda p: (p != "dm", p == "thread"))
     return replace(
@@ -63,15 +100,15 @@ def combined(several: Sequence[Terms]) -> Terms:
     )
 
 
-def unaccepted(call: Call, votes: Sequence[Vote]) -> tuple[str, ...]:
-    """The editors whose votes wait for the requester. Their own approval accepts, too."""
+def unaccepted_editors(call: Call, votes: Sequence[Vote]) -> tuple[str, ...]:
+    """The editors whose votes count only once the requester accepts the edit, or approves."""
     accepted = any(v.user_id == call.requester_id and v.action is not Action.DENY for v in votes)
     return () if accepted else call.revision.editors
 
 
-def counted(call: Call, votes: Sequence[Vote]) -> list[str]:
-    """Those whose approval of the current revision counts, if they are on its panel."""
-    waiting = unaccepted(call, votes)
+def approvals(call: Call, votes: Sequence[Vote]) -> list[str]:
+    """Who has approved the current revision, less any editor whose edit is not yet accepted."""
+    waiting = unaccepted_editors(call, votes)
     return [v.user_id for v in votes if v.action is Action.APPROVE and v.user_id not in waiting]
 
 
@@ -82,7 +119,7 @@ def awaited(call: Call, votes: Sequence[Vote]) -> list[str]:
     if call.state is not CallState.PENDING:
         return []
     approved = {vote.user_id for vote in votes if vote.action is Action.APPROVE}
-    requester = [call.requester_id] if unaccepted(call, votes) else []
+    requester = [call.requester_id] if unaccepted_editors(call, votes) else []
     return list(dict.fromkeys([*requester, *(i for i in call.approver_ids if i not in approved)]))
 
 

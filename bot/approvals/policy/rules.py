@@ -168,10 +168,10 @@ class Rule(Section):
             fnmatchcase(name, pattern) for pattern in self.tools for name in tool.rule_names
         )
 
-    def applies_in(self, channel_id: str) -> bool:
+    def applies_in(self, channel_id: str, *, is_direct: bool) -> bool:
         if self.channels is None:
             return True
-        return channel_id in self.channels or (DIRECT in self.channels and channel_id[0] == "D")
+        return channel_id in self.channels or (DIRECT in self.channels and is_direct)
 
     def charge(self, user_id: str, facts: Json) -> Charge | None:
         """What a call would add to this rule's cap."""
@@ -192,7 +192,7 @@ class Rule(Section):
 
     @cached_property
     def _cap_identity(self) -> str:
-        """Survives reordering, and changes to the limit. With a name, it survives any edit."""
+        """It stays the same when rules are reordered or the limit changes. With a name, always."""
         matched = self.name or [self.tools, self.kind, self.users, self.channels, self.when]
         return _digest([matched, self.cap and [self.cap.sum, self.cap.per]])
 

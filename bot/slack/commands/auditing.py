@@ -11,7 +11,7 @@ from askfirst.bot.admin import exports, filters, telling
 from askfirst.bot.admin.exports import Format
 from askfirst.bot.admin.reports import Reports, Spending
 from askfirst.bot.admin.steering import Declined
-from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.blocks import (
     context,
@@ -47,10 +47,10 @@ _OPTION = re.compile(r"(?<!\S)(?:--|—)?(?:format[\s:=]+)?(writes|csv|jsonl)(?!
 
 
 class Auditing:
-    def __init__(self, store: Store, reports: Reports, screen: Screen, api: Api) -> None:
+    def __init__(self, store: Store, reports: Reports, gate: Gate, api: Api) -> None:
         self._store = store
         self._reports = reports
-        self._screen = screen
+        self._gate = gate
         self._files = Files(api)
 
     def commands(self) -> list[Command]:
@@ -166,7 +166,7 @@ class Auditing:
             )
         today = telling.iso(self._store.read.now)[:10]
         name = f"askfirst-{'writes' if writes else 'log'}-{today}.{form}"
-        direct = await self._screen.roles.directory.direct_channel(asked.person.id)
+        direct = await self._gate.roles.directory.direct_channel(asked.person.id)
         await self._files.share(await self._files.upload(name, bytes(data)), name, direct, None)
         return [section(f"I have sent you `{name}`, with {count:,} rows, by direct message.")]
 
@@ -179,7 +179,7 @@ class Auditing:
 
     def _hint(self, wanted: Filter, *, writes: bool, usage: str = "") -> str:
         """Why nothing matches. Any word that is no other filter is read as a tool's name."""
-        tools = self._screen.tools
+        tools = self._gate.tools
         if wanted.tool and not tools.get(wanted.tool):
             close = suggestion(wanted.tool, ["writes", *(tool.name for tool in tools)])
             return f" There is no tool called {wanted.tool}.{close or usage}"
@@ -188,7 +188,7 @@ class Auditing:
         return ""
 
     async def _names(self, user_ids: Iterable[str | None]) -> dict[str, str]:
-        people = map(self._screen.roles.directory.person, set(filter(None, user_ids)))
+        people = map(self._gate.roles.directory.person, set(filter(None, user_ids)))
         return {person.id: person.name for person in await asyncio.gather(*people)}
 
 

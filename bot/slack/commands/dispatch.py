@@ -9,8 +9,7 @@ from typing import Protocol
 import structlog
 
 from askfirst.bot.admin.steering import Declined
-from askfirst.bot.approvals.people import OUTSIDER, Unreachable
-from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.approvals.people import Roles, Unreachable
 from askfirst.bot.runtime.workers import cancelled
 from askfirst.bot.slack import blocks, fitting
 from askfirst.bot.slack.api import Api, SlackError
@@ -19,6 +18,7 @@ from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.outbox import Purpose
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import Json
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
@@ -39,10 +39,10 @@ class Group(Protocol):
 
 
 class Commands:
-    def __init__(self, store: Store, api: Api, screen: Screen, *groups: Group) -> None:
+    def __init__(self, store: Store, api: Api, roles: Roles, *groups: Group) -> None:
         self._store = store
         self._api = api
-        self._screen = screen
+        self._roles = roles
         self._commands = {c.name: c for group in groups for c in group.commands()}
         self._slow: set[asyncio.Task[None]] = set()
 
@@ -103,10 +103,10 @@ class Commands:
         return Message(f"{COMMAND} {escape(name)}", drawn) if drawn else None
 
     async def _run(self, payload: Json, name: str, rest: str) -> list[Json]:
-        roles = self._screen.roles
+        roles = self._roles
         person = await roles.directory.person(payload["user_id"])
         if not roles.access.may_ask(person):
-            raise Declined(OUTSIDER)
+            raise Declined(str(Code.OUTSIDER()))
         ranks = {
             Rank.EVERYONE: True,
             Rank.AUDITORS: await roles.may_audit(person),

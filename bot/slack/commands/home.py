@@ -5,9 +5,8 @@ from contextlib import suppress
 import structlog
 
 from askfirst.bot.admin.reports import Reports
-from askfirst.bot.approvals.people import OUTSIDER, Person, Unreachable
+from askfirst.bot.approvals.people import Person, Roles, Unreachable
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.approvals.screening import Screen
 from askfirst.bot.slack import blocks, cards
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.blocks import context, header, section, sections
@@ -15,6 +14,7 @@ from askfirst.bot.slack.commands.asking import Asked
 from askfirst.bot.slack.commands.auditing import spending_lines
 from askfirst.bot.slack.commands.staff import Staff
 from askfirst.bot.slack.manifest import COMMAND
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.store import Store
 
@@ -27,11 +27,11 @@ _DIVIDER = {"type": "divider"}
 
 class Home:
     def __init__(
-        self, store: Store, api: Api, screen: Screen, reports: Reports, staff: Staff
+        self, store: Store, api: Api, roles: Roles, reports: Reports, staff: Staff
     ) -> None:
         self._store, self._read = store, store.read
         self._api = api
-        self._screen = screen
+        self._roles = roles
         self._reports = reports
         self._staff = staff
 
@@ -46,7 +46,7 @@ class Home:
 
     async def publish(self, user_id: str) -> None:
         """With links in place of the cards, if it is too large."""
-        person = await self._screen.roles.directory.person(user_id)
+        person = await self._roles.directory.person(user_id)
         drawn = await self._blocks(person, CARDS)
         try:
             if len(drawn) <= MAX_BLOCKS:
@@ -59,9 +59,9 @@ class Home:
         await self._api.publish_home(user_id, {"type": "home", "blocks": drawn[:MAX_BLOCKS]})
 
     async def _blocks(self, person: Person, max_cards: int) -> list[Json]:
-        roles = self._screen.roles
+        roles = self._roles
         if not roles.access.may_ask(person):
-            return blocks.notice(OUTSIDER).blocks
+            return blocks.notice(str(Code.OUTSIDER())).blocks
         asked = Asked(person, "D", "tools", "", may_audit=await roles.may_audit(person))
         mine = await self._read.calls.waiting(person.id, 100)
         waiting = [call for call in mine if await self._needs(person, call)]
@@ -81,9 +81,9 @@ class Home:
 
     async def _needs(self, person: Person, call: Call) -> bool:
         # A role can name a guest, who may not approve and so must not see others' cards.
-        if person.id != call.requester_id and not self._screen.roles.access.may_approve(person):
+        if person.id != call.requester_id and not self._roles.access.may_approve(person):
             return False
-        return person.id in quorum.awaited(call, await self._read.votes.on(call))
+        return bool(call.hold) or person.id in quorum.awaited(call, await self._read.votes.on(call))
 
     async def _for_admins(self, asked: Asked, shown: set[int], max_cards: int) -> list[Json]:
         drawn = [header("Health"), *await self._staff.status(asked)]
@@ -93,7 +93,7 @@ class Home:
             listed = await self._reports.listed(asked.person, unknown[:20])
             drawn += [header("Unknown outcomes"), *sections(map(self._staff.line, listed))]
             with suppress(Unreachable):
-                if await self._screen.roles.is_admin(asked.person):
+                if await self._roles.is_admin(asked.person):
                     plain = [
                         c for c in unknown if not (c.is_private or c.sensitive or c.id in shown)
                     ]

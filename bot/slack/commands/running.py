@@ -1,20 +1,18 @@
 """`/askfirst run TOOL`: a form in place of the model."""
 
-import asyncio
 import json
 from collections.abc import Callable
 from contextlib import suppress
 
 from askfirst.bot.admin.steering import Declined
-from askfirst.bot.approvals.people import Unreachable
-from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.slack import forms
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
-from askfirst.bot.slack.interactions import CHECK_SECONDS, require_passing
+from askfirst.bot.slack.interactions import require_passing
 from askfirst.bot.slack.manifest import COMMAND
-from askfirst.storage.orders import Order
-from askfirst.storage.records import Json
+from askfirst.storage.forms import SubmittedForm
+from askfirst.storage.records import Json, Origin, Via
 from askfirst.storage.store import Store
 from askfirst.tools.registry import suggestion
 from askfirst.tools.tool import InvalidArguments
@@ -22,10 +20,10 @@ from askfirst.tools.values import to_json
 
 
 class Running:
-    def __init__(self, store: Store, api: Api, screen: Screen, scrub: Callable[[str], str]) -> None:
+    def __init__(self, store: Store, api: Api, gate: Gate, scrub: Callable[[str], str]) -> None:
         self._store = store
         self._api = api
-        self._screen = screen
+        self._gate = gate
         self._scrub = scrub
 
     def commands(self) -> list[Command]:
@@ -36,30 +34,30 @@ class Running:
         ]
 
     async def submit(self, body: Json) -> dict[str, str]:
-        """Commit the order, or return errors to show beside the form's fields."""
+        """Commit the form, or return errors to show beside the form's fields."""
         view, user_id = body["view"], body["user"]["id"]
         name, channel_id, place_id = json.loads(view["private_metadata"])
-        tool = self._screen.tools.get(name)
+        tool = self._gate.tools.get(name)
         arguments: Json = {}
         try:
             arguments = to_json(
                 forms.typed_into(view, tool.schema) if tool else {}, scrub=self._scrub
             )
-            with suppress(TimeoutError, Unreachable):  # it is all checked again after the commit
-                checking = require_passing(self._screen, name, arguments, user_id, channel_id)
-                await asyncio.wait_for(checking, CHECK_SECONDS)
+            await require_passing(
+                self._gate, name, arguments, Origin(user_id, Via.FORM, channel_id)
+            )
         except InvalidArguments as error:
             if errors := forms.errors(view, error.problems):
                 return errors
         async with self._store.write() as tx:
-            await tx.orders.receive(
-                Order(view["id"], user_id, channel_id, place_id, name, arguments)
+            await tx.forms.receive(
+                SubmittedForm(view["id"], user_id, channel_id, place_id, name, arguments)
             )
         return {}
 
     async def _open(self, asked: Asked) -> list[Json]:
         name = asked.rest.strip("`")
-        offered = {t.name: t for t in await self._screen.offered(asked.person, asked.channel_id)}
+        offered = {t.name: t for t in await self._gate.offered(asked.person.id, asked.channel_id)}
         if name not in offered:
             close = suggestion(name, offered) or f" {COMMAND} tools lists them."
             raise Declined(
@@ -83,4 +81,4 @@ class Running:
                 "is_member"
             ):
                 return asked.channel_id
-        return await self._screen.roles.directory.direct_channel(asked.person.id)
+        return await self._gate.roles.directory.direct_channel(asked.person.id)

@@ -3,13 +3,13 @@
 from askfirst.bot.admin.reports import Listed, Offer, Reports
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import context, moment, section, sections
-from askfirst.bot.slack.cards import HEADLINES
+from askfirst.bot.slack.cards import headline
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.records import Json
 
 PAGE = 40
-MAX_LEFT_OUT = 10
+MAX_LEFT_OUT = MAX_HELD = 10
 
 
 class Staff:
@@ -48,6 +48,7 @@ class Staff:
             lines.append(
                 f"⚠️ *Source {name} is down*{f': {escape(shorten(why, 500))}' * asked.may_audit}"
             )
+        lines += map(self.line, await self._reports.waiting(asked.person, MAX_HELD, only_held=True))
         if not asked.may_audit:
             return [*sections(lines), context("Only admins and auditors see more.")]
         lines += [f"*Model* {escape(status.model)}", f"*Tools* {status.tools}"]
@@ -76,9 +77,10 @@ class Staff:
         if card and card.channel_id and card.message_ts:
             link = self.identity.link(card.channel_id, card.message_ts, card.thread_ts)
             label = f"<{link}|{label}>"
+        why = f" · {escape(shorten(str(call.hold), 200))}" if call.hold else ""
         return (
-            f"{HEADLINES[call.state]} · {label} `{call.tool}` for <@{call.requester_id}>, "
-            f"{moment(call.created_at)}"
+            f"{headline(call)} · {label} `{call.tool}` for <@{call.requester_id}>, "
+            f"{moment(call.created_at)}{why}"
         )
 
     async def _pending(self, asked: Asked) -> list[Json]:

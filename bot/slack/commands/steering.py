@@ -7,8 +7,9 @@ from askfirst.bot.slack.blocks import notice, section
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import shorten
-from askfirst.storage.records import Json
+from askfirst.storage.records import Call, Json
 
+MAX_NAMED = 20  # requests, in one reply
 _MODES = {
     "auto": "the model decides whether to use a tool",
     "any": "the model starts each turn with a tool",
@@ -35,22 +36,25 @@ class Levers:
         ]
 
     async def _pause(self, asked: Asked) -> list[Json]:
-        started = await self._steering.pause(asked.person.id, asked.rest)
-        running = f" Writes that had already started, and will finish: {started}." * bool(started)
-        return [
-            section(f"⏸️ Writes are paused, approved ones too, until `{COMMAND} resume`.{running}")
-        ]
+        started, sheets = await self._steering.pause(asked.person.id, asked.rest)
+        text = f"⏸️ Writes are paused, approved ones too, until `{COMMAND} resume`."
+        if started:
+            text += f" Writes that had already started, and will finish: {started}."
+        for call_id, (row, rows) in list(sheets.items())[:MAX_NAMED]:
+            text += f" Request #{call_id} is paused at row {row:,} of {rows:,}."
+        return [section(text)]
 
     async def _resume(self, asked: Asked) -> list[Json]:
-        waiting = await self._steering.resume(asked.person.id)
-        held = f" Approved ones that will now be checked again, and run: {waiting}." * bool(waiting)
-        return [section(f"▶️ Writes have resumed.{held}")]
+        released = await self._steering.resume(asked.person.id)
+        return [section(f"▶️ Writes have resumed.{_released(released)}")]
 
     async def _switch(self, asked: Asked) -> list[Json]:
         tool, is_enabled = _one_word(asked, "check_stock"), asked.name == "enable"
-        await self._steering.set_enabled(asked.person.id, tool, is_enabled=is_enabled)
-        rest = "" if is_enabled else " Its open requests wait until it is enabled, or expire."
-        return notice(f"{tool} is {asked.name}d.{rest}").blocks
+        released = await self._steering.set_enabled(asked.person.id, tool, is_enabled=is_enabled)
+        if is_enabled:
+            return notice(f"{tool} is enabled.{_released(released)}").blocks
+        text = f"{tool} is disabled. Its open requests wait until it is enabled, or expire."
+        return notice(text).blocks
 
     async def _mode(self, asked: Asked) -> list[Json]:
         mode = _one_word(asked, "auto")
@@ -62,6 +66,15 @@ class Levers:
     async def _reload(self, asked: Asked) -> list[Json]:
         lines = [shorten(line, 500) for line in await self._do_reload(asked.person.id)]
         return notice("\n".join(["Reloaded.", *lines[:20]]).replace("`", "")).blocks
+
+
+def _released(calls: list[Call]) -> str:
+    if not calls:
+        return ""
+    named = ", ".join(f"#{call.id}" for call in calls[:MAX_NAMED])
+    if len(calls) > MAX_NAMED:
+        named += f" and {len(calls) - MAX_NAMED:,} more"
+    return f" These approved requests will now be checked again, and run: {named}."
 
 
 def _one_word(asked: Asked, example: str) -> str:

@@ -7,10 +7,11 @@ only person whom they mention is the bot itself.
 from bisect import bisect_left
 from dataclasses import replace
 
-from askfirst.bot.agent.charts import MAX_POINTS, MAX_SERIES, MAX_SLICES
+from askfirst.bot.agent.builtin_tools.charts import MAX_POINTS, MAX_SERIES, MAX_SLICES
 from askfirst.bot.slack import blocks, cards, fitting, results
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import Message
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import (
     Action,
     Call,
@@ -20,7 +21,9 @@ from askfirst.storage.records import (
     Origin,
     Revision,
     Terms,
+    Via,
     Vote,
+    Write,
 )
 
 OPENING = blocks.notice(
@@ -74,9 +77,11 @@ class Samples:
         revision = replace(
             shown,
             arguments={"sheet": FILE_NAME, "rows to apply": 2, "rows rejected": 1},
-            preview={"samples": rows, "rejected": [[4, "A sample of a rejected row."]]},
+            preview={"samples": rows},
         )
-        return self._card(replace(call, latest=revision, is_batch=True))
+        reason = Code.TEXT(text="A sample of a rejected row.")
+        rejected = replace(shown.as_write(), number=4, reason=reason)
+        return self._card(replace(call, latest=revision, is_sheet=True), rejected)
 
     def largest_table(self) -> Message:
         rows = [{f"sample {c}": f"row {r} ({c})" for c in range(8)} for r in range(1, 100)]
@@ -104,7 +109,7 @@ class Samples:
             terms=_terms(role),
             editors=(self._identity.user_id,),
             edited_by=self._identity.user_id,
-            warning=_filler(2_000),
+            warnings=(Code.TEXT(text=_filler(2_000)),),
         )
         result = {"output": _filler(2_000)} if call.result else None
         return self._card(replace(call, latest=revision, result=result))
@@ -121,13 +126,13 @@ class Samples:
 
         return results.drawn(read(bisect_left(range(len(output) + 1), True, key=needs_file) - 1))
 
-    def _card(self, call: Call) -> Message:
+    def _card(self, call: Call, *rejected: Write) -> Message:
         votes = []
         if call.state is CallState.DENIED:
             votes = [Vote(self._identity.user_id, Action.DENY)]
         elif call.state is not CallState.PENDING:
             votes = [Vote(self._identity.user_id, Action.APPROVE)]
-        data = cards.CardData(call, votes, turn=None, waits_for=None, sequel=None, is_paused=False)
+        data = cards.CardData(call, votes, first_rejected=rejected)
         return cards.draw(data, self._identity)
 
     def _call(self, state: CallState) -> Call:
@@ -146,11 +151,13 @@ class Samples:
         )
         return Call(
             id=_NO_CALL,
-            origin=Origin(conversation_id=0, requester_id=bot_id, channel_id=""),
+            origin=Origin(bot_id, Via.FORM, channel_id=""),
+            link=None,
+            linked_id=None,
             tool="sample_only",
             is_write=True,
             is_private=False,
-            is_batch=False,
+            is_sheet=False,
             can_undo=True,
             proposed=arguments,
             idempotency_key="sample",
@@ -159,7 +166,8 @@ class Samples:
             approver_ids=(bot_id,),
             decided_by=None,
             result={"output": arguments} if state is CallState.DONE else None,
-            note="A sample of an error." if state is CallState.FAILED else "",
+            reason=Code.TEXT(text="A sample of an error.") if state is CallState.FAILED else None,
+            hold=None,
             told=None,
             created_at=self._now,
             started_at=None,

@@ -178,7 +178,7 @@ async def test_an_outcome_that_someone_else_recorded_keeps_their_name(world):
     await world.finn.clicks(card, "Approve")
     await world.fay.clicks(card, "It happened")
     await forget(world, "UFINN")
-    assert world.rows("SELECT note FROM calls") == [("Fay Finance recorded that it happened.",)]
+    assert "Fay Finance recorded that it happened." in words(world.cards())
 
 
 async def test_a_name_that_an_earlier_version_left_behind_can_be_erased(world):
@@ -188,9 +188,10 @@ async def test_a_name_that_an_earlier_version_left_behind_can_be_erased(world):
     await world.fay.clicks(card, "Approve")
     await world.finn.clicks(card, "It happened")
     await forget(world, "UFINN")
-    world.rows("UPDATE calls SET note = 'Finn Finance recorded that it happened.'")
+    for table in ("calls", "writes"):
+        world.rows(f"""UPDATE {table} SET reason = '{{"code":"recorded_done","name":"Finn"}}'""")
     await forget(world, "UFINN")
-    assert "Finn" not in str(world.rows("SELECT note FROM calls"))
+    assert "Finn" not in str(world.rows("SELECT reason FROM calls"))
 
 
 async def test_their_reason_goes_from_the_card_that_they_denied(world):

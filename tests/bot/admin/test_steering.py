@@ -29,7 +29,7 @@ async def test_while_paused_nothing_is_written_even_after_a_restart(world):
     await world.start()
     await world.rita.proposes(STOCK)
     assert world.states == ["approved", "done"] and "paused" in await world.sam.runs("status")
-    assert "run: 1" in await world.admin.runs("resume")
+    assert "run: #1" in await world.admin.runs("resume")
     assert world.states == ["done", "done"] and admin_events(world) == ["paused", "resumed"]
 
 

@@ -7,8 +7,7 @@ from records import csv_rows, forget, json_rows
 
 from askfirst import Change, ToolError, write_tool
 from askfirst.bot.demo.gemini.server import call
-from askfirst.storage.batches import RowState
-from askfirst.storage.records import CallState
+from askfirst.storage.records import CallState, WriteState
 from world import GENERAL, until, words
 
 SETTINGS = """
@@ -187,7 +186,7 @@ async def check_every_view(world, terminal, calls):
     assert csv_rows(await exported_in_slack(world, "writes")) == csv_rows(as_csv)
     assert json_rows(await exported_in_slack(world, "writes jsonl")) == writes
     assert numbers_in(await seen(terminal("log list --writes"))) == [n for n, _ in expected]
-    for state in {*CallState, *RowState} - {RowState.WAITING}:
+    for state in {*CallState, *WriteState} - {WriteState.WAITING}:
         found = json_rows(await terminal(f"log export --writes --state {state}"))
         assert found == [row for row in writes if row["state"] == state]
 

@@ -117,7 +117,7 @@ async def test_a_model_that_will_not_stop_calling_gets_a_list_of_what_ran(world)
     await world.start("[limits]\nmax_steps = 1")
     thread = await world.rita.asks("loop", *[STOCK] * 4)
     assert world.states == ["done"]
-    assert "So far: check_stock is done." in world.answers(thread)[0]
+    assert "Looked up so far: check_stock." in world.answers(thread)[0]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ async def test_a_repeated_proposal_points_to_the_first_and_makes_no_second_card(
     card = await world.rita.proposes(PRICE)
     await world.rita.proposes(PRICE, thread=world.root_of(card))
     await world.sam.proposes(call("set_price", price="30.00", sku="KET-BLU"))
-    assert "same as request #1, which is waiting for approval" in world.result["error"]
+    assert "same as request #1. Request #1 is waiting for approval" in world.result["error"]
     assert world.cards() == [card]
 
 

@@ -34,7 +34,7 @@ async def test_undo_proposes_the_opposite_call_through_the_same_gate(world):
 
     await world.fay.clicks(undo, "Approve")
     await world.rita.clicks(as_it_was, "Undo")
-    assert world.shop("SELECT * FROM refunds") == [] and "Its undo, #2, is done." in words(receipt)
+    assert world.shop("SELECT * FROM refunds") == [] and "Request #2 is done." in words(receipt)
     assert "asked for already" in world.rita.whispers[0] and world.states == ["done", "done"]
 
     await world.rita.asks("is it still refunded?", thread=world.root_of(receipt))
@@ -83,7 +83,7 @@ async def test_proposing_afresh_warns_needs_new_votes_and_keeps_the_idempotency_
     assert "may do it twice" in words(again) and "<@URITA> asked" in words(again)
 
     await world.finn.clicks(again, "Approve")
-    assert world.states == ["unknown", "done"]
+    assert world.states == ["done", "done"]
     assert world.rows("SELECT COUNT(DISTINCT idempotency_key) FROM calls") == [(1,)]
     assert world.shop("SELECT cents FROM refunds") == [(1000,)]
 

@@ -198,6 +198,6 @@ async def test_a_backup_from_the_middle_of_a_batch_runs_none_of_its_rows_again(w
     assert (await world.command("db", "restore", backup))[0] == 0
     await world.start(tools=prices.tools)
     assert prices.skus == ["S1", "S2", "S3"] and world.states == ["unknown"]
-    assert world.rows("SELECT state FROM batch_rows") == [("done",), ("unknown",), ("unknown",)]
+    assert world.rows("SELECT state FROM writes") == [("done",), ("unknown",), ("unknown",)]
     await world.admin.clicks(card, "It happened")
     assert outcomes(world) == ["done"] * 3

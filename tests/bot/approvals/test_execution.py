@@ -67,7 +67,7 @@ async def test_an_admin_denies_and_the_requester_withdraws(world, who, state, sh
 
 
 async def test_a_quick_write_edits_its_card_once(world, monkeypatch):
-    monkeypatch.setattr("askfirst.bot.approvals.lifecycle.FLEETING", 3_600)
+    monkeypatch.setattr("askfirst.bot.approvals.notify.BRIEF_STATE_SECONDS", 3_600)
     await world.start()
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     await world.admin.clicks(card, "Approve")
@@ -119,14 +119,14 @@ async def test_a_failure_between_a_write_and_its_record_does_not_block_its_tool(
     world, error, state
 ):
     async def failing_once(*arguments, **keywords):
-        del world.bot.screen.again
+        del world.bot.gate.check
         raise error
 
     @write_tool
     async def put(number: int) -> None:
         """Store a number."""
         if number == 1:
-            world.bot.screen.again = failing_once
+            world.bot.gate.check = failing_once
             raise Stale("It has changed.")
 
     await world.start(tools=[put])
@@ -193,7 +193,7 @@ async def test_a_write_that_times_out_is_unknown_until_its_late_result_settles_i
     await world.admin.clicks(card, "Approve")
     assert "Outcome unknown" in words(card)
     await world.sam.proposes(call("slow"))
-    assert "same as request #1, which has an unknown outcome" in world.result["error"]
+    assert "same as request #1. Request #1 has an unknown outcome" in world.result["error"]
 
     release.set()
     await until(lambda: len(world.answers(world.root_of(card))) == 2)

@@ -7,7 +7,8 @@ import json
 import pytest
 
 from askfirst import Change, write_tool
-from askfirst.bot.approvals.conflicts import Candidate, conflicts_in
+from askfirst.bot.approvals.checked import CheckedWrite
+from askfirst.bot.approvals.row_conflicts import conflicts_in
 from askfirst.bot.demo.gemini.server import call
 from sheets import saved, workbook
 from world import words
@@ -151,7 +152,7 @@ async def test_forgetting_the_requester_erases_the_cells_text_and_what_was_left_
     await world.stop()
     status, _ = await world.command("log", "forget", "URITA", "--yes")
     assert status == 0
-    stored = str([world.rows(f"SELECT * FROM {table}") for table in ("revisions", "batch_rows")])
+    stored = str([world.rows(f"SELECT * FROM {table}") for table in ("revisions", "writes")])
     assert "7,77" not in stored
     assert "Spring" not in stored
 
@@ -159,10 +160,11 @@ async def test_forgetting_the_requester_erases_the_cells_text_and_what_was_left_
 def rejected(preview, *rows):
     names = list(rows[0])
     candidates = [
-        Candidate(number, row, vars(preview(**row)), json.dumps(row))
+        CheckedWrite(number, row, vars(preview(**row)), {}, json.dumps(row), match=None)
         for number, row in enumerate(rows, 2)
     ]
-    return conflicts_in(candidates, names, []).reasons
+    reasons = conflicts_in(candidates, names, []).reasons
+    return {number: str(reason) for number, reason in reasons.items()}
 
 
 def sets(price, **_):

@@ -212,7 +212,9 @@ async def test_a_denials_reason_reaches_the_model_which_cannot_ask_again_in_that
     await world.finn.submits(reason="Out of warranty.")
     denial, repeat = results_in(world.request)
     assert "Reason: Out of warranty." in denial["error"] and "Out of warranty." in words(card)
-    assert "same as request #1, which was denied" in repeat["error"] and world.cards() == [card]
+    assert "same as request #1. Request #1 was denied" in repeat["error"] and world.cards() == [
+        card
+    ]
 
     assert await world.rita.proposes(REFUND, thread=world.root_of(card)) is not card
 
@@ -237,7 +239,7 @@ async def test_no_mail_follows_a_denied_refund_unless_it_is_approved_again(world
         await world.admin.clicks(mail, "Approve")
     await world.admin.clicks(refund, "Deny")
     assert world.smtp.mails == [] and world.states == ["cancelled", "pending"]
-    assert "An earlier step of this job, refund_order (#1), was withdrawn." in words(mail)
+    assert "refund_order (#1) in the same job. Request #1 was withdrawn." in words(mail)
     await world.admin.clicks(mail, "Approve")
     assert len(world.smtp.mails) == 1
 
@@ -245,7 +247,7 @@ async def test_no_mail_follows_a_denied_refund_unless_it_is_approved_again(world
 async def test_nor_does_an_allowed_mail_follow_a_refund_that_never_reached_a_card(world):
     await world.start('[[rules]]\ntools = "email_send"\naction = "allow"')
     mail = await world.rita.proposes(call("refund_order", order_id=1003), MAIL)
-    assert world.states == ["invalid", "pending"] and "(#1), was invalid" in words(mail)
+    assert world.states == ["invalid", "pending"] and "Request #1 was invalid" in words(mail)
 
 
 async def test_a_request_expires_after_one_reminder_and_the_requester_is_told(world):

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from askfirst.bot.approvals import clicks
-from askfirst.bot.approvals.voting import Voting
+from askfirst.bot.approvals.votes import Voting
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack.commands import dispatch

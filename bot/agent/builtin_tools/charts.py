@@ -6,30 +6,28 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from askfirst.bot.approvals.people import Person
-from askfirst.bot.approvals.screening import Screen
 from askfirst.storage.records import Call, CallState, Json
-from askfirst.storage.store import Store
+from askfirst.storage.store import Records
 from askfirst.tools.functions import OwnTool
 from askfirst.tools.registry import CHART, RESERVED
-from askfirst.tools.tool import Context, Enclosed, Kind, Tool, ToolError
+from askfirst.tools.tool import Context, Enclosed, Kind, ToolError
 from askfirst.tools.values import rows_in
 
 MAX_POINTS, MAX_SLICES, MAX_SERIES = 20, 12, 6  # the first two are Slack's limits
 
 
 class Charts:
-    def __init__(self, store: Store, screen: Screen) -> None:
-        self._read = store.read
-        self._tool = screen.own[CHART] = OwnTool(self._draw, Kind.READ, name=CHART)
+    def __init__(self, read: Records) -> None:
+        self._read = read
+        self.tool = OwnTool(self._draw, Kind.READ, name=CHART)
 
-    def offered(self, calls: Sequence[Call], person: Person) -> list[Tool]:
-        tables = (_rows(call, person.id) for call in reversed(calls))
-        has_series = any(
+    def has_data(self, calls: Sequence[Call], user_id: str) -> bool:
+        """Whether one of this person's results has rows with numbers in them."""
+        tables = (_rows(call, user_id) for call in reversed(calls))
+        return any(
             len(rows) > 1 and any(_number(value) is not None for value in rows[0].values())
             for rows in tables
         )
-        return [self._tool] * has_series
 
     async def _draw(
         self,

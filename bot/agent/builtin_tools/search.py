@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from askfirst.bot.approvals.screening import Screen
+from askfirst.bot.approvals.gate import Gate
 from askfirst.storage.records import Call
 from askfirst.tools.functions import OwnTool
 from askfirst.tools.registry import SEARCH, Registry
@@ -16,21 +16,21 @@ GUESSED = 5  # from the words of the request, which often spares the model a sea
 
 
 class Toolbox:
-    def __init__(self, screen: Screen) -> None:
-        self._screen = screen
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
         self._indexed: tuple[Registry, int, Index] | None = None
-        self._search = screen.own[SEARCH] = OwnTool(self._search_tools, Kind.READ, name=SEARCH)
+        self.tool = OwnTool(self._search_tools, Kind.READ, name=SEARCH)
 
     def shown(self, may_use: MayUse, words: str, wanted: Iterable[str], most: int) -> list[Tool]:
         """`wanted` names the tools to keep loaded, the most needed first."""
-        tools = list(islice(filter(may_use, self._screen.tools), most + 1))
+        tools = list(islice(filter(may_use, self._gate.tools), most + 1))
         if len(tools) <= most:
             return tools
         guessed = islice(filter(may_use, self._index.search(words)), GUESSED)
-        known = [t for name in dict.fromkeys(wanted) if (t := self._screen.tools.get(name))]
+        known = [t for name in dict.fromkeys(wanted) if (t := self._gate.tools.get(name))]
         loaded = dict.fromkeys([*islice(filter(may_use, known), most - GUESSED - 1), *guessed])
         # By name, so that the same set is always the same request, which the provider can cache.
-        return [self._search, *sorted(loaded, key=lambda tool: tool.name)]
+        return [self.tool, *sorted(loaded, key=lambda tool: tool.name)]
 
     def found(self, may_use: MayUse, query: str) -> list[Json]:
         found = islice(filter(may_use, self._index.search(query)), FOUND_AT_ONCE)
@@ -43,19 +43,18 @@ class Toolbox:
         Args:
             query: A few English keywords for the action and its object, such as "refund order".
         """
-        person = await self._screen.roles.directory.person(ctx.user_id)
-        may_use = await self._screen.reach(person, ctx.channel_id)
+        may_use = await self._gate.may_use(ctx.user_id, ctx.channel_id)
         return self.found(may_use, query) or "No tool matches. Try other words."
 
     @property
     def _index(self) -> Index:
-        tools = self._screen.tools
+        tools = self._gate.tools
         if self._indexed is None or self._indexed[:2] != (tools, tools.version):
             self._indexed = (tools, tools.version, Index(tools))
         return self._indexed[2]
 
 
-def in_use(calls: Sequence[Call]) -> Iterator[str]:
+def recently_used(calls: Sequence[Call]) -> Iterator[str]:
     """What has been found or called in this conversation, the latest first."""
     for call in reversed(calls):
         yield call.tool

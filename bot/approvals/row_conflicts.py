@@ -6,64 +6,61 @@ argument whose value is what a field becomes, or changes by, is not part of the 
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from askfirst.bot.approvals.checked import CheckedWrite
+from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Json
 from askfirst.tools.sheets.layout import row_numbers
+from askfirst.tools.values import Path, leaves
 
 _REMARK = re.compile(r"(^|_)(reason|note|comment|memo|remark|message|description)s?$", re.I)
 _NUMBER = re.compile(r"[^\w.-]?(-?\d{1,30}(?:\.\d{1,30})?)")
 _SCALES = (Decimal(1), Decimal(100), Decimal("0.01"))  # dollars in, cents stored; or the reverse
-_NAMED = 5  # other rows, in one reason
-
-Path = tuple[str | int, ...]
+_MAX_ROWS_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Candidate:
-    number: int
-    arguments: Json
-    preview: Json | None
-    digest: str
-
-
-@dataclass(frozen=True)
-class Conflicts:
-    reasons: dict[int, str]  # by the number of each row to reject
+class RowConflicts:
+    reasons: dict[int, Reason]  # by the number of each row to reject
     warnings: list[str]
 
 
-def conflicts_in(rows: Sequence[Candidate], mapped: Sequence[str], key: Sequence[str]) -> Conflicts:
+def conflicts_in(
+    rows: Sequence[CheckedWrite], mapped: Sequence[str], key: Sequence[str]
+) -> RowConflicts:
     """`mapped` are the parameters read from columns. `key` names a record, if it is known."""
     setters, adders = _value_arguments(rows, mapped)
-    seen = [name for name in mapped if name not in setters | adders and not _REMARK.search(name)]
-    reasons: dict[int, str] = {}
+    key_from_previews = [
+        name for name in mapped if name not in setters | adders and not _REMARK.search(name)
+    ]
+    reasons: dict[int, Reason] = {}
     for group in _groups(rows, key, by_preview=False):
         reasons |= _all_rejected(group, key)
-    for group in _groups(rows, seen if setters or adders else (), by_preview=True):
+    for group in _groups(rows, key_from_previews if setters or adders else (), by_preview=True):
         if adders:
             # Each was previewed on today's data, which the first one changes.
-            why = f"Row {group[0].number} changes the same record. Send this row again afterwards."
+            why = Code.ROW_SAME_RECORD(number=group[0].number)
             reasons = {r.number: why for r in group if r.digest != group[0].digest} | reasons
         else:
-            reasons |= _all_rejected(group, seen)
+            reasons |= _all_rejected(group, key_from_previews)
     firsts: dict[str, int] = {}
     for row in rows:
         if firsts.setdefault(row.digest, row.number) != row.number:
-            reasons.setdefault(row.number, f"It is the same as row {firsts[row.digest]}.")
+            reasons.setdefault(row.number, Code.ROW_DUPLICATE(number=firsts[row.digest]))
     if key or setters or adders or len(mapped) < 2:
-        return Conflicts(reasons, [])
-    return Conflicts(reasons, _repeats([r for r in rows if r.number not in reasons], mapped[0]))
+        return RowConflicts(reasons, [])
+    return RowConflicts(reasons, _repeats([r for r in rows if r.number not in reasons], mapped[0]))
 
 
 def _groups(
-    rows: Sequence[Candidate], names: Sequence[str], *, by_preview: bool
-) -> list[list[Candidate]]:
+    rows: Sequence[CheckedWrite], names: Sequence[str], *, by_preview: bool
+) -> list[list[CheckedWrite]]:
     """Rows that agree in these arguments, and are not all alike."""
-    groups: dict[str, list[Candidate]] = {}
+    groups: dict[str, list[CheckedWrite]] = {}
     for row in rows if names else ():
         before = (row.preview or {}).get("before") if by_preview else None
         values = [row.arguments.get(name) for name in names]
@@ -74,26 +71,28 @@ def _groups(
     return [group for group in groups.values() if len({row.digest for row in group}) > 1]
 
 
-def _all_rejected(group: Sequence[Candidate], names: Sequence[str]) -> dict[int, str]:
-    numbers = row_numbers([row.number for row in group], _NAMED).capitalize()
-    why = f"{numbers} give different values for the same {' and '.join(names)}. Keep one."
+def _all_rejected(group: Sequence[CheckedWrite], names: Sequence[str]) -> dict[int, Reason]:
+    numbers = row_numbers([row.number for row in group], _MAX_ROWS_NAMED).capitalize()
+    why = Code.ROWS_DISAGREE(rows=numbers, key=" and ".join(names))
     return {row.number: why for row in group}
 
 
-def _repeats(rows: Sequence[Candidate], name: str) -> list[str]:
+def _repeats(rows: Sequence[CheckedWrite], name: str) -> list[str]:
     numbers = sorted(r.number for group in _groups(rows, [name], by_preview=False) for r in group)
     if not numbers:
         return []
-    named = row_numbers(numbers, _NAMED).capitalize()
+    named = row_numbers(numbers, _MAX_ROWS_NAMED).capitalize()
     return [f"{named} share their {name} with another row. They run in order."]
 
 
-def _value_arguments(rows: Sequence[Candidate], mapped: Sequence[str]) -> tuple[set[str], set[str]]:
+def _value_arguments(
+    rows: Sequence[CheckedWrite], mapped: Sequence[str]
+) -> tuple[set[str], set[str]]:
     """The arguments that a field is set to, and those that it changes by."""
     fields: dict[Path, list[tuple[Json, Any, Any]]] = {}
     for row in rows:
-        before = dict(_leaves((row.preview or {}).get("before")))
-        for path, new in _leaves((row.preview or {}).get("after")):
+        before = dict(leaves((row.preview or {}).get("before")))
+        for path, new in leaves((row.preview or {}).get("after")):
             if path in before:
                 fields.setdefault(path, []).append((row.arguments, before[path], new))
     setters, adders = set(), set()
@@ -131,12 +130,3 @@ def _step(old: Any, new: Any) -> Decimal | None:
 def _number(value: Any) -> Decimal | None:
     found = _NUMBER.fullmatch(str(value).replace(",", ""))
     return Decimal(found[1]) if found else None
-
-
-def _leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    is_rows = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
-    if isinstance(value, Mapping) or is_rows:
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _leaves(item, (*path, key))
-    elif path or value is not None:
-        yield path, value

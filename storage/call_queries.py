@@ -1,21 +1,26 @@
-"""Finding calls."""
+"""Queries that find calls."""
 
 from collections.abc import Sequence
 
-from askfirst.storage.decoding import call_in, revision_in
+from askfirst.storage.encoding import call_from, pack_reason, revision_from
 from askfirst.storage.log import Filter, Log
-from askfirst.storage.records import Call, CallState, Link
+from askfirst.storage.reasons import Code
+from askfirst.storage.records import Call, CallState, Link, Origin, Via
 from askfirst.storage.sql import Table, marks
 
 _SELECT = (
     "SELECT c.*, r.cause, r.arguments, r.fingerprint, r.description, r.preview, r.facts, r.rule, "
-    "r.terms, r.editors, r.edited_by, r.warning "
+    "r.terms, r.editors, r.edited_by, r.warnings "
     "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
 )
 _UNSETTLED = "state IN ('pending', 'approved', 'running', 'unknown')"
+_RUNNABLE = (
+    "c.state IN ('approved', 'running') AND (c.state = 'approved' OR EXISTS "
+    "(SELECT 1 FROM writes w WHERE w.state = 'waiting' AND w.call_id = c.id))"
+)
 
 
-class CallFinding(Table):
+class CallQueries(Table):
     async def find(self, call_id: int) -> Call | None:
         return next(iter(await self._where("c.id = ?", call_id)), None)
 
@@ -25,12 +30,12 @@ class CallFinding(Table):
     async def of_turns(self, turn_ids: Sequence[int]) -> list[Call]:
         """The calls that the model proposed in these turns, in order."""
         return await self._where(
-            f"turn_id IN ({marks(turn_ids)}) AND step_id IS NOT NULL ORDER BY c.id", *turn_ids
+            f"turn_id IN ({marks(turn_ids)}) AND via = 'model' ORDER BY c.id", *turn_ids
         )
 
-    async def writes_beside(self, call: Call) -> list[Call]:
-        """The other writes of this call's step, in order."""
-        if not call.is_write or call.origin.step_id is None:
+    async def others_in_step(self, call: Call) -> list[Call]:
+        """The other requests to write that the model proposed together with this one, in order."""
+        if not call.is_write or call.origin.via is not Via.MODEL:
             return []
         return await self._where(
             "turn_id = ? AND step_id = ? AND is_write AND c.id <> ? ORDER BY c.id",
@@ -39,44 +44,73 @@ class CallFinding(Table):
             call.id,
         )
 
-    async def following(self, call: Call, link: Link) -> Call | None:
+    async def linked_to(self, call: Call, link: Link) -> Call | None:
         """The undo or the retry of this call that is open, or has taken effect."""
         linked = await self._where("linked_id = ? AND link = ? ORDER BY c.id DESC", call.id, link)
         return next((other for other in linked if other.state.may_take_effect), None)
 
-    async def unsettled(self, digest: str) -> list[Call]:
-        """Open and unknown calls with this tool and these arguments."""
-        return await self._where(f"c.digest = ? AND {_UNSETTLED} ORDER BY c.id", digest)
+    async def submitted_with(self, requester_id: str, key: str) -> Call | None:
+        found = await self._where("requester_id = ? AND submission_key = ?", requester_id, key)
+        return next(iter(found), None)
 
-    async def turned_down(self, turn_id: int, digest: str) -> Call | None:
-        """An equal call, in any revision, that a person stopped in this turn."""
+    async def unsettled(self, digests: Sequence[str]) -> list[tuple[str, Call]]:
+        """The open and unknown calls that have one of these digests, or a write that has."""
+        listed = marks(digests)
+        rows = await self._sql.rows(
+            f"SELECT digest, id FROM calls WHERE digest IN ({listed}) AND {_UNSETTLED} UNION "
+            f"SELECT w.digest, call_id FROM writes w WHERE w.digest IN ({listed}) "
+            "AND w.state || '' IN ('waiting', 'running', 'unknown') "  # Use the digest's index.
+            f"AND EXISTS (SELECT 1 FROM calls WHERE id = call_id AND {_UNSETTLED}) ORDER BY 2",
+            *digests,
+            *digests,
+        )
+        calls = {call_id: await self.get(call_id) for call_id in {row[1] for row in rows}}
+        return [(digest, calls[call_id]) for digest, call_id in rows]
+
+    async def denied_in_turn(self, origin: Origin, digest: str) -> Call | None:
+        """An equal call, in any revision, that a person denied or withdrew in the origin's turn."""
         found = await self._where(
             "c.id IN (SELECT id FROM calls WHERE turn_id = ? "
             "UNION SELECT call_id FROM turns WHERE id = ?) "
             "AND decided_by IS NOT NULL AND state IN ('denied', 'cancelled') "
             "AND EXISTS (SELECT 1 FROM revisions WHERE call_id = c.id AND digest = ?)",
-            turn_id,
-            turn_id,
+            origin.turn_id,
+            origin.turn_id,
             digest,
         )
         return next(iter(found), None)
 
-    async def in_state(self, state: CallState, tool: str | None = None) -> list[Call]:
-        if tool is None:
-            return await self._where("state = ? ORDER BY c.id", state)
-        return await self._where("state = ? AND tool = ? ORDER BY c.id", state, tool)
+    async def in_state(self, state: CallState) -> list[Call]:
+        return await self._where("state = ? ORDER BY c.id", state)
 
-    async def next_of(self, tool: str) -> list[Call]:
-        """A tool's unfinished batch, and then its approved calls."""
-        return await self._where(
-            "state IN ('approved', 'running') AND tool = ? AND (state = 'approved' OR is_batch) "
-            "ORDER BY state DESC, c.id",
-            tool,
+    async def runnable(self, tool: str | None = None, call_id: int | None = None) -> list[Call]:
+        """Approved calls with something left to start. Those that have begun come first."""
+        terms, values = _given({"tool = ?": tool, "c.id = ?": call_id})
+        where = " AND ".join([_RUNNABLE, *terms])
+        return await self._where(f"{where} ORDER BY state DESC, c.id", *values)
+
+    async def runnable_tools(self) -> list[str]:
+        rows = await self._sql.rows(f"SELECT DISTINCT tool FROM calls c WHERE {_RUNNABLE}")
+        return [row[0] for row in rows]
+
+    async def tools_held_by_outage(self) -> list[str]:
+        """A pause is left out, since resuming wakes the tools itself."""
+        rows = await self._sql.rows(
+            "SELECT DISTINCT tool FROM calls WHERE state IN ('approved', 'running') "
+            "AND hold NOT IN ('', ?)",
+            pack_reason(Code.PAUSED()),
         )
+        return [row[0] for row in rows]
 
-    async def waiting(self, user_id: str | None, limit: int, skip: int = 0) -> list[Call]:
-        """Pending and unknown calls, oldest first: everyone's, or those that concern one person."""
-        where = "state IN ('pending', 'unknown')"
+    async def with_undo(self, limit: int) -> list[Call]:
+        return await self._where("state = 'done' AND can_undo ORDER BY c.id DESC LIMIT ?", limit)
+
+    async def waiting(
+        self, user_id: str | None, limit: int, skip: int = 0, *, only_held: bool = False
+    ) -> list[Call]:
+        """Open and unknown requests, oldest first: everyone's, or those that concern one person."""
+        kinds = "hold <> ''" if only_held else "(is_write OR terms IS NOT NULL OR hold <> '')"
+        where = f"{_UNSETTLED} AND {kinds}"
         if user_id is None:
             return await self._where(f"{where} ORDER BY c.id LIMIT ? OFFSET ?", limit, skip)
         return await self._where(
@@ -104,7 +138,7 @@ class CallFinding(Table):
         return [row[0] for row in await self._sql.rows(sql, *values, before or 2**62, limit)]
 
     async def sheets_among(self, call_ids: Sequence[int]) -> list[Call]:
-        return await self._where(f"is_batch AND c.id IN ({marks(call_ids)})", *call_ids)
+        return await self._where(f"is_sheet AND c.id IN ({marks(call_ids)})", *call_ids)
 
     async def of_conversation(self, conversation_id: int) -> list[Call]:
         return await self._where("conversation_id = ? ORDER BY c.id", conversation_id)
@@ -129,16 +163,9 @@ class CallFinding(Table):
         rows = await self._sql.rows("SELECT COUNT(*) FROM calls WHERE state = ?", state)
         return int(rows[0][0])
 
-    async def tools_with_approvals(self) -> list[str]:
-        rows = await self._sql.rows(
-            "SELECT DISTINCT tool FROM calls "
-            "WHERE state = 'approved' OR state = 'running' AND is_batch"
-        )
-        return [row[0] for row in rows]
-
     async def _where(self, clause: str, *values: object) -> list[Call]:
         rows = await self._sql.rows(f"{_SELECT} WHERE {clause}", *values)
-        return [call_in(row, revision_in(row) if row["revision"] else None) for row in rows]
+        return [call_from(row, revision_from(row) if row["revision"] else None) for row in rows]
 
     async def _logged(self, wanted: Filter) -> tuple[str, list[object]]:
         """Calls that have an entry of this person's in this period, as the log finds entries."""
@@ -168,7 +195,7 @@ def _writes(wanted: Filter) -> tuple[str, list[object]]:
     )
     if wanted.state:
         terms.append(
-            "CASE WHEN is_batch AND revision > 0 THEN EXISTS (SELECT 1 FROM batch_rows b "
+            "CASE WHEN is_sheet AND revision > 0 THEN EXISTS (SELECT 1 FROM writes b "
             "WHERE b.call_id = c.id AND ? = CASE WHEN b.state <> 'waiting' THEN b.state "
             "WHEN c.state = 'running' THEN 'approved' ELSE c.state END) ELSE c.state = ? END"
         )

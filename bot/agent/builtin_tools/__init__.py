@@ -1,0 +1,1 @@
+"""The tools that askfirst adds to those of the sources. They pass the same gate."""

@@ -1,0 +1,281 @@
+"""The executor. For each write of an approved request: check again, claim, run, record."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import structlog
+
+from askfirst.bot.approvals import lifecycle, notify, outcomes, review
+from askfirst.bot.approvals.checked import Rejection
+from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.people import Person, Unreachable
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.runtime.workers import cancelled
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.records import Call, CallState, Job, Write, WriteState
+from askfirst.storage.sql import Conflict, Unavailable
+from askfirst.storage.store import Store
+from askfirst.tools.running import Ending, Outcome
+from askfirst.tools.tool import Change, Context, Tool
+
+log = structlog.get_logger()
+
+RETRY_HELD_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A write that this process, and no other, is to run."""
+
+    call: Call
+    write: Write
+    tool: Tool
+    context: Context
+
+
+@dataclass
+class Held(Exception):
+    """This request cannot go on just now. Others can."""
+
+    reason: Reason
+
+
+class ToolBusy(Exception):
+    """Another write of the tool is running. Recording its outcome wakes this job again."""
+
+
+class Executor:
+    def __init__(self, store: Store, gate: Gate) -> None:
+        self._store = store
+        self._gate = gate
+        self._tasks: set[asyncio.Future[Any]] = set()
+        self._unrecorded: set[tuple[int, int]] = set()  # call ids and write numbers claimed here
+        self._held_retried_at = 0.0
+        self._is_stopping = False
+
+    async def run_approved(self, tool: str) -> None:
+        """The job: run this tool's approved requests, one write at a time."""
+        if calls := await self._store.read.calls.runnable(tool):
+            await asyncio.shield(self._spawn(self._run_requests(calls)))
+
+    async def run_reads(self, calls: Sequence[Call], requester: Person) -> None:
+        """Run, side by side, the reads that `submit` has just stored as running."""
+
+        async def run(claim: Claim) -> None:
+            await self._record(claim, await self._run(claim))
+
+        tasks = []
+        for call in calls:
+            if call.state is CallState.RUNNING and (tool := self._gate.tool(call.tool)):
+                write = call.revision.as_write()
+                claim = Claim(call, write, tool, context_for(call, write, requester))
+                tasks.append(self._spawn(run(claim)))
+        if tasks:
+            await asyncio.wait(tasks)
+
+    async def recover(self) -> None:
+        """At start. With no other process, whatever is still running was interrupted."""
+        if not self._store.is_shared:
+            async with self._store.write() as tx:
+                for call in await tx.calls.in_state(CallState.RUNNING):
+                    await outcomes.record_interruption(tx, call)
+
+    async def sweep(self) -> None:
+        """Give up on calls whose process has died, and try held requests again."""
+        read = self._store.read
+        if self._abandoned(await read.calls.overdue()):
+            async with self._store.write() as tx:
+                for call in self._abandoned(await tx.calls.overdue()):
+                    await outcomes.record_interruption(tx, call, may_be_running=True)
+        if abs(read.now - self._held_retried_at) >= RETRY_HELD_SECONDS:
+            self._held_retried_at = read.now
+            if tools := await read.calls.tools_held_by_outage():
+                async with self._store.write() as tx:
+                    for tool in tools:
+                        tx.wake(Job.RUN, tool)
+
+    async def wait_for_running(self, seconds: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
+
+    async def drain(self, seconds: float) -> None:
+        """Start nothing more, and give what is running time to finish."""
+        self._is_stopping = True
+        deadline = asyncio.get_running_loop().time() + seconds
+        while self._tasks and (left := deadline - asyncio.get_running_loop().time()) > 0:
+            await asyncio.wait(self._tasks, timeout=left)
+        await cancelled(*self._tasks)
+
+    async def _run_requests(self, calls: Sequence[Call]) -> None:
+        recording: list[asyncio.Future[Any]] = []
+        with suppress(ToolBusy):
+            for call in calls:
+                try:
+                    await self._run_request(call, recording)
+                except Held as held:
+                    await asyncio.gather(*recording)
+                    await self._hold(call, held.reason)
+        await asyncio.gather(*recording)
+
+    async def _run_request(self, call: Call, recording: list[asyncio.Future[Any]]) -> None:
+        """Each outcome is recorded in the background, and shares a commit with the next claim."""
+        structlog.contextvars.bind_contextvars(
+            call=call.id, conversation=call.origin.conversation_id
+        )
+        if hold := lifecycle.admin_hold(call, await self._store.read.controls.now()):
+            raise Held(hold)
+        if await self._waits_for_earlier_request(call, recording):
+            return
+        for write in await self._store.read.writes.waiting(call):
+            call, claim = await self._claim_or_hold(call, write)
+            if claim:
+                # The claim is on disk. From here on, nothing can lead to running it again.
+                outcome = await self._run(claim)
+                recording.append(self._spawn(self._record(claim, outcome)))
+                await asyncio.sleep(0)  # Let the outcome reach the database before the next claim.
+            elif call.state not in (CallState.APPROVED, CallState.RUNNING):
+                return
+
+    async def _waits_for_earlier_request(
+        self, call: Call, recording: Sequence[asyncio.Future[Any]]
+    ) -> bool:
+        """Requests that the model proposed together run in order."""
+        is_recording = not all(task.done() for task in recording)
+        others = await self._store.read.calls.others_in_step(call)
+        if not any(other.id < call.id and other.state.is_open for other in others):
+            return False
+        if not is_recording:
+            return True
+        await asyncio.gather(*recording)
+        return await self._waits_for_earlier_request(call, ())
+
+    async def _claim_or_hold(self, call: Call, write: Write) -> tuple[Call, Claim | None]:
+        if self._is_stopping:  # As a failure, so that the job is left for the next process.
+            raise Unreachable("The bot is stopping.")
+        try:
+            return await self._claim(call, write)
+        except (Held, ToolBusy, Conflict, Unavailable):
+            raise
+        except Unreachable as error:
+            raise Held(Code.PERMISSIONS_UNKNOWN(error=str(error))) from None
+        except Exception:
+            log.exception("a request could not be checked")
+            raise Held(Code.INTERNAL_ERROR()) from None
+
+    async def _claim(self, call: Call, write: Write) -> tuple[Call, Claim | None]:
+        """Returns the request as it is afterwards, and the claim if the write is to run."""
+        checked = await review.recheck(self._gate, self._store.read, call, write, run_preview=True)
+        if isinstance(checked, Rejection):
+            if checked.is_temporary:
+                raise Held(checked.reason)
+            async with self._store.write() as tx:
+                return (await review.review(tx, await tx.calls.reread(call), write, checked))[
+                    0
+                ], None
+        votes = await self._store.read.votes.on(call)
+        voters = {vote.user_id for vote in votes} - {call.requester_id}
+        roster = await self._gate.roles.vet(checked.requester.roster, voters)
+
+        async with self._store.write() as tx:
+            call = await tx.calls.reread(call)
+            if call.expires_at and tx.now >= call.expires_at:
+                return await lifecycle.expire(tx, call), None
+            if hold := lifecycle.admin_hold(call, await tx.controls.now()):
+                raise Held(hold)
+            if call.is_write and await tx.writes.any_running(call.tool):
+                raise ToolBusy
+            call, write = await review.review(tx, call, write, checked)
+            if _can_start(call, write):
+                call, write = await review.review_votes(tx, call, write, votes, roster)
+            if not _can_start(call, write):
+                return call, None
+
+            approvers = quorum.counted_approvers(call, votes, roster)
+            call, deadline = await lifecycle.set_hold(tx, call, None), tx.now + checked.timeout
+            if call.state is CallState.APPROVED:
+                call = await tx.calls.move(
+                    call,
+                    CallState.RUNNING,
+                    approvers=approvers,
+                    started_at=tx.now,
+                    deadline=deadline,
+                )
+                await notify.redraw_if_it_lasts(tx, call)
+            else:
+                await tx.calls.set_deadline(call, deadline)
+            write = await tx.writes.move(call, write, WriteState.RUNNING)
+        context = context_for(call, write, checked.requester.person, approvers)
+        return call, Claim(call, write, checked.tool, context)
+
+    async def _hold(self, call: Call, reason: Reason) -> None:
+        if call.hold != reason or call.state is CallState.RUNNING:  # A sheet may have gone on.
+            async with self._store.write() as tx:
+                for now in await tx.calls.runnable(call.tool, call.id):
+                    # If an admin has just lifted the hold, the job has been woken again.
+                    switched = lifecycle.admin_hold(now, await tx.controls.now())
+                    if switched or reason.code is not Code.PAUSED:
+                        await lifecycle.set_hold(tx, now, switched or reason)
+
+    async def _run(self, claim: Claim) -> Outcome:
+        call, write = claim.call, claim.write
+        structlog.contextvars.bind_contextvars(call=call.id)
+        self._unrecorded.add((call.id, write.number))
+        try:
+            outcome = await self._gate.runner.execute(claim.tool, write.arguments, claim.context)
+            if outcome.late:
+                self._spawn(self._record_late(claim, outcome.late))
+            if outcome.ending is Ending.STALE and call.is_write and not call.is_sheet:
+                with suppress(Unreachable, Unavailable):  # The new card needs a new preview.
+                    read = self._store.read
+                    checked = await review.recheck(self._gate, read, call, write, run_preview=True)
+                    outcome = replace(outcome, value=checked)
+        except BaseException:
+            self._unrecorded.discard((call.id, write.number))  # The sweep will record it.
+            raise
+        return outcome
+
+    async def _record(self, claim: Claim, outcome: Outcome) -> None:
+        try:
+            await outcomes.record(self._store, claim.call, claim.write, outcome)
+        finally:
+            self._unrecorded.discard((claim.call.id, claim.write.number))
+        log.info("a call ended", tool=claim.call.tool, ending=outcome.ending.name)
+
+    async def _record_late(self, claim: Claim, late: asyncio.Task[Outcome]) -> None:
+        outcome = await late
+        while (claim.call.id, claim.write.number) in self._unrecorded:
+            await asyncio.sleep(0.05)  # The timeout is still being recorded.
+        await outcomes.record_late(self._store, claim.call, claim.write, outcome)
+
+    def _abandoned(self, overdue: Sequence[Call]) -> list[Call]:
+        here = {call_id for call_id, _ in self._unrecorded}
+        return [call for call in overdue if call.id not in here]
+
+    def _spawn(self, work: Awaitable[Any]) -> asyncio.Future[Any]:
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def context_for(
+    call: Call, write: Write, requester: Person, approvers: Sequence[str] = ()
+) -> Context:
+    key = call.idempotency_key
+    return Context(
+        user_id=requester.id,
+        channel_id=call.origin.channel_id,
+        email=requester.email,
+        approvers=tuple(approvers),
+        idempotency_key=f"{key}-{write.number}" if write.number else key,
+        preview=Change(**write.preview) if write.preview else None,
+        call_id=call.id,
+    )
+
+
+def _can_start(call: Call, write: Write) -> bool:
+    is_approved = call.state in (CallState.APPROVED, CallState.RUNNING)
+    return is_approved and write.state is WriteState.WAITING

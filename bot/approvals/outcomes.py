@@ -1,0 +1,157 @@
+"""Recording what came of running a write: in time, late, or never."""
+
+from collections.abc import Awaitable, Callable
+
+import structlog
+from tenacity import AsyncRetrying, retry_if_exception, wait_fixed
+
+from askfirst.bot.approvals import lifecycle, review
+from askfirst.bot.approvals.checked import CheckedCall, Rejection
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.records import Call, CallState, Cause, Job, Via, Write, WriteState
+from askfirst.storage.sql import Conflict, Unavailable
+from askfirst.storage.store import Records, Store
+from askfirst.tools.running import Ending, Outcome
+from askfirst.tools.tool import Enclosed
+from askfirst.tools.values import compact
+
+log = structlog.get_logger()
+
+MAY_RUN_SECONDS = 600.0  # For this long after a timeout, nobody can say that it did not happen.
+MAX_UNKNOWN_IN_A_ROW = 5  # After that many, the rest of a sheet is skipped.
+MAX_ROW_OUTPUT = 2_000
+
+
+async def record(store: Store, call: Call, write: Write, outcome: Outcome) -> None:
+    try:
+        await _commit(store, lambda tx: _record(tx, call, write, outcome))
+    except Conflict:  # It was taken for interrupted, or it is a read that was stopped.
+        await record_late(store, call, write, outcome)
+
+
+async def record_late(store: Store, call: Call, write: Write, outcome: Outcome) -> None:
+    """A result that comes after the timeout is a fact, and outranks what a person recorded."""
+
+    async def settle(tx: Records) -> None:
+        now = await tx.calls.get(call.id)
+        if now.is_erased or not now.is_write:
+            tx.calls.audit(now, "late result", None, ending=outcome.ending.name)
+            return
+        stored, state = await tx.writes.get(now, write.number), _state_after(now, outcome)
+        if state in (WriteState.UNKNOWN, stored.state):
+            row = {"row": write.number} if now.is_sheet else {}
+            tx.calls.audit(
+                now, "late result", None, output=outcome.value, note=outcome.problem, **row
+            )
+            return
+        reason = _reason_for(now, outcome)
+        await tx.writes.move(now, stored, state, reason)
+        await lifecycle.finish(tx, now, state, reason, output=outcome.value, event="late result")
+
+    await _commit(store, settle)
+
+
+async def record_interruption(tx: Records, call: Call, *, may_be_running: bool = False) -> None:
+    """Its process has died. A write may have happened, and is never run again. A read reruns."""
+    tx.wake(Job.RUN, call.tool)
+    if not call.is_write:
+        await tx.calls.move(call, CallState.APPROVED, event="interrupted")
+        return
+    reason, until = Code.INTERRUPTED(), tx.now + MAY_RUN_SECONDS if may_be_running else None
+    await tx.writes.move_all(call, WriteState.RUNNING, WriteState.UNKNOWN, reason, None, until)
+    await tx.calls.set_deadline(call, None)
+    await lifecycle.finish(tx, call, WriteState.UNKNOWN, reason)
+
+
+async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> None:
+    if call.is_write:
+        tx.wake(Job.RUN, call.tool)
+    if outcome.ending is Ending.STALE and call.is_write and not call.is_sheet:
+        write = await tx.writes.move(call, write, WriteState.WAITING)
+        await _ask_again(tx, call, write, outcome.value)
+        return
+    state, reason = _state_after(call, outcome), _reason_for(call, outcome)
+    await tx.writes.move(
+        call, write, state, reason, tx.now + MAY_RUN_SECONDS if outcome.late else None
+    )
+    if call.is_sheet:
+        await tx.calls.set_deadline(call, None)
+        if state is WriteState.UNKNOWN:
+            await _stop_if_system_is_down(tx, call)
+    output, uncut = outcome.value, None
+    if isinstance(output, Enclosed):
+        await _send_attachments(tx, call, output)
+        output, uncut = output.result, output.whole
+    await lifecycle.finish(tx, call, state, reason, output=output, uncut_output=uncut)
+
+
+def _state_after(call: Call, outcome: Outcome) -> WriteState:
+    """Only a tool's own ToolError proves that a write changed nothing."""
+    if outcome.ending is Ending.RETURNED:
+        return WriteState.DONE
+    if outcome.ending is Ending.STALE and call.is_sheet:
+        return WriteState.SKIPPED
+    if outcome.ending in (Ending.DECLINED, Ending.STALE) or not call.is_write:
+        return WriteState.FAILED
+    return WriteState.UNKNOWN
+
+
+def _reason_for(call: Call, outcome: Outcome) -> Reason | None:
+    """A sheet's row has no result of its own, so what it returned is kept as its reason."""
+    if outcome.late:
+        return Code.TIMED_OUT(error=outcome.problem)
+    if outcome.ending is Ending.STALE and call.is_sheet:
+        return Code.ROW_STALE()
+    if outcome.ending is not Ending.RETURNED:
+        return Code.TEXT(text=outcome.problem)
+    if not call.is_sheet or outcome.value is None:
+        return None
+    text = outcome.value if isinstance(outcome.value, str) else compact(outcome.value)
+    return Code.TEXT(text=text[:MAX_ROW_OUTPUT])
+
+
+async def _ask_again(
+    tx: Records, call: Call, write: Write, checked: CheckedCall | Rejection | None
+) -> None:
+    """Always back to a person: an allowed write that kept raising `Stale` would never stop."""
+    if checked and not (isinstance(checked, Rejection) and checked.is_temporary):
+        call, _ = await review.review(tx, call, write, checked)
+    if call.state in (CallState.RUNNING, CallState.APPROVED):
+        await lifecycle.ask_again(tx, call, Cause.STALE)
+
+
+async def _stop_if_system_is_down(tx: Records, call: Call) -> None:
+    latest = await tx.writes.latest_outcomes(call, MAX_UNKNOWN_IN_A_ROW)
+    if latest.count(WriteState.UNKNOWN) == MAX_UNKNOWN_IN_A_ROW:
+        reason = Code.ROW_NOT_TRIED(count=MAX_UNKNOWN_IN_A_ROW)
+        await tx.writes.move_all(call, WriteState.WAITING, WriteState.SKIPPED, reason)
+
+
+async def _send_attachments(tx: Records, call: Call, output: Enclosed) -> None:
+    conversation = await tx.conversations.get(call.origin.conversation_id)
+    channel_id, recipient = conversation.channel_id, {"for": call.requester_id}
+    if output.chart:
+        details = output.chart | recipient
+        await tx.outbox.add(channel_id, Purpose.CHART, conversation.id, details=details)
+    if output.csv and call.origin.via is Via.MODEL:  # A form's result brings its own file.
+        details = recipient | {"name": f"{call.tool}-{call.id}.csv"}
+        await tx.outbox.add(channel_id, Purpose.FILE, conversation.id, output.csv, details=details)
+
+
+async def _commit(store: Store, change: Callable[[Records], Awaitable[None]]) -> None:
+    """An outcome exists only in memory, so try until the database has it."""
+    async for attempt in AsyncRetrying(
+        retry=retry_if_exception(_is_worth_retrying), wait=wait_fixed(1)
+    ):
+        with attempt:
+            async with store.write() as tx:
+                await change(tx)
+
+
+def _is_worth_retrying(error: BaseException) -> bool:
+    if isinstance(error, Conflict) or not isinstance(error, Exception):
+        return False
+    trace = not isinstance(error, Unavailable) and error
+    log.warning("a call's outcome cannot be recorded yet", cause=str(error), exc_info=trace)
+    return True

@@ -1,0 +1,153 @@
+"""What people can do once a write has ended: undo it, settle an unknown outcome, or try again."""
+
+import math
+from dataclasses import replace
+
+from askfirst.bot.approvals import later_changes, lifecycle, notify
+from askfirst.bot.approvals.checked import CheckedCall
+from askfirst.bot.approvals.execute import context_for
+from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.people import Person, Refused
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.privacy import move_to_direct
+from askfirst.bot.approvals.submit import Submission, submit
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.records import Action, Call, Click, Json, Link, Origin, Via, WriteState
+from askfirst.storage.store import Records, Store
+from askfirst.tools.running import Ending, Preview
+from askfirst.tools.values import same
+
+
+class ReceiptActions:
+    """Each handler consumes its click, and may return something to tell the person privately."""
+
+    def __init__(self, store: Store, gate: Gate) -> None:
+        self._store = store
+        self._gate = gate
+        self._roles = gate.roles
+
+    async def undo(self, click: Click, call: Call, person: Person) -> Reason | None:
+        """Propose the opposite call, as a request of the person who clicked."""
+        if person.id != call.requester_id:
+            await self._require_approver_or_admin(call, person)
+        # With a reason, the outcome was recorded by a person, and the tool returned nothing.
+        result = call.result["output"] if call.result and not call.reason else None
+        name, arguments = await self._opposite(call, result)
+
+        # The request goes beside the card that was clicked: they may not see the original thread.
+        card = await self._store.read.cards.clicked(click)
+        is_copy = card is not None and card.conversation_id is None
+        origin = Origin(
+            person.id, Via.BUTTON, click.channel_id if is_copy else call.origin.channel_id
+        )
+        checked = await self._gate.check(name, arguments, origin, raise_if_busy=True)
+        if isinstance(checked, CheckedCall) and await self._acts_on_someone_else(call, checked):
+            raise Refused(Code.UNDO_PERSONAL(id=call.id))
+        checked = await later_changes.with_warning(self._gate, call, checked)
+        is_private = call.is_private or checked.is_private
+        direct = await self._roles.directory.direct_channel(person.id) if is_private else None
+        async with self._store.write() as tx:
+            if card:
+                conversation = await tx.conversations.under(card)
+            else:
+                conversation = await tx.conversations.get(call.origin.conversation_id)
+            if direct:
+                conversation = await move_to_direct(tx, conversation, direct, "")
+            origin = replace(origin, conversation_id=conversation.id)
+            submission = Submission(origin, checked, is_private=is_private)
+            return await _submit_linked(tx, click, call, Link.UNDOES, submission)
+
+    async def settle(self, click: Click, call: Call, person: Person) -> Reason | None:
+        """Record a person's word on whether the request's unknown writes happened."""
+        await self._require_approver_or_admin(call, person)
+        if click.action is Action.HAPPENED:
+            state, reason = WriteState.DONE, Code.RECORDED_DONE(name=person.name)
+        else:
+            await self._require_not_running(call)
+            state, reason = WriteState.FAILED, Code.RECORDED_FAILED(name=person.name)
+        can_undo = state is WriteState.FAILED or await self._has_opposite_without_result(call)
+        async with self._store.write() as tx:
+            await tx.clicks.take(click)
+            await tx.writes.move_all(call, WriteState.UNKNOWN, state, reason, person.id)
+            await lifecycle.finish(
+                tx, call, state, reason, by=person.id, event="settled", can_undo=can_undo
+            )
+        return None
+
+    async def retry(self, click: Click, call: Call, person: Person) -> Reason | None:
+        """Propose the same call again, for the same requester and with the same idempotency key."""
+        await self._require_approver_or_admin(call, person)
+        await self._require_not_running(call)
+        if call.is_erased or call.is_sheet:
+            raise Refused(Code.NO_RETRY(id=call.id))
+        origin = replace(call.origin, via=Via.BUTTON, step_id=None, provider_id=None)
+        arguments, warnings = call.revision.arguments, (Code.RETRY(id=call.id),)
+        checked = await self._gate.check(call.tool, arguments, origin, raise_if_busy=True)
+        submission = Submission(origin, checked, is_private=call.is_private, warnings=warnings)
+        async with self._store.write() as tx:
+            return await _submit_linked(tx, click, call, Link.RETRIES, submission)
+
+    async def _opposite(self, call: Call, result: Json | None) -> tuple[str, Json]:
+        """The tool and the arguments that reverse a write."""
+        tool = self._gate.tool(call.tool)
+        if not call.can_undo or tool is None or not tool.has_undo:
+            raise Refused(Code.NO_UNDO(id=call.id))
+        write, requester = (
+            call.revision.as_write(),
+            await self._roles.directory.person(call.requester_id),
+        )
+        context = replace(context_for(call, write, requester), result=result)
+        outcome = await self._gate.runner.opposite(tool, write.arguments, context)
+        if outcome.ending is not Ending.RETURNED:
+            raise Refused(Code.UNDO_FAILED(id=call.id, error=outcome.problem))
+        name, arguments = outcome.value
+        return name, arguments
+
+    async def _has_opposite_without_result(self, call: Call) -> bool:
+        try:
+            await self._opposite(call, None)
+        except Refused:
+            return False
+        return True
+
+    async def _acts_on_someone_else(self, call: Call, undo: CheckedCall) -> bool:
+        """An undo runs as whoever clicked, so one that acts on its requester would miss."""
+        if undo.requester.person.id == call.requester_id:
+            return False
+        original = self._gate.tool(call.tool)
+        if undo.tool.personal or (original and original.personal):
+            return True
+        # A tool can depend on who asks without saying so. Its preview then differs between them.
+        write = undo.writes[0]
+        if write.preview is None:
+            return False
+        first = await self._roles.requester(call.requester_id, undo.requester.channel_id)
+        theirs = (await self._gate.runner.preview(undo.tool, write.arguments, first.context)).value
+        return isinstance(theirs, Preview) and not same(theirs.exact, write.preview)
+
+    async def _require_not_running(self, call: Call) -> None:
+        read = self._store.read
+        if (seconds := await read.writes.may_run_until(call) - read.now) > 0:
+            raise Refused(Code.MAY_BE_RUNNING(id=call.id, minutes=math.ceil(seconds / 60)))
+
+    async def _require_approver_or_admin(self, call: Call, person: Person) -> None:
+        """Admins always can, so that an outcome is never left with nobody to settle it."""
+        roles = self._roles
+        if not (
+            quorum.is_approver(call, person, await roles.roster(), roles.access)
+            or await roles.is_admin(person)
+        ):
+            raise Refused(Code.NOT_APPROVER_OR_ADMIN(id=call.id))
+
+
+async def _submit_linked(
+    tx: Records, click: Click, call: Call, link: Link, submission: Submission
+) -> Reason | None:
+    await tx.clicks.take(click)
+    call = await tx.calls.reread(call)
+    if earlier := await tx.calls.linked_to(call, link):
+        raise Refused(Code.ALREADY_ASKED(status=earlier.status()))
+    new = await submit(tx, replace(submission, link=link, linked=call))
+    tx.calls.audit(call, f"{click.action} asked", click.user_id, new_call=new.id)
+    await notify.redraw(tx, call)
+    return None if new.state.is_open else Code.NOT_PROPOSED(reason=new.reason)

@@ -1,0 +1,175 @@
+"""Comparing a stored write with what the gate says of it now. This is what keeps a card true."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from askfirst.bot.approvals import later_changes, lifecycle
+from askfirst.bot.approvals.checked import CheckedCall, Rejection
+from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.people import Roster, Unreachable
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.caps import CapUsage, decide
+from askfirst.bot.approvals.policy.rules import CONFIRMATION
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.records import Call, CallState, Cause, Link, Vote, Write, WriteState
+from askfirst.storage.sql import Conflict
+from askfirst.storage.store import Records, Store
+from askfirst.tools.values import same
+
+
+async def recheck(
+    gate: Gate, read: Records, call: Call, write: Write, *, run_preview: bool
+) -> CheckedCall | Rejection:
+    """Take a stored write through the gate again. Raises Unreachable while Slack is busy."""
+    tool = gate.tool(call.tool)
+    is_same_tool = tool is not None and tool.fingerprint == call.revision.fingerprint
+    checked = await gate.check(
+        call.tool,
+        write.arguments,
+        call.origin,
+        shown=write if is_same_tool else None,
+        run_preview=run_preview,
+        raise_if_busy=True,
+    )
+    if run_preview and call.link is Link.UNDOES and call.linked_id:
+        return await later_changes.with_warning(gate, await read.calls.get(call.linked_id), checked)
+    return checked
+
+
+async def review(
+    tx: Records, call: Call, write: Write, checked: CheckedCall | Rejection
+) -> tuple[Call, Write]:
+    """Act on a recheck, and return the request and the write as they are afterwards.
+
+    A single write that is no longer as shown gets a new revision. A sheet's row is skipped.
+    """
+    if reason := _refusal_of_request(call, checked):
+        is_failure = isinstance(checked, Rejection) and checked.state is CallState.FAILED
+        state = CallState.FAILED if is_failure else CallState.REFUSED
+        call = await lifecycle.cancel(tx, call, state, reason)
+        return call, replace(write, state=WriteState.SKIPPED)
+    if call.is_sheet and call.state is CallState.PENDING:
+        return call, write  # Each of its rows is reviewed just before it runs.
+    if isinstance(checked, Rejection):
+        return await _refuse(tx, call, write, checked.reason)
+
+    now = checked.writes[0]
+    decision = await decide(
+        now.match, checked.requester, CapUsage(tx, call.id, write.number), write
+    )
+    if decision.refusal:
+        return await _refuse(tx, call, write, decision.refusal)
+    await tx.charges.add(call.id, write.number, now.match.charges)
+    is_stale = not same(now.preview, write.preview)
+    if call.is_sheet:
+        if is_stale:
+            return await _refuse(tx, call, write, Code.ROW_STALE())
+        return call, replace(write, terms=decision.terms)
+
+    has_new_warning = any(warning not in call.revision.warnings for warning in checked.warnings)
+    # Once people have been asked, they decide, even if a rule would now let the call through.
+    terms = decision.terms or write.terms or (CONFIRMATION if has_new_warning else None)
+    if checked.tool.fingerprint != call.revision.fingerprint:
+        cause = Cause.REDEFINED
+    elif is_stale or has_new_warning:
+        cause = Cause.STALE
+    elif terms != write.terms:
+        cause = Cause.RULES
+    else:
+        return call, write
+    approver_ids = quorum.panel_of(call, checked.requester.roster, terms).approver_ids
+    revision = checked.revision(cause, decision.rule, terms)
+    call = await lifecycle.revise(tx, call, revision, approver_ids=approver_ids if terms else ())
+    return call, call.revision.as_write()
+
+
+async def review_votes(
+    tx: Records, call: Call, write: Write, votes: Sequence[Vote], roster: Roster
+) -> tuple[Call, Write]:
+    """Just before a write runs: a voter may have lost their role, or a row's rule have changed."""
+    if call.state is CallState.APPROVED and not quorum.has_enough_votes(call, votes, roster):
+        approver_ids = quorum.panel_of(call, roster).approver_ids
+        return await lifecycle.ask_again(tx, call, Cause.RULES, approver_ids=approver_ids), write
+    if write.terms and not quorum.has_enough_votes(call, votes, roster, write.terms):
+        return await _refuse(
+            tx, call, write, Code.ROW_NEEDS_VOTES(needs=quorum.describe(write.terms))
+        )
+    return call, write
+
+
+async def refresh(
+    store: Store, gate: Gate, call: Call, *, only_for_approvers: bool = False
+) -> tuple[Call, Roster]:
+    """Apply the clock and today's tools, rules and roles to a pending request. No preview is run.
+
+    With `only_for_approvers`, nothing is changed unless it now has other approvers.
+    """
+    if not (writes := await store.read.writes.waiting(call, 1)):
+        raise Conflict
+    checked = await recheck(gate, store.read, call, writes[0], run_preview=False)
+    if isinstance(checked, Rejection) and checked.is_temporary:
+        raise Unreachable(str(checked.reason))
+    roster = (
+        await gate.roles.roster() if isinstance(checked, Rejection) else checked.requester.roster
+    )
+    async with store.write() as tx:
+        if only_for_approvers and not await _has_other_approvers(tx, call, writes[0], checked):
+            return call, roster
+        if call.expires_at and tx.now >= call.expires_at:
+            return await lifecycle.expire(tx, call), roster
+        call, _ = await review(tx, call, writes[0], checked)
+        if call.state is CallState.PENDING:
+            call = await lifecycle.set_approvers(
+                tx, call, quorum.panel_of(call, roster).approver_ids
+            )
+    return call, roster
+
+
+async def update_approvers(store: Store, gate: Gate) -> None:
+    """After the settings have changed. A request that is missed is refreshed at its next vote.
+
+    Other requests are left alone, so that a mistake in the settings can be taken back.
+    """
+    for call in await store.read.calls.in_state(CallState.PENDING):
+        try:
+            with suppress(Conflict):
+                await refresh(store, gate, call, only_for_approvers=True)
+        except Unreachable as error:
+            if error.retryable:
+                return  # Slack is down or busy, and the rest would each wait for it.
+
+
+async def _has_other_approvers(
+    tx: Records, call: Call, write: Write, checked: CheckedCall | Rejection
+) -> bool:
+    """New ones must be told. One who has been removed must stop seeing a private request."""
+    if isinstance(checked, Rejection):
+        return False
+    terms = call.revision.terms
+    if not call.is_sheet:
+        usage = CapUsage(tx, call.id, write.number)
+        terms = (await decide(checked.writes[0].match, checked.requester, usage, write)).terms
+    if terms is None:
+        return False
+    now = quorum.panel_of(call, checked.requester.roster, terms).approvers
+    return now != set(call.approver_ids) if call.is_private else bool(now - set(call.approver_ids))
+
+
+def _refusal_of_request(call: Call, checked: CheckedCall | Rejection) -> Reason | None:
+    """A reason that ends the whole request, and not only one of its writes."""
+    if checked.tool is None:
+        return Code.TOOL_REMOVED()
+    if call.is_sheet and checked.tool.fingerprint != call.revision.fingerprint:
+        return Code.SHEET_TOOL_CHANGED()
+    if isinstance(checked, Rejection):
+        return checked.reason if checked.is_for_any_arguments or not call.is_sheet else None
+    return Code.NOW_PRIVATE(tool=call.tool) if checked.is_private and not call.is_private else None
+
+
+async def _refuse(tx: Records, call: Call, write: Write, reason: Reason) -> tuple[Call, Write]:
+    """A sheet goes on without the write. Any other request ends."""
+    if not call.is_sheet:
+        return await lifecycle.end(tx, call, CallState.REFUSED, reason), write
+    write = await tx.writes.move(call, write, WriteState.SKIPPED, reason)
+    return await lifecycle.finish(tx, call, write.state), write

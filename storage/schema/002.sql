@@ -1,0 +1,92 @@
+-- Every request gets its writes as rows, and English notes become reasons with a code.
+-- The audit tables are not touched.
+
+-- Origin, submission keys, and why an approved request cannot start.
+ALTER TABLE calls ADD COLUMN via TEXT NOT NULL DEFAULT 'model';
+ALTER TABLE calls ADD COLUMN submission_key TEXT;
+ALTER TABLE calls ADD COLUMN hold TEXT NOT NULL DEFAULT '';
+ALTER TABLE calls RENAME COLUMN is_batch TO is_sheet;
+ALTER TABLE calls RENAME COLUMN note TO reason;
+UPDATE calls SET via = CASE WHEN link IN ('undoes', 'retries') THEN 'button' ELSE 'form' END
+    WHERE step_id IS NULL;
+CREATE UNIQUE INDEX calls_by_submission ON calls (requester_id, submission_key)
+    WHERE submission_key IS NOT NULL;
+
+-- Writes. An older sheet's rows have no digest: its call's digest still covers the whole sheet.
+ALTER TABLE batch_rows RENAME TO writes;
+ALTER TABLE writes RENAME COLUMN note TO reason;
+ALTER TABLE writes ADD COLUMN digest TEXT NOT NULL DEFAULT '';
+ALTER TABLE writes ADD COLUMN rule TEXT NOT NULL DEFAULT '';
+ALTER TABLE writes ADD COLUMN terms TEXT;
+ALTER TABLE writes ADD COLUMN may_run_until DOUBLE PRECISION;
+UPDATE writes SET may_run_until = (SELECT deadline FROM calls WHERE id = call_id)
+    WHERE state = 'unknown';
+INSERT INTO writes
+        (call_id, number, state, arguments, preview, facts, reason, digest, rule, terms, may_run_until)
+    SELECT c.id, 0,
+        CASE WHEN c.state IN ('running', 'done', 'failed', 'unknown') THEN c.state ELSE 'waiting' END,
+        r.arguments, r.preview, r.facts, c.reason, COALESCE(c.digest, ''), r.rule, r.terms,
+        CASE WHEN c.state = 'unknown' THEN c.deadline END
+    FROM calls c JOIN revisions r ON r.call_id = c.id AND r.number = c.revision
+    WHERE c.is_write AND NOT c.is_sheet;
+CREATE INDEX writes_by_state ON writes (state, call_id);
+CREATE INDEX writes_by_digest ON writes (digest);
+
+-- Each write is charged to a cap by itself. An older sheet keeps one charge, for all of its rows.
+-- sqlite
+CREATE TABLE new_charges (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    call_id BIGINT NOT NULL REFERENCES calls,
+    cap TEXT NOT NULL,
+    bucket TEXT NOT NULL,
+    amount TEXT NOT NULL,
+    write_number INTEGER NOT NULL DEFAULT 0
+);
+-- sqlite
+INSERT INTO new_charges SELECT id, call_id, cap, bucket, amount, 0 FROM charges;
+-- sqlite
+DROP TABLE charges;
+-- sqlite
+ALTER TABLE new_charges RENAME TO charges;
+-- sqlite
+CREATE INDEX charges_by_bucket ON charges (cap, bucket);
+-- postgres
+ALTER TABLE charges DROP CONSTRAINT charges_call_id_cap_bucket_key,
+    ADD COLUMN write_number INTEGER NOT NULL DEFAULT 0;
+CREATE UNIQUE INDEX charges_by_write ON charges (call_id, write_number, cap, bucket);
+
+-- Forms that wait for the gate.
+ALTER TABLE orders RENAME TO forms;
+ALTER TABLE forms RENAME COLUMN place_id TO card_channel_id;
+
+-- Reasons. An older note is kept as plain text, except the one that names who recorded an outcome,
+-- since `forget` must be able to find that.
+ALTER TABLE revisions RENAME COLUMN warning TO warnings;
+-- sqlite
+UPDATE revisions SET warnings = '[{"code":"text","text":' || json_quote(warnings) || '}]'
+    WHERE warnings <> '';
+-- postgres
+UPDATE revisions SET warnings = '[{"code":"text","text":' || to_json(warnings)::text || '}]'
+    WHERE warnings <> '';
+-- sqlite
+CREATE TEMPORARY TABLE notes AS
+    SELECT reason AS note, json_quote(reason) AS quoted
+    FROM (SELECT reason FROM calls UNION SELECT reason FROM writes) WHERE reason <> '';
+-- postgres
+CREATE TEMPORARY TABLE notes AS
+    SELECT reason AS note, to_json(reason)::text AS quoted
+    FROM (SELECT reason FROM calls UNION SELECT reason FROM writes) old WHERE reason <> '';
+CREATE TEMPORARY TABLE converted AS SELECT note, CASE
+    WHEN note LIKE 'Someone whose name was erased %' OR note LIKE 'Reason: %'
+        THEN '{"code":"text","text":' || quoted || '}'
+    WHEN note LIKE '% recorded that it happened.'
+        THEN '{"code":"recorded_done","name":'
+            || replace(quoted, ' recorded that it happened.', '') || '}'
+    WHEN note LIKE '% recorded that it did not happen.'
+        THEN '{"code":"recorded_failed","name":'
+            || replace(quoted, ' recorded that it did not happen.', '') || '}'
+    ELSE '{"code":"text","text":' || quoted || '}' END AS reason FROM notes;
+UPDATE calls SET reason = converted.reason FROM converted WHERE converted.note = calls.reason;
+UPDATE writes SET reason = converted.reason FROM converted WHERE converted.note = writes.reason;
+DROP TABLE notes;
+DROP TABLE converted;
