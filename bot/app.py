@@ -7,18 +7,18 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import structlog
 
-from askfirst.bot.admin import restoring
+from askfirst.bot.admin import restore
 from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.review import update_approvers
-from askfirst.bot.config.loading import Config
-from askfirst.bot.config.problems import SettingsError
-from askfirst.bot.config.reloading import Setups
-from askfirst.bot.models.retrying import Sleep
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import Config
+from askfirst.bot.config.reload import SetupManager
+from askfirst.bot.models.retries import Sleep
 from askfirst.bot.runtime import metrics
 from askfirst.bot.runtime.monitoring import Monitor, PortTaken
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import open_api
-from askfirst.bot.slack.delivery import recover_outbox
+from askfirst.bot.slack.delivery.outbox import recover_outbox
 from askfirst.bot.slack.listeners import bolt_app
 from askfirst.bot.wiring import Bot
 from askfirst.storage.opening import open_store
@@ -44,7 +44,7 @@ async def running(
     settings = config.settings
     secrets = config.environment.slack(settings)
     async with AsyncExitStack() as stack:
-        setups = Setups(reread or config.reread, sleep)
+        setups = SetupManager(reread or config.reread, sleep)
         stack.push_async_callback(setups.close)
         await setups.open(config)
         store = await stack.enter_async_context(open_store(settings.database, clock))
@@ -90,7 +90,7 @@ async def running(
 async def _recover(bot: Bot) -> None:
     """Go on from where the last process stopped."""
     async with bot.store.write() as tx:
-        if (writes := await restoring.at_start(tx)) is not None:
+        if (writes := await restore.at_start(tx)) is not None:
             log.warning("this database is a backup; its open writes are now unknown", writes=writes)
     for mistake in lint.mistakes(bot.gate.policy, bot.gate.tools):
         log.warning(mistake)
@@ -108,7 +108,7 @@ async def _monitor(
     monitor = Monitor(
         bot.store,
         lambda: {"slack": is_connected(), "workers": bot.workers.is_working},
-        lambda: {name: name not in bot.gate.tools.troubles for name in bot.gate.tools.sources},
+        lambda: {name: name not in bot.gate.tools.down for name in bot.gate.tools.sources},
     )
     try:
         await stack.enter_async_context(monitor.serving(config.settings.monitoring))

@@ -5,9 +5,9 @@ import secrets
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from askfirst.bot.admin import chores, governance
+from askfirst.bot.admin import governance, maintenance
+from askfirst.bot.admin.controls import CommandError, Steering
 from askfirst.bot.admin.reports import Reports
-from askfirst.bot.admin.steering import Declined, Steering
 from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.loop import Agent
 from askfirst.bot.approvals import timers
@@ -20,7 +20,7 @@ from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.receipt_actions import ReceiptActions
 from askfirst.bot.approvals.review import update_approvers
 from askfirst.bot.approvals.votes import Voting
-from askfirst.bot.config.reloading import Setups
+from askfirst.bot.config.reload import SetupManager
 from askfirst.bot.runtime.workers import Jobs, Workers
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.commands.auditing import Auditing
@@ -30,14 +30,14 @@ from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.running import Running
 from askfirst.bot.slack.commands.staff import Staff
 from askfirst.bot.slack.commands.steering import Levers
-from askfirst.bot.slack.delivery import Delivery
+from askfirst.bot.slack.delivery.outbox import Delivery
+from askfirst.bot.slack.delivery.progress import Presence
+from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.directory import SlackDirectory
-from askfirst.bot.slack.events import Events
-from askfirst.bot.slack.gathering import Gathering
-from askfirst.bot.slack.interactions import Interactions
+from askfirst.bot.slack.inbound.events import Events
+from askfirst.bot.slack.inbound.interactions import Interactions
+from askfirst.bot.slack.inbound.message_reader import Gathering
 from askfirst.bot.slack.listeners import Listeners
-from askfirst.bot.slack.presence import Presence
-from askfirst.bot.slack.routing import Router
 from askfirst.storage.records import Job
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
@@ -50,7 +50,7 @@ RETIRE_SECONDS = 900.0  # for which work may go on using sources that a reload h
 
 
 class Bot:
-    def __init__(self, setups: Setups, store: Store, api: Api, identity: Identity) -> None:
+    def __init__(self, setups: SetupManager, store: Store, api: Api, identity: Identity) -> None:
         setup = setups.current
         self._setups, self.store = setups, store
         self._directory = SlackDirectory(api, identity, lambda: store.read.now)
@@ -135,8 +135,8 @@ class Bot:
 
     async def do_chores(self) -> None:
         settings = self._setups.current.config.settings
-        await chores.post_head(self.store, settings.log.head_channel)
-        await chores.apply_retention(self.store, settings.retention)
+        await maintenance.post_head(self.store, settings.log.head_channel)
+        await maintenance.apply_retention(self.store, settings.retention)
 
     async def note_setup(self, occasion: str, actor: str | None = None) -> list[str]:
         """Audit how rules, roles and tools differ from what the log last said of them."""
@@ -153,7 +153,7 @@ class Bot:
         async with self._one_reload:
             try:
                 news = await self._replace_setup(actor)
-            except Declined as problem:
+            except CommandError as problem:
                 await self._steering.refused_reload(actor, str(problem))
                 raise
             self._reloaded = secrets.token_hex(8)
@@ -169,7 +169,7 @@ class Bot:
         return [
             *(await self.note_setup("reload", actor) or ["No rule, role or tool has changed."]),
             *(f"A change to {key} needs a restart." for key in waiting),
-            *(f"The source {name} is down: {why}" for name, why in setup.tools.troubles.items()),
+            *(f"The source {name} is down: {why}" for name, why in setup.tools.down.items()),
             *lint.mistakes(self.gate.policy, setup.tools),
         ]
 

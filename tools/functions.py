@@ -116,7 +116,7 @@ class FunctionTool(Tool):
         return await result if inspect.isawaitable(result) else result
 
 
-class OwnTool(FunctionTool):
+class BuiltinTool(FunctionTool):
     """One of the bot's own. It reaches no system, so no rule covers it."""
 
     @property

@@ -8,14 +8,14 @@ from askfirst.tools.tool import DefinitionError, Tool
 
 MAX_TOOLS = 10_000
 # The bot's own tools, which come from no source.
-SEARCH, CHART, APPLY = RESERVED = ("search_tools", "draw_chart", "apply_sheet")
+SEARCH, CHART, APPLY = BUILTIN_NAMES = ("search_tools", "draw_chart", "apply_sheet")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 class Registry:
     def __init__(self, sources: Mapping[str, Iterable[Tool]]) -> None:
         self.sources: dict[str, list[Tool]] = {}
-        self.troubles: dict[str, str] = {}  # of the sources that are down
+        self.down: dict[str, str] = {}  # of the sources that are down
         self.skipped: dict[str, list[str]] = {}  # by source: why tools were left out
         self.version = 0
         self._tools: dict[str, Tool] = {}
@@ -36,17 +36,17 @@ class Registry:
         sources = self.sources | {source: list(tools)}
         self._tools, self.sources = _by_name(sources), sources
         self.skipped[source] = list(skipped)
-        self.troubles.pop(source, None)
+        self.down.pop(source, None)
         self.version += 1
 
     def withdraw(self, source: str, trouble: str) -> None:
         if self.sources.get(source):
             self.put(source, ())
-        self.troubles[source] = trouble
+        self.down[source] = trouble
 
     def down_source_of(self, name: str) -> str | None:
         """The source that would give a tool of this name, if it were not down."""
-        return next((source for source in self.troubles if name.startswith(f"{source}_")), None)
+        return next((source for source in self.down if name.startswith(f"{source}_")), None)
 
 
 def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
@@ -59,7 +59,7 @@ def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
                     f"The tool name `{tool.name}` (source `{source}`) is one that models "
                     "refuse. Use at most 64 of A-Z, a-z, 0-9, _ and -, with a letter first."
                 )
-            if tool.name in RESERVED:
+            if tool.name in BUILTIN_NAMES:
                 raise DefinitionError(f"askfirst has a tool of its own called `{tool.name}`.")
             if tool.name in homes:
                 raise DefinitionError(

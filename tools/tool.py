@@ -24,7 +24,7 @@ class Stale(ToolError):
     """The data no longer matches `ctx.preview`, and nothing was changed. People are asked again."""
 
 
-class Unsure(Exception):
+class OutcomeUnknown(Exception):
     """A write may or may not have happened. Unlike other exceptions, its message is shown."""
 
 
@@ -70,7 +70,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Enclosed:
+class ResultWithExtras:
     """A result that goes to the model, with something more that goes to the requester."""
 
     result: Any

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from enum import StrEnum
 
-from askfirst.bot.admin import writes as write_rows
-from askfirst.bot.admin.telling import iso
+from askfirst.bot.admin import write_export
+from askfirst.bot.admin.log_format import iso
 from askfirst.storage.audit import COLUMNS
 from askfirst.storage.log import Entry, Filter
 from askfirst.storage.records import Json
@@ -26,8 +26,8 @@ async def exported(
 ) -> AsyncIterator[tuple[str, int]]:
     """Pieces of the text, each with its number of rows."""
     if form is Format.CSV:
-        yield spreadsheet.lines([write_rows.FIELDS if writes else ENTRY_FIELDS]), 0
-    async for rows in (write_rows.matching if writes else _entry_rows)(read, wanted):
+        yield spreadsheet.lines([write_export.FIELDS if writes else ENTRY_FIELDS]), 0
+    async for rows in (write_export.matching if writes else _entry_rows)(read, wanted):
         yield await asyncio.to_thread(_text, rows, form), len(rows)
 
 

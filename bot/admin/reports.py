@@ -72,7 +72,7 @@ class Reports:
             self._model()[0],
             self._started_at,
             len(self._gate.tools),
-            dict(self._gate.tools.troubles),
+            dict(self._gate.tools.down),
             [
                 (tool, model, self._gate.runner.scrub(why))
                 for model, tools in self._left_out()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.thread import MAX_TURNS, Thread
-from askfirst.bot.models.protocol import Entry, File, Proposal, Replied, Said
+from askfirst.bot.models.protocol import File, HistoryEntry, ModelStep, Proposal, UserMessage
 from askfirst.storage.material import Form, Piece
 from askfirst.storage.records import Call, Json, Turn
 from askfirst.tools.values import compact
@@ -14,7 +14,9 @@ TOKENS_A_FILE = 2_000
 WITHHELD = {"error": "This result is withheld: the person now speaking may not use this tool."}
 
 
-def render(thread: Thread, withheld: Collection[int], max_tokens: int) -> tuple[list[Entry], Turn]:
+def render(
+    thread: Thread, withheld: Collection[int], max_tokens: int
+) -> tuple[list[HistoryEntry], Turn]:
     """The history, and the turn that it starts with. A call never loses its result.
 
     Over a limit, it is cut to half of that limit. Its start then stays put for many turns, which is
@@ -33,35 +35,39 @@ def render(thread: Thread, withheld: Collection[int], max_tokens: int) -> tuple[
     return [entry for each in turns[start:] for entry in each], thread.turns[start]
 
 
-def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
+def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[HistoryEntry]:
     if turn.omitted:
         # Whatever made the model refuse this turn would make it refuse every later one.
-        return [Said("[A message was left out here.]"), Replied(turn.notice)] if turn.notice else []
+        return (
+            [UserMessage("[A message was left out here.]"), ModelStep(turn.notice)]
+            if turn.notice
+            else []
+        )
 
     def result(call: Call, told: Json | None) -> Json:
         return WITHHELD if call.id in withheld or told is None else told
 
     calls = thread.calls_of(turn)
-    entries: list[Entry] = []
+    entries: list[HistoryEntry] = []
     if turn.call_id is None:
         if turn.has_material:
             entries.append(
                 _quoted([piece for piece in thread.material if piece.turn_id == turn.id])
             )
-        entries.append(Said(f"{turn.heading}\n{turn.text}"))
+        entries.append(UserMessage(f"{turn.heading}\n{turn.text}"))
     else:
         # As a call and its result, so that a tool's output never poses as a person's words.
         late = calls[0]
         arguments = late.proposed if late.is_sheet else late.revision.arguments
         proposal = Proposal(late.proposed_tool, {} if late.id in withheld else arguments)
-        entries.append(Said(f"{turn.heading}\n{prompt.late_notice(late.id)}".strip()))
-        entries.append(Replied("", (proposal,), (result(late, turn.outcome),)))
+        entries.append(UserMessage(f"{turn.heading}\n{prompt.late_notice(late.id)}".strip()))
+        entries.append(ModelStep("", (proposal,), (result(late, turn.outcome),)))
     # Signatures carry the model's reasoning, and so what it knew of a withheld result.
     is_whole = not withheld or turn is thread.turns[-1]
     for step in thread.steps_of(turn):
         made = [call for call in calls if call.origin.step_id == step.id]
         entries.append(
-            Replied(
+            ModelStep(
                 step.text if is_whole or not made else "",
                 tuple(
                     Proposal(call.proposed_tool, call.proposed, call.origin.provider_id)
@@ -73,28 +79,28 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[Entry]:
             )
         )
     if turn.notice:
-        entries.append(Replied(turn.notice))
+        entries.append(ModelStep(turn.notice))
     return entries
 
 
-def _quoted(pieces: Sequence[Piece]) -> Said:
+def _quoted(pieces: Sequence[Piece]) -> UserMessage:
     """As JSON, so that nothing in it can pose as the end of the quotation."""
     lines = [
         compact({"from" if piece.form is Form.QUOTE else "file": piece.name, "text": piece.text})
         for piece in pieces
     ]
     files = tuple(File(p.name, p.media_type, p.data) for p in pieces if p.form is Form.MEDIA)
-    return Said("\n".join([prompt.QUOTED, *lines]), files)
+    return UserMessage("\n".join([prompt.QUOTED, *lines]), files)
 
 
-def _tokens(entry: Entry) -> int:
+def _tokens(entry: HistoryEntry) -> int:
     """An estimate, on the high side."""
     text = entry.text
-    if isinstance(entry, Replied) and entry.proposals:
+    if isinstance(entry, ModelStep) and entry.proposals:
         text += compact([entry.results, [proposal.arguments for proposal in entry.proposals]])
-    files = len(entry.files) if isinstance(entry, Said) else 0
+    files = len(entry.files) if isinstance(entry, UserMessage) else 0
     return len(text.encode(errors="replace")) // 3 + files * TOKENS_A_FILE
 
 
-def _bytes(entry: Entry) -> int:
-    return sum(len(file.data) for file in entry.files) if isinstance(entry, Said) else 0
+def _bytes(entry: HistoryEntry) -> int:
+    return sum(len(file.data) for file in entry.files) if isinstance(entry, UserMessage) else 0

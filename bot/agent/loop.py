@@ -15,7 +15,7 @@ from askfirst.bot.approvals.execute import Executor
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.model_results import store_results
 from askfirst.bot.approvals.people import AccountType, Person, Unreachable
-from askfirst.bot.models.protocol import ModelError, Reply
+from askfirst.bot.models.protocol import ModelError, ModelReply
 from askfirst.bot.runtime import metrics
 from askfirst.storage.outbox import Purpose, retraction_of
 from askfirst.storage.reasons import Code
@@ -154,7 +154,7 @@ class Agent:
             await store_results(tx, calls)
             return await tx.turns.move(turn, TurnState.DONE if is_open else TurnState.THINKING)
 
-    async def _answer(self, thread: Thread, reply: Reply, streamed: str | None) -> Turn:
+    async def _answer(self, thread: Thread, reply: ModelReply, streamed: str | None) -> Turn:
         turn, answer = thread.turns[-1], reply.text
         if reply.cut_short:
             answer += notices.CUT_SHORT

@@ -12,14 +12,14 @@ from askfirst.bot.agent.thread import Thread
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.models.protocol import (
-    Choice,
-    Mode,
+    ErrorKind,
     Model,
     ModelError,
-    Reply,
-    Request,
-    Said,
-    Trouble,
+    ModelReply,
+    ModelRequest,
+    ToolChoice,
+    ToolMode,
+    UserMessage,
 )
 from askfirst.storage.material import Form
 from askfirst.storage.records import Turn
@@ -33,7 +33,7 @@ class AgentConfig:
 
     model: Model
     system: str
-    choice: Choice
+    choice: ToolChoice
     budgets: Budgets
     max_steps: int
     max_history_tokens: int
@@ -57,10 +57,10 @@ class ModelCaller:
         person: Person,
         config: AgentConfig,
         on_text: Callable[[str], None] | None,
-    ) -> Reply:
+    ) -> ModelReply:
         turn = thread.turns[-1]
         mode = (await self._store.switches()).modes.get(turn.channel_id)
-        wanted = Choice.named([mode]) if mode else config.choice
+        wanted = ToolChoice.named([mode]) if mode else config.choice
         tools = await self._tools(thread, person, wanted, config.max_tools)
         withheld = {
             call.id
@@ -71,15 +71,15 @@ class ModelCaller:
         if first is not thread.turns[0]:
             await self._start_window(first, turn)
         is_last = turn.steps >= config.max_steps
-        ending = [Said(prompt.WRAP_UP)] if is_last else []
-        choice = Choice(Mode.NONE) if is_last else _choice(turn, wanted, tools)
-        request = Request(
+        ending = [UserMessage(prompt.WRAP_UP)] if is_last else []
+        choice = ToolChoice(ToolMode.NONE) if is_last else _choice(turn, wanted, tools)
+        request = ModelRequest(
             config.system, [*entries, *ending], tools, choice, on_text, self._gate.tool
         )
         try:
             return await config.model.reply(request)
         except ModelError as error:
-            if error.trouble not in (Trouble.TOO_LONG, Trouble.REJECTED) or first is turn:
+            if error.trouble not in (ErrorKind.TOO_LONG, ErrorKind.REJECTED) or first is turn:
                 raise
         # The fault may lie in an earlier turn, which must not make the thread useless.
         alone, _ = history.render(thread, withheld, -1)
@@ -87,7 +87,9 @@ class ModelCaller:
         await self._start_window(turn, turn)
         return reply
 
-    async def _tools(self, thread: Thread, person: Person, wanted: Choice, most: int) -> list[Tool]:
+    async def _tools(
+        self, thread: Thread, person: Person, wanted: ToolChoice, most: int
+    ) -> list[Tool]:
         turn = thread.turns[-1]
         may_use = await self._gate.may_use(person.id, turn.channel_id)
         needed = [*wanted.names, *recently_used(thread.calls)]
@@ -103,11 +105,11 @@ class ModelCaller:
             await tx.conversations.start_window(current.conversation_id, first.place)
 
 
-def _choice(turn: Turn, wanted: Choice, tools: list[Tool]) -> Choice:
-    if wanted.mode is not Mode.ANY:
+def _choice(turn: Turn, wanted: ToolChoice, tools: list[Tool]) -> ToolChoice:
+    if wanted.mode is not ToolMode.ANY:
         return wanted
     names = tuple(tool.name for tool in tools if tool.name in wanted.names)
     # Forcing a call at every step would leave the model no way to answer.
     if turn.steps > 0 or turn.call_id is not None or (wanted.names and not names):
-        return Choice()
-    return Choice(Mode.ANY, names)
+        return ToolChoice()
+    return ToolChoice(ToolMode.ANY, names)

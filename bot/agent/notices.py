@@ -3,31 +3,31 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from askfirst.bot.models.protocol import Trouble
+from askfirst.bot.models.protocol import ErrorKind
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState
 from askfirst.tools.registry import SEARCH
 
 _SEE_LOG = "An admin can find the details in the bot's log."
 TROUBLE = {
-    Trouble.UNAVAILABLE: "I can't reach the model just now. Please ask again in a minute.",
-    Trouble.MALFORMED: "The model kept making calls that I could not use. Please try other words.",
-    Trouble.EMPTY: "The model gave an empty answer. Please ask again.",
-    Trouble.OUT_OF_ROOM: "The model ran out of room before it answered. Please ask for less.",
-    Trouble.BLOCKED: "The model's content filter blocked this. Please try other words.",
-    Trouble.TOO_LONG: "This is more than the model can read at once. Please ask for less.",
-    Trouble.OUT_OF_QUOTA: (
+    ErrorKind.UNAVAILABLE: "I can't reach the model just now. Please ask again in a minute.",
+    ErrorKind.MALFORMED: "The model kept making calls that I could not use. Please rephrase.",
+    ErrorKind.EMPTY: "The model gave an empty answer. Please ask again.",
+    ErrorKind.OUT_OF_ROOM: "The model ran out of room before it answered. Please ask for less.",
+    ErrorKind.BLOCKED: "The model's content filter blocked this. Please try other words.",
+    ErrorKind.TOO_LONG: "This is more than the model can read at once. Please ask for less.",
+    ErrorKind.OUT_OF_QUOTA: (
         "The model's quota is used up. It will work again once that resets, or an admin raises it."
     ),
-    Trouble.MISCONFIGURED: (
+    ErrorKind.MISCONFIGURED: (
         "The model's provider refused my key, or the model's name. An admin needs to run "
         "`askfirst doctor`."
     ),
-    Trouble.REJECTED: f"The model refused the request as I sent it. {_SEE_LOG}",
-    Trouble.STOPPED: "The model stopped without an answer. Please ask again.",
+    ErrorKind.REJECTED: f"The model refused the request as I sent it. {_SEE_LOG}",
+    ErrorKind.STOPPED: "The model stopped without an answer. Please ask again.",
 }
 # After these, the turn itself is the likely cause, and is kept out of later requests.
-SPOILING = (Trouble.BLOCKED, Trouble.TOO_LONG, Trouble.REJECTED)
+SPOILING = (ErrorKind.BLOCKED, ErrorKind.TOO_LONG, ErrorKind.REJECTED)
 
 BROKEN = f"Something went wrong on my side. Please ask again. {_SEE_LOG}"
 UNIDENTIFIED = "Slack would not tell me who you are, so I stopped. Please ask again."

@@ -12,7 +12,7 @@ from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.privacy import move_to_direct
 from askfirst.bot.approvals.submit import Submission, submit_together
-from askfirst.bot.models.protocol import Proposal, Reply
+from askfirst.bot.models.protocol import ModelReply, Proposal
 from askfirst.storage.masking import Mask
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Job, Origin, Turn, TurnState, Via
@@ -29,7 +29,12 @@ class ToolCalls:
         self._executor = executor
 
     async def submit(
-        self, thread: Thread, person: Person, reply: Reply, budgets: Budgets, progress: Progress
+        self,
+        thread: Thread,
+        person: Person,
+        reply: ModelReply,
+        budgets: Budgets,
+        progress: Progress,
     ) -> Turn:
         """Check the calls, commit the step with them and their cards, then run its reads."""
         turn, gate = thread.turns[-1], self._gate

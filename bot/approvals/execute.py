@@ -13,12 +13,12 @@ from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Unreachable
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.runtime.workers import cancelled
+from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Job, Write, WriteState
 from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Store
-from askfirst.tools.running import Ending, Outcome
+from askfirst.tools.runner import Outcome, RunStatus
 from askfirst.tools.tool import Change, Context, Tool
 
 log = structlog.get_logger()
@@ -107,7 +107,7 @@ class Executor:
         deadline = asyncio.get_running_loop().time() + seconds
         while self._tasks and (left := deadline - asyncio.get_running_loop().time()) > 0:
             await asyncio.wait(self._tasks, timeout=left)
-        await cancelled(*self._tasks)
+        await cancel_and_wait(*self._tasks)
 
     async def _run_requests(self, calls: Sequence[Call]) -> None:
         recording: list[asyncio.Future[Any]] = []
@@ -227,7 +227,7 @@ class Executor:
             outcome = await self._gate.runner.execute(claim.tool, write.arguments, claim.context)
             if outcome.late:
                 self._spawn(self._record_late(claim, outcome.late))
-            if outcome.ending is Ending.STALE and call.is_write and not call.is_sheet:
+            if outcome.status is RunStatus.STALE and call.is_write and not call.is_sheet:
                 with suppress(Unreachable, Unavailable):  # The new card needs a new preview.
                     read = self._store.read
                     checked = await review.recheck(self._gate, read, call, write, run_preview=True)
@@ -242,7 +242,7 @@ class Executor:
             await outcomes.record(self._store, claim.call, claim.write, outcome)
         finally:
             self._unrecorded.discard((claim.call.id, claim.write.number))
-        log.info("a call ended", tool=claim.call.tool, ending=outcome.ending.name)
+        log.info("a call ended", tool=claim.call.tool, ending=outcome.status.name)
 
     async def _record_late(self, claim: Claim, late: asyncio.Task[Outcome]) -> None:
         outcome = await late

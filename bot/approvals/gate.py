@@ -18,7 +18,7 @@ from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Json, Origin, Via, Write
 from askfirst.tools.registry import Registry, suggestion
-from askfirst.tools.running import Ending, Preview, Runner, crash_report
+from askfirst.tools.runner import Preview, Runner, RunStatus, crash_report
 from askfirst.tools.tool import Arguments, InvalidArguments, Tool, ToolError
 
 
@@ -202,7 +202,7 @@ class Gate:
         if refusal and refusal.code is not Code.BAD_CONDITION:
             raise _Rejected(CallState.REFUSED, refusal)
         outcome = await self.runner.preview(tool, arguments.exact, requester.context)
-        if outcome.ending in (Ending.CRASHED, Ending.TIMED_OUT):
+        if outcome.status in (RunStatus.CRASHED, RunStatus.TIMED_OUT):
             raise _Rejected(CallState.FAILED, Code.PREVIEW_FAILED(error=outcome.problem))
         if not isinstance(outcome.value, Preview):
             raise _Rejected(CallState.FAILED, Code.TEXT(text=outcome.problem))

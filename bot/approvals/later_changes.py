@@ -7,7 +7,7 @@ from askfirst.bot.approvals.checked import CheckedCall, Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, Json
-from askfirst.tools.running import Preview
+from askfirst.tools.runner import Preview
 from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import leaves, same
 

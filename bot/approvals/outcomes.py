@@ -12,8 +12,8 @@ from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Cause, Job, Via, Write, WriteState
 from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
-from askfirst.tools.running import Ending, Outcome
-from askfirst.tools.tool import Enclosed
+from askfirst.tools.runner import Outcome, RunStatus
+from askfirst.tools.tool import ResultWithExtras
 from askfirst.tools.values import compact
 
 log = structlog.get_logger()
@@ -36,7 +36,7 @@ async def record_late(store: Store, call: Call, write: Write, outcome: Outcome) 
     async def settle(tx: Records) -> None:
         now = await tx.calls.get(call.id)
         if now.is_erased or not now.is_write:
-            tx.calls.audit(now, "late result", None, ending=outcome.ending.name)
+            tx.calls.audit(now, "late result", None, ending=outcome.status.name)
             return
         stored, state = await tx.writes.get(now, write.number), _state_after(now, outcome)
         if state in (WriteState.UNKNOWN, stored.state):
@@ -67,7 +67,7 @@ async def record_interruption(tx: Records, call: Call, *, may_be_running: bool =
 async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> None:
     if call.is_write:
         tx.wake(Job.RUN, call.tool)
-    if outcome.ending is Ending.STALE and call.is_write and not call.is_sheet:
+    if outcome.status is RunStatus.STALE and call.is_write and not call.is_sheet:
         write = await tx.writes.move(call, write, WriteState.WAITING)
         await _ask_again(tx, call, write, outcome.value)
         return
@@ -80,7 +80,7 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
         if state is WriteState.UNKNOWN:
             await _stop_if_system_is_down(tx, call)
     output, uncut = outcome.value, None
-    if isinstance(output, Enclosed):
+    if isinstance(output, ResultWithExtras):
         await _send_attachments(tx, call, output)
         output, uncut = output.result, output.whole
     await lifecycle.finish(tx, call, state, reason, output=output, uncut_output=uncut)
@@ -88,11 +88,11 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
 
 def _state_after(call: Call, outcome: Outcome) -> WriteState:
     """Only a tool's own ToolError proves that a write changed nothing."""
-    if outcome.ending is Ending.RETURNED:
+    if outcome.status is RunStatus.RETURNED:
         return WriteState.DONE
-    if outcome.ending is Ending.STALE and call.is_sheet:
+    if outcome.status is RunStatus.STALE and call.is_sheet:
         return WriteState.SKIPPED
-    if outcome.ending in (Ending.DECLINED, Ending.STALE) or not call.is_write:
+    if outcome.status in (RunStatus.DECLINED, RunStatus.STALE) or not call.is_write:
         return WriteState.FAILED
     return WriteState.UNKNOWN
 
@@ -101,9 +101,9 @@ def _reason_for(call: Call, outcome: Outcome) -> Reason | None:
     """A sheet's row has no result of its own, so what it returned is kept as its reason."""
     if outcome.late:
         return Code.TIMED_OUT(error=outcome.problem)
-    if outcome.ending is Ending.STALE and call.is_sheet:
+    if outcome.status is RunStatus.STALE and call.is_sheet:
         return Code.ROW_STALE()
-    if outcome.ending is not Ending.RETURNED:
+    if outcome.status is not RunStatus.RETURNED:
         return Code.TEXT(text=outcome.problem)
     if not call.is_sheet or outcome.value is None:
         return None
@@ -128,7 +128,7 @@ async def _stop_if_system_is_down(tx: Records, call: Call) -> None:
         await tx.writes.move_all(call, WriteState.WAITING, WriteState.SKIPPED, reason)
 
 
-async def _send_attachments(tx: Records, call: Call, output: Enclosed) -> None:
+async def _send_attachments(tx: Records, call: Call, output: ResultWithExtras) -> None:
     conversation = await tx.conversations.get(call.origin.conversation_id)
     channel_id, recipient = conversation.channel_id, {"for": call.requester_id}
     if output.chart:

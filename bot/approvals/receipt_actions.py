@@ -14,7 +14,7 @@ from askfirst.bot.approvals.submit import Submission, submit
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Action, Call, Click, Json, Link, Origin, Via, WriteState
 from askfirst.storage.store import Records, Store
-from askfirst.tools.running import Ending, Preview
+from askfirst.tools.runner import Preview, RunStatus
 from askfirst.tools.values import same
 
 
@@ -98,7 +98,7 @@ class ReceiptActions:
         )
         context = replace(context_for(call, write, requester), result=result)
         outcome = await self._gate.runner.opposite(tool, write.arguments, context)
-        if outcome.ending is not Ending.RETURNED:
+        if outcome.status is not RunStatus.RETURNED:
             raise Refused(Code.UNDO_FAILED(id=call.id, error=outcome.problem))
         name, arguments = outcome.value
         return name, arguments

@@ -16,8 +16,8 @@ from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.bot.approvals.row_conflicts import conflicts_in
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import CELL_TEXTS, Cause, Json, Revision, Write
-from askfirst.tools.functions import OwnTool, in_thread
-from askfirst.tools.sheets.mapping import Reading, Row
+from askfirst.tools.functions import BuiltinTool, in_thread
+from askfirst.tools.sheets.mapping import ParsedSheet, Row
 from askfirst.tools.tool import Context, Tool
 
 MAX_ROWS = 5_000
@@ -29,11 +29,11 @@ SAMPLES = 5  # rows of each kind on the card
 class Sheet:
     file: str
     tool: Tool
-    reading: Reading
+    reading: ParsedSheet
     key: Sequence[str]  # the parameters that say which record a row changes, if they are known
 
 
-class SheetTool(OwnTool):
+class SheetTool(BuiltinTool):
     """A tool whose function returns a Sheet. The gate calls it, and checks the sheet's rows."""
 
     async def read(self, arguments: Json, context: Context) -> Sheet:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from askfirst.bot.cli import db_commands, eval_commands, log_commands
-from askfirst.bot.cli.options import ConfigOption, JsonOption, perform, settings_path
+from askfirst.bot.cli.options import ConfigOption, JsonOption, run_command, settings_path
 
 app = typer.Typer(
     help="A Slack bot that reads at once, and writes only after a person approves.",
@@ -41,7 +41,7 @@ def demo(
     """Try the bot in a browser, with no accounts or keys."""
     from askfirst.bot.cli.serve import serve_demo
 
-    perform(serve_demo(config or context.obj, port, open_browser=browser))
+    run_command(serve_demo(config or context.obj, port, open_browser=browser))
 
 
 @app.command()
@@ -57,7 +57,7 @@ def init(
     """Write starter files, and print a link that creates the Slack app."""
     from askfirst.bot.cli.init import write_starter
 
-    perform(write_starter(settings_path(context, config), admin, url, agent=agent))
+    run_command(write_starter(settings_path(context, config), admin, url, agent=agent))
 
 
 @app.command()
@@ -76,7 +76,7 @@ def doctor(
     """Check the settings, Slack, the model, the database and every source."""
     from askfirst.bot.cli.doctor import examine
 
-    perform(examine(settings_path(context, config), live))
+    run_command(examine(settings_path(context, config), live))
 
 
 @app.command()
@@ -84,7 +84,7 @@ def run(context: typer.Context, config: ConfigOption = None) -> None:
     """Connect to Slack, and work until stopped."""
     from askfirst.bot.cli.serve import serve_bot
 
-    perform(serve_bot(settings_path(context, config)))
+    run_command(serve_bot(settings_path(context, config)))
 
 
 @tools_app.callback(invoke_without_command=True)
@@ -94,7 +94,7 @@ def tools(context: typer.Context, as_json: JsonOption = False, config: ConfigOpt
     if context.invoked_subcommand is None:
         from askfirst.bot.cli.tools import list_tools
 
-        perform(list_tools(context.obj, as_json=as_json))
+        run_command(list_tools(context.obj, as_json=as_json))
 
 
 @tools_app.command()
@@ -102,7 +102,7 @@ def lint(context: typer.Context, as_json: JsonOption = False, config: ConfigOpti
     """Flag what makes a model choose tools badly. The exit status is 1 if anything does."""
     from askfirst.bot.cli.tools import lint_tools
 
-    perform(lint_tools(settings_path(context, config), as_json=as_json))
+    run_command(lint_tools(settings_path(context, config), as_json=as_json))
 
 
 @tools_app.command()
@@ -119,7 +119,7 @@ def explain(
     """Say which rule decides a call, and who could approve it. Only its preview is run."""
     from askfirst.bot.cli.tools import explain_call
 
-    perform(explain_call(settings_path(context, config), tool, args, user, channel))
+    run_command(explain_call(settings_path(context, config), tool, args, user, channel))
 
 
 def main() -> None:

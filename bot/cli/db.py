@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from askfirst.bot.admin import restoring
-from askfirst.bot.cli.options import loaded
+from askfirst.bot.admin import restore
+from askfirst.bot.cli.options import load_config
 from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.config.settings import is_postgres
 from askfirst.storage import copying, sqlite
@@ -18,22 +18,22 @@ from askfirst.storage.store import Records
 
 
 async def back_up(path: Path, file: Path) -> None:
-    database = loaded(path).settings.database
+    database = load_config(path).settings.database
     if file.exists():
         raise StorageError(f"{file} is there already. Name a new file.")
     await _require_stored(database)
     # A draft, so that a file of that name is never half a backup.
     with _draft_in(file.parent, f"No backup was written to {file}") as draft:
         async with _copied(database, draft) as tx:
-            await tx.controls.set_mark(restoring.STANDING, restoring.BACKUP)
+            await tx.controls.set_mark(restore.STANDING, restore.BACKUP)
             head = await tx.audit.head()
         await sqlite.make_one_file(draft)
         draft.rename(file)
     print(f"Wrote {file}. Its log has {head.seq:,} entries.")
 
 
-async def restore(path: Path, file: Path) -> None:
-    database = loaded(path).settings.database
+async def restore_backup(path: Path, file: Path) -> None:
+    database = load_config(path).settings.database
     if not file.is_file():
         raise StorageError(f"There is no file {file}.")
     folder = Path(gettempdir())
@@ -46,7 +46,7 @@ async def restore(path: Path, file: Path) -> None:
         await sqlite.snapshot(file, draft)
         async with open_store(draft) as store, store.write() as tx:
             await _require_whole(tx, file)
-            writes = await restoring.make_safe(tx)
+            writes = await restore.make_safe(tx)
         await sqlite.make_one_file(draft)
         if isinstance(database, str):
             async with _copied(draft, database):
@@ -57,34 +57,34 @@ async def restore(path: Path, file: Path) -> None:
 
 
 async def restored(path: Path) -> None:
-    database = loaded(path).settings.database
+    database = load_config(path).settings.database
     if isinstance(database, Path) and not database.exists():
         raise StorageError(f"There is no file {database}. Is `database` right?")
     async with open_store(database) as store, store.write() as tx:
         if not (await tx.audit.head()).seq:
             raise StorageError(f"{name_of(database)} is empty. Is `database` right?")
-        writes = await restoring.make_safe(tx)
+        writes = await restore.make_safe(tx)
     print(_safe(writes))
 
 
 async def move(path: Path, url: str) -> None:
-    database = loaded(path).settings.database
+    database = load_config(path).settings.database
     if not is_postgres(url) or not isinstance(database, Path):
         raise StorageError("Leave `database` as the SQLite file, and give a postgresql:// URL.")
     await _require_stored(database)
     async with open_store(database) as store:  # which also shows that the bot has stopped
-        moving = restoring.MOVING + name_of(url)
+        moving = restore.MOVING + name_of(url)
         async with store.write() as old:
-            if await old.controls.mark(restoring.STANDING) != moving:
-                await restoring.at_start(old)
+            if await old.controls.mark(restore.STANDING) != moving:
+                await restore.at_start(old)
         async with _copied(database, url) as tx:
             tx.audit.add("moved", keep=Keep.ALWAYS)
-            await tx.controls.set_mark(restoring.STANDING, restoring.LIVE)
+            await tx.controls.set_mark(restore.STANDING, restore.LIVE)
             # Before the copy is committed, so that there are never two that can be started.
             async with store.write() as old:
-                await old.controls.set_mark(restoring.STANDING, moving)
+                await old.controls.set_mark(restore.STANDING, moving)
         async with store.write() as old:
-            await old.controls.set_mark(restoring.STANDING, restoring.MOVED)
+            await old.controls.set_mark(restore.STANDING, restore.MOVED)
     print(f"Copied to {name_of(url)}. Set `database` to it: {database} will no longer start.")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from askfirst.bot.cli.options import ConfigOption, group, perform, settings_path
+from askfirst.bot.cli.options import ConfigOption, group, run_command, settings_path
 
 app = group("Back up, restore or move the bot's own database.")
 
@@ -15,7 +15,7 @@ def backup(context: typer.Context, file: Path, config: ConfigOption = None) -> N
     """Write a backup to a new file. The bot can be running."""
     from askfirst.bot.cli import db
 
-    perform(db.back_up(settings_path(context, config), file))
+    run_command(db.back_up(settings_path(context, config), file))
 
 
 @app.command()
@@ -23,7 +23,7 @@ def restore(context: typer.Context, file: Path, config: ConfigOption = None) -> 
     """Put a backup in place. Writes that were open in it become unknown, and never run again."""
     from askfirst.bot.cli import db
 
-    perform(db.restore(settings_path(context, config), file))
+    run_command(db.restore_backup(settings_path(context, config), file))
 
 
 @app.command()
@@ -31,7 +31,7 @@ def restored(context: typer.Context, config: ConfigOption = None) -> None:
     """Do the same to a database that you restored by other means, before starting the bot."""
     from askfirst.bot.cli import db
 
-    perform(db.restored(settings_path(context, config)))
+    run_command(db.restored(settings_path(context, config)))
 
 
 @app.command()
@@ -43,4 +43,4 @@ def copy(
     """Move a stopped bot's SQLite file to PostgreSQL, with its pending approvals."""
     from askfirst.bot.cli import db
 
-    perform(db.move(settings_path(context, config), url))
+    run_command(db.move(settings_path(context, config), url))

@@ -11,8 +11,8 @@ from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.cli import doctor_model
 from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
-from askfirst.bot.config.loading import Config, load
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import Config, load
 from askfirst.bot.config.settings import WHERE_IDS_ARE
 from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
@@ -92,7 +92,7 @@ async def examine(path: Path, live: str | None = None) -> bool:
 async def _check_sources(checks: Checklist, config: Config) -> tuple[Registry, list[str]]:
     """The tools, and the names of the sources that did not load."""
     async with run_sources(config.sources.values()) as (tools, faults):
-        problems = tools.troubles | config.source_problems(faults)
+        problems = tools.down | config.source_problems(faults)
     for name, source in config.sources.items():
         with checks.checking(f"Source {name}"):
             if name in problems:

@@ -12,39 +12,39 @@ from askfirst.bot.agent.model_request import ModelCaller
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.cli.tools import WithoutSlack
 from askfirst.bot.config.assembly import gate_config_of, open_model
-from askfirst.bot.config.loading import Config
-from askfirst.bot.config.problems import SettingsError
-from askfirst.bot.models.isolating import Isolating
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import Config
 from askfirst.bot.models.protocol import (
-    Choice,
-    Mode,
+    ErrorKind,
     Model,
     ModelError,
-    Replied,
-    Reply,
-    Request,
-    Said,
-    Trouble,
+    ModelReply,
+    ModelRequest,
+    ModelStep,
+    ToolChoice,
+    ToolMode,
+    UserMessage,
 )
-from askfirst.bot.models.retrying import Retrying
+from askfirst.bot.models.refusals import RefusalIsolator
+from askfirst.bot.models.retries import RetryingModel
 from askfirst.bot.models.settings import Endpoint
 from askfirst.bot.slack.live.checks import Report
 from askfirst.storage.opening import open_store
-from askfirst.tools.functions import OwnTool
+from askfirst.tools.functions import BuiltinTool
 from askfirst.tools.registry import Registry
 from askfirst.tools.tool import Kind, Tool, ToolError
 
 MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_offered`
 MAX_NAMED = 5  # after this many refused tools no more are tried: each takes several requests
 _FIXES = {
-    Trouble.MISCONFIGURED: "Check {key}, and `name` under [{table}].",
-    Trouble.UNAVAILABLE: (
+    ErrorKind.MISCONFIGURED: "Check {key}, and `name` under [{table}].",
+    ErrorKind.UNAVAILABLE: (
         "Try again soon. If it goes on, check the key's rate limit, the network, and `base_url` "
         "under [{table}]."
     ),
-    Trouble.OUT_OF_QUOTA: "Raise the key's quota, or wait until it resets.",
-    Trouble.TOO_LONG: "Lower `max_tools_offered` under [limits], or shorten `instructions`.",
-    Trouble.REJECTED: "If a tool's schema is the cause, `askfirst doctor --live CHANNEL` names it.",
+    ErrorKind.OUT_OF_QUOTA: "Raise the key's quota, or wait until it resets.",
+    ErrorKind.TOO_LONG: "Lower `max_tools_offered` under [limits], or shorten `instructions`.",
+    ErrorKind.REJECTED: "If a tool is the cause, `askfirst doctor --live CHANNEL` names it.",
 }
 _REFUSED_TOOL_FIX = "The bot works without it. Simplify its arguments, or leave it out."
 
@@ -58,9 +58,11 @@ def _sample(word: str) -> str:
     raise ToolError("The sample tool is never run.")
 
 
-SAMPLE = OwnTool(_sample, Kind.READ, name="askfirst_doctor_sample")
-_QUESTION = Said(f'Call {SAMPLE.name} with the word "ping". Then tell me the code that it returns.')
-_GREETING = Said("Say ok.")
+SAMPLE = BuiltinTool(_sample, Kind.READ, name="askfirst_doctor_sample")
+_QUESTION = UserMessage(
+    f'Call {SAMPLE.name} with the word "ping". Then tell me the code that it returns.'
+)
+_GREETING = UserMessage("Say ok.")
 
 
 async def check_briefly(
@@ -69,7 +71,7 @@ async def check_briefly(
     """Send one request. Raises SettingsError."""
     offered = _offered(tools)
     declared = offered[:MAX_DECLARED]
-    request = Request("Answer in one word.", [_GREETING], declared, Choice(Mode.NONE))
+    request = ModelRequest("Answer in one word.", [_GREETING], declared, ToolChoice(ToolMode.NONE))
     async with _open_model(config, endpoint, attempts=1, fixes=_FIXES) as model:
         await model.reply(request)
     takes = f", and takes {_tool_count(declared)}" if declared else ""
@@ -80,7 +82,7 @@ async def check_briefly(
 
 async def check_fully(config: Config, endpoint: Endpoint, tools: Registry, report: Report) -> None:
     """Declare every tool, and try a tool call with its result. Raises SettingsError."""
-    fixes = _FIXES | {Trouble.REJECTED: "No one tool is the cause. Check [{table}]."}
+    fixes = _FIXES | {ErrorKind.REJECTED: "No one tool is the cause. Check [{table}]."}
     async with _open_model(config, endpoint, attempts=endpoint.attempts, fixes=fixes) as model:
         await ModelChecks(model, config, tools, await _own_tools(config, tools), report).run()
 
@@ -89,20 +91,20 @@ class ModelChecks:
     def __init__(
         self, model: Model, config: Config, tools: Registry, own: list[Tool], report: Report
     ) -> None:
-        self._model = Isolating(model)
+        self._model = RefusalIsolator(model)
         self._settings = config.settings
         self._system = prompt.system(config.settings.model.instructions)
         self._tools = _offered(tools)
         self._own = own
         self._sources = {tool.name: name for name, some in tools.sources.items() for tool in some}
         self._report = report
-        self._is_forcing = config.settings.model.choice.mode is Mode.ANY
+        self._is_forcing = config.settings.model.choice.mode is ToolMode.ANY
         self._reported: set[str] = set()  # the tools that have been reported as refused
 
     async def run(self) -> None:
         """Tools are declared as many at a time as the bot declares them."""
         name, size = self._model.name, self._settings.limits.max_tools_offered
-        await self._model.reply(Request(self._system, [_GREETING], [SAMPLE], Choice()))
+        await self._model.reply(ModelRequest(self._system, [_GREETING], [SAMPLE], ToolChoice()))
         self._report("ok", "Model", f"{name} answers")
         groups = [self._tools[start : start + size] for start in range(0, len(self._tools), size)]
         first, *rest = groups or [[]]
@@ -122,11 +124,11 @@ class ModelChecks:
 
     async def _declare(self, tools: Sequence[Tool]) -> bool:
         """False if so many are refused that the search for them gave up."""
-        choice = Choice(Mode.ANY if self._is_forcing else Mode.AUTO)
+        choice = ToolChoice(ToolMode.ANY if self._is_forcing else ToolMode.AUTO)
         try:
-            await self._model.reply(Request(self._system, [_GREETING], tools, choice))
+            await self._model.reply(ModelRequest(self._system, [_GREETING], tools, choice))
         except ModelError as error:
-            if error.trouble is not Trouble.REJECTED or len(tools) == 1:
+            if error.trouble is not ErrorKind.REJECTED or len(tools) == 1:
                 raise
             await self._declare(tools[: len(tools) // 2])
             if not self._reported:
@@ -147,19 +149,19 @@ class ModelChecks:
         name, code = self._model.name, secrets.token_hex(4)
         streamed: list[str] = []
         on_text = streamed.append if self._settings.slack.agent else None
-        request = Request(self._system, [_QUESTION], [*tools, SAMPLE], Choice(), on_text)
+        request = ModelRequest(self._system, [_QUESTION], [*tools, SAMPLE], ToolChoice(), on_text)
         try:
             step = await self._call(request)
             results = tuple(
                 {"output": {"code": code}} if call.name == SAMPLE.name else {"error": "Not run."}
                 for call in step.proposals
             )
-            called = Replied(step.text, step.proposals, results, step.raw, step.model)
+            called = ModelStep(step.text, step.proposals, results, step.raw, step.model)
             answer = await self._model.reply(replace(request, history=[_QUESTION, called]))
             if code not in answer.text.lower():
                 gave = f'"{answer.text[:200]}"' if answer.text else "another call"
                 raise ModelError(
-                    Trouble.MALFORMED, f"it ignored the call's result, and gave {gave}"
+                    ErrorKind.MALFORMED, f"it ignored the call's result, and gave {gave}"
                 )
         except ModelError as error:
             self._report("FAIL", "Tool call", f"{name}: {error}")
@@ -167,19 +169,21 @@ class ModelChecks:
         how = ", streaming" if streamed else ""
         self._report("ok", "Tool call", f"{name} called a sample tool and used its result{how}")
 
-    async def _call(self, request: Request) -> Reply:
+    async def _call(self, request: ModelRequest) -> ModelReply:
         """Get a call of the sample tool. Force it if the settings do, or if asking fails."""
-        forced = replace(request, choice=Choice(Mode.ANY, (SAMPLE.name,)))
+        forced = replace(request, choice=ToolChoice(ToolMode.ANY, (SAMPLE.name,)))
         for attempt in [forced] if self._is_forcing else [request, forced]:
             step = await self._model.reply(attempt)
             if call := next((c for c in step.proposals if c.name == SAMPLE.name), None):
                 if call.problem or not isinstance(call.arguments.get("word"), str):
                     why = call.problem or f"It sent {call.arguments}."
-                    raise ModelError(Trouble.MALFORMED, f"its call lacks the argument. {why}")
+                    raise ModelError(ErrorKind.MALFORMED, f"its call lacks the argument. {why}")
                 if attempt is forced and not self._is_forcing:
                     self._report("warn", "Tool call", "the model made the call only when forced to")
                 return step
-        raise ModelError(Trouble.MALFORMED, "it did not call the sample tool, even when forced to")
+        raise ModelError(
+            ErrorKind.MALFORMED, "it did not call the sample tool, even when forced to"
+        )
 
 
 def _offered(tools: Registry) -> list[Tool]:
@@ -193,11 +197,11 @@ def _tool_count(tools: Sequence[Tool]) -> str:
 
 @asynccontextmanager
 async def _open_model(
-    config: Config, endpoint: Endpoint, *, attempts: int, fixes: dict[Trouble, str]
+    config: Config, endpoint: Endpoint, *, attempts: int, fixes: dict[ErrorKind, str]
 ) -> AsyncIterator[Model]:
     try:
         async with open_model(config, endpoint) as model:
-            yield Retrying(model, attempts=attempts, timeout=endpoint.timeout)
+            yield RetryingModel(model, attempts=attempts, timeout=endpoint.timeout)
     except ModelError as error:
         fix = fixes.get(error.trouble, "Try again, or try another model.").format(
             key="`api_key`" if endpoint.api_key else endpoint.key_variable,

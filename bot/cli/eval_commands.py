@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from askfirst.bot.cli.options import ConfigOption, group, perform, settings_path
+from askfirst.bot.cli.options import ConfigOption, group, run_command, settings_path
 
 app = group("Turn logged conversations into tests of the model's choices.")
 
@@ -19,7 +19,7 @@ def suggest(
     """List conversations with invalid calls, edits, denials or a thumbs-down."""
     from askfirst.bot.cli import evals
 
-    perform(evals.suggest(settings_path(context, config), since))
+    run_command(evals.suggest(settings_path(context, config), since))
 
 
 @app.command()
@@ -37,7 +37,7 @@ def save(
     """Write a conversation as a case."""
     from askfirst.bot.cli import evals
 
-    perform(evals.save(settings_path(context, config), conversation, output))
+    run_command(evals.save(settings_path(context, config), conversation, output))
 
 
 @app.command()
@@ -61,4 +61,4 @@ def run(
     from askfirst.bot.cli import evals
 
     path = settings_path(context, config)
-    perform(evals.run(path, cases or [], model or [], repeats, concurrency, junit))
+    run_command(evals.run(path, cases or [], model or [], repeats, concurrency, junit))

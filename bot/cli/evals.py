@@ -6,20 +6,20 @@ from collections import Counter, defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from askfirst.bot.admin import filters, telling
+from askfirst.bot.admin import filters, log_format
 from askfirst.bot.agent.builtin_tools.search import Toolbox
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
-from askfirst.bot.cli.options import loaded
+from askfirst.bot.cli.options import load_config
 from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.cli.tools import WithoutSlack
 from askfirst.bot.config.assembly import gate_config_of, open_agent_config
-from askfirst.bot.config.problems import SettingsError, read_text
+from askfirst.bot.config.errors import SettingsError, read_text
 from askfirst.bot.evals import cases, reports, saving
 from askfirst.bot.evals.cases import Case, CaseError
 from askfirst.bot.evals.replaying import Replay
 from askfirst.bot.evals.reports import Trial
-from askfirst.bot.slack.text import reveal
+from askfirst.bot.slack.text import show_invisible
 from askfirst.tools.registry import Registry
 
 MAX_SUGGESTIONS = 50
@@ -30,21 +30,23 @@ async def suggest(path: Path, since: str) -> None:
         start = filters.moment(since, time.time())
     except ValueError as error:
         raise SettingsError(str(error)) from None
-    async with records_of(loaded(path).settings.database) as read:
+    async with records_of(load_config(path).settings.database) as read:
         lessons = await read.usage.lessons(start)
     signs: defaultdict[int, Counter[str]] = defaultdict(Counter)
     latest: dict[int, float] = {}
     for lesson in lessons:
-        signs[lesson.conversation_id][f"{lesson.sign} {reveal(lesson.tool[:64])}".strip()] += 1
+        signs[lesson.conversation_id][
+            f"{lesson.sign} {show_invisible(lesson.tool[:64])}".strip()
+        ] += 1
         latest.setdefault(lesson.conversation_id, lesson.at)
     for number in list(signs)[:MAX_SUGGESTIONS]:
         found = ", ".join(sign + f" ×{n}" * (n > 1) for sign, n in signs[number].items())
-        print(f"{number:>7}  {telling.iso(latest[number])[:10]}  {found}")
+        print(f"{number:>7}  {log_format.iso(latest[number])[:10]}  {found}")
     print("Save one with `askfirst eval save NUMBER`." if signs else "Nothing stands out.")
 
 
 async def save(path: Path, conversation_id: int, output: Path | None) -> None:
-    async with records_of(loaded(path).settings.database) as read:
+    async with records_of(load_config(path).settings.database) as read:
         try:
             text = cases.written(await saving.case_of(read, conversation_id))
         except CaseError as error:
@@ -65,11 +67,11 @@ async def run(
     at_once: int,
     junit: Path | None,
 ) -> bool:
-    config, room = loaded(path), asyncio.Semaphore(at_once)
+    config, room = load_config(path), asyncio.Semaphore(at_once)
     trials: list[Trial] = []
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(config.open_tools())
-        for source, trouble in tools.troubles.items():
+        for source, trouble in tools.down.items():
             raise SettingsError(f"The source {source} is down, so its tools are missing. {trouble}")
         found = _cases(places or [path.with_name("evals")], tools)
         toolbox = Toolbox(Gate(gate_config_of(config, tools), WithoutSlack()))
@@ -91,7 +93,7 @@ async def run(
             report(sum(len(each.attempts) for each in trials))
 
         await asyncio.gather(*(attempt(trial) for trial in trials for _ in range(repeats)))
-    print(reveal(config.scrub(reports.text(trials))))
+    print(show_invisible(config.scrub(reports.text(trials))))
     if junit:
         _write(junit, config.scrub(reports.junit(trials)), "w")
     return all(trial.passes == repeats for trial in trials)

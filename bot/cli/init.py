@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from askfirst.bot.approvals.people import USER_ID
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
 from askfirst.bot.slack.manifest import creation_link
 from askfirst.bot.slack.settings import EVENTS_PATH

@@ -8,13 +8,12 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
 from pathlib import Path
 
-from askfirst.bot.admin import export_checking, exports, filters, telling
-from askfirst.bot.admin import writes as write_rows
+from askfirst.bot.admin import exports, filters, log_format, verify_export, write_export
 from askfirst.bot.admin.exports import Format
-from askfirst.bot.cli.options import loaded
+from askfirst.bot.cli.options import load_config
 from askfirst.bot.cli.reading import progress, records_of
-from askfirst.bot.config.problems import SettingsError
-from askfirst.bot.slack.text import reveal, shorten
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage.log import Entry, Filter
 from askfirst.storage.records import Json
 from askfirst.storage.store import Records
@@ -27,13 +26,13 @@ async def list_entries(
     path: Path, typed: Typed, limit: int, before: int | None, *, writes: bool
 ) -> None:
     wanted = _filter(typed, writes=writes)
-    async with records_of(loaded(path).settings.database) as read:
+    async with records_of(load_config(path).settings.database) as read:
         if writes:
             await _list_writes(read, wanted, limit, before)
             return
         entries = await read.log.page(wanted, limit, before)
     for entry in reversed(entries):
-        facts = "; ".join(f"{key}: {value}" for key, value in telling.facts(entry))
+        facts = "; ".join(f"{key}: {value}" for key, value in log_format.facts(entry))
         print(f"{_heading(entry)}  {_one_line(facts)}".rstrip())
     if not entries:
         print("No entry matches.", file=sys.stderr)
@@ -43,7 +42,7 @@ async def list_entries(
 
 async def _list_writes(read: Records, wanted: Filter, limit: int, before: int | None) -> None:
     ids = await read.calls.latest_write_ids(wanted, before, limit)
-    async for rows in write_rows.of_calls(read, ids, wanted.state):
+    async for rows in write_export.of_calls(read, ids, wanted.state):
         for row in rows:
             print(_write_line(row))
     if not ids:
@@ -55,22 +54,22 @@ async def _list_writes(read: Records, wanted: Filter, limit: int, before: int | 
 async def show_call(path: Path, call: str) -> None:
     if not re.fullmatch(r"#?\d{1,15}", call):
         raise SettingsError("Give a call's number, from its card or from `askfirst log list`.")
-    async with records_of(loaded(path).settings.database) as read:
+    async with records_of(load_config(path).settings.database) as read:
         entries = await read.log.of_calls([int(call.lstrip("#"))])
     if not entries:
         raise SettingsError(f"There is no call {call}.")
     print(f"Asked by {entries[0].requester}, in conversation {entries[0].conversation_id}.")
     for entry in entries:
         print(_heading(entry))
-        for key, value in telling.facts(entry):
-            print(f"{'':9}{key}: {reveal(value)}".replace("\n", "\n" + " " * 11))
+        for key, value in log_format.facts(entry):
+            print(f"{'':9}{key}: {show_invisible(value)}".replace("\n", "\n" + " " * 11))
 
 
 async def export(path: Path, typed: Typed, form: str, *, writes: bool) -> None:
     if form.lower() not in list(Format):
         raise SettingsError("--format is jsonl or csv.")
     wanted, count = _filter(typed, writes=writes), 0
-    async with records_of(loaded(path).settings.database) as read:
+    async with records_of(load_config(path).settings.database) as read:
         with progress("Exported") as report:
             async for text, rows in exports.exported(
                 read, wanted, Format(form.lower()), writes=writes
@@ -82,7 +81,7 @@ async def export(path: Path, typed: Typed, form: str, *, writes: bool) -> None:
 
 async def verify(path: Path, heads: list[str]) -> bool:
     noted = _heads(heads)
-    async with records_of(loaded(path).settings.database) as read:
+    async with records_of(load_config(path).settings.database) as read:
         with progress("Checked", (await read.audit.head()).seq) as report:
             verdict = await read.log.verify(list(noted.items()), report)
     if verdict.problem:
@@ -95,18 +94,18 @@ async def verify(path: Path, heads: list[str]) -> bool:
     return not verdict.problem
 
 
-async def verify_export(file: Path, heads: list[str]) -> bool:
+async def verify_file(file: Path, heads: list[str]) -> bool:
     noted = _heads(heads)
     try:
         with file.open("rb") as raw, progress("Checked") as report:
             # A shell's `>` may have added a byte order mark, or written UTF-16.
             encoding = "utf-16" if raw.peek(2)[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig"
-            found = export_checking.check(io.TextIOWrapper(raw, encoding), noted, report)
+            found = verify_export.check(io.TextIOWrapper(raw, encoding), noted, report)
     except OSError as error:
         raise SettingsError(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeError:
         raise SettingsError(f"{file} is not UTF-8 text, as an export is.") from None
-    except export_checking.Unsound as problem:
+    except verify_export.Unsound as problem:
         print(f"{file} does NOT verify: {problem}.")
         return False
     print(f"The chain is whole from entry {found.first:,} to {found.last:,}.")
@@ -135,7 +134,7 @@ def _filter(typed: Typed, *, writes: bool) -> Filter:
 def _heading(entry: Entry) -> str:
     about = (entry.tool, entry.call_id and f"#{entry.call_id}", entry.actor and f"by {entry.actor}")
     words = " ".join([entry.event, *(str(part) for part in about if part)])
-    return f"{entry.seq:>7}  {telling.iso(entry.at)}  {_one_line(words)}"
+    return f"{entry.seq:>7}  {log_format.iso(entry.at)}  {_one_line(words)}"
 
 
 def _write_line(row: Json) -> str:
@@ -151,4 +150,4 @@ def _write_line(row: Json) -> str:
 
 def _one_line(text: str) -> str:
     """Revealed, so that nothing in the log can steer the terminal."""
-    return shorten(reveal(" ".join(text[:400].split())), 160)
+    return shorten(show_invisible(" ".join(text[:400].split())), 160)

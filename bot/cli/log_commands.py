@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from askfirst.bot.cli.options import ConfigOption, group, perform, settings_path
+from askfirst.bot.cli.options import ConfigOption, group, run_command, settings_path
 
 app = group("Read, export and verify the audit log, or erase a person from it.")
 
@@ -36,7 +36,9 @@ def list_(
     from askfirst.bot.cli import log
 
     typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
-    perform(log.list_entries(settings_path(context, config), typed, limit, before, writes=writes))
+    run_command(
+        log.list_entries(settings_path(context, config), typed, limit, before, writes=writes)
+    )
 
 
 @app.command()
@@ -44,7 +46,7 @@ def show(context: typer.Context, call: str, config: ConfigOption = None) -> None
     """One call's whole story, by its number."""
     from askfirst.bot.cli import log
 
-    perform(log.show_call(settings_path(context, config), call))
+    run_command(log.show_call(settings_path(context, config), call))
 
 
 @app.command()
@@ -63,7 +65,7 @@ def export(
     from askfirst.bot.cli import log
 
     typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
-    perform(log.export(settings_path(context, config), typed, form, writes=writes))
+    run_command(log.export(settings_path(context, config), typed, form, writes=writes))
 
 
 @app.command()
@@ -80,8 +82,8 @@ def verify(
     """Check the chain. The exit status is 1 if it is broken."""
     from askfirst.bot.cli import log
 
-    check = log.verify_export if file else log.verify
-    perform(check(file or settings_path(context, config), head or []))
+    check = log.verify_file if file else log.verify
+    run_command(check(file or settings_path(context, config), head or []))
 
 
 @app.command()
@@ -94,4 +96,4 @@ def forget(
     """Erase what one person said, for good. On SQLite, stop the bot first."""
     from askfirst.bot.cli.forget import forget_person
 
-    perform(forget_person(settings_path(context, config), user, ask=not yes))
+    run_command(forget_person(settings_path(context, config), user, ask=not yes))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from askfirst.bot.config.loading import Config
+    from askfirst.bot.config.loader import Config
 
 ConfigOption = Annotated[
     Path | None,
@@ -31,11 +31,11 @@ def settings_path(context: typer.Context, config: Path | None) -> Path:
     return config or context.obj or Path("askfirst.toml")
 
 
-def loaded(path: Path) -> "Config":
+def load_config(path: Path) -> "Config":
     """Load the settings, and log only errors, so that the command's output stands alone."""
     import logging
 
-    from askfirst.bot.config.loading import load
+    from askfirst.bot.config.loader import load
     from askfirst.bot.runtime import logs
 
     config = load(path)
@@ -44,11 +44,11 @@ def loaded(path: Path) -> "Config":
     return config
 
 
-def perform(command: Coroutine[Any, Any, bool | None]) -> None:
+def run_command(command: Coroutine[Any, Any, bool | None]) -> None:
     """Run a command. One that returns False has failed, and has said why."""
     import asyncio
 
-    from askfirst.bot.config.problems import SettingsError
+    from askfirst.bot.config.errors import SettingsError
     from askfirst.bot.slack.settings import ConnectionProblem
     from askfirst.storage.sql import StorageError, Unavailable
 

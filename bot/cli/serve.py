@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from askfirst.bot import app
-from askfirst.bot.config.loading import load
+from askfirst.bot.config.loader import load
 from askfirst.bot.runtime import logs
 
 

@@ -7,16 +7,16 @@ from contextlib import AsyncExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-from askfirst.bot.admin.explaining import explanation
+from askfirst.bot.admin.explain import explanation
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import DEFAULT, Decision, Policy, default_for
 from askfirst.bot.approvals.policy.rules import MAX_QUORUM
-from askfirst.bot.cli.options import loaded
+from askfirst.bot.cli.options import load_config
 from askfirst.bot.config.assembly import gate_config_of
-from askfirst.bot.config.loading import Config
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import Config
 from askfirst.bot.config.settings import WHERE_IDS_ARE
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import open_api
@@ -45,7 +45,7 @@ class WithoutSlack:
 
 
 async def list_tools(path: Path, *, as_json: bool) -> bool:
-    config = loaded(path)
+    config = load_config(path)
     tools, policy = await _tools(config), Policy(config.settings.rules)
     listed: list[Json] = [
         {
@@ -67,11 +67,11 @@ async def list_tools(path: Path, *, as_json: bool) -> bool:
     width = max((len(tool.name) for tool in tools), default=0)
     for tool in () if as_json else listed:
         print(f"{tool['name']:<{width}}  {tool['kind']:<5}  {'; '.join(tool['rules'])}")
-    return not tools.troubles
+    return not tools.down
 
 
 async def lint_tools(path: Path, *, as_json: bool) -> bool:
-    tools = await _tools(loaded(path))
+    tools = await _tools(load_config(path))
     found = list(lint.findings(list(tools)))
     if as_json:
         print(json.dumps([asdict(finding) for finding in found], indent=2))
@@ -79,12 +79,12 @@ async def lint_tools(path: Path, *, as_json: bool) -> bool:
         for finding in found:
             print(f"{finding.tool}: {finding.advice} [{finding.check}]")
         print(f"{len(found) or 'Nothing'} to look at, in {len(tools)} tools.")
-    return not found and not tools.troubles
+    return not found and not tools.down
 
 
 async def _tools(config: Config) -> Registry:
     async with config.open_tools() as tools:
-        for source, trouble in tools.troubles.items():
+        for source, trouble in tools.down.items():
             print(
                 f"The source {source} is down, so its tools are missing. {trouble}", file=sys.stderr
             )
@@ -109,7 +109,7 @@ async def explain_call(path: Path, tool: str, args: str, user: str, channel: str
         raise SettingsError(f"--args is not JSON ({error}). Write it like {example}.") from None
     if not USER_ID.fullmatch(user):
         raise SettingsError(f"--user takes a member id, such as U0123ABCD. {WHERE_IDS_ARE}.")
-    config = loaded(path)
+    config = load_config(path)
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(config.open_tools())
         gate = Gate(gate_config_of(config, tools), await _directory(stack, config))

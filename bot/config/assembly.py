@@ -10,12 +10,12 @@ from askfirst.bot.agent.model_request import AgentConfig
 from askfirst.bot.approvals.gate import GateConfig
 from askfirst.bot.approvals.people import RoleConfig
 from askfirst.bot.approvals.policy.matching import Policy
-from askfirst.bot.config.loading import Config
-from askfirst.bot.config.problems import SettingsError
-from askfirst.bot.models.fallback import WithFallback
-from askfirst.bot.models.isolating import Isolating
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import Config
+from askfirst.bot.models.fallback import FallbackModel
 from askfirst.bot.models.protocol import Model
-from askfirst.bot.models.retrying import Retrying, Sleep
+from askfirst.bot.models.refusals import RefusalIsolator
+from askfirst.bot.models.retries import RetryingModel, Sleep
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json
 from askfirst.tools.registry import Registry
@@ -55,13 +55,13 @@ async def open_agent_config(config: Config, sleep: Sleep) -> AsyncIterator[Agent
         models = []
         for endpoint in settings.endpoints:
             model = await stack.enter_async_context(open_model(config, endpoint))
-            model = Retrying(
+            model = RetryingModel(
                 model, attempts=endpoint.attempts, timeout=endpoint.timeout, sleep=sleep
             )
-            models.append(Isolating(model))
+            models.append(RefusalIsolator(model))
         first, *fallback = models
         yield AgentConfig(
-            model=WithFallback(first, fallback[0]) if fallback else first,
+            model=FallbackModel(first, fallback[0]) if fallback else first,
             system=prompt.system(settings.instructions),
             choice=settings.choice,
             budgets=config.settings.budgets,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from askfirst.bot.config.problems import SettingsError, read_text
+from askfirst.bot.config.errors import SettingsError, read_text
 from askfirst.bot.config.settings import Settings
 from askfirst.bot.models.settings import Endpoint
 from askfirst.tools.registry import suggestion

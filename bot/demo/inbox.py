@@ -10,7 +10,7 @@ from typing import Any
 
 from aiosmtpd.smtp import SMTP
 
-from askfirst.bot.demo.serving import HOST
+from askfirst.bot.demo.loopback import HOST
 
 
 class Inbox:

@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from askfirst.bot import app
-from askfirst.bot.config.loading import Config, load
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import Config, load
 from askfirst.bot.demo import personas, script
 from askfirst.bot.demo.gemini.server import LocalGemini
 from askfirst.bot.demo.inbox import Inbox
+from askfirst.bot.demo.loopback import serve
 from askfirst.bot.demo.page_server import page_app
 from askfirst.bot.demo.page_state import PageState, SkippingClock
-from askfirst.bot.demo.serving import serve
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.models.settings import ModelSettings
 from askfirst.bot.runtime import logs

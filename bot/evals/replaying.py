@@ -14,14 +14,14 @@ from askfirst.bot.approvals.model_results import error_for
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.evals.cases import Case, Exchange, Expected, Forbidden
 from askfirst.bot.models.protocol import (
-    Choice,
-    Entry,
-    Mode,
+    HistoryEntry,
     ModelError,
+    ModelRequest,
+    ModelStep,
     Proposal,
-    Replied,
-    Request,
-    Said,
+    ToolChoice,
+    ToolMode,
+    UserMessage,
 )
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import CallState, Json
@@ -126,14 +126,14 @@ class Replay:
             toolbox,
             person,
         )
-        self._history: list[Entry] = []
+        self._history: list[HistoryEntry] = []
         self._in_use = list(config.choice.names)
 
     async def of(self, case: Case) -> list[Finding]:
         heading = prompt.heading(self._person, case.at.timestamp() if case.at else time.time())
         findings: list[Finding] = []
         for number, exchange in enumerate(case.turns, 1):
-            self._history.append(Said(f"{heading}\n{exchange.say}"))
+            self._history.append(UserMessage(f"{heading}\n{exchange.say}"))
             marking = Marking(exchange, self._tools)
             try:
                 await self._turn(exchange, marking)
@@ -146,16 +146,18 @@ class Replay:
         config = self._config
         for step in range(config.max_steps):
             tools = self._toolbox.shown(_is_offered, exchange.say, self._in_use, config.max_tools)
-            choice = config.choice if step == 0 or config.choice.mode is Mode.NONE else Choice()
+            choice = (
+                config.choice if step == 0 or config.choice.mode is ToolMode.NONE else ToolChoice()
+            )
             reply = await config.model.reply(
-                Request(config.system, list(self._history), tools, choice)
+                ModelRequest(config.system, list(self._history), tools, choice)
             )
             marked = iter(marking.results([p for p in reply.proposals if p.name != SEARCH]))
             results = [
                 self._search(p) if p.name == SEARCH else next(marked) for p in reply.proposals
             ]
             self._history.append(
-                Replied(reply.text, reply.proposals, tuple(results), reply.raw, reply.model)
+                ModelStep(reply.text, reply.proposals, tuple(results), reply.raw, reply.model)
             )
             self._in_use[:0] = [proposal.name for proposal in reply.proposals]
             if not reply.proposals:

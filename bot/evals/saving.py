@@ -9,7 +9,7 @@ from askfirst.storage.masking import SENSITIVE, Mask, mask_of
 from askfirst.storage.records import Call, CallState, Json, Turn, Via
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Records
-from askfirst.tools.registry import RESERVED
+from askfirst.tools.registry import BUILTIN_NAMES
 
 FREE_TEXT_WORDS = 4
 
@@ -64,7 +64,7 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
     expect, never = [], []
     for call in calls:
         # An invalid call is the very mistake that the case is to catch.
-        if call.state is CallState.INVALID or call.tool in RESERVED or call.is_erased:
+        if call.state is CallState.INVALID or call.tool in BUILTIN_NAMES or call.is_erased:
             continue
         if call.is_sheet:  # a case holds no files, so the model could not propose it
             continue

@@ -15,7 +15,15 @@ from askfirst.bot.models import common
 from askfirst.bot.models.compatibility import CompatibleModel
 from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
-from askfirst.bot.models.protocol import Entry, Mode, ModelError, Reply, Request, Said, Trouble
+from askfirst.bot.models.protocol import (
+    ErrorKind,
+    HistoryEntry,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    ToolMode,
+    UserMessage,
+)
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.values import compact
@@ -27,8 +35,8 @@ FILE_LIMITS = FileLimits(
 )
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 _STOP_REASONS = dict.fromkeys(("end_turn", "tool_use", "stop_sequence", *_CUT_SHORT)) | {
-    "refusal": Trouble.BLOCKED,
-    "schema_enforcement_failed": Trouble.MALFORMED,
+    "refusal": ErrorKind.BLOCKED,
+    "schema_enforcement_failed": ErrorKind.MALFORMED,
 }
 # A thinking block is valid only while everything before it is unchanged, but the tools on offer
 # change within a thread. This asks the API to drop such blocks instead of refusing the request.
@@ -50,7 +58,7 @@ class Anthropic:
         self._can_force_call = True
         self.name = endpoint.name
 
-    async def reply(self, request: Request) -> Reply:
+    async def reply(self, request: ModelRequest) -> ModelReply:
         raw_model: str | None = self.name
         while True:
             options, can_force_call = self._options, self._can_force_call
@@ -58,8 +66,8 @@ class Anthropic:
             try:
                 return _parse_reply(await self._create(body, request.on_text), self.name)
             except ModelError as error:
-                why = str(error) if error.trouble is Trouble.REJECTED else ""
-                if "tool_choice" in why and can_force_call and request.choice.mode is Mode.ANY:
+                why = str(error) if error.trouble is ErrorKind.REJECTED else ""
+                if "tool_choice" in why and can_force_call and request.choice.mode is ToolMode.ANY:
                     self._can_force_call = False
                 elif "drop_block" in why and "extra_body" not in options:
                     self._options = options | _DROP_STALE_THINKING
@@ -114,10 +122,10 @@ async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None
             usage |= {key: count for key, count in event["usage"].items() if count is not None}
         elif event["type"] == "message_stop":
             return message | {"content": list(blocks.values()), "usage": usage}
-    raise ModelError(Trouble.UNAVAILABLE, "the stream ended before the reply did")
+    raise ModelError(ErrorKind.UNAVAILABLE, "the stream ended before the reply did")
 
 
-def _request_body(request: Request, raw_model: str | None, *, can_force_call: bool) -> Json:
+def _request_body(request: ModelRequest, raw_model: str | None, *, can_force_call: bool) -> Json:
     messages: list[Json] = []
     for index, entry in enumerate(request.history):
         messages += _messages(index, entry, raw_model)
@@ -126,14 +134,14 @@ def _request_body(request: Request, raw_model: str | None, *, can_force_call: bo
     tools = [tool for tool in request.tools if not names or tool.name in names]
     if not tools:
         return body
-    if mode is Mode.ANY and not can_force_call:
-        messages.append(_user_message(Said("[Begin by calling one of your tools.]")))
-        mode = Mode.AUTO
+    if mode is ToolMode.ANY and not can_force_call:
+        messages.append(_user_message(UserMessage("[Begin by calling one of your tools.]")))
+        mode = ToolMode.AUTO
     declarations = [declare_tool(tool, "input_schema") for tool in tools]
     return body | {"tools": declarations, "tool_choice": {"type": mode.value}}
 
 
-def _user_message(said: Said) -> Json:
+def _user_message(said: UserMessage) -> Json:
     blocks: list[Json] = [{"type": "text", "text": said.text}]
     for file in said.files:
         source = {"type": "base64", "media_type": file.media_type, "data": common.as_base64(file)}
@@ -141,8 +149,8 @@ def _user_message(said: Said) -> Json:
     return {"role": "user", "content": blocks}
 
 
-def _messages(index: int, entry: Entry, raw_model: str | None) -> list[Json]:
-    if isinstance(entry, Said):
+def _messages(index: int, entry: HistoryEntry, raw_model: str | None) -> list[Json]:
+    if isinstance(entry, UserMessage):
         return [_user_message(entry)]
     raw = common.reusable_raw(entry, raw_model, "content")
     ids = common.call_ids(index, entry, has_raw=bool(raw))
@@ -164,7 +172,7 @@ def _messages(index: int, entry: Entry, raw_model: str | None) -> list[Json]:
     return [replied, {"role": "user", "content": results}] if results else [replied]
 
 
-def _parse_reply(body: Json, model: str) -> Reply:
+def _parse_reply(body: Json, model: str) -> ModelReply:
     # The API can return a blank text block, but refuses one in a request.
     blocks = [b for b in body.get("content") or [] if b["type"] != "text" or b["text"].strip()]
     text = "".join(block["text"] for block in blocks if block["type"] == "text").strip()
@@ -178,8 +186,8 @@ def _parse_reply(body: Json, model: str) -> Reply:
         proposals.append(proposal)
         call["input"] = proposal.arguments
     raw = {} if is_cut_short else {"content": blocks}
-    reply = Reply(text, tuple(proposals), raw, _parse_tokens(body), model, is_cut_short)
-    return common.require_usable(reply, reason, _STOP_REASONS.get(reason, Trouble.STOPPED))
+    reply = ModelReply(text, tuple(proposals), raw, _parse_tokens(body), model, is_cut_short)
+    return common.require_usable(reply, reason, _STOP_REASONS.get(reason, ErrorKind.STOPPED))
 
 
 def _parse_tokens(body: Json) -> Tokens:
@@ -197,8 +205,8 @@ def _as_model_errors() -> Iterator[None]:
         yield
     except anthropic.APIStatusError as error:
         if error.response.is_success:  # the error came in the middle of a stream
-            raise ModelError(Trouble.UNAVAILABLE, error.message[:500]) from None
+            raise ModelError(ErrorKind.UNAVAILABLE, error.message[:500]) from None
         raise common.error_from_http(error.response, error.body) from None
     except (anthropic.APIError, *common.TRANSPORT_ERRORS) as error:
         why = f"{type(error).__name__}: {error.__cause__ or error}"
-        raise ModelError(Trouble.UNAVAILABLE, why) from None
+        raise ModelError(ErrorKind.UNAVAILABLE, why) from None

@@ -8,7 +8,14 @@ from typing import Any
 
 import httpx2
 
-from askfirst.bot.models.protocol import File, ModelError, Proposal, Replied, Reply, Trouble
+from askfirst.bot.models.protocol import (
+    ErrorKind,
+    File,
+    ModelError,
+    ModelReply,
+    ModelStep,
+    Proposal,
+)
 from askfirst.storage.records import Json
 from askfirst.tools.settings import is_loopback
 
@@ -48,12 +55,12 @@ def parse_proposal(name: str, arguments: Any, provider_id: str | None) -> Propos
     return Proposal(name, {}, provider_id, problem="The arguments are not a valid JSON object.")
 
 
-def reusable_raw(step: Replied, model: str | None, key: str) -> list[Json] | None:
+def reusable_raw(step: ModelStep, model: str | None, key: str) -> list[Json] | None:
     """The provider's own JSON for a step, if the same model produced it through the same API."""
     return step.raw.get(key) if step.raw and step.model == model else None
 
 
-def call_ids(index: int, step: Replied, *, has_raw: bool) -> Sequence[str]:
+def call_ids(index: int, step: ModelStep, *, has_raw: bool) -> Sequence[str]:
     """A rebuilt step gets new ids, since another provider's may be missing or invalid here."""
     return [
         call.provider_id if has_raw and call.provider_id else f"call_{index}_{number}"
@@ -65,12 +72,12 @@ def as_base64(file: File) -> str:
     return base64.b64encode(file.data).decode()
 
 
-def require_usable(reply: Reply, reason: str, trouble: Trouble | None) -> Reply:
+def require_usable(reply: ModelReply, reason: str, trouble: ErrorKind | None) -> ModelReply:
     """Raises ModelError for an unusable reply. `trouble` is what its finish reason means."""
     if trouble is None and not all(call.name for call in reply.proposals):
-        trouble = Trouble.MALFORMED
+        trouble = ErrorKind.MALFORMED
     elif trouble is None and not (reply.text or reply.proposals):
-        trouble = Trouble.OUT_OF_ROOM if reply.cut_short else Trouble.EMPTY
+        trouble = ErrorKind.OUT_OF_ROOM if reply.cut_short else ErrorKind.EMPTY
     if trouble:
         detail = f"an unusable reply, with finish reason {reason}"
         raise ModelError(trouble, detail, tokens=reply.tokens)
@@ -84,14 +91,14 @@ def error_from_http(response: httpx2.Response, body: object) -> ModelError:
     message = f"HTTP {status}: {detail or response.reason_phrase}"[:500]
     body_text = str(body).lower()
     if status == 402 or any(phrase in body_text for phrase in _OUT_OF_QUOTA):
-        return ModelError(Trouble.OUT_OF_QUOTA, message)
+        return ModelError(ErrorKind.OUT_OF_QUOTA, message)
     if "image input" in body_text:  # a text-only model: llama.cpp answers 500, and OpenRouter 404
-        return ModelError(Trouble.REJECTED, message)
+        return ModelError(ErrorKind.REJECTED, message)
     if status in RETRYABLE_STATUSES or status >= 500:
         retry_after = response.headers.get("retry-after", "")
         seconds = float(retry_after) if retry_after.replace(".", "", 1).isdecimal() else None
-        return ModelError(Trouble.UNAVAILABLE, message, retry_after=seconds)
+        return ModelError(ErrorKind.UNAVAILABLE, message, retry_after=seconds)
     if status in (401, 403, 404):
-        return ModelError(Trouble.MISCONFIGURED, message)
+        return ModelError(ErrorKind.MISCONFIGURED, message)
     is_too_long = status == 413 or any(phrase in body_text for phrase in _TOO_LONG)
-    return ModelError(Trouble.TOO_LONG if is_too_long else Trouble.REJECTED, message)
+    return ModelError(ErrorKind.TOO_LONG if is_too_long else ErrorKind.REJECTED, message)

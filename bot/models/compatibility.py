@@ -11,7 +11,14 @@ from typing import Any
 
 from askfirst.bot.models.declarations import Declaration, DuplicateArgument, declaration_of
 from askfirst.bot.models.files import FileLimits, without_files
-from askfirst.bot.models.protocol import Entry, Model, Proposal, Reply, Request, Said
+from askfirst.bot.models.protocol import (
+    HistoryEntry,
+    Model,
+    ModelReply,
+    ModelRequest,
+    Proposal,
+    UserMessage,
+)
 from askfirst.storage.records import Json
 from askfirst.tools.registry import APPLY
 
@@ -23,15 +30,15 @@ class CompatibleModel:
         self._model, self._limits = model, limits
         self.name = model.name
 
-    async def reply(self, request: Request) -> Reply:
+    async def reply(self, request: ModelRequest) -> ModelReply:
         entries = without_files(request.history, self._limits.exceeded_by(request.history))
         history = [_outgoing(entry, request) for entry in entries]
         reply = await self._model.reply(replace(request, history=history))
         return replace(reply, proposals=tuple(_incoming(p, request) for p in reply.proposals))
 
 
-def _outgoing(entry: Entry, request: Request) -> Entry:
-    if isinstance(entry, Said) or not entry.proposals:
+def _outgoing(entry: HistoryEntry, request: ModelRequest) -> HistoryEntry:
+    if isinstance(entry, UserMessage) or not entry.proposals:
         return entry
     proposals, raw = [], entry.raw
     for call in entry.proposals:
@@ -45,14 +52,14 @@ def _outgoing(entry: Entry, request: Request) -> Entry:
     return replace(entry, proposals=tuple(proposals), raw=raw)
 
 
-def _incoming(call: Proposal, request: Request) -> Proposal:
+def _incoming(call: Proposal, request: ModelRequest) -> Proposal:
     try:
         return replace(call, arguments=_renamed(call, request, Declaration.with_real_names))
     except DuplicateArgument as error:
         return replace(call, arguments={}, problem=str(error))
 
 
-def _renamed(call: Proposal, request: Request, rename: Rename) -> Any:
+def _renamed(call: Proposal, request: ModelRequest, rename: Rename) -> Any:
     arguments = call.arguments
     if call.name == APPLY and isinstance(arguments, dict):
         target = request.tool_named(str(arguments.get("tool")))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from askfirst.bot.models.protocol import Entry, File, Said
+from askfirst.bot.models.protocol import File, HistoryEntry, UserMessage
 from askfirst.tools.values import compact
 
 PDF = "application/pdf"
@@ -20,7 +20,7 @@ class FileLimits:
     total_bytes: int
     count: int
 
-    def exceeded_by(self, history: Sequence[Entry]) -> dict[File, str]:
+    def exceeded_by(self, history: Sequence[HistoryEntry]) -> dict[File, str]:
         """The files to leave out, and why. The newest are kept."""
         left_out, count, size = {}, 0, 0
         for file in reversed(files_in(history)):
@@ -37,21 +37,26 @@ class FileLimits:
         return left_out
 
 
-def files_in(history: Sequence[Entry]) -> list[File]:
-    return [file for entry in history if isinstance(entry, Said) for file in entry.files]
+def files_in(history: Sequence[HistoryEntry]) -> list[File]:
+    return [file for entry in history if isinstance(entry, UserMessage) for file in entry.files]
 
 
-def without_files(history: Sequence[Entry], left_out: Mapping[File, str]) -> Sequence[Entry]:
+def without_files(
+    history: Sequence[HistoryEntry], left_out: Mapping[File, str]
+) -> Sequence[HistoryEntry]:
     if not left_out:
         return history
-    return [_with_notes(entry, left_out) if isinstance(entry, Said) else entry for entry in history]
+    return [
+        _with_notes(entry, left_out) if isinstance(entry, UserMessage) else entry
+        for entry in history
+    ]
 
 
-def _with_notes(said: Said, left_out: Mapping[File, str]) -> Said:
+def _with_notes(said: UserMessage, left_out: Mapping[File, str]) -> UserMessage:
     notes = [
         f"[The file {compact(file.name)} was left out: {left_out[file]}. Say so if it matters.]"
         for file in said.files
         if file in left_out
     ]
     kept = tuple(file for file in said.files if file not in left_out)
-    return Said("\n".join([said.text, *notes]), kept)
+    return UserMessage("\n".join([said.text, *notes]), kept)

@@ -25,14 +25,14 @@ from askfirst.bot.models.compatibility import CompatibleModel
 from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, FileLimits
 from askfirst.bot.models.protocol import (
-    Mode,
+    ErrorKind,
     ModelError,
+    ModelReply,
+    ModelRequest,
+    ModelStep,
     Proposal,
-    Replied,
-    Reply,
-    Request,
-    Said,
-    Trouble,
+    ToolMode,
+    UserMessage,
 )
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
@@ -74,16 +74,16 @@ class Gemini:
         )
         self.name = endpoint.name
 
-    async def reply(self, request: Request) -> Reply:
+    async def reply(self, request: ModelRequest) -> ModelReply:
         try:
             return _parse_reply(await self._generate(request, self.name), self.name)
         except ModelError as error:
-            if error.trouble is not Trouble.REJECTED or "signature" not in str(error).lower():
+            if error.trouble is not ErrorKind.REJECTED or "signature" not in str(error).lower():
                 raise
         # A new key or back end invalidates stored signatures, so try again without them.
         return _parse_reply(await self._generate(request, None), self.name)
 
-    async def _generate(self, request: Request, raw_model: str | None) -> Json:
+    async def _generate(self, request: ModelRequest, raw_model: str | None) -> Json:
         body, on_text = _request_body(request, raw_model), request.on_text
         changes = {
             "should_return_http_response": None if on_text else True,
@@ -154,15 +154,15 @@ async def _read_stream(
                 parts.append(part)
         on_text("".join(part.get("text", "") for part in parts if not part.get("thought")))
     if reason is None and "blockReason" not in body.get("promptFeedback", {}):
-        raise ModelError(Trouble.UNAVAILABLE, "the stream ended before the reply did")
+        raise ModelError(ErrorKind.UNAVAILABLE, "the stream ended before the reply did")
     return body | {"candidates": [{"content": {"parts": parts}, "finishReason": reason}]}
 
 
-def _request_body(request: Request, raw_model: str | None) -> Json:
+def _request_body(request: ModelRequest, raw_model: str | None) -> Json:
     """Steps that `raw_model` produced are sent back unchanged. The others are rebuilt."""
     contents: list[Json] = []
     for entry in request.history:
-        if isinstance(entry, Said):
+        if isinstance(entry, UserMessage):
             files = [
                 {"inlineData": {"mimeType": file.media_type, "data": common.as_base64(file)}}
                 for file in entry.files
@@ -181,14 +181,14 @@ def _request_body(request: Request, raw_model: str | None) -> Json:
     if request.tools:
         declarations = [declare_tool(tool, "parameters_json_schema") for tool in request.tools]
         calling: Json = {"mode": request.choice.mode.upper()}
-        if request.choice.mode is Mode.ANY and request.choice.names:
+        if request.choice.mode is ToolMode.ANY and request.choice.names:
             calling["allowedFunctionNames"] = list(request.choice.names)
         body["tools"] = [{"functionDeclarations": declarations}]
         body["toolConfig"] = {"functionCallingConfig": calling}
     return body
 
 
-def _rebuilt_step(step: Replied) -> Json:
+def _rebuilt_step(step: ModelStep) -> Json:
     calls: list[Json] = [
         {"functionCall": _name_and_id(call) | {"args": call.arguments}} for call in step.proposals
     ]
@@ -208,7 +208,7 @@ def _name_and_id(call: Proposal) -> Json:
     return {"name": call.name} | ({"id": call.provider_id} if call.provider_id else {})
 
 
-def _parse_reply(body: Json, model: str) -> Reply:
+def _parse_reply(body: Json, model: str) -> ModelReply:
     usage = body.get("usageMetadata") or {}
     tokens = Tokens(
         input=usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
@@ -217,7 +217,7 @@ def _parse_reply(body: Json, model: str) -> Reply:
         cached=usage.get("cachedContentTokenCount", 0),
     )
     if blocked := (body.get("promptFeedback") or {}).get("blockReason"):
-        raise ModelError(Trouble.BLOCKED, f"the prompt was blocked: {blocked}", tokens=tokens)
+        raise ModelError(ErrorKind.BLOCKED, f"the prompt was blocked: {blocked}", tokens=tokens)
     candidate = (body.get("candidates") or [{"finishReason": "STOP"}])[0]
     reason = candidate.get("finishReason", "FINISH_REASON_UNSPECIFIED")
     parts = [p for p in (candidate.get("content") or {}).get("parts") or [] if _has_data(p)]
@@ -227,15 +227,15 @@ def _parse_reply(body: Json, model: str) -> Reply:
     if reason in ("MAX_TOKENS", "CONTINUATION"):
         # A call in a reply that was cut short may itself be cut short: it must not run.
         raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
-        reply = Reply(text, (), raw, tokens, model, cut_short=True)
+        reply = ModelReply(text, (), raw, tokens, model, cut_short=True)
         return common.require_usable(reply, reason, None)
-    trouble = None if reason == "STOP" else Trouble.STOPPED
+    trouble = None if reason == "STOP" else ErrorKind.STOPPED
     if reason in _BLOCKED:
-        trouble = Trouble.BLOCKED
+        trouble = ErrorKind.BLOCKED
     elif reason in _MALFORMED or not all(map(_is_valid_call, calls)):
-        trouble = Trouble.MALFORMED
+        trouble = ErrorKind.MALFORMED
     proposals = tuple(Proposal(c.get("name", ""), c.get("args") or {}, c.get("id")) for c in calls)
-    reply = Reply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
+    reply = ModelReply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
     return common.require_usable(reply, reason, trouble)
 
 
@@ -260,9 +260,9 @@ def _as_model_errors() -> Iterator[None]:
         UnicodeDecodeError,
         errors.UnknownApiResponseError,
     ) as error:
-        raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None
+        raise ModelError(ErrorKind.UNAVAILABLE, f"{type(error).__name__}: {error}") from None
     except GoogleAuthError as error:
-        raise ModelError(Trouble.MISCONFIGURED, f"Google credentials: {error}") from None
+        raise ModelError(ErrorKind.MISCONFIGURED, f"Google credentials: {error}") from None
 
 
 def _error_from_api(error: errors.APIError) -> ModelError:
@@ -276,14 +276,14 @@ def _error_from_api(error: errors.APIError) -> ModelError:
         details = error.details["error"].get("details") or []
     quotas = [v.get("quotaId", "") for detail in details for v in detail.get("violations", [])]
     if error.code == 429 and any("PerDay" in quota for quota in quotas):
-        return ModelError(Trouble.OUT_OF_QUOTA, message)
+        return ModelError(ErrorKind.OUT_OF_QUOTA, message)
     if error.code in common.RETRYABLE_STATUSES:
         delays = [float(d["retryDelay"].removesuffix("s")) for d in details if "retryDelay" in d]
-        return ModelError(Trouble.UNAVAILABLE, message, retry_after=max(delays, default=None))
+        return ModelError(ErrorKind.UNAVAILABLE, message, retry_after=max(delays, default=None))
     if error.code in (401, 403, 404) or error.status == "FAILED_PRECONDITION":
-        return ModelError(Trouble.MISCONFIGURED, message)
+        return ModelError(ErrorKind.MISCONFIGURED, message)
     if "API key" in message:
-        return ModelError(Trouble.MISCONFIGURED, message)
+        return ModelError(ErrorKind.MISCONFIGURED, message)
     if error.code == 413 or ("token count" in message and "exceeds" in message):
-        return ModelError(Trouble.TOO_LONG, message)
-    return ModelError(Trouble.REJECTED, message)
+        return ModelError(ErrorKind.TOO_LONG, message)
+    return ModelError(ErrorKind.REJECTED, message)

@@ -15,7 +15,15 @@ from askfirst.bot.models import common
 from askfirst.bot.models.compatibility import CompatibleModel
 from askfirst.bot.models.declarations import declare_tool
 from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
-from askfirst.bot.models.protocol import Entry, Mode, ModelError, Reply, Request, Said, Trouble
+from askfirst.bot.models.protocol import (
+    ErrorKind,
+    HistoryEntry,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    ToolMode,
+    UserMessage,
+)
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.values import compact
@@ -25,7 +33,7 @@ FILE_LIMITS = FileLimits(
     (*COMMON_TYPES, "image/gif"), image_bytes=20 * MB, total_bytes=34 * MB, count=500
 )
 _NO_REASONING = re.compile(r"encrypted content is not supported|['\"`]include\b")
-_CHOICES = {Mode.AUTO: "auto", Mode.ANY: "required", Mode.NONE: "none"}
+_CHOICES = {ToolMode.AUTO: "auto", ToolMode.ANY: "required", ToolMode.NONE: "none"}
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _CUT_SHORT = ("max_output_tokens", "reasoning_deadline_exceeded")
 _BLOCKED = ("content_filter", "invalid_prompt", "refusal")
@@ -38,7 +46,7 @@ class OpenAI:
         self._has_reasoning = True  # until the server says otherwise
         self.name = endpoint.name
 
-    async def reply(self, request: Request) -> Reply:
+    async def reply(self, request: ModelRequest) -> ModelReply:
         raw_model: str | None = self.name
         has_reasoning = self._has_reasoning
         while True:
@@ -49,7 +57,7 @@ class OpenAI:
                 self._has_reasoning &= has_reasoning
                 return _parse_reply(body, self.name)
             except ModelError as error:
-                why = str(error).lower() if error.trouble is Trouble.REJECTED else ""
+                why = str(error).lower() if error.trouble is ErrorKind.REJECTED else ""
                 if has_reasoning and _NO_REASONING.search(why):
                     has_reasoning = False
                 elif has_reasoning and raw_model and ("encrypted" in why or "'reasoning'" in why):
@@ -57,7 +65,9 @@ class OpenAI:
                 else:
                     raise
 
-    async def _create(self, request: Request, raw_model: str | None, has_reasoning: bool) -> Json:
+    async def _create(
+        self, request: ModelRequest, raw_model: str | None, has_reasoning: bool
+    ) -> Json:
         raw_model = raw_model if has_reasoning else None
         body = common.without_surrogates({"model": self.name, **_request_body(request, raw_model)})
         if has_reasoning:
@@ -93,10 +103,10 @@ async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None
             return dict(event.response.to_dict(warnings=False))
         elif event.type == "error":
             return {"status": "failed", "error": event.to_dict(warnings=False)}
-    raise ModelError(Trouble.UNAVAILABLE, "the stream ended before the reply did")
+    raise ModelError(ErrorKind.UNAVAILABLE, "the stream ended before the reply did")
 
 
-def _request_body(request: Request, raw_model: str | None) -> Json:
+def _request_body(request: ModelRequest, raw_model: str | None) -> Json:
     items: list[Json] = []
     for index, entry in enumerate(request.history):
         items += _items(index, entry, raw_model)
@@ -113,7 +123,7 @@ def _request_body(request: Request, raw_model: str | None) -> Json:
     return body
 
 
-def _user_message(said: Said) -> Json:
+def _user_message(said: UserMessage) -> Json:
     parts: list[Json] = [{"type": "input_text", "text": said.text}]
     for number, file in enumerate(said.files, 1):
         url = f"data:{file.media_type};base64,{common.as_base64(file)}"
@@ -124,8 +134,8 @@ def _user_message(said: Said) -> Json:
     return {"type": "message", "role": "user", "content": parts}
 
 
-def _items(index: int, entry: Entry, raw_model: str | None) -> list[Json]:
-    if isinstance(entry, Said):
+def _items(index: int, entry: HistoryEntry, raw_model: str | None) -> list[Json]:
+    if isinstance(entry, UserMessage):
         return [_user_message(entry)]
     raw = common.reusable_raw(entry, raw_model, "output")
     ids = common.call_ids(index, entry, has_raw=bool(raw))
@@ -141,7 +151,7 @@ def _items(index: int, entry: Entry, raw_model: str | None) -> list[Json]:
     return [*(raw or [*words, *calls]), *results]
 
 
-def _parse_reply(body: Json, model: str) -> Reply:
+def _parse_reply(body: Json, model: str) -> ModelReply:
     items: list[Json] = body.get("output") or []
     parts = [part for item in items if item.get("type") == "message" for part in item["content"]]
     text = "".join(part.get("text") or "" for part in parts).strip()
@@ -163,24 +173,24 @@ def _parse_reply(body: Json, model: str) -> Reply:
         if proposal.problem:
             call["arguments"] = "{}"  # some servers would refuse every later request
     raw = {} if is_cut_short else {"output": items}
-    reply = Reply(text, tuple(proposals), raw, _parse_tokens(body), model, is_cut_short)
+    reply = ModelReply(text, tuple(proposals), raw, _parse_tokens(body), model, is_cut_short)
     detail = f"{reason} {failure.get('message', '')}".strip()
     return common.require_usable(reply, detail, _trouble_for(reason))
 
 
-def _trouble_for(reason: str) -> Trouble | None:
+def _trouble_for(reason: str) -> ErrorKind | None:
     if reason == "completed" or reason in _CUT_SHORT:
         return None
     if reason in _BLOCKED or "policy" in reason:
-        return Trouble.BLOCKED
+        return ErrorKind.BLOCKED
     if "image" in reason:
-        return Trouble.REJECTED
+        return ErrorKind.REJECTED
     return {
-        "server_error": Trouble.UNAVAILABLE,
-        "rate_limit_exceeded": Trouble.UNAVAILABLE,
-        "insufficient_quota": Trouble.OUT_OF_QUOTA,
-        "context_length_exceeded": Trouble.TOO_LONG,
-    }.get(reason, Trouble.STOPPED)
+        "server_error": ErrorKind.UNAVAILABLE,
+        "rate_limit_exceeded": ErrorKind.UNAVAILABLE,
+        "insufficient_quota": ErrorKind.OUT_OF_QUOTA,
+        "context_length_exceeded": ErrorKind.TOO_LONG,
+    }.get(reason, ErrorKind.STOPPED)
 
 
 def _parse_tokens(body: Json) -> Tokens:
@@ -202,7 +212,7 @@ def _as_model_errors() -> Iterator[None]:
         raise common.error_from_http(error.response, error.body) from None
     except openai.APIError as error:
         why = f"{error.message} {error.__cause__ or ''}".strip()
-        trouble = _trouble_for(error.code or "server_error") or Trouble.STOPPED
+        trouble = _trouble_for(error.code or "server_error") or ErrorKind.STOPPED
         raise ModelError(trouble, why) from None
     except common.TRANSPORT_ERRORS as error:
-        raise ModelError(Trouble.UNAVAILABLE, f"{type(error).__name__}: {error}") from None
+        raise ModelError(ErrorKind.UNAVAILABLE, f"{type(error).__name__}: {error}") from None

@@ -27,7 +27,7 @@ class File:
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class UserMessage:
     """A message to the model, in the user role."""
 
     text: str
@@ -35,7 +35,7 @@ class Said:
 
 
 @dataclass(frozen=True, slots=True)
-class Replied:
+class ModelStep:
     """An earlier step of the model. If `raw` cannot be reused, it is rebuilt from the rest."""
 
     text: str = ""
@@ -45,34 +45,34 @@ class Replied:
     model: str = ""
 
 
-Entry = Said | Replied
+HistoryEntry = UserMessage | ModelStep
 
 
-class Mode(StrEnum):
+class ToolMode(StrEnum):
     AUTO = "auto"
     ANY = "any"
     NONE = "none"
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
-    mode: Mode = Mode.AUTO
+class ToolChoice:
+    mode: ToolMode = ToolMode.AUTO
     names: tuple[str, ...] = ()  # with ANY: the tools to choose among; empty for all
 
     @classmethod
-    def named(cls, words: Sequence[str]) -> "Choice":
+    def named(cls, words: Sequence[str]) -> "ToolChoice":
         """From a mode's name, or from the names of tools."""
-        if len(words) == 1 and words[0] in list(Mode):
-            return cls(Mode(words[0]))
-        return cls(Mode.ANY, tuple(words))
+        if len(words) == 1 and words[0] in list(ToolMode):
+            return cls(ToolMode(words[0]))
+        return cls(ToolMode.ANY, tuple(words))
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ModelRequest:
     system: str
-    history: Sequence[Entry]
+    history: Sequence[HistoryEntry]
     tools: Sequence[Tool]
-    choice: Choice
+    choice: ToolChoice
     on_text: Callable[[str], None] | None = None  # turns streaming on; gets all text so far
     lookup: Callable[[str], Tool | None] | None = None  # finds the tools that are not on offer
 
@@ -83,7 +83,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ModelReply:
     text: str
     proposals: tuple[Proposal, ...]
     raw: Json
@@ -92,7 +92,7 @@ class Reply:
     cut_short: bool = False
 
 
-class Trouble(Enum):
+class ErrorKind(Enum):
     UNAVAILABLE = auto()  # down, timed out, or rate limited
     MALFORMED = auto()
     EMPTY = auto()
@@ -110,7 +110,7 @@ class ModelError(Exception):
 
     def __init__(
         self,
-        trouble: Trouble,
+        trouble: ErrorKind,
         detail: str,
         *,
         retry_after: float | None = None,
@@ -126,5 +126,5 @@ class Model(Protocol):
     @property
     def name(self) -> str: ...
 
-    async def reply(self, request: Request) -> Reply:
+    async def reply(self, request: ModelRequest) -> ModelReply:
         """Raises ModelError."""

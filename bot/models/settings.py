@@ -4,7 +4,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, SecretStr, model_validator
 
-from askfirst.bot.models.protocol import Choice
+from askfirst.bot.models.protocol import ToolChoice
 from askfirst.storage.records import Tokens
 from askfirst.tools.settings import Duration, Many, Section, Url
 
@@ -65,8 +65,8 @@ class ModelSettings(Endpoint):
     fallback: Endpoint | None = None
 
     @property
-    def choice(self) -> Choice:
-        return Choice.named(self.tool_choice)
+    def choice(self) -> ToolChoice:
+        return ToolChoice.named(self.tool_choice)
 
     @property
     def endpoints(self) -> list[Endpoint]:

@@ -12,7 +12,7 @@ import structlog
 from procrastinate.exceptions import ConnectorException
 from procrastinate.worker import Worker
 
-from askfirst.bot.runtime.workers import Jobs, cancelled
+from askfirst.bot.runtime.workers import Jobs, cancel_and_wait
 from askfirst.storage.postgres import REST, TURNS, WORK
 from askfirst.storage.records import Job
 
@@ -59,7 +59,7 @@ class Replica:
         self._loops = list(map(asyncio.create_task, loops))
 
     async def stop(self) -> None:
-        await cancelled(*self._loops)
+        await cancel_and_wait(*self._loops)
 
     async def _work(self, context: procrastinate.JobContext, job: str, key: int | str) -> None:
         self._running[context.job.id] = asyncio.current_task()

@@ -64,7 +64,7 @@ class Jobs:
         try:
             yield
         finally:
-            await cancelled(task)
+            await cancel_and_wait(task)
 
 
 class Workers:
@@ -94,7 +94,7 @@ class Workers:
 
     async def stop(self) -> None:
         self.is_working = False
-        await cancelled(*self.tasks)
+        await cancel_and_wait(*self.tasks)
 
     async def _work(self, job: Job, key: int | str, woken: asyncio.Event) -> None:
         backoff = 0.5
@@ -111,7 +111,7 @@ class Workers:
             del self._running[job, key]
 
 
-async def cancelled(*tasks: asyncio.Future[Any]) -> None:
+async def cancel_and_wait(*tasks: asyncio.Future[Any]) -> None:
     """Cancel tasks until they end. On Python 3.11, `wait_for` can swallow a cancellation."""
     while left := [task for task in tasks if task.cancel()]:
         await asyncio.wait(left, timeout=CANCEL_AGAIN_SECONDS)

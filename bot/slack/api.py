@@ -12,7 +12,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from askfirst.bot.slack import fitting
+from askfirst.bot.slack import message_size
 from askfirst.bot.slack.blocks import Message, sanitised
 from askfirst.bot.slack.text import for_stream
 from askfirst.storage.records import Json
@@ -38,7 +38,7 @@ class SlackError(Exception):
     ) -> None:
         super().__init__(code)
         self.code = code
-        self.passing = passing  # worth trying again; the request may or may not have arrived
+        self.retryable = passing  # worth trying again; the request may or may not have arrived
         self.retry_after = retry_after
         self.detail = detail  # Slack's explanation, which may quote what was sent
 
@@ -274,7 +274,7 @@ async def send_in_parts(
     try:
         await send(message, label)
     except SlackError as error:
-        if error.code not in TOO_LARGE or not (smaller := fitting.split(message)):
+        if error.code not in TOO_LARGE or not (smaller := message_size.split(message)):
             raise
         return sum([await send_in_parts(send, p, f"{label}-{n}") for n, p in enumerate(smaller)])
     return 1

@@ -82,7 +82,7 @@ def mentions(user_ids: Iterable[str], limit: int = 10) -> str:
     return ", ".join(f"<@{user_id}>" for user_id in ids[:limit]) + more
 
 
-def moment(at: float) -> str:
+def local_time(at: float) -> str:
     """A time, which each reader sees in their own zone."""
     fallback = f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
     return f"<!date^{int(at)}^{{date_short_pretty}} at {{time}}|{fallback}>"
@@ -96,7 +96,7 @@ def notice(words: str, mention: str | None = None) -> Message:
     return Message(_notification_text(words, mention), blocks)
 
 
-def answer_foot(used: str, turn_id: int | None) -> list[Json]:
+def answer_footer(used: str, turn_id: int | None) -> list[Json]:
     thumbs: Json = {"type": "feedback_buttons", "action_id": FEEDBACK}
     for side, label, verdict in (
         ("positive", "Good answer", "good"),
@@ -111,7 +111,9 @@ def answer(markdown: str, mention: str | None = None) -> list[Message]:
     """The model's Markdown, whole, in as many messages as it takes."""
     messages = []
     # Defused again after the split, which may have ended a code block early.
-    for part in map(text.defuse, text.split(text.defuse(markdown), MAX_MARKDOWN)):
+    for part in map(
+        text.sanitise_markdown, text.split(text.sanitise_markdown(markdown), MAX_MARKDOWN)
+    ):
         lead = [context(f"For <@{mention}>")] if mention else []
         messages.append(
             Message(_notification_text(part, mention), [*lead, {"type": "markdown", "text": part}])

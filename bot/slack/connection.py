@@ -11,7 +11,7 @@ from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
 
-from askfirst.bot.runtime.workers import cancelled
+from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack.api import BAD_TOKEN, Api, Identity, SlackError
 from askfirst.bot.slack.listeners import Hear, SocketHandler
 from askfirst.bot.slack.manifest import SCOPES
@@ -127,7 +127,7 @@ async def over_socket(
             ) from None
         yield is_alive
     finally:
-        await cancelled(supervisor)
+        await cancel_and_wait(supervisor)
 
 
 @asynccontextmanager
@@ -158,7 +158,7 @@ async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[Callab
 
 
 def _token_problem(api: Api, variable: str, error: SlackError, fix: str) -> ConnectionProblem:
-    if error.passing and error.code not in BAD_TOKEN:
+    if error.retryable and error.code not in BAD_TOKEN:
         return ConnectionProblem(
             f"Cannot reach Slack at {api.client.base_url} ({error.code}). Check the network, and "
             "`api_url` under [slack]."

@@ -64,7 +64,7 @@ class SlackDirectory:
             try:
                 return await self._api.members(channel_id)
             except SlackError as error:
-                if error.passing:
+                if error.retryable:
                     raise
                 return set()  # better a copy too many than a card that nobody sees
 
@@ -76,7 +76,7 @@ class SlackDirectory:
                 return await fetch()
             except SlackError as error:
                 log.warning("Slack would not answer", about=key, error=error.code)
-                if error.passing:
+                if error.retryable:
                     self._answers.pop(key, None)
                 return error
 
@@ -88,7 +88,7 @@ class SlackDirectory:
         answer: T | SlackError = task.result() if task.done() else await asyncio.shield(task)
         if isinstance(answer, SlackError):
             why = f"Slack would not tell me about {key} ({answer.code})."
-            raise Unreachable(why, retryable=answer.passing)
+            raise Unreachable(why, retryable=answer.retryable)
         return answer
 
     def _person(self, user: Json) -> Person:

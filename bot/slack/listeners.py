@@ -12,14 +12,14 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from askfirst.bot.runtime import metrics
-from askfirst.bot.slack import forms
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.blocks import sanitised
+from askfirst.bot.slack.cards import forms
 from askfirst.bot.slack.commands.dispatch import Commands
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.running import Running
-from askfirst.bot.slack.events import Events
-from askfirst.bot.slack.interactions import UNSTORED, Interactions
+from askfirst.bot.slack.inbound.events import Events
+from askfirst.bot.slack.inbound.interactions import UNSTORED, Interactions
 from askfirst.storage.records import Json
 from askfirst.storage.sql import Unavailable
 

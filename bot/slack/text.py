@@ -33,7 +33,7 @@ def without_mentions(markdown: str) -> str:
     return without_broadcasts(_SLACK_MARKUP.sub(f"<{BREAK}", markdown))
 
 
-def defuse(markdown: str) -> str:
+def sanitise_markdown(markdown: str) -> str:
     """Make the model's Markdown safe: it mentions nobody, and every link shows its address."""
     if "](" in markdown or "]:" in markdown:
         markdown = _with_plain_links(markdown)
@@ -46,7 +46,7 @@ def for_stream(whole_words: str) -> str:
     return without_mentions(_break_links(whole_words))
 
 
-def reveal(text: str) -> str:
+def show_invisible(text: str) -> str:
     """Spell out characters that are invisible, or that change the direction of others."""
     if text.isascii() and text.replace("\n", "").isprintable():
         return text

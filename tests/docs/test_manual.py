@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 from askfirst import read_tool, write_tool
-from askfirst.bot.config.loading import load
+from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.sources.python.source import load_file, tools_of
 from manual import PAGES, ROOT, examples

@@ -15,8 +15,8 @@ from askfirst import write_tool
 from askfirst.bot.agent import notices
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.bot.demo.slack.server import Fault, Unacknowledged
-from askfirst.bot.slack import delivery
 from askfirst.bot.slack.api import Api
+from askfirst.bot.slack.delivery import outbox
 from askfirst.storage import sqlite
 from askfirst.storage.outbox import Outbox, Purpose
 from askfirst.storage.sql import Unavailable
@@ -70,7 +70,7 @@ async def test_a_channel_is_paced_for_a_while_after_a_rate_limit(world, monkeypa
     async def pause(seconds):
         pauses.append(seconds)
 
-    monkeypatch.setattr(delivery, "asyncio", SimpleNamespace(sleep=pause))
+    monkeypatch.setattr(outbox, "asyncio", SimpleNamespace(sleep=pause))
     await world.start()
     world.slack.faults["chat.postMessage"].append(Fault(retry_after=300))
     threads = [await world.rita.asks("hi", answer) for answer in "abc"]
@@ -79,7 +79,7 @@ async def test_a_channel_is_paced_for_a_while_after_a_rate_limit(world, monkeypa
 
     await world.later(seconds=301)
     assert [world.answers(thread) for thread in threads] == [["a"], ["b"], ["c"]]
-    assert pauses == [delivery.PACE_SECONDS] * 2
+    assert pauses == [outbox.PACE_SECONDS] * 2
 
 
 async def test_a_post_that_hangs_holds_up_only_its_own_channel(world, monkeypatch):
@@ -139,7 +139,7 @@ async def test_a_part_of_a_postponed_answer_is_not_posted_again_after_a_restart(
         return await asyncio.sleep(3_600 * (len(posted) == 2), ts)
 
     monkeypatch.setattr("askfirst.bot.app.SWEEP_SECONDS", 3_600)
-    monkeypatch.setattr(delivery, "PACE_SECONDS", 0)
+    monkeypatch.setattr(outbox, "PACE_SECONDS", 0)
     await world.start()
     world.slack.faults["chat.postMessage"].append(Fault(retry_after=30))
     thread = await world.rita.asks("go", " ".join(f"w{n}" for n in range(4_000)))

@@ -59,7 +59,7 @@ class Company:
         self.balances = {account: 1_000 * n for n, account in enumerate("ABC", 1)}
         self.seen = []  # cards as they were when someone last looked
         self.listed = set()
-        self.ending = "returns"  # of the next run
+        self.status = "returns"  # of the next run
         self.blocked = None  # a run that waits: its request, what is to happen, and its release
 
         @write_tool
@@ -83,7 +83,7 @@ class Company:
         if self.judge.starts(account, self.balances[account], amount, ctx):
             REACHED["ran under the cap"] += 1
         request = self.judge.requests[ctx.call_id]
-        ending, self.ending = self.ending, "returns"
+        ending, self.status = self.status, "returns"
         kind = "edit" if request.was_edited else request.kind
         REACHED.update([f"{kind} ran", f"{kind} {ending}"])
         if ending == "fails":
@@ -99,7 +99,7 @@ class Company:
 
     async def restart(self):
         await self.world.stop()
-        self.ending = "returns"
+        self.status = "returns"
         rules = RULES.format(small_quorum=self.judge.small_quorum)
         await self.world.start(rules, tools=[self.tool])
 
@@ -175,7 +175,7 @@ class Company:
 
     def vote(self, names, pick=0, ending="returns", amount=3):
         """People click Approve at the same moment; with nothing open, Rita asks for more."""
-        self.ending = ending
+        self.status = ending
         if not self.having("Approve"):
             self.propose(amount)
         if self.seen:

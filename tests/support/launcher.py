@@ -23,12 +23,12 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from askfirst.bot import app, cli
 from askfirst.bot.models import gemini
 from askfirst.bot.runtime import replica
-from askfirst.bot.slack import presence
 from askfirst.bot.slack.api import Api
+from askfirst.bot.slack.delivery import progress
 from askfirst.storage.postgres import Single
 from askfirst.storage.sqlite import Writing
 from askfirst.storage.store import Store
-from askfirst.tools.running import Runner
+from askfirst.tools.runner import Runner
 
 REPORTS = os.dup(1)
 LONGEST_LIFE = 120  # seconds, after which a bot that hangs is ended, and its test fails
@@ -125,8 +125,8 @@ def run_bot(folder, variables, fuse, first_sign, is_replica):
     with Path("bot.log").open("a") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    presence.FIRST_SIGN = presence.NAME_TOOLS = first_sign
-    presence.BEAT = 0.005
+    progress.FIRST_SIGN = progress.NAME_TOOLS = first_sign
+    progress.BEAT = 0.005
     replica.POLL_SECONDS = 0.02
     if is_replica:
         app.SWEEP_SECONDS = 0.05  # Only a sweep finds the work of a replica that has died.

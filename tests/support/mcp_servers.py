@@ -13,7 +13,7 @@ import pytest
 from aiohttp import web
 from mcp_raw_server import reply_to
 
-from askfirst.tools.running import Runner
+from askfirst.tools.runner import Runner
 from askfirst.tools.sources.mcp.settings import McpSettings
 from askfirst.tools.sources.mcp.source import McpSource
 from askfirst.tools.sources.supervisor import run_sources

@@ -4,9 +4,9 @@ import io
 
 import openpyxl
 
-from askfirst.bot.slack.attachments import pieces_of
+from askfirst.bot.slack.inbound.attachments import pieces_of
 from askfirst.tools.sheets.grid import Grid
-from askfirst.tools.sheets.layout import sheet_of
+from askfirst.tools.sheets.layout import find_table
 from askfirst.tools.sheets.mapping import read_rows
 
 TEXT, WHOLE, NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
@@ -21,7 +21,7 @@ def read(data, *, fixed=None, percent=None, headings=None, **fields):
     piece = pieces_of("p.xlsx" if data.startswith(b"PK\3") else "p.csv", "", data, "U1")[0]
     columns = {name: name for name in fields} | (headings or {})
     schema = {"properties": fields | dict.fromkeys(fixed or (), TEXT)}
-    sheet = sheet_of(Grid.loads(piece.data), columns.values())
+    sheet = find_table(Grid.loads(piece.data), columns.values())
     return read_rows(sheet, schema, columns, fixed or {}, percent)
 
 

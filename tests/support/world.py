@@ -10,7 +10,7 @@ from collections import deque
 from contextlib import AsyncExitStack, closing
 
 from askfirst.bot import app
-from askfirst.bot.config.loading import load
+from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import LocalGemini, text
 from askfirst.bot.demo.inbox import Inbox

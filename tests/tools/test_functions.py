@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr, field_validato
 
 from askfirst import Change, Context, read_tool, write_tool
 from askfirst.tools.registry import Registry
-from askfirst.tools.running import Ending, Runner
+from askfirst.tools.runner import Runner, RunStatus
 from askfirst.tools.tool import DefinitionError, InvalidArguments
 from askfirst.tools.values import capped, compact
 
@@ -231,7 +231,7 @@ async def test_a_preview_must_be_a_change_of_a_size_that_can_be_shown():
     def filling(size: int):
         return Change(after="x" * size) if size else {"after": 1}
 
-    assert (await RUNNER.preview(fill, {"size": 0}, CONTEXT)).ending is Ending.CRASHED
+    assert (await RUNNER.preview(fill, {"size": 0}, CONTEXT)).status is RunStatus.CRASHED
     assert "too large" in (await RUNNER.preview(fill, {"size": 200_001}, CONTEXT)).problem
 
 

@@ -7,7 +7,7 @@ import pytest
 from pydantic import Field
 
 from askfirst import read_tool, write_tool
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools import lint
 from askfirst.tools.foreign import simplify_schema, tool_name

@@ -54,7 +54,7 @@ class Sheet:
         return lines
 
 
-def sheet_of(grid: Grid, wanted: Collection[str] = ()) -> Sheet:
+def find_table(grid: Grid, wanted: Collection[str] = ()) -> Sheet:
     """If the likely header lacks the `wanted` headings and another row has them, that is taken."""
     start = _likely_header(grid.rows)
     sheet = _sheet_with_header_at(grid, start)

@@ -33,7 +33,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedSheet:
     rows: list[Row]
     columns: dict[str, str]  # for each parameter: its heading, and its currency
     left_out: list[tuple[str, str]]  # what, and why
@@ -43,12 +43,12 @@ class Reading:
 
 def read_rows(
     sheet: Sheet, schema: Json, columns: Mapping[str, str], fixed: Json, percent: Percent | None
-) -> Reading:
+) -> ParsedSheet:
     """Raises InvalidArguments if the mapping does not fit the tool or the sheet."""
     fields = schema.get("properties", {})
     required = set(schema.get("required", ()))
     for name in (*columns, *fixed):
-        pick("columns", name, fields)
+        lookup("columns", name, fields)
     if missing := required - {*columns, *fixed}:
         raise InvalidArguments([("columns", f"The tool also needs {', '.join(sorted(missing))}")])
     if not columns:
@@ -69,7 +69,7 @@ def read_rows(
     ]
     if not has_currency:
         warnings += [warning for column in mapped if (warning := column.currency_warning)]
-    return Reading(
+    return ParsedSheet(
         rows,
         {c.name: c.heading if has_currency else c.heading_with_unit for c in mapped},
         sheet.omissions(),
@@ -78,7 +78,7 @@ def read_rows(
     )
 
 
-def pick(key: str, name: str, known: Mapping[str, Any]) -> Any:
+def lookup(key: str, name: str, known: Mapping[str, Any]) -> Any:
     if name not in known:
         close = suggestion(name, known) or f" There are: {', '.join(list(known)[:30])}"
         raise InvalidArguments([(key, f"There is no {name[:100]} to use here.{close}")])
@@ -93,7 +93,7 @@ def _index_of(heading: str, sheet: Sheet) -> int:
         raise InvalidArguments(
             [("columns", f"Several columns are called {heading}. Spell it exactly")]
         )
-    return int(pick("columns", heading_key(heading), {key: n for n, key in enumerate(keys)}))
+    return int(lookup("columns", heading_key(heading), {key: n for n, key in enumerate(keys)}))
 
 
 class _Column:

@@ -90,7 +90,7 @@ class _Supervisor:
         self._attempted.set()
 
     def _mark_down(self, reason: str) -> None:
-        if self._registry.troubles.get(self._source.name) != reason:
+        if self._registry.down.get(self._source.name) != reason:
             log.warning("a source is down", source=self._source.name, why=reason)
         self._registry.withdraw(self._source.name, reason)
         self._attempted.set()

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.store import Records
-from askfirst.tools.functions import OwnTool
-from askfirst.tools.registry import CHART, RESERVED
-from askfirst.tools.tool import Context, Enclosed, Kind, ToolError
+from askfirst.tools.functions import BuiltinTool
+from askfirst.tools.registry import BUILTIN_NAMES, CHART
+from askfirst.tools.tool import Context, Kind, ResultWithExtras, ToolError
 from askfirst.tools.values import rows_in
 
 MAX_POINTS, MAX_SLICES, MAX_SERIES = 20, 12, 6  # the first two are Slack's limits
@@ -19,7 +19,7 @@ MAX_POINTS, MAX_SLICES, MAX_SERIES = 20, 12, 6  # the first two are Slack's limi
 class Charts:
     def __init__(self, read: Records) -> None:
         self._read = read
-        self.tool = OwnTool(self._draw, Kind.READ, name=CHART)
+        self.tool = BuiltinTool(self._draw, Kind.READ, name=CHART)
 
     def has_data(self, calls: Sequence[Call], user_id: str) -> bool:
         """Whether one of this person's results has rows with numbers in them."""
@@ -36,7 +36,7 @@ class Charts:
         label: str,
         values: Annotated[list[str], Field(min_length=1, max_length=MAX_SERIES)],
         ctx: Context,
-    ) -> Enclosed:
+    ) -> ResultWithExtras:
         """Show the requester a chart of the latest tool result that has these columns.
 
         It takes at most 20 rows, or 12 for a pie, so group them first.
@@ -70,11 +70,13 @@ class Charts:
             "series": series,
             "source": f"{source.tool} (#{source.id})",
         }
-        return Enclosed("The chart is being shown to the requester.", chart=chart)
+        return ResultWithExtras("The chart is being shown to the requester.", chart=chart)
 
 
 def _rows(call: Call, user_id: str) -> list[Json]:
-    is_own_read = call.requester_id == user_id and not call.is_write and call.tool not in RESERVED
+    is_own_read = (
+        call.requester_id == user_id and not call.is_write and call.tool not in BUILTIN_NAMES
+    )
     is_done = call.state is CallState.DONE and call.result is not None
     return rows_in((call.result or {}).get("output")) if is_own_read and is_done else []
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from askfirst.bot.approvals.gate import Gate
 from askfirst.storage.records import Call
-from askfirst.tools.functions import OwnTool
+from askfirst.tools.functions import BuiltinTool
 from askfirst.tools.registry import SEARCH, Registry
 from askfirst.tools.search import Index
 from askfirst.tools.tool import Context, Json, Kind, Tool
@@ -19,7 +19,7 @@ class Toolbox:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._indexed: tuple[Registry, int, Index] | None = None
-        self.tool = OwnTool(self._search_tools, Kind.READ, name=SEARCH)
+        self.tool = BuiltinTool(self._search_tools, Kind.READ, name=SEARCH)
 
     def shown(self, may_use: MayUse, words: str, wanted: Iterable[str], most: int) -> list[Tool]:
         """`wanted` names the tools to keep loaded, the most needed first."""

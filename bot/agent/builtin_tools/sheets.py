@@ -10,8 +10,8 @@ from askfirst.storage.records import SHEET_TOOL
 from askfirst.storage.store import Records
 from askfirst.tools.functions import in_thread
 from askfirst.tools.sheets.grid import Grid
-from askfirst.tools.sheets.layout import sheet_of
-from askfirst.tools.sheets.mapping import pick, read_rows
+from askfirst.tools.sheets.layout import find_table
+from askfirst.tools.sheets.mapping import lookup, read_rows
 from askfirst.tools.sheets.numbers import Percent
 from askfirst.tools.tool import Context, Kind
 
@@ -46,13 +46,13 @@ class Sheets:
             percent: For cells like 15%: "whole" if the tool takes 15, "fraction" if 0.15.
         """
         offered = await self._gate.offered(ctx.user_id, ctx.channel_id)
-        write = pick("tool", tool, {t.name: t for t in offered if t.kind is Kind.WRITE})
+        write = lookup("tool", tool, {t.name: t for t in offered if t.kind is Kind.WRITE})
         thread = await load_thread(self._read, await self._read.turns.get(ctx.turn_id or 0))
-        piece = pick("file", file, {p.name: p for p in thread.material if p.form is Form.SHEET})
+        piece = lookup("file", file, {p.name: p for p in thread.material if p.form is Form.SHEET})
         for name in key or ():
-            pick("key", name, write.schema.get("properties", {}))
+            lookup("key", name, write.schema.get("properties", {}))
         data = await self._read.material.sheet(piece.turn_id, piece.name)
-        table = await in_thread(lambda: sheet_of(Grid.loads(data), columns.values()))
+        table = await in_thread(lambda: find_table(Grid.loads(data), columns.values()))
         if not 0 < len(table.rows) <= MAX_ROWS:
             raise WrongSize(len(table.rows))
         rows = await in_thread(

@@ -15,7 +15,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from askfirst.bot.demo.gemini import rules
-from askfirst.bot.demo.serving import serve
+from askfirst.bot.demo.loopback import serve
 from askfirst.storage.records import Json
 
 # The parts of an ordinary reply; or a whole body, which may be an error; or a response as it is.

@@ -14,7 +14,7 @@ import aiohttp
 from aiohttp import web
 from slack_sdk.signature import SignatureVerifier
 
-from askfirst.bot.demo.serving import serve
+from askfirst.bot.demo.loopback import serve
 from askfirst.bot.demo.slack.web_api import WebApi
 from askfirst.bot.demo.slack.workspace import Refusal, Workspace
 from askfirst.bot.slack.manifest import EVENTS, SCOPES

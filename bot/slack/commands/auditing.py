@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import islice
 
-from askfirst.bot.admin import exports, filters, telling
+from askfirst.bot.admin import exports, filters, log_format
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.admin.exports import Format
 from askfirst.bot.admin.reports import Reports, Spending
-from askfirst.bot.admin.steering import Declined
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.blocks import (
@@ -23,11 +23,11 @@ from askfirst.bot.slack.blocks import (
     sections,
     table,
 )
-from askfirst.bot.slack.cards import HEADLINES
+from askfirst.bot.slack.cards.request_card import HEADLINES
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.manifest import COMMAND
-from askfirst.bot.slack.text import escape, reveal, shorten
+from askfirst.bot.slack.text import escape, shorten, show_invisible
 from askfirst.storage.audit import Keep
 from askfirst.storage.log import Entry, Filter
 from askfirst.storage.masking import PRIVATE, mask_of
@@ -77,8 +77,8 @@ class Auditing:
             calls = await read.calls.matching(wanted, ROWS + 1, skip, writes=writes)
         if not calls:
             if asked.page > 1:
-                raise Declined(f"There is no page {asked.page} of this list.")
-            raise Declined(f"No call matches.{self._hint(wanted, writes=writes)}")
+                raise CommandError(f"There is no page {asked.page} of this list.")
+            raise CommandError(f"No call matches.{self._hint(wanted, writes=writes)}")
         names = await self._names(id_ for c in calls for id_ in (c.requester_id, c.decided_by))
         rows = [
             (
@@ -93,22 +93,24 @@ class Auditing:
             for call in calls[:ROWS]
         ]
         heads = ("Call", "UTC", "Asked by", "Tool", "Arguments", "State", "Decided by")
-        shown = table([heads, *([shorten(reveal(cell), 90) for cell in row] for row in rows)])
+        shown = table(
+            [heads, *([shorten(show_invisible(cell), 90) for cell in row] for row in rows)]
+        )
         return [shown, *asked.more(len(calls) > ROWS)]
 
     async def _call(self, asked: Asked) -> list[Json]:
         found = re.fullmatch(r"#?(\d{1,15})", asked.unpaged.strip("`"))
         if not found:
-            raise Declined(f"Give the number from a card's foot, as in {COMMAND} call 7.")
+            raise CommandError(f"Give the number from a card's foot, as in {COMMAND} call 7.")
         async with self._store.aside() as read:
             entries = await read.log.of_calls([int(found[1])])
         if not entries:
-            raise Declined(f"There is no call #{found[1]}.")
+            raise CommandError(f"There is no call #{found[1]}.")
         names = await self._names(entry.actor for entry in entries)
         drawn = (_entry_block(entry, names) for entry in entries)
         pages = await asyncio.to_thread(lambda: list(islice(_pages(drawn), asked.page + 1)))
         if len(pages) < asked.page:
-            raise Declined(f"The last page of call #{found[1]} is {len(pages)}.")
+            raise CommandError(f"The last page of call #{found[1]} is {len(pages)}.")
         last = entries[-1]
         return [
             header(f"{HEADLINES[CallState(last.state or '')]}: {last.tool} #{last.call_id}"),
@@ -125,12 +127,12 @@ class Auditing:
         try:
             since = filters.moment(typed, self._store.read.now)
         except ValueError as error:
-            raise Declined(str(error)) from None
+            raise CommandError(str(error)) from None
         spending = await self._reports.spending(since)
         heads = ("Tool", "Calls", "Invalid", "Failed", "Denied", "Edited", "Median wait")
         rows = [
             (
-                shorten(reveal(fared.tool), 64),
+                shorten(show_invisible(fared.tool), 64),
                 *map(str, (fared.calls, fared.invalid, fared.failed, fared.denied, fared.edited)),
                 _span(fared.seconds_to_approval),
             )
@@ -153,18 +155,18 @@ class Auditing:
                 data += text.encode(errors="replace")
                 count += rows
                 if len(data) > MAX_EXPORT_BYTES:
-                    raise Declined(
+                    raise CommandError(
                         f"That is over {MAX_EXPORT_BYTES // 10**6} MB. Add since:30d, or use "
                         f"askfirst log export on the bot's machine."
                     )
         if not count:
             hint = self._hint(wanted, writes=writes, usage=" The formats are csv and jsonl.")
-            raise Declined(f"Nothing matches, so there is no file.{hint}")
+            raise CommandError(f"Nothing matches, so there is no file.{hint}")
         async with self._store.write() as tx:
             tx.audit.add(
                 "exported", actor=asked.person.id, keep=Keep.ALWAYS, asked=asked.rest, rows=count
             )
-        today = telling.iso(self._store.read.now)[:10]
+        today = log_format.iso(self._store.read.now)[:10]
         name = f"askfirst-{'writes' if writes else 'log'}-{today}.{form}"
         direct = await self._gate.roles.directory.direct_channel(asked.person.id)
         await self._files.share(await self._files.upload(name, bytes(data)), name, direct, None)
@@ -175,7 +177,7 @@ class Auditing:
             typed = filters.from_line(_OPTION.sub("", line))
             return filters.filter_of(self._store.read.now, typed, writes=writes)
         except ValueError as error:
-            raise Declined(str(error)) from None
+            raise CommandError(str(error)) from None
 
     def _hint(self, wanted: Filter, *, writes: bool, usage: str = "") -> str:
         """Why nothing matches. Any word that is no other filter is read as a tool's name."""
@@ -215,9 +217,9 @@ def _options(line: str) -> list[str]:
 def _entry_block(entry: Entry, names: Mapping[str, str]) -> Json:
     by = f" by {names[entry.actor]}" if entry.actor else ""
     parts = [paragraph(literal(f"{_utc(entry.at)}  "), literal(entry.event, "bold"), literal(by))]
-    if facts := telling.facts(entry):
+    if facts := log_format.facts(entry):
         most = min(400, ENTRY_CHARS // len(facts))
-        lines = [f"{key}: {shorten(reveal(value), most)}" for key, value in facts]
+        lines = [f"{key}: {shorten(show_invisible(value), most)}" for key, value in facts]
         parts.append(paragraph(literal("\n".join(lines)), kind="quote"))
     return rich(*parts)
 
@@ -234,7 +236,7 @@ def _pages(blocks: Iterable[Json]) -> Iterator[list[Json]]:
 
 def _arguments(call: Call) -> str:
     if call.is_private or call.is_erased:
-        return telling.ERASED if call.is_erased else PRIVATE
+        return log_format.ERASED if call.is_erased else PRIVATE
     shown = {"arguments": call.latest.arguments if call.latest else call.proposed}
     if sheet_mask := sheet_mask_of(call):
         shown = sheet_mask.entry(shown)

@@ -8,10 +8,10 @@ from typing import Protocol
 
 import structlog
 
-from askfirst.bot.admin.steering import Declined
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.people import Roles, Unreachable
-from askfirst.bot.runtime.workers import cancelled
-from askfirst.bot.slack import blocks, fitting
+from askfirst.bot.runtime.workers import cancel_and_wait
+from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message, section, sections
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
@@ -54,7 +54,7 @@ class Commands:
         """The reply. One that is slow or too large is sent afterwards, in private messages."""
         asked_at, working = self._store.read.now, asyncio.create_task(self._reply(payload))
         await asyncio.wait([working], timeout=ANSWER_SECONDS)
-        if working.done() and ((reply := working.result()) is None or fitting.fits(reply)):
+        if working.done() and ((reply := working.result()) is None or message_size.fits(reply)):
             return reply
         self._slow.add(task := asyncio.create_task(self._follow_up(payload, working, asked_at)))
         task.add_done_callback(self._slow.discard)
@@ -62,7 +62,7 @@ class Commands:
         return blocks.notice("Working on it. I will tell you when it is done.") if is_slow else None
 
     async def stop(self) -> None:
-        await cancelled(*self._slow)
+        await cancel_and_wait(*self._slow)
 
     async def _follow_up(
         self, payload: Json, working: asyncio.Task[Message | None], asked_at: float
@@ -75,7 +75,7 @@ class Commands:
             async with self._store.write() as tx:  # in case this process stops first
                 details = {"user": user_id, "asked_at": asked_at}
                 await tx.outbox.add(lane, Purpose.REPLY, 0, news, None, details, OVERDUE_SECONDS)
-        parts = fitting.parts(reply) if (reply := await working) else []
+        parts = message_size.parts(reply) if (reply := await working) else []
         try:
             async with self._store.write() as tx:
                 await tx.outbox.clear(lane)
@@ -91,7 +91,7 @@ class Commands:
         name, rest = _parsed(payload)
         try:
             drawn = await self._run(payload, name.lower() or "help", rest)
-        except Declined as why:
+        except CommandError as why:
             return blocks.notice(shorten(str(why).replace("`", ""), 10_000))
         except (Unreachable, SlackError) as error:
             return blocks.notice(f"Slack did not answer me ({error}). Please try again.")
@@ -106,7 +106,7 @@ class Commands:
         roles = self._roles
         person = await roles.directory.person(payload["user_id"])
         if not roles.access.may_ask(person):
-            raise Declined(str(Code.OUTSIDER()))
+            raise CommandError(str(Code.OUTSIDER()))
         ranks = {
             Rank.EVERYONE: True,
             Rank.AUDITORS: await roles.may_audit(person),
@@ -121,10 +121,10 @@ class Commands:
             return [section(_INTRO), *sections(lines)]
         if (command := self._commands.get(name)) is None:
             close = suggestion(name, ["help", *self._commands]) or f" Try {COMMAND} help."
-            raise Declined(f"There is no command called {shorten(name, 40)}.{close}")
+            raise CommandError(f"There is no command called {shorten(name, 40)}.{close}")
         if not ranks[command.rank]:
             who = "admins" if command.rank is Rank.ADMINS else "admins and auditors"
-            raise Declined(f"Only {who} can use {COMMAND} {name}. Try {COMMAND} help.")
+            raise CommandError(f"Only {who} can use {COMMAND} {name}. Try {COMMAND} help.")
         place = (payload["channel_id"], name, rest, payload.get("trigger_id", ""))
         return await command.answer(Asked(person, *place, ranks[Rank.AUDITORS]))
 

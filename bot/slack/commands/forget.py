@@ -2,8 +2,8 @@
 
 import re
 
-from askfirst.bot.admin import filters, forgetting
-from askfirst.bot.admin.steering import Declined
+from askfirst.bot.admin import filters, forget
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.people import Directory
 from askfirst.bot.slack.blocks import context, section
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
@@ -27,48 +27,50 @@ class Forget:
     async def _forget(self, asked: Asked) -> list[Json]:
         who, code = [*_CONFIRM.split(asked.rest.replace("`", "").strip(), maxsplit=1), ""][:2]
         if not who:
-            raise Declined(f"Name a person, as in {COMMAND} forget @user.")
+            raise CommandError(f"Name a person, as in {COMMAND} forget @user.")
         try:
             user_id = filters.user_id(who)
         except ValueError as error:
-            raise Declined(str(error)) from None
+            raise CommandError(str(error)) from None
         holdings = await self._holdings(user_id)
         if not code:
             return _question(user_id, holdings)
         try:
-            erased = await forgetting.forget(self._store, asked.person.id, user_id, code.lower())
-        except forgetting.Changed:
+            erased = await forget.forget(self._store, asked.person.id, user_id, code.lower())
+        except forget.Changed:
             why = "Nothing was erased: the code is mistyped, or the counts have changed since."
             return [section(why), *_question(user_id, await self._holdings(user_id))]
         return [
             section(f"What <@{user_id}> said and asked for has been erased.\n{_listed(erased)}"),
-            context(forgetting.NOT_REACHED),
+            context(forget.NOT_REACHED),
         ]
 
     async def _holdings(self, user_id: str) -> Holdings:
         """Someone who has left Slack can still be erased, so the records are asked first."""
         async with self._store.aside() as read:
-            holdings = await forgetting.preview(read, user_id)
+            holdings = await forget.preview(read, user_id)
             is_known = await read.erasure.has_heard_of(user_id)
         if not holdings.is_empty:
             return holdings
         person = await self._directory.person(user_id)
         if not is_known and person.is_unknown:
-            raise Declined(f"There is no such person as {user_id}. Pick them from Slack's @ list.")
-        raise Declined(f"There is nothing of {person.name}'s to erase.")
+            raise CommandError(
+                f"There is no such person as {user_id}. Pick them from Slack's @ list."
+            )
+        raise CommandError(f"There is nothing of {person.name}'s to erase.")
 
 
 def _question(user_id: str, holdings: Holdings) -> list[Json]:
-    code = forgetting.code_for(user_id, holdings)
+    code = forget.code_for(user_id, holdings)
     return [
         section(
             f"⚠️ *Erase what <@{user_id}> said and asked for?* It cannot be undone.\n"
             f"{_listed(holdings)}"
         ),
         section(f"To go ahead, send `{COMMAND} forget {user_id} confirm {code}`"),
-        context(forgetting.NOT_REACHED),
+        context(forget.NOT_REACHED),
     ]
 
 
 def _listed(holdings: Holdings) -> str:
-    return "\n".join(f"• {line}" for line in forgetting.counts(holdings))
+    return "\n".join(f"• {line}" for line in forget.counts(holdings))

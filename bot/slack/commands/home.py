@@ -7,9 +7,10 @@ import structlog
 from askfirst.bot.admin.reports import Reports
 from askfirst.bot.approvals.people import Person, Roles, Unreachable
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.slack import blocks, cards
+from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.blocks import context, header, section, sections
+from askfirst.bot.slack.cards import request_card
 from askfirst.bot.slack.commands.asking import Asked
 from askfirst.bot.slack.commands.auditing import spending_lines
 from askfirst.bot.slack.commands.staff import Staff
@@ -40,7 +41,7 @@ class Home:
             await self.publish(user_id)
         except (SlackError, Unreachable) as error:
             log.warning("App Home was not drawn", error=str(error))
-            if error.passing if isinstance(error, SlackError) else error.retryable:
+            if error.retryable:
                 async with self._store.write() as tx:
                     await tx.outbox.redraw_home(user_id)
 
@@ -104,8 +105,8 @@ class Home:
         """Whole, since a button must never stand beside less than it approves."""
         drawn: list[Json] = []
         for call in calls:
-            title, *rest = cards.draw(
-                await cards.load(self._read, call.id), self._staff.identity
+            title, *rest = request_card.draw(
+                await request_card.load(self._read, call.id), self._staff.identity
             ).blocks
             drawn += [section(f"*{title['text']['text']}*"), *rest, _DIVIDER]
         return drawn

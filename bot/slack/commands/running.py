@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 
-from askfirst.bot.admin.steering import Declined
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.slack import forms
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
+from askfirst.bot.slack.cards import forms
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
-from askfirst.bot.slack.interactions import require_passing
+from askfirst.bot.slack.inbound.interactions import require_passing
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.storage.forms import SubmittedForm
 from askfirst.storage.records import Json, Origin, Via
@@ -60,7 +60,7 @@ class Running:
         offered = {t.name: t for t in await self._gate.offered(asked.person.id, asked.channel_id)}
         if name not in offered:
             close = suggestion(name, offered) or f" {COMMAND} tools lists them."
-            raise Declined(
+            raise CommandError(
                 f"Name a tool that is open to you here, as in {COMMAND} run TOOL.{close}"
             )
         metadata = json.dumps([name, asked.channel_id, await self._place(asked)])
@@ -69,7 +69,7 @@ class Running:
         except SlackError as error:
             if error.code not in TOO_LARGE:
                 raise
-            raise Declined(
+            raise CommandError(
                 f"{name} is too large for a form. Please ask for it in a message."
             ) from None
         return []

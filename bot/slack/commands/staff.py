@@ -2,8 +2,8 @@
 
 from askfirst.bot.admin.reports import Listed, Offer, Reports
 from askfirst.bot.slack.api import Identity
-from askfirst.bot.slack.blocks import context, moment, section, sections
-from askfirst.bot.slack.cards import headline
+from askfirst.bot.slack.blocks import context, local_time, section, sections
+from askfirst.bot.slack.cards.request_card import headline
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.records import Json
@@ -41,7 +41,7 @@ class Staff:
     async def status(self, asked: Asked) -> list[Json]:
         status = await self._reports.status()
         switches = status.switches
-        lines = [f"*Running* since {moment(status.started_at)}"]
+        lines = [f"*Running* since {local_time(status.started_at)}"]
         if switches.is_paused:
             lines.append(f"⏸️ *Writes are paused,* by <@{switches.paused_by}>")
         for name, why in status.down.items():
@@ -80,7 +80,7 @@ class Staff:
         why = f" · {escape(shorten(str(call.hold), 200))}" if call.hold else ""
         return (
             f"{headline(call)} · {label} `{call.tool}` for <@{call.requester_id}>, "
-            f"{moment(call.created_at)}{why}"
+            f"{local_time(call.created_at)}{why}"
         )
 
     async def _pending(self, asked: Asked) -> list[Json]:

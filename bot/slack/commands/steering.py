@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from askfirst.bot.admin.steering import DEFAULT_MODE, Declined, Steering
+from askfirst.bot.admin.controls import DEFAULT_MODE, CommandError, Steering
 from askfirst.bot.slack.blocks import notice, section
 from askfirst.bot.slack.commands.asking import Asked, Command, Rank
 from askfirst.bot.slack.manifest import COMMAND
@@ -79,5 +79,5 @@ def _released(calls: list[Call]) -> str:
 
 def _one_word(asked: Asked, example: str) -> str:
     if len(asked.rest.split()) != 1:
-        raise Declined(f"Give one word, as in {COMMAND} {asked.name} {example}.")
+        raise CommandError(f"Give one word, as in {COMMAND} {asked.name} {example}.")
     return asked.rest.strip("`")

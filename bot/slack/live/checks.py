@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from askfirst.bot.approvals.people import Person
-from askfirst.bot.slack import fitting
+from askfirst.bot.slack import message_size
 from askfirst.bot.slack.api import Identity, SlackError, send_in_parts
 from askfirst.bot.slack.blocks import Message
+from askfirst.bot.slack.delivery.progress import EYES
+from askfirst.bot.slack.delivery.streaming import Stream
 from askfirst.bot.slack.files import NO_ACCESS, Files
 from askfirst.bot.slack.live import samples
 from askfirst.bot.slack.live.channels import find_channel
 from askfirst.bot.slack.live.tracking import SHARE_SECONDS, TrackingApi, described
-from askfirst.bot.slack.presence import EYES
 from askfirst.bot.slack.settings import ConnectionProblem
-from askfirst.bot.slack.streaming import Stream
 from askfirst.storage.records import CallState, Json
 from askfirst.tools.sheets.reading import Unreadable
 
@@ -117,7 +117,7 @@ class SlackChecks:
         return "posted and updated"
 
     async def _largest_card(self) -> str:
-        size = fitting.size(self._samples.largest_card(CallState.PENDING).blocks)
+        size = message_size.size(self._samples.largest_card(CallState.PENDING).blocks)
         return f"{await self._lifetime(self._samples.largest_card)}, {size:,} characters"
 
     async def _sheet_card(self) -> str:
@@ -132,7 +132,7 @@ class SlackChecks:
     async def _posted(self, draw: Callable[[], Message]) -> str:
         message = draw()
         count = await send_in_parts(lambda part, _: self._post(part), message)
-        posted = f"posted, {fitting.size(message.blocks):,} characters"
+        posted = f"posted, {message_size.size(message.blocks):,} characters"
         return posted if count == 1 else f"{posted} in {count} parts ({self._api.refusals[0]})"
 
     async def _stream(self, reader: Person) -> str:

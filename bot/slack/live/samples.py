@@ -8,9 +8,10 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from askfirst.bot.agent.builtin_tools.charts import MAX_POINTS, MAX_SERIES, MAX_SLICES
-from askfirst.bot.slack import blocks, cards, fitting, results
+from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import Message
+from askfirst.bot.slack.cards import request_card, results
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import (
     Action,
@@ -67,7 +68,7 @@ class Samples:
 
     def largest_card(self, state: CallState) -> Message:
         """A card drops whole fields until it fits. A longer name for the role fills the rest."""
-        room = fitting.MAX_CHARS - fitting.size(self._overfull_card(state, _ROLE).blocks)
+        room = message_size.MAX_CHARS - message_size.size(self._overfull_card(state, _ROLE).blocks)
         return self._overfull_card(state, _filler(len(_ROLE) + min(room, 2_000)))
 
     def sheet_card(self, state: CallState) -> Message:
@@ -88,7 +89,7 @@ class Samples:
         return self._largest_result(rows)
 
     def largest_result(self) -> Message:
-        return self._largest_result(_filler(fitting.MAX_CHARS))
+        return self._largest_result(_filler(message_size.MAX_CHARS))
 
     def _overfull_card(self, state: CallState, role: str) -> Message:
         def fields(kind: str, word: str) -> Json:
@@ -132,8 +133,8 @@ class Samples:
             votes = [Vote(self._identity.user_id, Action.DENY)]
         elif call.state is not CallState.PENDING:
             votes = [Vote(self._identity.user_id, Action.APPROVE)]
-        data = cards.CardData(call, votes, first_rejected=rejected)
-        return cards.draw(data, self._identity)
+        data = request_card.CardData(call, votes, first_rejected=rejected)
+        return request_card.draw(data, self._identity)
 
     def _call(self, state: CallState) -> Call:
         bot_id, arguments = self._identity.user_id, {"item": "Sample tea", "price": "2.50"}
@@ -185,7 +186,7 @@ class Samples:
 def answer(markdown: str = _MARKDOWN) -> Message:
     """The first message of an answer, with the foot that the last one has."""
     first = blocks.answer(markdown)[0]
-    return Message(first.text, first.blocks + blocks.answer_foot("sample_only", _NO_TURN))
+    return Message(first.text, first.blocks + blocks.answer_footer("sample_only", _NO_TURN))
 
 
 def longest_answer() -> Message:

@@ -108,7 +108,7 @@ class TrackingApi(Api):
         try:
             reply = await super().call(method, **arguments)
         except SlackError as error:
-            if error.passing and error.retry_after is None:
+            if error.retryable and error.retry_after is None:
                 self._record_unanswered(method, arguments)
             raise
         match method:

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from askfirst import Change, Context, Undo, read_tool, write_tool
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from world import buttons, until, words
 

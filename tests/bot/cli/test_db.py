@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from askfirst.bot.cli import db
-from askfirst.bot.config.loading import load
+from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.storage.migrations import table_names
@@ -28,7 +28,7 @@ def mail(to="ada@example.com"):
 @pytest.fixture
 def settings(world, monkeypatch):
     """For commands that run in this process, whose logging they must leave alone."""
-    monkeypatch.setattr(db, "loaded", lambda path: load(path, world.variables))
+    monkeypatch.setattr(db, "load_config", lambda path: load(path, world.variables))
     return world.folder / "askfirst.toml"
 
 
@@ -87,7 +87,7 @@ async def test_no_write_runs_again_from_an_older_copy(world, settings, backup, w
     asked = len(world.gemini.requests)
 
     if way == "restore":
-        await db.restore(settings, backup)
+        await db.restore_backup(settings, backup)
         (kept,) = world.folder.glob("askfirst.db.before-*[0-9]")
         assert str(kept) in capsys.readouterr().out
         assert world.rows("SELECT state FROM calls", kept.name) == [("done",)] * 3
@@ -119,7 +119,7 @@ async def test_a_restored_bot_repeats_no_post_and_no_undo(world, settings, backu
     await world.later(seconds=301)
     await world.stop()
 
-    await db.restore(settings, backup)
+    await db.restore_backup(settings, backup)
     await world.start()
     await world.later(seconds=1)
 
@@ -131,7 +131,7 @@ async def test_a_bad_backup_is_refused_by_name_and_changes_nothing(world, settin
     await world.start()
     await world.rita.proposes(mail())
     await db.back_up(settings, backup)
-    assert "Stop it first" in await refusal(db.restore(settings, backup))
+    assert "Stop it first" in await refusal(db.restore_backup(settings, backup))
     await world.stop()
     whole = backup.read_bytes()
     bad = {"text.db": b"not a database", "empty.db": b"", "half.db": whole[: len(whole) // 2]}
@@ -150,7 +150,7 @@ async def test_a_bad_backup_is_refused_by_name_and_changes_nothing(world, settin
         "newer.db": "Upgrade askfirst",
         "shop.db": "another program's tables",
     }.items():
-        told = await refusal(db.restore(settings, world.folder / name))
+        told = await refusal(db.restore_backup(settings, world.folder / name))
         assert name in told and why in told
 
     assert files(world) == before and not list(world.folder.glob("*.before-*"))
@@ -197,7 +197,7 @@ async def test_a_restore_makes_its_folder_follows_a_link_and_keeps_all_that_it_r
     world.configure(top='database = "link.db"')
     monkeypatch.setattr(db.time, "strftime", lambda pattern: "1")
     for _ in range(3):
-        await db.restore(settings, backup)
+        await db.restore_backup(settings, backup)
     assert link.is_symlink() and len(list(world.folder.glob("new/real.db.before-*"))) == 2
     with closing(sqlite3.connect(link)) as restored:
         assert ("restored",) in restored.execute("SELECT event FROM audit").fetchall()
@@ -230,9 +230,9 @@ async def test_a_copy_to_postgres_keeps_pending_approvals_and_retires_the_file(
 
     await db.back_up(settings, backup)
     await world.stop()
-    assert "in use already" in await refusal(db.restore(settings, backup))
+    assert "in use already" in await refusal(db.restore_backup(settings, backup))
     world.configure(top=f'database = "{postgres.url(fresh := postgres.new_database())}"')
-    await db.restore(settings, backup)
+    await db.restore_backup(settings, backup)
     with postgres.connect(fresh) as connection:
         states = connection.execute("SELECT state FROM calls ORDER BY id").fetchall()
     assert states == [("done",), ("done",), ("unknown",)]

@@ -7,7 +7,7 @@ import pytest
 from askfirst.bot.cli.doctor_model import MAX_NAMED, SAMPLE
 from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import call, error, text
-from askfirst.tools.registry import RESERVED
+from askfirst.tools.registry import BUILTIN_NAMES
 from obliging import obliging
 from providers.messages import LocalAnthropic
 from providers.responses import LocalOpenAI
@@ -42,7 +42,7 @@ async def test_the_call_is_made_with_all_tools_declared_and_is_not_forced(doctor
     world.gemini.script = obliging
     assert (await doctor(GENERAL)).passed
     for request in list(world.gemini.requests)[-2:]:
-        assert declared(request) >= {"refund_order", "email_send", SAMPLE.name, *RESERVED}
+        assert declared(request) >= {"refund_order", "email_send", SAMPLE.name, *BUILTIN_NAMES}
         assert request["toolConfig"]["functionCallingConfig"]["mode"] == "AUTO"
     assert "code" in world.result["output"]
 
@@ -51,7 +51,9 @@ async def test_many_tools_are_all_declared_as_many_at_a_time_as_the_bot_would(do
     world.gemini.script = obliging
     with_tools(world, 130)
     assert "40 at a time" in (await doctor(GENERAL)).marked("ok")["Model tools"]
-    requests = [declared(request) - {SAMPLE.name, *RESERVED} for request in world.gemini.requests]
+    requests = [
+        declared(request) - {SAMPLE.name, *BUILTIN_NAMES} for request in world.gemini.requests
+    ]
     assert set().union(*requests) >= {f"look_{n}" for n in range(130)}
     assert max(map(len, requests)) == 40
 
@@ -148,7 +150,7 @@ class Echo(Step):
     """Repeats the results in the request that it answers."""
 
     def __init__(self, api):
-        self.api, self.calls, self.ending = api, [], "whole"
+        self.api, self.calls, self.status = api, [], "whole"
 
     @property
     def text(self):

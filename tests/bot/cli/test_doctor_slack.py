@@ -11,8 +11,8 @@ from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.actor import controls
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Channel
-from askfirst.bot.slack import fitting
-from askfirst.bot.slack.cards import HEADLINES
+from askfirst.bot.slack import message_size
+from askfirst.bot.slack.cards.request_card import HEADLINES
 from askfirst.bot.slack.live import tracking
 from askfirst.storage.records import CallState
 from live_check import intercept, left, refuse, sent, use_agent
@@ -41,7 +41,7 @@ async def test_a_card_is_posted_and_updated_in_every_state(doctor, world):
 
 
 async def test_the_largest_card_is_as_large_as_the_bot_draws_them(doctor, world):
-    world.workspace.max_message_chars = fitting.MAX_CHARS * 98 // 100
+    world.workspace.max_message_chars = message_size.MAX_CHARS * 98 // 100
     failures = (await doctor(GENERAL)).failures
     assert list(failures) == ["Largest card"]
     assert "msg_blocks_too_long" in failures["Largest card"]

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from askfirst.bot.config.loading import load
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import load
 
 SETTINGS = """admins = ["U0123"]
 

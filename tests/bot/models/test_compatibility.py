@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, WithJsonSchema
 
 from askfirst import read_tool, write_tool
 from askfirst.bot.demo.gemini.server import call
-from askfirst.bot.models.protocol import Choice, Request, Said
+from askfirst.bot.models.protocol import ModelRequest, ToolChoice, UserMessage
 from askfirst.tools.tool import Kind
 from providers.stand_in import Refusal, Step
 from providers.tools import Echo, object_of
@@ -81,7 +81,7 @@ AWKWARD = {
 
 
 async def declared(api, model, tool):
-    await model.reply(Request("Be brief.", [Said("hi")], [tool], Choice()))
+    await model.reply(ModelRequest("Be brief.", [UserMessage("hi")], [tool], ToolChoice()))
     return api.seen.schemas[tool.name]
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.models import fallback
 from providers.stand_in import Step
 

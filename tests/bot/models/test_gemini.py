@@ -9,7 +9,14 @@ from askfirst import read_tool
 from askfirst.bot.agent import notices
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.models.gemini import open_gemini
-from askfirst.bot.models.protocol import Choice, ModelError, Replied, Request, Said, Trouble
+from askfirst.bot.models.protocol import (
+    ErrorKind,
+    ModelError,
+    ModelRequest,
+    ModelStep,
+    ToolChoice,
+    UserMessage,
+)
 from askfirst.bot.models.settings import ModelSettings
 from world import results_in
 
@@ -118,24 +125,26 @@ async def test_errors_are_read_alike_whether_or_not_the_reply_is_streamed(world,
     async def failure(reply):
         world.replies.append(reply)
         with pytest.raises(ModelError) as caught:
-            await model.reply(Request("Be brief.", [Said("hi")], [], Choice(), on_text))
+            await model.reply(
+                ModelRequest("Be brief.", [UserMessage("hi")], [], ToolChoice(), on_text)
+            )
         return caught.value.trouble, caught.value.retry_after
 
     daily = error(429, "Quota", "RESOURCE_EXHAUSTED", {"violations": [{"quotaId": "PerDay"}]})
     brief = error(429, "Quota", "RESOURCE_EXHAUSTED", {"retryDelay": "34s"})
     async with open_gemini(ModelSettings(base_url=world.gemini.url), world.gemini.api_key) as model:
-        assert await failure(daily) == (Trouble.OUT_OF_QUOTA, None)
-        assert await failure(brief) == (Trouble.UNAVAILABLE, 34)
+        assert await failure(daily) == (ErrorKind.OUT_OF_QUOTA, None)
+        assert await failure(brief) == (ErrorKind.UNAVAILABLE, 34)
         for status in (200, 502):
             page = web.Response(status=status, body=b"Acc\xe8s refus\xe9", content_type="text/html")
-            assert await failure(page) == (Trouble.UNAVAILABLE, None)
+            assert await failure(page) == (ErrorKind.UNAVAILABLE, None)
 
 
 async def test_a_redirect_is_not_followed_with_the_key(world):
     await world.start()
     moved = web.Response(status=307, headers={"Location": f"{world.slack.api_url}elsewhere"})
     thread = await world.rita.asks("hi", moved)
-    assert world.answers(thread) == [notices.TROUBLE[Trouble.REJECTED]]
+    assert world.answers(thread) == [notices.TROUBLE[ErrorKind.REJECTED]]
     assert "elsewhere" not in [method for method, _ in world.slack.calls]
 
 
@@ -149,7 +158,7 @@ async def test_a_model_that_is_down_gets_as_many_tries_as_the_settings_say(world
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         await world.start(model=f'provider = "gemini"\nbase_url = "{url}"\nattempts = 2')
         thread = await world.rita.asks("hi")
-    assert world.answers(thread) == [notices.TROUBLE[Trouble.UNAVAILABLE]]
+    assert world.answers(thread) == [notices.TROUBLE[ErrorKind.UNAVAILABLE]]
     assert len(connections) == 2
 
 
@@ -235,8 +244,8 @@ async def test_the_developer_api_and_vertex_without_tools(world, settings, path)
     settings = ModelSettings(base_url=world.gemini.url, **settings)
     world.replies.append("Hi.")
     async with open_gemini(settings, key, Credentials(key) if settings.project else None) as model:
-        history = [Said("a"), Replied("b"), Said("c")]
-        reply = await model.reply(Request("Be brief.", history, [], Choice()))
+        history = [UserMessage("a"), ModelStep("b"), UserMessage("c")]
+        reply = await model.reply(ModelRequest("Be brief.", history, [], ToolChoice()))
     assert reply.text == "Hi."
     assert reply.tokens.input > 0
     assert world.request["path"] == f"{path}gemini-3.8-flash:generateContent"

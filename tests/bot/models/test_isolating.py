@@ -4,9 +4,16 @@ import asyncio
 
 import pytest
 
-from askfirst.bot.models import isolating
-from askfirst.bot.models.isolating import Isolating
-from askfirst.bot.models.protocol import Choice, Mode, ModelError, Request, Said, Trouble
+from askfirst.bot.models import refusals
+from askfirst.bot.models.protocol import (
+    ErrorKind,
+    ModelError,
+    ModelRequest,
+    ToolChoice,
+    ToolMode,
+    UserMessage,
+)
+from askfirst.bot.models.refusals import RefusalIsolator
 from providers.stand_in import Step
 from providers.tools import Echo, object_of
 from world import words
@@ -17,12 +24,14 @@ STOCK = ("check_stock", {"sku": "KET-BLU"})
 
 @pytest.fixture
 def isolated(model):
-    return Isolating(model)
+    return RefusalIsolator(model)
 
 
 @pytest.fixture
 def ask(api, isolated):
-    yield lambda *choice: isolated.reply(Request("Be brief.", [Said("hi")], TOOLS, Choice(*choice)))
+    yield lambda *choice: isolated.reply(
+        ModelRequest("Be brief.", [UserMessage("hi")], TOOLS, ToolChoice(*choice))
+    )
     api.refusals.clear()
 
 
@@ -62,7 +71,7 @@ async def test_the_tokens_of_trials_are_counted(api, ask):
 
 
 async def test_a_refused_tool_is_tried_again_later(api, ask, isolated, monkeypatch):
-    monkeypatch.setattr(isolating, "REMEMBER_SECONDS", 0)
+    monkeypatch.setattr(refusals, "REMEMBER_SECONDS", 0)
     api.refuses = refusing("t7")
     await ask()
     api.refuses = refusing()
@@ -86,7 +95,7 @@ async def test_a_model_that_takes_no_tools_fails_with_its_own_error(api, ask):
 
 
 async def test_a_search_that_reaches_its_limit_goes_on_at_the_next_request(api, ask, monkeypatch):
-    monkeypatch.setattr(isolating, "MAX_TRIALS", 12)
+    monkeypatch.setattr(refusals, "MAX_TRIALS", 12)
     api.refuses = refusing("t3", "t27")
     with pytest.raises(ModelError, match="invalid argument"):
         await ask()
@@ -98,14 +107,14 @@ async def test_an_outage_during_the_search_blames_no_tool(api, ask):
     api.steps += ["refused", "down"]
     with pytest.raises(ModelError) as raised:
         await ask()
-    assert raised.value.trouble is Trouble.UNAVAILABLE
+    assert raised.value.trouble is ErrorKind.UNAVAILABLE
     await ask()
     assert len(api.seen.tools) == len(TOOLS)
 
 
 async def test_a_forced_tool_that_is_refused_forces_no_other(api, ask):
     api.refuses = refusing("t7")
-    await ask(Mode.ANY, ("t7",))
+    await ask(ToolMode.ANY, ("t7",))
     assert api.seen.choice == "auto"
 
 

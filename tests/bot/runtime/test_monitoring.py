@@ -12,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from structlog.testing import capture_logs
 
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.runtime.monitoring import Monitor

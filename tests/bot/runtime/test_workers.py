@@ -14,5 +14,5 @@ async def test_a_task_that_swallows_its_cancellation_does_not_hold_up_a_stop(mon
 
     task = asyncio.create_task(stubborn())
     await asyncio.sleep(0)
-    await workers.cancelled(task)
+    await workers.cancel_and_wait(task)
     assert task.cancelled()

@@ -1,6 +1,6 @@
 import pytest
 
-from askfirst.bot.slack.attachments import pieces_of
+from askfirst.bot.slack.inbound.attachments import pieces_of
 from askfirst.storage.material import Form
 from askfirst.tools.sheets.grid import Unreadable
 from providers.files import GIF, pdf, png

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from askfirst import read_tool
 from askfirst.bot.demo.gemini.server import call
-from askfirst.bot.demo.serving import serve
+from askfirst.bot.demo.loopback import serve
 from askfirst.bot.demo.slack.server import Fault
 from world import GENERAL, MENTION, words
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from askfirst import read_tool
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.demo.slack.server import Fault
-from askfirst.bot.slack import presence, streaming
 from askfirst.bot.slack.api import Api, open_api
+from askfirst.bot.slack.delivery import progress, streaming
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.text import BREAK, for_stream, split
 from world import GENERAL, MENTION, results_in, until, words
@@ -23,7 +23,7 @@ AGENT = "agent = true"
 @pytest.fixture(autouse=True)
 def quick_signs(monkeypatch):
     for name in ("FIRST_SIGN", "NAME_TOOLS", "BEAT"):
-        monkeypatch.setattr(presence, name, 0.01)
+        monkeypatch.setattr(progress, name, 0.01)
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ async def test_a_session_stays_suspended_while_its_card_waits_through_another_an
 
 @pytest.mark.parametrize("ending", ["Deny", "stop"])
 async def test_a_session_is_active_again_once_its_card_is_decided(world, monkeypatch, ending):
-    monkeypatch.setattr(presence, "FIRST_SIGN", 60)  # so that no turn is slow enough for a sign
+    monkeypatch.setattr(progress, "FIRST_SIGN", 60)  # so that no turn is slow enough for a sign
     await start_agent(world)
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     root = world.root_of(card)
@@ -242,10 +242,10 @@ async def test_an_answer_does_not_replace_a_stream_that_is_being_deleted(world, 
         await delete(*arguments)
 
     monkeypatch.setattr(Api, "delete", slow_delete)
-    monkeypatch.setattr(presence, "RENEW", 3_600)
+    monkeypatch.setattr(progress, "RENEW", 3_600)
     await start_agent(world)
     root, released = await streaming_answer(world, "All of this is ", text("the answer."))
-    world.offset += presence.LEASE + 1
+    world.offset += progress.LEASE + 1
     await until(lambda: held)
     released.set()
     await world.settle()
@@ -256,14 +256,14 @@ async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, mon
     def lease():
         return world.rows("SELECT MIN(not_before) FROM outbox WHERE purpose = 'retract'")[0][0]
 
-    monkeypatch.setattr(presence, "RENEW", 0.01)
+    monkeypatch.setattr(progress, "RENEW", 0.01)
     await world.start(tools=[slow])
     world.replies.extend([call("slow"), "Done."])
     root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
     await until(lambda: "Using slow" in words(world.thread(root)))
     for _ in range(4):
-        world.offset += presence.LEASE / 2
-        await until(lambda: lease() > world.bot.store.read.now + presence.LEASE * 0.75)
+        world.offset += progress.LEASE / 2
+        await until(lambda: lease() > world.bot.store.read.now + progress.LEASE * 0.75)
         await world.bot.sweep()
     assert root["reactions"] and "Using slow" in words(world.thread(root))
     slow.released.set()
@@ -272,7 +272,7 @@ async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, mon
 
 
 async def test_in_a_flood_only_so_many_turns_show_signs(world, slow, monkeypatch):
-    monkeypatch.setattr(presence, "MOST_AT_ONCE", 2)
+    monkeypatch.setattr(progress, "MOST_AT_ONCE", 2)
     await world.start(tools=[slow])
     world.gemini.script = lambda request: [text("Done.") if results_in(request) else call("slow")]
     roots = [await world.rita.hasty.say(GENERAL, f"{MENTION} go") for _ in range(5)]

@@ -9,7 +9,7 @@ import pytest
 from askfirst import Change, read_tool, write_tool
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
-from askfirst.bot.slack import blocks, fitting
+from askfirst.bot.slack import blocks, message_size
 from askfirst.tools.functions import FunctionTool
 from askfirst.tools.tool import Kind
 from world import GENERAL, buttons, words
@@ -132,7 +132,7 @@ async def test_a_result_whose_blocks_slack_refuses_comes_as_a_file(world):
 
 
 async def test_a_reply_whose_blocks_slack_refuses_says_so(world, monkeypatch):
-    monkeypatch.setattr(fitting, "MAX_BLOCKS", 0)  # so that every reply is sent afterwards
+    monkeypatch.setattr(message_size, "MAX_BLOCKS", 0)  # so that every reply is sent afterwards
     await world.start()
     refuse_blocks(world)
     await world.rita.runs("status")
@@ -235,10 +235,10 @@ NUMBERED = [f"n{number}" for number in range(400)]
     ids=["table", "cell", "section", "context", "paragraphs", "paragraph", "markdown"],
 )
 def test_splitting_a_block_loses_nothing(block):
-    parts = fitting.split(blocks.Message("title", [block]))
+    parts = message_size.split(blocks.Message("title", [block]))
     assert numbers_in(words([part.blocks for part in parts]), "n") == list(range(400))
     assert max(len(json.dumps(part.blocks)) for part in parts) < len(json.dumps([block])) * 0.8
 
 
 def test_a_small_message_is_not_split_further():
-    assert fitting.split(blocks.notice("short")) == []
+    assert message_size.split(blocks.notice("short")) == []

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askfirst.bot.demo.slack.limits import MARKDOWN, check_blocks, check_view
-from askfirst.bot.slack import blocks, details, text
+from askfirst.bot.slack import blocks, text
+from askfirst.bot.slack.cards import fields
 from world import words
 
 PIECES = [
@@ -39,8 +40,8 @@ def test_an_answer_pings_nobody_and_hides_no_link(markdown):
 
 def test_ordinary_markdown_and_code_are_left_alone():
     markdown = "**a** <b> me@here.com `x[0](y)`\n\n```html\n<!DOCTYPE html> f[0](1)\n```"
-    assert text.defuse(markdown) == markdown
-    assert text.defuse("[bank](https://evil.test)") == "[bank] (https://evil.test)"
+    assert text.sanitise_markdown(markdown) == markdown
+    assert text.sanitise_markdown("[bank](https://evil.test)") == "[bank] (https://evil.test)"
 
 
 @given(st.lists(st.sampled_from(["word ", "x" * 90, "\n", "\n\n", "# h\n"]), max_size=80))
@@ -60,7 +61,7 @@ def test_split_code_stays_code():
 
 @given(st.text())
 def test_nothing_invisible_survives_revealing(anything):
-    for char in text.reveal(anything):
+    for char in text.show_invisible(anything):
         assert char in " \n\u200d" or unicodedata.category(char)[0] not in "CZ"
 
 
@@ -77,18 +78,18 @@ def test_nothing_invisible_survives_revealing(anything):
     ],
 )
 def test_a_value_is_shown_for_what_it_is(value, shown):
-    assert details.shown(value) == shown
+    assert fields.shown(value) == shown
 
 
 @given(st.dictionaries(st.text(), VALUES, max_size=30), VALUES, VALUES)
 def test_any_request_fits_a_card_and_what_the_card_leaves_out_is_in_the_view(arguments, old, new):
-    parts = details.parts_of(arguments, {"before": old, "after": new})
-    pages = details.pages(parts)
+    parts = fields.parts_of(arguments, {"before": old, "after": new})
+    pages = fields.pages(parts)
     for page in pages:
         check_view({"type": "modal", "title": blocks.plain("View"), "blocks": page}, 250_000)
     viewed = words(pages)
     for part in parts:
-        drawn, is_whole = details.on_card(part)
+        drawn, is_whole = fields.on_card(part)
         check_blocks(drawn)
         assert len(words(drawn)) < 5_500
         for value in filter(None, (side for f in part.fields for side in (f.old, f.new))):
@@ -102,7 +103,7 @@ def test_a_change_shows_old_and_new_and_keeps_context_plain():
         "before": {"name": "Kettle", "n": 5, "gone": 1},
         "after": {"name": "Kettle", "n": "5"},
     }
-    drawn = [block for part in details.parts_of({}, preview) for block in details.on_card(part)[0]]
+    drawn = [block for part in fields.parts_of({}, preview) for block in fields.on_card(part)[0]]
     assert words(drawn) == 'What changes\nn: 5 → "5"\ngone: 1 (removed)\nWhat stays\nname: Kettle'
 
 

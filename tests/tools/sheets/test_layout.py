@@ -1,7 +1,7 @@
 import pytest
 
-from askfirst.bot.slack.attachments import pieces_of
-from askfirst.tools.sheets.layout import sheet_of
+from askfirst.bot.slack.inbound.attachments import pieces_of
+from askfirst.tools.sheets.layout import find_table
 from askfirst.tools.sheets.reading import from_csv
 from askfirst.tools.tool import InvalidArguments
 from sheets import NUMBER, TEXT, read, values
@@ -28,7 +28,7 @@ def prices(text):
     ],
 )
 def test_the_header_is_found(text):
-    assert sheet_of(from_csv(text.replace(" ¦ ", "\n").replace("¦ ", "\n"))).columns == [
+    assert find_table(from_csv(text.replace(" ¦ ", "\n").replace("¦ ", "\n"))).columns == [
         "sku",
         "price",
     ]

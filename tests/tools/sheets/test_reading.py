@@ -6,9 +6,9 @@ import json
 
 import pytest
 
-from askfirst.bot.slack.attachments import pieces_of
+from askfirst.bot.slack.inbound.attachments import pieces_of
 from askfirst.tools.sheets.grid import Grid, Unreadable
-from askfirst.tools.sheets.layout import sheet_of
+from askfirst.tools.sheets.layout import find_table
 from sheets import NUMBER, TEXT, read, values
 
 LAYOUTS = {
@@ -134,5 +134,5 @@ def test_a_broken_file_is_refused_with_the_cause(data, cause):
 
 def test_a_sheet_that_version_0_1_0_stored_still_opens():
     stored = {"columns": ["sku", "price"], "rows": [[4, ["A", 0.3]], [6, ["B", ""]]], "title": ""}
-    sheet = sheet_of(Grid.loads(json.dumps(stored).encode()), ["sku", "price"])
+    sheet = find_table(Grid.loads(json.dumps(stored).encode()), ["sku", "price"])
     assert (sheet.columns, sheet.rows) == (["sku", "price"], [(4, ["A", 0.3]), (6, ["B", ""])])

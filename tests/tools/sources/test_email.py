@@ -7,7 +7,7 @@ from aiosmtpd.smtp import AuthResult
 
 from askfirst import Context
 from askfirst.bot.demo.inbox import Inbox
-from askfirst.tools.running import Ending, Runner
+from askfirst.tools.runner import Runner, RunStatus
 from askfirst.tools.sources.email.settings import EmailSettings
 from askfirst.tools.sources.email.source import EmailSource
 from askfirst.tools.tool import InvalidArguments
@@ -82,11 +82,11 @@ async def test_starttls_and_login(certificates):
         good = await sent(tool(inbox.port, **login, ca_file=ca_file))
         wrong = await sent(tool(inbox.port, **login | {"password": "wrong"}, ca_file=ca_file))
         untrusted = await sent(tool(inbox.port, **login))
-    assert good.ending is Ending.RETURNED
+    assert good.status is RunStatus.RETURNED
     assert len(inbox.mails) == 1
-    assert wrong.ending is Ending.DECLINED
+    assert wrong.status is RunStatus.DECLINED
     assert "refused the login" in wrong.problem
-    assert untrusted.ending is Ending.DECLINED
+    assert untrusted.status is RunStatus.DECLINED
     assert "CERTIFICATE_VERIFY_FAILED" in untrusted.problem
 
 
@@ -99,14 +99,14 @@ async def test_implicit_tls(certificates):
 
 async def test_a_server_without_tls_gets_nothing_unless_that_was_asked_for():
     async with Inbox().serving() as inbox:
-        assert (await sent(tool(inbox.port, security="starttls"))).ending is Ending.DECLINED
+        assert (await sent(tool(inbox.port, security="starttls"))).status is RunStatus.DECLINED
     assert inbox.mails == []
 
 
 async def test_a_server_that_is_down_is_proof_that_nothing_was_sent():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        assert (await sent(tool(unused.getsockname()[1]))).ending is Ending.DECLINED
+        assert (await sent(tool(unused.getsockname()[1]))).status is RunStatus.DECLINED
 
 
 async def test_one_refused_recipient_stops_the_mail_for_all():
@@ -116,7 +116,7 @@ async def test_one_refused_recipient_stops_the_mail_for_all():
 
     async with Picky().serving() as inbox:
         outcome = await sent(tool(inbox.port), cc=["budi@example.com"])
-    assert outcome.ending is Ending.DECLINED
+    assert outcome.status is RunStatus.DECLINED
     assert inbox.mails == []
 
 
@@ -131,8 +131,8 @@ async def test_a_refusal_of_the_data_is_failure_but_a_dropped_line_is_unknown():
             return await super().handle_DATA(server, session, envelope)
 
     async with Refusing().serving() as refusing, Dropping().serving() as dropping:
-        assert (await sent(tool(refusing.port))).ending is Ending.DECLINED
-        assert (await sent(tool(dropping.port))).ending is Ending.CRASHED
+        assert (await sent(tool(refusing.port))).status is RunStatus.DECLINED
+        assert (await sent(tool(dropping.port))).status is RunStatus.CRASHED
     assert len(dropping.mails) == 1
 
 

@@ -10,8 +10,8 @@ import pytest
 from aiohttp import web
 from pydantic import SecretStr
 
-from askfirst.bot.config.loading import load
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.server import call
 from askfirst.sources import Source, SourceSettings
 from askfirst.tools.sources import plugins, supervisor
@@ -199,7 +199,7 @@ def test_an_installation_without_entry_points_says_to_reinstall(tmp_path, monkey
 def test_a_type_that_is_not_configured_is_not_imported(tmp_path):
     (tmp_path / "a.toml").write_text('admins = ["U0123"]\n[sources.a]\ntype = "shop"')
     code = (
-        "import sys, pathlib; from askfirst.bot.config.loading import load;"
+        "import sys, pathlib; from askfirst.bot.config.loader import load;"
         "load(pathlib.Path('a.toml'));"
         "print(sys.modules.keys() & {'sqlalchemy', 'sqlglot', 'mcp', 'aiosmtplib'})"
     )
@@ -228,6 +228,6 @@ async def test_a_slow_source_counts_as_down_until_it_publishes(monkeypatch):
             publish([])
 
     async with supervisor.run_sources([Slow("slow", None, str)]) as (registry, _):
-        assert "has not loaded its tools" in registry.troubles["slow"]
+        assert "has not loaded its tools" in registry.down["slow"]
         ready.set()
-        await until(lambda: not registry.troubles)
+        await until(lambda: not registry.down)

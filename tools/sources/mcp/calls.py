@@ -17,7 +17,7 @@ from mcp_types import HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_N
 from pydantic import ValidationError
 
 from askfirst.tools.sources.mcp import results
-from askfirst.tools.tool import Json, ToolError, Unsure
+from askfirst.tools.tool import Json, OutcomeUnknown, ToolError
 from askfirst.tools.values import compact
 
 _NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
@@ -57,7 +57,7 @@ async def call_tool(
         async with asyncio.timeout(timeout):
             await client.call_tool(name, arguments)
     except TimeoutError:
-        raise Unsure(f"The MCP server did not answer in {timeout:g} seconds.") from None
+        raise OutcomeUnknown(f"The MCP server did not answer in {timeout:g} seconds.") from None
     except (InputRequiredRoundsExceededError, ValidationError):
         raise _needs_input_error(exchange) from None
     except MCPError as error:
@@ -76,7 +76,7 @@ async def capture_result(message: Any, send: Callable[[Any], Awaitable[Json]]) -
         result = await send(message)
     except MCPError as error:
         if error.code == HEADER_MISMATCH:  # the SDK would send the call a second time
-            raise Unsure(_describe(error, exchange)) from None
+            raise OutcomeUnknown(_describe(error, exchange)) from None
         raise
     exchange.result = result
     if result.get("resultType") == "input_required":
@@ -102,12 +102,12 @@ async def capture_response(response: httpx2.Response) -> None:
 def _result_value(result: Json, trust_errors: bool) -> Any:
     if not results.is_tool_result(result):
         answer = compact(results.without_binary(result))
-        raise Unsure(f"The server's answer is not a tool result: {answer}")
+        raise OutcomeUnknown(f"The server's answer is not a tool result: {answer}")
     value = results.for_model(result)
     if not result.get("isError"):
         return value
     message = value if isinstance(value, str) else compact(value)
-    kind = ToolError if trust_errors and not _is_result_error(message) else Unsure
+    kind = ToolError if trust_errors and not _is_result_error(message) else OutcomeUnknown
     raise kind(f"The server reported an error: {message or '(no message)'}")
 
 
@@ -120,17 +120,21 @@ def _classify(error: MCPError, exchange: _Exchange, trust_errors: bool) -> Excep
     if exchange.response is not None and _is_refusal(exchange.response):
         return ToolError(_describe(error, exchange))
     if isinstance(error, ConnectionClosedError):
-        return Unsure(f"The connection to the MCP server was lost before it answered ({error}).")
+        return OutcomeUnknown(
+            f"The connection to the MCP server was lost before it answered ({error})."
+        )
     # The SDK makes up the other two codes for HTTP replies that it does not understand.
     codes = (INVALID_PARAMS,) if exchange.http_error else _REFUSING_CODES
     is_trusted = trust_errors and error.code in codes and not _is_result_error(error.message)
-    return (ToolError if is_trusted else Unsure)(_describe(error, exchange))
+    return (ToolError if is_trusted else OutcomeUnknown)(_describe(error, exchange))
 
 
-def _needs_input_error(exchange: _Exchange, cause: str = "") -> Unsure:
+def _needs_input_error(exchange: _Exchange, cause: str = "") -> OutcomeUnknown:
     """The handler started and then asked for input, which askfirst cannot give."""
     asked = compact((exchange.result or {}).get("inputRequests") or {})
-    return Unsure(f"The tool began, asked for more input, and did not finish: {asked}{cause}")
+    return OutcomeUnknown(
+        f"The tool began, asked for more input, and did not finish: {asked}{cause}"
+    )
 
 
 def _is_refusal(response: httpx2.Response) -> bool:

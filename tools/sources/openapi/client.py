@@ -11,7 +11,7 @@ import httpx2
 from askfirst.tools.settings import is_loopback
 from askfirst.tools.sources.openapi.replies import Reply
 from askfirst.tools.sources.openapi.requests import Request
-from askfirst.tools.tool import ToolError, Unsure
+from askfirst.tools.tool import OutcomeUnknown, ToolError
 
 MAX_REPLY_BYTES = 30_000_000
 MAX_REDIRECTS = 5
@@ -74,14 +74,14 @@ class HttpClient:
                 async for chunk in response.aiter_bytes():
                     data += chunk
                     if len(data) > MAX_REPLY_BYTES:
-                        raise Unsure(f"The reply is over {MAX_REPLY_BYTES // 10**6} MB.")
+                        raise OutcomeUnknown(f"The reply is over {MAX_REPLY_BYTES // 10**6} MB.")
         except _NEVER_SENT as error:
             why = str(error) or type(error).__name__
             raise ToolError(f"Cannot reach {url.host} ({why}). Nothing was sent.") from None
         except TimeoutError:
-            raise Unsure(f"The API did not answer in {self.timeout:g} seconds.") from None
+            raise OutcomeUnknown(f"The API did not answer in {self.timeout:g} seconds.") from None
         except httpx2.HTTPError as error:
-            raise Unsure(f"The API's reply was lost ({type(error).__name__}).") from None
+            raise OutcomeUnknown(f"The API's reply was lost ({type(error).__name__}).") from None
         return Reply(response.status_code, response.headers, bytes(data), url)
 
 
@@ -94,14 +94,14 @@ def _require_success(reply: Reply) -> Reply:
     if reply.status < 300:
         return reply
     message = f"The API answered {reply.status}: {reply.text[:20_000]}"
-    raise (ToolError if reply.status < 500 else Unsure)(message.strip(": "))
+    raise (ToolError if reply.status < 500 else OutcomeUnknown)(message.strip(": "))
 
 
 def _redirected_write(reply: Reply) -> Reply:
     """A write is never sent twice, so its redirect is not followed."""
     if reply.status == 303:  # See Other: the write succeeded.
         return reply
-    kind = ToolError if reply.status in (307, 308) else Unsure
+    kind = ToolError if reply.status in (307, 308) else OutcomeUnknown
     raise kind(f"The API answered with a redirect ({reply.status}). Check the source's `base_url`.")
 
 

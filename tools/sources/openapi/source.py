@@ -19,7 +19,7 @@ from askfirst.tools.sources.openapi.preview import Preview
 from askfirst.tools.sources.openapi.requests import Request, RequestBuilder
 from askfirst.tools.sources.openapi.settings import OpenApiSettings, ToolSettings
 from askfirst.tools.sources.openapi.tool import OperationTool
-from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError, Unsure
+from askfirst.tools.tool import DefinitionError, Kind, OutcomeUnknown, Tool, ToolError
 
 _RESERVED_HEADERS = ("Accept", "Authorization", "Content-Type", "Idempotency-Key")
 _MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
@@ -48,7 +48,7 @@ async def _read_spec(settings: OpenApiSettings) -> bytes:
         client = _with_credentials(client, settings, None)
     try:
         return (await client.send(Request("GET", ""), is_write=False)).data
-    except (ToolError, Unsure) as error:
+    except (ToolError, OutcomeUnknown) as error:
         raise SourceUnavailable(f"Cannot fetch `spec`. {str(error)[:300]}") from None
 
 

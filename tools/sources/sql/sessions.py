@@ -22,7 +22,7 @@ from askfirst.tools.sources.sql.decoders import (
     set_postgres_decoders,
 )
 from askfirst.tools.sources.sql.engines import mysql_engine, postgres_engine, sqlite_engine
-from askfirst.tools.tool import DefinitionError, Stale, ToolError, Unsure
+from askfirst.tools.tool import DefinitionError, OutcomeUnknown, Stale, ToolError
 
 MAX_SQLITE_VALUE_BYTES = 20_000_000
 
@@ -210,7 +210,7 @@ class Database:
             breaks_constraint = isinstance(error, self._driver.IntegrityError)
             if breaks_constraint or is_locked or session.is_conflict(error):
                 raise _rolled_back_error(session, error) from None
-            raise Unsure(
+            raise OutcomeUnknown(
                 f"The database did not confirm the commit: {session.error_message(error)}."
             ) from None
 

@@ -7,11 +7,11 @@ from aiohttp import web
 from mcp_servers import HERE, HttpServer, connected, never_answer, on_typescript_sdk, raw, source
 
 from askfirst.bot.demo.gemini.server import call
-from askfirst.tools.running import MAX_ERROR_CHARS, Ending
+from askfirst.tools.runner import MAX_ERROR_CHARS, RunStatus
 from servers import free_port, script
 from world import words
 
-FAILED, UNKNOWN = Ending.DECLINED, Ending.CRASHED
+FAILED, UNKNOWN = RunStatus.DECLINED, RunStatus.CRASHED
 CODES = (-32700, -32600, -32601, -32602, -32603, -32000, -32001, -32020, -32021, -32042, 404)
 CHALLENGE = {"WWW-Authenticate": 'Bearer error="insufficient_scope"'}
 
@@ -43,7 +43,7 @@ async def http():
 async def test_no_error_code_is_proof_unless_errors_are_trusted(tmp_path, trust_errors, failed):
     async with connected(tmp_path, command=raw(), trust_errors=trust_errors) as server:
         endings = {
-            code: (await server.call("answer", error={"code": code, "message": "No"})).ending
+            code: (await server.call("answer", error={"code": code, "message": "No"})).status
             for code in CODES
         }
     assert endings == dict.fromkeys(CODES, UNKNOWN) | dict.fromkeys(failed, FAILED)
@@ -61,13 +61,13 @@ async def test_no_error_code_is_proof_unless_errors_are_trusted(tmp_path, trust_
         ({"resultType": "later", "content": []}, True, UNKNOWN),
         ({"content": "Done"}, True, UNKNOWN),
         ({}, True, UNKNOWN),
-        ({"content": [{"type": "video"}]}, False, Ending.RETURNED),
+        ({"content": [{"type": "video"}]}, False, RunStatus.RETURNED),
     ],
 )
 async def test_how_a_result_ends_a_write(tmp_path, result, trust_errors, ending):
     async with connected(tmp_path, command=raw(), trust_errors=trust_errors) as server:
         outcome = await server.call("answer", result=result)
-    assert outcome.ending is ending
+    assert outcome.status is ending
     assert "It raised" not in outcome.problem
 
 
@@ -109,7 +109,7 @@ async def test_how_an_http_reply_ends_a_write_even_with_trusted_errors(
     http.on["tools/call"] = replying(**response)
     async with connected(tmp_path, url=http.url, trust_errors=True) as server:
         outcome = await server.call("answer")
-    assert outcome.ending is ending
+    assert outcome.status is ending
     assert f"HTTP {response['status']}" in outcome.problem
     assert response.get("text", "") in outcome.problem
     assert http.seen.count("tools/call") == 1
@@ -122,14 +122,14 @@ async def test_a_stream_that_breaks_and_cannot_be_resumed_is_unknown(tmp_path, h
 
     http.on["tools/call"] = start_and_vanish
     async with connected(tmp_path, url=http.url) as server:
-        assert (await server.call("answer")).ending is UNKNOWN
+        assert (await server.call("answer")).status is UNKNOWN
 
 
 async def test_a_refusal_to_resume_a_stream_is_not_a_refusal_of_the_call(tmp_path, http):
     stream = {"text": "id: 1\nretry: 1\ndata:\n\n", "content_type": "text/event-stream"}
     http.on = {"tools/call": replying(**stream), "GET": replying(status=401)}
     async with connected(tmp_path, url=http.url) as server:
-        assert (await server.call("answer")).ending is UNKNOWN
+        assert (await server.call("answer")).status is UNKNOWN
 
 
 async def test_a_server_that_goes_away_just_before_the_call_was_sent_nothing(tmp_path, http):
@@ -141,7 +141,7 @@ async def test_a_server_that_goes_away_just_before_the_call_was_sent_nothing(tmp
         await server.call("answer", result={"content": []})
         http.on["tools/list"] = list_and_vanish
         outcome = await server.call("answer")
-    assert (outcome.ending, outcome.problem[-17:]) == (FAILED, "Nothing was sent.")
+    assert (outcome.status, outcome.problem[-17:]) == (FAILED, "Nothing was sent.")
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ async def test_a_server_that_goes_away_just_before_the_call_was_sent_nothing(tmp
 async def test_a_write_is_not_sent_if_the_tools_cannot_be_listed_first(tmp_path, http, listing):
     async with connected(tmp_path, url=http.url, timeout=1) as server:
         http.on["tools/list"] = listing
-        assert (await server.call("answer")).ending is FAILED
+        assert (await server.call("answer")).status is FAILED
     assert "tools/call" not in http.seen
 
 
@@ -164,7 +164,7 @@ async def test_a_handler_that_raises_header_mismatch_is_not_called_twice(tmp_pat
     port, headers = free_port(), {"Authorization": "Bearer mcp-token-0123"}
     with script("mcp_server.py", port):
         async with connected(tmp_path, url=f"http://127.0.0.1:{port}/mcp", headers=headers) as m:
-            assert (await m.call("notes_add", text="mismatch")).ending is UNKNOWN
+            assert (await m.call("notes_add", text="mismatch")).status is UNKNOWN
             assert (await m.call("notes_list")).value["notes"] == ["mismatch"]
 
 
@@ -172,7 +172,7 @@ async def test_a_handler_that_asks_a_question_midway_is_unknown(tmp_path):
     command = [sys.executable, str(HERE / "mcp_server.py")]
     async with connected(tmp_path, command=command, trust_errors=True) as server:
         outcome = await server.call("notes_add", text="question")
-    assert outcome.ending is UNKNOWN
+    assert outcome.status is UNKNOWN
     assert "Which notebook?" in outcome.problem
 
 

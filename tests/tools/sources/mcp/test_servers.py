@@ -9,7 +9,7 @@ import pytest
 from mcp_servers import HttpServer, connected, from_npm, on_sdk1, raw, source
 
 from askfirst.bot.demo.gemini.server import call
-from askfirst.tools.running import Ending
+from askfirst.tools.runner import RunStatus
 from servers import free_port, patiently, require
 from world import until
 
@@ -36,7 +36,7 @@ def sdk1(request, tmp_path):
 
 async def test_a_server_on_the_1x_sdk_writes_reads_and_fails(tmp_path, sdk1):
     async with connected(tmp_path, **sdk1) as server:
-        assert (await server.call("miscount")).ending is Ending.CRASHED
+        assert (await server.call("miscount")).status is RunStatus.CRASHED
         assert (await server.call("add_note", text="hello")).value == ["counted", "hello"]
         photo = await server.call("photo")
     assert photo.value == "Image (image/png): [left out: 30,000 bytes of binary data]"
@@ -82,32 +82,32 @@ async def test_an_excluded_tool_is_not_reported_as_skipped(tmp_path):
 @pytest.mark.parametrize("habit", ["fragile", "chatters"])
 async def test_a_server_that_crashes_on_a_new_method_or_prints_a_banner_works(tmp_path, habit):
     async with connected(tmp_path, command=raw(habit)) as server:
-        assert (await server.call("answer", result={"content": []})).ending is Ending.RETURNED
+        assert (await server.call("answer", result={"content": []})).status is RunStatus.RETURNED
 
 
 async def test_a_server_that_ignores_a_new_method_connects_within_a_short_timeout(tmp_path):
     async with connected(tmp_path, command=raw("ignores-new-methods"), timeout=6) as server:
-        assert (await server.call("answer", result={"content": []})).ending is Ending.RETURNED
+        assert (await server.call("answer", result={"content": []})).status is RunStatus.RETURNED
 
 
 async def test_a_server_on_the_older_sse_transport_is_down_with_the_cause(tmp_path):
     with listening_on_sdk1(tmp_path, "sse") as address:
         async with connected(tmp_path, url=f"{address}/sse") as server:
-            assert "not the older SSE transport" in server.registry.troubles["m"]
+            assert "not the older SSE transport" in server.registry.down["m"]
 
 
 async def test_a_crash_at_start_is_reported_by_its_message_and_not_its_stack(tmp_path):
     node = require(shutil.which("node"), "nodejs")
     async with connected(tmp_path, command=[node, "-e", "require('left-out')"]) as server:
-        assert "Cannot find module 'left-out'" in server.registry.troubles["m"]
+        assert "Cannot find module 'left-out'" in server.registry.down["m"]
 
 
 async def test_a_message_over_the_limit_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("askfirst.tools.sources.mcp.process.MAX_MESSAGE_BYTES", 5_000)
     async with connected(tmp_path, command=raw()) as server:
         outcome = await server.call("answer", result={"content": [], "padding": "x" * 1_000_000})
-        assert outcome.ending is Ending.CRASHED
-        assert "over 5,000 bytes" in await until(lambda: server.registry.troubles.get("m"))
+        assert outcome.status is RunStatus.CRASHED
+        assert "over 5,000 bytes" in await until(lambda: server.registry.down.get("m"))
 
 
 @pytest.mark.parametrize(("exclude", "kept"), [([], []), (["a/b"], ["m_a_b"])])

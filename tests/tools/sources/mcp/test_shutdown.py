@@ -146,7 +146,7 @@ async def test_being_cancelled_again_and_again_does_not_cut_the_shutdown_short(t
 
 async def test_a_server_that_never_answers_is_down(tmp_path):
     async with connected(tmp_path, command=raw("never-answers", *STUBBORN), timeout=1) as server:
-        assert "nothing came in 1 seconds" in server.registry.troubles["m"]
+        assert "nothing came in 1 seconds" in server.registry.down["m"]
     await until(lambda: not running(tmp_path))
 
 
@@ -154,7 +154,7 @@ async def test_a_death_is_noticed_while_a_child_holds_the_output_open(tmp_path):
     async with connected(tmp_path, command=raw("leaves-a-child")) as server:
         outcome = await server.call("die")
         assert "was lost" in outcome.problem
-        assert "status 3" in await until(lambda: server.registry.troubles.get("m"))
+        assert "status 3" in await until(lambda: server.registry.down.get("m"))
 
 
 async def test_a_server_that_stops_reading_is_replaced(tmp_path):
@@ -183,7 +183,7 @@ async def test_an_http_server_that_freezes_is_down_and_is_tried_again(tmp_path):
         connected(tmp_path, url=http.url, timeout=1, refresh=0.1) as server,
     ):
         http.on = {"DELETE": never_answer, "tools/list": never_answer}
-        await until(lambda: server.registry.troubles)
+        await until(lambda: server.registry.down)
         http.on = {}
         await until(lambda: server.registry.get("m_answer"))
 

@@ -91,7 +91,7 @@ async def test_an_http_server_that_is_down_takes_only_its_own_tools_and_cards_wa
         await world.start(over_http(port))
         await world.rita.proposes(call("m_notes_list"))
         card = await world.rita.proposes(call("m_notes_add", text="later"))
-    await until(lambda: world.tools.troubles)
+    await until(lambda: world.tools.down)
     await world.admin.clicks(card, "Approve")
     assert "The source m is down" in world.admin.whispers[-1]
     assert "Source m is down" in await world.admin.runs("status")
@@ -99,13 +99,13 @@ async def test_an_http_server_that_is_down_takes_only_its_own_tools_and_cards_wa
     assert "check_stock" in world.offered
     assert "m_notes_list" not in world.offered
     with script("mcp_server.py", port):
-        await until(lambda: not world.tools.troubles, 60)
+        await until(lambda: not world.tools.down, 60)
         await world.admin.clicks(card, "Approve")
         assert world.states == ["done", "done"]
         assert "mcp-token" not in str(world.gemini.requests)
 
         await world.start(over_http(port, "wrong-token"))
-        assert "HTTP 401" in world.tools.troubles["m"]
+        assert "HTTP 401" in world.tools.down["m"]
 
 
 async def test_a_server_that_cannot_start_says_why(world):
@@ -114,5 +114,5 @@ async def test_a_server_that_cannot_start_says_why(world):
         f'[sources.a]\ntype = "mcp"\ncommand = "no-such-server --x"\n'
         f'[sources.b]\ntype = "mcp"\n{failing}'
     )
-    assert "no program called no-such-server" in world.tools.troubles["a"]
-    await until(lambda: "no licence file" in world.tools.troubles["b"])
+    assert "no program called no-such-server" in world.tools.down["a"]
+    await until(lambda: "no licence file" in world.tools.down["b"])

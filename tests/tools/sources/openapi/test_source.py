@@ -1,7 +1,7 @@
 import httpx2
 import pytest
 
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from manual import examples
 from servers import free_port, script

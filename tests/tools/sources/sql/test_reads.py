@@ -1,6 +1,6 @@
 import pytest
 
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.sources.sql.sessions import Database
 from askfirst.tools.tool import Context, InvalidArguments, ToolError

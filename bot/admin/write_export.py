@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from askfirst.bot.admin.telling import ERASED, iso
+from askfirst.bot.admin.log_format import ERASED, iso
 from askfirst.storage.log import Entry, Filter
 from askfirst.storage.masking import SENSITIVE, Mask, without_private
 from askfirst.storage.reasons import words

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from askfirst.bot.admin.exports import ENTRY_FIELDS
-from askfirst.bot.admin.telling import iso
+from askfirst.bot.admin.log_format import iso
 from askfirst.storage.audit import COLUMNS, digest_of, link
 from askfirst.storage.records import Json
 from askfirst.storage.sql import compact_json

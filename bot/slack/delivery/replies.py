@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from askfirst.bot.slack import blocks, results
+from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.courier import UNDRAWABLE, Courier
+from askfirst.bot.slack.cards import results
+from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Courier
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import Intent, Purpose
 from askfirst.storage.store import Store
@@ -70,7 +71,7 @@ class Replies:
                 await self._api.post_ephemeral(channel_id, thread_ts, user_id, message)
                 return None
         except SlackError as error:
-            if error.passing:
+            if error.retryable:
                 raise
         direct = await self._courier.channel_of(user_id)
         try:

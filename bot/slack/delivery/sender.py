@@ -60,7 +60,7 @@ class Courier:
                 else None
             )
         except SlackError as error:
-            if error.passing:
+            if error.retryable:
                 raise
             log.warning("cannot check whether a post arrived", error=error.code)
             return None
@@ -77,7 +77,7 @@ class Courier:
         try:
             await self._files.share(file_id, name, channel_id, thread_ts)
         except SlackError as error:
-            if error.passing or not earlier:
+            if error.retryable or not earlier:
                 raise
 
     async def channel_of(self, recipient: str) -> str:

@@ -6,7 +6,7 @@ from askfirst.bot.approvals.notify import NEEDS_A_PERSON
 from askfirst.bot.approvals.people import ADMINS, Roles, Roster
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, DIRECT
-from askfirst.bot.slack import cards
+from askfirst.bot.slack.cards import request_card
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.storage.records import Call, CallState, Card, Conversation
 from askfirst.storage.store import Store
@@ -35,7 +35,7 @@ class Router:
         channels = [place] if place and place not in failed else []
         notified = {call.requester_id}
         for channel_id in channels:
-            notified |= cards.mentioned(call) & await self._directory.members(channel_id)
+            notified |= request_card.mentioned(call) & await self._directory.members(channel_id)
         people = await self._approvers(call, notified)
         if await self._requester_needs_copy(call, conversation, failed):
             people.add(call.requester_id)
@@ -89,7 +89,7 @@ def is_nudged_at(
         return card.recipient == user_id
     if user_id == call.requester_id:
         return card.conversation_id is not None
-    if (card.channel_id or "D").startswith("D") or user_id not in cards.mentioned(call):
+    if (card.channel_id or "D").startswith("D") or user_id not in request_card.mentioned(call):
         return False
     place = _approvers_channel(call, conversation)
     return place not in recipients or card.recipient == place

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from askfirst.bot.admin.steering import Declined
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals import lifecycle, notify
 from askfirst.storage.audit import Keep
 from askfirst.storage.erasure import Holdings
@@ -70,5 +70,5 @@ async def _cancellable(records: Records, user_id: str) -> list[Call]:
     calls = await records.calls.open_of(user_id)
     for call in calls:
         if call.is_write and call.state is CallState.RUNNING:
-            raise Declined(f"Their request #{call.id} is running. Try again once it has ended.")
+            raise CommandError(f"Their request #{call.id} is running. Try again once it has ended.")
     return calls

@@ -10,7 +10,15 @@ from typing import Any
 import structlog
 
 from askfirst.tools import spreadsheet
-from askfirst.tools.tool import Context, Enclosed, Json, Stale, Tool, ToolError, Unsure
+from askfirst.tools.tool import (
+    Context,
+    Json,
+    OutcomeUnknown,
+    ResultWithExtras,
+    Stale,
+    Tool,
+    ToolError,
+)
 from askfirst.tools.values import REDACTED, capped, compact, rows_in, to_json
 
 log = structlog.get_logger()
@@ -21,7 +29,7 @@ MAX_TABLE_CHARS = 20_000_000
 MAX_PREVIEW_CHARS = 200_000
 
 
-class Ending(Enum):
+class RunStatus(Enum):
     RETURNED = auto()
     DECLINED = auto()  # ToolError: nothing was changed
     STALE = auto()  # likewise, and people should look again
@@ -31,7 +39,7 @@ class Ending(Enum):
 
 @dataclass(frozen=True)
 class Outcome:
-    ending: Ending
+    status: RunStatus
     value: Any = None
     problem: str = ""  # safe to show to the model and to people
     late: "asyncio.Task[Outcome] | None" = None  # a write that outlived its timeout
@@ -55,7 +63,7 @@ class Runner:
     async def execute(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         async def work() -> Any:
             result = await tool.execute(arguments, context)
-            if isinstance(result, Enclosed):
+            if isinstance(result, ResultWithExtras):
                 return result
             try:
                 value = to_json(result, scrub=self.scrub)
@@ -83,7 +91,7 @@ class Runner:
                 )
             return Preview(exact, to_json(change, numbers=True, scrub=self.scrub))
 
-        return await self._run(tool, work) if tool.has_preview else Outcome(Ending.RETURNED)
+        return await self._run(tool, work) if tool.has_preview else Outcome(RunStatus.RETURNED)
 
     async def opposite(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         """The outcome's value is the name and the arguments of the opposite call."""
@@ -111,7 +119,7 @@ class Runner:
             raise
         if task.done():
             return task.result()
-        outcome = Outcome(Ending.TIMED_OUT, problem=f"It did not finish in {seconds:g} seconds.")
+        outcome = Outcome(RunStatus.TIMED_OUT, problem=f"It did not finish in {seconds:g} seconds.")
         if not interruptible:
             # Half a write is worse than a slow one, and its result can still settle the call.
             return replace(outcome, late=task)
@@ -120,18 +128,18 @@ class Runner:
 
     async def _guarded(self, tool: Tool, work: Callable[[], Awaitable[Any]]) -> Outcome:
         try:
-            return Outcome(Ending.RETURNED, await work())
-        except (ToolError, Unsure) as error:
+            return Outcome(RunStatus.RETURNED, await work())
+        except (ToolError, OutcomeUnknown) as error:
             message = _shortened(to_json(str(error), scrub=self.scrub))
-            if isinstance(error, Unsure):
-                return Outcome(Ending.CRASHED, problem=message)
-            ending = Ending.STALE if isinstance(error, Stale) else Ending.DECLINED
+            if isinstance(error, OutcomeUnknown):
+                return Outcome(RunStatus.CRASHED, problem=message)
+            ending = RunStatus.STALE if isinstance(error, Stale) else RunStatus.DECLINED
             return Outcome(ending, problem=message or "The tool declined, and gave no reason.")
         except BaseException as error:  # sys.exit() in a tool must not stop the bot
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
-            return Outcome(Ending.CRASHED, problem=crash_report(tool, error))
+            return Outcome(RunStatus.CRASHED, problem=crash_report(tool, error))
 
 
 def _shortened(message: str) -> str:
@@ -150,9 +158,11 @@ def _with_table(tool: Tool, value: Any, part: Json) -> Any:
     if len(text or compact(value)) > MAX_TABLE_CHARS:
         return part
     if not text:
-        return Enclosed(part, whole=value)
+        return ResultWithExtras(part, whole=value)
     sent = f"All {len(rows)} rows are being sent to the requester as a CSV file."
-    return Enclosed(part | {"truncated": f"{part['truncated']} {sent}"}, csv=text, whole=value)
+    return ResultWithExtras(
+        part | {"truncated": f"{part['truncated']} {sent}"}, csv=text, whole=value
+    )
 
 
 def crash_report(tool: Tool, error: BaseException) -> str:

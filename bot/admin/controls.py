@@ -2,7 +2,7 @@
 
 from askfirst.bot.approvals import lifecycle
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.models.protocol import Mode
+from askfirst.bot.models.protocol import ToolMode
 from askfirst.storage import controls
 from askfirst.storage.audit import Keep
 from askfirst.storage.reasons import Code
@@ -13,7 +13,7 @@ from askfirst.tools.registry import suggestion
 DEFAULT_MODE = "default"
 
 
-class Declined(Exception):
+class CommandError(Exception):
     """A command changed nothing. The message says why."""
 
 
@@ -26,7 +26,7 @@ class Steering:
         """Returns how many writes had already started, and by request, where each sheet stops."""
         async with self._store.write() as tx:
             if (await tx.controls.now()).is_paused:
-                raise Declined("Writes are paused already.")
+                raise CommandError("Writes are paused already.")
             await tx.controls.switch(controls.PAUSED, "", actor)
             tx.audit.add("paused", actor=actor, keep=Keep.ALWAYS, reason=reason)
             await _update_holds(tx)
@@ -39,7 +39,7 @@ class Steering:
         """Returns the approved requests that this releases."""
         async with self._store.write() as tx:
             if not (await tx.controls.now()).is_paused:
-                raise Declined("Writes are not paused.")
+                raise CommandError("Writes are not paused.")
             await tx.controls.switch(controls.PAUSED, "", None)
             tx.audit.add("resumed", actor=actor, keep=Keep.ALWAYS)
             return await _update_holds(tx)
@@ -52,14 +52,14 @@ class Steering:
             if tool not in disabled:
                 self._require_tool(tool)
             if (tool in disabled) != is_enabled:
-                raise Declined(f"{tool} is {event} already.")
+                raise CommandError(f"{tool} is {event} already.")
             await tx.controls.switch(controls.DISABLED, tool, None if is_enabled else actor)
             tx.audit.add(event, actor=actor, tool=tool, keep=Keep.ALWAYS)
             return await _update_holds(tx)
 
     async def set_mode(self, actor: str, channel_id: str, mode: str) -> None:
-        if mode not in (*Mode, DEFAULT_MODE):
-            self._require_tool(mode, *Mode, DEFAULT_MODE)
+        if mode not in (*ToolMode, DEFAULT_MODE):
+            self._require_tool(mode, *ToolMode, DEFAULT_MODE)
         async with self._store.write() as tx:
             await tx.controls.switch(
                 controls.MODE, channel_id, None if mode == DEFAULT_MODE else mode
@@ -81,7 +81,7 @@ class Steering:
         tools = self._gate.tools
         if not tools.get(name) and not tools.down_source_of(name):
             close = suggestion(name, [*others, *(tool.name for tool in tools)])
-            raise Declined(f"There is no tool called {name[:80]}.{close}")
+            raise CommandError(f"There is no tool called {name[:80]}.{close}")
 
 
 async def _update_holds(tx: Records) -> list[Call]:

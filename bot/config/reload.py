@@ -5,16 +5,16 @@ import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
-from askfirst.bot.admin.steering import Declined
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.config.assembly import Setup, open_setup
-from askfirst.bot.config.loading import Config
-from askfirst.bot.config.problems import SettingsError
+from askfirst.bot.config.errors import SettingsError
+from askfirst.bot.config.loader import Config
 from askfirst.bot.models.protocol import ModelError
-from askfirst.bot.models.retrying import Sleep
-from askfirst.bot.runtime.workers import cancelled
+from askfirst.bot.models.retries import Sleep
+from askfirst.bot.runtime.workers import cancel_and_wait
 
 
-class Setups:
+class SetupManager:
     """The current setup. A replaced one stays open until the work that uses it is done."""
 
     current: Setup
@@ -40,7 +40,7 @@ class Setups:
             for name in os.environ.keys() - variables.keys():
                 del os.environ[name]
             os.environ.update(variables)
-            raise Declined(f"Nothing was changed.\n{old.config.scrub(str(problem))}") from None
+            raise CommandError(f"Nothing was changed.\n{old.config.scrub(str(problem))}") from None
         task = asyncio.create_task(self._close_old(self._open[-2], finished))
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)
@@ -48,7 +48,7 @@ class Setups:
         return [key for key in before if before[key] != after[key]]
 
     async def close(self) -> None:
-        await cancelled(*self._closing)
+        await cancel_and_wait(*self._closing)
         while self._open:
             await self._open.pop().aclose()
 

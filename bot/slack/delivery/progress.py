@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager, suppress
 import structlog
 
 from askfirst.bot.approvals.people import Directory, Unreachable
-from askfirst.bot.runtime.workers import cancelled
+from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.streaming import Stream
+from askfirst.bot.slack.delivery.streaming import Stream
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import Purpose, retraction_of
 from askfirst.storage.records import Turn
@@ -59,7 +59,7 @@ class Presence:
     async def stop(self) -> None:
         if self._showing:
             await asyncio.wait(self._showing, timeout=2)
-        await cancelled(*self._showing)
+        await cancel_and_wait(*self._showing)
 
 
 class Signs:

@@ -3,11 +3,12 @@
 from contextlib import suppress
 
 from askfirst.bot.approvals.people import ADMINS
-from askfirst.bot.slack import blocks, fitting, results, text
+from askfirst.bot.slack import blocks, message_size, text
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.courier import UNDRAWABLE, Courier
-from askfirst.bot.slack.routing import Router
+from askfirst.bot.slack.cards import results
+from askfirst.bot.slack.delivery.routing import Router
+from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Courier
 from askfirst.storage.outbox import Intent, Purpose
 from askfirst.storage.store import Store
 
@@ -25,7 +26,9 @@ class Speech:
         is_last = intent.parts_sent + 1 >= len(parts)
         for part in parts[intent.parts_sent : intent.parts_sent + 1]:
             foot = (
-                blocks.answer_foot(details.get("used", ""), details.get("turn")) if is_last else []
+                blocks.answer_footer(details.get("used", ""), details.get("turn"))
+                if is_last
+                else []
             )
             message = Message(part.text, part.blocks + foot)
             if intent.parts_sent or not await self._replaced(
@@ -55,13 +58,13 @@ class Speech:
         try:
             await self._courier.share(intent, *where, name, intent.text)
         except SlackError as error:
-            if error.passing:
+            if error.retryable:
                 raise
             news = f"I could not attach {name}, the whole result: Slack said {error.code}."
             await self._courier.post(intent, *where, blocks.notice(news))
             if call_id := intent.details.get("result_of"):
                 stored = results.whole(await self._store.read.calls.get(call_id))
-                for number, part in enumerate(fitting.parts(stored)):
+                for number, part in enumerate(message_size.parts(stored)):
                     await self._courier.post_whole(intent, *where, part, f"-part{number}")
         await self._courier.finish(intent)
 
@@ -108,7 +111,7 @@ class Speech:
         try:
             await self._api.update(channel_id, streamed, message)
         except SlackError as error:
-            if error.passing:
+            if error.retryable:
                 raise
             with suppress(SlackError):
                 await self._api.delete(channel_id, streamed)

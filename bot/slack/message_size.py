@@ -56,7 +56,7 @@ def _halves(block: Json) -> list[Json]:
     match block:
         case {"type": "markdown", "text": words} if len(words) > _MIN_CHARS // 2:
             # Defused again, since the split may have ended a code block early.
-            pieces = map(text.defuse, text.split(words, len(words) * 2 // 3))
+            pieces = map(text.sanitise_markdown, text.split(words, len(words) * 2 // 3))
             return [block | {"text": piece} for piece in pieces]
         case {"type": "table", "rows": [heads, row]}:
             pairs = zip(heads, row, strict=True)

@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from askfirst.bot.slack import batch_cards, details
 from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
-from askfirst.bot.slack.cards import CardData, outcome_of, reference, title_of
-from askfirst.bot.slack.text import reveal, shorten
+from askfirst.bot.slack.cards import fields, sheet
+from askfirst.bot.slack.cards.request_card import CardData, outcome_of, reference, title_of
+from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Write
 from askfirst.tools.schemas import without_null
@@ -22,27 +22,27 @@ _MAX_OPTIONS = 100
 _MAX_BLOCK_ID = 255
 
 
-def request_parts(data: CardData) -> list[details.Part]:
+def request_parts(data: CardData) -> list[fields.Part]:
     """All that a card may have had to cut."""
     revision = data.call.revision
-    parts = [*_news(data.call), *details.parts_of(revision.arguments, revision.preview)]
+    parts = [*_news(data.call), *fields.parts_of(revision.arguments, revision.preview)]
     if data.turn and data.turn.text:
-        parts.append(details.Part("The request", [_unchanging("words", data.turn.text)]))
+        parts.append(fields.Part("The request", [_unchanging("words", data.turn.text)]))
     return parts
 
 
-def batch_parts(call: Call, rows: Sequence[Write]) -> list[details.Part]:
-    return [*_news(call), *batch_cards.whole(call.revision, rows)]
+def batch_parts(call: Call, rows: Sequence[Write]) -> list[fields.Part]:
+    return [*_news(call), *sheet.whole(call.revision, rows)]
 
 
-def _news(call: Call) -> list[details.Part]:
+def _news(call: Call) -> list[fields.Part]:
     warning = words(*call.revision.warnings) if call.state is CallState.PENDING else ""
     texts = {"warning": warning, "outcome": outcome_of(call)}
-    return [details.Part("", [_unchanging(label, text)]) for label, text in texts.items() if text]
+    return [fields.Part("", [_unchanging(label, text)]) for label, text in texts.items() if text]
 
 
-def view_page(call: Call, parts: Sequence[details.Part], page: int) -> Json:
-    pages = details.pages(parts)
+def view_page(call: Call, parts: Sequence[fields.Part], page: int) -> Json:
+    pages = fields.pages(parts)
     page = min(page, len(pages) - 1)
     blocks = [context(f"`{call.tool}` · revision {call.revision.number}"), *pages[page]]
     if len(pages) > 1:
@@ -223,8 +223,8 @@ def _unix(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def _unchanging(label: str, text: str) -> details.Field:
-    return details.Field(label, reveal(text), changes=False)
+def _unchanging(label: str, text: str) -> fields.Field:
+    return fields.Field(label, show_invisible(text), changes=False)
 
 
 def _input(block_id: str, label: str, element: Json, hint: str, *, optional: bool) -> Json:

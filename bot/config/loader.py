@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from askfirst.bot.approvals.people import REQUESTER
 from askfirst.bot.config.environment import Environment, read_environment
-from askfirst.bot.config.problems import Key, SettingsError, SettingsFile, read_text
+from askfirst.bot.config.errors import Key, SettingsError, SettingsFile, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
 from askfirst.bot.runtime.redaction import Redactor, secrets_in
 from askfirst.tools.registry import Registry, suggestion

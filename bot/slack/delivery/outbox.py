@@ -7,13 +7,13 @@ import structlog
 
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.slack.api import Api, Identity, SlackError
-from askfirst.bot.slack.card_delivery import CardDelivery
 from askfirst.bot.slack.commands.home import Home
-from askfirst.bot.slack.courier import Courier
-from askfirst.bot.slack.replies import Replies
-from askfirst.bot.slack.retracting import Retracting
-from askfirst.bot.slack.routing import Router
-from askfirst.bot.slack.speech import Speech
+from askfirst.bot.slack.delivery.cards import CardDelivery
+from askfirst.bot.slack.delivery.messages import Speech
+from askfirst.bot.slack.delivery.progress_cleanup import Retracting
+from askfirst.bot.slack.delivery.replies import Replies
+from askfirst.bot.slack.delivery.routing import Router
+from askfirst.bot.slack.delivery.sender import Courier
 from askfirst.bot.slack.text import escape
 from askfirst.storage.outbox import Intent, Purpose, retraction_of
 from askfirst.storage.store import Records, Store
@@ -76,7 +76,7 @@ class Delivery:
         except Unreachable as error:
             await self._postpone(intent, str(error), None)
         except SlackError as error:
-            if error.passing:
+            if error.retryable:
                 await self._postpone(intent, error.code, error.retry_after)
             else:
                 await self._give_up(intent, error.code)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, rich
-from askfirst.bot.slack.text import chunks, reveal, shorten
+from askfirst.bot.slack.text import chunks, shorten, show_invisible
 from askfirst.storage.records import Json
 from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import same
@@ -51,11 +51,11 @@ def shown(value: Any) -> str:
         text = json.dumps(value, ensure_ascii=False)
         if len(text) > _ONE_LINE:
             text = json.dumps(value, ensure_ascii=False, indent=2)
-        return reveal(text)
+        return show_invisible(text)
     # In quotes wherever the bare text would hide an edge, or could pass for another type.
     if re.search(r'\A(|null|true|false)\Z|\A[\s"\[{]|\s\Z', value):
-        return f'"{reveal(value)}"'
-    return reveal(value)
+        return f'"{show_invisible(value)}"'
+    return show_invisible(value)
 
 
 def outline(value: Any) -> str:
@@ -168,7 +168,9 @@ def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
     elif present:
         was, will = (None if value is _ABSENT else shown(value) for value in (old, new))
         if was == will:  # such as 5 and "5"
-            was, will = (reveal(json.dumps(value, ensure_ascii=False)) for value in (old, new))
+            was, will = (
+                show_invisible(json.dumps(value, ensure_ascii=False)) for value in (old, new)
+            )
         yield Field(path or "value", will, was)
 
 
@@ -177,7 +179,7 @@ def _is_rows(value: Any) -> bool:
 
 
 def _label(name: str) -> str:
-    return reveal(name).replace("\n", "‹U+000A›")
+    return show_invisible(name).replace("\n", "‹U+000A›")
 
 
 def _cut(text: str | None, limit: int) -> str | None:

@@ -8,7 +8,14 @@ from dataclasses import replace
 
 import structlog
 
-from askfirst.bot.models.protocol import Mode, Model, ModelError, Reply, Request, Trouble
+from askfirst.bot.models.protocol import (
+    ErrorKind,
+    Model,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    ToolMode,
+)
 from askfirst.storage.records import Tokens
 
 log = structlog.get_logger()
@@ -18,7 +25,7 @@ Sleep = Callable[[float], Awaitable[None]]
 MAX_WAIT = 90.0  # total seconds between the attempts of one step
 
 
-class Retrying:
+class RetryingModel:
     def __init__(
         self, model: Model, *, attempts: int, timeout: float, sleep: Sleep = asyncio.sleep
     ) -> None:
@@ -26,11 +33,15 @@ class Retrying:
         self.name = model.name
         self._timeout = timeout
         self._sleep = sleep
-        self._retries = {Trouble.UNAVAILABLE: attempts - 1, Trouble.MALFORMED: 2, Trouble.EMPTY: 1}
+        self._retries = {
+            ErrorKind.UNAVAILABLE: attempts - 1,
+            ErrorKind.MALFORMED: 2,
+            ErrorKind.EMPTY: 1,
+        }
 
-    async def reply(self, request: Request) -> Reply:
+    async def reply(self, request: ModelRequest) -> ModelReply:
         """The request is resent unchanged. Tokens of discarded replies are counted too."""
-        failures: Counter[Trouble] = Counter()
+        failures: Counter[ErrorKind] = Counter()
         spent, waited = Tokens(), 0.0
         while True:
             try:
@@ -47,18 +58,18 @@ class Retrying:
                 log.warning("asking the model again", cause=str(error), after=round(delay, 1))
                 await self._sleep(delay)
 
-    async def _attempt(self, request: Request) -> Reply:
+    async def _attempt(self, request: ModelRequest) -> ModelReply:
         try:
             async with asyncio.timeout(self._timeout):
                 reply = await self._model.reply(request)
         except TimeoutError:
-            raise ModelError(Trouble.UNAVAILABLE, f"no reply in {self._timeout:g} s") from None
-        if reply.proposals and request.choice.mode is Mode.NONE:
-            raise ModelError(Trouble.MALFORMED, "it called a forbidden tool", tokens=reply.tokens)
+            raise ModelError(ErrorKind.UNAVAILABLE, f"no reply in {self._timeout:g} s") from None
+        if reply.proposals and request.choice.mode is ToolMode.NONE:
+            raise ModelError(ErrorKind.MALFORMED, "it called a forbidden tool", tokens=reply.tokens)
         return reply
 
 
 def _backoff(error: ModelError, failures: int) -> float:
-    if error.trouble is not Trouble.UNAVAILABLE:
+    if error.trouble is not ErrorKind.UNAVAILABLE:
         return 0
     return (error.retry_after or 2.0 ** (failures - 1)) + random.uniform(0, 0.5)

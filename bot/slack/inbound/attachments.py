@@ -9,7 +9,7 @@ from askfirst.bot.slack.files import NO_ACCESS
 from askfirst.storage.material import Form, Piece
 from askfirst.tools.sheets import reading
 from askfirst.tools.sheets.grid import Cell, Formatted, Grid, Unreadable
-from askfirst.tools.sheets.layout import sheet_of
+from askfirst.tools.sheets.layout import find_table
 from askfirst.tools.values import compact
 
 MAX_TEXT_CHARS = 200_000
@@ -83,7 +83,7 @@ def _is_tab_separated(text: str) -> bool:
 
 
 def _sheet_piece(name: str, grid: Grid, author_id: str) -> Piece:
-    sheet = sheet_of(grid)
+    sheet = find_table(grid)
     lines, size = [], 0
     for _, row in sheet.rows:
         lines.append(_row_text(row))

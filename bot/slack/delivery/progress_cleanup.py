@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from askfirst.bot.slack.api import Api, SlackError
-from askfirst.bot.slack.courier import Courier
-from askfirst.bot.slack.presence import EYES, session_status
+from askfirst.bot.slack.delivery.progress import EYES, session_status
+from askfirst.bot.slack.delivery.sender import Courier
 from askfirst.storage.outbox import Intent
 from askfirst.storage.store import Records
 
@@ -53,5 +53,5 @@ def _unless_refused() -> Iterator[None]:
     try:
         yield
     except SlackError as error:
-        if error.passing:
+        if error.retryable:
             raise

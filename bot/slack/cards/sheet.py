@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from askfirst.bot.slack import details
-from askfirst.bot.slack.details import Field, Part
-from askfirst.bot.slack.text import reveal, shorten
+from askfirst.bot.slack.cards import fields
+from askfirst.bot.slack.cards.fields import Field, Part
+from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Revision, Write, WriteState
 from askfirst.tools import spreadsheet
@@ -32,11 +32,11 @@ def on_card(revision: Revision, first_rejected: Sequence[Write]) -> list[Part]:
         Part(_some("rejected rows", len(rejected), counts.get("rows rejected")), rejected),
         _left_out(revision),
     ]
-    return [*details.parts_of(counts, None), *(part for part in parts if part.fields)]
+    return [*fields.parts_of(counts, None), *(part for part in parts if part.fields)]
 
 
 def whole(revision: Revision, rows: Sequence[Write]) -> list[Part]:
-    parts = [*details.parts_of(revision.arguments, None), _columns(revision), _left_out(revision)]
+    parts = [*fields.parts_of(revision.arguments, None), _columns(revision), _left_out(revision)]
     return [*(p for p in parts if p.fields), *(part for row in rows for part in in_view(row))]
 
 
@@ -54,8 +54,8 @@ def _left_out(revision: Revision) -> Part:
 
 
 def in_view(row: Write) -> list[Part]:
-    arguments, *change = details.parts_of(row.arguments, row.preview)
-    note = [Field("note", reveal(str(row.reason)), changes=False)] if row.reason else []
+    arguments, *change = fields.parts_of(row.arguments, row.preview)
+    note = [Field("note", show_invisible(str(row.reason)), changes=False)] if row.reason else []
     plain = [Field(field.label, field.new, changes=False) for field in arguments.fields]
     plain += [_line(f"{name}, in the sheet", text) for name, text in row.cell_texts.items()]
     state = "" if row.state is WriteState.WAITING else f", {row.state}"
@@ -73,7 +73,9 @@ def as_file(call: Call, rows: Sequence[Write]) -> tuple[str, str]:
         outcome = "to apply" if row.state is WriteState.WAITING else row.state
         cells: Json = {"sheet row": row.number, "row outcome": outcome}
         cells |= {name: _revealed(value) for name, value in row.arguments.items()}
-        cells |= {f"{name} in the sheet": reveal(text) for name, text in row.cell_texts.items()}
+        cells |= {
+            f"{name} in the sheet": show_invisible(text) for name, text in row.cell_texts.items()
+        }
         for side, value in (row.preview or {}).items():
             named = value if isinstance(value, dict) else {"": value}
             cells |= {f"{side} {name}".strip(): _revealed(item) for name, item in named.items()}
@@ -87,14 +89,18 @@ def as_file(call: Call, rows: Sequence[Write]) -> tuple[str, str]:
     ]
     for what, why in (call.revision.preview or {}).get("left out", ()):
         table.append(
-            {"sheet row": reveal(what), "row outcome": "left out", "row remark": reveal(why)}
+            {
+                "sheet row": show_invisible(what),
+                "row outcome": "left out",
+                "row remark": show_invisible(why),
+            }
         )
     return f"request-{call.id}-{'outcomes' if has_run else 'changes'}.csv", spreadsheet.table(table)
 
 
 def _summary(number: int, arguments: Json, change: Json | None) -> list[Field]:
     """One row in few lines: its first argument says which it is."""
-    given, *parts = details.parts_of(arguments, change)
+    given, *parts = fields.parts_of(arguments, change)
     changing = [field for part in parts for field in part.fields if field.changes]
     which = (
         f"row {number}, {shorten(given.fields[0].new or '', 24)}"
@@ -114,7 +120,7 @@ def _summary(number: int, arguments: Json, change: Json | None) -> list[Field]:
 
 
 def _line(label: str, text: str) -> Field:
-    return Field(" ".join(reveal(label).split()), reveal(text), changes=False)
+    return Field(" ".join(show_invisible(label).split()), show_invisible(text), changes=False)
 
 
 def _cells_title(shown: int, total: int) -> str:
@@ -126,4 +132,4 @@ def _some(what: str, shown: int, total: int | None) -> str:
 
 
 def _revealed(value: Any) -> Any:
-    return reveal(value) if isinstance(value, str) else value
+    return show_invisible(value) if isinstance(value, str) else value

@@ -10,11 +10,11 @@ import structlog
 
 from askfirst.bot.agent.ports import Gathered
 from askfirst.bot.approvals.people import Unreachable
-from askfirst.bot.slack import attachments, quoting
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.directory import SlackDirectory
-from askfirst.bot.slack.events import MAY_LACK_FILES
 from askfirst.bot.slack.files import MAX_BYTES, NO_ACCESS, TOO_LARGE, Files
+from askfirst.bot.slack.inbound import attachments, message_text
+from askfirst.bot.slack.inbound.events import MAY_LACK_FILES
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.material import Form, Piece
 from askfirst.storage.records import Json, Turn
@@ -106,9 +106,9 @@ class Gathering:
         ], []
 
     async def _quotes(self, message: Json) -> list[Piece]:
-        author, found = message.get("user", ""), quoting.attached(message, self._bot_user_id)
+        author, found = message.get("user", ""), message_text.attached(message, self._bot_user_id)
         if "ts" in message:
-            words = quoting.own_words(message, self._bot_user_id)
+            words = message_text.own_words(message, self._bot_user_id)
             words += "".join(f"\n(attached: {f.get('name')})" for f in message.get("files") or ())
             app = (
                 (message.get("bot_profile") or {}).get("name")
@@ -162,7 +162,7 @@ class Gathering:
         return ""
 
     def _wait_if_passing(self, turn: Turn, error: SlackError) -> None:
-        if error.passing and self._read.now - turn.created_at < PATIENCE:
+        if error.retryable and self._read.now - turn.created_at < PATIENCE:
             raise Unreachable(f"Slack said {error.code}.")
 
 

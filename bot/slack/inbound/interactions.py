@@ -14,8 +14,9 @@ from askfirst.bot.approvals.clicks import as_shown, audit_refusal
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Refused, Unreachable
 from askfirst.bot.approvals.votes import MAX_REASON_CHARS, Voting
-from askfirst.bot.slack import blocks, cards, details, forms
+from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
+from askfirst.bot.slack.cards import fields, forms, request_card
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Action, Call, CallState, Click, Json, Origin
@@ -116,7 +117,7 @@ class Interactions:
         except (SlackError, Unreachable) as error:
             if not isinstance(error, SlackError) or error.code not in TOO_LARGE:
                 await self._refuse(click, name, Code.FORM_NOT_OPENED(error=str(error)))
-            elif name in (cards.OPEN_EDIT, cards.OPEN_REASON):
+            elif name in (request_card.OPEN_EDIT, request_card.OPEN_REASON):
                 await self._refuse(click, name, Code.EDIT_TOO_LONG())
             else:
                 await self._send_as_file(click)
@@ -129,24 +130,24 @@ class Interactions:
     async def _send_as_file(self, click: Click) -> None:
         """In place of a View that Slack will not show."""
         call = await self._store.read.calls.get(click.call_id)
-        text = details.as_text(await self._parts(call))
+        text = fields.as_text(await self._parts(call))
         news = f"Request #{call.id} is too large to view, so I am sending it to you as a file."
         async with self._store.write() as tx:
             name = f"request-{call.id}.txt"
             await tx.outbox.add(click.user_id, Purpose.FILE, 0, text, details={"name": name})
             await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
 
-    async def _parts(self, call: Call) -> list[details.Part]:
+    async def _parts(self, call: Call) -> list[fields.Part]:
         if call.is_sheet:
             rows = await self._store.read.writes.of_call(call.id)
             return list(await in_thread(lambda: forms.batch_parts(call, rows)))
-        return forms.request_parts(await cards.load(self._store.read, call.id))
+        return forms.request_parts(await request_card.load(self._store.read, call.id))
 
     async def _form(self, name: str, click: Click, page: int) -> Json:
         person = await self._gate.roles.directory.person(click.user_id)
         if not self._gate.roles.access.may_ask(person):
             raise Refused(Code.OUTSIDER())
-        if name not in (cards.OPEN_EDIT, cards.OPEN_REASON):
+        if name not in (request_card.OPEN_EDIT, request_card.OPEN_REASON):
             # Whoever can see a card may see the rest of it.
             found = await self._store.read.calls.find(click.call_id)
             call = as_shown(found, click, found.state if found else CallState.PENDING)
@@ -157,7 +158,7 @@ class Interactions:
         call = await self._pending(click)
         await self._voting.require_requester_or_approver(call, person)
         metadata = json.dumps(asdict(click))
-        if name == cards.OPEN_REASON:
+        if name == request_card.OPEN_REASON:
             return forms.reason_form(call, metadata, MAX_REASON_CHARS)
         form = forms.edit_form(call, self._schema(call), metadata)
         if not any(block["type"] == "input" for block in form["blocks"]):

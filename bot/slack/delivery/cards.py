@@ -6,12 +6,14 @@ from contextlib import suppress
 
 from askfirst.bot.approvals import lifecycle, notify
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.slack import batch_cards, blocks, cards, fitting, routing
+from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.courier import UNDRAWABLE, Courier
-from askfirst.bot.slack.presence import session_status
-from askfirst.bot.slack.routing import Router
+from askfirst.bot.slack.cards import request_card, sheet
+from askfirst.bot.slack.delivery import routing
+from askfirst.bot.slack.delivery.progress import session_status
+from askfirst.bot.slack.delivery.routing import Router
+from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Courier
 from askfirst.storage.outbox import Intent, Nudge, Purpose, retries_in
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Card, Cause, Via
@@ -44,11 +46,11 @@ class CardDelivery:
 
     async def card(self, intent: Intent) -> None:
         card = await self._store.read.cards.get(intent.subject_id)
-        data = await cards.load(self._store.read, card.call_id)
+        data = await request_card.load(self._store.read, card.call_id)
         message = (
-            cards.draw(data, self._identity)
+            request_card.draw(data, self._identity)
             if card.may_show(data.call)
-            else cards.hidden(data.call)
+            else request_card.hidden(data.call)
         )
         drawn = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
         is_due = "retry_until" in intent.details if card.failed else drawn != card.drawn
@@ -66,7 +68,7 @@ class CardDelivery:
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
             missed_outcomes = (
-                card.failed and batch_cards.has_outcomes(data.call) and not data.call.is_erased
+                card.failed and sheet.has_outcomes(data.call) and not data.call.is_erased
             )
             if data.call.is_sheet and (missed_outcomes or not card.message_ts):
                 await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
@@ -78,7 +80,7 @@ class CardDelivery:
     async def nudge(self, intent: Intent) -> None:
         read, why = self._store.read, Nudge(intent.text)
         card = await read.cards.get(intent.subject_id)
-        data = await cards.load(read, card.call_id)
+        data = await request_card.load(read, card.call_id)
         call, only = data.call, intent.details.get("only")
         is_edit = why is Nudge.REVISED and call.revision.cause is Cause.EDITED
         editor = call.revision.edited_by if is_edit else None
@@ -97,7 +99,7 @@ class CardDelivery:
         is_news = is_news and editor != call.requester_id
         state = CallState.UNKNOWN if why is Nudge.UNKNOWN else CallState.PENDING
         if card.channel_id and not card.failed and call.state is state and (wanted or is_news):
-            message = cards.nudge(data, why, [] if is_direct else wanted)
+            message = request_card.nudge(data, why, [] if is_direct else wanted)
             await self._courier.post(
                 intent, card.channel_id, card.thread_ts or card.message_ts, message
             )
@@ -110,12 +112,12 @@ class CardDelivery:
         # A failed card gets its file when it catches up.
         if card.channel_id and not card.failed and card.may_show(call):
             rows = await read.writes.of_call(call.id)
-            name, table = await in_thread(lambda: batch_cards.as_file(call, rows))
+            name, table = await in_thread(lambda: sheet.as_file(call, rows))
             where = (card.channel_id, card.thread_ts or card.message_ts)
             try:
                 await self._courier.share(intent, *where, name, table)
             except SlackError as error:
-                if error.passing:
+                if error.retryable:
                     raise
                 news = f"I could not attach {name}: Slack said {error.code}. View has every row."
                 await self._courier.post(intent, *where, blocks.notice(news))
@@ -158,7 +160,7 @@ class CardDelivery:
             await notify.send_copies(tx, call, code)
 
     async def _show(
-        self, intent: Intent, card: Card, data: cards.CardData, message: Message
+        self, intent: Intent, card: Card, data: request_card.CardData, message: Message
     ) -> str:
         """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
         channel_id, thread_ts = await self._place(card)
@@ -172,12 +174,12 @@ class CardDelivery:
             except SlackError as error:
                 if error.code not in UNDRAWABLE:
                     raise
-                size = fitting.size(message.blocks)
+                size = message_size.size(message.blocks)
                 if not card.may_show(data.call):
                     raise
-                message = cards.draw(data, self._identity, size * 2 // 3)
+                message = request_card.draw(data, self._identity, size * 2 // 3)
                 is_needed = not ts or data.call.state is CallState.PENDING
-                is_smaller = fitting.size(message.blocks) < size
+                is_smaller = message_size.size(message.blocks) < size
                 if is_smaller and (is_needed or error.code.startswith("msg_blocks_too")):
                     continue
                 if is_needed:

@@ -15,18 +15,18 @@ import structlog
 
 from askfirst.bot.models.files import files_in, without_files
 from askfirst.bot.models.protocol import (
-    Choice,
+    ErrorKind,
     File,
-    Mode,
     Model,
     ModelError,
-    Reply,
-    Request,
-    Said,
-    Trouble,
+    ModelReply,
+    ModelRequest,
+    ToolChoice,
+    ToolMode,
+    UserMessage,
 )
 from askfirst.storage.records import Tokens
-from askfirst.tools.functions import OwnTool
+from askfirst.tools.functions import BuiltinTool
 from askfirst.tools.tool import Kind, Tool
 
 log = structlog.get_logger()
@@ -34,9 +34,9 @@ log = structlog.get_logger()
 MAX_TRIALS = 60  # for one refused request; the next request continues the search
 REMEMBER_SECONDS = 3600.0  # then what was refused is tried again
 
-_REFUSED = (Trouble.REJECTED, Trouble.TOO_LONG)
-_INCONCLUSIVE = (Trouble.UNAVAILABLE, Trouble.OUT_OF_QUOTA, Trouble.MISCONFIGURED)
-_TRIAL = Request("Answer in one word.", [Said("Say ok.")], [], Choice())
+_REFUSED = (ErrorKind.REJECTED, ErrorKind.TOO_LONG)
+_INCONCLUSIVE = (ErrorKind.UNAVAILABLE, ErrorKind.OUT_OF_QUOTA, ErrorKind.MISCONFIGURED)
+_TRIAL = ModelRequest("Answer in one word.", [UserMessage("Say ok.")], [], ToolChoice())
 
 T = TypeVar("T", Tool, File)
 # For each set of tools or files that was tried: the provider's error, or "" if it accepted them.
@@ -48,21 +48,21 @@ def _echo(text: str) -> str:
     return text
 
 
-_PLAIN_TOOL = OwnTool(_echo, Kind.READ, name="echo")
+_PLAIN_TOOL = BuiltinTool(_echo, Kind.READ, name="echo")
 
 
 @dataclass(frozen=True)
 class _Candidates(Generic[T]):
     keys: Mapping[T, Hashable]  # if there are too many at once, the last ones are left out
-    trial: Callable[[Sequence[T]], Request]
-    control: Request  # if this is refused too, the fault lies elsewhere
+    trial: Callable[[Sequence[T]], ModelRequest]
+    control: ModelRequest  # if this is refused too, the fault lies elsewhere
 
     def refused_before(self, results: TrialResults) -> dict[T, str]:
         alone = {item: results.get(frozenset([key])) for item, key in self.keys.items()}
         return {item: why for item, why in alone.items() if why}
 
 
-class Isolating:
+class RefusalIsolator:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.name = model.name
@@ -71,12 +71,12 @@ class Isolating:
         self._search_lock = asyncio.Lock()  # turns that meet the same refusal share one search
         self.left_out: dict[str, str] = {}  # by tool name: why it was last left out
 
-    async def reply(self, request: Request) -> Reply:
+    async def reply(self, request: ModelRequest) -> ModelReply:
         known = await self._refused_before(request)
         try:
             return await self._ask(request, *known)
         except ModelError as error:
-            if error.trouble is not Trouble.REJECTED:
+            if error.trouble is not ErrorKind.REJECTED:
                 raise
             refusal = error
         if not self._results:
@@ -94,7 +94,9 @@ class Isolating:
             raise
         return replace(reply, tokens=reply.tokens + search.spent)
 
-    async def _refused_before(self, request: Request) -> tuple[dict[Tool, str], dict[File, str]]:
+    async def _refused_before(
+        self, request: ModelRequest
+    ) -> tuple[dict[Tool, str], dict[File, str]]:
         if time.monotonic() > self._forget_at:
             self._results = {}
         if not any(self._results.values()):
@@ -102,7 +104,9 @@ class Isolating:
         tools, files = _tool_candidates(request), await _file_candidates(request)
         return tools.refused_before(self._results), files.refused_before(self._results)
 
-    async def _ask(self, request: Request, tools: dict[Tool, str], files: dict[File, str]) -> Reply:
+    async def _ask(
+        self, request: ModelRequest, tools: dict[Tool, str], files: dict[File, str]
+    ) -> ModelReply:
         reply = await self._model.reply(_without(request, tools, files))
         for tool in request.tools:
             if tool not in tools:
@@ -146,7 +150,7 @@ class _Search:
             self._results[key] = await self._send(candidates.trial(items))
         return self._results.get(key, "")
 
-    async def _send(self, trial: Request) -> str:
+    async def _send(self, trial: ModelRequest) -> str:
         """The provider's error if it refuses the trial. Whatever the model answers is discarded."""
         self._trials += 1
         if self._trials > MAX_TRIALS:
@@ -162,11 +166,11 @@ class _Search:
         return ""
 
 
-def _tool_candidates(request: Request) -> _Candidates[Tool]:
+def _tool_candidates(request: ModelRequest) -> _Candidates[Tool]:
     # Gemini is stricter about schemas when a call is forced.
-    choice = Choice(Mode.ANY) if request.choice.mode is Mode.ANY else Choice()
+    choice = ToolChoice(ToolMode.ANY) if request.choice.mode is ToolMode.ANY else ToolChoice()
 
-    def trial(tools: Sequence[Tool]) -> Request:
+    def trial(tools: Sequence[Tool]) -> ModelRequest:
         return replace(_TRIAL, tools=tools, choice=choice)
 
     tools = sorted(request.tools, key=lambda tool: len(str(tool.schema)))
@@ -174,16 +178,16 @@ def _tool_candidates(request: Request) -> _Candidates[Tool]:
     return _Candidates(keys, trial, control=trial([_PLAIN_TOOL]))
 
 
-async def _file_candidates(request: Request) -> _Candidates[File]:
-    def trial(files: Sequence[File]) -> Request:
-        return replace(_TRIAL, history=[Said("Say ok.", tuple(reversed(files)))])
+async def _file_candidates(request: ModelRequest) -> _Candidates[File]:
+    def trial(files: Sequence[File]) -> ModelRequest:
+        return replace(_TRIAL, history=[UserMessage("Say ok.", tuple(reversed(files)))])
 
     newest_first = reversed(files_in(request.history))
     digests = {f: (await asyncio.to_thread(hashlib.sha256, f.data)).digest() for f in newest_first}
     return _Candidates(digests, trial, control=_TRIAL)
 
 
-def _without(request: Request, tools: dict[Tool, str], files: dict[File, str]) -> Request:
+def _without(request: ModelRequest, tools: dict[Tool, str], files: dict[File, str]) -> ModelRequest:
     request = replace(request, history=without_files(request.history, files))
     if not tools:
         return request
@@ -191,7 +195,7 @@ def _without(request: Request, tools: dict[Tool, str], files: dict[File, str]) -
     choice = request.choice
     if choice.names:
         names = tuple(tool.name for tool in kept if tool.name in choice.names)
-        choice = replace(choice, names=names) if names else Choice()
+        choice = replace(choice, names=names) if names else ToolChoice()
     note = (
         f"These tools cannot be used with this model: {', '.join(sorted(t.name for t in tools))}. "
         "If one is needed, say so, and that an admin can see why with `/askfirst status`."

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from askfirst.bot.slack import fitting
+from askfirst.bot.slack import message_size
 from askfirst.bot.slack.blocks import MAX_TEXT, Message, context, literal, paragraph, rich, table
-from askfirst.bot.slack.text import chunks, escape, reveal, shorten
+from askfirst.bot.slack.text import chunks, escape, shorten, show_invisible
 from askfirst.storage.records import Call, Json
 from askfirst.tools import spreadsheet
 from askfirst.tools.values import compact
@@ -27,7 +27,7 @@ def drawn(call: Call) -> Message:
         return whole(call)
     output = _output(call)
     sample = _as_tables(_rows(output)[:_SAMPLE_ROWS])
-    if not sample or fitting.size(sample) > fitting.MAX_CHARS // 2:
+    if not sample or message_size.size(sample) > message_size.MAX_CHARS // 2:
         sample = _as_boxes(shorten(_as_text(output), _SAMPLE_CHARS))
     note = context("This is only the start. The rest is in a file, sent by direct message.")
     return _framed(call, [*sample, note])
@@ -97,8 +97,8 @@ def _framed(call: Call, body: list[Json]) -> Message:
 
 
 def _fits(call: Call) -> bool:
-    is_small = len(compact(_output(call))) < 4 * fitting.MAX_CHARS  # spares drawing a huge one
-    return is_small and len(fitting.parts(whole(call))) == 1
+    is_small = len(compact(_output(call))) < 4 * message_size.MAX_CHARS  # spares drawing a huge one
+    return is_small and len(message_size.parts(whole(call))) == 1
 
 
 def _output(call: Call) -> Any:
@@ -118,7 +118,9 @@ def _as_tables(rows: list[Json]) -> list[Json]:
     if not 0 < len(names) <= _TABLE_COLUMNS:
         return []
     values = [names, *([row.get(name, "") for name in names] for row in rows)]
-    heads, *cells = ([reveal(c if isinstance(c, str) else compact(c)) for c in r] for r in values)
+    heads, *cells = (
+        [show_invisible(c if isinstance(c, str) else compact(c)) for c in r] for r in values
+    )
     return [table([heads, *cells[n : n + _TABLE_ROWS]]) for n in range(0, len(cells), _TABLE_ROWS)]
 
 
@@ -127,5 +129,5 @@ def _as_text(value: Any) -> str:
 
 
 def _as_boxes(text: str) -> list[Json]:
-    pieces = chunks(reveal(text), MAX_TEXT) or [""]
+    pieces = chunks(show_invisible(text), MAX_TEXT) or [""]
     return [rich(paragraph(literal(piece), kind="preformatted")) for piece in pieces]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.sheets import SAMPLES
-from askfirst.bot.slack import batch_cards, details, fitting
+from askfirst.bot.slack import message_size
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import (
     Message,
@@ -13,14 +13,15 @@ from askfirst.bot.slack.blocks import (
     context,
     header,
     literal,
+    local_time,
     mentions,
-    moment,
     paragraph,
     plain,
     rich,
     section,
 )
-from askfirst.bot.slack.text import escape, reveal, shorten
+from askfirst.bot.slack.cards import fields, sheet
+from askfirst.bot.slack.text import escape, shorten, show_invisible
 from askfirst.storage.outbox import Nudge
 from askfirst.storage.reasons import Code, words
 from askfirst.storage.records import (
@@ -116,17 +117,17 @@ def title_of(call: Call) -> str:
     return name[:1].upper() + name[1:]
 
 
-def draw(data: CardData, identity: Identity, max_chars: int = fitting.MAX_CHARS) -> Message:
+def draw(data: CardData, identity: Identity, max_chars: int = message_size.MAX_CHARS) -> Message:
     """With as many fields as fit. A card that leaves anything out says so, and has View."""
     call, shown = data.call, data.call.revision
     if call.is_sheet:
-        parts = batch_cards.on_card(shown, data.first_rejected)
+        parts = sheet.on_card(shown, data.first_rejected)
     else:
         arguments = {} if _is_restoring(call) else shown.arguments
-        parts = details.parts_of(arguments, None if _may_have_repeated(call) else shown.preview)
-    for max_fields in range(details.CARD_FIELDS, -1, -1):
+        parts = fields.parts_of(arguments, None if _may_have_repeated(call) else shown.preview)
+    for max_fields in range(fields.CARD_FIELDS, -1, -1):
         blocks = _blocks(data, identity, parts, max_fields)
-        if fitting.size(blocks) <= max_chars:
+        if message_size.size(blocks) <= max_chars:
             break
     return Message(summary(call), blocks)
 
@@ -141,16 +142,16 @@ def outcome_of(call: Call) -> str:
     """Why a call ended as it did, or what a write returned."""
     output = (call.result or {}).get("output") if call.is_write else None
     if call.reason and not _may_have_repeated(call):
-        return reveal(str(call.reason))
-    return details.outline(output) if output else ""
+        return show_invisible(str(call.reason))
+    return fields.outline(output) if output else ""
 
 
 def _blocks(
-    data: CardData, identity: Identity, parts: Sequence[details.Part], max_fields: int
+    data: CardData, identity: Identity, parts: Sequence[fields.Part], max_fields: int
 ) -> list[Json]:
     call = data.call
     room = 100 + 70 * max_fields  # for each text that is not a field
-    text = reveal(data.turn.text) if data.turn and data.turn.message_ts else ""
+    text = show_invisible(data.turn.text) if data.turn and data.turn.message_ts else ""
     max_words = min(room, _MAX_WORDS)
     is_whole = len(text) <= max_words and text.count("\n") < 8
     blocks = [
@@ -158,7 +159,7 @@ def _blocks(
         _request(call, text if is_whole else shorten(" ".join(text.split()), max_words)),
     ]
     for part in parts:
-        drawn, fits = details.on_card(part, max_fields)
+        drawn, fits = fields.on_card(part, max_fields)
         blocks += drawn if max_fields else []
         is_whole = is_whole and fits
     outcome, max_outcome = outcome_of(call), min(room, _MAX_OUTCOME)
@@ -192,7 +193,7 @@ def mentioned(call: Call) -> set[str]:
 def nudge(data: CardData, why: Nudge, user_ids: Sequence[str]) -> Message:
     call = data.call
     news = {
-        Nudge.REMINDER: f"is still waiting, and expires {moment(call.expires_at or 0)}.",
+        Nudge.REMINDER: f"is still waiting, and expires {local_time(call.expires_at or 0)}.",
         Nudge.ESCALATED: "has waited a while, so more people can now approve it.",
         Nudge.REVISED: "has changed, and needs approving again.",
         Nudge.ACCEPTED: "needs approving: its requester has accepted the edit.",
@@ -223,7 +224,7 @@ def _request(call: Call, text: str) -> Json:
     )
     who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
     quote = [paragraph(literal(text), kind="quote")] if text else []
-    purpose = shorten(reveal(call.revision.description), 300)
+    purpose = shorten(show_invisible(call.revision.description), 300)
     return rich(
         who, *quote, paragraph(literal(call.tool, "code"), literal(f" {purpose}", "italic"))
     )
@@ -337,9 +338,9 @@ def _footer(data: CardData, identity: Identity) -> Json:
     if call.is_private:
         facts.append("🔒 private")
     if call.state is CallState.PENDING and call.expires_at:
-        facts.append(f"expires {moment(call.expires_at)}")
+        facts.append(f"expires {local_time(call.expires_at)}")
     elif call.ended_at:
-        facts.append(moment(call.ended_at))
+        facts.append(local_time(call.ended_at))
     if turn and turn.message_ts:
         link = identity.link(turn.channel_id, turn.message_ts, turn.thread_ts)
         facts.append(f"<{link}|go to the message>")

@@ -1,0 +1,1 @@
+"""Drawing cards, forms and results from stored rows."""

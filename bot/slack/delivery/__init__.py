@@ -1,0 +1,1 @@
+"""Sending what is queued for Slack, and showing progress."""

@@ -1,0 +1,1 @@
+"""Receiving messages, clicks and forms from Slack."""
