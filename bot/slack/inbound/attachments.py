@@ -45,7 +45,7 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
     if not data.strip():
         raise Unreadable("it is empty")
     try:
-        matches = puremagic.magic_string(data)
+        matches = puremagic.magic_string(data.lstrip())  # a PDF may start with whitespace
     except puremagic.PureError:  # plain text has no signature
         matches = []
     extensions = {match.extension for match in matches if match.byte_match not in _WEAK_SIGNATURES}
@@ -58,6 +58,8 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
         not name.lower().endswith((".html", ".htm")) or re.search(rb"<title>[^<]*Slack", data)
     ):
         raise Unreadable(NO_ACCESS)
+    if media_type in ("image/heic", "image/heif"):  # puremagic misses the generic brand, mif1
+        return [Piece(Form.MEDIA, author_id, name, "(attached below)", "image/heic", data)]
     if ".xlsx" in extensions and name.lower().endswith(_TABLE_EXTENSIONS):
         from askfirst.tools.sheets.workbook import from_xlsx  # openpyxl is slow to import
 
