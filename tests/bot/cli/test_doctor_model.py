@@ -150,7 +150,7 @@ class Echo(Step):
     """Repeats the results in the request that it answers."""
 
     def __init__(self, api):
-        self.api, self.calls, self.status = api, [], "whole"
+        self.api, self.calls, self.ending = api, [], "whole"
 
     @property
     def text(self):

@@ -71,5 +71,5 @@ class ScriptedGemini(LocalGemini):
         calls = [{"functionCall": {"name": name, "args": given}} for name, given in step.calls]
         parts = [text(step.text), *calls] if step.text else calls
         body = self._body(self.model, request, parts)
-        body["candidates"][0]["finishReason"] = _REASONS[step.status]
+        body["candidates"][0]["finishReason"] = _REASONS[step.ending]
         return body | {"usageMetadata": _USAGE}

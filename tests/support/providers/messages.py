@@ -113,7 +113,7 @@ class LocalAnthropic(StandIn):
                 {"type": "text", "text": step.text or "\n\n"},
                 *calls,
             ],
-            "stop_reason": {"cut": "max_tokens", "refused": "refusal"}.get(step.status, whole),
+            "stop_reason": {"cut": "max_tokens", "refused": "refusal"}.get(step.ending, whole),
             "usage": {
                 "input_tokens": 30,
                 "cache_creation_input_tokens": 10,

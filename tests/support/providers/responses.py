@@ -105,7 +105,7 @@ class LocalOpenAI(StandIn):
             thought["encrypted_content"] = self.sign(body["model"], thought["id"]).hexdigest()
         text = {"type": "output_text", "text": step.text, "annotations": []}
         content = [text] if step.text else []
-        if step.status == "refused":
+        if step.ending == "refused":
             content = [{"type": "refusal", "refusal": "I cannot help with that."}]
         message = {"type": "message", "role": "assistant", "status": "completed"}
         message["id"] = self.new_id("msg")
@@ -116,7 +116,7 @@ class LocalOpenAI(StandIn):
         ]
         thoughts = [thought] if self.can_reason else []
         messages = [message | {"content": content}] if content else []
-        is_cut = step.status == "cut"
+        is_cut = step.ending == "cut"
         reply = {
             "id": self.new_id("resp"),
             "object": "response",

@@ -123,6 +123,6 @@ class StandIn:
         stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await stream.prepare(request)
         events = list(self.events(self.reply(body, step), step))
-        for event in events[: -2 if step.status == "broken" else None]:
+        for event in events[: -2 if step.ending == "broken" else None]:
             await stream.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
         return stream
