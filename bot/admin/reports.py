@@ -90,7 +90,7 @@ class Reports:
         async with self._store.aside() as read:
             spent, tools = await read.usage.since(since), await read.usage.of_tools(since)
         prices = self._model()[1]
-        costs = [prices[each.model].of(each.tokens) for each in spent if each.model in prices]
+        costs = [prices[each.model].cost(each.tokens) for each in spent if each.model in prices]
 
         def ranked(key: str) -> list[tuple[str, int]]:
             totals: defaultdict[str, int] = defaultdict(int)

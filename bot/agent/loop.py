@@ -132,11 +132,11 @@ class Agent:
         except TimeoutError:
             raise Conflict from None
         except ModelError as error:
-            log.error("the model failed", kind=error.trouble.name, cause=str(error))
-            metrics.MODEL_FAILURES.labels(error.trouble.name.lower()).inc()
-            omit = error.trouble in notices.SPOILING
+            log.error("the model failed", kind=error.kind.name, cause=str(error))
+            metrics.MODEL_FAILURES.labels(error.kind.name.lower()).inc()
+            omit = error.kind in notices.SPOILING
             return await self._give_up(
-                turn, notices.TROUBLE[error.trouble], omit=omit, spent=error.tokens
+                turn, notices.TROUBLE[error.kind], omit=omit, spent=error.tokens
             )
         finally:
             del self._thinking[turn.id]

@@ -60,7 +60,7 @@ class ModelCaller:
     ) -> ModelReply:
         turn = thread.turns[-1]
         mode = (await self._store.switches()).modes.get(turn.channel_id)
-        wanted = ToolChoice.named([mode]) if mode else config.choice
+        wanted = ToolChoice.parse([mode]) if mode else config.choice
         tools = await self._tools(thread, person, wanted, config.max_tools)
         withheld = {
             call.id
@@ -79,7 +79,7 @@ class ModelCaller:
         try:
             return await config.model.reply(request)
         except ModelError as error:
-            if error.trouble not in (ErrorKind.TOO_LONG, ErrorKind.REJECTED) or first is turn:
+            if error.kind not in (ErrorKind.TOO_LONG, ErrorKind.REJECTED) or first is turn:
                 raise
         # The fault may lie in an earlier turn, which must not make the thread useless.
         alone, _ = history.render(thread, withheld, -1)

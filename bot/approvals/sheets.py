@@ -72,7 +72,7 @@ async def check_rows(
             return _rejected(row, checked.reason)
         ineligible.update(checked.requester.roster.ineligible)
         write = checked.writes[0]
-        cell_texts = {CELL_TEXTS: row.written} if row.written else {}
+        cell_texts = {CELL_TEXTS: row.cell_texts} if row.cell_texts else {}
         return replace(write, number=row.number, facts=write.facts | cell_texts)
 
     writes = await asyncio.gather(*map(check_row, reading.rows))

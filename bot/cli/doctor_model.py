@@ -128,7 +128,7 @@ class ModelChecks:
         try:
             await self._model.reply(ModelRequest(self._system, [_GREETING], tools, choice))
         except ModelError as error:
-            if error.trouble is not ErrorKind.REJECTED or len(tools) == 1:
+            if error.kind is not ErrorKind.REJECTED or len(tools) == 1:
                 raise
             await self._declare(tools[: len(tools) // 2])
             if not self._reported:
@@ -138,7 +138,7 @@ class ModelChecks:
         return True
 
     def _report_refused(self) -> None:
-        for name, why in self._model.left_out.items():
+        for name, why in self._model.refused_tools.items():
             if name not in self._reported:
                 self._reported.add(name)
                 source = self._sources.get(name, "askfirst")
@@ -203,7 +203,7 @@ async def _open_model(
         async with open_model(config, endpoint) as model:
             yield RetryingModel(model, attempts=attempts, timeout=endpoint.timeout)
     except ModelError as error:
-        fix = fixes.get(error.trouble, "Try again, or try another model.").format(
+        fix = fixes.get(error.kind, "Try again, or try another model.").format(
             key="`api_key`" if endpoint.api_key else endpoint.key_variable,
             table="model" if endpoint is config.settings.model else "model.fallback",
         )

@@ -69,7 +69,7 @@ async def open_agent_config(config: Config, sleep: Sleep) -> AsyncIterator[Agent
             max_history_tokens=limits.max_history_tokens,
             turns_per_minute=limits.turns_per_user_per_minute,
             max_tools=limits.max_tools_offered,
-            left_out=[(model.name, model.left_out) for model in models],
+            left_out=[(model.name, model.refused_tools) for model in models],
         )
 
 

@@ -39,7 +39,7 @@ class Config:
     def with_model(self, name: str) -> "Config":
         """A copy that uses only the named model, or else the first one, with no fallback."""
         model = self.settings.model
-        model = model.alone(name or f"{model.provider}:{model.name}")
+        model = model.with_only(name or f"{model.provider}:{model.name}")
         return replace(self, settings=self.settings.model_copy(update={"model": model}))
 
     def export_variables(self) -> None:

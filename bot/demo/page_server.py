@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 from askfirst.bot.demo.page_state import PageState
 from askfirst.bot.demo.slack.actor import Actor
 from askfirst.bot.demo.slack.server import Unacknowledged
-from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Refusal
+from askfirst.bot.demo.slack.workspace import BOT_USER_ID, SlackRefusal
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.storage.records import Json
 
@@ -54,7 +54,7 @@ def page_app(page_state: PageState) -> web.Application:
             body = await request.json()
             actor = Actor(page_state.slack, workspace.users[body["as"]].id)
             return web.json_response(await _act(page_state, actor, body))
-        except Refusal as refusal:
+        except SlackRefusal as refusal:
             return web.json_response({"problem": str(refusal)}, status=400)
         except Unacknowledged:
             return web.json_response({"problem": "The bot did not answer in time."}, status=504)
@@ -123,15 +123,15 @@ async def _say(
     actor: Actor, channel_id: str, typed: str, thread_ts: str | None, files: dict[str, bytes]
 ) -> None:
     if len(typed) > MAX_MESSAGE_CHARS:
-        raise Refusal(f"A message can be at most {MAX_MESSAGE_CHARS:,} characters.")
+        raise SlackRefusal(f"A message can be at most {MAX_MESSAGE_CHARS:,} characters.")
     encoded = typed.strip().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     if not encoded.startswith("/"):
         await actor.say(
             channel_id, re.sub(r"@askfirst\b", f"<@{BOT_USER_ID}>", encoded), thread_ts, files
         )
     elif thread_ts:
-        raise Refusal("As in Slack, slash commands do not work in threads.")
+        raise SlackRefusal("As in Slack, slash commands do not work in threads.")
     elif encoded.split()[0] != COMMAND:
-        raise Refusal(f"There is no such command. Try {COMMAND} help.")
+        raise SlackRefusal(f"There is no such command. Try {COMMAND} help.")
     else:
         await actor.command(channel_id, encoded)

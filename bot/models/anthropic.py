@@ -66,7 +66,7 @@ class Anthropic:
             try:
                 return _parse_reply(await self._create(body, request.on_text), self.name)
             except ModelError as error:
-                why = str(error) if error.trouble is ErrorKind.REJECTED else ""
+                why = str(error) if error.kind is ErrorKind.REJECTED else ""
                 if "tool_choice" in why and can_force_call and request.choice.mode is ToolMode.ANY:
                     self._can_force_call = False
                 elif "drop_block" in why and "extra_body" not in options:
@@ -141,9 +141,9 @@ def _request_body(request: ModelRequest, raw_model: str | None, *, can_force_cal
     return body | {"tools": declarations, "tool_choice": {"type": mode.value}}
 
 
-def _user_message(said: UserMessage) -> Json:
-    blocks: list[Json] = [{"type": "text", "text": said.text}]
-    for file in said.files:
+def _user_message(message: UserMessage) -> Json:
+    blocks: list[Json] = [{"type": "text", "text": message.text}]
+    for file in message.files:
         source = {"type": "base64", "media_type": file.media_type, "data": common.as_base64(file)}
         blocks.append({"type": "document" if file.media_type == PDF else "image", "source": source})
     return {"role": "user", "content": blocks}

@@ -26,7 +26,7 @@ _OUT_OF_QUOTA = ("insufficient_quota", "credit balance", "usage limits")
 
 
 def http_client(base_url: str | None) -> httpx2.AsyncClient:
-    """A client with no timeout and no retries, because `Retrying` handles both."""
+    """A client with no timeout and no retries, because `RetryingModel` handles both."""
     may_use_proxy = not is_loopback(base_url or "")
     return httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy)
 
@@ -72,15 +72,15 @@ def as_base64(file: File) -> str:
     return base64.b64encode(file.data).decode()
 
 
-def require_usable(reply: ModelReply, reason: str, trouble: ErrorKind | None) -> ModelReply:
-    """Raises ModelError for an unusable reply. `trouble` is what its finish reason means."""
-    if trouble is None and not all(call.name for call in reply.proposals):
-        trouble = ErrorKind.MALFORMED
-    elif trouble is None and not (reply.text or reply.proposals):
-        trouble = ErrorKind.OUT_OF_ROOM if reply.cut_short else ErrorKind.EMPTY
-    if trouble:
+def require_usable(reply: ModelReply, reason: str, kind: ErrorKind | None) -> ModelReply:
+    """Raises ModelError for an unusable reply. `kind` is what its finish reason means."""
+    if kind is None and not all(call.name for call in reply.proposals):
+        kind = ErrorKind.MALFORMED
+    elif kind is None and not (reply.text or reply.proposals):
+        kind = ErrorKind.OUT_OF_ROOM if reply.cut_short else ErrorKind.EMPTY
+    if kind:
         detail = f"an unusable reply, with finish reason {reason}"
-        raise ModelError(trouble, detail, tokens=reply.tokens)
+        raise ModelError(kind, detail, tokens=reply.tokens)
     return reply
 
 

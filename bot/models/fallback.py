@@ -25,7 +25,7 @@ class FallbackModel:
         try:
             return await tried.reply(request)
         except ModelError as error:
-            if error.trouble not in _DOWN:
+            if error.kind not in _DOWN:
                 raise
             log.error("a model is down", model=tried.name, cause=str(error), trying=other.name)
         self._cooldown_ends = time.monotonic() + COOLDOWN_SECONDS if tried is self._first else 0.0

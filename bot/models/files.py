@@ -52,11 +52,11 @@ def without_files(
     ]
 
 
-def _with_notes(said: UserMessage, left_out: Mapping[File, str]) -> UserMessage:
+def _with_notes(message: UserMessage, left_out: Mapping[File, str]) -> UserMessage:
     notes = [
         f"[The file {compact(file.name)} was left out: {left_out[file]}. Say so if it matters.]"
-        for file in said.files
+        for file in message.files
         if file in left_out
     ]
-    kept = tuple(file for file in said.files if file not in left_out)
-    return UserMessage("\n".join([said.text, *notes]), kept)
+    kept = tuple(file for file in message.files if file not in left_out)
+    return UserMessage("\n".join([message.text, *notes]), kept)

@@ -78,7 +78,7 @@ class Gemini:
         try:
             return _parse_reply(await self._generate(request, self.name), self.name)
         except ModelError as error:
-            if error.trouble is not ErrorKind.REJECTED or "signature" not in str(error).lower():
+            if error.kind is not ErrorKind.REJECTED or "signature" not in str(error).lower():
                 raise
         # A new key or back end invalidates stored signatures, so try again without them.
         return _parse_reply(await self._generate(request, None), self.name)
@@ -229,14 +229,14 @@ def _parse_reply(body: Json, model: str) -> ModelReply:
         raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
         reply = ModelReply(text, (), raw, tokens, model, cut_short=True)
         return common.require_usable(reply, reason, None)
-    trouble = None if reason == "STOP" else ErrorKind.STOPPED
+    kind = None if reason == "STOP" else ErrorKind.STOPPED
     if reason in _BLOCKED:
-        trouble = ErrorKind.BLOCKED
+        kind = ErrorKind.BLOCKED
     elif reason in _MALFORMED or not all(map(_is_valid_call, calls)):
-        trouble = ErrorKind.MALFORMED
+        kind = ErrorKind.MALFORMED
     proposals = tuple(Proposal(c.get("name", ""), c.get("args") or {}, c.get("id")) for c in calls)
     reply = ModelReply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
-    return common.require_usable(reply, reason, trouble)
+    return common.require_usable(reply, reason, kind)
 
 
 def _has_data(part: Json) -> bool:

@@ -57,7 +57,7 @@ class OpenAI:
                 self._has_reasoning &= has_reasoning
                 return _parse_reply(body, self.name)
             except ModelError as error:
-                why = str(error).lower() if error.trouble is ErrorKind.REJECTED else ""
+                why = str(error).lower() if error.kind is ErrorKind.REJECTED else ""
                 if has_reasoning and _NO_REASONING.search(why):
                     has_reasoning = False
                 elif has_reasoning and raw_model and ("encrypted" in why or "'reasoning'" in why):
@@ -123,9 +123,9 @@ def _request_body(request: ModelRequest, raw_model: str | None) -> Json:
     return body
 
 
-def _user_message(said: UserMessage) -> Json:
-    parts: list[Json] = [{"type": "input_text", "text": said.text}]
-    for number, file in enumerate(said.files, 1):
+def _user_message(message: UserMessage) -> Json:
+    parts: list[Json] = [{"type": "input_text", "text": message.text}]
+    for number, file in enumerate(message.files, 1):
         url = f"data:{file.media_type};base64,{common.as_base64(file)}"
         if file.media_type == PDF:
             parts.append({"type": "input_file", "filename": f"{number}.pdf", "file_data": url})
@@ -175,10 +175,10 @@ def _parse_reply(body: Json, model: str) -> ModelReply:
     raw = {} if is_cut_short else {"output": items}
     reply = ModelReply(text, tuple(proposals), raw, _parse_tokens(body), model, is_cut_short)
     detail = f"{reason} {failure.get('message', '')}".strip()
-    return common.require_usable(reply, detail, _trouble_for(reason))
+    return common.require_usable(reply, detail, _error_kind(reason))
 
 
-def _trouble_for(reason: str) -> ErrorKind | None:
+def _error_kind(reason: str) -> ErrorKind | None:
     if reason == "completed" or reason in _CUT_SHORT:
         return None
     if reason in _BLOCKED or "policy" in reason:
@@ -212,7 +212,7 @@ def _as_model_errors() -> Iterator[None]:
         raise common.error_from_http(error.response, error.body) from None
     except openai.APIError as error:
         why = f"{error.message} {error.__cause__ or ''}".strip()
-        trouble = _trouble_for(error.code or "server_error") or ErrorKind.STOPPED
-        raise ModelError(trouble, why) from None
+        kind = _error_kind(error.code or "server_error") or ErrorKind.STOPPED
+        raise ModelError(kind, why) from None
     except common.TRANSPORT_ERRORS as error:
         raise ModelError(ErrorKind.UNAVAILABLE, f"{type(error).__name__}: {error}") from None

@@ -60,7 +60,7 @@ class ToolChoice:
     names: tuple[str, ...] = ()  # with ANY: the tools to choose among; empty for all
 
     @classmethod
-    def named(cls, words: Sequence[str]) -> "ToolChoice":
+    def parse(cls, words: Sequence[str]) -> "ToolChoice":
         """From a mode's name, or from the names of tools."""
         if len(words) == 1 and words[0] in list(ToolMode):
             return cls(ToolMode(words[0]))
@@ -106,18 +106,18 @@ class ErrorKind(Enum):
 
 
 class ModelError(Exception):
-    """The message is for the operator; `trouble` decides what the requester is told."""
+    """The message is for the operator; `kind` decides what the requester is told."""
 
     def __init__(
         self,
-        trouble: ErrorKind,
+        kind: ErrorKind,
         detail: str,
         *,
         retry_after: float | None = None,
         tokens: Tokens | None = None,
     ) -> None:
         super().__init__(detail)
-        self.trouble = trouble
+        self.kind = kind
         self.retry_after = retry_after
         self.tokens = tokens or Tokens()
 

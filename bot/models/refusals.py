@@ -69,14 +69,14 @@ class RefusalIsolator:
         self._results: TrialResults = {}
         self._forget_at = 0.0
         self._search_lock = asyncio.Lock()  # turns that meet the same refusal share one search
-        self.left_out: dict[str, str] = {}  # by tool name: why it was last left out
+        self.refused_tools: dict[str, str] = {}  # by tool name: why it was last left out
 
     async def reply(self, request: ModelRequest) -> ModelReply:
         known = await self._refused_before(request)
         try:
             return await self._ask(request, *known)
         except ModelError as error:
-            if error.trouble is not ErrorKind.REJECTED:
+            if error.kind is not ErrorKind.REJECTED:
                 raise
             refusal = error
         if not self._results:
@@ -110,9 +110,9 @@ class RefusalIsolator:
         reply = await self._model.reply(_without(request, tools, files))
         for tool in request.tools:
             if tool not in tools:
-                self.left_out.pop(tool.name, None)
-            elif self.left_out.get(tool.name) != tools[tool]:
-                self.left_out[tool.name] = why = tools[tool]
+                self.refused_tools.pop(tool.name, None)
+            elif self.refused_tools.get(tool.name) != tools[tool]:
+                self.refused_tools[tool.name] = why = tools[tool]
                 log.warning("a tool is left out", tool=tool.name, model=self.name, cause=why)
         return reply
 
@@ -158,10 +158,10 @@ class _Search:
         try:
             self.spent += (await self._model.reply(trial)).tokens
         except ModelError as error:
-            if error.trouble in _INCONCLUSIVE:
+            if error.kind in _INCONCLUSIVE:
                 raise
             self.spent += error.tokens
-            if error.trouble in _REFUSED:
+            if error.kind in _REFUSED:
                 return " ".join(str(error).split()).rstrip(".") or "refused"
         return ""
 

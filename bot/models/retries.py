@@ -49,11 +49,11 @@ class RetryingModel:
                 return replace(reply, tokens=spent + reply.tokens)
             except ModelError as error:
                 error.tokens = spent = spent + error.tokens
-                failures[error.trouble] += 1
-                delay = _backoff(error, failures[error.trouble])
+                failures[error.kind] += 1
+                delay = _backoff(error, failures[error.kind])
                 waited += delay
-                allowed = self._retries.get(error.trouble, 0)
-                if failures[error.trouble] > allowed or waited > MAX_WAIT:
+                allowed = self._retries.get(error.kind, 0)
+                if failures[error.kind] > allowed or waited > MAX_WAIT:
                     raise
                 log.warning("asking the model again", cause=str(error), after=round(delay, 1))
                 await self._sleep(delay)
@@ -70,6 +70,6 @@ class RetryingModel:
 
 
 def _backoff(error: ModelError, failures: int) -> float:
-    if error.trouble is not ErrorKind.UNAVAILABLE:
+    if error.kind is not ErrorKind.UNAVAILABLE:
         return 0
     return (error.retry_after or 2.0 ** (failures - 1)) + random.uniform(0, 0.5)

@@ -66,13 +66,13 @@ class ModelSettings(Endpoint):
 
     @property
     def choice(self) -> ToolChoice:
-        return ToolChoice.named(self.tool_choice)
+        return ToolChoice.parse(self.tool_choice)
 
     @property
     def endpoints(self) -> list[Endpoint]:
         return [self, self.fallback] if self.fallback else [self]
 
-    def alone(self, label: str) -> Self:
+    def with_only(self, label: str) -> Self:
         """A copy whose only model is `[PROVIDER:]NAME`, with that provider's configured access."""
         prefix, _, rest = label.partition(":")
         provider, name = (prefix, rest) if prefix in PROVIDERS else (self.provider, label)
@@ -90,7 +90,7 @@ class Price(Section):
     cached: float | None = Field(default=None, ge=0)
     """The price of a million cached input tokens. The same as `input`, unless set."""
 
-    def of(self, tokens: Tokens) -> float:
+    def cost(self, tokens: Tokens) -> float:
         cached = self.input if self.cached is None else self.cached
         read = (tokens.input - tokens.cached) * self.input + tokens.cached * cached
         return (read + (tokens.output + tokens.thinking) * self.output) / 1e6

@@ -10,7 +10,7 @@ import aiohttp
 
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.storage.records import Json
-from askfirst.tools.sheets.reading import Unreadable
+from askfirst.tools.sheets.grid import UnreadableFile
 
 TRANSFER_TIMEOUT = 120
 MAX_BYTES = 20 * 1024 * 1024
@@ -42,9 +42,9 @@ class Files:
         return dict((await self._api.call("files.info", file=file_id))["file"])
 
     async def download(self, url: str) -> bytes:
-        """Raises Unreadable, or SlackError."""
+        """Raises UnreadableFile, or SlackError."""
         if not self._is_slacks(url):
-            raise Unreadable("it is kept outside Slack. Upload the file itself")
+            raise UnreadableFile("it is kept outside Slack. Upload the file itself")
         headers = {"Authorization": f"Bearer {self._api.client.token}"}
         for _ in range(MAX_REDIRECTS):
             async with self._transfer("GET", url, headers=headers) as response:
@@ -53,12 +53,12 @@ class Files:
                     async for chunk in response.content.iter_any():
                         data += chunk
                         if len(data) > MAX_BYTES:
-                            raise Unreadable(TOO_LARGE)
+                            raise UnreadableFile(TOO_LARGE)
                     return bytes(data)
                 url = urljoin(url, response.headers.get("Location", ""))
             if not self._is_slacks(url):
                 break
-        raise Unreadable(NO_ACCESS)
+        raise UnreadableFile(NO_ACCESS)
 
     def _is_slacks(self, url: str) -> bool:
         api, file = urlsplit(self._api.client.base_url), urlsplit(url)

@@ -2,7 +2,7 @@
 
 import json
 
-from askfirst.bot.demo.slack.workspace import Refusal
+from askfirst.bot.demo.slack.workspace import SlackRefusal
 
 
 def intercept(world, method, handler):
@@ -14,7 +14,7 @@ def intercept(world, method, handler):
 def refuse(world, method, holding="", code="invalid_blocks"):
     def handler(usual, arguments):
         if holding in json.dumps(arguments, ensure_ascii=False):
-            raise Refusal(code)
+            raise SlackRefusal(code)
         return usual(arguments)
 
     intercept(world, method, handler)

@@ -86,8 +86,8 @@ def usable(cell: Cell) -> Cell:
 
 
 def text(cell: Cell) -> str:
-    if isinstance(cell, Formatted) and cell.holds and not cell.number:
-        raise ValueError(f"{quoted(cell)} is stored as the date {cell.holds}. Save it as text")
+    if isinstance(cell, Formatted) and cell.stored and not cell.number:
+        raise ValueError(f"{quoted(cell)} is stored as the date {cell.stored}. Save it as text")
     if isinstance(cell, str) and re.fullmatch(r"\d([.,]\d+)?E\+\d+", cell):
         raise ValueError(f"{quoted(cell)} {ROUNDED}")
     check_digits(cell)

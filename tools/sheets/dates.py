@@ -49,7 +49,7 @@ def _orders_in(cells: Iterable[Cell]) -> set[str]:
 
 
 def _split_time(cell: Cell) -> tuple[str, time | None]:
-    text = cell.holds if isinstance(cell, Formatted) and cell.holds else str(cell)
+    text = cell.stored if isinstance(cell, Formatted) and cell.stored else str(cell)
     if len(text) <= MAX_CHARS and (clock := _TIME.search(text)):
         hour, rest, half, zone = int(clock[1]), clock[2], clock[3], (clock[4] or "").upper()
         if half and hour <= 12:

@@ -57,7 +57,7 @@ def shown_datetime(value: date | time | timedelta, number_format: str) -> Cell:
     if codes >= {"d", "y"}:
         return day
     # As Excel shows 1-2 or MAR27 once it has taken them for dates.
-    return Formatted(f"{value:%d-%b}" if "d" in codes else f"{value:%b-%y}", holds=day)
+    return Formatted(f"{value:%d-%b}" if "d" in codes else f"{value:%b-%y}", stored=day)
 
 
 def _section_for(value: float, number_format: str) -> tuple[str, ...]:

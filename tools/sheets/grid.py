@@ -10,7 +10,7 @@ MAX_CELLS = 2_000_000
 _INVISIBLE = "\u200b\u2060\ufeff\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
 
 
-class Unreadable(Exception):
+class UnreadableFile(Exception):
     """The message completes "I could not read FILE: …"."""
 
 
@@ -20,7 +20,7 @@ class Formatted(NamedTuple):
     text: str
     number: str = ""  # the number that it shows, written like 1234.50
     unit: str = ""  # a currency, %, or other words of its format
-    holds: str = ""  # the stored value, if the format shows only a part of it
+    stored: str = ""  # the whole value, if the format shows only a part of it
     problem: str = ""  # why it cannot be used; it follows the cell's text in a sentence
     is_merged: bool = False  # with cells of other rows
 
@@ -29,12 +29,12 @@ class Formatted(NamedTuple):
 
 
 Cell = str | int | float | bool | Formatted  # only a workbook has cells that are not str
-Numbered = tuple[int, list[Cell]]  # by the number that a spreadsheet shows
+NumberedRow = tuple[int, list[Cell]]  # by the number that a spreadsheet shows
 
 
 @dataclass(frozen=True)
 class Grid:
-    rows: list[Numbered]  # the visible rows that are not blank
+    rows: list[NumberedRow]  # the visible rows that are not blank
     title: str = ""  # of the tab, in a workbook that has several
     delimiter: str = ""  # empty for a workbook
     code_page: str = ""  # the guessed encoding, if the file is not Unicode
@@ -49,7 +49,7 @@ class Grid:
     @classmethod
     def loads(cls, data: bytes) -> "Grid":
         stored: dict[str, Any] = json.loads(data)
-        rows: list[Numbered] = [
+        rows: list[NumberedRow] = [
             (number, [Formatted(*cell) if isinstance(cell, list) else cell for cell in row])
             for number, row in stored["rows"]
         ]
@@ -59,12 +59,12 @@ class Grid:
         return replace(cls(**stored), rows=rows)
 
 
-def filled_rows(raw: Iterable[Iterable[Cell]]) -> Iterator[Numbered]:
+def filled_rows(raw: Iterable[Iterable[Cell]]) -> Iterator[NumberedRow]:
     size = 0
     for number, cells in enumerate(raw, 1):
         row = [c.strip().strip(_INVISIBLE).strip() if isinstance(c, str) else c for c in cells]
         if (size := size + len(trimmed(row)) + 1) > MAX_CELLS:
-            raise Unreadable(f"it has more than {MAX_CELLS:,} cells")
+            raise UnreadableFile(f"it has more than {MAX_CELLS:,} cells")
         if any(cell != "" for cell in row):
             yield number, row
 

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from askfirst.tools.sheets.grid import Cell, Grid, Numbered, quoted, trimmed
+from askfirst.tools.sheets.grid import Cell, Grid, NumberedRow, quoted, trimmed
 from askfirst.tools.sheets.numbers import amount_of
-from askfirst.tools.sheets.reading import distinct
+from askfirst.tools.sheets.reading import unique_names
 from askfirst.tools.sheets.totals import totals_in
 
 HEADER_WITHIN = 30  # rows
@@ -33,7 +33,7 @@ class LeftOut:
 class Sheet:
     grid: Grid
     columns: list[str]
-    rows: list[Numbered]  # a row can have more cells than the header
+    rows: list[NumberedRow]  # a row can have more cells than the header
     left_out: list[LeftOut]
     header_number: int
     possible_totals: dict[int, str]  # labels of rows that are kept, by row number
@@ -103,16 +103,16 @@ def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
     filled = {n for number, row in body for n, cell in enumerate(row[: ends[number]]) if cell != ""}
     names = {n: " ".join(str(name).split()) for n, name in enumerate(header) if name != ""}
     kept = sorted(filled | set(names))
-    rows: list[Numbered] = []
+    rows: list[NumberedRow] = []
     for number, row in body:
         cells = [row[n] if n < min(len(row), ends[number]) else "" for n in kept]
         rows.append((number, cells + trimmed(row[ends[number] :])))
-    columns = distinct([names.get(n, f"column {n + 1}") for n in kept])
+    columns = unique_names([names.get(n, f"column {n + 1}") for n in kept])
     left_out.sort(key=lambda row: row.number)
     return Sheet(grid, columns, rows, left_out, header_number, totals.possible)
 
 
-def _classified(rows: Sequence[Numbered]) -> Iterator[tuple[int, list[Cell], str]]:
+def _classified(rows: Sequence[NumberedRow]) -> Iterator[tuple[int, list[Cell], str]]:
     """Each row under the header, with the reason to leave it out, if any."""
     header = above = rows[0]  # `above` is the table's last row so far that is not a lone remark
     headings = _keys(header[1])
@@ -135,7 +135,7 @@ def _classified(rows: Sequence[Numbered]) -> Iterator[tuple[int, list[Cell], str
             yield number, row, ""
 
 
-def _starts_a_table(numbered: Numbered, above: Numbered, header: list[Cell]) -> bool:
+def _starts_a_table(numbered: NumberedRow, above: NumberedRow, header: list[Cell]) -> bool:
     number, row = numbered
     if not _is_all_text(row) or _filled_count(row) < 2 or any("@" in str(cell) for cell in row):
         return False
@@ -165,7 +165,7 @@ def _shared_count(row: list[Cell], other: list[Cell]) -> int:
     return len(set(_keys(row)) & set(_keys(other)) - {""})
 
 
-def _likely_header(rows: Sequence[Numbered]) -> int:
+def _likely_header(rows: Sequence[NumberedRow]) -> int:
     """The first row of words that is as full as the table's usual row, unless it is a title."""
     counts = Counter(_filled_count(row) for _, row in rows[:200])
     usual = max(counts, key=lambda n: (n > 1 and counts[n] > 1, counts[n], n))
@@ -187,7 +187,7 @@ def _likely_header(rows: Sequence[Numbered]) -> int:
     return start
 
 
-def _is_header_below_title(rows: Sequence[Numbered], index: int, title: int) -> bool:
+def _is_header_below_title(rows: Sequence[NumberedRow], index: int, title: int) -> bool:
     """Whether this row has a blank row above it, and is a row of new labels over figures."""
     number, row = rows[index]
     if index + 1 == len(rows) or rows[index - 1][0] + 1 == number:

@@ -11,7 +11,7 @@ from askfirst.tools.registry import suggestion
 from askfirst.tools.sheets import card_warnings, cells, currencies
 from askfirst.tools.sheets.cells import NUMERIC, TEMPORAL, TEXTUAL, Type
 from askfirst.tools.sheets.dates import DateColumn
-from askfirst.tools.sheets.grid import Cell, Formatted, Numbered, quoted
+from askfirst.tools.sheets.grid import Cell, Formatted, NumberedRow, quoted
 from askfirst.tools.sheets.layout import Sheet, heading_key
 from askfirst.tools.sheets.numbers import NumberColumn, Percent, amount_of, marks_in
 from askfirst.tools.tool import InvalidArguments, Json
@@ -29,7 +29,7 @@ class Row:
     number: int
     arguments: Json
     problem: str = ""  # why it could not be read
-    written: dict[str, str] = field(default_factory=dict)  # cell text that parsing changed
+    cell_texts: dict[str, str] = field(default_factory=dict)  # cell text that parsing changed
 
 
 @dataclass(frozen=True)
@@ -157,11 +157,11 @@ class _Column:
             return cells.choice(cell, self._choices)
         return cells.READERS.get(self.type, cells.text)(cell)
 
-    def written(self, cell: Cell, value: Any) -> str:
+    def original_text(self, cell: Cell, value: Any) -> str:
         """The cell's own text. Empty if it looks the same as the parsed value."""
         text = str(cell)
-        if isinstance(cell, Formatted) and cell.holds and cell.number:
-            return f"{text}, rounded from {cell.holds}"
+        if isinstance(cell, Formatted) and cell.stored and cell.number:
+            return f"{text}, rounded from {cell.stored}"
         if self.type in NUMERIC and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text, re.A):
             amount = amount_of(cell)
             is_plain = amount and not amount.is_ambiguous and Decimal(text) == Decimal(str(value))
@@ -172,14 +172,14 @@ class _Column:
 
 
 def _row(
-    numbered: Numbered,
+    numbered: NumberedRow,
     mapped: Sequence[_Column],
     fixed: Json,
     required: Collection[str],
     sheet: Sheet,
 ) -> Row:
     number, row = numbered
-    arguments, problems, written = dict(fixed), [], {}
+    arguments, problems, cell_texts = dict(fixed), [], {}
     if len(row) > len(sheet.columns) and _may_be_split(row, mapped, sheet):
         problems.append(_TOO_MANY_CELLS)
     elif whole := _number_split_into_note(row, mapped, sheet):
@@ -196,12 +196,12 @@ def _row(
             continue
         try:
             arguments[column.name] = value = column.read(cell, currency)
-            if text := column.written(cell, value):
-                written[column.name] = text
+            if text := column.original_text(cell, value):
+                cell_texts[column.name] = text
         except ValueError as error:
             arguments[column.name] = str(cell)
             problems.append(f"{column.heading}: {error}.")
-    return Row(number, arguments, " ".join(problems), written)
+    return Row(number, arguments, " ".join(problems), cell_texts)
 
 
 def _may_be_split(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> bool:

@@ -7,9 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from askfirst.tools.settings import with_plain_newlines
-from askfirst.tools.sheets.grid import Grid, Unreadable, filled_rows
-
-__all__ = ["Unreadable", "distinct", "from_csv", "text_of"]
+from askfirst.tools.sheets.grid import Grid, UnreadableFile, filled_rows
 
 _UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
@@ -34,7 +32,7 @@ def text_of(data: bytes) -> tuple[str, str]:
         default=None,
     )
     if match is None or "\0" in str(match):
-        raise Unreadable("it is not text in an encoding that I know. Save it as UTF-8")
+        raise UnreadableFile("it is not text in an encoding that I know. Save it as UTF-8")
     return with_plain_newlines(str(match)), "" if match.encoding in _UNICODE else match.encoding
 
 
@@ -44,7 +42,7 @@ def from_csv(text: str, code_page: str = "") -> Grid:
     delimiter = stated[1] if stated else _delimiter_of(text)
     if rows := list(filled_rows(_split(text, delimiter))):
         return Grid(rows, delimiter=delimiter, code_page=code_page)
-    raise Unreadable("it is empty")
+    raise UnreadableFile("it is empty")
 
 
 def _delimiter_of(text: str) -> str:
@@ -65,7 +63,7 @@ def _split(text: str, delimiter: str) -> Iterator[list[str]]:
         written, start = "".join(lines[start : reader.line_num]), reader.line_num
         # A stray quote swallows the rows below it, up to the next quote or the file's end.
         if not all(_is_quoted(cell, written) for cell in row if "\n" in cell):
-            raise Unreadable(f"row {number} opens a quote that is never closed")
+            raise UnreadableFile(f"row {number} opens a quote that is never closed")
         yield row
 
 
@@ -75,7 +73,7 @@ def _is_quoted(cell: str, written: str) -> bool:
     return f'"{inner}"'.replace(" ", "") in written.replace(" ", "")
 
 
-def distinct(names: Sequence[str]) -> list[str]:
+def unique_names(names: Sequence[str]) -> list[str]:
     """Make repeated names unique: price, price (2)."""
     seen: Counter[str] = Counter()
     result = []

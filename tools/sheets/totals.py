@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from askfirst.tools.sheets import currencies
-from askfirst.tools.sheets.grid import Cell, Numbered
+from askfirst.tools.sheets.grid import Cell, NumberedRow
 from askfirst.tools.sheets.numbers import amount_of
 
 _WORD = (
@@ -37,7 +37,7 @@ class Totals:
     possible: dict[int, str]  # rows that stay in the table, with their labels
 
 
-def totals_in(rows: Sequence[Numbered], by_formula: Collection[int]) -> Totals:
+def totals_in(rows: Sequence[NumberedRow], by_formula: Collection[int]) -> Totals:
     totals = Totals(set(by_formula), {})
     since_last, overall = _Sums(), _Sums()
     wide = [number for number, row in rows if len(_filled_columns(row)) > 1]

@@ -21,7 +21,7 @@ from askfirst.tools.sheets.grid import (
     Cell,
     Formatted,
     Grid,
-    Unreadable,
+    UnreadableFile,
     filled_rows,
     trimmed,
 )
@@ -51,7 +51,7 @@ def from_xlsx(data: bytes) -> list[Grid]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise Unreadable(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
+                raise UnreadableFile(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
             # Programs that cannot calculate save 0 for each formula, and set this.
             is_stale = any(
                 re.search(rb'fullCalcOnLoad="(1|true)"', archive.read(name))
@@ -62,13 +62,13 @@ def from_xlsx(data: bytes) -> list[Grid]:
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             hidden = [tab.title for tab in book.worksheets if tab.sheet_state != "visible"]
             grids = [_grid(tab, is_stale) for tab in book.worksheets if tab.title not in hidden]
-    except Unreadable:
+    except UnreadableFile:
         raise
     except Exception:  # a damaged file fails in many ways
-        raise Unreadable("it is damaged, has a password, or is not a workbook") from None
+        raise UnreadableFile("it is damaged, has a password, or is not a workbook") from None
     filled = [grid for grid in grids if grid.rows]
     if not 0 < len(filled) <= MAX_TABS:
-        raise Unreadable(f"it has more than {MAX_TABS} tabs" if filled else "it is empty")
+        raise UnreadableFile(f"it has more than {MAX_TABS} tabs" if filled else "it is empty")
     return [
         replace(grid, title=grid.title if len(filled) > 1 else "", hidden_tabs=hidden)
         for grid in filled
@@ -187,4 +187,4 @@ def _note_merge(markup: _Markup, area: Any, last_row: int) -> None:
         for number in range(area.min_row, min(area.max_row, last_row) + 1):
             markup.merged[number, area.min_col] = (area.min_row, area.min_col)
     if len(markup.merged) > MAX_CELLS:
-        raise Unreadable(f"it has more than {MAX_CELLS:,} cells")
+        raise UnreadableFile(f"it has more than {MAX_CELLS:,} cells")

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from askfirst.bot.demo.slack.limits import check_message
 from askfirst.bot.demo.slack.server import LocalSlack
-from askfirst.bot.demo.slack.workspace import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, Refusal
+from askfirst.bot.demo.slack.workspace import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, SlackRefusal
 from askfirst.storage.records import Json
 
 
@@ -113,7 +113,7 @@ class Actor:
             payload["view"] = view | {"state": {"values": values}}
             errors = (await self._slack.deliver("interactive", payload)).get("errors", {})
         if errors.keys() - values.keys():
-            raise Refusal("an error names a block that is not an input")
+            raise SlackRefusal("an error names a block that is not an input")
         if not errors:
             self.close_form()
         return errors
@@ -165,7 +165,7 @@ def controls(where: Json) -> dict[str, Json]:
 
 def _action(where: Json, label: str) -> Json:
     if label not in (found := controls(where)):
-        raise Refusal(f"there is no {label} button here, only {list(found)}")
+        raise SlackRefusal(f"there is no {label} button here, only {list(found)}")
     return found[label] | {"action_ts": f"{time.time():.6f}"}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from askfirst.bot.demo.slack.workspace import Refusal
+from askfirst.bot.demo.slack.workspace import SlackRefusal
 from askfirst.storage.records import Json
 
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -23,7 +23,7 @@ def check_message(blocks: Any, max_chars: int) -> None:
         for block in blocks
     )
     if sum(map(len, texts)) > max_chars:
-        raise Refusal("msg_blocks_too_long")
+        raise SlackRefusal("msg_blocks_too_long")
 
 
 def check_blocks(blocks: Any, most: int = 50) -> None:
@@ -39,14 +39,14 @@ def check_blocks(blocks: Any, most: int = 50) -> None:
         _require(len(blocks) + 2 * sum(token.type in _OWN_BLOCKS for token in tokens) <= most)
         _require(sum(block["type"] == "table" for block in blocks) <= 1)
     except (KeyError, TypeError):
-        raise Refusal("invalid_blocks") from None
+        raise SlackRefusal("invalid_blocks") from None
     if sum(map(len, markdown)) > 12_000:
-        raise Refusal("msg_blocks_too_long")
+        raise SlackRefusal("msg_blocks_too_long")
 
 
 def check_view(view: Json, max_bytes: int) -> None:
     if len(json.dumps(view, ensure_ascii=False).encode()) > max_bytes:
-        raise Refusal("view_too_large")
+        raise SlackRefusal("view_too_large")
     try:
         check_blocks(view["blocks"], 100)
         if view["type"] == "modal":
@@ -56,13 +56,13 @@ def check_view(view: Json, max_bytes: int) -> None:
             _check_text(view[key], 24, "plain_text")
         _require(len(view.get("private_metadata", "")) <= 3_000)
         _require(all(block["type"] not in ("markdown", "table") for block in view["blocks"]))
-    except (KeyError, Refusal):
-        raise Refusal("invalid_arguments") from None
+    except (KeyError, SlackRefusal):
+        raise SlackRefusal("invalid_arguments") from None
 
 
 def _require(condition: object) -> None:
     if not condition:
-        raise Refusal("invalid_blocks")
+        raise SlackRefusal("invalid_blocks")
 
 
 def _check_text(text: Json, limit: int, *kinds: str) -> None:

@@ -16,7 +16,7 @@ from slack_sdk.signature import SignatureVerifier
 
 from askfirst.bot.demo.loopback import serve
 from askfirst.bot.demo.slack.web_api import WebApi
-from askfirst.bot.demo.slack.workspace import Refusal, Workspace
+from askfirst.bot.demo.slack.workspace import SlackRefusal, Workspace
 from askfirst.bot.slack.manifest import EVENTS, SCOPES
 from askfirst.storage.records import Json
 
@@ -133,9 +133,9 @@ class LocalSlack:
             )
         try:
             if fault.error:
-                raise Refusal(fault.error)
+                raise SlackRefusal(fault.error)
             reply = {"ok": True} | self._answer(method, token, arguments)
-        except Refusal as refusal:
+        except SlackRefusal as refusal:
             reply = {"ok": False, "error": str(refusal)}
         if fault.reply_is_lost and request.transport:
             request.transport.abort()
@@ -162,9 +162,9 @@ class LocalSlack:
 
     def _answer(self, method: str, token: str, arguments: Json) -> Json:
         if token not in (self.bot_token, self.app_token):
-            raise Refusal("invalid_auth" if token else "not_authed")
+            raise SlackRefusal("invalid_auth" if token else "not_authed")
         if (token == self.app_token) != (method == "apps.connections.open"):
-            raise Refusal("not_allowed_token_type")
+            raise SlackRefusal("not_allowed_token_type")
         if token == self.bot_token:
             return self.api.call(method, arguments)
         self._tickets.add(ticket := secrets.token_hex(16))

@@ -1,4 +1,4 @@
-"""The Web API's methods. Each takes the request's arguments, and returns or raises Refusal."""
+"""The Web API's methods. Each takes the request's arguments, and returns or raises SlackRefusal."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from askfirst.bot.demo.slack.workspace import (
     BOT_USER_ID,
     TEAM_ID,
     Channel,
-    Refusal,
+    SlackRefusal,
     Workspace,
 )
 from askfirst.storage.records import Json
@@ -61,7 +61,7 @@ class WebApi:
 
     def call(self, method: str, arguments: Json) -> Json:
         if method not in self.methods:
-            raise Refusal("unknown_method")
+            raise SlackRefusal("unknown_method")
         scope, handler = self.methods[method]
         try:
             if scope and "{}" in scope:
@@ -71,10 +71,10 @@ class WebApi:
                     "im" if channel.is_direct else "channels" if public else "groups"
                 )
             if scope and scope not in self._scopes:
-                raise Refusal("missing_scope")
+                raise SlackRefusal("missing_scope")
             return handler(arguments)
         except KeyError:
-            raise Refusal("invalid_arguments") from None
+            raise SlackRefusal("invalid_arguments") from None
 
     def _auth_test(self, arguments: Json) -> Json:
         names = {"url": self.url, "team": "Local Slack", "user": "askfirst"}
@@ -92,7 +92,7 @@ class WebApi:
 
     def _post_ephemeral(self, arguments: Json) -> Json:
         if not self._channel(arguments).has_member(arguments["user"]):
-            raise Refusal("user_not_in_channel")
+            raise SlackRefusal("user_not_in_channel")
         message = self._post(arguments, only_for=arguments["user"])
         thread_ts = message.get("thread_ts")
         if thread_ts and not self._workspace.has_replies(message["channel"], thread_ts):
@@ -109,13 +109,13 @@ class WebApi:
     def _update(self, arguments: Json) -> Json:
         message = self._workspace.find(self._writable(arguments).id, arguments["ts"])
         if message is None or "only_for" in message:
-            raise Refusal("message_not_found")
+            raise SlackRefusal("message_not_found")
         if message["user"] != BOT_USER_ID:
-            raise Refusal("cant_update_message")
+            raise SlackRefusal("cant_update_message")
         if message.get("is_streaming"):
-            raise Refusal("streaming_state_conflict")
+            raise SlackRefusal("streaming_state_conflict")
         if len(arguments.get("text", "")) > 4_000:
-            raise Refusal("msg_too_long")
+            raise SlackRefusal("msg_too_long")
         message |= self._content(arguments)
         self._workspace.touch()
         return {"channel": message["channel"], "ts": message["ts"], "text": message["text"]}
@@ -124,7 +124,7 @@ class WebApi:
         root = arguments["ts"]
         thread = [m for m in self._messages(arguments) if root in (m["ts"], m.get("thread_ts"))]
         if not thread:
-            raise Refusal("thread_not_found")
+            raise SlackRefusal("thread_not_found")
         oldest = Decimal(arguments.get("oldest") or 0)
         latest = Decimal(arguments.get("latest") or "inf")
         ends = (oldest, latest) if arguments.get("inclusive") in ("1", True) else ()
@@ -140,7 +140,7 @@ class WebApi:
 
     def _messages(self, arguments: Json) -> list[Json]:
         if not self._channel(arguments).has_bot:
-            raise Refusal("not_in_channel")
+            raise SlackRefusal("not_in_channel")
         hidden = () if arguments.get("include_all_metadata") in ("1", True) else ("metadata",)
         return [
             {key: value for key, value in message.items() if key not in hidden}
@@ -158,7 +158,7 @@ class WebApi:
     def _own_channels(self, arguments: Json) -> Json:
         wants_private = "private_channel" in arguments.get("types", "")
         if wants_private and "groups:read" not in self._scopes:
-            raise Refusal("missing_scope")
+            raise SlackRefusal("missing_scope")
         channels = [
             {"id": channel.id, "name": channel.name, "is_archived": channel.is_archived}
             for channel in sorted(self._workspace.channels.values(), key=lambda c: c.name)
@@ -174,25 +174,25 @@ class WebApi:
 
     def _open(self, arguments: Json) -> Json:
         if arguments["users"] not in self._workspace.users:
-            raise Refusal("user_not_found")
+            raise SlackRefusal("user_not_found")
         return {"channel": {"id": self._workspace.direct_channel(arguments["users"])}}
 
     def _upload_slot(self, arguments: Json) -> Json:
         if not int(arguments["length"]):
-            raise Refusal("invalid_arguments")
+            raise SlackRefusal("invalid_arguments")
         file = self._workspace.add_file(arguments["filename"], b"", BOT_USER_ID)
         return {"file_id": file.id, "upload_url": f"{self.url}upload/{file.id}"}
 
     def _file(self, arguments: Json) -> Json:
         if arguments["file"] not in self._workspace.files:
-            raise Refusal("file_not_found")
+            raise SlackRefusal("file_not_found")
         return {"file": self._workspace.files[arguments["file"]].info(self.url)}
 
     def _delete_file(self, arguments: Json) -> Json:
         if (file := self._workspace.files.get(arguments["file"])) is None:
-            raise Refusal("file_not_found")
+            raise SlackRefusal("file_not_found")
         if file.owner_id != BOT_USER_ID:
-            raise Refusal("cant_delete_file")
+            raise SlackRefusal("cant_delete_file")
         del self._workspace.files[file.id]
         # The message that shared it stays, with a tombstone in the file's place.
         for message in self._workspace.messages:
@@ -206,7 +206,7 @@ class WebApi:
         files = [self._workspace.files.get(one["id"]) for one in json.loads(arguments["files"])]
         shared = [file for file in files if file and file.data and not file.is_shared]
         if len(shared) < len(files):
-            raise Refusal("file_not_found")
+            raise SlackRefusal("file_not_found")
         infos = [file.info(self.url) for file in shared]
         where = arguments | {"channel": arguments["channel_id"], "text": " "}
         self._post(where, files=list(infos))
@@ -216,12 +216,12 @@ class WebApi:
 
     def _group(self, arguments: Json) -> Json:
         if arguments["usergroup"] not in self._workspace.groups:
-            raise Refusal("no_such_subteam")
+            raise SlackRefusal("no_such_subteam")
         return {"users": self._workspace.groups[arguments["usergroup"]]}
 
     def _user(self, arguments: Json) -> Json:
         if arguments["user"] not in self._workspace.users:
-            raise Refusal("user_not_found")
+            raise SlackRefusal("user_not_found")
         info = self._workspace.users[arguments["user"]].info()
         if "users:read.email" not in self._scopes:
             info["profile"].pop("email", None)
@@ -229,17 +229,17 @@ class WebApi:
 
     def _open_view(self, arguments: Json) -> Json:
         if arguments["trigger_id"] not in self._workspace.triggers:
-            raise Refusal("exchanged_trigger_id")
+            raise SlackRefusal("exchanged_trigger_id")
         user_id, issued = self._workspace.triggers.pop(arguments["trigger_id"])
         if time.monotonic() - issued > 3:
-            raise Refusal("expired_trigger_id")
+            raise SlackRefusal("expired_trigger_id")
         return self._show(self._workspace.modals, user_id, arguments["view"])
 
     def _update_view(self, arguments: Json) -> Json:
         for user_id, view in self._workspace.modals.items():
             if view["id"] == arguments["view_id"]:
                 return self._show(self._workspace.modals, user_id, arguments["view"], view["id"])
-        raise Refusal("not_found")
+        raise SlackRefusal("not_found")
 
     def _publish_view(self, arguments: Json) -> Json:
         return self._show(self._workspace.homes, arguments["user_id"], arguments["view"])
@@ -255,25 +255,25 @@ class WebApi:
     def _channel(self, arguments: Json) -> Channel:
         channel = self._workspace.channels.get(arguments["channel"])
         if channel is None or (channel.members is not None and not channel.has_bot):
-            raise Refusal("channel_not_found")
+            raise SlackRefusal("channel_not_found")
         return channel
 
     def _writable(self, arguments: Json) -> Channel:
         channel = self._channel(arguments)
         if channel.is_archived:
-            raise Refusal("is_archived")
+            raise SlackRefusal("is_archived")
         if not channel.has_bot:
-            raise Refusal("not_in_channel")
+            raise SlackRefusal("not_in_channel")
         return channel
 
     def _content(self, arguments: Json) -> Json:
         text, blocks = arguments.get("text", ""), arguments.get("blocks", [])
         if markdown := arguments.get("markdown_text"):
             if text or blocks:
-                raise Refusal("markdown_text_conflict")
+                raise SlackRefusal("markdown_text_conflict")
             blocks = [{"type": "markdown", "text": markdown}]
         if not text and not blocks:
-            raise Refusal("no_text")
+            raise SlackRefusal("no_text")
         check_message(blocks, self._workspace.max_message_chars)
         return {"text": text[:40_000], "blocks": blocks}
 

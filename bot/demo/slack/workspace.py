@@ -14,7 +14,7 @@ TEAM_ID, APP_ID, BOT_ID, BOT_USER_ID = "TLOCAL", "ALOCAL", "BLOCAL", "UASKFIRST"
 _MENTION = re.compile(r'(?:<@|"user_id": ")(\w+)')
 
 
-class Refusal(Exception):
+class SlackRefusal(Exception):
     """An error that Slack would give, by its code."""
 
 

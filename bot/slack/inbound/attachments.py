@@ -8,7 +8,7 @@ import re
 from askfirst.bot.slack.files import NO_ACCESS
 from askfirst.storage.material import Form, Piece
 from askfirst.tools.sheets import reading
-from askfirst.tools.sheets.grid import Cell, Formatted, Grid, Unreadable
+from askfirst.tools.sheets.grid import Cell, Formatted, Grid, UnreadableFile
 from askfirst.tools.sheets.layout import find_table
 from askfirst.tools.values import compact
 
@@ -39,11 +39,11 @@ def may_be_readable(name: str, media_type: str) -> bool:
 
 
 def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[Piece]:
-    """Raises Unreadable."""
+    """Raises UnreadableFile."""
     import puremagic  # it loads its table of signatures on import
 
     if not data.strip():
-        raise Unreadable("it is empty")
+        raise UnreadableFile("it is empty")
     try:
         matches = puremagic.magic_string(data.lstrip())  # a PDF may start with whitespace
     except puremagic.PureError:  # plain text has no signature
@@ -57,7 +57,7 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
     if is_html and (
         not name.lower().endswith((".html", ".htm")) or re.search(rb"<title>[^<]*Slack", data)
     ):
-        raise Unreadable(NO_ACCESS)
+        raise UnreadableFile(NO_ACCESS)
     if media_type in ("image/heic", "image/heif"):  # puremagic misses the generic brand, mif1
         return [Piece(Form.MEDIA, author_id, name, "(attached below)", "image/heic", data)]
     if ".xlsx" in extensions and name.lower().endswith(_TABLE_EXTENSIONS):
@@ -65,7 +65,7 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
 
         return [_sheet_piece(name, grid, author_id) for grid in from_xlsx(data)]
     if extensions & {".xlsx", ".xls"} or media_type in _MEDIA_TYPES.values():
-        raise Unreadable(f"it is damaged, has a password, or is of another type. {UNSUPPORTED}")
+        raise UnreadableFile(f"it is damaged, has a password, or is of another type. {UNSUPPORTED}")
     text, code_page = reading.text_of(data)
     if name.lower().endswith(_TABLE_EXTENSIONS) or "csv" in media_type or _is_tab_separated(text):
         return [_sheet_piece(name, reading.from_csv(text, code_page), author_id)]

@@ -20,7 +20,7 @@ from askfirst.storage.material import Form, Piece
 from askfirst.storage.records import Json, Turn
 from askfirst.storage.store import Records
 from askfirst.tools.functions import in_thread
-from askfirst.tools.sheets.reading import Unreadable
+from askfirst.tools.sheets.grid import UnreadableFile
 
 log = structlog.get_logger()
 
@@ -51,9 +51,9 @@ class Gathering:
         for number, file in enumerate(own.get("files", ())):
             try:
                 if number >= MAX_FILES:
-                    raise Unreadable(f"I read at most {MAX_FILES} files at once")
+                    raise UnreadableFile(f"I read at most {MAX_FILES} files at once")
                 files += await self._file(turn, file, turn.requester_id, files)
-            except Unreadable as why:
+            except UnreadableFile as why:
                 name = shorten(file.get("name") or "the file", 100)
                 return Gathered(
                     "", problem=f"I could not read {name}: {why}. So I have done nothing."
@@ -61,7 +61,7 @@ class Gathering:
         messages, gap = await self._earlier(turn)
         shared = [(file, message) for message in messages for file in message.get("files") or ()]
         for file, message in shared[::-1][: MAX_FILES - len(own.get("files", ()))]:
-            with suppress(Unreadable):
+            with suppress(UnreadableFile):
                 files[:0] = await self._file(turn, file, message.get("user", ""), files)
         quotes = [piece for message in (*messages, own) for piece in await self._quotes(message)]
         pieces = [*unchecked, *gap, *_fitted(quotes), *files]
@@ -130,18 +130,18 @@ class Gathering:
                 file = await self._files.info(file["id"])
             name, kind = file.get("name") or "file", file.get("mimetype") or ""
             if file.get("size", 0) > MAX_BYTES:
-                raise Unreadable(TOO_LARGE)
+                raise UnreadableFile(TOO_LARGE)
             if not attachments.may_be_readable(name, kind):
-                raise Unreadable(attachments.UNSUPPORTED)
+                raise UnreadableFile(attachments.UNSUPPORTED)
             if file.get("size", 0) + sum(len(piece.data) for piece in so_far) > MAX_FILE_BYTES:
-                raise Unreadable("the files are over 50 MB together")
+                raise UnreadableFile("the files are over 50 MB together")
             data = await self._files.download(
                 file.get("url_private_download") or file.get("url_private") or ""
             )
         except SlackError as error:
             self._wait_if_passing(turn, error)
             is_barred = error.code in ("missing_scope", "HTTP 403")
-            raise Unreadable(NO_ACCESS if is_barred else f"Slack said {error.code}") from None
+            raise UnreadableFile(NO_ACCESS if is_barred else f"Slack said {error.code}") from None
         pieces: list[Piece] = await in_thread(
             partial(attachments.pieces_of, name, kind, data, author_id)
         )

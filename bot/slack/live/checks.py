@@ -17,7 +17,7 @@ from askfirst.bot.slack.live.channels import find_channel
 from askfirst.bot.slack.live.tracking import SHARE_SECONDS, TrackingApi, described
 from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage.records import CallState, Json
-from askfirst.tools.sheets.reading import Unreadable
+from askfirst.tools.sheets.grid import UnreadableFile
 
 Report = Callable[[str, str, str], None]  # a mark, a subject and what was found
 
@@ -184,7 +184,7 @@ class SlackChecks:
             data = await files.download(
                 file.get("url_private_download") or file.get("url_private") or ""
             )
-        except Unreadable as problem:
+        except UnreadableFile as problem:
             raise Failed(f"the bot would say: {problem}.") from None
         if data != samples.FILE_DATA:
             is_page = data.lstrip().startswith(b"<")

@@ -128,7 +128,7 @@ async def test_errors_are_read_alike_whether_or_not_the_reply_is_streamed(world,
             await model.reply(
                 ModelRequest("Be brief.", [UserMessage("hi")], [], ToolChoice(), on_text)
             )
-        return caught.value.trouble, caught.value.retry_after
+        return caught.value.kind, caught.value.retry_after
 
     daily = error(429, "Quota", "RESOURCE_EXHAUSTED", {"violations": [{"quotaId": "PerDay"}]})
     brief = error(429, "Quota", "RESOURCE_EXHAUSTED", {"retryDelay": "34s"})

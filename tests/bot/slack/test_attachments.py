@@ -2,7 +2,7 @@ import pytest
 
 from askfirst.bot.slack.inbound.attachments import pieces_of
 from askfirst.storage.material import Form
-from askfirst.tools.sheets.grid import Unreadable
+from askfirst.tools.sheets.grid import UnreadableFile
 from providers.files import GIF, pdf, png
 
 
@@ -47,5 +47,5 @@ def test_a_table_that_begins_like_a_binary_file_is_still_a_table(text):
     ],
 )
 def test_an_unreadable_file_is_refused_with_the_cause(name, media_type, data, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         pieces_of(name, media_type, data, "U1")

@@ -182,7 +182,14 @@ def test_a_percentage_is_read_as_the_model_says_that_the_tool_takes_it(percent, 
 
 def test_a_cells_own_text_is_kept_only_where_reading_changed_it():
     rows = reading(NUMBER, ["19.50", "7", "1,234", "007", "0.125", "1.250"]).rows
-    assert [row.written.get("value") for row in rows] == [None, None, "1,234", "007", None, "1.250"]
+    assert [row.cell_texts.get("value") for row in rows] == [
+        None,
+        None,
+        "1,234",
+        "007",
+        None,
+        "1.250",
+    ]
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from askfirst.bot.slack.inbound.attachments import pieces_of
-from askfirst.tools.sheets.grid import Grid, Unreadable
+from askfirst.tools.sheets.grid import Grid, UnreadableFile
 from askfirst.tools.sheets.layout import find_table
 from sheets import NUMBER, TEXT, read, values
 
@@ -128,7 +128,7 @@ def test_a_cell_of_several_lines_is_one_row():
     ],
 )
 def test_a_broken_file_is_refused_with_the_cause(data, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         pieces_of("p.csv", "text/csv", data, "U1")
 
 

@@ -75,7 +75,7 @@ def test_a_workbook_keeps_its_row_numbers_and_tabs():
 def test_a_cell_is_read_as_its_format_shows_it(value, number_format, field, expected, written):
     row = one_cell(value, number_format, field)
     assert (row.problem, row.arguments["value"]) == ("", expected)
-    assert row.written.get("value") == written
+    assert row.cell_texts.get("value") == written
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from askfirst.tools.functions import FunctionTool, in_thread
-from askfirst.tools.sheets.reading import distinct
+from askfirst.tools.sheets.reading import unique_names
 from askfirst.tools.sources.sql.catalog import Table
 from askfirst.tools.sources.sql.database_check import confine
 from askfirst.tools.sources.sql.guard import Guard
@@ -91,7 +91,7 @@ def fetched(
 ) -> Any:
     """The rows. If a limit is reached, the rows so far and a note that says so."""
     deadline = time.monotonic() + settings.timeout
-    names = distinct([label(column[0]) for column in cursor.description])
+    names = unique_names([label(column[0]) for column in cursor.description])
     kept = [n for n, column in enumerate(cursor.description) if column[0] not in hidden_columns]
     rows: list[Json] = []
     size = 0

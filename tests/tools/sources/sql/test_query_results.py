@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from askfirst.tools.sheets.reading import distinct
+from askfirst.tools.sheets.reading import unique_names
 from askfirst.tools.sources.sql.decoders import set_mysql_decoders, set_postgres_decoders
 from askfirst.tools.tool import InvalidArguments, ToolError
 from askfirst.tools.values import to_json
@@ -21,7 +21,7 @@ def lines(name):
 def own_answer(connection, sql):
     cursor = connection.cursor()
     cursor.execute(sql)
-    names = distinct([column[0] for column in cursor.description])
+    names = unique_names([column[0] for column in cursor.description])
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 

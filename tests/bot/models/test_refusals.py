@@ -45,7 +45,7 @@ async def test_only_the_refused_tools_are_left_out(api, ask, isolated, odd):
     await ask()
     assert api.seen.tools == [tool.name for tool in TOOLS if tool.name not in odd]
     why = "HTTP 400: Request contains an invalid argument"
-    assert isolated.left_out == dict.fromkeys(odd, why)
+    assert isolated.refused_tools == dict.fromkeys(odd, why)
     assert odd[0] in api.seen.system
 
 
@@ -77,14 +77,14 @@ async def test_a_refused_tool_is_tried_again_later(api, ask, isolated, monkeypat
     api.refuses = refusing()
     await ask()
     assert "t7" in api.seen.tools
-    assert isolated.left_out == {}
+    assert isolated.refused_tools == {}
 
 
 async def test_of_too_many_tools_the_largest_are_left_out(api, ask, isolated):
     api.refuses = lambda names: len(names) > 37
     await ask()
-    assert list(isolated.left_out) == ["t37", "t38", "t39"]
-    assert "too much at once" in isolated.left_out["t37"]
+    assert list(isolated.refused_tools) == ["t37", "t38", "t39"]
+    assert "too much at once" in isolated.refused_tools["t37"]
 
 
 async def test_a_model_that_takes_no_tools_fails_with_its_own_error(api, ask):
@@ -107,7 +107,7 @@ async def test_an_outage_during_the_search_blames_no_tool(api, ask):
     api.steps += ["refused", "down"]
     with pytest.raises(ModelError) as raised:
         await ask()
-    assert raised.value.trouble is ErrorKind.UNAVAILABLE
+    assert raised.value.kind is ErrorKind.UNAVAILABLE
     await ask()
     assert len(api.seen.tools) == len(TOOLS)
 
