@@ -50,24 +50,28 @@ async def running(
         store = await stack.enter_async_context(open_store(settings.database, clock))
         api = await stack.enter_async_context(open_api(settings.slack.api_url, secrets.bot_token))
         identity = await connection.check_bot_token(api)
-        connection.check_scopes(identity, all_of_them=False)
+        connection.check_scopes(identity, require_all=False)
 
         bot = Bot(setups, store, api, identity)
         await _recover(bot)
         store.waker = bot.workers.wake
         store.on_event = lambda event: metrics.EVENTS.labels(event).inc()
         # These are undone from the last to the first: stop hearing, let writes end, stop working.
-        stack.push_async_callback(bot.presence.stop)
+        stack.push_async_callback(bot.indicators.stop)
         stack.push_async_callback(bot.workers.stop)
         stack.push_async_callback(bot.executor.drain, shutdown_seconds)
         stack.push_async_callback(bot.commands.stop)
         app = bolt_app(api, identity, secrets.signing_secret, bot.listeners)
         is_connected = await stack.enter_async_context(
-            connection.over_socket(
-                app, bot.listeners.hear, api, secrets.app_token, is_alone=not store.is_shared
+            connection.socket_mode(
+                app,
+                bot.listeners.on_event,
+                api,
+                secrets.app_token,
+                is_only_process=not store.is_shared,
             )
             if secrets.app_token
-            else connection.over_http(app, settings.slack.host, settings.slack.port)
+            else connection.http_mode(app, settings.slack.host, settings.slack.port)
         )
         await _monitor(stack, config, bot, is_connected)
         bot.workers.start()

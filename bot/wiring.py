@@ -23,20 +23,20 @@ from askfirst.bot.approvals.votes import Voting
 from askfirst.bot.config.reload import SetupManager
 from askfirst.bot.runtime.workers import Jobs, Workers
 from askfirst.bot.slack.api import Api, Identity
-from askfirst.bot.slack.commands.auditing import Auditing
+from askfirst.bot.slack.commands.admin import AdminCommands
+from askfirst.bot.slack.commands.audit import AuditCommands
 from askfirst.bot.slack.commands.dispatch import Commands
 from askfirst.bot.slack.commands.forget import Forget
 from askfirst.bot.slack.commands.home import Home
-from askfirst.bot.slack.commands.running import Running
-from askfirst.bot.slack.commands.staff import Staff
-from askfirst.bot.slack.commands.steering import Levers
+from askfirst.bot.slack.commands.info import InfoCommands
+from askfirst.bot.slack.commands.run import RunCommand
 from askfirst.bot.slack.delivery.outbox import Delivery
-from askfirst.bot.slack.delivery.progress import Presence
+from askfirst.bot.slack.delivery.progress import ProgressIndicators
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.inbound.events import Events
 from askfirst.bot.slack.inbound.interactions import Interactions
-from askfirst.bot.slack.inbound.message_reader import Gathering
+from askfirst.bot.slack.inbound.message_reader import MessageReader
 from askfirst.bot.slack.listeners import Listeners
 from askfirst.storage.records import Job
 from askfirst.storage.sql import Unavailable
@@ -62,7 +62,9 @@ class Bot:
         self.executor = Executor(store, gate)
         settings, scrub = setup.config.settings, setup.config.scrub
         limits = settings.limits
-        self.presence = Presence(store, api, self._directory, agent=settings.slack.agent)
+        self.indicators = ProgressIndicators(
+            store, api, self._directory, agent=settings.slack.agent
+        )
         limiter = TurnLimiter(
             limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog
         )
@@ -70,14 +72,14 @@ class Bot:
             store,
             gate,
             self.executor,
-            Gathering(
+            MessageReader(
                 store.read,
                 api,
                 self._directory,
                 lambda text: gate.runner.scrub(text),
                 identity.user_id,
             ),
-            self.presence,
+            self.indicators,
             limiter,
             setup.agent_config,
         )
@@ -90,10 +92,10 @@ class Bot:
             lambda: (setups.current.agent_config.model.name, setups.current.config.settings.prices),
             lambda: setups.current.agent_config.left_out,
         )
-        staff, auditing = Staff(reports, identity), Auditing(store, reports, gate, api)
-        running = Running(store, api, gate, scrub)
+        staff, auditing = InfoCommands(reports, identity), AuditCommands(store, reports, gate, api)
+        running = RunCommand(store, api, gate, scrub)
         home = Home(store, api, roles, reports, staff)
-        levers, forget = Levers(self._steering, self.reload), Forget(store, self._directory)
+        levers, forget = AdminCommands(self._steering, self.reload), Forget(store, self._directory)
         self.commands = Commands(store, api, roles, staff, running, auditing, levers, forget)
         self.listeners = Listeners(
             Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt),

@@ -129,7 +129,7 @@ async def _check_slack(checks: Checklist, config: Config, live: str | None) -> N
         identity = await connection.check_bot_token(api)
         checks.passed("Slack bot token", f"installed in {identity.team_name}")
         with checks.checking("Slack scopes"):
-            connection.check_scopes(identity, all_of_them=True)
+            connection.check_scopes(identity, require_all=True)
             checks.passed("Slack scopes", "all granted" if identity.scopes else "not reported")
         if settings.slack.agent and AGENT_SCOPE not in (identity.scopes or [AGENT_SCOPE]):
             checks.report(

@@ -120,7 +120,9 @@ class Api:
                 return str(message["ts"])
         return None
 
-    async def find_blank(self, channel_id: str, thread_ts: str, author_id: str) -> str | None:
+    async def find_empty_message(
+        self, channel_id: str, thread_ts: str, author_id: str
+    ) -> str | None:
         """This author's first empty message in the thread, such as a stream with no text yet."""
         where: Json = {"channel": channel_id, "ts": thread_ts, "include_all_metadata": True}
         async for message in self._pages("conversations.replies", "messages", **where):
@@ -142,7 +144,7 @@ class Api:
             lambda part, _: self.call("chat.postEphemeral", **where, **sanitised(part)), message
         )
 
-    async def whisper(
+    async def tell_privately(
         self, channel_id: str, thread_ts: str | None, user_id: str, message: Message
     ) -> None:
         """Tell one person, by an ephemeral message if Slack allows it, or else a direct one.

@@ -13,7 +13,7 @@ from slack_bolt.async_app import AsyncApp
 
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack.api import BAD_TOKEN, Api, Identity, SlackError
-from askfirst.bot.slack.listeners import Hear, SocketHandler
+from askfirst.bot.slack.listeners import EventListener, SocketHandler
 from askfirst.bot.slack.manifest import SCOPES
 from askfirst.bot.slack.settings import EVENTS_PATH, ConnectionProblem
 from askfirst.storage.records import Json
@@ -49,28 +49,28 @@ async def check_app_token(api: Api, app_token: str) -> str:
         raise _token_problem(api, "SLACK_APP_TOKEN", error, fix) from None
 
 
-def check_scopes(identity: Identity, *, all_of_them: bool) -> None:
+def check_scopes(identity: Identity, *, require_all: bool) -> None:
     missing = [] if identity.scopes is None else [s for s in SCOPES if s not in identity.scopes]
     listed = ", ".join(f"{scope} (to {SCOPES[scope]})" for scope in missing)
     problem = (
         f"The Slack app lacks these scopes: {listed}. Add them under OAuth & Permissions, and "
         "reinstall the app."
     )
-    if any(all_of_them or scope in _NEEDED_TO_START for scope in missing):
+    if any(require_all or scope in _NEEDED_TO_START for scope in missing):
         raise ConnectionProblem(problem)
     if missing:
         log.warning(problem)
 
 
 @asynccontextmanager
-async def over_socket(
+async def socket_mode(
     app: AsyncApp,
-    hear: Hear,
+    on_event: EventListener,
     api: Api,
     app_token: str,
     ping_seconds: float = PING_SECONDS,
     *,
-    is_alone: bool = True,
+    is_only_process: bool = True,
 ) -> AsyncIterator[Callable[[], bool]]:
     """Yields a function that tells whether the socket is open and answers pings."""
     got_hello = asyncio.Event()
@@ -85,7 +85,7 @@ async def over_socket(
     async def on_message(client: Any, message: Json, raw: str | None) -> None:
         if message.get("type") != "hello":
             return
-        if is_alone and not got_hello.is_set() and message.get("num_connections", 1) > 1:
+        if is_only_process and not got_hello.is_set() and message.get("num_connections", 1) > 1:
             log.warning(
                 "another process is connected with this SLACK_APP_TOKEN, and will take some of the "
                 "messages; give each installation a Slack app of its own"
@@ -93,7 +93,7 @@ async def over_socket(
         got_hello.set()
 
     def new_handler(url: str | None) -> SocketHandler:
-        handler = SocketHandler(app, hear, app_token, ping_seconds)
+        handler = SocketHandler(app, on_event, app_token, ping_seconds)
         handler.client.proxy = api.client.proxy
         handler.client.wss_uri = url
         handler.client.message_listeners.append(on_message)
@@ -131,7 +131,7 @@ async def over_socket(
 
 
 @asynccontextmanager
-async def over_http(app: AsyncApp, host: str, port: int) -> AsyncIterator[Callable[[], bool]]:
+async def http_mode(app: AsyncApp, host: str, port: int) -> AsyncIterator[Callable[[], bool]]:
     async def handle(request: web.Request) -> web.Response:
         try:
             return await to_aiohttp_response(

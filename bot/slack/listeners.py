@@ -17,7 +17,7 @@ from askfirst.bot.slack.blocks import sanitised
 from askfirst.bot.slack.cards import forms
 from askfirst.bot.slack.commands.dispatch import Commands
 from askfirst.bot.slack.commands.home import Home
-from askfirst.bot.slack.commands.running import Running
+from askfirst.bot.slack.commands.run import RunCommand
 from askfirst.bot.slack.inbound.events import Events
 from askfirst.bot.slack.inbound.interactions import UNSTORED, Interactions
 from askfirst.storage.records import Json
@@ -25,7 +25,7 @@ from askfirst.storage.sql import Unavailable
 
 log = structlog.get_logger()
 
-Hear = Callable[[Json], Awaitable[None]]
+EventListener = Callable[[Json], Awaitable[None]]
 _ANY = re.compile("")
 
 
@@ -34,10 +34,10 @@ class Listeners:
     events: Events
     interactions: Interactions
     commands: Commands
-    running: Running
+    running: RunCommand
     home: Home
 
-    async def hear(self, event: Json) -> None:
+    async def on_event(self, event: Json) -> None:
         match event["type"]:
             case "message" | "app_mention":
                 with metrics.ACK_SECONDS.time():
@@ -51,17 +51,19 @@ class Listeners:
 class SocketHandler(AsyncSocketModeHandler):
     """Bolt has nothing to check in an event that comes by socket, and would double its cost."""
 
-    def __init__(self, app: AsyncApp, hear: Hear, app_token: str, ping_seconds: float) -> None:
+    def __init__(
+        self, app: AsyncApp, on_event: EventListener, app_token: str, ping_seconds: float
+    ) -> None:
         logger = logging.getLogger("slack_sdk.socket_mode")
         super().__init__(app, app_token, logger, ping_interval=ping_seconds)
-        self._hear = hear
+        self._on_event = on_event
 
     async def handle(self, client: Any, req: Any) -> None:
         if req.type != "events_api" or "event" not in req.payload:
             await super().handle(client, req)
             return
         try:
-            await self._hear(req.payload["event"])
+            await self._on_event(req.payload["event"])
         except Exception as error:
             _unacknowledged(error)
         else:
@@ -95,7 +97,7 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
 
     @app.event(_ANY)  # without a listener there is no acknowledgement, and Slack sends it again
     async def on_event(event: Json) -> None:
-        await to.hear(event)
+        await to.on_event(event)
 
     @app.action(_ANY)
     async def on_click(ack: AsyncAck, body: Json) -> None:

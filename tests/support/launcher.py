@@ -100,7 +100,7 @@ def take_orders():
     running, waiting = app.running, set()
 
     async def rest(bot):
-        while bot.workers.tasks or bot.presence.busy or bot.store._committing:
+        while bot.workers.tasks or bot.indicators.busy or bot.store._committing:
             await asyncio.sleep(0.002)
         report("rest")
 
@@ -125,8 +125,8 @@ def run_bot(folder, variables, fuse, first_sign, is_replica):
     with Path("bot.log").open("a") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    progress.FIRST_SIGN = progress.NAME_TOOLS = first_sign
-    progress.BEAT = 0.005
+    progress.SHOW_AFTER = progress.NAME_TOOLS_AFTER = first_sign
+    progress.POLL_SECONDS = 0.005
     replica.POLL_SECONDS = 0.02
     if is_replica:
         app.SWEEP_SECONDS = 0.05  # Only a sweep finds the work of a replica that has died.

@@ -187,7 +187,12 @@ class World:
     async def settle(self):
         def is_busy():
             bot = self.bot
-            if bot.workers.tasks or bot.commands.busy or bot.presence.busy or bot.store._committing:
+            if (
+                bot.workers.tasks
+                or bot.commands.busy
+                or bot.indicators.busy
+                or bot.store._committing
+            ):
                 return True
             delayed = "SELECT 1 FROM outbox WHERE purpose = 'card' AND attempts = 0"
             jobs = " UNION ALL SELECT 1 FROM procrastinate_jobs" * bool(self.postgres)

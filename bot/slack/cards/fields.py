@@ -33,20 +33,24 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Part:
+class FieldGroup:
     title: str
     fields: Sequence[Field]
     max_on_card: int = CARD_FIELDS
 
 
-def parts_of(arguments: Json, preview: Json | None) -> list[Part]:
-    parts = [Part("", [Field(_label(name), shown(value)) for name, value in arguments.items()])]
+def groups_of(arguments: Json, preview: Json | None) -> list[FieldGroup]:
+    parts = [
+        FieldGroup(
+            "", [Field(_label(name), format_value(value)) for name, value in arguments.items()]
+        )
+    ]
     if preview:
         parts += _preview(preview["before"], preview["after"])
     return parts
 
 
-def shown(value: Any) -> str:
+def format_value(value: Any) -> str:
     if not isinstance(value, str):
         text = json.dumps(value, ensure_ascii=False)
         if len(text) > _ONE_LINE:
@@ -61,11 +65,11 @@ def shown(value: Any) -> str:
 def outline(value: Any) -> str:
     """A record as one line for each field, where that reads better than its JSON."""
     if not (value and (isinstance(value, dict) or _is_rows(value))):
-        return shown(value)
+        return format_value(value)
     return "\n".join(f"{field.label}: {field.new}" for field in _differences("", value, value))
 
 
-def on_card(part: Part, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool]:
+def on_card(part: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool]:
     """Blocks for as much as suits a card, and whether that is everything."""
     fields = list(part.fields)
     if len(fields) > (most := min(max_fields, part.max_on_card)):
@@ -90,7 +94,7 @@ def on_card(part: Part, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool
     return blocks, fitted == list(part.fields)
 
 
-def pages(parts: Sequence[Part]) -> list[list[Json]]:
+def pages(parts: Sequence[FieldGroup]) -> list[list[Json]]:
     """Everything, as pages of blocks that each fit in a form."""
     result: list[list[Json]] = [[]]
     size = 0
@@ -108,7 +112,7 @@ def pages(parts: Sequence[Part]) -> list[list[Json]]:
     return result
 
 
-def as_text(parts: Sequence[Part]) -> str:
+def as_text(parts: Sequence[FieldGroup]) -> str:
     """Everything, for a file."""
     lines = []
     for part in parts:
@@ -120,32 +124,35 @@ def as_text(parts: Sequence[Part]) -> str:
     return "\n".join(lines).strip() + "\n"
 
 
-def _preview(before: Any, after: Any) -> list[Part]:
+def _preview(before: Any, after: Any) -> list[FieldGroup]:
     if after in (UNFORESEEN, FIRST_PAGE):
         title = "As it is now" if after == UNFORESEEN else "As it is now: only the first page"
-        return [Part(title, list(_differences("", before, before)))]
+        return [FieldGroup(title, list(_differences("", before, before)))]
     fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
     unforeseen = [field for field in fields if field.is_unforeseen]
     known = [field for field in fields if not field.is_unforeseen]
     if not unforeseen:
         return _changes(known, before, after)
-    rest = Part("Not set by this request, and may change", unforeseen, max_on_card=6)
+    rest = FieldGroup("Not set by this request, and may change", unforeseen, max_on_card=6)
     if any(field.changes for field in known):
         return [*_changes(known, before, after), rest]
-    return [Part("What stays", known), rest] if known else [rest]
+    return [FieldGroup("What stays", known), rest] if known else [rest]
 
 
-def _changes(fields: list[Field], before: Any, after: Any) -> list[Part]:
+def _changes(fields: list[Field], before: Any, after: Any) -> list[FieldGroup]:
     if not any(field.changes for field in fields):
-        return [Part("Nothing would change", fields)]
+        return [FieldGroup("Nothing would change", fields)]
     if before is None or after is None:
-        return [Part("What is created" if before is None else "What is removed", fields)]
+        return [FieldGroup("What is created" if before is None else "What is removed", fields)]
     fields = [replace(f, is_alone=f.changes and None in (f.old, f.new)) for f in fields]
     staying = [field for field in fields if not field.changes]
     # Among rows, what stays the same tells the reader which row a change belongs to.
     if not staying or any(_INSIDE in field.label for field in fields):
-        return [Part("What changes", fields)]
-    return [Part("What changes", [f for f in fields if f.changes]), Part("What stays", staying)]
+        return [FieldGroup("What changes", fields)]
+    return [
+        FieldGroup("What changes", [f for f in fields if f.changes]),
+        FieldGroup("What stays", staying),
+    ]
 
 
 def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
@@ -164,9 +171,9 @@ def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
             inner = (_ABSENT if v is _ABSENT else v.get(key, _ABSENT) for v in (old, new))
             yield from _differences(path + _INSIDE + _label(key) if path else _label(key), *inner)
     elif len(present) == 2 and same(old, new):
-        yield Field(path or "value", shown(new), changes=False)
+        yield Field(path or "value", format_value(new), changes=False)
     elif present:
-        was, will = (None if value is _ABSENT else shown(value) for value in (old, new))
+        was, will = (None if value is _ABSENT else format_value(value) for value in (old, new))
         if was == will:  # such as 5 and "5"
             was, will = (
                 show_invisible(json.dumps(value, ensure_ascii=False)) for value in (old, new)

@@ -22,26 +22,28 @@ _MAX_OPTIONS = 100
 _MAX_BLOCK_ID = 255
 
 
-def request_parts(data: CardData) -> list[fields.Part]:
+def request_parts(data: CardData) -> list[fields.FieldGroup]:
     """All that a card may have had to cut."""
     revision = data.call.revision
-    parts = [*_news(data.call), *fields.parts_of(revision.arguments, revision.preview)]
+    parts = [*_news(data.call), *fields.groups_of(revision.arguments, revision.preview)]
     if data.turn and data.turn.text:
-        parts.append(fields.Part("The request", [_unchanging("words", data.turn.text)]))
+        parts.append(fields.FieldGroup("The request", [_unchanging("words", data.turn.text)]))
     return parts
 
 
-def batch_parts(call: Call, rows: Sequence[Write]) -> list[fields.Part]:
+def batch_parts(call: Call, rows: Sequence[Write]) -> list[fields.FieldGroup]:
     return [*_news(call), *sheet.whole(call.revision, rows)]
 
 
-def _news(call: Call) -> list[fields.Part]:
+def _news(call: Call) -> list[fields.FieldGroup]:
     warning = words(*call.revision.warnings) if call.state is CallState.PENDING else ""
     texts = {"warning": warning, "outcome": outcome_of(call)}
-    return [fields.Part("", [_unchanging(label, text)]) for label, text in texts.items() if text]
+    return [
+        fields.FieldGroup("", [_unchanging(label, text)]) for label, text in texts.items() if text
+    ]
 
 
-def view_page(call: Call, parts: Sequence[fields.Part], page: int) -> Json:
+def view_page(call: Call, parts: Sequence[fields.FieldGroup], page: int) -> Json:
     pages = fields.pages(parts)
     page = min(page, len(pages) - 1)
     blocks = [context(f"`{call.tool}` · revision {call.revision.number}"), *pages[page]]

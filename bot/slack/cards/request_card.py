@@ -77,7 +77,7 @@ class CardData:
     votes: Sequence[Vote]
     turn: Turn | None = None  # the message that led to it
     waits_for: Call | None = None  # an earlier request of its step
-    sequel: Call | None = None  # its undo, or its retry
+    linked: Call | None = None  # its undo, or its retry
     first_rejected: Sequence[Write] = ()  # of a sheet's rows
     position: tuple[int, int] | None = None  # where a sheet is held: the next row, and how many
 
@@ -124,7 +124,7 @@ def draw(data: CardData, identity: Identity, max_chars: int = message_size.MAX_C
         parts = sheet.on_card(shown, data.first_rejected)
     else:
         arguments = {} if _is_restoring(call) else shown.arguments
-        parts = fields.parts_of(arguments, None if _may_have_repeated(call) else shown.preview)
+        parts = fields.groups_of(arguments, None if _may_have_repeated(call) else shown.preview)
     for max_fields in range(fields.CARD_FIELDS, -1, -1):
         blocks = _blocks(data, identity, parts, max_fields)
         if message_size.size(blocks) <= max_chars:
@@ -147,7 +147,7 @@ def outcome_of(call: Call) -> str:
 
 
 def _blocks(
-    data: CardData, identity: Identity, parts: Sequence[fields.Part], max_fields: int
+    data: CardData, identity: Identity, parts: Sequence[fields.FieldGroup], max_fields: int
 ) -> list[Json]:
     call = data.call
     room = 100 + 70 * max_fields  # for each text that is not a field
@@ -173,7 +173,7 @@ def _blocks(
         blocks.append(context("*Every row* is in the attached file, and under View."))
     elif not is_whole:
         blocks.append(context("*This card cannot show everything.* View has the rest."))
-    blocks += [*_warnings(data, room), _standing(data)]
+    blocks += [*_warnings(data, room), _status(data)]
     if outcome:
         blocks.append(rich(paragraph(literal(shorten(outcome, max_outcome)), kind="quote")))
     if controls := _controls(data, is_whole and not _is_restoring(call)):
@@ -249,7 +249,7 @@ def _warnings(data: CardData, max_chars: int) -> list[Json]:
     return [section("\n".join(lines))] if lines else []
 
 
-def _standing(data: CardData) -> Json:
+def _status(data: CardData) -> Json:
     """Who has decided what, and what came of it."""
     call, terms = data.call, data.call.revision.terms
     approvals = [vote.user_id for vote in data.votes if vote.action is Action.APPROVE]
@@ -290,10 +290,10 @@ def _standing(data: CardData) -> Json:
         )
     if call.state is CallState.DONE and not call.is_write and call.origin.via is not Via.MODEL:
         lines.append(f"The result goes to <@{call.requester_id}> by direct message.")
-    if sequel := data.sequel:
-        is_undo = sequel.link is Link.UNDOES
+    if linked := data.linked:
+        is_undo = linked.link is Link.UNDOES
         asked = "An undo has been asked for." if is_undo else "It has been proposed again."
-        lines.append(f"{asked} {sequel.status()}")
+        lines.append(f"{asked} {linked.status()}")
     return section("\n".join(lines))
 
 
@@ -318,9 +318,9 @@ def _controls(data: CardData, is_whole: bool) -> list[Json]:
             button("It happened", Action.HAPPENED, value),
             button("It did not", Action.NOT_HAPPENED, value),
         ]
-        if not data.sequel and not call.is_sheet:
+        if not data.linked and not call.is_sheet:
             controls.append(button("Propose again", Action.RETRY, value))
-    elif call.state is CallState.DONE and call.can_undo and not data.sequel:
+    elif call.state is CallState.DONE and call.can_undo and not data.linked:
         controls = [button("Undo", Action.UNDO, value)]
     if not is_whole:
         controls.append(button("View", OPEN_VIEW, value))

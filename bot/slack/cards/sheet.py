@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from askfirst.bot.slack.cards import fields
-from askfirst.bot.slack.cards.fields import Field, Part
+from askfirst.bot.slack.cards.fields import Field, FieldGroup
 from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Revision, Write, WriteState
 from askfirst.tools import spreadsheet
 
 
-def on_card(revision: Revision, first_rejected: Sequence[Write]) -> list[Part]:
+def on_card(revision: Revision, first_rejected: Sequence[Write]) -> list[FieldGroup]:
     preview = revision.preview or {"samples": []}
     samples = [_summary(one["row"], one["arguments"], one["change"]) for one in preview["samples"]]
     rejected = [
@@ -24,42 +24,42 @@ def on_card(revision: Revision, first_rejected: Sequence[Write]) -> list[Part]:
     counts = revision.arguments
     parts = [
         _columns(revision),
-        Part(
+        FieldGroup(
             _some("changes", len(samples), counts.get("rows to apply")),
             [f for row in samples for f in row],
         ),
-        Part(_cells_title(len(cells), preview.get("cells changed", 0)), cells),
-        Part(_some("rejected rows", len(rejected), counts.get("rows rejected")), rejected),
+        FieldGroup(_cells_title(len(cells), preview.get("cells changed", 0)), cells),
+        FieldGroup(_some("rejected rows", len(rejected), counts.get("rows rejected")), rejected),
         _left_out(revision),
     ]
-    return [*fields.parts_of(counts, None), *(part for part in parts if part.fields)]
+    return [*fields.groups_of(counts, None), *(part for part in parts if part.fields)]
 
 
-def whole(revision: Revision, rows: Sequence[Write]) -> list[Part]:
-    parts = [*fields.parts_of(revision.arguments, None), _columns(revision), _left_out(revision)]
+def whole(revision: Revision, rows: Sequence[Write]) -> list[FieldGroup]:
+    parts = [*fields.groups_of(revision.arguments, None), _columns(revision), _left_out(revision)]
     return [*(p for p in parts if p.fields), *(part for row in rows for part in in_view(row))]
 
 
-def _columns(revision: Revision) -> Part:
+def _columns(revision: Revision) -> FieldGroup:
     """How the sheet was read. Cards of version 0.1.0 have none of this."""
     preview = revision.preview or {}
     warnings = [_line("⚠️ check", warning) for warning in preview.get("warnings", ())]
     columns = [_line(*pair) for pair in preview.get("columns", ())]
-    return Part("The columns", [*columns, *warnings])
+    return FieldGroup("The columns", [*columns, *warnings])
 
 
-def _left_out(revision: Revision) -> Part:
+def _left_out(revision: Revision) -> FieldGroup:
     lines = (revision.preview or {}).get("left out", ())
-    return Part("Left out", [_line(*line) for line in lines])
+    return FieldGroup("Left out", [_line(*line) for line in lines])
 
 
-def in_view(row: Write) -> list[Part]:
-    arguments, *change = fields.parts_of(row.arguments, row.preview)
+def in_view(row: Write) -> list[FieldGroup]:
+    arguments, *change = fields.groups_of(row.arguments, row.preview)
     note = [Field("note", show_invisible(str(row.reason)), changes=False)] if row.reason else []
     plain = [Field(field.label, field.new, changes=False) for field in arguments.fields]
     plain += [_line(f"{name}, in the sheet", text) for name, text in row.cell_texts.items()]
     state = "" if row.state is WriteState.WAITING else f", {row.state}"
-    return [Part(f"Row {row.number}{state}", [*plain, *note]), *change]
+    return [FieldGroup(f"Row {row.number}{state}", [*plain, *note]), *change]
 
 
 def has_outcomes(call: Call) -> bool:
@@ -100,7 +100,7 @@ def as_file(call: Call, rows: Sequence[Write]) -> tuple[str, str]:
 
 def _summary(number: int, arguments: Json, change: Json | None) -> list[Field]:
     """One row in few lines: its first argument says which it is."""
-    given, *parts = fields.parts_of(arguments, change)
+    given, *parts = fields.groups_of(arguments, change)
     changing = [field for part in parts for field in part.fields if field.changes]
     which = (
         f"row {number}, {shorten(given.fields[0].new or '', 24)}"

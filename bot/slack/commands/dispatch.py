@@ -14,7 +14,7 @@ from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message, section, sections
-from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.outbox import Purpose
@@ -85,7 +85,7 @@ class Commands:
                     )
         except Unavailable:
             for part in parts:
-                await self._api.whisper(channel_id, None, user_id, part)
+                await self._api.tell_privately(channel_id, None, user_id, part)
 
     async def _reply(self, payload: Json) -> Message | None:
         name, rest = _parsed(payload)
@@ -126,7 +126,7 @@ class Commands:
             who = "admins" if command.rank is Rank.ADMINS else "admins and auditors"
             raise CommandError(f"Only {who} can use {COMMAND} {name}. Try {COMMAND} help.")
         place = (payload["channel_id"], name, rest, payload.get("trigger_id", ""))
-        return await command.answer(Asked(person, *place, ranks[Rank.AUDITORS]))
+        return await command.answer(Invocation(person, *place, ranks[Rank.AUDITORS]))
 
 
 def _parsed(payload: Json) -> list[str]:

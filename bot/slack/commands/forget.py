@@ -6,7 +6,7 @@ from askfirst.bot.admin import filters, forget
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.people import Directory
 from askfirst.bot.slack.blocks import context, section
-from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.storage.erasure import Holdings
 from askfirst.storage.records import Json
@@ -24,7 +24,7 @@ class Forget:
         purpose = "erase what one person said, for good; it asks first"
         return [Command("forget @user", purpose, Rank.ADMINS, self._forget)]
 
-    async def _forget(self, asked: Asked) -> list[Json]:
+    async def _forget(self, asked: Invocation) -> list[Json]:
         who, code = [*_CONFIRM.split(asked.rest.replace("`", "").strip(), maxsplit=1), ""][:2]
         if not who:
             raise CommandError(f"Name a person, as in {COMMAND} forget @user.")

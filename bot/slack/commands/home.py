@@ -11,9 +11,9 @@ from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.blocks import context, header, section, sections
 from askfirst.bot.slack.cards import request_card
-from askfirst.bot.slack.commands.asking import Asked
-from askfirst.bot.slack.commands.auditing import spending_lines
-from askfirst.bot.slack.commands.staff import Staff
+from askfirst.bot.slack.commands.audit import spending_lines
+from askfirst.bot.slack.commands.info import InfoCommands
+from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json
@@ -28,7 +28,7 @@ _DIVIDER = {"type": "divider"}
 
 class Home:
     def __init__(
-        self, store: Store, api: Api, roles: Roles, reports: Reports, staff: Staff
+        self, store: Store, api: Api, roles: Roles, reports: Reports, staff: InfoCommands
     ) -> None:
         self._store, self._read = store, store.read
         self._api = api
@@ -63,7 +63,7 @@ class Home:
         roles = self._roles
         if not roles.access.may_ask(person):
             return blocks.notice(str(Code.OUTSIDER())).blocks
-        asked = Asked(person, "D", "tools", "", may_audit=await roles.may_audit(person))
+        asked = Invocation(person, "D", "tools", "", may_audit=await roles.may_audit(person))
         mine = await self._read.calls.waiting(person.id, 100)
         waiting = [call for call in mine if await self._needs(person, call)]
         linked = [] if max_cards else await self._reports.listed(person, waiting[:CARDS])
@@ -86,7 +86,7 @@ class Home:
             return False
         return bool(call.hold) or person.id in quorum.awaited(call, await self._read.votes.on(call))
 
-    async def _for_admins(self, asked: Asked, shown: set[int], max_cards: int) -> list[Json]:
+    async def _for_admins(self, asked: Invocation, shown: set[int], max_cards: int) -> list[Json]:
         drawn = [header("Health"), *await self._staff.status(asked)]
         spending = await self._reports.spending(self._read.now - 86_400)
         drawn += [header("Usage in 24 hours"), *sections(spending_lines(spending))]

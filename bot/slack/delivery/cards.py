@@ -13,7 +13,7 @@ from askfirst.bot.slack.cards import request_card, sheet
 from askfirst.bot.slack.delivery import routing
 from askfirst.bot.slack.delivery.progress import session_status
 from askfirst.bot.slack.delivery.routing import Router
-from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Courier
+from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Sender
 from askfirst.storage.outbox import Intent, Nudge, Purpose, retries_in
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Card, Cause, Via
@@ -31,7 +31,7 @@ class CardDelivery:
         self,
         store: Store,
         api: Api,
-        courier: Courier,
+        sender: Sender,
         router: Router,
         identity: Identity,
         *,
@@ -40,7 +40,7 @@ class CardDelivery:
         self._agent = agent
         self._store = store
         self._api = api
-        self._courier = courier
+        self._sender = sender
         self._router = router
         self._identity = identity
 
@@ -55,7 +55,7 @@ class CardDelivery:
         drawn = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
         is_due = "retry_until" in intent.details if card.failed else drawn != card.drawn
         if not is_due or await self._is_moot(intent, card, data.call):
-            await self._courier.finish(intent)
+            await self._sender.finish(intent)
             return
         channel_id, thread_ts = await self._place(card)
         ts = await self._show(intent, card, data, message)
@@ -100,10 +100,10 @@ class CardDelivery:
         state = CallState.UNKNOWN if why is Nudge.UNKNOWN else CallState.PENDING
         if card.channel_id and not card.failed and call.state is state and (wanted or is_news):
             message = request_card.nudge(data, why, [] if is_direct else wanted)
-            await self._courier.post(
+            await self._sender.post(
                 intent, card.channel_id, card.thread_ts or card.message_ts, message
             )
-        await self._courier.finish(intent)
+        await self._sender.finish(intent)
 
     async def rows(self, intent: Intent) -> None:
         read = self._store.read
@@ -115,13 +115,13 @@ class CardDelivery:
             name, table = await in_thread(lambda: sheet.as_file(call, rows))
             where = (card.channel_id, card.thread_ts or card.message_ts)
             try:
-                await self._courier.share(intent, *where, name, table)
+                await self._sender.share(intent, *where, name, table)
             except SlackError as error:
                 if error.retryable:
                     raise
                 news = f"I could not attach {name}: Slack said {error.code}. View has every row."
-                await self._courier.post(intent, *where, blocks.notice(news))
-        await self._courier.finish(intent)
+                await self._sender.post(intent, *where, blocks.notice(news))
+        await self._sender.finish(intent)
 
     async def route(self, intent: Intent) -> None:
         recipients = await self._router.recipients(intent.subject_id)
@@ -167,7 +167,7 @@ class CardDelivery:
         ts = card.message_ts or ""
         while True:
             try:
-                ts = ts or await self._courier.post(intent, channel_id, thread_ts, message)
+                ts = ts or await self._sender.post(intent, channel_id, thread_ts, message)
                 if card.message_ts or intent.attempts:  # an earlier attempt may show an older state
                     await self._api.update(channel_id, ts, message)
                 return ts
@@ -193,7 +193,7 @@ class CardDelivery:
         """An approver's copy is not posted once there is nothing left for them to do."""
         if card.conversation_id or card.message_ts or call.state in notify.NEEDS_A_PERSON:
             return False
-        return not (intent.attempts and await self._courier.find(intent, *await self._place(card)))
+        return not (intent.attempts and await self._sender.find(intent, *await self._place(card)))
 
     async def _place(self, card: Card) -> tuple[str, str | None]:
         if card.channel_id:
@@ -201,7 +201,7 @@ class CardDelivery:
         if card.conversation_id:
             conversation = await self._store.read.conversations.get(card.conversation_id)
             return conversation.channel_id, conversation.thread_ts
-        return await self._courier.channel_of(card.recipient), None
+        return await self._sender.channel_of(card.recipient), None
 
 
 async def _withdraw_if_unseen(tx: Records, call: Call, code: str) -> None:

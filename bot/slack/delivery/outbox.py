@@ -13,7 +13,7 @@ from askfirst.bot.slack.delivery.messages import Speech
 from askfirst.bot.slack.delivery.progress_cleanup import Retracting
 from askfirst.bot.slack.delivery.replies import Replies
 from askfirst.bot.slack.delivery.routing import Router
-from askfirst.bot.slack.delivery.sender import Courier
+from askfirst.bot.slack.delivery.sender import Sender
 from askfirst.bot.slack.text import escape
 from askfirst.storage.outbox import Intent, Purpose, retraction_of
 from askfirst.storage.store import Records, Store
@@ -33,10 +33,10 @@ class Delivery:
     ) -> None:
         self._store = store
         self._home = home
-        self._courier = courier = Courier(store, api)
-        replies = Replies(store, api, courier)
-        speech = Speech(store, api, courier, router)
-        self._cards = CardDelivery(store, api, courier, router, identity, agent=agent)
+        self._sender = sender = Sender(store, api)
+        replies = Replies(store, api, sender)
+        speech = Speech(store, api, sender, router)
+        self._cards = CardDelivery(store, api, sender, router, identity, agent=agent)
         self._senders = {
             Purpose.ANSWER: speech.answer,
             Purpose.NOTICE: speech.notice,
@@ -47,7 +47,7 @@ class Delivery:
             Purpose.FILE: speech.file,
             Purpose.CHART: speech.chart,
             Purpose.ALERT: speech.alert,
-            Purpose.RETRACT: Retracting(store.read, api, courier, identity.user_id).sign,
+            Purpose.RETRACT: Retracting(store.read, api, sender, identity.user_id).sign,
             Purpose.CARD: self._cards.card,
             Purpose.ROWS: self._cards.rows,
             Purpose.NUDGE: self._cards.nudge,
@@ -89,7 +89,7 @@ class Delivery:
             if error.retryable:
                 raise
             log.warning("App Home was not drawn", error=str(error))
-        await self._courier.finish(intent)
+        await self._sender.finish(intent)
 
     async def _postpone(self, intent: Intent, why: str, told: float | None) -> None:
         now = self._store.read.now

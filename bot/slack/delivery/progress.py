@@ -21,16 +21,16 @@ from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
 
-FIRST_SIGN = 0.3  # seconds. An answer that comes sooner is its own sign.
-NAME_TOOLS = 3.0  # after this, and then this often, which is as often as Slack advises
-BEAT = 0.4
-MOST_AT_ONCE = 100  # in a flood, more would only delay the answers, and Slack would refuse them
+SHOW_AFTER = 0.3  # seconds. An answer that comes sooner is its own sign.
+NAME_TOOLS_AFTER = 3.0  # after this, and then this often, which is as often as Slack advises
+POLL_SECONDS = 0.4
+MAX_AT_ONCE = 100  # in a flood, more would only delay the answers, and Slack would refuse them
 LEASE = 25.0  # a sign that is not renewed for this long has lost its process, and is taken back
-RENEW = 8.0
+RENEW_AFTER = 8.0
 EYES = "eyes"
 
 
-class Presence:
+class ProgressIndicators:
     def __init__(self, store: Store, api: Api, directory: Directory, *, agent: bool) -> None:
         self.store, self.api, self.directory, self.agent = store, api, directory, agent
         self._showing: set[asyncio.Task[None]] = set()
@@ -40,16 +40,16 @@ class Presence:
         return bool(self._showing)
 
     @asynccontextmanager
-    async def working(self, turn: Turn) -> AsyncIterator["Signs"]:
-        signs = Signs(self, turn)
+    async def working(self, turn: Turn) -> AsyncIterator["TurnProgress"]:
+        signs = TurnProgress(self, turn)
 
         def show() -> None:
-            if len(self._showing) >= MOST_AT_ONCE:
+            if len(self._showing) >= MAX_AT_ONCE:
                 return
             self._showing.add(task := asyncio.create_task(signs.show()))
             task.add_done_callback(self._showing.discard)
 
-        timer = asyncio.get_running_loop().call_later(FIRST_SIGN, show)
+        timer = asyncio.get_running_loop().call_later(SHOW_AFTER, show)
         try:
             yield signs
         finally:
@@ -62,8 +62,8 @@ class Presence:
         await cancel_and_wait(*self._showing)
 
 
-class Signs:
-    def __init__(self, presence: Presence, turn: Turn) -> None:
+class TurnProgress:
+    def __init__(self, presence: ProgressIndicators, turn: Turn) -> None:
         self._presence, self._api, self._turn = presence, presence.api, turn
         self._has_status = False
         self.over = asyncio.Event()
@@ -76,7 +76,7 @@ class Signs:
 
     @property
     def on_text(self) -> Callable[[str], None] | None:
-        return self._hear if self._may_stream else None
+        return self._set_text if self._may_stream else None
 
     def running(self, tools: Sequence[str]) -> None:
         self._tools, self._text = ", ".join(dict.fromkeys(tools)), ""
@@ -117,10 +117,10 @@ class Signs:
 
     async def _keep_up(self) -> None:
         now = asyncio.get_running_loop().time
-        due, named, line_ts = now() + NAME_TOOLS - FIRST_SIGN, "", None
+        due, named, line_ts = now() + NAME_TOOLS_AFTER - SHOW_AFTER, "", None
         renewed = now()
         while not self.over.is_set():
-            if now() - renewed > RENEW:
+            if now() - renewed > RENEW_AFTER:
                 renewed = now()
                 with suppress(Unavailable):  # the lease outlasts two failures
                     await self._renew()
@@ -128,9 +128,11 @@ class Signs:
                 if self._may_stream:
                     self._may_stream = await _tried(self._pump())
             if self._tools not in ("", named) and now() >= due and not self.over.is_set():
-                due, named = now() + NAME_TOOLS, self._tools
+                due, named = now() + NAME_TOOLS_AFTER, self._tools
                 line_ts = await self._name_tools(line_ts)
-            await asyncio.wait([waiting := asyncio.create_task(self.over.wait())], timeout=BEAT)
+            await asyncio.wait(
+                [waiting := asyncio.create_task(self.over.wait())], timeout=POLL_SECONDS
+            )
             waiting.cancel()
         await self._retract(*self._posted)
 
@@ -151,7 +153,7 @@ class Signs:
 
     async def _pump(self) -> None:
         turn = self._turn
-        if self._stream and not self._stream.leads_to(self._text):
+        if self._stream and not self._stream.is_prefix_of(self._text):
             # Stopped here, since a retraction would not leave the status at "processing".
             status = "processing" if self._has_status else await self._settled_status()
             await self._retract(await self._stream.stop(status))
@@ -165,7 +167,7 @@ class Signs:
             )
             self._stream = Stream(self._api, turn.channel_id, await self._passing(ts, name))
         if self._stream:
-            await self._stream.catch_up(self._text)
+            await self._stream.send_new_text(self._text)
 
     async def _announce(self, name: str, **where: object) -> None:
         """Commit how to take a sign back, before it is shown."""
@@ -203,7 +205,7 @@ class Signs:
             self._api.set_status(self._turn.channel_id, self._turn.thread_ts or "", status)
         )
 
-    def _hear(self, text: str) -> None:
+    def _set_text(self, text: str) -> None:
         self._text = text
 
 

@@ -5,16 +5,16 @@ from contextlib import contextmanager, suppress
 
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.delivery.progress import EYES, session_status
-from askfirst.bot.slack.delivery.sender import Courier
+from askfirst.bot.slack.delivery.sender import Sender
 from askfirst.storage.outbox import Intent
 from askfirst.storage.store import Records
 
 
 class Retracting:
-    def __init__(self, read: Records, api: Api, courier: Courier, bot_user_id: str) -> None:
+    def __init__(self, read: Records, api: Api, sender: Sender, bot_user_id: str) -> None:
         self._read = read
         self._api = api
-        self._courier = courier
+        self._sender = sender
         self._bot_user_id = bot_user_id
 
     async def sign(self, intent: Intent) -> None:
@@ -30,7 +30,7 @@ class Retracting:
         if "tag" in sign:
             ts = await self._api.find(channel_id, sign.get("thread_ts"), sign["tag"])
         if "blank_in" in sign:  # a stream takes no tag, but no other message of ours is empty
-            ts = await self._api.find_blank(channel_id, sign["blank_in"], self._bot_user_id)
+            ts = await self._api.find_empty_message(channel_id, sign["blank_in"], self._bot_user_id)
         if ts and ("blank_in" in sign or "is_stream" in sign):
             thread_ts = sign.get("blank_in") or sign.get("thread_ts")
             status = await session_status(self._read, channel_id, thread_ts)
@@ -38,7 +38,7 @@ class Retracting:
                 await self._api.stop_stream(channel_id, ts, status)
         if ts:
             await self._delete(channel_id, ts)
-        await self._courier.finish(intent)
+        await self._sender.finish(intent)
 
     async def _delete(self, channel_id: str, ts: str) -> None:
         try:

@@ -6,7 +6,7 @@ from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.cards import results
-from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Courier
+from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Sender
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import Intent, Purpose
 from askfirst.storage.store import Store
@@ -17,10 +17,10 @@ EPHEMERAL_SECONDS = 60.0
 
 
 class Replies:
-    def __init__(self, store: Store, api: Api, courier: Courier) -> None:
+    def __init__(self, store: Store, api: Api, sender: Sender) -> None:
         self._store = store
         self._api = api
-        self._courier = courier
+        self._sender = sender
 
     async def reply(self, intent: Intent) -> None:
         details = intent.details
@@ -32,7 +32,7 @@ class Replies:
         if code := await self._send(intent, *where, message):
             news = f"Slack would not show my reply ({code}). It began: {shorten(intent.text, 200)}"
             await self._send(intent, *where, blocks.notice(news))
-        await self._courier.finish(intent)
+        await self._sender.finish(intent)
 
     async def result(self, intent: Intent) -> None:
         read = self._store.read
@@ -73,9 +73,9 @@ class Replies:
         except SlackError as error:
             if error.retryable:
                 raise
-        direct = await self._courier.channel_of(user_id)
+        direct = await self._sender.channel_of(user_id)
         try:
-            await self._courier.post_whole(intent, direct, None, message)
+            await self._sender.post_whole(intent, direct, None, message)
         except SlackError as error:
             if error.code not in UNDRAWABLE:
                 raise

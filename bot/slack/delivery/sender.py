@@ -16,7 +16,7 @@ log = structlog.get_logger()
 UNDRAWABLE = TOO_LARGE | {"invalid_blocks", "invalid_blocks_format"}
 
 
-class Courier:
+class Sender:
     def __init__(self, store: Store, api: Api) -> None:
         self._store = store
         self._api = api

@@ -16,12 +16,12 @@ class Stream:
         self._sent = ""
         self._closes_at = time.monotonic() + MAX_SECONDS
 
-    def leads_to(self, text: str) -> bool:
+    def is_prefix_of(self, text: str) -> bool:
         return bool(text) and text.startswith(self._sent)
 
-    async def catch_up(self, text: str) -> None:
+    async def send_new_text(self, text: str) -> None:
         words = whole_words(text[:MAX_CHARS])
-        if self.leads_to(words) and words != self._sent and time.monotonic() < self._closes_at:
+        if self.is_prefix_of(words) and words != self._sent and time.monotonic() < self._closes_at:
             new, self._sent = words[len(self._sent) :], words
             await self._api.append(self._channel_id, self.ts, new)
 

@@ -84,7 +84,7 @@ class Events:
             arrival.is_complete = is_addressed and not _may_lack_files(event)
         except Unavailable:
             if event["type"] == "app_mention" or _is_direct(event):
-                await self._api.whisper(
+                await self._api.tell_privately(
                     event["channel"], event.get("thread_ts"), event["user"], UNSTORED
                 )
             raise

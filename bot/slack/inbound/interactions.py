@@ -79,7 +79,7 @@ class Interactions:
                 await self._open(body, name, click, int(reference[4] or 0))
         except Unavailable:  # Slack never sends a click again
             where = (click.channel_id, click.thread_ts, click.user_id)
-            await self._api.whisper(*where, blocks.notice(UNSTORED))
+            await self._api.tell_privately(*where, blocks.notice(UNSTORED))
             raise
 
     async def submit(self, body: Json) -> dict[str, str]:
@@ -137,7 +137,7 @@ class Interactions:
             await tx.outbox.add(click.user_id, Purpose.FILE, 0, text, details={"name": name})
             await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
 
-    async def _parts(self, call: Call) -> list[fields.Part]:
+    async def _parts(self, call: Call) -> list[fields.FieldGroup]:
         if call.is_sheet:
             rows = await self._store.read.writes.of_call(call.id)
             return list(await in_thread(lambda: forms.batch_parts(call, rows)))

@@ -32,7 +32,7 @@ PATIENCE = 45.0  # seconds for which a turn waits for Slack to hand over a threa
 _ID = re.compile(r"(?<!\w)(@[UW]|#[CG])([A-Z0-9]{2,})\b")
 
 
-class Gathering:
+class MessageReader:
     def __init__(
         self,
         read: Records,
@@ -106,9 +106,12 @@ class Gathering:
         ], []
 
     async def _quotes(self, message: Json) -> list[Piece]:
-        author, found = message.get("user", ""), message_text.attached(message, self._bot_user_id)
+        author, found = (
+            message.get("user", ""),
+            message_text.attachments_of(message, self._bot_user_id),
+        )
         if "ts" in message:
-            words = message_text.own_words(message, self._bot_user_id)
+            words = message_text.text_of(message, self._bot_user_id)
             words += "".join(f"\n(attached: {f.get('name')})" for f in message.get("files") or ())
             app = (
                 (message.get("bot_profile") or {}).get("name")

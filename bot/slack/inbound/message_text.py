@@ -21,7 +21,7 @@ _TEXT_KEYS = (
 )
 
 
-def own_words(message: Json, bot_user_id: str) -> str:
+def text_of(message: Json, bot_user_id: str) -> str:
     """A person's `text` says all that their blocks do. An app's is often only a notification."""
     lines = [decode(message.get("text") or "", bot_user_id)]
     if message.get("bot_id"):
@@ -29,7 +29,7 @@ def own_words(message: Json, bot_user_id: str) -> str:
     return "\n".join(line for line in dict.fromkeys(lines) if line)
 
 
-def attached(message: Json, bot_user_id: str) -> list[tuple[str, str, str]]:
+def attachments_of(message: Json, bot_user_id: str) -> list[tuple[str, str, str]]:
     """For each forwarded message, alert or link preview: the author's id and name, and the text."""
     found = []
     for attachment in message.get("attachments") or ():

@@ -140,7 +140,7 @@ class SlackChecks:
         ts = await api.start_stream(*self._where, reader.id, reader.team_id)
         stream = Stream(api, api.channel_id, ts)
         for text in samples.STREAMED:
-            await stream.catch_up(text)
+            await stream.send_new_text(text)
         await stream.stop("active")
         if api.refusals:  # `stop` passes over an error
             raise Failed(api.refusals[-1])

@@ -146,7 +146,9 @@ class TrackingApi(Api):
                 self._unanswered_tags.remove(tag)
             if self._unanswered_stream:
                 bot_id = self._identity.user_id
-                if ts := await self.find_blank(self.channel_id, self.thread_ts or "", bot_id):
+                if ts := await self.find_empty_message(
+                    self.channel_id, self.thread_ts or "", bot_id
+                ):
                     self._messages.append(ts)
                     self._streams.add(ts)
                 self._unanswered_stream = False

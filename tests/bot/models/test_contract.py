@@ -51,7 +51,7 @@ async def test_calls_in_sequence_and_in_parallel_wait_for_a_click_and_keep_their
     ]
     assert api.seen.results[1]["output"]["in_stock"] == 12
     assert api.seen.thoughts == 2
-    assert ("stream" in str(api.requests[-1])) == world.bot.presence.agent
+    assert ("stream" in str(api.requests[-1])) == world.bot.indicators.agent
     spent = "input_tokens, cached_tokens, output_tokens, thinking_tokens"
     assert world.rows(f"SELECT model, {spent} FROM usage") == [(api.model, 100, 60, 20, 5)] * 3
 

@@ -80,8 +80,8 @@ async def test_a_locked_database_is_alive_but_not_ready(world, monkeypatch):
 
 
 async def test_a_silently_dead_socket_is_not_ready_and_is_replaced(world, monkeypatch):
-    quick = partial(connection.over_socket, ping_seconds=0.2)
-    monkeypatch.setattr(connection, "over_socket", quick)
+    quick = partial(connection.socket_mode, ping_seconds=0.2)
+    monkeypatch.setattr(connection, "socket_mode", quick)
     await world.start()
     (dead,) = world.slack.sockets
     refusals = world.slack.faults["apps.connections.open"]

@@ -9,7 +9,7 @@ from askfirst.bot.approvals.votes import Voting
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack.commands import dispatch
-from askfirst.bot.slack.commands.staff import Staff
+from askfirst.bot.slack.commands.info import InfoCommands
 from world import GENERAL, buttons, until, words
 
 PRICE = call("set_price", sku="KET-BLU", price=10)
@@ -174,13 +174,13 @@ async def test_the_home_tab_catches_up_after_a_rate_limit(world, card):
 @pytest.fixture
 def released(monkeypatch):
     """`/askfirst status` is slow, and ends when this is set."""
-    released, status = asyncio.Event(), Staff.status
+    released, status = asyncio.Event(), InfoCommands.status
 
     async def slow(*arguments):
         await released.wait()
         return await status(*arguments)
 
-    monkeypatch.setattr(Staff, "status", slow)
+    monkeypatch.setattr(InfoCommands, "status", slow)
     monkeypatch.setattr(dispatch, "ANSWER_SECONDS", 0.01)
     return released
 

@@ -149,7 +149,7 @@ async def test_the_socket_is_renewed_when_slack_asks(world):
 async def test_a_client_that_cannot_reconnect_is_rebuilt(world, monkeypatch):
     async with open_api(world.slack.api_url, world.slack.bot_token) as api:
         app = AsyncApp(client=api.client, logger=logging.getLogger("test"))
-        async with connection.over_socket(app, None, api, world.slack.app_token, ping_seconds=0.02):
+        async with connection.socket_mode(app, None, api, world.slack.app_token, ping_seconds=0.02):
             # The SDK keeps retrying an address that has been used up.
             monkeypatch.setattr(world.slack, "_tickets", Forgetful())
             with capture_logs() as logged:
@@ -171,7 +171,7 @@ async def test_another_process_on_the_same_app_is_warned_about(world):
         async with api.client.session.ws_connect(url):
             app = AsyncApp(client=api.client, logger=logging.getLogger("test"))
             with capture_logs() as logged:
-                async with connection.over_socket(app, None, api, world.slack.app_token):
+                async with connection.socket_mode(app, None, api, world.slack.app_token):
                     assert "another process is connected" in logged[0]["event"]
 
 

@@ -22,7 +22,7 @@ AGENT = "agent = true"
 
 @pytest.fixture(autouse=True)
 def quick_signs(monkeypatch):
-    for name in ("FIRST_SIGN", "NAME_TOOLS", "BEAT"):
+    for name in ("SHOW_AFTER", "NAME_TOOLS_AFTER", "POLL_SECONDS"):
         monkeypatch.setattr(progress, name, 0.01)
 
 
@@ -118,7 +118,7 @@ async def test_a_session_stays_suspended_while_its_card_waits_through_another_an
 
 @pytest.mark.parametrize("ending", ["Deny", "stop"])
 async def test_a_session_is_active_again_once_its_card_is_decided(world, monkeypatch, ending):
-    monkeypatch.setattr(progress, "FIRST_SIGN", 60)  # so that no turn is slow enough for a sign
+    monkeypatch.setattr(progress, "SHOW_AFTER", 60)  # so that no turn is slow enough for a sign
     await start_agent(world)
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     root = world.root_of(card)
@@ -152,9 +152,9 @@ async def test_a_stream_near_slacks_time_limit_gets_no_more_words(world, monkeyp
         monkeypatch.setattr(streaming, "time", clock)
         stream = streaming.Stream(api, GENERAL, message["ts"])
         clock.monotonic = lambda: 239
-        await stream.catch_up("early ")
+        await stream.send_new_text("early ")
         clock.monotonic = lambda: 241
-        await stream.catch_up("early late ")
+        await stream.send_new_text("early late ")
     assert words(message) == "Shown so far early "
 
 
@@ -242,7 +242,7 @@ async def test_an_answer_does_not_replace_a_stream_that_is_being_deleted(world, 
         await delete(*arguments)
 
     monkeypatch.setattr(Api, "delete", slow_delete)
-    monkeypatch.setattr(progress, "RENEW", 3_600)
+    monkeypatch.setattr(progress, "RENEW_AFTER", 3_600)
     await start_agent(world)
     root, released = await streaming_answer(world, "All of this is ", text("the answer."))
     world.offset += progress.LEASE + 1
@@ -256,7 +256,7 @@ async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, mon
     def lease():
         return world.rows("SELECT MIN(not_before) FROM outbox WHERE purpose = 'retract'")[0][0]
 
-    monkeypatch.setattr(progress, "RENEW", 0.01)
+    monkeypatch.setattr(progress, "RENEW_AFTER", 0.01)
     await world.start(tools=[slow])
     world.replies.extend([call("slow"), "Done."])
     root = await world.rita.hasty.say(GENERAL, f"{MENTION} go")
@@ -272,7 +272,7 @@ async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, mon
 
 
 async def test_in_a_flood_only_so_many_turns_show_signs(world, slow, monkeypatch):
-    monkeypatch.setattr(progress, "MOST_AT_ONCE", 2)
+    monkeypatch.setattr(progress, "MAX_AT_ONCE", 2)
     await world.start(tools=[slow])
     world.gemini.script = lambda request: [text("Done.") if results_in(request) else call("slow")]
     roots = [await world.rita.hasty.say(GENERAL, f"{MENTION} go") for _ in range(5)]

@@ -78,12 +78,12 @@ def test_nothing_invisible_survives_revealing(anything):
     ],
 )
 def test_a_value_is_shown_for_what_it_is(value, shown):
-    assert fields.shown(value) == shown
+    assert fields.format_value(value) == shown
 
 
 @given(st.dictionaries(st.text(), VALUES, max_size=30), VALUES, VALUES)
 def test_any_request_fits_a_card_and_what_the_card_leaves_out_is_in_the_view(arguments, old, new):
-    parts = fields.parts_of(arguments, {"before": old, "after": new})
+    parts = fields.groups_of(arguments, {"before": old, "after": new})
     pages = fields.pages(parts)
     for page in pages:
         check_view({"type": "modal", "title": blocks.plain("View"), "blocks": page}, 250_000)
@@ -103,7 +103,7 @@ def test_a_change_shows_old_and_new_and_keeps_context_plain():
         "before": {"name": "Kettle", "n": 5, "gone": 1},
         "after": {"name": "Kettle", "n": "5"},
     }
-    drawn = [block for part in fields.parts_of({}, preview) for block in fields.on_card(part)[0]]
+    drawn = [block for part in fields.groups_of({}, preview) for block in fields.on_card(part)[0]]
     assert words(drawn) == 'What changes\nn: 5 → "5"\ngone: 1 (removed)\nWhat stays\nname: Kettle'
 
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from askfirst.bot.admin.controls import DEFAULT_MODE, CommandError, Steering
 from askfirst.bot.slack.blocks import notice, section
-from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.records import Call, Json
@@ -18,7 +18,7 @@ _MODES = {
 }
 
 
-class Levers:
+class AdminCommands:
     def __init__(self, steering: Steering, reload: Callable[[str], Awaitable[list[str]]]) -> None:
         self._steering = steering
         self._do_reload = reload
@@ -35,7 +35,7 @@ class Levers:
             Command("reload", "read the settings and sources again", Rank.ADMINS, self._reload),
         ]
 
-    async def _pause(self, asked: Asked) -> list[Json]:
+    async def _pause(self, asked: Invocation) -> list[Json]:
         started, sheets = await self._steering.pause(asked.person.id, asked.rest)
         text = f"⏸️ Writes are paused, approved ones too, until `{COMMAND} resume`."
         if started:
@@ -44,11 +44,11 @@ class Levers:
             text += f" Request #{call_id} is paused at row {row:,} of {rows:,}."
         return [section(text)]
 
-    async def _resume(self, asked: Asked) -> list[Json]:
+    async def _resume(self, asked: Invocation) -> list[Json]:
         released = await self._steering.resume(asked.person.id)
         return [section(f"▶️ Writes have resumed.{_released(released)}")]
 
-    async def _switch(self, asked: Asked) -> list[Json]:
+    async def _switch(self, asked: Invocation) -> list[Json]:
         tool, is_enabled = _one_word(asked, "check_stock"), asked.name == "enable"
         released = await self._steering.set_enabled(asked.person.id, tool, is_enabled=is_enabled)
         if is_enabled:
@@ -56,14 +56,14 @@ class Levers:
         text = f"{tool} is disabled. Its open requests wait until it is enabled, or expire."
         return notice(text).blocks
 
-    async def _mode(self, asked: Asked) -> list[Json]:
+    async def _mode(self, asked: Invocation) -> list[Json]:
         mode = _one_word(asked, "auto")
         mode = mode.lower() if mode.lower() in _MODES else mode
         await self._steering.set_mode(asked.person.id, asked.channel_id, mode)
         meaning = _MODES.get(mode, f"the model starts each turn with {mode}")
         return notice(f"In this channel, {meaning}.").blocks
 
-    async def _reload(self, asked: Asked) -> list[Json]:
+    async def _reload(self, asked: Invocation) -> list[Json]:
         lines = [shorten(line, 500) for line in await self._do_reload(asked.person.id)]
         return notice("\n".join(["Reloaded.", *lines[:20]]).replace("`", "")).blocks
 
@@ -77,7 +77,7 @@ def _released(calls: list[Call]) -> str:
     return f" These approved requests will now be checked again, and run: {named}."
 
 
-def _one_word(asked: Asked, example: str) -> str:
+def _one_word(asked: Invocation, example: str) -> str:
     if len(asked.rest.split()) != 1:
         raise CommandError(f"Give one word, as in {COMMAND} {asked.name} {example}.")
     return asked.rest.strip("`")

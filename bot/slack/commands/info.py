@@ -4,7 +4,7 @@ from askfirst.bot.admin.reports import Listed, Offer, Reports
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import context, local_time, section, sections
 from askfirst.bot.slack.cards.request_card import headline
-from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.records import Json
 
@@ -12,7 +12,7 @@ PAGE = 40
 MAX_LEFT_OUT = MAX_HELD = 10
 
 
-class Staff:
+class InfoCommands:
     def __init__(self, reports: Reports, identity: Identity) -> None:
         self._reports = reports
         self.identity = identity
@@ -26,7 +26,7 @@ class Staff:
             Command("status", "how the bot is doing", Rank.EVERYONE, self.status),
         ]
 
-    async def tools(self, asked: Asked) -> list[Json]:
+    async def tools(self, asked: Invocation) -> list[Json]:
         offers = await self._reports.offers(asked.person, asked.channel_id)
         wanted = asked.unpaged.lower().split()
         offers = [
@@ -38,7 +38,7 @@ class Staff:
         )
         return (listed or [section(nothing)]) + asked.more(len(offers) > asked.page * PAGE)
 
-    async def status(self, asked: Asked) -> list[Json]:
+    async def status(self, asked: Invocation) -> list[Json]:
         status = await self._reports.status()
         switches = status.switches
         lines = [f"*Running* since {local_time(status.started_at)}"]
@@ -83,7 +83,7 @@ class Staff:
             f"{local_time(call.created_at)}{why}"
         )
 
-    async def _pending(self, asked: Asked) -> list[Json]:
+    async def _pending(self, asked: Invocation) -> list[Json]:
         waiting = await self._reports.waiting(asked.person, PAGE + 1, (asked.page - 1) * PAGE)
         listed = sections(map(self.line, waiting[:PAGE])) or [section("Nothing is waiting.")]
         return listed + asked.more(len(waiting) > PAGE)

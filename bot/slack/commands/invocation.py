@@ -21,7 +21,7 @@ class Rank(Enum):
 
 
 @dataclass(frozen=True)
-class Asked:
+class Invocation:
     person: Person
     channel_id: str
     name: str
@@ -49,7 +49,7 @@ class Command:
     usage: str
     purpose: str
     rank: Rank
-    answer: Callable[[Asked], Awaitable[list[Json]]]  # raises Declined
+    answer: Callable[[Invocation], Awaitable[list[Json]]]  # raises Declined
 
     @property
     def name(self) -> str:

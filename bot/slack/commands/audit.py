@@ -24,7 +24,7 @@ from askfirst.bot.slack.blocks import (
     table,
 )
 from askfirst.bot.slack.cards.request_card import HEADLINES
-from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten, show_invisible
@@ -46,7 +46,7 @@ MAX_EXPORT_BYTES = 20_000_000
 _OPTION = re.compile(r"(?<!\S)(?:--|—)?(?:format[\s:=]+)?(writes|csv|jsonl)(?!\S)", re.I)
 
 
-class Auditing:
+class AuditCommands:
     def __init__(self, store: Store, reports: Reports, gate: Gate, api: Api) -> None:
         self._store = store
         self._reports = reports
@@ -70,7 +70,7 @@ class Auditing:
             ),
         ]
 
-    async def _log(self, asked: Asked) -> list[Json]:
+    async def _log(self, asked: Invocation) -> list[Json]:
         writes = "writes" in _options(asked.unpaged)
         wanted, skip = self._filter(asked.unpaged, writes=writes), (asked.page - 1) * ROWS
         async with self._store.aside() as read:
@@ -98,7 +98,7 @@ class Auditing:
         )
         return [shown, *asked.more(len(calls) > ROWS)]
 
-    async def _call(self, asked: Asked) -> list[Json]:
+    async def _call(self, asked: Invocation) -> list[Json]:
         found = re.fullmatch(r"#?(\d{1,15})", asked.unpaged.strip("`"))
         if not found:
             raise CommandError(f"Give the number from a card's foot, as in {COMMAND} call 7.")
@@ -122,7 +122,7 @@ class Auditing:
             *asked.more(len(pages) > asked.page),
         ]
 
-    async def _usage(self, asked: Asked) -> list[Json]:
+    async def _usage(self, asked: Invocation) -> list[Json]:
         typed = re.sub(r"^since[\s:=]*", "", asked.unpaged) or "7d"
         try:
             since = filters.moment(typed, self._store.read.now)
@@ -145,7 +145,7 @@ class Auditing:
             + asked.more(len(spending.tools) > asked.page * ROWS)
         )
 
-    async def _export(self, asked: Asked) -> list[Json]:
+    async def _export(self, asked: Invocation) -> list[Json]:
         chosen = _options(asked.rest)
         form, writes = Format.JSONL if "jsonl" in chosen else Format.CSV, "writes" in chosen
         wanted = self._filter(asked.rest, writes=writes)

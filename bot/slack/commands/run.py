@@ -8,7 +8,7 @@ from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
 from askfirst.bot.slack.cards import forms
-from askfirst.bot.slack.commands.asking import Asked, Command, Rank
+from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.inbound.interactions import require_passing
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.storage.forms import SubmittedForm
@@ -19,7 +19,7 @@ from askfirst.tools.tool import InvalidArguments
 from askfirst.tools.values import to_json
 
 
-class Running:
+class RunCommand:
     def __init__(self, store: Store, api: Api, gate: Gate, scrub: Callable[[str], str]) -> None:
         self._store = store
         self._api = api
@@ -55,7 +55,7 @@ class Running:
             )
         return {}
 
-    async def _open(self, asked: Asked) -> list[Json]:
+    async def _open(self, asked: Invocation) -> list[Json]:
         name = asked.rest.strip("`")
         offered = {t.name: t for t in await self._gate.offered(asked.person.id, asked.channel_id)}
         if name not in offered:
@@ -74,7 +74,7 @@ class Running:
             ) from None
         return []
 
-    async def _place(self, asked: Asked) -> str:
+    async def _place(self, asked: Invocation) -> str:
         """A command can be typed where the bot cannot post."""
         with suppress(SlackError):
             if asked.channel_id[0] != "D" and (await self._api.channel(asked.channel_id)).get(
