@@ -112,6 +112,10 @@ class CallState(StrEnum):
         return self in (CallState.PENDING, CallState.APPROVED, CallState.RUNNING)
 
     @property
+    def is_approved(self) -> bool:
+        return self in (CallState.APPROVED, CallState.RUNNING)
+
+    @property
     def may_take_effect(self) -> bool:
         """Whether the call has had an effect, or may yet turn out to."""
         return self.is_open or self in (CallState.DONE, CallState.UNKNOWN)
@@ -283,6 +287,9 @@ class Call:
     @property
     def is_partly_done(self) -> bool:
         return self.reason is not None and self.reason.code is Code.SHEET_PARTLY_DONE
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
 
     def status(self, *, with_tool: bool = False) -> Reason:
         code = Code.IS_PARTLY_DONE if self.is_partly_done else Code[f"IS_{self.state.name}"]

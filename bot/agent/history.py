@@ -10,7 +10,7 @@ from askfirst.storage.records import Call, Json, Turn
 from askfirst.tools.values import compact
 
 MAX_FILE_BYTES = 60_000_000
-TOKENS_A_FILE = 2_000
+TOKENS_PER_FILE = 2_000
 WITHHELD = {"error": "This result is withheld: the person now speaking may not use this tool."}
 
 
@@ -63,18 +63,18 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[History
         entries.append(UserMessage(f"{turn.heading}\n{prompt.late_notice(late.id)}".strip()))
         entries.append(ModelStep("", (proposal,), (result(late, turn.outcome),)))
     # Signatures carry the model's reasoning, and so what it knew of a withheld result.
-    is_whole = not withheld or turn is thread.turns[-1]
+    may_see_reasoning = not withheld or turn is thread.turns[-1]
     for step in thread.steps_of(turn):
         made = [call for call in calls if call.origin.step_id == step.id]
         entries.append(
             ModelStep(
-                step.text if is_whole or not made else "",
+                step.text if may_see_reasoning or not made else "",
                 tuple(
                     Proposal(call.proposed_tool, call.proposed, call.origin.provider_id)
                     for call in made
                 ),
                 tuple(result(call, call.told) for call in made),
-                step.raw if is_whole else None,
+                step.raw if may_see_reasoning else None,
                 step.model,
             )
         )
@@ -99,7 +99,7 @@ def _tokens(entry: HistoryEntry) -> int:
     if isinstance(entry, ModelStep) and entry.proposals:
         text += compact([entry.results, [proposal.arguments for proposal in entry.proposals]])
     files = len(entry.files) if isinstance(entry, UserMessage) else 0
-    return len(text.encode(errors="replace")) // 3 + files * TOKENS_A_FILE
+    return len(text.encode(errors="replace")) // 3 + files * TOKENS_PER_FILE
 
 
 def _bytes(entry: HistoryEntry) -> int:

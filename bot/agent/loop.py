@@ -53,12 +53,12 @@ class Agent:
             structlog.contextvars.bind_contextvars(turn=turn.id)
             try:
                 is_new = turn.state is TurnState.QUEUED and turn.call_id is None
-                if is_new and self._limiter.turns_away(turn.requester_id):
-                    await self._give_up(turn, notices.BUSY, omit=True)
+                if is_new and self._limiter.is_full_for(turn.requester_id):
+                    await self._abort(turn, notices.BUSY, omit=True)
                     continue
                 async with (
                     self._presence.working(turn) as progress,
-                    self._limiter.entered(turn.requester_id),
+                    self._limiter.slot(turn.requester_id),
                 ):
                     state = await self._work(turn, progress)
                 if state is TurnState.WAITING:
@@ -68,14 +68,14 @@ class Agent:
             except Unreachable:
                 if self._store.read.now - turn.created_at < IDENTIFY_SECONDS:
                     raise
-                await self._give_up(await self._store.read.turns.get(turn.id), notices.UNIDENTIFIED)
+                turn = await self._store.read.turns.get(turn.id)
+                await self._abort(turn, notices.UNIDENTIFIED)
             except Unavailable:
                 raise
             except Exception:
                 log.exception("a turn broke")
-                await self._give_up(
-                    await self._store.read.turns.get(turn.id), notices.BROKEN, omit=True
-                )
+                turn = await self._store.read.turns.get(turn.id)
+                await self._abort(turn, notices.INTERNAL_ERROR, omit=True)
 
     def interrupt(self, turn_ids: Iterable[int]) -> None:
         """Stop waiting for the model on behalf of turns that have been ended."""
@@ -87,27 +87,27 @@ class Agent:
         if turn.state is TurnState.QUEUED:
             turn = await self._begin(turn, person)
         elif turn.state is TurnState.WAITING:
-            turn = await self._collect(turn)
-        else:  # it was cut short: do not pay for another reply that cannot be stored
+            turn = await self._close_step(turn)
+        else:  # It was interrupted. Do not pay for another reply unless it can be stored.
             await self._store.probe()
         while turn.state is TurnState.THINKING:
             turn = await self._step(turn, person, progress)
             if turn.state is TurnState.WAITING:
-                turn = await self._collect(turn)
+                turn = await self._close_step(turn)
         return turn.state
 
     async def _begin(self, turn: Turn, person: Person) -> Turn:
         if not self._roles.access.may_ask(person):
             # Bots get no answer at all: two of them could keep each other going for ever.
             silent = person.account_type is AccountType.BOT or turn.call_id is not None
-            return await self._give_up(turn, None if silent else str(Code.OUTSIDER()), omit=True)
+            return await self._abort(turn, None if silent else str(Code.OUTSIDER()), omit=True)
         gathered, limit = Gathered(turn.text), self.config.turns_per_minute
         if turn.call_id is None:
             if await self._store.read.turns.count_before(turn, 60) >= limit:
-                return await self._give_up(turn, notices.too_fast(limit), omit=True)
+                return await self._abort(turn, notices.too_fast(limit), omit=True)
             gathered = await self._reader.gather(turn)
         if gathered.problem:
-            return await self._give_up(turn, gathered.problem, omit=True)
+            return await self._abort(turn, gathered.problem, omit=True)
         async with self._store.write() as tx:
             await tx.material.add(turn.id, gathered.pieces)
             return await tx.turns.move(
@@ -123,7 +123,7 @@ class Agent:
         """Ask the model once. It answers, or it proposes calls."""
         config = self.config
         if refusal := await config.budgets.refusal(self._store.read, turn):
-            return await self._give_up(turn, refusal)
+            return await self._abort(turn, refusal)
         thread = await load_thread(self._store.read, turn)
         try:
             async with asyncio.timeout(None) as self._thinking[turn.id]:
@@ -134,9 +134,9 @@ class Agent:
         except ModelError as error:
             log.error("the model failed", kind=error.kind.name, cause=str(error))
             metrics.MODEL_FAILURES.labels(error.kind.name.lower()).inc()
-            omit = error.kind in notices.SPOILING
-            return await self._give_up(
-                turn, notices.TROUBLE[error.kind], omit=omit, spent=error.tokens
+            omit = error.kind in notices.CAUSED_BY_THE_TURN
+            return await self._abort(
+                turn, notices.MODEL_ERRORS[error.kind], omit=omit, spent=error.tokens
             )
         finally:
             del self._thinking[turn.id]
@@ -144,7 +144,7 @@ class Agent:
             return await self._tool_calls.submit(thread, person, reply, config.budgets, progress)
         return await self._answer(thread, reply, await progress.streamed())
 
-    async def _collect(self, turn: Turn) -> Turn:
+    async def _close_step(self, turn: Turn) -> Turn:
         """Close the last step once its calls have ended, or early if the thread has moved on."""
         async with self._store.write() as tx:
             calls = [call for call in await tx.calls.of_turns([turn.id]) if call.told is None]
@@ -165,13 +165,16 @@ class Agent:
             await tx.steps.add(turn, reply.text, reply.raw, reply.model)
             await self.config.budgets.spend(tx, turn, reply.model, reply.tokens)
             if streamed and not await tx.outbox.call_off(retraction_of(streamed)):
-                streamed = None  # it is being deleted
-            await _say(tx, turn, Purpose.ANSWER, answer, turn=turn.id, used=used, replaces=streamed)
+                streamed = None  # The streamed message is already being deleted.
+            await _queue_message(
+                tx, turn, Purpose.ANSWER, answer, turn=turn.id, used=used, replaces=streamed
+            )
             return await tx.turns.move(turn, TurnState.DONE, steps=turn.steps + 1)
 
-    async def _give_up(
+    async def _abort(
         self, turn: Turn, notice: str | None, *, omit: bool = False, spent: Tokens | None = None
     ) -> Turn:
+        """With `omit`, the model is not shown this turn later."""
         if turn.state is TurnState.DONE:
             return turn
         if notice and (turn.steps or turn.call_id):
@@ -183,13 +186,15 @@ class Agent:
             if spent:
                 await self.config.budgets.spend(tx, turn, self.config.model.name, spent)
             if notice:
-                await _say(tx, turn, Purpose.NOTICE, notice)
+                await _queue_message(tx, turn, Purpose.NOTICE, notice)
         return turn
 
 
-async def _say(tx: Records, of: Turn, purpose: Purpose, text: str, **details: object) -> None:
-    conversation = await tx.conversations.touch(of.conversation_id)
+async def _queue_message(
+    tx: Records, turn: Turn, /, purpose: Purpose, text: str, **details: object
+) -> None:
+    conversation = await tx.conversations.touch(turn.conversation_id)
     # By the time of a late outcome the thread is about something else, so say whom it is for.
-    mention = of.requester_id if of.call_id else None
-    details["for"] = of.requester_id
+    mention = turn.requester_id if turn.call_id else None
+    details["for"] = turn.requester_id
     await tx.outbox.add(conversation.channel_id, purpose, conversation.id, text, mention, details)

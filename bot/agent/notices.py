@@ -9,7 +9,7 @@ from askfirst.storage.records import Call, CallState
 from askfirst.tools.registry import SEARCH
 
 _SEE_LOG = "An admin can find the details in the bot's log."
-TROUBLE = {
+MODEL_ERRORS = {
     ErrorKind.UNAVAILABLE: "I can't reach the model just now. Please ask again in a minute.",
     ErrorKind.MALFORMED: "The model kept making calls that I could not use. Please rephrase.",
     ErrorKind.EMPTY: "The model gave an empty answer. Please ask again.",
@@ -27,9 +27,9 @@ TROUBLE = {
     ErrorKind.STOPPED: "The model stopped without an answer. Please ask again.",
 }
 # After these, the turn itself is the likely cause, and is kept out of later requests.
-SPOILING = (ErrorKind.BLOCKED, ErrorKind.TOO_LONG, ErrorKind.REJECTED)
+CAUSED_BY_THE_TURN = (ErrorKind.BLOCKED, ErrorKind.TOO_LONG, ErrorKind.REJECTED)
 
-BROKEN = f"Something went wrong on my side. Please ask again. {_SEE_LOG}"
+INTERNAL_ERROR = f"Something went wrong on my side. Please ask again. {_SEE_LOG}"
 UNIDENTIFIED = "Slack would not tell me who you are, so I stopped. Please ask again."
 BUSY = "I have more requests waiting than I can take. Please ask again in a few minutes."
 CUT_SHORT = "\n\n_The answer was cut short at the model's length limit._"
@@ -44,7 +44,7 @@ def step_limit(steps: int) -> str:
 
 
 def tools_used(calls: Sequence[Call]) -> str:
-    """For under an answer. It tells the reader what the model's words rest on."""
+    """The footer of an answer, which tells the reader what the model's words rest on."""
     counts = Counter(_label(call) for call in calls if call.latest and call.tool != SEARCH)
     return ", ".join(f"{label} ×{n}" if n > 1 else label for label, n in counts.items())
 

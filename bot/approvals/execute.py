@@ -3,48 +3,26 @@
 import asyncio
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import structlog
 
-from askfirst.bot.approvals import lifecycle, notify, outcomes, review
-from askfirst.bot.approvals.checked import Rejection
+from askfirst.bot.approvals import lifecycle, outcomes, review
+from askfirst.bot.approvals.claim import Claim, ToolBusy, claim_write, context_for
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Unreachable
-from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.review import Held
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Call, CallState, Job, Write, WriteState
+from askfirst.storage.records import Call, CallState, Job, Write
 from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Store
 from askfirst.tools.runner import Outcome, RunStatus
-from askfirst.tools.tool import Change, Context, Tool
 
 log = structlog.get_logger()
 
-RETRY_HELD_SECONDS = 2.0
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A write that this process, and no other, is to run."""
-
-    call: Call
-    write: Write
-    tool: Tool
-    context: Context
-
-
-@dataclass
-class Held(Exception):
-    """This request cannot go on just now. Others can."""
-
-    reason: Reason
-
-
-class ToolBusy(Exception):
-    """Another write of the tool is running. Recording its outcome wakes this job again."""
+RETRY_HELD_SECONDS = 5.0
 
 
 class Executor:
@@ -130,13 +108,14 @@ class Executor:
         if await self._waits_for_earlier_request(call, recording):
             return
         for write in await self._store.read.writes.waiting(call):
-            call, claim = await self._claim_or_hold(call, write)
-            if claim:
+            claim = await self._claim(call, write)
+            call = claim.call if isinstance(claim, Claim) else claim
+            if isinstance(claim, Claim):
                 # The claim is on disk. From here on, nothing can lead to running it again.
                 outcome = await self._run(claim)
                 recording.append(self._spawn(self._record(claim, outcome)))
                 await asyncio.sleep(0)  # Let the outcome reach the database before the next claim.
-            elif call.state not in (CallState.APPROVED, CallState.RUNNING):
+            elif not call.state.is_approved:
                 return
 
     async def _waits_for_earlier_request(
@@ -152,11 +131,12 @@ class Executor:
         await asyncio.gather(*recording)
         return await self._waits_for_earlier_request(call, ())
 
-    async def _claim_or_hold(self, call: Call, write: Write) -> tuple[Call, Claim | None]:
+    async def _claim(self, call: Call, write: Write) -> Claim | Call:
+        """If one request cannot be checked, it is held, and the others go on."""
         if self._is_stopping:  # As a failure, so that the job is left for the next process.
             raise Unreachable("The bot is stopping.")
         try:
-            return await self._claim(call, write)
+            return await claim_write(self._store, self._gate, call, write)
         except (Held, ToolBusy, Conflict, Unavailable):
             raise
         except Unreachable as error:
@@ -164,51 +144,6 @@ class Executor:
         except Exception:
             log.exception("a request could not be checked")
             raise Held(Code.INTERNAL_ERROR()) from None
-
-    async def _claim(self, call: Call, write: Write) -> tuple[Call, Claim | None]:
-        """Returns the request as it is afterwards, and the claim if the write is to run."""
-        checked = await review.recheck(self._gate, self._store.read, call, write, run_preview=True)
-        if isinstance(checked, Rejection):
-            if checked.is_temporary:
-                raise Held(checked.reason)
-            async with self._store.write() as tx:
-                return (await review.review(tx, await tx.calls.reread(call), write, checked))[
-                    0
-                ], None
-        votes = await self._store.read.votes.on(call)
-        voters = {vote.user_id for vote in votes} - {call.requester_id}
-        roster = await self._gate.roles.vet(checked.requester.roster, voters)
-
-        async with self._store.write() as tx:
-            call = await tx.calls.reread(call)
-            if call.expires_at and tx.now >= call.expires_at:
-                return await lifecycle.expire(tx, call), None
-            if hold := lifecycle.admin_hold(call, await tx.controls.now()):
-                raise Held(hold)
-            if call.is_write and await tx.writes.any_running(call.tool):
-                raise ToolBusy
-            call, write = await review.review(tx, call, write, checked)
-            if _can_start(call, write):
-                call, write = await review.review_votes(tx, call, write, votes, roster)
-            if not _can_start(call, write):
-                return call, None
-
-            approvers = quorum.counted_approvers(call, votes, roster)
-            call, deadline = await lifecycle.set_hold(tx, call, None), tx.now + checked.timeout
-            if call.state is CallState.APPROVED:
-                call = await tx.calls.move(
-                    call,
-                    CallState.RUNNING,
-                    approvers=approvers,
-                    started_at=tx.now,
-                    deadline=deadline,
-                )
-                await notify.redraw_if_it_lasts(tx, call)
-            else:
-                await tx.calls.set_deadline(call, deadline)
-            write = await tx.writes.move(call, write, WriteState.RUNNING)
-        context = context_for(call, write, checked.requester.person, approvers)
-        return call, Claim(call, write, checked.tool, context)
 
     async def _hold(self, call: Call, reason: Reason) -> None:
         if call.hold != reason or call.state is CallState.RUNNING:  # A sheet may have gone on.
@@ -259,23 +194,3 @@ class Executor:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
-
-
-def context_for(
-    call: Call, write: Write, requester: Person, approvers: Sequence[str] = ()
-) -> Context:
-    key = call.idempotency_key
-    return Context(
-        user_id=requester.id,
-        channel_id=call.origin.channel_id,
-        email=requester.email,
-        approvers=tuple(approvers),
-        idempotency_key=f"{key}-{write.number}" if write.number else key,
-        preview=Change(**write.preview) if write.preview else None,
-        call_id=call.id,
-    )
-
-
-def _can_start(call: Call, write: Write) -> bool:
-    is_approved = call.state in (CallState.APPROVED, CallState.RUNNING)
-    return is_approved and write.state is WriteState.WAITING

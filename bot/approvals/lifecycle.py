@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from askfirst.bot.approvals import notify
 from askfirst.bot.approvals.model_results import error_for
+from askfirst.bot.approvals.people import Roster
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, DAY
 from askfirst.storage.calls import Changes
@@ -48,12 +49,12 @@ async def set_hold(tx: Records, call: Call, hold: Reason | None) -> Call:
     return call
 
 
-async def set_approvers(
-    tx: Records, call: Call, approver_ids: tuple[str, ...], *, nudge: bool = True
-) -> Call:
+async def set_approvers(tx: Records, call: Call, roster: Roster, *, nudge: bool = True) -> Call:
     """As roles change, so do the names on the card, and who is sent one."""
     call = await tx.calls.reread(call)  # Another job may have told them already.
-    if call.state is not CallState.PENDING or approver_ids == call.approver_ids:
+    if call.state is not CallState.PENDING:
+        return call
+    if (approver_ids := quorum.panel_of(call, roster).approver_ids) == call.approver_ids:
         return call
     added = sorted(set(approver_ids) - set(call.approver_ids))
     call = await tx.calls.move(
@@ -221,7 +222,7 @@ async def _release_later_requests(tx: Records, call: Call) -> None:
     for other in await tx.calls.others_in_step(call):
         # Read each again, since ending one changes those after it.
         if other.id > call.id and (later := await tx.calls.get(other.id)).state.is_open:
-            if call.state is CallState.EXPIRED and (later.expires_at or 0) <= tx.now + 1:
+            if call.state is CallState.EXPIRED and later.has_expired(tx.now + 1):
                 await expire(tx, later)
             elif call.state is not CallState.DONE or call.is_partly_done:
                 await ask_again(tx, later, Cause.EARLIER, warning_about(call))

@@ -115,9 +115,9 @@ async def _ask_again(
     tx: Records, call: Call, write: Write, checked: CheckedCall | Rejection | None
 ) -> None:
     """Always back to a person: an allowed write that kept raising `Stale` would never stop."""
-    if checked and not (isinstance(checked, Rejection) and checked.is_temporary):
+    if checked:
         call, _ = await review.review(tx, call, write, checked)
-    if call.state in (CallState.RUNNING, CallState.APPROVED):
+    if call.state.is_approved:
         await lifecycle.ask_again(tx, call, Cause.STALE)
 
 

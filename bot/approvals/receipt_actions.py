@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from askfirst.bot.approvals import later_changes, lifecycle, notify
 from askfirst.bot.approvals.checked import CheckedCall
-from askfirst.bot.approvals.execute import context_for
+from askfirst.bot.approvals.claim import context_for
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Refused
 from askfirst.bot.approvals.policy import quorum

@@ -18,10 +18,18 @@ from askfirst.storage.store import Records, Store
 from askfirst.tools.values import same
 
 
+class Held(Unreachable):
+    """A request cannot go on just now, for a reason that may pass."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(str(reason))
+        self.reason = reason
+
+
 async def recheck(
     gate: Gate, read: Records, call: Call, write: Write, *, run_preview: bool
 ) -> CheckedCall | Rejection:
-    """Take a stored write through the gate again. Raises Unreachable while Slack is busy."""
+    """Take a stored write through the gate again. Raises Held, or Unreachable if Slack is busy."""
     tool = gate.tool(call.tool)
     is_same_tool = tool is not None and tool.fingerprint == call.revision.fingerprint
     checked = await gate.check(
@@ -32,9 +40,15 @@ async def recheck(
         run_preview=run_preview,
         raise_if_busy=True,
     )
+    if isinstance(checked, Rejection) and checked.is_temporary:
+        raise Held(checked.reason)
     if run_preview and call.link is Link.UNDOES and call.linked_id:
         return await later_changes.with_warning(gate, await read.calls.get(call.linked_id), checked)
     return checked
+
+
+async def roster_of(gate: Gate, checked: CheckedCall | Rejection) -> Roster:
+    return await gate.roles.roster() if isinstance(checked, Rejection) else checked.requester.roster
 
 
 async def review(
@@ -54,10 +68,8 @@ async def review(
     if isinstance(checked, Rejection):
         return await _refuse(tx, call, write, checked.reason)
 
-    now = checked.writes[0]
-    decision = await decide(
-        now.match, checked.requester, CapUsage(tx, call.id, write.number), write
-    )
+    now, usage = checked.writes[0], CapUsage(tx, call.id, write.number)
+    decision = await decide(now.match, checked.requester, usage, write)
     if decision.refusal:
         return await _refuse(tx, call, write, decision.refusal)
     await tx.charges.add(call.id, write.number, now.match.charges)
@@ -92,9 +104,8 @@ async def review_votes(
         approver_ids = quorum.panel_of(call, roster).approver_ids
         return await lifecycle.ask_again(tx, call, Cause.RULES, approver_ids=approver_ids), write
     if write.terms and not quorum.has_enough_votes(call, votes, roster, write.terms):
-        return await _refuse(
-            tx, call, write, Code.ROW_NEEDS_VOTES(needs=quorum.describe(write.terms))
-        )
+        reason = Code.ROW_NEEDS_VOTES(needs=quorum.describe(write.terms))
+        return await _refuse(tx, call, write, reason)
     return call, write
 
 
@@ -108,21 +119,14 @@ async def refresh(
     if not (writes := await store.read.writes.waiting(call, 1)):
         raise Conflict
     checked = await recheck(gate, store.read, call, writes[0], run_preview=False)
-    if isinstance(checked, Rejection) and checked.is_temporary:
-        raise Unreachable(str(checked.reason))
-    roster = (
-        await gate.roles.roster() if isinstance(checked, Rejection) else checked.requester.roster
-    )
+    roster = await roster_of(gate, checked)
     async with store.write() as tx:
         if only_for_approvers and not await _has_other_approvers(tx, call, writes[0], checked):
             return call, roster
-        if call.expires_at and tx.now >= call.expires_at:
+        if call.has_expired(tx.now):
             return await lifecycle.expire(tx, call), roster
         call, _ = await review(tx, call, writes[0], checked)
-        if call.state is CallState.PENDING:
-            call = await lifecycle.set_approvers(
-                tx, call, quorum.panel_of(call, roster).approver_ids
-            )
+        call = await lifecycle.set_approvers(tx, call, roster)
     return call, roster
 
 

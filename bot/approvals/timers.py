@@ -10,11 +10,11 @@ from askfirst.storage.records import Call
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 
-BATCH = 200
+MAX_PER_SWEEP = 200
 
 
 async def sweep(store: Store, roles: Roles) -> None:
-    if due := await store.read.calls.due(BATCH):
+    if due := await store.read.calls.due(MAX_PER_SWEEP):
         roster = await roles.roster()
         for call in due:
             # Either way it is still due, and the next sweep will see it.
@@ -44,7 +44,6 @@ async def _fire_timer(tx: Records, call: Call, roster: Roster) -> None:
         await notify.nudge(tx, call, Nudge.ESCALATED)
     elif passed(call.remind_at):
         call = await tx.calls.move(call, call.state, event="reminded", remind_at=None)
-        approver_ids = quorum.panel_of(call, roster).approver_ids
-        call = await lifecycle.set_approvers(tx, call, approver_ids, nudge=False)
+        call = await lifecycle.set_approvers(tx, call, roster, nudge=False)
         await notify.redraw(tx, call)
         await notify.nudge(tx, call, Nudge.REMINDER)

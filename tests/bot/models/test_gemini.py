@@ -144,7 +144,7 @@ async def test_a_redirect_is_not_followed_with_the_key(world):
     await world.start()
     moved = web.Response(status=307, headers={"Location": f"{world.slack.api_url}elsewhere"})
     thread = await world.rita.asks("hi", moved)
-    assert world.answers(thread) == [notices.TROUBLE[ErrorKind.REJECTED]]
+    assert world.answers(thread) == [notices.MODEL_ERRORS[ErrorKind.REJECTED]]
     assert "elsewhere" not in [method for method, _ in world.slack.calls]
 
 
@@ -158,7 +158,7 @@ async def test_a_model_that_is_down_gets_as_many_tries_as_the_settings_say(world
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         await world.start(model=f'provider = "gemini"\nbase_url = "{url}"\nattempts = 2')
         thread = await world.rita.asks("hi")
-    assert world.answers(thread) == [notices.TROUBLE[ErrorKind.UNAVAILABLE]]
+    assert world.answers(thread) == [notices.MODEL_ERRORS[ErrorKind.UNAVAILABLE]]
     assert len(connections) == 2
 
 
