@@ -61,7 +61,8 @@ async def test_the_tool_file_reads_writes_and_undoes(world):
     await world.rita.clicks(card, "Undo")
     await world.admin.clicks(world.cards()[-1], "Approve")
     await world.rita.proposes(call("count_seats", account="acme"))
-    assert (world.states, world.result) == (["done"] * 3, {"output": 10})
+    assert world.states == ["done"] * 3
+    assert world.result == {"output": 10}
 
 
 async def test_tiered_refunds(world):
@@ -79,7 +80,8 @@ async def test_an_hr_only_look_up(world):
     await world.rita.asks("salary?", "I cannot.")
     assert "look_up_salary" not in world.offered
     thread = await world.lena.asks("salary?", call("look_up_salary", name="Sam"))
-    assert "51234" in words(world.lena.inbox) and "51234" not in words(world.thread(thread))
+    assert "51234" in words(world.lena.inbox)
+    assert "51234" not in words(world.thread(thread))
 
 
 async def test_an_on_call_restart(world):

@@ -65,4 +65,5 @@ async def test_the_commands_run(world, page, heading, shown):
         stderr=asyncio.subprocess.STDOUT,
     )
     output = (await shell.communicate(b"y\n"))[0].decode()  # `log forget` asks first
-    assert shell.returncode == 0 and shown in output, output
+    assert shell.returncode == 0, output
+    assert shown in output, output

@@ -96,7 +96,8 @@ async def test_a_post_that_hangs_holds_up_only_its_own_channel(world, monkeypatc
     stuck = await says(world.rita)
     await until(lambda: held)
     direct = await world.sam.say(world.sam.dm, "hi")
-    assert await until(lambda: world.answers(direct)) and not world.answers(stuck)
+    assert await until(lambda: world.answers(direct))
+    assert not world.answers(stuck)
     released.set()
     assert await until(lambda: world.answers(stuck))
 
@@ -108,7 +109,8 @@ async def test_an_answer_whose_reply_was_lost_outlasts_an_outage_and_appears_onc
     world.slack.faults["conversations.replies"].extend([Fault("service_unavailable")] * 3)
     for _ in range(4):
         await world.later(minutes=1)
-    assert world.answers(thread) == ["Once."] and not world.rows("SELECT 1 FROM outbox")
+    assert world.answers(thread) == ["Once."]
+    assert not world.rows("SELECT 1 FROM outbox")
 
 
 async def test_an_answer_whose_delivery_could_not_be_recorded_appears_once(world, monkeypatch):
@@ -128,7 +130,8 @@ async def test_an_answer_whose_delivery_could_not_be_recorded_appears_once(world
     thread = await says(world.sam)
     await until(lambda: not failures)
     await world.later(hours=2)
-    assert world.answers(thread) == ["Once."] and world.cards() == [card]
+    assert world.answers(thread) == ["Once."]
+    assert world.cards() == [card]
 
 
 async def test_a_part_of_a_postponed_answer_is_not_posted_again_after_a_restart(world, monkeypatch):
@@ -158,7 +161,8 @@ async def test_an_approver_gets_no_copy_of_a_request_that_ended_while_slack_was_
     await world.rita.clicks(await world.rita.proposes(MAIL, channel=world.rita.dm), "Deny")
     world.slack.faults.clear()
     await world.later(minutes=2)
-    assert world.states == ["cancelled"] and world.admin.inbox == []
+    assert world.states == ["cancelled"]
+    assert world.admin.inbox == []
 
 
 async def test_an_answer_to_an_archived_channel_is_logged_and_blocks_no_later_one(world):
@@ -236,16 +240,19 @@ async def test_a_full_disk_is_told_and_survived(world):
     limit_files(1)
     click = asyncio.create_task(world.admin.click(card, "Approve"))
     assert "cannot reach my database" in (await until(lambda: world.admin.whispers))[0]
-    assert world.states == ["pending"] and not click.done()
+    assert world.states == ["pending"]
+    assert not click.done()
     click.cancel()
     limit_files(resource.RLIM_INFINITY)
     await world.admin.click(card, "Approve")
 
     await until(lambda: world.answers(thread))
-    assert len(world.smtp.mails) == 1 and "Done" in words(card)
+    assert len(world.smtp.mails) == 1
+    assert "Done" in words(card)
     world.process.terminate()
     log = (await world.process.communicate())[0].decode()
-    assert "disk I/O error" in log and "Traceback" not in log
+    assert "disk I/O error" in log
+    assert "Traceback" not in log
     assert world.rows("PRAGMA integrity_check") == [("ok",)]
 
 
@@ -267,9 +274,11 @@ async def test_a_stop_starts_no_further_write_and_the_next_start_does(world):
     released.set()
     await stopping
     await world.stop()
-    assert (runs, world.states) == ([1], ["done", "approved"])
+    assert runs == [1]
+    assert world.states == ["done", "approved"]
     await world.start(tools=[slow])
-    assert (runs, world.states) == ([1, 2], ["done", "done"])
+    assert runs == [1, 2]
+    assert world.states == ["done", "done"]
 
 
 async def test_a_second_signal_does_not_wait_for_a_stuck_write(world):
@@ -285,7 +294,8 @@ async def test_a_second_signal_does_not_wait_for_a_stuck_write(world):
     world.process.terminate()
 
     await world.process.communicate()
-    assert world.process.returncode == -signal.SIGTERM and world.states == ["running"]
+    assert world.process.returncode == -signal.SIGTERM
+    assert world.states == ["running"]
 
 
 @pytest.mark.sqlite  # on PostgreSQL, conversations need not start in the order of their messages

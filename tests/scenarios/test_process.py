@@ -76,7 +76,8 @@ async def test_the_main_job(world):
     assert [(m["To"], m.get_content().strip()) for m in world.smtp.mails] == [
         ("ada@example.com", "We have 12.")
     ]
-    assert "Done" in words(card) and buttons(card) == []
+    assert "Done" in words(card)
+    assert buttons(card) == []
     assert world.rows(
         "SELECT tool, state, requester_id, decided_by, ended_at >= started_at FROM calls"
     ) == [("check_stock", "done", "URITA", None, 1), ("email_send", "done", "URITA", "UADMIN", 1)]
@@ -155,7 +156,8 @@ async def test_a_pending_card_survives_kill_9_with_its_reads_and_its_signature(w
 
     await until(lambda: world.answers(thread))
     stock, mail = results_in(world.request)
-    assert stock["output"]["in_stock"] == 12 and "accepted" in mail["output"]
+    assert stock["output"]["in_stock"] == 12
+    assert "accepted" in mail["output"]
     assert len(world.smtp.mails) == len(world.cards()) == 1
     assert "skip" not in world.request["contents"][1]["parts"][0]["thoughtSignature"]
 
@@ -238,7 +240,9 @@ async def test_a_bad_token_exits_with_one_line_that_says_what_to_fix(
     status, output = await world.command("run", **{variable: value})
     (line,) = output.splitlines()
     assert status == 1
-    assert variable in line and advice in line and value not in line
+    assert variable in line
+    assert advice in line
+    assert value not in line
 
 
 async def test_secrets_reach_no_log_message_or_model(world):
@@ -260,4 +264,5 @@ async def test_secrets_reach_no_log_message_or_model(world):
     assert results_in(world.request)[0] == {"output": "[secret]"}
     stored = world.rows("SELECT content FROM audit_content")
     everything = f"{log} {world.gemini.requests} {world.posted()} {stored}"
-    assert "hunter2" not in everything and world.slack.bot_token not in everything
+    assert "hunter2" not in everything
+    assert world.slack.bot_token not in everything

@@ -64,7 +64,8 @@ async def test_double_clicks_kills_and_a_restart_of_the_server_lose_and_repeat_n
     kills, *_ = await asyncio.gather(havoc(), *(person() for _ in range(AT_ONCE)))
 
     states = await fleet.check(threads)
-    assert len(threads) == APPROVALS and len({pid for _, pid in fleet.shipments}) > 1
+    assert len(threads) == APPROVALS
+    assert len({pid for _, pid in fleet.shipments}) > 1
     assert states["unknown"] >= 1
     print(f"{kills} kills, {dict(states)}, longest wait {fleet.longest_wait:.1f} s")
 
@@ -111,7 +112,8 @@ async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_oth
     await until(lambda: "Done" in words(cards[1]), 60)
     await until(lambda: not world.rows("SELECT 1 FROM procrastinate_jobs"), 60)
     assert fleet.shipments == [(1, sleeper.pid), (2, fleet.replicas[1].pid)]
-    assert world.states == ["done", "done"] and len(world.cards()) == 2
+    assert world.states == ["done", "done"]
+    assert len(world.cards()) == 2
     assert world.rows("SELECT DISTINCT call_id FROM audit WHERE event = 'late result'") == [(1,)]
 
 

@@ -76,7 +76,8 @@ async def test_the_model_knows_the_instructions_the_speaker_and_their_date(world
     await world.rita.asks("halo")
     system = world.request["systemInstruction"]["parts"][0]["text"]
     said = world.request["contents"][0]["parts"][0]["text"]
-    assert "Prices are in dollars." in system and "language of the message" in system
+    assert "Prices are in dollars." in system
+    assert "language of the message" in system
     assert said == (
         '[From "Rita Requester" (URITA, rita@example.com) on Sunday 2031-03-02 03:00, '
         "Asia/Jakarta]\nhalo"
@@ -102,7 +103,8 @@ async def test_when_tools_are_forbidden_a_call_made_anyway_does_not_run(world):
     await world.start(model='tool_choice = "none"')
     thread = await world.rita.asks("kettle?", STOCK, "I cannot look.")
     assert modes(world) == [{"mode": "NONE"}] * 2
-    assert world.states == [] and world.answers(thread) == ["I cannot look."]
+    assert world.states == []
+    assert world.answers(thread) == ["I cannot look."]
 
 
 async def test_at_the_step_limit_it_answers_with_what_it_has(world):
@@ -110,7 +112,8 @@ async def test_at_the_step_limit_it_answers_with_what_it_has(world):
     thread = await world.rita.asks("loop", *[STOCK] * 12, "Twelve, as far as I got.")
     assert modes(world)[-2:] == [{"mode": "AUTO"}, {"mode": "NONE"}]
     (answer,) = world.answers(thread)
-    assert answer.startswith("Twelve, as far as I got.") and "limit of 12 steps" in answer
+    assert answer.startswith("Twelve, as far as I got.")
+    assert "limit of 12 steps" in answer
 
 
 async def test_a_model_that_will_not_stop_calling_gets_a_list_of_what_ran(world):
@@ -136,7 +139,8 @@ async def test_an_invalid_call_never_reaches_a_card_and_can_be_corrected(world, 
     await world.start()
     await world.rita.asks("go", proposal, STOCK)
     assert hint in results_in(world.request)[0]["error"]
-    assert world.states == ["invalid", "done"] and world.cards() == []
+    assert world.states == ["invalid", "done"]
+    assert world.cards() == []
 
 
 async def test_people_go_on_talking_while_a_card_waits_and_hear_its_outcome_later(world):
@@ -151,7 +155,8 @@ async def test_people_go_on_talking_while_a_card_waits_and_hear_its_outcome_late
     await world.admin.clicks(card, "Approve")
     assert world.answers(thread) == ["A price change.", "For <@URITA>\nThe price is changed."]
     notice, again, result = (content["parts"][0] for content in world.request["contents"][-3:])
-    assert "Rita" in notice["text"] and "now costs" not in notice["text"]
+    assert "Rita" in notice["text"]
+    assert "now costs" not in notice["text"]
     assert again["thoughtSignature"] == "skip_thought_signature_validator"
     assert result["functionResponse"]["response"] == {"output": "Blue kettle now costs $30.00."}
 
@@ -187,7 +192,8 @@ async def test_a_finished_write_needs_a_new_approval_to_run_again(world):
     card = await world.rita.proposes(mail)
     world.replies.append(mail)
     await world.admin.clicks(card, "Approve")
-    assert world.states == ["done", "pending"] and len(world.smtp.mails) == 1
+    assert world.states == ["done", "pending"]
+    assert len(world.smtp.mails) == 1
 
 
 async def test_a_long_history_loses_whole_turns_from_its_start(world):
@@ -217,4 +223,5 @@ async def test_calls_past_the_limits_of_a_step_are_refused(world):
 
     await world.rita.proposes(*(call("set_price", sku="KET-BLU", price=n) for n in range(1, 22)))
     assert world.states[51:] == ["pending"] * 20 + ["refused"]
-    assert "Needs approval" in words(world.cards()[19]) and len(world.cards()) == 20
+    assert "Needs approval" in words(world.cards()[19])
+    assert len(world.cards()) == 20

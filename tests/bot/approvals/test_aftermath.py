@@ -24,18 +24,22 @@ async def test_undo_proposes_the_opposite_call_through_the_same_gate(world):
     receipt = await approved(world, call("refund_order", order_id=1001, amount=5, reason="x"))
     as_it_was = copy.deepcopy(receipt)
     await world.sam.clicks(receipt, "Undo")
-    assert world.states == ["done"] and "Only an approver" in world.sam.whispers[0]
+    assert world.states == ["done"]
+    assert "Only an approver" in world.sam.whispers[0]
 
     await world.finn.clicks(receipt, "Undo")
     undo = world.cards()[-1]
-    assert "<@UFINN> asked to undo request #1" in words(undo) and buttons(receipt) == []
+    assert "<@UFINN> asked to undo request #1" in words(undo)
+    assert buttons(receipt) == []
     await world.finn.clicks(undo, "Approve")
     assert len(world.shop("SELECT * FROM refunds")) == 1
 
     await world.fay.clicks(undo, "Approve")
     await world.rita.clicks(as_it_was, "Undo")
-    assert world.shop("SELECT * FROM refunds") == [] and "Request #2 is done." in words(receipt)
-    assert "asked for already" in world.rita.whispers[0] and world.states == ["done", "done"]
+    assert world.shop("SELECT * FROM refunds") == []
+    assert "Request #2 is done." in words(receipt)
+    assert "asked for already" in world.rita.whispers[0]
+    assert world.states == ["done", "done"]
 
     await world.rita.asks("is it still refunded?", thread=world.root_of(receipt))
     assert world.result == {"output": "Refund 1 is cancelled."}
@@ -56,7 +60,8 @@ async def test_an_undo_that_the_rules_refuse_says_so(world):
     receipt = await approved(world, call("refund_order", order_id=1001, amount=5, reason="x"))
     await world.start('[[rules]]\ntools = "cancel_refund"\naction = "deny"')
     await world.rita.clicks(receipt, "Undo")
-    assert "not allowed, by rule 1" in world.rita.whispers[0] and len(world.cards()) == 1
+    assert "not allowed, by rule 1" in world.rita.whispers[0]
+    assert len(world.cards()) == 1
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,9 @@ async def test_an_approver_records_what_became_of_an_unknown_outcome(world, butt
     assert world.states == ["unknown"]
 
     await world.fay.clicks(card, button)
-    assert world.states == [state] and told in words(card) and told in str(world.result)
+    assert world.states == [state]
+    assert told in words(card)
+    assert told in str(world.result)
     assert (await world.events(1))[-1] == "settled"
 
 
@@ -80,7 +87,8 @@ async def test_proposing_afresh_warns_needs_new_votes_and_keeps_the_idempotency_
     await world.finn.clicks(card, "Propose again")
     await world.fay.clicks(as_it_was, "Propose again")
     _, again = world.cards()
-    assert "may do it twice" in words(again) and "<@URITA> asked" in words(again)
+    assert "may do it twice" in words(again)
+    assert "<@URITA> asked" in words(again)
 
     await world.finn.clicks(again, "Approve")
     assert world.states == ["done", "done"]
@@ -104,4 +112,5 @@ async def test_a_late_result_outranks_a_persons_record_and_withdraws_the_new_try
     release.set()
     await until(lambda: world.states == ["done", "cancelled"])
     await world.settle()
-    assert "made it" in words(card) and "did happen" in words(world.cards()[1])
+    assert "made it" in words(card)
+    assert "did happen" in words(world.cards()[1])

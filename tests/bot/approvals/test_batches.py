@@ -69,26 +69,26 @@ async def test_800_rows_are_one_card_and_a_receipt_gives_every_outcome(world, pr
         '"1.234" could be',
     ):
         assert shown in words(card)
-    assert "row 804: It is the same as row 3." in words(card) and buttons(card) == [
+    assert "row 804: It is the same as row 3." in words(card)
+    assert buttons(card) == [
         "Approve",
         "Deny",
         "View",
     ]
     planned = last_file(world)
-    assert len(planned) == 805 and (planned[799]["before cents"], planned[799]["after cents"]) == (
-        "100",
-        "999",
-    )
+    assert len(planned) == 805
+    assert planned[799]["before cents"] == "100"
+    assert planned[799]["after cents"] == "999"
     await world.admin.clicks(card, "View")
-    assert "Row 2" in words(world.admin.form) and not prices.runs
+    assert "Row 2" in words(world.admin.form)
+    assert not prices.runs
 
     prices.cents["S7"] = 1
     await asyncio.gather(*(world.admin.hasty.click(card, "Approve") for _ in range(5)))
     await until(lambda: world.states == ["done"], 120)
     await world.settle()
-    assert (
-        len({key for _, key in prices.runs}) == len(prices.runs) == 799 and prices.cents["S7"] == 1
-    )
+    assert len({key for _, key in prices.runs}) == len(prices.runs) == 799
+    assert prices.cents["S7"] == 1
     assert outcomes(world) == ["done"] * 7 + ["skipped"] + ["done"] * 792 + ["rejected"] * 5
     assert "5 rejected, 799 done, 1 skipped" in world.result["output"]
 
@@ -103,7 +103,8 @@ async def test_the_votes_must_satisfy_the_rule_of_every_row_with_caps_adding_up(
     )
     await world.start("".join(f"{rule}{rest}\n" for rest in rules), tools=prices.tools)
     card = await sends(world, "S1;1", "S2;2", "S3;3", "S4;0", "S5;999")
-    assert "2 of finance, and 1 of leads" in words(card) and "rows rejected: 1" in words(card)
+    assert "2 of finance, and 1 of leads" in words(card)
+    assert "rows rejected: 1" in words(card)
     for person in (world.finn, world.lena, world.admin):
         await person.clicks(card, "Approve")
     assert not prices.runs
@@ -116,16 +117,15 @@ async def test_allowed_rows_are_still_confirmed_and_a_tighter_rule_skips_them(wo
     rule = '[[rules]]\ntools = "reprice"\n'
     await world.start(f'{rule}action = "allow"', tools=prices.tools)
     card = await sends(world, "S1;1", "S2;500")
-    assert (
-        await sends(world, "S1;1", "S2;500") is None
-        and "same as request #1" in world.result["error"]
-    )
+    assert await sends(world, "S1;1", "S2;500") is None
+    assert "same as request #1" in world.result["error"]
     await world.start(
         f'{rule}when = "args.cents > 9"\napprovers = "leads"\n{rule}action = "allow"',
         tools=prices.tools,
     )
     await world.rita.clicks(card, "Approve")
-    assert prices.skus == ["S1"] and last_file(world)[1]["row remark"] == "It now needs 1 of leads."
+    assert prices.skus == ["S1"]
+    assert last_file(world)[1]["row remark"] == "It now needs 1 of leads."
 
 
 async def test_a_restart_goes_on_with_the_rest_and_never_repeats_the_row_that_was_cut(
@@ -137,10 +137,12 @@ async def test_a_restart_goes_on_with_the_rest_and_never_repeats_the_row_that_wa
     await world.admin.hasty.click(card, "Approve")
     await until(lambda: len(prices.runs) == 2)
     await world.start(tools=prices.tools)
-    assert prices.skus == ["S1", "S2", "S3"] and outcomes(world) == ["done", "unknown", "done"]
+    assert prices.skus == ["S1", "S2", "S3"]
+    assert outcomes(world) == ["done", "unknown", "done"]
     assert buttons(card) == ["It happened", "It did not", "View"]
     await world.admin.clicks(card, "It did not")
-    assert world.states == ["done"] and outcomes(world) == ["done", "failed", "done"]
+    assert world.states == ["done"]
+    assert outcomes(world) == ["done", "failed", "done"]
 
 
 @pytest.mark.parametrize("ending", ["resume", "Stop"])
@@ -151,7 +153,8 @@ async def test_a_pause_holds_between_rows_and_the_rest_can_be_stopped(world, pri
     await world.start(tools=prices.tools)
     card = await sends(world, "S1;1", "S2;2")
     await world.admin.clicks(card, "Approve")
-    assert (prices.skus, world.states) == (["S1"], ["running"])
+    assert prices.skus == ["S1"]
+    assert world.states == ["running"]
     await (world.admin.runs(ending) if ending == "resume" else world.rita.clicks(card, ending))
     assert outcomes(world) == ["done", "done" if ending == "resume" else "skipped"]
 
@@ -197,7 +200,8 @@ async def test_a_backup_from_the_middle_of_a_batch_runs_none_of_its_rows_again(w
     await world.stop()
     assert (await world.command("db", "restore", backup))[0] == 0
     await world.start(tools=prices.tools)
-    assert prices.skus == ["S1", "S2", "S3"] and world.states == ["unknown"]
+    assert prices.skus == ["S1", "S2", "S3"]
+    assert world.states == ["unknown"]
     assert world.rows("SELECT state FROM writes") == [("done",), ("unknown",), ("unknown",)]
     await world.admin.clicks(card, "It happened")
     assert outcomes(world) == ["done"] * 3

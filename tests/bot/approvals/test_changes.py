@@ -25,7 +25,8 @@ async def test_a_read_that_became_private_is_not_answered_in_the_channel(world):
     card = await world.rita.proposes(CUSTOMER)
     await world.start(LEADS + "private = true")
     await world.lena.clicks(card, "Approve")
-    assert world.states == ["refused"] and "Budi" not in words(world.posted())
+    assert world.states == ["refused"]
+    assert "Budi" not in words(world.posted())
 
 
 async def test_a_result_that_depends_on_who_asks_or_on_a_vote_is_not_for_the_next_speaker(world):
@@ -39,9 +40,11 @@ async def test_a_result_that_depends_on_who_asks_or_on_a_vote_is_not_for_the_nex
     thread = await world.rita.asks("mine?", [call("my_salary"), CUSTOMER], "Done.")
     for person in (world.rita, world.lena):
         await person.clicks(world.cards()[0], "Approve")
-    assert "98765" in str(world.request) and "Budi" in str(world.request)
+    assert "98765" in str(world.request)
+    assert "Budi" in str(world.request)
     await world.sam.asks("what were they?", "No idea.", thread=thread)
-    assert "98765" not in str(world.request) and "Budi" not in str(world.request)
+    assert "98765" not in str(world.request)
+    assert "Budi" not in str(world.request)
 
 
 async def test_two_peoples_personal_writes_are_two_requests(world):
@@ -80,7 +83,8 @@ async def test_nobody_can_say_that_a_write_did_not_happen_while_it_still_runs(wo
     await world.admin.clicks(card, "Approve")
     for label in ("It did not", "Propose again"):
         await world.admin.clicks(card, label)
-        assert "still running" in world.admin.whispers[-1] and world.states == ["unknown"]
+        assert "still running" in world.admin.whispers[-1]
+        assert world.states == ["unknown"]
     released.set()
     await until(lambda: world.states == ["done"])
 
@@ -89,7 +93,8 @@ async def test_nobody_can_say_that_a_write_did_not_happen_while_it_still_runs(wo
 async def test_a_preview_tells_nothing_to_someone_whom_no_rule_admits(world, condition):
     await world.start(f'[[rules]]\ntools = "refund_order"\nwhen = "{condition}"')
     await world.sam.proposes(refund(99999))
-    assert world.states == ["refused"] and "749" not in str(world.result)
+    assert world.states == ["refused"]
+    assert "749" not in str(world.result)
     assert ("refund_order" in world.offered) == ("args" in condition)
 
 
@@ -108,7 +113,8 @@ async def test_an_undo_never_writes_the_mark_that_stands_for_a_secret(world):
     card = await world.rita.proposes(call("point", host="b"))
     await world.admin.clicks(card, "Approve")
     await world.rita.clicks(card, "Undo")
-    assert "held a secret" in world.rita.whispers[-1] and world.states == ["done"]
+    assert "held a secret" in world.rita.whispers[-1]
+    assert world.states == ["done"]
 
 
 async def test_a_partial_update_stays_partial(world):
@@ -137,8 +143,10 @@ async def test_editing_an_earlier_write_voids_later_approvals_and_only_counted_v
     await world.finn.edits(first, amount="5")
     for person in (world.finn, world.fay):
         await person.clicks(first, "Approve")
-    assert world.states == ["done", "pending"] and "(#1), was edited" in words(mail)
-    assert "*Approved* by <@UFAY>." in words(first) and not world.smtp.mails
+    assert world.states == ["done", "pending"]
+    assert "(#1), was edited" in words(mail)
+    assert "*Approved* by <@UFAY>." in words(first)
+    assert not world.smtp.mails
 
 
 async def test_an_approved_write_that_still_waits_can_be_stopped(world):
@@ -147,7 +155,8 @@ async def test_an_approved_write_that_still_waits_can_be_stopped(world):
     await world.admin.clicks(mail, "Approve")
     await world.admin.clicks(mail, "Deny")
     await world.admin.clicks(world.cards()[0], "Approve")
-    assert world.states == ["done", "denied"] and not world.smtp.mails
+    assert world.states == ["done", "denied"]
+    assert not world.smtp.mails
 
 
 async def test_a_new_member_of_a_role_gets_the_card_by_the_reminder(world):
@@ -176,7 +185,8 @@ async def test_writes_that_expire_together_ping_nobody(world):
     await world.start()
     await world.rita.proposes(refund(1), refund(2), refund(3))
     await world.later(hours=25)
-    assert world.states == ["expired"] * 3 and "approving again" not in words(world.posted())
+    assert world.states == ["expired"] * 3
+    assert "approving again" not in words(world.posted())
 
 
 async def test_settling_the_first_of_several_tries_withdraws_the_last(world):

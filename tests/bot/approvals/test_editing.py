@@ -24,7 +24,8 @@ async def test_an_edit_is_a_new_revision_under_its_own_rule_and_the_model_is_tol
     await world.finn.clicks(card, "Approve")
 
     assert await world.rita.edits(card, amount="40") == {}
-    assert "0.00 → 40.00" in words(card) and "1 of leads" in words(card)
+    assert "0.00 → 40.00" in words(card)
+    assert "1 of leads" in words(card)
     assert "so far" not in words(card)
     await world.lena.clicks(card, "Approve")
     assert world.shop("SELECT cents FROM refunds") == [(4000,)]
@@ -47,7 +48,8 @@ async def test_errors_appear_beside_their_fields_and_change_nothing(world):
     ):
         assert error in (await world.finn.submits(**typed))[field]
     await world.finn.submits()
-    assert "changed nothing" in world.finn.whispers[0] and "revision" not in words(card)
+    assert "changed nothing" in world.finn.whispers[0]
+    assert "revision" not in words(card)
 
 
 async def test_the_form_has_a_fitting_field_for_each_type_and_keeps_what_was_not_touched(world):
@@ -89,10 +91,12 @@ async def test_nobody_changes_and_releases_another_persons_write_alone(world):
     await world.finn.edits(card, price="1")
     await world.finn.clicks(card, "Approve")
     await world.finn.clicks(card, "Accept edit")
-    assert world.states == ["pending"] and "once the requester accepts" in world.finn.whispers[0]
+    assert world.states == ["pending"]
+    assert "once the requester accepts" in world.finn.whispers[0]
 
     await world.rita.clicks(card, "Accept edit")
-    assert price(world) == 100 and "Edited by <@UFINN>" in words(card)
+    assert price(world) == 100
+    assert "Edited by <@UFINN>" in words(card)
 
 
 async def test_an_unaccepted_edit_is_not_laundered_by_a_later_revision(world):
@@ -102,7 +106,8 @@ async def test_an_unaccepted_edit_is_not_laundered_by_a_later_revision(world):
     world.shop("UPDATE products SET cents = 4000")
     await world.fay.clicks(card, "Approve")
     await world.finn.clicks(card, "Approve")
-    assert world.states == ["pending"] and "revision 3" in words(card)
+    assert world.states == ["pending"]
+    assert "revision 3" in words(card)
     await world.fay.clicks(card, "Approve")
     assert price(world) == 100
 
@@ -126,4 +131,5 @@ async def test_a_form_left_open_cannot_overwrite_a_newer_revision_or_copy_anothe
     await world.rita.edits(card, price="31")
     assert "has changed" in (await world.finn.submits(price="1"))["sku"]
     await world.fay.edits(card, price="5")
-    assert "same as request #2" in world.fay.whispers[0] and "→ 31.00" in words(card)
+    assert "same as request #2" in world.fay.whispers[0]
+    assert "→ 31.00" in words(card)

@@ -25,7 +25,8 @@ async def test_twenty_simultaneous_clicks_run_the_write_once_and_each_is_answere
     await asyncio.gather(*(world.admin.hasty.click(card, "Approve") for _ in range(20)))
     await world.settle()
     assert len(world.smtp.mails) == 1
-    assert len(world.admin.whispers) == 19 and all("Too late" in w for w in world.admin.whispers)
+    assert len(world.admin.whispers) == 19
+    assert all("Too late" in w for w in world.admin.whispers)
     assert (await world.events(1)).count("click refused") == 19
 
 
@@ -35,7 +36,8 @@ async def test_only_an_admin_can_approve_by_default(world, who):
     card = await world.rita.proposes(MAIL)
     person = getattr(world, who)
     await person.clicks(card, "Approve")
-    assert world.states == ["pending"] and len(person.whispers) == 1
+    assert world.states == ["pending"]
+    assert len(person.whispers) == 1
     assert buttons(card) == ["Approve", "Deny", "Edit"]
 
 
@@ -61,9 +63,12 @@ async def test_an_admin_denies_and_the_requester_withdraws(world, who, state, sh
 
     await getattr(world, who).clicks(card, "Deny")
     await world.admin.clicks(as_it_was, "Approve")
-    assert world.states == [state] and world.smtp.mails == []
-    assert shown in words(card) and buttons(card) == []
-    assert "nothing ran" in world.result["error"] and "Too late" in world.admin.whispers[-1]
+    assert world.states == [state]
+    assert world.smtp.mails == []
+    assert shown in words(card)
+    assert buttons(card) == []
+    assert "nothing ran" in world.result["error"]
+    assert "Too late" in world.admin.whispers[-1]
 
 
 async def test_a_quick_write_edits_its_card_once(world, monkeypatch):
@@ -72,7 +77,8 @@ async def test_a_quick_write_edits_its_card_once(world, monkeypatch):
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     await world.admin.clicks(card, "Approve")
     assert [method for method, _ in world.slack.calls].count("chat.update") == 1
-    assert "Done" in words(card) and world.rows("SELECT 1 FROM outbox") == []
+    assert "Done" in words(card)
+    assert world.rows("SELECT 1 FROM outbox") == []
 
 
 async def test_the_buttons_go_before_a_slow_write_ends_and_its_tool_runs_one_at_a_time(world):
@@ -90,10 +96,12 @@ async def test_the_buttons_go_before_a_slow_write_ends_and_its_tool_runs_one_at_
     await until(lambda: "Running" in words(first))
     await world.admin.hasty.click(second, "Approve")
     await until(lambda: "⏳ Approved" in words(second))
-    assert buttons(first) == [] and running == [1]
+    assert buttons(first) == []
+    assert running == [1]
     release.set()
     await world.settle()
-    assert running == [1, 2] and world.states == ["done", "done"]
+    assert running == [1, 2]
+    assert world.states == ["done", "done"]
 
 
 async def test_held_writes_run_in_the_order_in_which_they_were_proposed(world):
@@ -174,8 +182,10 @@ async def test_only_a_tool_error_means_that_a_write_failed(world, raised, state,
     card = await world.rita.proposes(call("fragile"))
     await world.admin.clicks(card, "Approve")
     await world.start(tools=[fragile])
-    assert world.states == [state] and runs == [1]
-    assert told in world.result["error"] and told in words(card)
+    assert world.states == [state]
+    assert runs == [1]
+    assert told in world.result["error"]
+    assert told in words(card)
     assert "private detail" not in f"{world.request} {world.posted()}"
 
 
@@ -197,7 +207,8 @@ async def test_a_write_that_times_out_is_unknown_until_its_late_result_settles_i
 
     release.set()
     await until(lambda: len(world.answers(world.root_of(card))) == 2)
-    assert world.result == {"output": "made it"} and "Done" in words(card)
+    assert world.result == {"output": "made it"}
+    assert "Done" in words(card)
     assert (await world.events(1))[-2:] == ["unknown", "late result"]
 
 
@@ -226,7 +237,8 @@ async def test_a_write_whose_result_is_not_json_is_still_done(world):
 
     await world.start(tools=[odd])
     await world.admin.clicks(await world.rita.proposes(call("odd")), "Approve")
-    assert world.states == ["done"] and "cannot be shown" in world.result["output"]
+    assert world.states == ["done"]
+    assert "cannot be shown" in world.result["output"]
 
 
 @pytest.mark.sqlite
@@ -237,10 +249,12 @@ async def test_a_card_from_a_replaced_database_cannot_approve_its_namesake(world
     (world.folder / "askfirst.db").unlink()
     await world.start()
     new = await world.rita.proposes(call("delete_customer", customer_id=1))
-    assert "Request #1" in words(old) and "Request #1" in words(new)
+    assert "Request #1" in words(old)
+    assert "Request #1" in words(new)
 
     await world.admin.clicks(old, "Approve")
-    assert world.states == ["pending"] and "no record of this card" in world.admin.whispers[0]
+    assert world.states == ["pending"]
+    assert "no record of this card" in world.admin.whispers[0]
 
 
 async def test_what_runs_and_what_is_drawn_come_from_rows_and_not_from_the_click(world):
@@ -249,7 +263,8 @@ async def test_what_runs_and_what_is_drawn_come_from_rows_and_not_from_the_click
     altered = copy.deepcopy(card)
     altered["blocks"][0]["text"]["text"] = "to mallory@example.com"
     await world.admin.clicks(altered, "Approve")
-    assert world.smtp.recipients == [["ada@example.com"]] and "mallory" not in words(card)
+    assert world.smtp.recipients == [["ada@example.com"]]
+    assert "mallory" not in words(card)
     assert "ada" not in controls(altered)["Approve"]["value"]
 
 
@@ -269,7 +284,8 @@ async def test_an_acknowledged_click_is_acted_on_after_a_restart(world):
     await world.admin.hasty.click(card, "Approve")
     assert world.states == ["pending"]
     await world.start()
-    assert world.states == ["done"] and len(world.smtp.mails) == 1
+    assert world.states == ["done"]
+    assert len(world.smtp.mails) == 1
 
 
 async def test_an_outcome_is_recorded_once_the_database_takes_it_again(world, monkeypatch):
@@ -289,7 +305,8 @@ async def test_an_outcome_is_recorded_once_the_database_takes_it_again(world, mo
 
     await world.start(tools=[fill_disk])
     await world.admin.clicks(await world.rita.proposes(call("fill_disk")), "Approve")
-    assert runs == [1] and world.result == {"output": "written"}
+    assert runs == [1]
+    assert world.result == {"output": "written"}
 
 
 async def full_disk(*arguments):

@@ -17,7 +17,8 @@ async def test_a_private_request_moves_to_direct_messages_and_can_go_on_there(wo
     thread = await world.rita.asks("who is customer two?", call("search_products"), LOOK)
     assert world.answers(thread) == ["This needs privacy, so I have continued in a direct message."]
     opening, answer = world.rita.inbox
-    assert "who is customer two?" in words(opening) and "budi@example.com" in words(answer)
+    assert "who is customer two?" in words(opening)
+    assert "budi@example.com" in words(answer)
     assert answer["thread_ts"] == opening["ts"]
 
     await world.rita.asks("and his phone?", thread=opening)
@@ -26,13 +27,15 @@ async def test_a_private_request_moves_to_direct_messages_and_can_go_on_there(wo
     assert "budi" not in json.dumps([world.request, world.posted(GENERAL)])
 
     log = await world.admin.runs("log")
-    assert "look_up_customer\n(private)" in log and "customer_id" not in log
+    assert "look_up_customer\n(private)" in log
+    assert "customer_id" not in log
 
 
 async def test_asked_directly_it_stays_where_it_is(world):
     await world.start(PRIVATE)
     thread = await world.rita.asks("who?", LOOK, channel=world.rita.dm)
-    assert len(world.posted()) == 1 and "budi@" in world.answers(thread)[0]
+    assert len(world.posted()) == 1
+    assert "budi@" in world.answers(thread)[0]
 
 
 async def test_a_write_after_a_private_read_reaches_no_channel_either(world):
@@ -40,10 +43,12 @@ async def test_a_write_after_a_private_read_reaches_no_channel_either(world):
     await world.start(f'{PRIVATE}{FINANCE}send_to = "CAPPROVALS"')
     mail = call("email_send", to="budi@example.com", subject="Hi", body="+1 202 555 0102")
     await world.rita.asks("mail customer two", LOOK, mail)
-    assert world.posted("CAPPROVALS") == [] and len(world.posted(GENERAL)) == 1
+    assert world.posted("CAPPROVALS") == []
+    assert len(world.posted(GENERAL)) == 1
 
     await world.finn.clicks(world.finn.inbox[0], "Approve")
-    assert len(world.smtp.mails) == 1 and len(world.posted(GENERAL)) == 1
+    assert len(world.smtp.mails) == 1
+    assert len(world.posted(GENERAL)) == 1
     assert "budi" not in await world.admin.runs("log")
 
 
@@ -61,7 +66,8 @@ async def test_copies_in_the_approvers_channel_and_the_thread_stay_in_step(world
     ):
         await step
         assert copy["blocks"] == card["blocks"]
-    assert "Done" in words(copy) and world.finn.inbox == []
+    assert "Done" in words(copy)
+    assert world.finn.inbox == []
 
     await world.finn.clicks(copy, "Undo")
     assert "asked to undo request #1" in words(world.cards(copy))
@@ -82,9 +88,11 @@ async def test_approvers_who_cannot_see_where_it_was_asked_get_a_copy(world):
     await world.rita.proposes(PRICE)
     assert len(world.cards()) == 1
     await world.rita.proposes(call("delete_customer", customer_id=1), channel="CSECRET")
-    assert (len(world.finn.inbox), len(world.fay.inbox)) == (0, 1)
+    assert len(world.finn.inbox) == 0
+    assert len(world.fay.inbox) == 1
     await world.rita.proposes(call("delete_customer", customer_id=2), channel=world.rita.dm)
-    assert (len(world.finn.inbox), len(world.fay.inbox)) == (1, 2)
+    assert len(world.finn.inbox) == 1
+    assert len(world.fay.inbox) == 2
 
 
 async def test_if_the_bot_is_not_in_the_approvers_channel_they_are_asked_directly(world):
@@ -98,7 +106,8 @@ async def test_a_request_that_no_approver_can_be_shown_is_withdrawn(world):
     await world.start()
     world.workspace.channels[world.admin.dm].is_archived = True
     card = await world.rita.proposes(PRICE, channel=world.rita.dm)
-    assert world.states == ["cancelled"] and "could not be shown to an approver" in words(card)
+    assert world.states == ["cancelled"]
+    assert "could not be shown to an approver" in words(card)
 
 
 async def test_escalation_reaches_new_approvers_who_cannot_see_the_card(world):

@@ -100,7 +100,8 @@ async def test_a_denied_call_learns_nothing_from_its_preview(world):
     denial = 'tools = "refund_*"; when = "args.amount > 5"; action = "deny"'
     await world.start(rules(denial, 'tools = "refund_*"'))
     await world.rita.proposes(refund(9_999))
-    assert "not allowed" in world.result["error"] and "749" not in world.result["error"]
+    assert "not allowed" in world.result["error"]
+    assert "749" not in world.result["error"]
 
 
 async def test_under_a_rule_the_requester_counts_only_if_it_names_them(world):
@@ -133,7 +134,8 @@ async def test_a_group_that_cannot_be_read_slips_past_no_denial(world):
     await world.start(rules('users = "finance"; action = "deny"', 'action = "allow"'))
     world.slack.faults["usergroups.users.list"].extend([Fault("internal_error")] * 20)
     await world.finn.asks("go", ORDER)
-    assert world.states == ["refused"] and "could not be checked" in world.result["error"]
+    assert world.states == ["refused"]
+    assert "could not be checked" in world.result["error"]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +202,8 @@ async def test_open_and_unknown_calls_count_and_denied_ones_do_not(world):
     await world.rita.clicks(await world.rita.proposes(refund(1, 1006)), "Approve")
     await world.rita.clicks(await world.rita.proposes(refund(2)), "Deny")
     under, over = await world.rita.proposes(refund(3)), await world.rita.proposes(refund(4))
-    assert "the requester" in words(under) and "1 of finance" in words(over)
+    assert "the requester" in words(under)
+    assert "1 of finance" in words(over)
 
     await world.rita.clicks(under, "Approve")
     assert world.states == ["unknown", "cancelled", "done", "pending"]
@@ -237,13 +240,15 @@ async def test_the_model_is_offered_and_shown_only_what_this_person_may_use(worl
     assert "look_up_customer" in world.offered
 
     await world.sam.asks("what did you find?", "Not telling.", thread=thread)
-    assert "look_up_customer" not in world.offered and "look_up_order" in world.offered
+    assert "look_up_customer" not in world.offered
+    assert "look_up_order" in world.offered
     assert [list(result) for result in results_in(world.request)] == [
         ["error"],
         ["error"],
         ["output"],
     ]
-    assert "budi@" not in json.dumps(world.request) and "cleo@" not in json.dumps(world.request)
+    assert "budi@" not in json.dumps(world.request)
+    assert "cleo@" not in json.dumps(world.request)
 
     await world.lena.asks("and me?", thread=thread)
     assert "budi@" in json.dumps(world.request)
@@ -254,7 +259,8 @@ async def test_the_requester_confirms_a_read_that_could_carry_data_out(world, se
     await world.start(settings, tools=[fetch])
     card = await world.rita.proposes(call("fetch", url="https://a.test/?q=secret"))
     await world.admin.clicks(card, "Approve")
-    assert world.states == ["pending"] and "https://a.test/?q=secret" in words(card)
+    assert world.states == ["pending"]
+    assert "https://a.test/?q=secret" in words(card)
     await world.rita.clicks(card, "Approve")
     assert world.result == {"output": "the page at https://a.test/?q=secret"}
 

@@ -50,7 +50,8 @@ async def test_both_rows_that_give_one_product_a_price_are_rejected(world):
     for number in (2, 4):
         assert f"row {number}: Rows 2, 4 give different values for the same sku" in words(card)
     await world.admin.clicks(card, "Approve")
-    assert (cents(world, "KET-BLU"), cents(world, "KET-RED")) == (before, 500)
+    assert cents(world, "KET-BLU") == before
+    assert cents(world, "KET-RED") == 500
 
 
 async def test_without_a_preview_the_model_can_say_what_names_a_record(world):

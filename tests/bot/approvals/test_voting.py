@@ -45,7 +45,8 @@ async def test_what_does_not_fit_is_behind_view_page_by_page(world):
     await world.start()
     body = "".join(f"line {n:05}\n" for n in range(4_000))
     card = await world.rita.proposes(call("email_send", to="a@example.com", subject="S", body=body))
-    assert "cannot show everything" in words(card) and "subject: S" in words(card)
+    assert "cannot show everything" in words(card)
+    assert "subject: S" in words(card)
 
     await world.admin.clicks(card, "View")
     seen = [world.admin.form]
@@ -53,7 +54,8 @@ async def test_what_does_not_fit_is_behind_view_page_by_page(world):
         await world.admin.clicks(world.admin.form, "Next")
         seen.append(world.admin.form)
     boxes = [b["elements"][1] for form in seen for b in form["blocks"] if words(b)[:4] == "body"]
-    assert len(seen) > 2 and "".join(map(words, boxes)) == f'"{body}"'
+    assert len(seen) > 2
+    assert "".join(map(words, boxes)) == f'"{body}"'
 
 
 async def test_a_quorum_counts_distinct_people_and_one_denial_ends_it(world):
@@ -61,9 +63,11 @@ async def test_a_quorum_counts_distinct_people_and_one_denial_ends_it(world):
     card = await world.rita.proposes(PRICE)
     await world.finn.clicks(card, "Approve")
     await world.finn.clicks(card, "Approve")
-    assert world.states == ["pending"] and "already approved" in world.finn.whispers[0]
+    assert world.states == ["pending"]
+    assert "already approved" in world.finn.whispers[0]
     await world.fay.clicks(card, "Approve")
-    assert price(world) == 3000 and "*Approved* by <@UFINN>, <@UFAY>." in words(card)
+    assert price(world) == 3000
+    assert "*Approved* by <@UFINN>, <@UFAY>." in words(card)
 
     card = await world.rita.proposes(REFUND)
     await world.finn.clicks(card, "Approve")
@@ -103,13 +107,16 @@ async def test_if_the_data_has_changed_nothing_runs_and_the_card_shows_the_new_s
     world.shop("UPDATE products SET cents = 4000")
     for person in (world.finn, world.fay):
         await person.clicks(card, "Approve")
-    assert price(world) == 4000 and world.states == ["pending"]
-    assert "40.00 → 30.00" in words(card) and "The data has changed" in words(card)
+    assert price(world) == 4000
+    assert world.states == ["pending"]
+    assert "40.00 → 30.00" in words(card)
+    assert "The data has changed" in words(card)
     assert "needs approving again" in world.answers(world.root_of(card))[0]
 
     await world.finn.clicks(as_it_was, "Approve")
     await world.fay.clicks(card, "Approve")
-    assert price(world) == 4000 and "did not count" in world.finn.whispers[0]
+    assert price(world) == 4000
+    assert "did not count" in world.finn.whispers[0]
     await world.finn.clicks(card, "Approve")
     assert price(world) == 3000
 
@@ -120,7 +127,8 @@ async def test_a_new_preview_is_matched_against_the_rules_again(world):
     card = await world.rita.proposes(PRICE)
     world.shop("UPDATE products SET cents = 4000")
     await world.finn.clicks(card, "Approve")
-    assert world.states == ["refused"] and price(world) == 4000
+    assert world.states == ["refused"]
+    assert price(world) == 4000
 
 
 async def test_a_row_that_has_gone_fails_the_call_before_it_starts(world):
@@ -128,7 +136,8 @@ async def test_a_row_that_has_gone_fails_the_call_before_it_starts(world):
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     world.shop("DELETE FROM customers")
     await world.admin.clicks(card, "Approve")
-    assert "There is no customer 4." in words(card) and "running" not in await world.events(1)
+    assert "There is no customer 4." in words(card)
+    assert "running" not in await world.events(1)
 
 
 @pytest.mark.parametrize("settings", ["", '[[rules]]\ntools = "bump"\naction = "allow"'])
@@ -147,9 +156,11 @@ async def test_a_tool_that_finds_the_data_stale_sends_the_call_back_to_a_person(
     card = await world.admin.proposes(call("bump"))
     if not settings:
         await world.admin.clicks(card, "Approve")
-    assert world.states == ["pending"] and "value: 2 → 3" in words(card)
+    assert world.states == ["pending"]
+    assert "value: 2 → 3" in words(card)
     await world.admin.clicks(card, "Approve")
-    assert world.states == ["done"] and level == [3]
+    assert world.states == ["done"]
+    assert level == [3]
 
 
 async def test_a_changed_tool_voids_the_votes_and_a_removed_one_ends_the_call(world):
@@ -171,14 +182,16 @@ async def test_a_changed_tool_voids_the_votes_and_a_removed_one_ends_the_call(wo
     await world.finn.clicks(card, "Approve")
     await world.start(TWO, tools=version(1))
     await world.fay.clicks(card, "Approve")
-    assert "The tool has changed" in words(card) and "so far" not in words(card)
+    assert "The tool has changed" in words(card)
+    assert "so far" not in words(card)
     for person in (world.finn, world.fay):
         await person.clicks(card, "Approve")
     assert world.result == {"output": "new"}
 
     await world.start(TWO)
     await world.finn.clicks(other, "Approve")
-    assert world.states == ["done", "refused"] and "has been removed" in words(other)
+    assert world.states == ["done", "refused"]
+    assert "has been removed" in words(other)
 
 
 @pytest.mark.parametrize("change", ["quorum", "denial", "left the role", "deactivated"])
@@ -205,16 +218,17 @@ async def test_a_denials_reason_reaches_the_model_which_cannot_ask_again_in_that
     await world.start(FINANCE)
     card = await world.rita.proposes(REFUND)
     await world.sam.clicks(card, "Deny with a reason…")
-    assert world.sam.form is None and "not an approver" in world.sam.whispers[0]
+    assert world.sam.form is None
+    assert "not an approver" in world.sam.whispers[0]
 
     world.replies.append(REFUND)
     await world.finn.clicks(card, "Deny with a reason…")
     await world.finn.submits(reason="Out of warranty.")
     denial, repeat = results_in(world.request)
-    assert "Reason: Out of warranty." in denial["error"] and "Out of warranty." in words(card)
-    assert "same as request #1. Request #1 was denied" in repeat["error"] and world.cards() == [
-        card
-    ]
+    assert "Reason: Out of warranty." in denial["error"]
+    assert "Out of warranty." in words(card)
+    assert "same as request #1. Request #1 was denied" in repeat["error"]
+    assert world.cards() == [card]
 
     assert await world.rita.proposes(REFUND, thread=world.root_of(card)) is not card
 
@@ -224,7 +238,8 @@ async def test_writes_of_one_step_run_in_the_order_proposed(world):
     await world.rita.proposes(REFUND, MAIL)
     refund, mail = world.cards()
     await world.admin.clicks(mail, "Approve")
-    assert world.smtp.mails == [] and "runs only after #1" in words(mail)
+    assert world.smtp.mails == []
+    assert "runs only after #1" in words(mail)
     await world.admin.clicks(refund, "Approve")
     ran = world.rows("SELECT call_id, event FROM audit WHERE event IN ('running', 'done')")
     assert ran == [(1, "running"), (1, "done"), (2, "running"), (2, "done")]
@@ -238,7 +253,8 @@ async def test_no_mail_follows_a_denied_refund_unless_it_is_approved_again(world
     if not settings:
         await world.admin.clicks(mail, "Approve")
     await world.admin.clicks(refund, "Deny")
-    assert world.smtp.mails == [] and world.states == ["cancelled", "pending"]
+    assert world.smtp.mails == []
+    assert world.states == ["cancelled", "pending"]
     assert "refund_order (#1) in the same job. Request #1 was withdrawn." in words(mail)
     await world.admin.clicks(mail, "Approve")
     assert len(world.smtp.mails) == 1
@@ -247,7 +263,8 @@ async def test_no_mail_follows_a_denied_refund_unless_it_is_approved_again(world
 async def test_nor_does_an_allowed_mail_follow_a_refund_that_never_reached_a_card(world):
     await world.start('[[rules]]\ntools = "email_send"\naction = "allow"')
     mail = await world.rita.proposes(call("refund_order", order_id=1003), MAIL)
-    assert world.states == ["invalid", "pending"] and "Request #1 was invalid" in words(mail)
+    assert world.states == ["invalid", "pending"]
+    assert "Request #1 was invalid" in words(mail)
 
 
 async def test_a_request_expires_after_one_reminder_and_the_requester_is_told(world):
@@ -256,10 +273,12 @@ async def test_a_request_expires_after_one_reminder_and_the_requester_is_told(wo
     for _ in range(4):
         await world.later(hours=5)
     (reminder,) = world.answers(world.root_of(card))
-    assert "is still waiting" in reminder and "<@UADMIN>" in reminder
+    assert "is still waiting" in reminder
+    assert "<@UADMIN>" in reminder
 
     await world.later(hours=4.1)
-    assert "Expired" in words(card) and buttons(card) == []
+    assert "Expired" in words(card)
+    assert buttons(card) == []
     assert "expired" in world.answers(world.root_of(card))[-1]
 
 
@@ -280,7 +299,8 @@ async def test_time_passes_while_the_bot_is_down_and_a_late_click_cannot_beat_th
     await world.start(f'{FINANCE}expires = "1h"')
     await world.finn.clicks(copy.deepcopy(clicked), "Approve")
     await world.later()
-    assert world.states == ["expired", "expired"] and "expired" in world.finn.whispers[0]
+    assert world.states == ["expired", "expired"]
+    assert "expired" in world.finn.whispers[0]
     assert "still waiting" not in words(world.thread(world.root_of(swept)))
 
 
@@ -292,6 +312,7 @@ async def test_another_role_can_approve_after_a_set_time_and_votes_are_kept(worl
     assert world.states == ["pending"]
 
     await world.later(hours=2)
-    assert "<@ULENA>" in words(card) and "<@ULENA>" in world.answers(world.root_of(card))[0]
+    assert "<@ULENA>" in words(card)
+    assert "<@ULENA>" in world.answers(world.root_of(card))[0]
     await world.lena.clicks(card, "Approve")
     assert world.states == ["done"]
