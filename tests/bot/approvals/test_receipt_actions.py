@@ -1,16 +1,16 @@
-"""Undo, and unknown outcomes."""
+"""The buttons of a request that has ended: Undo, It happened, It did not, Propose again."""
 
 import asyncio
 import copy
 
 import pytest
 
-from askfirst import write_tool
+from askfirst import Change, Context, Undo, write_tool
 from askfirst.bot.demo.gemini.server import call
+from proposals import FINANCE
 from world import buttons, until, words
 
-FINANCE = '[[rules]]\nkind = "write"\napprovers = ["finance"]\n'
-LOST = call("refund_order", order_id=1006, amount=10, reason="late")
+UNANSWERED_REFUND = call("refund_order", order_id=1006, amount=10, reason="late")
 
 
 async def approved(world, proposal, **start):
@@ -69,7 +69,7 @@ async def test_an_undo_that_the_rules_refuse_says_so(world):
     [("It happened", "done", "that it happened"), ("It did not", "failed", "it did not happen")],
 )
 async def test_an_approver_records_what_became_of_an_unknown_outcome(world, button, state, told):
-    card = await approved(world, LOST)
+    card = await approved(world, UNANSWERED_REFUND)
     assert buttons(card) == ["It happened", "It did not", "Propose again"]
     await world.rita.clicks(card, button)
     assert world.states == ["unknown"]
@@ -81,8 +81,8 @@ async def test_an_approver_records_what_became_of_an_unknown_outcome(world, butt
     assert (await world.events(1))[-1] == "settled"
 
 
-async def test_proposing_afresh_warns_needs_new_votes_and_keeps_the_idempotency_key(world):
-    card = await approved(world, LOST)
+async def test_proposing_again_warns_needs_new_votes_and_keeps_the_idempotency_key(world):
+    card = await approved(world, UNANSWERED_REFUND)
     as_it_was = copy.deepcopy(card)
     await world.finn.clicks(card, "Propose again")
     await world.fay.clicks(as_it_was, "Propose again")
@@ -96,21 +96,53 @@ async def test_proposing_afresh_warns_needs_new_votes_and_keeps_the_idempotency_
     assert world.shop("SELECT cents FROM refunds") == [(1000,)]
 
 
-async def test_a_late_result_outranks_a_persons_record_and_withdraws_the_new_try(world):
-    release = asyncio.Event()
+async def test_nobody_can_say_that_a_write_did_not_happen_while_it_still_runs(world):
+    released = asyncio.Event()
 
-    @write_tool(timeout=0.02)
-    async def slow() -> str:
-        """Outlive the timeout."""
-        await release.wait()
-        return "made it"
+    @write_tool(timeout=0.05)
+    async def slow() -> None:
+        """Take a while."""
+        await released.wait()
 
-    card = await approved(world, call("slow"), tools=[slow])
-    await world.later(minutes=11)
-    await world.finn.clicks(card, "Propose again")
-    await world.finn.clicks(card, "It did not")
-    release.set()
-    await until(lambda: world.states == ["done", "cancelled"])
-    await world.settle()
-    assert "made it" in words(card)
-    assert "did happen" in words(world.cards()[1])
+    await world.start(tools=[slow])
+    card = await world.rita.proposes(call("slow"))
+    await world.admin.clicks(card, "Approve")
+    for label in ("It did not", "Propose again"):
+        await world.admin.clicks(card, label)
+        assert "still running" in world.admin.whispers[-1]
+        assert world.states == ["unknown"]
+    released.set()
+    await until(lambda: world.states == ["done"])
+
+
+async def test_an_undo_never_writes_the_placeholder_of_a_secret(world):
+    @write_tool
+    def point(host: str) -> None:
+        """Point at another host."""
+
+    point.preview(lambda host: Change({"host": f"{world.gemini.api_key}-eu"}, {"host": host}))
+
+    @point.undo
+    def back(ctx: Context):
+        return Undo(point, host=ctx.preview.before["host"])
+
+    await world.start(tools=[point])
+    card = await world.rita.proposes(call("point", host="b"))
+    await world.admin.clicks(card, "Approve")
+    await world.rita.clicks(card, "Undo")
+    assert "held a secret" in world.rita.whispers[-1]
+    assert world.states == ["done"]
+
+
+async def test_settling_the_first_of_several_tries_withdraws_the_last(world):
+    @write_tool
+    def flaky() -> None:
+        """Never say how it went."""
+        raise ConnectionError
+
+    await world.start(tools=[flaky])
+    await world.rita.proposes(call("flaky"))
+    for label in ("Approve", "Propose again") * 2:
+        await world.admin.clicks(world.cards()[-1], label)
+    await world.admin.clicks(world.cards()[0], "It happened")
+    assert world.states == ["done", "unknown", "cancelled"]

@@ -1,3 +1,5 @@
+"""A sheet is one request, with one write for each row."""
+
 import asyncio
 import csv
 import io
@@ -128,9 +130,7 @@ async def test_allowed_rows_are_still_confirmed_and_a_tighter_rule_skips_them(wo
     assert last_file(world)[1]["row remark"] == "It now needs 1 of leads."
 
 
-async def test_a_restart_goes_on_with_the_rest_and_never_repeats_the_row_that_was_cut(
-    world, prices
-):
+async def test_a_restart_goes_on_with_the_rest_and_never_repeats_the_interrupted_row(world, prices):
     prices.hook = lambda sku: asyncio.sleep(99 if sku == "S2" else 0)
     await world.start(tools=prices.tools)
     card = await sends(world, "S1;1", "S2;2", "S3;3")
@@ -189,7 +189,7 @@ async def test_a_wrong_mapping_or_too_many_rows_makes_no_card(world, prices, cha
 
 
 @pytest.mark.sqlite
-async def test_a_backup_from_the_middle_of_a_batch_runs_none_of_its_rows_again(world, prices):
+async def test_a_backup_from_the_middle_of_a_sheet_runs_none_of_its_rows_again(world, prices):
     backup = world.folder / "backup.db"
     prices.hook = lambda sku: (
         world.command("db", "backup", backup) if sku == "S2" else asyncio.sleep(0)

@@ -5,21 +5,13 @@ from typing import Literal
 
 from askfirst import write_tool
 from askfirst.bot.demo.gemini.server import call
+from proposals import FINANCE, PRICE, REFUND, TWO_OF_FINANCE, price
 from world import words
-
-PRICE = call("set_price", sku="KET-BLU", price=30)
-REFUND = call("refund_order", order_id=1003, amount=600, reason="broken")
-FINANCE = '[[rules]]\nkind = "write"\napprovers = ["finance"]\n'
-TWO = f"{FINANCE}quorum = 2\n"
-
-
-def price(world):
-    return world.shop("SELECT cents FROM products WHERE sku = 'KET-BLU'")[0][0]
 
 
 async def test_an_edit_is_a_new_revision_under_its_own_rule_and_the_model_is_told(world):
     small = '[[rules]]\ntools = "refund_order"\nwhen = "args.amount < 50"\napprovers = "leads"\n'
-    await world.start(small + TWO)
+    await world.start(small + TWO_OF_FINANCE)
     card = await world.rita.proposes(REFUND)
     await world.finn.clicks(card, "Approve")
 
@@ -99,7 +91,7 @@ async def test_nobody_changes_and_releases_another_persons_write_alone(world):
     assert "Edited by <@UFINN>" in words(card)
 
 
-async def test_an_unaccepted_edit_is_not_laundered_by_a_later_revision(world):
+async def test_an_unaccepted_edit_is_still_unaccepted_after_a_later_revision(world):
     await world.start(FINANCE)
     card = await world.rita.proposes(PRICE)
     await world.finn.edits(card, price="1")
