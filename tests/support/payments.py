@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from records import csv_rows
 
-from askfirst import Context, write_tool
+from askfirst import Context, ToolError, write_tool
 from askfirst.bot.demo.gemini.server import call
 from world import buttons, until
 
@@ -42,6 +42,7 @@ def outcomes(world):
 class Payments:
     def __init__(self, **options):
         self.started, self.keys = [], []
+        self.declined = set()  # accounts for which the tool raises ToolError
         self.unanswered = set()  # accounts that are paid, after which the connection drops
         self._gates = defaultdict(asyncio.Event)
 
@@ -52,6 +53,8 @@ class Payments:
             self.keys.append(ctx.idempotency_key)
             if account in self._gates:
                 await self._gates[account].wait()
+            if account in self.declined:
+                raise ToolError("The bank declined it.")
             if account in self.unanswered:
                 raise ConnectionError
             return f"Paid {cents} to {account}."

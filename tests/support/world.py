@@ -127,12 +127,14 @@ class World:
         path.write_text(SETTINGS.format(settings=settings, **urls, **parts))
         return path
 
-    async def start(self, settings="", *, tools=(), **parts):
+    async def start(self, settings="", *, tools=(), sources=(), **parts):
         """Start the bot in this process, or restart it."""
         await self.stop()
         config = load(self.configure(settings, **parts), self.variables)
         if tools:
             config.sources["test"] = GivenTools(tools)
+        for source in sources:
+            config.sources[source.name] = source
         running = app.running(
             config,
             clock=lambda: time.time() + self.offset,

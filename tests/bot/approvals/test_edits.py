@@ -1,12 +1,21 @@
 """Editing a request on its card."""
 
+import copy
 from datetime import date
 from typing import Literal
 
 from askfirst import write_tool
 from askfirst.bot.demo.gemini.server import call
+from askfirst.bot.slack.cards.request_card import OPEN_EDIT
 from proposals import FINANCE, PRICE, REFUND, TWO_OF_FINANCE, price
-from world import words
+from world import buttons, words
+
+
+def with_edit_button(card):
+    card = copy.deepcopy(card)
+    (row,) = [block["elements"] for block in card["blocks"] if block["type"] == "actions"]
+    row.append(row[0] | {"action_id": OPEN_EDIT, "text": {"type": "plain_text", "text": "Edit"}})
+    return card
 
 
 async def test_an_edit_is_a_new_revision_under_its_own_rule_and_the_model_is_told(world):
@@ -125,3 +134,18 @@ async def test_a_form_left_open_cannot_overwrite_a_newer_revision_or_copy_anothe
     await world.fay.edits(card, price="5")
     assert "same as request #2" in world.fay.whispers[0]
     assert "→ 31.00" in words(card)
+
+
+async def test_an_undo_cannot_be_edited(world):
+    await world.start()
+    receipt = await world.rita.proposes(PRICE)
+    await world.admin.clicks(receipt, "Approve")
+    await world.rita.clicks(receipt, "Undo")
+    undo = world.cards()[-1]
+    assert buttons(undo) == ["Approve", "Deny"]
+
+    # The bot also refuses an edit that reaches it without such a button.
+    await world.rita.edits(with_edit_button(undo), price="1")
+    assert "An undo cannot be edited." in world.rita.whispers[-1]
+    await world.admin.clicks(undo, "Approve")
+    assert price(world) == 3499

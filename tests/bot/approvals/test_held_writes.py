@@ -1,13 +1,37 @@
 """An approved write that cannot run yet stays in sight, and holds up no other."""
 
+import asyncio
+
 import pytest
 from payments import Payments, pay
 
+from askfirst import write_tool
+from askfirst.bot.demo.gemini.server import call
+from askfirst.sources import Source, SourceUnavailable
 from seen import headline
 from world import GENERAL, buttons, until, words
 
 RELEASE = {"paused": "resume", "disabled": "enable pay"}
 either_reason = pytest.mark.parametrize("reason", list(RELEASE))
+
+
+class Bank(Source):
+    """A source that is down while `is_down` is set."""
+
+    def __init__(self):
+        super().__init__("bank", None, str)
+        self.is_down, self.paid = asyncio.Event(), []
+
+    async def run(self, publish):
+        @write_tool
+        async def bank_pay(account: str) -> None:
+            """Pay into one account."""
+            self.paid.append(account)
+
+        if not self.is_down.is_set():
+            publish([bank_pay])
+        await self.is_down.wait()
+        raise SourceUnavailable("The bank does not answer.")
 
 
 @pytest.fixture
@@ -119,3 +143,37 @@ async def test_a_write_whose_group_was_deleted_waits_alone(world, payments):
     await world.later(minutes=5)
     await until(lambda: "Done" in headline(large))
     assert payments.started == ["SMALL", "LARGE"]
+
+
+async def test_an_admin_can_deny_a_held_write_that_a_rule_allowed(world, payments):
+    await world.start('[[rules]]\ntools = "pay"\naction = "allow"', tools=payments.tools)
+    await world.admin.runs("pause")
+    card = await world.rita.proposes(pay("A", 5))
+    await world.sam.clicks(card, "Deny")
+    assert world.states == ["approved"]
+
+    await world.admin.clicks(card, "Deny")
+    await world.admin.runs("resume")
+    assert "*Denied* by <@UADMIN>" in words(card)
+    assert payments.started == []
+
+
+async def test_a_write_is_held_while_its_source_is_down_and_runs_when_it_is_back(world):
+    bank = Bank()
+    await world.start(sources=[bank])
+    card = await world.rita.proposes(call("bank_pay", account="A"))
+    await world.admin.runs("pause")
+    await world.admin.clicks(card, "Approve")
+    bank.is_down.set()
+    await until(lambda: world.tools.down)
+    await world.admin.runs("resume")
+    assert "The source bank is down." in words(card)
+    assert "#1" in await world.rita.runs("pending")
+    assert bank.paid == []
+
+    bank.is_down.clear()
+    await until(lambda: not world.tools.down)
+    await world.later(minutes=1)
+    assert "Done" in headline(card)
+    assert "is down" not in words(card)
+    assert bank.paid == ["A"]

@@ -20,6 +20,10 @@ def payments():
     return Payments()
 
 
+def allowed_up_to(count):
+    return f'{RULE}action = "allow"\ncap = {{ max = {count}, period = "1d" }}\n{FINANCE}'
+
+
 async def stop_during_first_row(world, payments, card, approver):
     payments.block("A")
     await approver.hasty.click(card, "Approve")
@@ -137,8 +141,7 @@ async def test_a_mail_proposed_beside_a_sheet_is_sent_once_every_row_is_done(wor
 
 
 async def test_rows_skipped_by_stop_leave_the_cap_and_the_row_that_ran_stays(world, payments):
-    capped = f'{RULE}action = "allow"\ncap = {{ max = 4, period = "1d" }}\n'
-    await world.start(capped + FINANCE, tools=payments.tools)
+    await world.start(allowed_up_to(4), tools=payments.tools)
     card = await send_sheet(world.rita, "A,1", "B,2", "C,3", "D,4")
     await stop_during_first_row(world, payments, card, world.rita)
     for account in "WXYZ":
@@ -200,3 +203,42 @@ async def test_a_sheet_held_halfway_is_listed_and_goes_on_when_released(
     assert "#1" in await world.admin.runs(release)
     assert outcomes(world) == ["done"] * 3
     assert reason not in words(card).lower()
+
+
+async def test_a_sheet_held_halfway_expires_on_time(world, payments):
+    payments.block("A")
+    await world.start(f'{FINANCE}expires = "1h"', tools=payments.tools)
+    card = await send_sheet(world.rita, "A,1", "B,2", "C,3")
+    await world.finn.hasty.click(card, "Approve")
+    await payments.reaches("A")
+    await world.admin.hasty.command(GENERAL, "/askfirst pause")
+    payments.release("A")
+    await world.settle()
+    await world.later(minutes=55)
+    assert "Stop" in buttons(card)
+
+    await world.later(minutes=6)
+    assert "Partly done" in headline(card)
+    assert outcomes(world) == ["done", "skipped", "skipped"]
+    assert sheet_rows(world)[1]["row remark"] == "It was not run in time."
+    await world.admin.runs("resume")
+    assert payments.started == ["A"]
+
+
+async def test_the_rows_of_a_denied_sheet_leave_the_cap(world, payments):
+    await world.start(allowed_up_to(2), tools=payments.tools)
+    await world.rita.clicks(await send_sheet(world.rita, "A,1", "B,2"), "Deny")
+    for account in "XYZ":
+        await world.rita.proposes(pay(account, 9))
+    assert payments.started == ["X", "Y"]
+
+
+async def test_a_failed_row_leaves_the_cap_and_an_unknown_one_stays(world, payments):
+    payments.declined.add("A")
+    payments.unanswered.add("B")
+    await world.start(allowed_up_to(3), tools=payments.tools)
+    await world.rita.clicks(await send_sheet(world.rita, "A,1", "B,2", "C,3"), "Approve")
+    assert outcomes(world) == ["failed", "unknown", "done"]
+    for account in "XY":
+        await world.rita.proposes(pay(account, 9))
+    assert payments.started == ["A", "B", "C", "X"]
