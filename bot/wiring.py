@@ -146,7 +146,9 @@ class Bot:
         if self._noted == (noted := (setup.tools, setup.tools.version)):
             return []
         async with self.store.write() as tx:
-            changes = await governance.note(tx, setup.governance(), setup.tools, occasion, actor)
+            changes = await governance.note(
+                tx, setup.audited_settings(), setup.tools, occasion, actor
+            )
         self._noted = noted
         return changes
 

@@ -213,7 +213,7 @@ def _floats_to_ints(value: Any) -> Any:
 
 def _decimals_as_numbers(value: Any, schema: Json) -> Any:
     """For rule conditions: a string becomes a number if its schema also accepts a number."""
-    options = list(schemas.options_of(schema))
+    options = list(schemas.alternatives(schema))
     if isinstance(value, str) and any(option.get("type") == "number" for option in options):
         with suppress(ValueError):
             if abs(number := float(value)) < 1e300:

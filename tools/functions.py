@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
-from askfirst.tools.signatures import Binding, Function, Signature, described
+from askfirst.tools.signatures import Binding, Function, Signature, parse_function
 from askfirst.tools.tool import Arguments, Change, Context, DefinitionError, Json, Kind, Tool, Undo
 
 F = TypeVar("F", bound=Function)
@@ -39,7 +39,7 @@ class FunctionTool(Tool):
         for option, value in (("timeout", timeout), ("max_result_chars", max_result_chars)):
             if value is not None and not (isinstance(value, int | float) and value > 0):
                 raise DefinitionError(f"{self.name}: `{option}` must be a number above zero.")
-        self.description, parameters = described(function)
+        self.description, parameters = parse_function(function)
         self._signature = Signature(function.__name__, parameters)
         if not self.description:
             raise DefinitionError(
@@ -57,7 +57,7 @@ class FunctionTool(Tool):
         self._preview: Binding | None = None
         self._undo: Binding | None = None
         # Read now: by the time of a click, the file on disk may be newer than the code that runs.
-        self._behaviour = settings + _source(function)
+        self._implementation = settings + _source(function)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the function itself, for its author's own code and tests."""
@@ -66,7 +66,7 @@ class FunctionTool(Tool):
     def preview(self, function: F) -> F:
         """Decorate the function that returns this write's `Change`. It must change nothing."""
         self._preview = self._companion(function, "preview")
-        self._behaviour += _source(function)
+        self._implementation += _source(function)
         return function
 
     def undo(self, function: F) -> F:
@@ -82,8 +82,8 @@ class FunctionTool(Tool):
     def has_undo(self) -> bool:
         return self._undo is not None
 
-    def behaviour(self) -> str:
-        return self._behaviour
+    def implementation(self) -> str:
+        return self._implementation
 
     def validate(self, proposed: object) -> Arguments:
         return self._signature.validate(proposed)
@@ -97,7 +97,7 @@ class FunctionTool(Tool):
             raise TypeError(f"The preview of {self.name} must return a Change.")
         return change
 
-    async def opposite(self, arguments: Json, context: Context) -> Undo | None:
+    async def undo_call(self, arguments: Json, context: Context) -> Undo | None:
         undo = await self._call(self._undo, arguments, context) if self._undo else None
         if undo is not None and not isinstance(undo, Undo):
             raise TypeError(f"The undo function of {self.name} must return an Undo, or None.")

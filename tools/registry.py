@@ -39,10 +39,10 @@ class Registry:
         self.down.pop(source, None)
         self.version += 1
 
-    def withdraw(self, source: str, trouble: str) -> None:
+    def mark_down(self, source: str, reason: str) -> None:
         if self.sources.get(source):
             self.put(source, ())
-        self.down[source] = trouble
+        self.down[source] = reason
 
     def down_source_of(self, name: str) -> str | None:
         """The source that would give a tool of this name, if it were not down."""

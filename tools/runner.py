@@ -19,7 +19,7 @@ from askfirst.tools.tool import (
     Tool,
     ToolError,
 )
-from askfirst.tools.values import REDACTED, capped, compact, rows_in, to_json
+from askfirst.tools.values import REDACTED, compact, rows_in, to_json, truncate
 
 log = structlog.get_logger()
 
@@ -67,7 +67,7 @@ class Runner:
                 return result
             try:
                 value = to_json(result, scrub=self.scrub)
-                part = capped(value, tool.max_result_chars or self.max_result_chars)
+                part = truncate(value, tool.max_result_chars or self.max_result_chars)
                 return value if part is value else _with_table(tool, value, part)
             except ValueError as error:
                 # The work is done either way, and a write must not look unknown over this.
@@ -93,11 +93,11 @@ class Runner:
 
         return await self._run(tool, work) if tool.has_preview else Outcome(RunStatus.RETURNED)
 
-    async def opposite(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
+    async def undo_call(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         """The outcome's value is the name and the arguments of the opposite call."""
 
         async def work() -> tuple[str, Json]:
-            undo = await tool.opposite(arguments, context)
+            undo = await tool.undo_call(arguments, context)
             if undo is None:
                 raise ToolError("It has no opposite.")
             opposite = to_json(undo.arguments)

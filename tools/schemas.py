@@ -65,12 +65,12 @@ def inline_refs(schema: Json) -> Json:
     return dict(walk(schema, ()))
 
 
-def options_of(node: Any) -> Iterator[Json]:
+def alternatives(node: Any) -> Iterator[Json]:
     """The schema, and each of its alternatives at any depth."""
     if isinstance(node, dict):
         yield node
         for option in node["anyOf"] if isinstance(node.get("anyOf"), list) else ():
-            yield from options_of(option)
+            yield from alternatives(option)
 
 
 def with_numeric_bounds(node: Json) -> Json:

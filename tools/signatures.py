@@ -28,7 +28,7 @@ class Parameter:
     description: str | None = None
 
 
-def described(function: Function) -> tuple[str, dict[str, Parameter]]:
+def parse_function(function: Function) -> tuple[str, dict[str, Parameter]]:
     """A function's description, and the parameters that the model fills in."""
     docstring = docstring_parser.parse(inspect.getdoc(function) or "")
     paragraphs = (docstring.short_description, docstring.long_description)

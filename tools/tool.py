@@ -115,7 +115,7 @@ class Tool(ABC):
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever an approval given earlier should no longer hold."""
-        definition = [self.name, self.kind, self.description, self.schema, self.behaviour()]
+        definition = [self.name, self.kind, self.description, self.schema, self.implementation()]
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
 
     @property
@@ -131,7 +131,7 @@ class Tool(ABC):
         return False
 
     @abstractmethod
-    def behaviour(self) -> str:
+    def implementation(self) -> str:
         """Whatever decides what the tool does with its arguments, such as its source code."""
 
     @abstractmethod
@@ -144,5 +144,5 @@ class Tool(ABC):
     async def describe_change(self, arguments: Json, context: Context) -> Change | None:
         return None
 
-    async def opposite(self, arguments: Json, context: Context) -> Undo | None:
+    async def undo_call(self, arguments: Json, context: Context) -> Undo | None:
         return None

@@ -82,13 +82,13 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
-def capped(value: Any, limit: int) -> Any:
+def truncate(value: Any, limit: int) -> Any:
     """The value if it fits in `limit` characters; otherwise its start, and a note saying so."""
     text = value if isinstance(value, str) else compact(value)
     if len(text) <= limit:
         return value
     advice = "Ask for less, or tell the person that you saw only a part."
-    key, items = main_list(value)
+    key, items = longest_list(value)
     rest = {k: v for k, v in value.items() if k != key} if key is not None else {}
     kept, size = 0, len(compact(rest))
     while kept < len(items) and (size := size + len(compact(items[kept])) + 1) < limit:
@@ -101,7 +101,7 @@ def capped(value: Any, limit: int) -> Any:
     return {"truncated": f"{note} {advice}", "start": text[:limit]}
 
 
-def main_list(value: Any) -> tuple[str | None, list[Any]]:
+def longest_list(value: Any) -> tuple[str | None, list[Any]]:
     """The value if it is a list; or the longest list in an object, with its key."""
     if not isinstance(value, dict):
         return None, value if isinstance(value, list) else []
@@ -112,7 +112,7 @@ def main_list(value: Any) -> tuple[str | None, list[Any]]:
 def rows_in(value: Any) -> list[dict[str, Any]]:
     """The table that a result holds, if any: records, or lists beside a list of `columns`."""
     names = value.get("columns") if isinstance(value, dict) else None
-    _, rows = main_list({k: v for k, v in value.items() if k != "columns"} if names else value)
+    _, rows = longest_list({k: v for k, v in value.items() if k != "columns"} if names else value)
     if all(isinstance(row, list) for row in rows):
         known = [str(name) for name in names] if isinstance(names, list) else []
         return [{(known[n:] or [str(n + 1)])[0]: c for n, c in enumerate(row)} for row in rows]

@@ -97,7 +97,7 @@ class ReceiptActions:
             await self._roles.directory.person(call.requester_id),
         )
         context = replace(context_for(call, write, requester), result=result)
-        outcome = await self._gate.runner.opposite(tool, write.arguments, context)
+        outcome = await self._gate.runner.undo_call(tool, write.arguments, context)
         if outcome.status is not RunStatus.RETURNED:
             raise Refused(Code.UNDO_FAILED(id=call.id, error=outcome.problem))
         name, arguments = outcome.value

@@ -13,7 +13,7 @@ from askfirst.bot.approvals.people import Person
 from askfirst.bot.cli.options import load_config
 from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.cli.tools import WithoutSlack
-from askfirst.bot.config.assembly import gate_config_of, open_agent_config
+from askfirst.bot.config.assembly import build_gate_config, open_agent_config
 from askfirst.bot.config.errors import SettingsError, read_text
 from askfirst.bot.evals import cases, reports, saving
 from askfirst.bot.evals.cases import Case, CaseError
@@ -74,7 +74,7 @@ async def run(
         for source, trouble in tools.down.items():
             raise SettingsError(f"The source {source} is down, so its tools are missing. {trouble}")
         found = _cases(places or [path.with_name("evals")], tools)
-        toolbox = Toolbox(Gate(gate_config_of(config, tools), WithoutSlack()))
+        toolbox = Toolbox(Gate(build_gate_config(config, tools), WithoutSlack()))
         for model in [*dict.fromkeys(models)] or [""]:
             agent_config = await stack.enter_async_context(
                 open_agent_config(config.with_model(model), asyncio.sleep)

@@ -14,7 +14,7 @@ from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import DEFAULT, Decision, Policy, default_for
 from askfirst.bot.approvals.policy.rules import MAX_QUORUM
 from askfirst.bot.cli.options import load_config
-from askfirst.bot.config.assembly import gate_config_of
+from askfirst.bot.config.assembly import build_gate_config
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.config.settings import WHERE_IDS_ARE
@@ -112,7 +112,7 @@ async def explain_call(path: Path, tool: str, args: str, user: str, channel: str
     config = load_config(path)
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(config.open_tools())
-        gate = Gate(gate_config_of(config, tools), await _directory(stack, config))
+        gate = Gate(build_gate_config(config, tools), await _directory(stack, config))
         records = await stack.enter_async_context(open_reader(config.settings.database))
         # Without a channel, it is one that no rule names.
         channel_id = "D" if channel == "dm" else channel or "C"

@@ -31,9 +31,9 @@ class Setup:
 
     @property
     def gate_config(self) -> GateConfig:
-        return gate_config_of(self.config, self.tools)
+        return build_gate_config(self.config, self.tools)
 
-    def governance(self) -> Json:
+    def audited_settings(self) -> Json:
         """What decides who can do what, as the audit log keeps it."""
         settings = self.config.settings
         plain = settings.model_dump(mode="json", include={"access", "log", "retention", "budgets"})
@@ -88,7 +88,7 @@ def open_model(config: Config, endpoint: Endpoint) -> AbstractAsyncContextManage
     return opening
 
 
-def gate_config_of(config: Config, tools: Registry) -> GateConfig:
+def build_gate_config(config: Config, tools: Registry) -> GateConfig:
     settings = config.settings
     return GateConfig(
         tools,

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from askfirst.storage.masking import plain_name
 from askfirst.storage.records import Json
-from askfirst.tools.schemas import options_of
+from askfirst.tools.schemas import alternatives
 from askfirst.tools.tool import Tool
 
 MAX_DEPTH = 24  # of nested schemas; Gemini refuses more than 32
@@ -48,7 +48,7 @@ class Declaration:
         """Renaming follows the schema, so the keys of a free-form object are left alone."""
         if not names or not schemas or not isinstance(value, dict | list):
             return value
-        options = [option for schema in schemas for option in options_of(schema)]
+        options = [option for schema in schemas for option in alternatives(schema)]
         if isinstance(value, list):
             return [
                 self._renamed(item, [_item_schema(option, index) for option in options], names)
@@ -194,7 +194,7 @@ def _item_schema(node: Json, index: int) -> Any:
 
 
 def _property_names(node: Any) -> Iterator[str]:
-    for option in options_of(node):
+    for option in alternatives(node):
         properties = _properties(option)
         yield from properties
         others = (option.get("items"), option.get("additionalProperties"))

@@ -8,7 +8,7 @@ import pytest
 from askfirst import read_tool, write_tool
 from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.server import call
-from askfirst.tools.sources.python.source import load_file, tools_of
+from askfirst.tools.sources.python.source import load_file, tools_in
 from manual import PAGES, ROOT, examples
 from world import words
 
@@ -43,7 +43,7 @@ def test_links_lead_somewhere_and_examples_load(page, tmp_path):
         return  # Its example is a package, which test_plugins.py installs.
     for code in examples(page, "python"):
         (tmp_path / "tools.py").write_text(code)
-        assert tools_of(load_file(tmp_path / "tools.py", "example"))
+        assert tools_in(load_file(tmp_path / "tools.py", "example"))
     for settings in examples(page, "toml"):
         top = "" if "admins =" in settings else 'admins = ["UADMIN"]\n'
         source = "" if "[sources." in settings else '\n[sources.shop]\ntype = "shop"'

@@ -92,7 +92,7 @@ class _Supervisor:
     def _mark_down(self, reason: str) -> None:
         if self._registry.down.get(self._source.name) != reason:
             log.warning("a source is down", source=self._source.name, why=reason)
-        self._registry.withdraw(self._source.name, reason)
+        self._registry.mark_down(self._source.name, reason)
         self._attempted.set()
 
 

@@ -9,7 +9,7 @@ class Echo(ForeignTool):
         super().__init__(name, kind, f"Does {name}.", schema)
         self.ran = []
 
-    def behaviour(self):
+    def implementation(self):
         return ""
 
     async def execute(self, arguments, context):

@@ -247,7 +247,7 @@ class McpTool(ForeignTool):
         self.definition = definition
         self._connection = connection
 
-    def behaviour(self) -> str:
+    def implementation(self) -> str:
         settings = self._connection.settings
         return json.dumps([settings.command, settings.url, self.definition.name, self.original])
 

@@ -42,7 +42,7 @@ class OperationTool(ForeignTool):
     def has_preview(self) -> bool:
         return self._preview is not None
 
-    def behaviour(self) -> str:
+    def implementation(self) -> str:
         builders = [self._builder, *([self._preview.builder] if self._preview else [])]
         routes = [builder.operation.route for builder in builders]
         # Empty values are left out, so that a simple tool keeps the fingerprint of its open cards.

@@ -22,7 +22,7 @@ class PythonSource(Source[PythonSettings]):
         # Last on the path, so the file can import its neighbours and they shadow no library.
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
-        publish(tools_of(load_file(path, self.name)))
+        publish(tools_in(load_file(path, self.name)))
 
 
 def load_file(path: Path, source: str) -> ModuleType:
@@ -53,7 +53,7 @@ def load_file(path: Path, source: str) -> ModuleType:
     return module
 
 
-def tools_of(module: ModuleType) -> list[Tool]:
+def tools_in(module: ModuleType) -> list[Tool]:
     tools = {id(value): value for value in vars(module).values() if isinstance(value, Tool)}
     if not tools:
         raise DefinitionError(

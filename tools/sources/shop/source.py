@@ -5,7 +5,7 @@ from pathlib import Path
 
 from askfirst.tools.shop import database
 from askfirst.tools.sources.base import Publish, Source
-from askfirst.tools.sources.python.source import load_file, tools_of
+from askfirst.tools.sources.python.source import load_file, tools_in
 from askfirst.tools.sources.shop.settings import ShopSettings
 from askfirst.tools.tool import DefinitionError
 
@@ -21,4 +21,4 @@ class ShopSource(Source[ShopSettings]):
             raise DefinitionError(f"Cannot use {path} for the shop: {error}.") from None
         module = load_file(Path(database.__file__).with_name("tools.py"), self.name)
         vars(module)["DATABASE"] = path
-        publish(tools_of(module))
+        publish(tools_in(module))

@@ -8,7 +8,7 @@ from typing import Any
 
 from askfirst.tools.sources.sql.allowlist import KEYWORDS_WITH_BRACKETS
 from askfirst.tools.sources.sql.catalog import Table
-from askfirst.tools.sources.sql.explain import WHOLE_ROW, Reads, Relation, reads_of
+from askfirst.tools.sources.sql.explain import WHOLE_ROW, Reads, Relation, reads_in
 from askfirst.tools.sources.sql.guard import CheckedQuery, Guard
 from askfirst.tools.sources.sql.parser import quoted
 from askfirst.tools.sources.sql.sessions import Session
@@ -185,7 +185,7 @@ def _baselines(session: Session, guard: Guard, query: CheckedQuery) -> list[tupl
 def _plan(session: Session, sql: str) -> Reads:
     # Binary results force the extended protocol, which allows only one statement.
     cursor = session.connection.execute(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}", binary=True)
-    return reads_of(cursor.fetchone()[0][0]["Plan"])
+    return reads_in(cursor.fetchone()[0][0]["Plan"])
 
 
 # MySQL's EXPLAIN names aliases and not tables, and it can run subqueries. So the session has no

@@ -30,7 +30,7 @@ class Reads:
     columns: frozenset[tuple[Relation, str]]  # may also hold words that are not columns
 
 
-def reads_of(plan: Json) -> Reads:
+def reads_in(plan: Json) -> Reads:
     nodes = list(_nodes(plan, parent_projects=False))
     scans = {
         node["Alias"]: (node["Schema"], node["Relation Name"])

@@ -56,7 +56,7 @@ class StatementTool(Tool):
         self._signature = Signature(name, self.parameters)
         self.schema = self._signature.schema
 
-    def behaviour(self) -> str:
+    def implementation(self) -> str:
         return f"{self.database.location} {self.definition.model_dump_json()}"
 
     def validate(self, proposed: object) -> Arguments:

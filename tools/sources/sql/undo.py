@@ -55,8 +55,8 @@ class UndoTool(Tool):
     def has_preview(self) -> bool:
         return True
 
-    def behaviour(self) -> str:
-        return self._write.behaviour()
+    def implementation(self) -> str:
+        return self._write.implementation()
 
     def validate(self, proposed: object) -> Arguments:
         return self._signature.validate(proposed)

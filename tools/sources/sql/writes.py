@@ -56,7 +56,7 @@ class NamedWrite(StatementTool):
     async def execute(self, arguments: Json, context: Context) -> object:
         return await in_thread(lambda: self._write(self.values(arguments, context), context))
 
-    async def opposite(self, arguments: Json, context: Context) -> Undo | None:
+    async def undo_call(self, arguments: Json, context: Context) -> Undo | None:
         if context.preview is None:
             return None
         before, after = (
