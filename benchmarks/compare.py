@@ -1,4 +1,4 @@
-"""The same two jobs on every contender, in laps, so that the machine's moods fall on all alike."""
+"""The same two jobs on every contender, in laps, so that changes in load affect all alike."""
 
 import itertools
 import statistics
@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from contextlib import AsyncExitStack
 
-from arena import EVERYONE, entered, repeat
+from harness import EVERYONE, repeat, running
 from peers import PEERS
 
 LAPS = 3
@@ -19,7 +19,7 @@ async def lap(contender, job, at_once):
     count, before, started = TURNS[at_once], contender.cpu_ms, time.perf_counter()
     await repeat(getattr(contender, f"{job}_turn"), count, at_once)
     seconds = time.perf_counter() - started
-    await contender.rest()
+    await contender.wait_until_idle()
     return (contender.cpu_ms - before) / count, count / seconds
 
 
@@ -30,7 +30,7 @@ def row(values, form):
 async def measure():
     cpu, rate = defaultdict(lambda: defaultdict(list)), defaultdict(lambda: defaultdict(list))
     async with AsyncExitStack() as stack:
-        contenders = [await stack.enter_async_context(entered(name)) for name in EVERYONE]
+        contenders = [await stack.enter_async_context(running(name)) for name in EVERYONE]
         for contender in contenders:
             await repeat(contender.approval_turn, 50, 10)
         for _, job, at_once, contender in itertools.product(range(LAPS), JOBS, TURNS, contenders):

@@ -4,7 +4,7 @@ import timeit
 from decimal import Decimal
 
 from askfirst import write_tool
-from askfirst.bot.approvals.people import Person, Roster
+from askfirst.bot.approvals.people import Person, Requester, Roster
 from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.approvals.policy.rules import Rule
 
@@ -20,11 +20,12 @@ def decision_ms(patterns):
         for n, pattern in enumerate(patterns)
     ]
     policy = Policy([*rules, Rule(tools=["refund"])])
-    person, roster = Person("URITA", "Rita"), Roster({"staff": frozenset({"URITA"})})
+    roster = Roster({"staff": frozenset({"URITA"})})
+    requester = Requester(Person("URITA", "Rita"), "C1", is_direct=False, roster=roster)
 
     def decide():
         facts = {"args": {"order_id": 1, "amount": 20.0}}
-        return policy.match(refund, person, "C1", facts, roster)
+        return policy.match(refund, requester, facts)
 
     assert decide().otherwise.rule == "rule 200"
     return f"{min(timeit.repeat(decide, number=200, repeat=5)) * 1000 / 200:.2f} ms"

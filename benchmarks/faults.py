@@ -2,7 +2,7 @@
 
 import asyncio
 
-from arena import EVERYONE, entered
+from harness import EVERYONE, running
 
 from world import until
 
@@ -45,7 +45,7 @@ def span(counts):
 
 
 async def trials(name):
-    async with entered(name) as contender:
+    async with running(name) as contender:
         orders = [await double_click(contender) for _ in range(DOUBLE_CLICKS)]
         kills = [await kill_mid_write(contender) for _ in range(KILLS)]
         doubles = [len(contender.starts_of(order)) for order in orders]

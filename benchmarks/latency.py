@@ -5,7 +5,7 @@ import statistics
 import time
 from functools import partial
 
-from arena import PATIENCE, STAFF, entered, repeat
+from harness import STAFF, TIMEOUT_SECONDS, repeat, running
 
 BURST = 1_000
 CLICKS = 200
@@ -17,7 +17,7 @@ def percentile(seconds, which):
 
 async def burst(name, seconds):
     """Each wait counts from when the message was due, whether or not earlier ones were taken."""
-    async with entered(name) as contender:
+    async with running(name) as contender:
         await repeat(contender.read_turn, STAFF, 10)
         slack, waits = contender.world.slack, {}
         # Made beforehand, or the local Slack would take longer to send them than a bot to answer.
@@ -32,7 +32,7 @@ async def burst(name, seconds):
                 ack.add_done_callback(partial(note_wait, waits, number, due))
                 acks.append(ack)
                 await slack.sockets[0].send_str(text)
-        await asyncio.wait(acks, timeout=PATIENCE)
+        await asyncio.wait(acks, timeout=TIMEOUT_SECONDS)
         for thread, _ in mentions:
             await contender.answered(thread)
     return f"{percentile(waits.values(), 50)}, {percentile(waits.values(), 99)}"
@@ -50,7 +50,7 @@ async def acknowledgement():
 
 
 async def click():
-    async with entered("askfirst") as contender:
+    async with running("askfirst") as contender:
         await repeat(contender.approval_turn, STAFF, 1)
         orders = [next(contender.orders) for _ in range(CLICKS)]
         clicks = {order: await contender.approval_turn(order) for order in orders}

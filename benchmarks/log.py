@@ -15,18 +15,23 @@ from askfirst.storage.log import Filter
 from askfirst.storage.opening import open_store
 
 ENTRIES = 1_000_000
-STORY = (("proposed", "pending"), ("voted", "pending"), ("running", "running"), ("done", "done"))
+CALL_EVENTS = (
+    ("proposed", "pending"),
+    ("voted", "pending"),
+    ("running", "running"),
+    ("done", "done"),
+)
 
 
 async def fill(store):
     """Four entries a call, by 50 people on 20 tools. A few people and tools have most."""
-    chance = random.Random(1)
+    rng = random.Random(1)
     for first in range(0, ENTRIES // 4, 2_500):
         async with store.write() as tx:
             for call in range(first, first + 2_500):
-                user, tool = (int(chance.random() ** 3 * count) for count in (50, 20))
+                user, tool = (int(rng.random() ** 3 * count) for count in (50, 20))
                 about = {"requester": f"U{user:03}", "call_id": call, "tool": f"tool_{tool}"}
-                for event, state in STORY:
+                for event, state in CALL_EVENTS:
                     actor = {"proposed": about["requester"], "voted": "UFINN"}.get(event)
                     arguments = {"order_id": call, "amount": "20.00", "reason": "a dent " * 12}
                     tx.audit.add(event, actor=actor, state=state, arguments=arguments, **about)

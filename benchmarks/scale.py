@@ -1,21 +1,21 @@
-"""askfirst with much behind it: pending approvals, logged calls, and turns since it started."""
+"""askfirst at scale: many pending approvals, many logged calls, many turns in one process."""
 
 import asyncio
 import sqlite3
 from contextlib import closing
 
-from arena import entered, repeat
 from compare import lap
+from harness import repeat, running
 from turns import peak_mb
 
 PENDING = 10_000
 LOGGED = 1_000_000
 TURNS = 40_000
-STRIDE = 2_000
-IDLE_SECONDS = 60  # long enough for the chores to come round
+SAMPLE_EVERY = 2_000
+IDLE_SECONDS = 60  # long enough for the periodic jobs to run
 TURN_TABLES = (
     *("conversations", "turns", "steps", "usage"),
-    *("calls", "revisions", "audit", "audit_content"),
+    *("calls", "revisions", "writes", "audit", "audit_content"),
 )
 _REFERENCES = {
     "conversation_id": "conversations",
@@ -27,12 +27,12 @@ _REFERENCES = {
 
 
 async def pending():
-    async with entered("askfirst") as contender:
+    async with running("askfirst") as contender:
         await repeat(contender.read_turn, 500, 50)
         await repeat(contender.approval_turn, 500, 50)
         before = contender.resident_mb
         await repeat(contender.propose, PENDING, 50)
-        await contender.rest()
+        await contender.wait_until_idle()
         count = contender.world.states.count("pending")
         started = contender.cpu_ms
         await asyncio.sleep(IDLE_SECONDS)
@@ -69,8 +69,8 @@ def _copied(table, column, sizes):
 
 
 async def logged():
-    async with entered("askfirst") as empty, entered("askfirst") as full:
-        await full.rest()
+    async with running("askfirst") as empty, running("askfirst") as full:
+        await full.wait_until_idle()
         await full.kill()
         await asyncio.to_thread(multiply, full.world.folder / "askfirst.db", LOGGED - 1)
         ((calls,),) = full.world.rows("SELECT COUNT(*) FROM calls")
@@ -84,11 +84,11 @@ async def logged():
 
 
 async def memory():
-    async with entered("askfirst") as contender:
+    async with running("askfirst") as contender:
         resident = []
-        for _ in range(TURNS // STRIDE):
-            await repeat(contender.read_turn, STRIDE * 4 // 5, 50)
-            await repeat(contender.approval_turn, STRIDE // 5, 50)
+        for _ in range(TURNS // SAMPLE_EVERY):
+            await repeat(contender.read_turn, SAMPLE_EVERY * 4 // 5, 50)
+            await repeat(contender.approval_turn, SAMPLE_EVERY // 5, 50)
             resident.append(f"{contender.resident_mb:.1f}")
-        yield f"Resident MB after each {STRIDE:,} turns", ", ".join(resident)
+        yield f"Resident MB after each {SAMPLE_EVERY:,} turns", ", ".join(resident)
         yield "Peak resident memory", f"{peak_mb(contender.world.process):.0f} MB"

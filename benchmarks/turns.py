@@ -82,7 +82,7 @@ async def cpu_per_turn(world, count, thread_ts=None):
 
 
 async def many_tools():
-    """Interleaved, so that the machine's moods fall on all alike."""
+    """Interleaved, so that changes in load affect all alike."""
     async with bot_with(20) as few, bot_with(1_000) as many:
         cases = {
             "few": (few, one_read),
@@ -93,7 +93,9 @@ async def many_tools():
         for lap in range(6):
             for name, (world, script) in cases.items():
                 world.gemini.script = script
-                spent[name] += await cpu_per_turn(world, 50) * bool(lap)
+                cpu = await cpu_per_turn(world, 50)
+                if lap:  # The first is a warm-up.
+                    spent[name] += cpu
     yield "CPU a turn with 1,000 tools, against 20", f"{spent['guessed'] / spent['few']:.2f} times"
     yield "The same, with a search step", f"{spent['searched'] / spent['few']:.2f} times"
 

@@ -22,7 +22,7 @@ from world import MENTION, World, buttons, until
 EVERYONE = ("askfirst", "bare", *peers.PEERS)
 STAFF = 50
 ANSWER = "That is all in hand."
-PATIENCE = 120
+TIMEOUT_SECONDS = 120
 SETTINGS = """
 admins = ["UADMIN"]
 monitoring.port = 0
@@ -37,7 +37,7 @@ from askfirst import read_tool, write_tool
 globals().update({tool.__name__: read_tool(tool) for tool in READS}, refund=write_tool(refund))
 """
 
-server.ACK_SECONDS = PATIENCE  # a late acknowledgement is a figure, not a failure
+server.ACK_SECONDS = TIMEOUT_SECONDS  # a late acknowledgement is a figure, not a failure
 
 
 def script(request):
@@ -82,7 +82,9 @@ class Contender:
             world.process = await asyncio.create_subprocess_exec(
                 *command, cwd=world.folder, env=variables, stdout=output, stderr=output
             )
-        await until(lambda: world.slack.sockets or world.process.returncode is not None, PATIENCE)
+        await until(
+            lambda: world.slack.sockets or world.process.returncode is not None, TIMEOUT_SECONDS
+        )
 
     async def kill(self):
         await self.world.stop()
@@ -103,7 +105,7 @@ class Contender:
         return []
 
     async def ask(self, words="is it in stock?"):
-        """Returns once it is acknowledged, and gives its thread."""
+        """Returns once it is acknowledged, with its thread."""
         user_id, channel_id = next(self._staff)
         message = await Actor(self.world.slack, user_id).say(channel_id, f"{MENTION} {words}")
         return message["ts"]
@@ -116,7 +118,7 @@ class Contender:
         return message["ts"], list(map(payload_of, events))
 
     async def posted(self, thread, is_wanted):
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             while not is_wanted(message := await self._threads[thread].get()):
                 pass
         return message
@@ -126,7 +128,7 @@ class Contender:
         del self._threads[thread]
 
     async def propose(self, order=None, seconds=0):
-        """Gives the card as it was first drawn."""
+        """Returns the card as it was first drawn."""
         thread = await self.ask(f"refund {order or next(self.orders)} in {seconds} s")
         return dict(await self.posted(thread, lambda message: "Approve" in buttons(message)))
 
@@ -134,14 +136,14 @@ class Contender:
         await self.answered(await self.ask())
 
     async def approval_turn(self, order=None):
-        """Gives the moment of the click."""
+        """Returns the moment of the click."""
         card = await self.propose(order)
         clicked = time.monotonic()
         await self.approver.click(card, "Approve")
         await self.answered(card["thread_ts"])
         return clicked
 
-    async def rest(self):
+    async def wait_until_idle(self):
         """Wait until it has done what follows an answer, such as redrawing a card."""
         before = None
         while before != (before := self.cpu_ms):
@@ -167,7 +169,7 @@ async def repeat(job, count, at_once):
 
 
 @asynccontextmanager
-async def entered(name):
+async def running(name):
     with tempfile.TemporaryDirectory() as folder:
         async with World(Path(folder)) as world:
             contender = Contender(name, world)
