@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def logging_as_it_was():
+def restore_logging():
     """A command that runs in this process sets up logging, which must not reach the next test."""
     handlers = logging.root.handlers[:]
     # The default formatter prints every local variable, which takes seconds for one traceback.

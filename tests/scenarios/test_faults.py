@@ -1,4 +1,4 @@
-"""What breaks around the bot is told plainly, loses nothing, and mends without a restart."""
+"""When Slack or the database fails, people are told, nothing is lost, and the bot recovers."""
 
 import asyncio
 import resource
@@ -37,7 +37,7 @@ def stuck() -> None:
 
 
 @pytest.fixture
-def impatient(monkeypatch):
+def short_lock_wait(monkeypatch):
     monkeypatch.setattr(sqlite, "LOCK_SECONDS", 0.1)
 
 
@@ -49,7 +49,7 @@ def locked(world):
 
 
 def slow_model(world):
-    """It answers once the event that this gives is set."""
+    """It answers once the event that this returns is set."""
     released = asyncio.Event()
 
     async def script(request):
@@ -139,7 +139,9 @@ async def test_a_part_of_a_postponed_answer_is_not_posted_again_after_a_restart(
 
     async def hanging_after_two(*arguments):
         posted.append(ts := await post(*arguments))
-        return await asyncio.sleep(3_600 * (len(posted) == 2), ts)
+        if len(posted) == 2:
+            await asyncio.sleep(3_600)
+        return ts
 
     monkeypatch.setattr("askfirst.bot.app.SWEEP_SECONDS", 3_600)
     monkeypatch.setattr(outbox, "PACE_SECONDS", 0)
@@ -176,7 +178,7 @@ async def test_an_answer_to_an_archived_channel_is_logged_and_blocks_no_later_on
 
 
 @pytest.mark.sqlite
-async def test_under_a_lock_everyone_is_told_and_afterwards_all_goes_on(world, impatient):
+async def test_while_the_database_is_locked_people_are_told_and_can_retry(world, short_lock_wait):
     await world.start()
     card = await world.rita.proposes(MAIL)
     await world.admin.clicks(card, "Edit")
@@ -193,7 +195,8 @@ async def test_under_a_lock_everyone_is_told_and_afterwards_all_goes_on(world, i
     (message,) = [m for m in world.workspace.messages if m.get("user") == "USAM"]
     await world.sam.send_event(world.sam.events_for(message)[-1], retry=1)
     await world.admin.clicks(card, "Approve")
-    assert len(world.answers(message)) == len(world.smtp.mails) == 1
+    assert len(world.answers(message)) == 1
+    assert len(world.smtp.mails) == 1
 
 
 @pytest.mark.sqlite
@@ -213,7 +216,7 @@ async def test_a_queue_behind_a_lock_waits_for_it_once_and_not_once_each(world, 
 
 
 @pytest.mark.sqlite
-async def test_the_model_is_not_asked_again_until_its_reply_can_be_stored(world, impatient):
+async def test_the_model_is_not_asked_again_until_its_reply_can_be_stored(world, short_lock_wait):
     await world.start()
     released = slow_model(world)
     thread = await says(world.rita)
@@ -227,7 +230,7 @@ async def test_the_model_is_not_asked_again_until_its_reply_can_be_stored(world,
 
 @pytest.mark.sqlite
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits the size of a process's files")
-async def test_a_full_disk_is_told_and_survived(world):
+async def test_a_full_disk_is_reported_and_the_bot_recovers(world):
     def limit_files(size):
         resource.prlimit(world.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
@@ -299,7 +302,7 @@ async def test_a_second_signal_does_not_wait_for_a_stuck_write(world):
 
 
 @pytest.mark.sqlite  # on PostgreSQL, conversations need not start in the order of their messages
-async def test_one_busy_person_fills_only_their_share_and_the_backlog_has_an_end(world):
+async def test_one_busy_person_fills_only_their_share_and_the_backlog_is_limited(world):
     await world.start("[limits]\nturns_at_once = 3\nturns_at_once_per_user = 2\nmax_backlog = 2")
     released = slow_model(world)
     ritas = [await says(world.rita) for _ in range(6)]

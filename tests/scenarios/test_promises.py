@@ -49,7 +49,7 @@ def event(method):
     return method
 
 
-class Company:
+class Simulation:
     def __init__(self, seed):
         self.choose = random.Random(seed).choice
         self.runner, self.folder = asyncio.Runner(), tempfile.TemporaryDirectory()
@@ -59,7 +59,7 @@ class Company:
         self.balances = {account: 1_000 * n for n, account in enumerate("ABC", 1)}
         self.seen = []  # cards as they were when someone last looked
         self.listed = set()
-        self.status = "returns"  # of the next run
+        self.next_ending = "returns"
         self.blocked = None  # a run that waits: its request, what is to happen, and its release
 
         @write_tool
@@ -83,7 +83,7 @@ class Company:
         if self.judge.starts(account, self.balances[account], amount, ctx):
             REACHED["ran under the cap"] += 1
         request = self.judge.requests[ctx.call_id]
-        ending, self.status = self.status, "returns"
+        ending, self.next_ending = self.next_ending, "returns"
         kind = "edit" if request.was_edited else request.kind
         REACHED.update([f"{kind} ran", f"{kind} {ending}"])
         if ending == "fails":
@@ -99,7 +99,7 @@ class Company:
 
     async def restart(self):
         await self.world.stop()
-        self.status = "returns"
+        self.next_ending = "returns"
         rules = RULES.format(small_quorum=self.judge.small_quorum)
         await self.world.start(rules, tools=[self.tool])
 
@@ -107,7 +107,7 @@ class Company:
         await self.world.admin.hasty.command(GENERAL, f"/askfirst {HOLD[reason]}")
         self.judge.holds.add(reason)
 
-    async def hurry(self, condition):
+    async def wait_until(self, condition):
         """Wait for a condition, and move the clock so that no delayed redraw takes real time."""
         async with asyncio.timeout(60):
             while not condition():
@@ -123,27 +123,27 @@ class Company:
             await self.hold(how)
         elif self.judge.requests[number].kind == "sheet":
             card = next(card for card in self.world.cards() if number_of(card) == number)
-            await self.hurry(lambda: "Stop" in buttons(card))
+            await self.wait_until(lambda: "Stop" in buttons(card))
             await self.world.rita.hasty.click(card, "Stop")
             await until(lambda: not self.world.rows("SELECT id FROM clicks"))
             self.judge.requests[number].is_stopped = True
         release.set()
 
-    async def rest(self):
+    async def run_until_idle(self):
         settling = asyncio.create_task(self.world.settle())
-        await self.hurry(lambda: settling.done() or self.blocked)
+        await self.wait_until(lambda: settling.done() or self.blocked)
         settling.cancel()
         if blocked := self.blocked:
             self.blocked = None
             await self.interrupt(*blocked)
-            await self.rest()
+            await self.run_until_idle()
 
     def do(self, *actions, kind="write"):
         """Act all at once, let the bot finish, and look at the cards. New ones are of this kind."""
 
         async def act():
             await asyncio.gather(*actions)
-            await self.rest()
+            await self.run_until_idle()
 
         known = set(map(number_of, self.world.cards()))
         self.runner.run(act())
@@ -155,7 +155,7 @@ class Company:
                 if card not in self.seen:
                     self.seen.append(copy.deepcopy(card))
 
-    def having(self, label):
+    def cards_with(self, label):
         return [card for card in self.world.cards() if label in buttons(card)]
 
     def ask(self, proposal, kind="write", files=None):
@@ -164,7 +164,7 @@ class Company:
 
     def propose(self, amount):
         self.ask(call("pay", account="A", amount=amount))
-        if amount == 1 and any("amount: 1\n" in words(card) for card in self.having("Approve")):
+        if amount == 1 and any("amount: 1\n" in words(card) for card in self.cards_with("Approve")):
             REACHED["cap was full"] += 1
 
     def click(self, name, card, label, kind="write"):
@@ -175,29 +175,29 @@ class Company:
 
     def vote(self, names, pick=0, ending="returns", amount=3):
         """People click Approve at the same moment; with nothing open, Rita asks for more."""
-        self.status = ending
-        if not self.having("Approve"):
+        self.next_ending = ending
+        if not self.cards_with("Approve"):
             self.propose(amount)
         if self.seen:
             card, people = self.card(pick), [getattr(self.world, name) for name in names]
             self.judge.approves(card, {person.id for person in people})
             self.do(*(person.hasty.click(card, "Approve") for person in people))
 
-    def crowd(self):
+    def pick_voters(self):
         return self.choose([ENOUGH, [self.choose(NAMES) for _ in range(self.choose([1, 2, 3]))]])
 
     def anyone_votes(self):
         """Mostly on the newest card, and sometimes on one that is out of date."""
         pick = self.choose([0, 0, 0, 1, 2])
-        self.vote(self.crowd(), pick, self.choose(ENDINGS), self.choose(AMOUNTS))
+        self.vote(self.pick_voters(), pick, self.choose(ENDINGS), self.choose(AMOUNTS))
 
     def ended_with(self, label, ending):
         """The newest card with this button. If there is none, a write is run to get one."""
-        if not self.having(label):
+        if not self.cards_with(label):
             self.release()
             self.propose(self.choose([4, 5, 6]))
             self.vote(ENOUGH, ending=ending)
-        return next(reversed(self.having(label)), None)
+        return next(reversed(self.cards_with(label)), None)
 
     @event
     def approve(self):
@@ -220,7 +220,7 @@ class Company:
         self.vote(["finn"], amount=8)
         person = getattr(self.world, name)
         edits = f"SELECT seq FROM audit WHERE event = 'revised' AND actor = '{person.id}'"
-        for card in self.having("Edit")[-1:]:
+        for card in self.cards_with("Edit")[-1:]:
             before = self.world.rows(edits)
             self.click(name, card, "Edit")
             if person.form:
@@ -236,15 +236,15 @@ class Company:
         self.release()
         lines = [f"{account},{self.choose(AMOUNTS)}" for account in "BCA"]
         self.ask(SHEET, "sheet", {"p.csv": "\n".join(["A,B", *lines]).encode()})
-        self.vote(self.crowd(), ending=ending)
-        if self.having("Approve"):
+        self.vote(self.pick_voters(), ending=ending)
+        if self.cards_with("Approve"):
             self.vote(ENOUGH, ending=ending)
 
     @event
     def undo(self):
         if card := self.ended_with("Undo", "returns"):
             self.click(self.choose(["rita", "finn", "admin", "sam"]), card, "Undo", "undo")
-            self.vote(self.crowd())
+            self.vote(self.pick_voters())
         self.anyone_votes()
 
     @event
@@ -338,7 +338,7 @@ class Company:
 
     def play(self):
         for _ in range(STEPS):
-            happen = self.choose([*EVENTS, Company.send_a_sheet])  # A sheet has many endings.
+            happen = self.choose([*EVENTS, Simulation.send_a_sheet])  # A sheet has many endings.
             print("Next:", happen.__name__)
             happen(self)
             self.check_that_every_run_was_allowed()
@@ -360,7 +360,7 @@ def test_the_promises_hold_in_any_order_of_events(monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", "")
     for seed in range(EXAMPLES):
         print("Seed:", seed)
-        with closing(Company(seed)) as company:
-            company.play()
+        with closing(Simulation(seed)) as simulation:
+            simulation.play()
     print("Reached:", sorted(REACHED.items()))
     assert {feature for feature in FEATURES if not REACHED[feature]} == set()

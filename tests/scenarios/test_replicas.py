@@ -1,4 +1,4 @@
-"""Three processes on one PostgreSQL server. ASKFIRST_APPROVALS=1000 makes the storm a long one."""
+"""Three processes on one PostgreSQL server. ASKFIRST_APPROVALS=1000 makes the first test longer."""
 
 import asyncio
 import os
@@ -40,28 +40,28 @@ async def fleet(tmp_path):
 
 async def test_double_clicks_kills_and_a_restart_of_the_server_lose_and_repeat_nothing(fleet):
     await fleet.start(3)
-    threads, parcels, chance = {}, iter(range(APPROVALS)), random.Random(1)
+    threads, parcels, rng = {}, iter(range(APPROVALS)), random.Random(1)
 
-    async def person():
+    async def requester():
         for parcel in parcels:
-            threads[parcel] = await fleet.see_through(parcel)
+            threads[parcel] = await fleet.ask_and_approve(parcel)
 
-    async def havoc():
-        blows = max(2, APPROVALS // 90)
-        for blow in range(1, blows + 1):
-            await until(lambda n=blow: len(threads) >= APPROVALS * n // (blows + 2), 600)
-            if blow == blows // 2 + 1:
+    async def cause_faults():
+        faults = max(2, APPROVALS // 90)
+        for fault in range(1, faults + 1):
+            await until(lambda n=fault: len(threads) >= APPROVALS * n // (faults + 2), 600)
+            if fault == faults // 2 + 1:
                 await asyncio.to_thread(fleet.world.postgres.stop)
                 await asyncio.to_thread(fleet.world.postgres.start)
-            elif blow % 2:
+            elif fault % 2:
                 await fleet.kill_in_the_next_write()
                 await fleet.add()
             else:
-                await fleet.kill(chance.choice(fleet.replicas))
+                await fleet.kill(rng.choice(fleet.replicas))
                 await fleet.add()
-        return blows - 1
+        return faults - 1
 
-    kills, *_ = await asyncio.gather(havoc(), *(person() for _ in range(AT_ONCE)))
+    kills, *_ = await asyncio.gather(cause_faults(), *(requester() for _ in range(AT_ONCE)))
 
     states = await fleet.check(threads)
     assert len(threads) == APPROVALS
@@ -72,7 +72,7 @@ async def test_double_clicks_kills_and_a_restart_of_the_server_lose_and_repeat_n
 
 async def test_over_http_any_replica_takes_a_message_or_a_click(fleet):
     await fleet.start(2, over_http=True)
-    threads = await asyncio.gather(*map(fleet.see_through, range(6)))
+    threads = await asyncio.gather(*map(fleet.ask_and_approve, range(6)))
     assert await fleet.check(dict(enumerate(threads))) == {"done": 6}
 
 
@@ -95,7 +95,7 @@ async def test_a_pause_and_a_cap_hold_across_replicas(fleet):
 
 async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_other(fleet):
     await fleet.start(1)
-    world, (sleeper,) = fleet.world, fleet.replicas
+    world, (frozen,) = fleet.world, fleet.replicas
     (world.folder / "hold-1").touch()
     cards = {parcel: await fleet.card_for(parcel) for parcel in (1, 2)}
     await fleet.approve_twice(cards[1])
@@ -103,15 +103,15 @@ async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_oth
     await fleet.approve_twice(cards[2])
     await until(lambda: world.states == ["running", "approved"])
 
-    sleeper.send_signal(signal.SIGSTOP)
+    frozen.send_signal(signal.SIGSTOP)
     await fleet.add()
     await until(lambda: world.states == ["unknown", "done"], 90)
     (world.folder / "hold-1").unlink()
-    sleeper.send_signal(signal.SIGCONT)
+    frozen.send_signal(signal.SIGCONT)
 
     await until(lambda: "Done" in words(cards[1]), 60)
     await until(lambda: not world.rows("SELECT 1 FROM procrastinate_jobs"), 60)
-    assert fleet.shipments == [(1, sleeper.pid), (2, fleet.replicas[1].pid)]
+    assert fleet.shipments == [(1, frozen.pid), (2, fleet.replicas[1].pid)]
     assert world.states == ["done", "done"]
     assert len(world.cards()) == 2
     assert world.rows("SELECT DISTINCT call_id FROM audit WHERE event = 'late result'") == [(1,)]

@@ -58,7 +58,7 @@ class Fleet:
     async def start(self, count, settings="", *, over_http=False):
         self._over_http = over_http
         (self.world.folder / "post.py").write_text(TOOLS)
-        slack = 'mode = "http"\nport = "${PORT}"' * over_http
+        slack = 'mode = "http"\nport = "${PORT}"' if over_http else ""
         self.world.configure(SETTINGS + settings, slack=slack)
         self.world.gemini.script = ship_what_was_named
         await asyncio.gather(*(self.add() for _ in range(count)))
@@ -67,7 +67,8 @@ class Fleet:
         port = free_port()
         self.replicas.append(replica := await self.world.spawn("run", PORT=str(port)))
         await asyncio.wait_for(replica.stdout.readuntil(b"askfirst is ready"), 120)
-        self._urls += [f"http://127.0.0.1:{port}/slack/events"] * self._over_http
+        if self._over_http:
+            self._urls.append(f"http://127.0.0.1:{port}/slack/events")
         self._readers.append(asyncio.create_task(self._keep_log(replica)))
 
     async def kill(self, replica):
@@ -96,21 +97,21 @@ class Fleet:
 
     async def card_for(self, parcel):
         thread = await self.ask(parcel)
-        return (await self._patiently(lambda: self.world.cards(thread)))[0]
+        return (await self._wait_for(lambda: self.world.cards(thread)))[0]
 
     async def approve_twice(self, card):
         seen = copy.deepcopy(card)
         await asyncio.gather(*(self.world.admin.hasty.click(seen, "Approve") for _ in range(2)))
 
-    async def see_through(self, parcel):
+    async def ask_and_approve(self, parcel):
         card = await self.card_for(parcel)
         await self.approve_twice(card)
         thread = self.world.root_of(card)
-        await self._patiently(lambda: self.world.answers(thread) and "Approve" not in buttons(card))
+        await self._wait_for(lambda: self.world.answers(thread) and "Approve" not in buttons(card))
         return thread
 
     async def check(self, threads):
-        """`threads` is by parcel. Gives how many calls ended in each state."""
+        """`threads` is by parcel. Returns how many calls ended in each state."""
         world, runs = self.world, Counter(parcel for parcel, _ in self.shipments)
         queued = "SELECT 1 FROM outbox WHERE purpose NOT IN ('retract', 'nudge', 'route')"
         await until(lambda: not world.rows(queued), 60)
@@ -121,11 +122,12 @@ class Fleet:
             assert said == ["That is all."]
             assert "Outcome unknown" in words(card) or (runs[parcel] and "Done" in words(card))
         states = Counter(world.states)
-        assert states["done"] + states["unknown"] == states.total() == len(threads)
+        assert set(states) <= {"done", "unknown"}
+        assert states.total() == len(threads)
         assert (await world.command("log", "verify", PORT="1"))[0] == 0
         return states
 
-    async def _patiently(self, condition):
+    async def _wait_for(self, condition):
         began = time.monotonic()
         async with asyncio.timeout(120):
             while not (value := condition()):
@@ -136,7 +138,7 @@ class Fleet:
     async def _until_acknowledged(self, kind, payload, retry=0):
         """Slack sends an event again. A person whose click failed clicks again."""
         for attempt in range(retry, 60):
-            if self._urls:  # as a load balancer would, and a careless one: it keeps the dead
+            if self._urls:  # like a load balancer that keeps dead replicas in its list
                 self._urls.rotate()
                 self.world.slack.request_url = self._urls[0]
             with suppress(Unacknowledged):

@@ -1,8 +1,8 @@
-"""Forks `askfirst run` on request, rigged to kill -9 itself at a chosen point.
+"""Forks `askfirst run` on request, patched to kill -9 itself at a chosen point.
 
 The imports take longer than a turn does, so they are paid for once. A line of JSON on standard
-input starts a bot. While it lives, "?" has it say "rest" once it has nothing left to do, and "!"
-kills it. It names each point that it passes, and "exit" and its status follow its death.
+input starts a bot. While it runs, "?" has it say "idle" once it has nothing left to do, and "!"
+kills it. It names each point that it passes, and "exit" and its status follow when it ends.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ from askfirst.storage.store import Store
 from askfirst.tools.runner import Runner
 
 REPORTS = os.dup(1)
-LONGEST_LIFE = 120  # seconds, after which a bot that hangs is ended, and its test fails
+MAX_SECONDS = 120  # seconds, after which a bot that hangs is ended, and its test fails
 LATE_IMPORTS = (
     *("askfirst.bot.cli.serve", "aiosmtplib", "anyio._backends._asyncio", "encodings.idna"),
     *("google.auth.aio.credentials", "httpcore2", "truststore"),
@@ -46,7 +46,7 @@ def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-class Fuse:
+class KillPoint:
     """Kills at a point, given by its name or its number; or `delay` seconds after it."""
 
     def __init__(self, at=None, delay=0):
@@ -73,7 +73,7 @@ class Fuse:
         setattr(owner, method, surrounded)
 
 
-def rig(fuse):
+def add_kill_points(kill_point):
     write, uncommitted = Store.write, []
 
     @asynccontextmanager
@@ -89,49 +89,51 @@ def rig(fuse):
 
     Store.write = lambda store: noted(store, sys._getframe(1).f_code.co_qualname)
     for writer in (Writing, Single):
-        fuse.surround(writer, "commit", committing)
-    fuse.surround(SocketModeClient, "send_socket_mode_response", lambda *_: ["acknowledgement"])
-    fuse.surround(Api, "call", lambda method: [method])
-    fuse.surround(gemini.Gemini, "_generate", lambda *_: ["model request"])
-    fuse.surround(Runner, "execute", lambda tool, *_: [f"run of {tool.name}"])
+        kill_point.surround(writer, "commit", committing)
+    kill_point.surround(
+        SocketModeClient, "send_socket_mode_response", lambda *_: ["acknowledgement"]
+    )
+    kill_point.surround(Api, "call", lambda method: [method])
+    kill_point.surround(gemini.Gemini, "_generate", lambda *_: ["model request"])
+    kill_point.surround(Runner, "execute", lambda tool, *_: [f"run of {tool.name}"])
 
 
-def take_orders():
+def listen_for_commands():
     running, waiting = app.running, set()
 
-    async def rest(bot):
+    async def report_when_idle(bot):
         while bot.workers.tasks or bot.indicators.busy or bot.store._committing:
             await asyncio.sleep(0.002)
-        report("rest")
+        report("idle")
 
-    def obey(bot):
+    def on_command(bot):
         if os.read(0, 1) != b"?":
             die()
-        waiting.add(asyncio.create_task(rest(bot)))
+        waiting.add(asyncio.create_task(report_when_idle(bot)))
 
     @asynccontextmanager
     async def listening(config):
         async with running(config) as bot:
-            asyncio.get_running_loop().add_reader(0, obey, bot)
+            asyncio.get_running_loop().add_reader(0, on_command, bot)
             yield bot
 
     app.running = listening
 
 
-def run_bot(folder, variables, fuse, first_sign, is_replica):
-    signal.alarm(LONGEST_LIFE)
+def run_bot(folder, variables, kill_point, show_after, is_replica):
+    signal.alarm(MAX_SECONDS)
     os.chdir(folder)
     os.environ.update(variables, SSL_CERT_DIR=folder)  # loopback needs no slow list of authorities
     with Path("bot.log").open("a") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    progress.SHOW_AFTER = progress.NAME_TOOLS_AFTER = first_sign
+    progress.SHOW_AFTER = progress.NAME_TOOLS_AFTER = show_after
     progress.POLL_SECONDS = 0.005
     replica.POLL_SECONDS = 0.02
     if is_replica:
         app.SWEEP_SECONDS = 0.05  # Only a sweep finds the work of a replica that has died.
-    rig(Fuse(**fuse))
-    take_orders()
+    add_kill_points(KillPoint(**kill_point))
+    listen_for_commands()
     sys.argv = ["askfirst", "run"]
     cli.main()
 
@@ -146,7 +148,7 @@ def preload():
     gc.freeze()
 
 
-def next_order():
+def next_options():
     """Unbuffered, because what follows the line is for the bot."""
     line = b""
     while (byte := os.read(0, 1)) not in (b"\n", b""):
@@ -156,7 +158,7 @@ def next_order():
 
 if __name__ == "__main__":
     preload()
-    while order := next_order():
+    while options := next_options():
         if not (child := os.fork()):
-            run_bot(**order)
+            run_bot(**options)
         report(f"exit {os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}")

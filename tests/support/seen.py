@@ -21,7 +21,7 @@ def is_card(message):
     return [block["type"] for block in message["blocks"][:1]] == ["header"]
 
 
-def without_foot(message):
+def without_footer(message):
     kinds = [block["type"] for block in message["blocks"]]
     return message["blocks"][: kinds.index("markdown") + 1] if "markdown" in kinds else message
 

@@ -1,4 +1,4 @@
-"""A company in miniature: the local Slack, the local Gemini, an SMTP inbox, and the real bot."""
+"""A test environment: the local Slack, the local Gemini, an SMTP inbox, and the real bot."""
 
 import asyncio
 import json
@@ -18,7 +18,7 @@ from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import Channel, User, Workspace
 from askfirst.sources import Source
 from people import GENERAL, MENTION, PEOPLE, Person
-from seen import buttons, is_card, results_in, without_foot, words
+from seen import buttons, is_card, results_in, without_footer, words
 
 __all__ = ["GENERAL", "MENTION", "World", "buttons", "is_card", "results_in", "until", "words"]
 
@@ -197,7 +197,7 @@ class World:
             ):
                 return True
             delayed = "SELECT 1 FROM outbox WHERE purpose = 'card' AND attempts = 0"
-            jobs = " UNION ALL SELECT 1 FROM procrastinate_jobs" * bool(self.postgres)
+            jobs = " UNION ALL SELECT 1 FROM procrastinate_jobs" if self.postgres else ""
             return self.rows(f"{delayed} AND not_before > 0{jobs} LIMIT 1")
 
         if self.bot:
@@ -224,7 +224,7 @@ class World:
         return list(filter(is_card, messages))
 
     def answers(self, root):
-        return [words(without_foot(m)) for m in self.thread(root) if not is_card(m)]
+        return [words(without_footer(m)) for m in self.thread(root) if not is_card(m)]
 
     def root_of(self, message):
         return self.workspace.find(message["channel"], message["thread_ts"])

@@ -6,10 +6,10 @@ import pytest
 
 from askfirst import read_tool
 from askfirst.bot.demo.gemini.server import call, text
+from proposals import PRICE
 from world import GENERAL, MENTION, results_in, until, words
 
 STOCK = call("check_stock", sku="KET-BLU")
-PRICE = call("set_price", sku="KET-BLU", price=30)
 
 
 def modes(world):
@@ -202,7 +202,7 @@ async def test_a_long_history_loses_whole_turns_from_its_start(world):
     for number in range(1, 6):
         await world.rita.asks(f"question {number}", STOCK, "answer", thread=thread)
     starts = [request["contents"][0]["parts"][0]["text"][-10:] for request in world.gemini.requests]
-    assert list(dict.fromkeys(starts)) == ["question 0", "question 3"]  # one cut, and a deep one
+    assert list(dict.fromkeys(starts)) == ["question 0", "question 3"]  # It is cut only once.
     assert len(world.answers(thread)) == 6
 
 

@@ -22,7 +22,7 @@ async def approved(world, proposal, **start):
 
 async def test_undo_proposes_the_opposite_call_through_the_same_gate(world):
     receipt = await approved(world, call("refund_order", order_id=1001, amount=5, reason="x"))
-    as_it_was = copy.deepcopy(receipt)
+    old_card = copy.deepcopy(receipt)
     await world.sam.clicks(receipt, "Undo")
     assert world.states == ["done"]
     assert "Only an approver" in world.sam.whispers[0]
@@ -35,7 +35,7 @@ async def test_undo_proposes_the_opposite_call_through_the_same_gate(world):
     assert len(world.shop("SELECT * FROM refunds")) == 1
 
     await world.fay.clicks(undo, "Approve")
-    await world.rita.clicks(as_it_was, "Undo")
+    await world.rita.clicks(old_card, "Undo")
     assert world.shop("SELECT * FROM refunds") == []
     assert "Request #2 is done." in words(receipt)
     assert "asked for already" in world.rita.whispers[0]
@@ -83,9 +83,9 @@ async def test_an_approver_records_what_became_of_an_unknown_outcome(world, butt
 
 async def test_proposing_again_warns_needs_new_votes_and_keeps_the_idempotency_key(world):
     card = await approved(world, UNANSWERED_REFUND)
-    as_it_was = copy.deepcopy(card)
+    old_card = copy.deepcopy(card)
     await world.finn.clicks(card, "Propose again")
-    await world.fay.clicks(as_it_was, "Propose again")
+    await world.fay.clicks(old_card, "Propose again")
     _, again = world.cards()
     assert "may do it twice" in words(again)
     assert "<@URITA> asked" in words(again)

@@ -69,13 +69,13 @@ async def test_an_edited_retry_does_not_settle_the_first_request(world, warehous
 
 async def test_a_retry_that_ends_done_settles_the_first_request(world, warehouse):
     first, retry = await proposed_again(world, warehouse)
-    as_it_was = copy.deepcopy(first)
+    old_card = copy.deepcopy(first)
     await world.admin.clicks(retry, "Approve")
     assert warehouse.stock == 42
     assert "Done" in headline(first)
     assert "It did not" not in buttons(first)
 
-    await world.admin.clicks(as_it_was, "It did not")
+    await world.admin.clicks(old_card, "It did not")
     assert "Done" in headline(first)
     assert await world.sam.proposes(ADD), "nothing is left unknown to hold up an equal write"
 

@@ -25,7 +25,7 @@ async def test_room_in_a_cap_does_not_take_a_request_from_its_approvers(world, c
 async def test_if_the_data_has_changed_nothing_runs_and_the_card_shows_the_new_state(world):
     await world.start(TWO_OF_FINANCE)
     card = await world.rita.proposes(PRICE)
-    as_it_was = copy.deepcopy(card)
+    old_card = copy.deepcopy(card)
     world.shop("UPDATE products SET cents = 4000")
     for person in (world.finn, world.fay):
         await person.clicks(card, "Approve")
@@ -35,7 +35,7 @@ async def test_if_the_data_has_changed_nothing_runs_and_the_card_shows_the_new_s
     assert "The data has changed" in words(card)
     assert "needs approving again" in world.answers(world.root_of(card))[0]
 
-    await world.finn.clicks(as_it_was, "Approve")
+    await world.finn.clicks(old_card, "Approve")
     await world.fay.clicks(card, "Approve")
     assert price(world) == 4000
     assert "did not count" in world.finn.whispers[0]

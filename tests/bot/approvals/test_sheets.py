@@ -140,6 +140,7 @@ async def test_a_restart_goes_on_with_the_rest_and_never_repeats_the_interrupted
     assert prices.skus == ["S1", "S2", "S3"]
     assert outcomes(world) == ["done", "unknown", "done"]
     assert buttons(card) == ["It happened", "It did not", "View"]
+    await world.later(minutes=11)  # Until then, a replica might still be running the row.
     await world.admin.clicks(card, "It did not")
     assert world.states == ["done"]
     assert outcomes(world) == ["done", "failed", "done"]

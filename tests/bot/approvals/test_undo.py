@@ -271,13 +271,13 @@ async def test_only_the_requester_can_undo_a_personal_sql_write(world):
 async def test_a_write_from_before_a_restore_cannot_be_undone(world, account):
     await start(world, account)
     receipt = await set_seats(world, account, 20)
-    as_it_was = copy.deepcopy(receipt)
+    old_card = copy.deepcopy(receipt)
     assert (await world.command("db", "backup", "backup.db"))[0] == 0
     await world.stop()
     assert (await world.command("db", "restore", "backup.db"))[0] == 0
     await start(world, account)
 
-    await world.rita.clicks(as_it_was, "Undo")
+    await world.rita.clicks(old_card, "Undo")
     assert account.seats == 20
     assert waiting_cards(world) == []
     assert "Undo" not in buttons(receipt)

@@ -45,12 +45,12 @@ async def test_by_default_an_admin_may_approve_their_own_request(world):
 async def test_an_admin_denies_and_the_requester_withdraws(world, who, state, shown):
     await world.start()
     card = await world.rita.proposes(MAIL)
-    as_it_was = copy.deepcopy(card)
+    old_card = copy.deepcopy(card)
     await world.sam.clicks(card, "Deny")
     assert world.states == ["pending"]
 
     await getattr(world, who).clicks(card, "Deny")
-    await world.admin.clicks(as_it_was, "Approve")
+    await world.admin.clicks(old_card, "Approve")
     assert world.states == [state]
     assert world.smtp.mails == []
     assert shown in words(card)
