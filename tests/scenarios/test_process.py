@@ -158,7 +158,8 @@ async def test_a_pending_card_survives_kill_9_with_its_reads_and_its_signature(w
     stock, mail = results_in(world.request)
     assert stock["output"]["in_stock"] == 12
     assert "accepted" in mail["output"]
-    assert len(world.smtp.mails) == len(world.cards()) == 1
+    assert len(world.smtp.mails) == 1
+    assert len(world.cards()) == 1
     assert "skip" not in world.request["contents"][1]["parts"][0]["thoughtSignature"]
 
 

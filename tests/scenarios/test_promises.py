@@ -3,23 +3,17 @@
 ASKFIRST_TEST_EXAMPLES sets the number of examples.
 """
 
-import asyncio
-import copy
 import os
-import random
 import re
-import tempfile
-from collections import Counter
 from contextlib import closing
-from pathlib import Path
 
-from judge import RULES, Judge, number_of, requester_of
+from judge import number_of, requester_of
+from simulation import HOLD, REACHED, Simulation
 
-from askfirst import Change, Context, ToolError, Undo, write_tool
 from askfirst.bot.demo.gemini.server import call
 from people import PEOPLE
 from seen import headline
-from world import GENERAL, MENTION, World, buttons, until, words
+from world import GENERAL, buttons, words
 
 EXAMPLES = int(os.environ.get("ASKFIRST_TEST_EXAMPLES", "30"))
 FEATURES = {
@@ -27,11 +21,9 @@ FEATURES = {
     *("sheet ran", "sheet fails", "sheet raises", "sheet restart", "sheet stop", "sheet paused"),
     *("It happened", "It did not", "held while paused", "held while disabled", "Expired"),
 }
-HOLD = {"paused": "pause", "disabled": "disable pay"}
 RELEASE = {"paused": "resume", "disabled": "enable pay"}
 ENDED = re.compile("Done|Partly done|Failed|unknown|Denied|Withdrawn|Expired|Refused")
 ENOUGH = ["rita", "finn", "fay", "lena"]
-REACHED = Counter()
 SHEET = call("apply_sheet", file="p.csv", tool="pay", columns={"account": "A", "amount": "B"})
 
 STEPS = 8  # in an example
@@ -49,140 +41,7 @@ def event(method):
     return method
 
 
-class Simulation:
-    def __init__(self, seed):
-        self.choose = random.Random(seed).choice
-        self.runner, self.folder = asyncio.Runner(), tempfile.TemporaryDirectory()
-        self.world = self.runner.run(World(Path(self.folder.name)).__aenter__())
-        self.world.workspace.groups["SFINANCE"] = ["UFINN", "UFAY", "ULENA", "URITA", "UGUEST"]
-        self.judge = Judge(self.world)
-        self.balances = {account: 1_000 * n for n, account in enumerate("ABC", 1)}
-        self.seen = []  # cards as they were when someone last looked
-        self.listed = set()
-        self.next_ending = "returns"
-        self.blocked = None  # a run that waits: its request, what is to happen, and its release
-
-        @write_tool
-        async def pay(account: str, amount: int, ctx: Context) -> str:
-            """Pay."""
-            return await self.pay(account, amount, ctx)
-
-        @pay.preview
-        async def change(account: str, amount: int) -> Change:
-            balance = self.balances[account]
-            return Change({"balance": balance}, {"balance": balance - amount})
-
-        @pay.undo
-        async def pay_back(account: str, amount: int) -> Undo:
-            return Undo(pay, account=account, amount=-amount)
-
-        self.tool = pay
-        self.runner.run(self.restart())
-
-    async def pay(self, account, amount, ctx):
-        if self.judge.starts(account, self.balances[account], amount, ctx):
-            REACHED["ran under the cap"] += 1
-        request = self.judge.requests[ctx.call_id]
-        ending, self.next_ending = self.next_ending, "returns"
-        kind = "edit" if request.was_edited else request.kind
-        REACHED.update([f"{kind} ran", f"{kind} {ending}"])
-        if ending == "fails":
-            request.free_keys.discard(ctx.idempotency_key)
-            raise ToolError("The bank declined it.")
-        self.balances[account] -= amount
-        if ending == "raises":
-            raise ConnectionError
-        if ending != "returns":
-            self.blocked = (ctx.call_id, ending, release := asyncio.Event())
-            await release.wait()
-        return "paid"
-
-    async def restart(self):
-        await self.world.stop()
-        self.next_ending = "returns"
-        rules = RULES.format(small_quorum=self.judge.small_quorum)
-        await self.world.start(rules, tools=[self.tool])
-
-    async def hold(self, reason):
-        await self.world.admin.hasty.command(GENERAL, f"/askfirst {HOLD[reason]}")
-        self.judge.holds.add(reason)
-
-    async def wait_until(self, condition):
-        """Wait for a condition, and move the clock so that no delayed redraw takes real time."""
-        async with asyncio.timeout(60):
-            while not condition():
-                await asyncio.sleep(0.01)
-                if self.world.rows("SELECT 1 FROM outbox WHERE not_before > 0"):
-                    self.world.offset += 0.25
-                    await self.world.bot.sweep()
-
-    async def interrupt(self, number, how, release):
-        if how == "restart":
-            await self.restart()
-        elif how in HOLD:
-            await self.hold(how)
-        elif self.judge.requests[number].kind == "sheet":
-            card = next(card for card in self.world.cards() if number_of(card) == number)
-            await self.wait_until(lambda: "Stop" in buttons(card))
-            await self.world.rita.hasty.click(card, "Stop")
-            await until(lambda: not self.world.rows("SELECT id FROM clicks"))
-            self.judge.requests[number].is_stopped = True
-        release.set()
-
-    async def run_until_idle(self):
-        settling = asyncio.create_task(self.world.settle())
-        await self.wait_until(lambda: settling.done() or self.blocked)
-        settling.cancel()
-        if blocked := self.blocked:
-            self.blocked = None
-            await self.interrupt(*blocked)
-            await self.run_until_idle()
-
-    def do(self, *actions, kind="write"):
-        """Act all at once, let the bot finish, and look at the cards. New ones are of this kind."""
-
-        async def act():
-            await asyncio.gather(*actions)
-            await self.run_until_idle()
-
-        known = set(map(number_of, self.world.cards()))
-        self.runner.run(act())
-        for card in self.world.cards():
-            if number_of(card) not in known:
-                self.judge.requests[number_of(card)].kind = kind
-            if "Approve" in buttons(card):
-                self.judge.sees(card)
-                if card not in self.seen:
-                    self.seen.append(copy.deepcopy(card))
-
-    def cards_with(self, label):
-        return [card for card in self.world.cards() if label in buttons(card)]
-
-    def ask(self, proposal, kind="write", files=None):
-        self.world.replies.append(proposal)
-        self.do(self.world.rita.hasty.say(GENERAL, f"{MENTION} pay", files=files), kind=kind)
-
-    def propose(self, amount):
-        self.ask(call("pay", account="A", amount=amount))
-        if amount == 1 and any("amount: 1\n" in words(card) for card in self.cards_with("Approve")):
-            REACHED["cap was full"] += 1
-
-    def click(self, name, card, label, kind="write"):
-        self.do(getattr(self.world, name).hasty.click(card, label), kind=kind)
-
-    def card(self, pick):
-        return self.seen[-1 - pick % len(self.seen)]
-
-    def vote(self, names, pick=0, ending="returns", amount=3):
-        """People click Approve at the same moment; with nothing open, Rita asks for more."""
-        self.next_ending = ending
-        if not self.cards_with("Approve"):
-            self.propose(amount)
-        if self.seen:
-            card, people = self.card(pick), [getattr(self.world, name) for name in names]
-            self.judge.approves(card, {person.id for person in people})
-            self.do(*(person.hasty.click(card, "Approve") for person in people))
-
+class RandomEvents(Simulation):
     def pick_voters(self):
         return self.choose([ENOUGH, [self.choose(NAMES) for _ in range(self.choose([1, 2, 3]))]])
 
@@ -338,7 +197,7 @@ class Simulation:
 
     def play(self):
         for _ in range(STEPS):
-            happen = self.choose([*EVENTS, Simulation.send_a_sheet])  # A sheet has many endings.
+            happen = self.choose([*EVENTS, RandomEvents.send_a_sheet])  # A sheet has many endings.
             print("Next:", happen.__name__)
             happen(self)
             self.check_that_every_run_was_allowed()
@@ -348,11 +207,6 @@ class Simulation:
         assert self.runner.run(self.world.bot.store.read.log.verify()).problem == ""
         assert self.world.gemini.refusals == []
 
-    def close(self):
-        self.runner.run(self.world.__aexit__())
-        self.runner.close()
-        self.folder.cleanup()
-
 
 def test_the_promises_hold_in_any_order_of_events(monkeypatch, tmp_path):
     # Loopback needs no certificate authorities, and loading them slows every start.
@@ -360,7 +214,7 @@ def test_the_promises_hold_in_any_order_of_events(monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", "")
     for seed in range(EXAMPLES):
         print("Seed:", seed)
-        with closing(Simulation(seed)) as simulation:
+        with closing(RandomEvents(seed)) as simulation:
             simulation.play()
     print("Reached:", sorted(REACHED.items()))
     assert {feature for feature in FEATURES if not REACHED[feature]} == set()

@@ -89,7 +89,8 @@ async def test_800_rows_are_one_card_and_a_receipt_gives_every_outcome(world, pr
     await asyncio.gather(*(world.admin.hasty.click(card, "Approve") for _ in range(5)))
     await until(lambda: world.states == ["done"], 120)
     await world.settle()
-    assert len({key for _, key in prices.runs}) == len(prices.runs) == 799
+    assert len(prices.runs) == 799
+    assert len({key for _, key in prices.runs}) == 799
     assert prices.cents["S7"] == 1
     assert outcomes(world) == ["done"] * 7 + ["skipped"] + ["done"] * 792 + ["rejected"] * 5
     assert "5 rejected, 799 done, 1 skipped" in world.result["output"]
