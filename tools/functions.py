@@ -1,11 +1,11 @@
 """Plain functions as tools: `read_tool` and `write_tool`."""
 
 import asyncio
-import contextlib
 import contextvars
 import inspect
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
@@ -13,6 +13,7 @@ from askfirst.tools.signatures import Binding, Function, Signature, parse_functi
 from askfirst.tools.tool import Arguments, Change, Context, DefinitionError, Json, Kind, Tool, Undo
 
 F = TypeVar("F", bound=Function)
+T = TypeVar("T")
 
 
 class FunctionTool(Tool):
@@ -22,16 +23,17 @@ class FunctionTool(Tool):
         kind: Kind,
         *,
         name: str | None = None,
+        prefix: str = "",
         open_world: bool = False,
         personal: bool = False,
         sensitive: Sequence[str] = (),
         timeout: float | None = None,
         max_result_chars: int | None = None,
-        settings: str = "",
+        settings: str = "",  # goes into the fingerprint
     ) -> None:
         if not inspect.isroutine(function) and not hasattr(function, "__wrapped__"):
             raise DefinitionError(f"@{kind}_tool goes directly above a function.")
-        self.name = name or function.__name__
+        self.name = name or prefix + function.__name__
         if inspect.isasyncgenfunction(function) or (
             kind is Kind.WRITE and inspect.isgeneratorfunction(function)
         ):
@@ -56,8 +58,8 @@ class FunctionTool(Tool):
         self.sensitive = (sensitive,) if isinstance(sensitive, str) else tuple(sensitive)
         self._preview: Binding | None = None
         self._undo: Binding | None = None
-        # Read now: by the time of a click, the file on disk may be newer than the code that runs.
-        self._implementation = settings + _source(function)
+        # Read the source now. Later, the file on disk may be newer than the code that runs.
+        self._implementation = settings + _source_code(function)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the function itself, for its author's own code and tests."""
@@ -65,22 +67,16 @@ class FunctionTool(Tool):
 
     def preview(self, function: F) -> F:
         """Decorate the function that returns this write's `Change`. It must change nothing."""
-        self._preview = self._companion(function, "preview")
-        self._implementation += _source(function)
+        self._preview = self._bind(function, "preview")
+        self.has_preview = True
+        self._implementation += _source_code(function)
         return function
 
     def undo(self, function: F) -> F:
         """Decorate the function that returns this write's `Undo`. It must change nothing."""
-        self._undo = self._companion(function, "undo")
+        self._undo = self._bind(function, "undo")
+        self.has_undo = True
         return function
-
-    @property
-    def has_preview(self) -> bool:
-        return self._preview is not None
-
-    @property
-    def has_undo(self) -> bool:
-        return self._undo is not None
 
     def implementation(self) -> str:
         return self._implementation
@@ -103,7 +99,7 @@ class FunctionTool(Tool):
             raise TypeError(f"The undo function of {self.name} must return an Undo, or None.")
         return undo
 
-    def _companion(self, function: Function, role: str) -> Binding:
+    def _bind(self, function: Function, role: str) -> Binding:
         if self.kind is not Kind.WRITE:
             raise DefinitionError(f"{self.name} is a read, and only a write can have `.{role}`.")
         return Binding(function, self._signature.names)
@@ -112,95 +108,95 @@ class FunctionTool(Tool):
         keywords = binding.keywords(self._signature.values(arguments), context)
         if inspect.iscoroutinefunction(binding.function):
             return await binding.function(**keywords)
-        result = await in_thread(lambda: _drained(binding.function(**keywords)))
+        result = await in_thread(lambda: _read_iterator(binding.function(**keywords)))
         return await result if inspect.isawaitable(result) else result
 
 
 class BuiltinTool(FunctionTool):
-    """One of the bot's own. It reaches no system, so no rule covers it."""
+    """One of the bot's own tools. It reaches no outside system, so no rule applies to it."""
 
     @property
     def rule_names(self) -> tuple[str, ...]:
         return ()
 
 
-class Options(TypedDict, total=False):
+class _Options(TypedDict, total=False):
     sensitive: Sequence[str]  # fields that the log masks
     timeout: float | None
     max_result_chars: int | None
 
 
+class ReadOptions(_Options, total=False):
+    open_world: bool
+
+
+class WriteOptions(_Options, total=False):
+    personal: bool
+
+
 @overload
 def read_tool(function: Function, /) -> FunctionTool: ...
 @overload
-def read_tool(
-    *, open_world: bool = ..., **options: Unpack[Options]
-) -> Callable[[Function], FunctionTool]: ...
-def read_tool(
-    function: Function | None = None, /, *, open_world: bool = False, **options: Unpack[Options]
-) -> Any:
+def read_tool(**options: Unpack[ReadOptions]) -> Callable[[Function], FunctionTool]: ...
+def read_tool(function: Function | None = None, /, **options: Any) -> Any:
     """Make a function a tool that changes nothing, and so runs at once.
 
     Set `open_world` if the model picks where the request goes, as with a URL: that can carry data
     out, so the requester confirms each call.
     """
-    make = partial(FunctionTool, kind=Kind.READ, open_world=open_world, **_known(options))
-    return make if function is None else make(function)
+    return decorate(Kind.READ, function, options)
 
 
 @overload
 def write_tool(function: Function, /) -> FunctionTool: ...
 @overload
-def write_tool(
-    *, personal: bool = ..., **options: Unpack[Options]
-) -> Callable[[Function], FunctionTool]: ...
-def write_tool(
-    function: Function | None = None, /, *, personal: bool = False, **options: Unpack[Options]
-) -> Any:
+def write_tool(**options: Unpack[WriteOptions]) -> Callable[[Function], FunctionTool]: ...
+def write_tool(function: Function | None = None, /, **options: Any) -> Any:
     """Make a function a tool that changes something, and so waits for approval.
 
-    Set `personal` if it acts on whoever asks, so that two people's equal calls are not one request.
+    Set `personal` if it acts on whoever asks. Two people's equal calls are then two requests, and
+    only the requester can undo one.
     """
-    make = partial(FunctionTool, kind=Kind.WRITE, personal=personal, **_known(options))
+    return decorate(Kind.WRITE, function, options)
+
+
+def decorate(kind: Kind, function: Function | None, options: dict[str, Any], **extra: Any) -> Any:
+    """The tool, for `@read_tool`; or a decorator that makes it, for `@read_tool(timeout=5)`."""
+    known = (ReadOptions if kind is Kind.READ else WriteOptions).__annotations__
+    if unknown := options.keys() - known.keys():
+        raise DefinitionError(
+            f"@{kind}_tool has no option `{min(unknown)}`. It has: {', '.join(known)}."
+        )
+    make: Callable[[Function], FunctionTool] = partial(FunctionTool, kind=kind, **options, **extra)
     return make if function is None else make(function)
 
 
-def _known(options: Options) -> Options:
-    for name in options.keys() - Options.__annotations__.keys():
-        raise DefinitionError(f"This decorator has no option `{name}`.")
-    return options
-
-
-async def in_thread(function: Callable[[], Any]) -> Any:
-    """Run on a daemon thread of its own, so that a hung tool holds up no other, nor the exit."""
-    loop = asyncio.get_running_loop()
-    finished: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
-
-    def report(result: Any, error: BaseException | None) -> None:
-        if not finished.done():
-            finished.set_result((result, error))
+async def in_thread(function: Callable[..., T], *args: Any) -> T:
+    """Run on a new daemon thread, so that a hung tool blocks neither other tools nor the exit."""
+    # The error travels as a value, because an asyncio future refuses StopIteration.
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+    outcome.set_running_or_notify_cancel()
 
     def work() -> None:
         try:
-            outcome: tuple[Any, BaseException | None] = (function(), None)
+            outcome.set_result((function(*args), None))
         except BaseException as error:
-            outcome = (None, error)
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(report, *outcome)
+            outcome.set_result((None, error))
 
     threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    result, error = await finished
+    result: T
+    result, error = await asyncio.wrap_future(outcome)
     if error is not None:
         raise error
     return result
 
 
-def _drained(result: Any) -> Any:
-    """A generator or a cursor does its work when read, so read it on the tool's thread."""
+def _read_iterator(result: Any) -> Any:
+    """A generator or a cursor does its work when it is read, so read it on the tool's thread."""
     return list(result) if isinstance(result, Iterator) else result
 
 
-def _source(function: Function) -> str:
+def _source_code(function: Function) -> str:
     try:
         return inspect.getsource(function)
     except (OSError, TypeError):

@@ -15,9 +15,9 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 class Registry:
     def __init__(self, sources: Mapping[str, Iterable[Tool]]) -> None:
         self.sources: dict[str, list[Tool]] = {}
-        self.down: dict[str, str] = {}  # of the sources that are down
+        self.down: dict[str, str] = {}  # by source: why it is down
         self.skipped: dict[str, list[str]] = {}  # by source: why tools were left out
-        self.version = 0
+        self.version = 0  # goes up whenever the tools change
         self._tools: dict[str, Tool] = {}
         for source, tools in sources.items():
             self.put(source, tools)
@@ -45,13 +45,13 @@ class Registry:
         self.down[source] = reason
 
     def down_source_of(self, name: str) -> str | None:
-        """The source that would give a tool of this name, if it were not down."""
+        """The source that is down, and that a tool of this name would belong to."""
         return next((source for source in self.down if name.startswith(f"{source}_")), None)
 
 
 def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
     named: dict[str, Tool] = {}
-    homes: dict[str, str] = {}
+    source_of: dict[str, str] = {}
     for source, tools in sources.items():
         for tool in tools:
             if not _NAME.fullmatch(tool.name):
@@ -61,12 +61,12 @@ def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
                 )
             if tool.name in BUILTIN_NAMES:
                 raise DefinitionError(f"askfirst has a tool of its own called `{tool.name}`.")
-            if tool.name in homes:
+            if tool.name in source_of:
                 raise DefinitionError(
                     f"Two tools are called `{tool.name}`, in the sources "
-                    f"`{homes[tool.name]}` and `{source}`. Rename or exclude one."
+                    f"`{source_of[tool.name]}` and `{source}`. Rename or exclude one."
                 )
-            homes[tool.name] = source
+            source_of[tool.name] = source
             named[tool.name] = tool
     if len(named) > MAX_TOOLS:
         raise DefinitionError(f"The sources give {len(named):,} tools; the limit is {MAX_TOOLS:,}.")
@@ -74,7 +74,7 @@ def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, with a space before it; or nothing."""
+    """A "Did you mean" sentence with a space before it, or "" if no known word is close."""
     spellings = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word[:100].lower(), spellings, n=1)
     return f" Did you mean `{spellings[close[0]]}`?" if close else ""

@@ -32,7 +32,7 @@ MAX_PREVIEW_CHARS = 200_000
 class RunStatus(Enum):
     RETURNED = auto()
     DECLINED = auto()  # ToolError: nothing was changed
-    STALE = auto()  # likewise, and people should look again
+    STALE = auto()  # Stale: nothing was changed, and people must approve again
     CRASHED = auto()
     TIMED_OUT = auto()
 
@@ -47,6 +47,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Preview:
+    """A `Change` as JSON, in the same two forms as `Arguments`."""
+
     exact: Json
     plain: Json
 
@@ -67,10 +69,10 @@ class Runner:
                 return result
             try:
                 value = to_json(result, scrub=self.scrub)
-                part = truncate(value, tool.max_result_chars or self.max_result_chars)
-                return value if part is value else _with_table(tool, value, part)
+                truncated = truncate(value, tool.max_result_chars or self.max_result_chars)
+                return value if truncated is value else _with_full_result(tool, value, truncated)
             except ValueError as error:
-                # The work is done either way, and a write must not look unknown over this.
+                # The tool has finished, so this must not make a write's outcome unknown.
                 log.warning("a tool's result cannot be shown", tool=tool.name, cause=str(error))
                 return f"The tool finished, but its result cannot be shown: {error}."
 
@@ -94,16 +96,16 @@ class Runner:
         return await self._run(tool, work) if tool.has_preview else Outcome(RunStatus.RETURNED)
 
     async def undo_call(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
-        """The outcome's value is the name and the arguments of the opposite call."""
+        """The outcome's value is the name and the arguments of the call that reverses this one."""
 
         async def work() -> tuple[str, Json]:
             undo = await tool.undo_call(arguments, context)
             if undo is None:
-                raise ToolError("It has no opposite.")
-            opposite = to_json(undo.arguments)
-            if REDACTED in compact(opposite):
+                raise ToolError("Its tool gives no way to reverse it.")
+            undo_arguments = to_json(undo.arguments)
+            if REDACTED in compact(undo_arguments):
                 raise ToolError("One of the old values held a secret, which was not kept.")
-            return undo.tool, opposite
+            return undo.tool, undo_arguments
 
         return await self._run(tool, work)
 
@@ -111,7 +113,7 @@ class Runner:
         self, tool: Tool, work: Callable[[], Awaitable[Any]], *, interruptible: bool = True
     ) -> Outcome:
         seconds = tool.timeout or self.timeout
-        task = asyncio.create_task(self._guarded(tool, work))
+        task = asyncio.create_task(self._catch_errors(tool, work))
         try:
             await asyncio.wait([task], timeout=seconds)
         except asyncio.CancelledError:
@@ -121,20 +123,20 @@ class Runner:
             return task.result()
         outcome = Outcome(RunStatus.TIMED_OUT, problem=f"It did not finish in {seconds:g} seconds.")
         if not interruptible:
-            # Half a write is worse than a slow one, and its result can still settle the call.
+            # Cancelling could leave half a write. If it ends later, its result is still recorded.
             return replace(outcome, late=task)
         task.cancel()
         return outcome
 
-    async def _guarded(self, tool: Tool, work: Callable[[], Awaitable[Any]]) -> Outcome:
+    async def _catch_errors(self, tool: Tool, work: Callable[[], Awaitable[Any]]) -> Outcome:
         try:
             return Outcome(RunStatus.RETURNED, await work())
         except (ToolError, OutcomeUnknown) as error:
-            message = _shortened(to_json(str(error), scrub=self.scrub))
+            message = _truncate_error(to_json(str(error), scrub=self.scrub))
             if isinstance(error, OutcomeUnknown):
                 return Outcome(RunStatus.CRASHED, problem=message)
-            ending = RunStatus.STALE if isinstance(error, Stale) else RunStatus.DECLINED
-            return Outcome(ending, problem=message or "The tool declined, and gave no reason.")
+            status = RunStatus.STALE if isinstance(error, Stale) else RunStatus.DECLINED
+            return Outcome(status, problem=message or "The tool declined, and gave no reason.")
         except BaseException as error:  # sys.exit() in a tool must not stop the bot
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
@@ -142,27 +144,26 @@ class Runner:
             return Outcome(RunStatus.CRASHED, problem=crash_report(tool, error))
 
 
-def _shortened(message: str) -> str:
+def _truncate_error(message: str) -> str:
     if len(message) <= MAX_ERROR_CHARS:
         return message
     note = f"… [The rest is left out: the whole error has {len(message):,} characters.]"
     return message[: MAX_ERROR_CHARS - len(note)] + note
 
 
-def _with_table(tool: Tool, value: Any, part: Json) -> Any:
-    """A table that is too large for the model still reaches the requester whole."""
+def _with_full_result(tool: Tool, value: Any, truncated: Json) -> Any:
+    """A read that is too large for the model still reaches the requester, as CSV if it has rows."""
     if tool.kind != "read":
-        return part
+        return truncated
     rows = rows_in(value)
-    text = spreadsheet.table(rows) if rows else ""
-    if len(text or compact(value)) > MAX_TABLE_CHARS:
-        return part
-    if not text:
-        return ResultWithExtras(part, whole=value)
-    sent = f"All {len(rows)} rows are being sent to the requester as a CSV file."
-    return ResultWithExtras(
-        part | {"truncated": f"{part['truncated']} {sent}"}, csv=text, whole=value
-    )
+    csv = spreadsheet.table(rows) if rows else ""
+    if len(csv or compact(value)) > MAX_TABLE_CHARS:
+        return truncated
+    if csv:
+        truncated["truncated"] += (
+            f" All {len(rows)} rows are being sent to the requester as a CSV file."
+        )
+    return ResultWithExtras(truncated, csv=csv, whole=value)
 
 
 def crash_report(tool: Tool, error: BaseException) -> str:

@@ -4,7 +4,7 @@ import itertools
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from jsonschema import Draft202012Validator, validators
@@ -105,17 +105,12 @@ def arguments_json(proposed: object) -> str:
     return text
 
 
-class TypeCheck:
-    """JSON Schema's idea of types, under which `true` and "5" are not integers but 5.0 is.
+def type_checker(schema: Json) -> Callable[[Any], None]:
+    """A check of JSON Schema's types, under which `true` and "5" are not integers but 5.0 is.
 
     Patterns and bounds are left to pydantic, which applies them as the tool's author expects.
     """
-
-    def __init__(self, schema: Json) -> None:
-        self._validator = _TypesOnly(schema)
-
-    def __call__(self, proposed: Any) -> None:
-        require_valid(self._validator, proposed)
+    return partial(require_valid, _TypesOnly(schema))
 
 
 def require_valid(validator: Any, proposed: Any) -> None:

@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 
 from askfirst.tools import schemas
 from askfirst.tools.tool import Arguments, Context, DefinitionError, InvalidArguments, Json
-from askfirst.tools.values import to_json
+from askfirst.tools.values import to_json, walk
 
 Function = Callable[..., Any]
 
@@ -48,11 +48,9 @@ def parse_function(function: Function) -> tuple[str, dict[str, Parameter]]:
 
 class Signature:
     def __init__(self, tool: str, parameters: Mapping[str, Parameter]) -> None:
+        self.names = list(parameters)
         # Fields get neutral names, so that a parameter may be called `schema` or `_id`.
-        self._names = {f"field_{number}": name for number, name in enumerate(parameters)}
-        fields = {
-            field: _field(name, **vars(parameters[name])) for field, name in self._names.items()
-        }
+        fields = {f"field_{n}": _field(*item) for n, item in enumerate(parameters.items())}
         try:
             config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=True)
             self._model = create_model("Arguments", __config__=config, **fields)
@@ -64,17 +62,14 @@ class Signature:
                 "enums, lists, dicts or pydantic models."
             ) from None
         self.schema = schemas.inline_refs(schema)
-        self._check_types = schemas.TypeCheck(schema)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._names.values())
+        self._check_types = schemas.type_checker(schema)
 
     def validate(self, proposed: object) -> Arguments:
         parsed = self._parse(proposed)
         self._check_types(proposed)
         dumped = parsed.model_dump(by_alias=True, round_trip=True, warnings=False)
-        _check_finite(dumped)
+        if any(isinstance(v, float | Decimal) and not math.isfinite(v) for v in walk(dumped)):
+            raise InvalidArguments([("", "A number is too large, or is not a number")])
         # A nested field that was left out stays out, so that a partial update is still partial.
         given = parsed.model_dump(
             by_alias=True, round_trip=True, warnings=False, exclude_unset=True
@@ -94,7 +89,7 @@ class Signature:
         return self._values(self._parse(arguments))
 
     def _values(self, parsed: Any) -> dict[str, Any]:
-        return {name: getattr(parsed, field) for field, name in self._names.items()}
+        return {name: getattr(parsed, f"field_{n}") for n, name in enumerate(self.names)}
 
     def _parse(self, proposed: object) -> Any:
         try:
@@ -158,7 +153,9 @@ def _is_context(hint: Any) -> bool:
     return hint is Context or (is_union and any(map(_is_context, typing.get_args(hint))))
 
 
-def _field(name: str, hint: Any, default: Any, description: str | None) -> Any:
+def _field(name: str, parameter: Parameter) -> Any:
+    hint: Any = parameter.hint
+    default, description = parameter.default, parameter.description
     if isinstance(default, FieldInfo):
         hint, default = Annotated[hint, default], inspect.Parameter.empty
     elif default is None:
@@ -166,11 +163,3 @@ def _field(name: str, hint: Any, default: Any, description: str | None) -> Any:
     extra = {"description": description} if description else {}
     annotated = Annotated[hint, Field(alias=name, **extra)]
     return annotated if default is inspect.Parameter.empty else (annotated, default)
-
-
-def _check_finite(value: object) -> None:
-    if isinstance(value, float | Decimal) and not math.isfinite(value):
-        raise InvalidArguments([("", "A number is too large, or is not a number")])
-    if isinstance(value, dict | list | tuple | set | frozenset):
-        for item in value.values() if isinstance(value, dict) else value:
-            _check_finite(item)

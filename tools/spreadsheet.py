@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from askfirst.tools.values import compact
+from askfirst.tools.values import as_text
 
 BOM = "\ufeff"  # without it, Excel reads UTF-8 as a Windows code page
 _FORMULA = re.compile(r"[\s\x00]*[=+\-@＝＋－＠]|[\t\r]")
@@ -22,7 +22,7 @@ def cell(value: Any) -> str:
         return ""
     if type(value) in (int, float) and abs(value) < math.inf:  # far quicker than through JSON
         return repr(value)
-    text = value if isinstance(value, str) else compact(value)
+    text = as_text(value)
     text = _AFTER_SEMICOLON.sub(";'", text) if ";" in text else text
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 

@@ -48,9 +48,10 @@ class Change:
     after: Any = None
 
 
-UNFORESEEN = "(decided by the system)"  # as `after`: only the present state can be shown
-FIRST_PAGE = "(decided by the system; `before` is only a first page)"  # likewise, and not all of it
-# An undo tool that a source makes: the end of its name, and the argument with the old values.
+# Values for `Change.after` when a preview cannot predict it.
+UNFORESEEN = "(decided by the system)"
+FIRST_PAGE = "(decided by the system; `before` is only a first page)"
+# A source's own undo tool has this suffix on its name, and takes the old values in this argument.
 UNDO_SUFFIX, RESTORE = "_undo", "restore"
 
 
@@ -71,12 +72,12 @@ class Context:
 
 @dataclass(frozen=True)
 class ResultWithExtras:
-    """A result that goes to the model, with something more that goes to the requester."""
+    """A result for the model, and a CSV file or a chart for the requester."""
 
     result: Any
     csv: str = ""
     chart: Json | None = None
-    whole: Any = None  # the result before it was cut for the model
+    whole: Any = None  # the result before it was truncated for the model
 
 
 class Undo:
@@ -100,7 +101,9 @@ class Tool(ABC):
     kind: Kind
     description: str
     schema: Json  # of the arguments, with references inlined
-    open_world: bool = False
+    has_preview: bool = False
+    has_undo: bool = False
+    open_world: bool = False  # a read whose destination the model picks
     personal: bool = False  # what it does depends on who asks
     sensitive: tuple[str, ...] = ()  # fields that the log masks
     timeout: float | None = None
@@ -109,12 +112,12 @@ class Tool(ABC):
 
     @property
     def rule_names(self) -> tuple[str, ...]:
-        """The names by which rules cover it."""
+        """The names that a rule can match. An undo tool also matches the rules of its write."""
         return (self.name, self.undoes.name) if self.undoes else (self.name,)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes whenever an approval given earlier should no longer hold."""
+        """A hash of its definition. If that changes, earlier approvals no longer count."""
         definition = [self.name, self.kind, self.description, self.schema, self.implementation()]
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
 
@@ -122,17 +125,9 @@ class Tool(ABC):
     def summary(self) -> str:
         return " ".join(self.description.split("\n\n")[0].split())
 
-    @property
-    def has_preview(self) -> bool:
-        return False
-
-    @property
-    def has_undo(self) -> bool:
-        return False
-
     @abstractmethod
     def implementation(self) -> str:
-        """Whatever decides what the tool does with its arguments, such as its source code."""
+        """For the fingerprint: whatever decides what the tool does, such as its source code."""
 
     @abstractmethod
     def validate(self, proposed: object) -> Arguments:

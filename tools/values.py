@@ -1,4 +1,4 @@
-"""Python values as JSON values, and JSON values cut down to size."""
+"""Converting Python values to JSON values, and comparing, walking and truncating those."""
 
 import base64
 import dataclasses
@@ -21,7 +21,7 @@ _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 def to_json(
     value: object, *, numbers: bool = False, scrub: Callable[[str], str] = str, depth: int = 0
 ) -> Any:
-    """Convert a value, or raise ValueError. Decimals become exact strings, or else `numbers`."""
+    """Convert a value, or raise ValueError. A decimal becomes text, or a float if `numbers`."""
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
 
@@ -48,7 +48,7 @@ def to_json(
         case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return {f.name: inner(getattr(value, f.name)) for f in dataclasses.fields(value)}
         case Mapping():
-            return {_key(to_json(key, scrub=scrub)): inner(item) for key, item in value.items()}
+            return {as_text(to_json(key, scrub=scrub)): inner(item) for key, item in value.items()}
         case _ if hasattr(value, "_asdict"):  # named tuples, SQLAlchemy's rows
             return inner(value._asdict())
         case _ if hasattr(value, "keys") and hasattr(value, "__getitem__"):  # sqlite3's rows
@@ -67,13 +67,25 @@ def compact(value: object) -> str:
     return _COMPACT.encode(value)
 
 
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else compact(value)
+
+
 def same(one: object, other: object) -> bool:
     """Equality of JSON values, under which `true` is not 1."""
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
+def walk(value: Any) -> Iterator[Any]:
+    """The value, and every value inside it at any depth."""
+    yield value
+    if isinstance(value, dict | list | tuple | set | frozenset):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from walk(item)
+
+
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each plain value in a record or a list of records, with its path."""
+    """Each field of a record or a list of records, with its path. Other lists are leaves."""
     is_rows = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
     if isinstance(value, Mapping) or is_rows:
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
@@ -84,7 +96,7 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 def truncate(value: Any, limit: int) -> Any:
     """The value if it fits in `limit` characters; otherwise its start, and a note saying so."""
-    text = value if isinstance(value, str) else compact(value)
+    text = as_text(value)
     if len(text) <= limit:
         return value
     advice = "Ask for less, or tell the person that you saw only a part."
@@ -117,7 +129,3 @@ def rows_in(value: Any) -> list[dict[str, Any]]:
         known = [str(name) for name in names] if isinstance(names, list) else []
         return [{(known[n:] or [str(n + 1)])[0]: c for n, c in enumerate(row)} for row in rows]
     return rows if all(isinstance(row, dict) for row in rows) else []
-
-
-def _key(key: object) -> str:
-    return key if isinstance(key, str) else compact(key)

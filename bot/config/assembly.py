@@ -1,6 +1,6 @@
-"""From settings to the parts that they describe."""
+"""Building the tools, the model and the gate's configuration from the settings."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -23,7 +23,7 @@ from askfirst.tools.registry import Registry
 
 @dataclass(frozen=True)
 class Setup:
-    """One reading of the settings, with its sources and its model open."""
+    """The loaded settings, with their sources running and their model open. A reload makes one."""
 
     config: Config
     tools: Registry
@@ -34,12 +34,12 @@ class Setup:
         return build_gate_config(self.config, self.tools)
 
     def audited_settings(self) -> Json:
-        """What decides who can do what, as the audit log keeps it."""
+        """The settings whose changes go into the audit log."""
         settings = self.config.settings
-        plain = settings.model_dump(mode="json", include={"access", "log", "retention", "budgets"})
+        tables = settings.model_dump(mode="json", include={"access", "log", "retention", "budgets"})
         rules = [rule.model_dump(mode="json", exclude_defaults=True) for rule in settings.rules]
         roles = {name: list(ids) for name, ids in settings.all_roles.items()}
-        return plain | {"rules": rules, "roles": roles, "model": self.agent_config.model.name}
+        return tables | {"rules": rules, "roles": roles, "model": self.agent_config.model.name}
 
 
 @asynccontextmanager
@@ -82,10 +82,8 @@ def open_model(config: Config, endpoint: Endpoint) -> AbstractAsyncContextManage
         raise SettingsError(
             f"The provider {provider} needs its SDK: pip install 'askfirst[{provider}]'."
         ) from None
-    opening: AbstractAsyncContextManager[Model] = getattr(module, f"open_{provider}")(
-        endpoint, config.environment.model_key(endpoint)
-    )
-    return opening
+    opener: Callable[..., AbstractAsyncContextManager[Model]] = getattr(module, f"open_{provider}")
+    return opener(endpoint, config.environment.model_key(endpoint))
 
 
 def build_gate_config(config: Config, tools: Registry) -> GateConfig:

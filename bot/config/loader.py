@@ -125,6 +125,9 @@ def load(
         except Exception as error:
             problem = f"Its `__init__` raised {type(error).__name__}: {error}"
             raise SettingsError(scrub(file.problem(["sources", name], problem))) from None
+        if not hasattr(sources[name], "scrub"):
+            problem = "Its `__init__` must call `super().__init__(name, settings, scrub)`"
+            raise SettingsError(file.problem(["sources", name], problem))
     return Config(settings, environment, file, dict(process), scrub, sources)
 
 

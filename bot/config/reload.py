@@ -30,7 +30,7 @@ class SetupManager:
         self._open.append(stack)
 
     async def replace(self, finished: Callable[[], Awaitable[None]]) -> list[str]:
-        """Returns the changed settings that need a restart. Raises Declined."""
+        """Returns the changed settings that need a restart. Raises CommandError."""
         old, variables = self.current, dict(os.environ)
         try:
             config = self._reread()

@@ -17,7 +17,7 @@ from askfirst import Change, Context, read_tool, write_tool
 from askfirst.tools.registry import Registry
 from askfirst.tools.runner import Runner, RunStatus
 from askfirst.tools.tool import DefinitionError, InvalidArguments
-from askfirst.tools.values import compact, truncate
+from askfirst.tools.values import compact, longest_list, truncate
 
 CONTEXT = Context("U1", "C1")
 RUNNER = Runner(timeout=20, max_result_chars=1_000, scrub=str)
@@ -213,12 +213,13 @@ async def test_a_long_result_is_cut_and_says_so():
 
 
 @given(JSON, st.integers(1, 60))
-def test_a_capped_value_is_whole_or_marked_and_within_the_limit(value, limit):
+def test_a_truncated_value_is_whole_or_marked_and_within_the_limit(value, limit):
     result = truncate(value, limit)
     if result is value:
         assert len(value if isinstance(value, str) else compact(value)) <= limit
     else:
-        assert len(result.get("start") or compact(result["items"])) <= limit
+        key = longest_list(value)[0] or "items"
+        assert len(result.get("start") or compact(result[key])) <= limit
         assert result["truncated"]
 
 

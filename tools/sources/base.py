@@ -7,10 +7,11 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, SecretStr
 
-from askfirst.tools.functions import FunctionTool
+from askfirst.tools.functions import decorate
 from askfirst.tools.settings import Section
 from askfirst.tools.signatures import Function
 from askfirst.tools.tool import Kind, Tool
+from askfirst.tools.values import compact
 
 
 class SourceUnavailable(Exception):
@@ -69,13 +70,13 @@ class Source(ABC, Generic[S]):
         return self._tool(Kind.WRITE, function, options)
 
     def _tool(self, kind: Kind, function: Function | None, options: dict[str, Any]) -> Any:
-        def decorate(function: Function) -> FunctionTool:
-            # The settings go into the fingerprint, so an approval does not outlive a change of
-            # address. Secrets are masked there, so it does outlive a new token.
-            name, settings = f"{self.name}_{function.__name__}", self.settings.model_dump_json()
-            return FunctionTool(function, kind, name=name, settings=settings, **options)
-
-        return decorate if function is None else decorate(function)
+        # The settings go into the fingerprint, so an approval does not outlive a change of address.
+        # Secrets are masked there, so it does outlive a new token.
+        values = self.settings.model_dump(mode="json")
+        for key, value in self.settings:
+            if isinstance(value, set | frozenset) and isinstance(values.get(key), list):
+                values[key].sort(key=compact)  # A set's order changes at each restart.
+        return decorate(kind, function, options, prefix=f"{self.name}_", settings=compact(values))
 
 
 def credentials_in(headers: Mapping[str, str]) -> Iterator[str]:

@@ -31,6 +31,9 @@ class SourceTypes:
             raise ValueError(f"{origin} must set `settings_class` to a subclass of SourceSettings")
         if inspect.isabstract(loaded) or not inspect.iscoroutinefunction(loaded.run):
             raise ValueError(f"{origin} must define `async def run(self, publish)`")
+        for method in ("check", "warnings"):
+            if not inspect.iscoroutinefunction(getattr(loaded, method)):
+                raise ValueError(f"{origin} must define `{method}` with `async def`")
         return loaded
 
     def _find(self, type_name: str) -> EntryPoint:

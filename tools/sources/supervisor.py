@@ -80,6 +80,8 @@ class _Supervisor:
         return time.monotonic() - started < STABLE_SECONDS
 
     def _publish(self, tools: Iterable[Tool], skipped: Iterable[str] = ()) -> None:
+        if not isinstance(tools, Iterable):
+            raise DefinitionError("`publish` takes a list of tools, even if there is only one.")
         name, tools = self._source.name, list(tools)
         if not all(isinstance(tool, Tool) for tool in tools):
             raise DefinitionError("It published something that is not a tool. Add its decorator.")

@@ -162,6 +162,7 @@ def install(folder, monkeypatch, type_name, code=""):
 
 
 ACME = "class Acme(Source):\n settings_class = SourceSettings\n "
+RUNS = ACME + "async def run(self, publish): "
 
 
 @pytest.mark.parametrize(
@@ -173,9 +174,16 @@ ACME = "class Acme(Source):\n settings_class = SourceSettings\n "
         ("class Acme(Source): ...", "must set `settings_class`"),
         (ACME, "must define `async def run"),
         (ACME + "def run(self, publish): ...", "must define `async def run"),
-        (ACME + "async def run(self, publish): return []", "without calling `publish`"),
-        (ACME + "async def run(self, publish): publish([len])", "not a tool"),
-        (ACME + "async def run(self, publish): ...\n def __init__(self): ...", "raised TypeError"),
+        (RUNS + "return []", "without calling `publish`"),
+        (RUNS + "publish([len])", "not a tool"),
+        (RUNS + "...\n def __init__(self): ...", "raised TypeError"),
+        (RUNS + "publish([])\n def __init__(self, *_): ...", "must call `super().__init__"),
+        (RUNS + "publish([])\n def check(self): ...", "must define `check` with `async def`"),
+        (RUNS + "publish([])\n def warnings(self): ...", "must define `warnings` with `async def`"),
+        (RUNS + "publish(len)", "takes a list of tools"),
+        (RUNS + "self.read_tool(timout=3)", "no option `timout`. It has: sensitive, timeout"),
+        (RUNS + "self.write_tool(open_world=True)", "@write_tool has no option `open_world`"),
+        (RUNS + "self.read_tool('name')", "goes directly above a function"),
     ],
 )
 def test_a_broken_plugin_is_explained(tmp_path, monkeypatch, code, message):
@@ -216,6 +224,22 @@ def test_secrets_are_found_at_any_depth():
 
     settings = Nested(type="nested", keys={"eu": [{"password": "one"}, {"password": "two"}]})
     assert list(settings.secrets()) == ["one", "two"]
+
+
+def test_the_order_of_a_set_in_the_settings_does_not_change_a_fingerprint():
+    class Queues(SourceSettings):
+        ids: set[int]
+
+    class Desk(Source):
+        async def run(self, publish): ...
+
+    def close() -> None:
+        """Close a ticket."""
+
+    one, other = (Queues(type="desk", ids=ids) for ids in ([0, 8], [8, 0]))
+    assert list(one.ids) != list(other.ids)  # as with strings, from one process to the next
+    first, second = (Desk("desk", settings, str).write_tool(close) for settings in (one, other))
+    assert first.fingerprint == second.fingerprint
 
 
 async def test_a_slow_source_counts_as_down_until_it_publishes(monkeypatch):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.schemas import TypeCheck
+from askfirst.tools.schemas import type_checker
 from askfirst.tools.sources.openapi.description import Description
 from askfirst.tools.sources.openapi.json_schema import to_json_schema
 from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
@@ -64,7 +64,7 @@ def _leaves(value: Json, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def check_value(api: Description, schema: Json, value: Any, where: str) -> None:
     try:
-        TypeCheck(to_json_schema(api, schema))(value)
+        type_checker(to_json_schema(api, schema))(value)
     except InvalidArguments as error:
         raise SettingError(f"`fixed` has a wrong value for {where}: {error}.") from None
 

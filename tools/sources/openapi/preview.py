@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.schemas import TypeCheck
+from askfirst.tools.schemas import type_checker
 from askfirst.tools.sources.openapi import fixed
 from askfirst.tools.sources.openapi.fixed import SettingError
 from askfirst.tools.sources.openapi.json_schema import to_json_schema
@@ -34,7 +34,7 @@ class Preview:
         self._shared = {name: name for name in read.parameters if name in write.names}
         self._shared |= renamed
         self._checks = {
-            name: TypeCheck(to_json_schema(read.api, read.parameters[name].schema))
+            name: type_checker(to_json_schema(read.api, read.parameters[name].schema))
             for name in self._shared
             if name not in renamed and not read.parameters[name].is_required
         }

@@ -37,10 +37,7 @@ class OperationTool(ForeignTool):
         self.timeout = client.timeout * 2 + 1  # The request's own timeout fires first.
         self._builder, self._client = builder, client
         self._preview, self._options = preview, options
-
-    @property
-    def has_preview(self) -> bool:
-        return self._preview is not None
+        self.has_preview = preview is not None
 
     def implementation(self) -> str:
         builders = [self._builder, *([self._preview.builder] if self._preview else [])]
@@ -71,15 +68,14 @@ class OperationTool(ForeignTool):
             is_write=is_write,
             idempotency_key=context.idempotency_key if is_write else "",
         )
-        return await in_thread(lambda: self._result(reply, arguments))
+        return await in_thread(self._result, reply, arguments)
 
     async def describe_change(self, arguments: Json, context: Context) -> Change | None:
         if (preview := self._preview) is None:
             return None
         read_request, write_request = preview.request(arguments), self._builder.build(arguments)
         reply = await self._client.send(read_request, is_write=False)
-        change: Change = await in_thread(lambda: preview.change(reply, read_request, write_request))
-        return change
+        return await in_thread(preview.change, reply, read_request, write_request)
 
     def _result(self, reply: Reply, arguments: Json) -> object:
         value = whole = reply.value

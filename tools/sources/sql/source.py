@@ -37,11 +37,10 @@ class SqlSource(Source[SqlSettings]):
     settings_class = SqlSettings
 
     async def run(self, publish: Publish) -> None:
-        publish(await in_thread(lambda: load_tools(self.settings, self.name, self.scrub)))
+        publish(await in_thread(load_tools, self.settings, self.name, self.scrub))
 
     async def warnings(self) -> list[str]:
-        warnings: list[str] = await in_thread(lambda: _privilege_warnings(self.settings))
-        return warnings
+        return await in_thread(_privilege_warnings, self.settings)
 
 
 def load_tools(settings: SqlSettings, name: str, scrub: Callable[[str], str]) -> list[Tool]:
@@ -56,7 +55,7 @@ def load_tools(settings: SqlSettings, name: str, scrub: Callable[[str], str]) ->
                 title = f"{name}_{key}"
                 try:
                     if definition.kind is Kind.READ:
-                        read = NamedRead(title, definition, database, settings)
+                        read = NamedRead(title, definition, database, settings, scrub)
                         tools.append(_prepare_read(read, catalog))
                     else:
                         write = NamedWrite(title, definition, database, settings, scrub)
@@ -157,10 +156,11 @@ def _prepare_write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
         raise DefinitionError(f"{table.title} cannot roll back a change. Convert it to InnoDB.")
     _explain(tool, tool.statement.sql)
     tool.preview_plan = plan_preview(tree, table, definition.show, tool.database.dialect)
+    tool.has_preview = tool.preview_plan is not None
     for select in tool.preview_plan.selects if tool.preview_plan else ():
         _explain(tool, select.sql)
 
-    is_update = isinstance(tree, exp.Update) and tool.preview_plan is not None
+    is_update = isinstance(tree, exp.Update) and tool.has_preview
     sets_key = is_update and bool(set(tool.assigned) & set(table.key))
     may_cascade = isinstance(tree, exp.Delete) or sets_key
     if may_cascade and (others := catalog.cascades_to(table, "update" if sets_key else "delete")):

@@ -1,7 +1,7 @@
 """An operator's statement, and binding values to its parameters."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -42,11 +42,17 @@ class StatementTool(Tool):
     """The base class of named reads and writes."""
 
     def __init__(
-        self, name: str, definition: StatementSettings, database: Database, settings: SqlSettings
+        self,
+        name: str,
+        definition: StatementSettings,
+        database: Database,
+        settings: SqlSettings,
+        scrub: Callable[[str], str],
     ) -> None:
         self.name, self.kind, self.description = name, definition.kind, definition.description
         self.timeout = settings.timeout * 4 + 5  # The database's own timeout fires first.
         self.definition, self.database, self.settings = definition, database, settings
+        self.has_undo, self._scrub = definition.undo, scrub
         self.statement = Statement(definition.sql, database.dialect, list(definition.params))
         # An UPDATE that only records who made it is the same change, whoever asks.
         tree = self.statement.tree

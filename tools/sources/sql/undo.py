@@ -43,6 +43,8 @@ def can_restore(column: Column, dialect: str) -> bool:
 class UndoTool(Tool):
     """It also takes the original write's arguments, so that the same rules apply to it."""
 
+    has_preview = True
+
     def __init__(self, write: NamedWrite) -> None:
         self.undoes = self._write = write
         self.name, self.kind, self.timeout = write.name + UNDO_SUFFIX, Kind.WRITE, write.timeout
@@ -50,10 +52,6 @@ class UndoTool(Tool):
         restore = Parameter(list[dict[str, dict[str, Any]]])
         self._signature = Signature(self.name, write.parameters | {RESTORE: restore})
         self.schema = self._signature.schema
-
-    @property
-    def has_preview(self) -> bool:
-        return True
 
     def implementation(self) -> str:
         return self._write.implementation()
@@ -67,8 +65,7 @@ class UndoTool(Tool):
                 changes = [self._preview(session, row, "") for row in arguments[RESTORE]]
                 return self._write.combine(changes)
 
-        change: Change = await in_thread(preview)
-        return change
+        return await in_thread(preview)
 
     async def execute(self, arguments: Json, context: Context) -> object:
         def restore() -> Json:

@@ -1,6 +1,6 @@
 """An operator's named INSERT, UPDATE or DELETE."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -10,8 +10,7 @@ from askfirst.tools.functions import in_thread
 from askfirst.tools.sources.sql.catalog import Table
 from askfirst.tools.sources.sql.parser import quoted
 from askfirst.tools.sources.sql.preview import PreviewPlan
-from askfirst.tools.sources.sql.sessions import Database, Session
-from askfirst.tools.sources.sql.settings import SqlSettings, StatementSettings
+from askfirst.tools.sources.sql.sessions import Session
 from askfirst.tools.sources.sql.statements import StatementTool, bind
 from askfirst.tools.tool import RESTORE, UNDO_SUFFIX, Change, Context, Json, Stale, ToolError, Undo
 from askfirst.tools.values import compact, same, to_json
@@ -20,25 +19,6 @@ from askfirst.tools.values import compact, same, to_json
 class NamedWrite(StatementTool):
     table: Table
     preview_plan: PreviewPlan | None = None
-
-    def __init__(
-        self,
-        name: str,
-        definition: StatementSettings,
-        database: Database,
-        settings: SqlSettings,
-        scrub: Callable[[str], str],
-    ) -> None:
-        super().__init__(name, definition, database, settings)
-        self._scrub = scrub
-
-    @property
-    def has_preview(self) -> bool:
-        return self.preview_plan is not None
-
-    @property
-    def has_undo(self) -> bool:
-        return self.definition.undo
 
     @property
     def assigned(self) -> list[str]:
@@ -50,8 +30,7 @@ class NamedWrite(StatementTool):
             with self.database.transaction() as session:
                 return self.combine(self._preview(session, self.values(arguments, context), ""))
 
-        change: Change = await in_thread(preview)
-        return change
+        return await in_thread(preview)
 
     async def execute(self, arguments: Json, context: Context) -> object:
         return await in_thread(lambda: self._write(self.values(arguments, context), context))
