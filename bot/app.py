@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import structlog
 
 from askfirst.bot.admin import restore
+from askfirst.bot.approvals.new_settings import update_approvers
 from askfirst.bot.approvals.policy import lint
-from askfirst.bot.approvals.review import update_approvers
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.config.reload import SetupManager

@@ -15,10 +15,10 @@ from askfirst.bot.approvals.clicks import ClickHandler
 from askfirst.bot.approvals.execute import Executor
 from askfirst.bot.approvals.forms import submit_form
 from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.new_settings import update_approvers
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.receipt_actions import ReceiptActions
-from askfirst.bot.approvals.review import update_approvers
 from askfirst.bot.approvals.votes import Voting
 from askfirst.bot.config.reload import SetupManager
 from askfirst.bot.runtime.workers import Jobs, Workers

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from askfirst.storage.encoding import call_from, pack_reason, revision_from
 from askfirst.storage.log import Filter, Log
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import Call, CallState, Link, Origin, Via
-from askfirst.storage.sql import Table, marks
+from askfirst.storage.records import Call, CallState, Link, Via
+from askfirst.storage.sql import Row, Table, marks
 
 _SELECT = (
     "SELECT c.*, r.cause, r.arguments, r.fingerprint, r.description, r.preview, r.facts, r.rule, "
@@ -44,10 +44,14 @@ class CallQueries(Table):
             call.id,
         )
 
+    async def all_linked_to(self, call: Call, link: Link) -> list[Call]:
+        return await self._where("linked_id = ? AND link = ? ORDER BY c.id DESC", call.id, link)
+
     async def linked_to(self, call: Call, link: Link) -> Call | None:
         """The undo or the retry of this call that is open, or has taken effect."""
-        linked = await self._where("linked_id = ? AND link = ? ORDER BY c.id DESC", call.id, link)
-        return next((other for other in linked if other.state.may_take_effect), None)
+        return next(
+            (c for c in await self.all_linked_to(call, link) if c.state.may_take_effect), None
+        )
 
     async def submitted_with(self, requester_id: str, key: str) -> Call | None:
         found = await self._where("requester_id = ? AND submission_key = ?", requester_id, key)
@@ -64,21 +68,22 @@ class CallQueries(Table):
             *digests,
             *digests,
         )
-        calls = {call_id: await self.get(call_id) for call_id in {row[1] for row in rows}}
-        return [(digest, calls[call_id]) for digest, call_id in rows]
+        return await self._with_calls(rows)
 
-    async def denied_in_turn(self, origin: Origin, digest: str) -> Call | None:
-        """An equal call, in any revision, that a person denied or withdrew in the origin's turn."""
-        found = await self._where(
-            "c.id IN (SELECT id FROM calls WHERE turn_id = ? "
+    async def denied_in_turn(self, turn_id: int | None) -> list[tuple[str, Call]]:
+        """The digests of all revisions and writes that a person denied or withdrew in a turn."""
+        denied = (
+            "SELECT id FROM calls WHERE id IN (SELECT id FROM calls WHERE turn_id = ? "
             "UNION SELECT call_id FROM turns WHERE id = ?) "
-            "AND decided_by IS NOT NULL AND state IN ('denied', 'cancelled') "
-            "AND EXISTS (SELECT 1 FROM revisions WHERE call_id = c.id AND digest = ?)",
-            origin.turn_id,
-            origin.turn_id,
-            digest,
+            "AND decided_by IS NOT NULL AND state || '' IN ('denied', 'cancelled')"
         )
-        return next(iter(found), None)
+        rows = await self._sql.rows(
+            f"WITH denied AS ({denied}) "
+            "SELECT digest, call_id FROM revisions WHERE call_id IN (SELECT id FROM denied) "
+            "UNION SELECT digest, call_id FROM writes WHERE call_id IN (SELECT id FROM denied)",
+            *(turn_id, turn_id),
+        )
+        return await self._with_calls(rows)
 
     async def in_state(self, state: CallState) -> list[Call]:
         return await self._where("state = ? ORDER BY c.id", state)
@@ -162,6 +167,10 @@ class CallQueries(Table):
     async def count(self, state: CallState) -> int:
         rows = await self._sql.rows("SELECT COUNT(*) FROM calls WHERE state = ?", state)
         return int(rows[0][0])
+
+    async def _with_calls(self, rows: Sequence[Row]) -> list[tuple[str, Call]]:
+        calls = {call_id: await self.get(call_id) for call_id in {row[1] for row in rows}}
+        return [(digest, calls[call_id]) for digest, call_id in rows]
 
     async def _where(self, clause: str, *values: object) -> list[Call]:
         rows = await self._sql.rows(f"{_SELECT} WHERE {clause}", *values)

@@ -38,7 +38,7 @@ class Charges(Table):
             "WHERE h.cap = ? AND h.bucket = ? "
             f"AND h.id < COALESCE((SELECT MIN(id) FROM charges WHERE {_OWN}), {_LAST_IN_LINE}) "
             "AND (c.state IN ('pending', 'approved', 'running') "
-            "OR c.state IN ('done', 'unknown') AND c.started_at > ?) "
+            "OR c.state IN ('done', 'unknown') AND COALESCE(w.started_at, c.started_at) > ?) "
             "AND COALESCE(w.state, '') NOT IN ('failed', 'skipped') GROUP BY h.amount",
             *(charge.cap, charge.bucket),
             *(call_id, write_number, charge.cap, charge.bucket),

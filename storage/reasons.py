@@ -98,13 +98,14 @@ class Code(Enum):
         "The tool has changed since the sheet was read, as it can with an upgrade or new "
         "settings. Please ask again."
     )
-    SHEET_ENDED = "Rows: {counts}. The attached file gives each row's outcome."
+    SHEET_ENDED = "Rows: {counts}. The attached file gives each row's outcome. {cause}"
     SHEET_PARTLY_DONE = (
-        "Only some rows were changed. Rows: {counts}. The attached file gives each row's outcome."
+        "Only some rows were changed. Rows: {counts}. The attached file gives each row's outcome. "
+        "{cause}"
     )
     SHEET_UNKNOWN = (
         "Rows: {counts}. The attached file gives each row's outcome. Only the unknown rows are in "
-        "doubt."
+        "doubt. {cause}"
     )
 
     # Warnings on a card.
@@ -113,6 +114,10 @@ class Code(Enum):
     RETRY = (
         "This repeats request #{id}, whose outcome is unknown. If that one went through, "
         "approving may do it twice."
+    )
+    RETRY_EDITED = (
+        "This began as a new try of request #{id}, and was edited. If that one went through, "
+        "approving makes a second change."
     )
     LATER_CHANGE = (
         "The data is no longer as request #{id} left it. Approving may overwrite a later change."

@@ -185,6 +185,7 @@ class Write:
     terms: Terms | None  # None when the rule needs no approval
     state: WriteState = WriteState.WAITING
     reason: Reason | None = None
+    cap_limit: str = ""  # the cap that it was found to fit under, with its maximum and period
 
     @property
     def cell_texts(self) -> dict[str, str]:

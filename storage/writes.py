@@ -34,6 +34,7 @@ class Writes(Table):
                 digest=write.digest,
                 rule=write.rule,
                 terms=pack_terms(write.terms),
+                cap_limit=write.cap_limit,
                 reason=pack_reason(write.reason),
             )
 
@@ -50,10 +51,13 @@ class Writes(Table):
         may_run_until: float | None = None,
     ) -> Write:
         """Raises Conflict unless the write's state is still as it was read."""
+        started_at = self._sql.now if state is WriteState.RUNNING else None
         if call.is_write and not await self._sql.rows(
-            "UPDATE writes SET state = ?, reason = ?, may_run_until = ? "
+            "UPDATE writes SET state = ?, reason = ?, may_run_until = ?, "
+            "started_at = COALESCE(?, started_at) "
             "WHERE call_id = ? AND number = ? AND state = ? RETURNING number",
-            *(state, pack_reason(reason), may_run_until, call.id, write.number, write.state),
+            *(state, pack_reason(reason), may_run_until, started_at),
+            *(call.id, write.number, write.state),
         ):
             raise Conflict
         if call.is_sheet:
@@ -81,6 +85,10 @@ class Writes(Table):
 
     async def get(self, call: Call, number: int) -> Write:
         return (await self._where("call_id = ? AND number = ?", call.id, number))[0]
+
+    async def last_approved(self, call: Call) -> Write:
+        where = "call_id = ? AND state <> 'rejected' ORDER BY number DESC LIMIT 1"
+        return (await self._where(where, call.id))[0]
 
     async def of_call(self, call_id: int) -> list[Write]:
         return await self._where("call_id = ? ORDER BY number", call_id)

@@ -46,7 +46,9 @@ class CheckedWrite:
     def decided(self, decision: Decision) -> Write:
         state = WriteState.REJECTED if decision.refusal else WriteState.WAITING
         content = (self.number, self.arguments, self.preview, self.facts, self.digest)
-        return Write(*content, decision.rule, decision.terms, state, decision.refusal)
+        return Write(
+            *content, decision.rule, decision.terms, state, decision.refusal, decision.cap_limit
+        )
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,12 @@ from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy import quorum
+from askfirst.storage.calls import Changes
 from askfirst.storage.records import Call, CallState, Write, WriteState
 from askfirst.storage.store import Records, Store
 from askfirst.tools.tool import Change, Context, Tool
+
+MIN_SHEET_SECONDS = 3_600.0  # A sheet that starts just before its expiry gets this long to finish.
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,10 @@ async def _mark_running(tx: Records, call: Call, approvers: Sequence[str], deadl
         await tx.calls.set_deadline(call, deadline)
         return call
     await notify.redraw_if_it_lasts(tx, call)
-    return await tx.calls.move(
-        call, CallState.RUNNING, approvers=approvers, started_at=tx.now, deadline=deadline
-    )
+    changes = Changes(started_at=tx.now, deadline=deadline)
+    if call.is_sheet:
+        changes["expires_at"] = max(call.expires_at or 0, tx.now + MIN_SHEET_SECONDS)
+    return await tx.calls.move(call, CallState.RUNNING, approvers=approvers, **changes)
 
 
 def _can_start(call: Call, write: Write) -> bool:

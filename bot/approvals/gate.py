@@ -13,7 +13,7 @@ from askfirst.bot.approvals import sheets
 from askfirst.bot.approvals.checked import CheckedCall, CheckedWrite, Rejection, digest_of
 from askfirst.bot.approvals.people import Directory, Requester, RoleConfig, Roles, Unreachable
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.approvals.policy.matching import Match, Policy
+from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Json, Origin, Via, Write
@@ -101,7 +101,9 @@ class Gate:
             match = self.policy.match(tool, requester, facts)
             if refusal := match.certain_refusal:
                 raise _Rejected(CallState.REFUSED, refusal)
-            requester = await self._with_approvers_vetted(requester, match)
+            all_terms = (decision.terms for decision in match.decisions)
+            roster = await self.roles.vet_approvers(requester.roster, *all_terms)
+            requester = replace(requester, roster=roster)
         except Unreachable as error:
             if raise_if_busy and error.retryable:
                 raise
@@ -169,8 +171,8 @@ class Gate:
             raise _Rejected(CallState.INVALID, Code.NO_SUCH_TOOL(tool=name[:100], suggestion=close))
         if tool.undoes and via is not Via.BUTTON:
             raise _Rejected(CallState.REFUSED, Code.UNDO_ONLY(tool=tool.undoes.name))
-        if (await self._switches()).disabled.intersection(tool.rule_names):
-            raise _Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=name))
+        if disabled := (await self._switches()).disabled.intersection(tool.rule_names):
+            raise _Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=min(disabled)))
         if refusal := self.policy.refusal_for_any_arguments(tool, requester):
             raise _Rejected(CallState.REFUSED, refusal)
         return tool
@@ -207,16 +209,6 @@ class Gate:
         if not isinstance(outcome.value, Preview):
             raise _Rejected(CallState.FAILED, Code.TEXT(text=outcome.problem))
         return outcome.value.exact, facts | outcome.value.plain
-
-    async def _with_approvers_vetted(self, requester: Requester, match: Match) -> Requester:
-        """Look up enough of the approvers to know whether each quorum could be met."""
-        roster = requester.roster
-        for terms in filter(None, (decision.terms for decision in match.decisions)):
-            names = (*terms.approvers, *terms.escalate_to)
-            roster.require(names)
-            # One more than the quorum, since the requester may be among them.
-            roster = await self.roles.vet_enough(roster, names, len(terms.seats) + 1)
-        return replace(requester, roster=roster)
 
     async def _check_sheet(
         self, tool: sheets.SheetTool, proposed: Any, origin: Origin, requester: Requester

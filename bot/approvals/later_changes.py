@@ -6,10 +6,20 @@ from typing import Any
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import Call, Json
+from askfirst.storage.records import Call, Json, Link
+from askfirst.storage.store import Records
 from askfirst.tools.runner import Preview
 from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import leaves, same
+
+
+async def undone_by(read: Records, call: Call) -> Call | None:
+    """The write that this call reverses, if it is an undo or a new try of one."""
+    while call.linked_id:
+        link, call = call.link, await read.calls.get(call.linked_id)
+        if link is Link.UNDOES:
+            return call
+    return None
 
 
 async def with_warning(

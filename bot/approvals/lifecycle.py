@@ -14,9 +14,15 @@ from askfirst.storage.outbox import Nudge
 from askfirst.storage.reasons import Code, Reason, words
 from askfirst.storage.records import Call, CallState, Cause, Job, Link, Revision, Terms, WriteState
 from askfirst.storage.store import Records
+from askfirst.tools.tool import UNDO_SUFFIX
 from askfirst.tools.values import same
 
 LATE_RESULT_SECONDS = 60.0  # A write that timed out gets this long before anyone is asked about it.
+# Why a sheet did not reach its last row.
+_CUT_SHORT = (
+    *(Code.ROW_STOPPED, Code.NOT_RUN_IN_TIME, Code.ROW_NOT_TRIED),
+    *(Code.SHEET_TOOL_CHANGED, Code.RESTORED),
+)
 
 
 def timers(terms: Terms | None, now: float) -> Changes:
@@ -36,7 +42,10 @@ def warning_about(earlier: Call) -> Reason:
 def admin_hold(call: Call, switches: Switches) -> Reason | None:
     if call.is_write and switches.is_paused:
         return Code.PAUSED()
-    return Code.TOOL_DISABLED(tool=call.tool) if call.tool in switches.disabled else None
+    # A source's undo tool is disabled with the write that it reverses.
+    reversed_tool = call.tool.removesuffix(UNDO_SUFFIX) if call.link else call.tool
+    disabled = switches.disabled & {call.tool, reversed_tool}
+    return Code.TOOL_DISABLED(tool=min(disabled)) if disabled else None
 
 
 async def set_hold(tx: Records, call: Call, hold: Reason | None) -> Call:
@@ -82,12 +91,14 @@ async def revise(
         editors = ()
     elif editor and editor not in editors:
         editors = (*editors, editor)
+    # An edited try no longer repeats the first.
+    kept = [w for w in old.warnings if not (editor and w.code is Code.RETRY)]
     revision = replace(
         revision,
         number=old.number + 1,
         editors=editors,
         edited_by=editor or old.edited_by,
-        warnings=(*old.warnings, *(new for new in revision.warnings if new not in old.warnings)),
+        warnings=(*kept, *(new for new in revision.warnings if new not in kept)),
     )
     changes |= Changes(decided_by=None, started_at=None, hold=None)
     if revision.terms != old.terms:
@@ -151,8 +162,12 @@ async def finish(
         return await end(tx, call, CallState(outcome), reason, **details)
     if await tx.writes.any_left(call):
         return call
-    call = await end(tx, call, *await _sheet_outcome(tx, call), by=details.get("by"))
-    await notify.attach_rows(tx, call)
+    state, summary = await _sheet_outcome(tx, call)
+    is_news = not (state is call.state is CallState.UNKNOWN)  # Late rows come one by one.
+    quietly = details.get("quietly", False) or not is_news
+    call = await end(tx, call, state, summary, by=details.get("by"), quietly=quietly)
+    if is_news:
+        await notify.attach_rows(tx, call)
     return call
 
 
@@ -173,10 +188,10 @@ async def end(
     was_open, result = call.state.is_open, {"output": output}
     if state is not CallState.DONE:
         result = error_for(state, reason)
-    elif reason:
-        result = {"output": words(reason)}
-    elif reason := await _settle_earlier_tries(tx, call):
-        can_undo = False
+    else:
+        result = {"output": words(reason) or output}
+        if caveat := await _settle_earlier_tries(tx, call):
+            reason, can_undo = reason or caveat, False
     changes = Changes(result=result, reason=reason, hold=None, ended_at=tx.now, deadline=None)
     changes |= Changes(decided_by=by or call.decided_by)
     if not can_undo:
@@ -194,7 +209,7 @@ async def end(
     if was_open:
         await _release_later_requests(tx, call)
     elif state is CallState.DONE:
-        await _withdraw_later_try(tx, call)
+        await _withdraw_later_tries(tx, call, call.id)
     if not quietly:
         await notify.tell_requester(tx, call, uncut_output)
     elif call.told is not None:
@@ -214,7 +229,9 @@ async def _sheet_outcome(tx: Records, call: Call) -> tuple[CallState, Reason]:
         state = CallState.FAILED
     elif counts[WriteState.SKIPPED] or counts[WriteState.FAILED]:
         code = Code.SHEET_PARTLY_DONE
-    return state, code(counts=", ".join(listed))
+    last = (await tx.writes.last_approved(call)).reason
+    cause = last if last and last.code in _CUT_SHORT else None
+    return state, code(counts=", ".join(listed), cause=cause)
 
 
 async def _release_later_requests(tx: Records, call: Call) -> None:
@@ -236,23 +253,23 @@ async def _settle_earlier_tries(tx: Records, done: Call) -> Reason | None:
     Returns a caveat if the preview has changed since the first try. That one may have gone
     through, and a system that honours the idempotency key has then made no second change.
     """
-    call, reason = done, Code.LATER_TRY_DONE(id=done.id)
-    while call.link is Link.RETRIES and call.linked_id:
-        call = await tx.calls.get(call.linked_id)
-        if call.state is CallState.UNKNOWN:
-            await tx.writes.move_all(call, WriteState.UNKNOWN, WriteState.DONE, reason)
-            await end(
-                tx, call, CallState.DONE, reason, event="settled", quietly=True, can_undo=False
-            )
-    if call is done or same(call.revision.preview, done.revision.preview):
+    if done.link is not Link.RETRIES or not done.linked_id:
         return None
-    return Code.MAY_HAVE_REPEATED(id=call.id)
+    call = await tx.calls.get(done.linked_id)
+    if call.state is CallState.UNKNOWN:
+        reason = Code.LATER_TRY_DONE(id=done.id)
+        await tx.writes.move_all(call, WriteState.UNKNOWN, WriteState.DONE, reason)
+        await end(tx, call, CallState.DONE, reason, event="settled", quietly=True, can_undo=False)
+    first = call
+    while first.link is Link.RETRIES and first.linked_id:
+        first = await tx.calls.get(first.linked_id)
+    if same(first.revision.preview, done.revision.preview):
+        return None
+    return Code.MAY_HAVE_REPEATED(id=first.id)
 
 
-async def _withdraw_later_try(tx: Records, call: Call) -> None:
-    """Of a chain of tries, only the last can still be open."""
-    retry = await tx.calls.linked_to(call, Link.RETRIES)
-    while retry and retry.state is CallState.UNKNOWN:
-        retry = await tx.calls.linked_to(retry, Link.RETRIES)
-    if retry and retry.state in (CallState.PENDING, CallState.APPROVED):
-        await end(tx, retry, CallState.CANCELLED, Code.EARLIER_TRY_DONE(id=call.id))
+async def _withdraw_later_tries(tx: Records, call: Call, done_id: int) -> None:
+    for retry in await tx.calls.all_linked_to(call, Link.RETRIES):
+        if retry.state in (CallState.PENDING, CallState.APPROVED):
+            await end(tx, retry, CallState.CANCELLED, Code.EARLIER_TRY_DONE(id=done_id))
+        await _withdraw_later_tries(tx, retry, done_id)

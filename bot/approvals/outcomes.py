@@ -7,6 +7,7 @@ from tenacity import AsyncRetrying, retry_if_exception, wait_fixed
 
 from askfirst.bot.approvals import lifecycle, review
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
+from askfirst.storage.masking import mask_of
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Cause, Job, Via, Write, WriteState
@@ -40,10 +41,14 @@ async def record_late(store: Store, call: Call, write: Write, outcome: Outcome) 
             return
         stored, state = await tx.writes.get(now, write.number), _state_after(now, outcome)
         if state in (WriteState.UNKNOWN, stored.state):
-            row = {"row": write.number} if now.is_sheet else {}
-            tx.calls.audit(
-                now, "late result", None, output=outcome.value, note=outcome.problem, **row
-            )
+            content = {"output": outcome.value, "note": outcome.problem}
+            if now.is_sheet:  # The log needs the row's values in order to mask them.
+                content |= {
+                    "row": write.number,
+                    "arguments": write.arguments,
+                    "preview": write.preview,
+                }
+            tx.calls.audit(now, "late result", None, **content)
             return
         reason = _reason_for(now, outcome)
         await tx.writes.move(now, stored, state, reason)
@@ -107,7 +112,10 @@ def _reason_for(call: Call, outcome: Outcome) -> Reason | None:
         return Code.TEXT(text=outcome.problem)
     if not call.is_sheet or outcome.value is None:
         return None
-    text = outcome.value if isinstance(outcome.value, str) else compact(outcome.value)
+    output = outcome.value
+    if len(compact(output)) > MAX_ROW_OUTPUT:  # Once it is cut, the log could not mask it.
+        output = mask_of(call, beside=output)(output)
+    text = output if isinstance(output, str) else compact(output)
     return Code.TEXT(text=text[:MAX_ROW_OUTPUT])
 
 

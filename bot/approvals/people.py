@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Literal, Protocol, TypeVar
 
 from askfirst.storage.reasons import Reason
+from askfirst.storage.records import Terms
 from askfirst.tools.settings import Section
 from askfirst.tools.tool import Context
 
@@ -212,14 +213,17 @@ class Roles:
         ineligible = {person.id for person in people if not self.access.may_approve(person)}
         return replace(roster, ineligible=roster.ineligible | ineligible)
 
-    async def vet_enough(self, roster: Roster, names: Iterable[str], enough: int) -> Roster:
-        """Vet each role until `enough` of it can approve, so that a large one stays cheap."""
-        for name in names:
-            members = sorted(roster.known([name]))
-            vetted = 0
-            while vetted < len(members) and len(set(members[:vetted]) - roster.ineligible) < enough:
-                roster = await self.vet(roster, members[vetted : vetted + enough])
-                vetted += enough
+    async def vet_approvers(self, roster: Roster, *all_terms: Terms | None) -> Roster:
+        """Vet only enough of each role to know whether the quorum could be met."""
+        for terms in filter(None, all_terms):
+            enough = len(terms.seats) + 1  # The requester may be among them.
+            for name in (*terms.approvers, *terms.escalate_to):
+                roster.require([name])
+                members = sorted(roster.known([name]))
+                for vetted in range(0, len(members), enough):
+                    if len(set(members[:vetted]) - roster.ineligible) >= enough:
+                        break
+                    roster = await self.vet(roster, members[vetted : vetted + enough])
         return roster
 
 

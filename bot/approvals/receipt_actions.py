@@ -14,8 +14,8 @@ from askfirst.bot.approvals.submit import Submission, submit
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Action, Call, Click, Json, Link, Origin, Via, WriteState
 from askfirst.storage.store import Records, Store
-from askfirst.tools.runner import Preview, RunStatus
-from askfirst.tools.values import same
+from askfirst.tools.runner import RunStatus
+from askfirst.tools.tool import Context, Tool
 
 
 class ReceiptActions:
@@ -83,6 +83,8 @@ class ReceiptActions:
         origin = replace(call.origin, via=Via.BUTTON, step_id=None, provider_id=None)
         arguments, warnings = call.revision.arguments, (Code.RETRY(id=call.id),)
         checked = await self._gate.check(call.tool, arguments, origin, raise_if_busy=True)
+        if undone := await later_changes.undone_by(self._store.read, call):
+            checked = await later_changes.with_warning(self._gate, undone, checked)
         submission = Submission(origin, checked, is_private=call.is_private, warnings=warnings)
         async with self._store.write() as tx:
             return await _submit_linked(tx, click, call, Link.RETRIES, submission)
@@ -92,10 +94,8 @@ class ReceiptActions:
         tool = self._gate.tool(call.tool)
         if not call.can_undo or tool is None or not tool.has_undo:
             raise Refused(Code.NO_UNDO(id=call.id))
-        write, requester = (
-            call.revision.as_write(),
-            await self._roles.directory.person(call.requester_id),
-        )
+        requester = await self._roles.directory.person(call.requester_id)
+        write = call.revision.as_write()
         context = replace(context_for(call, write, requester), result=result)
         outcome = await self._gate.runner.undo_call(tool, write.arguments, context)
         if outcome.status is not RunStatus.RETURNED:
@@ -114,16 +114,19 @@ class ReceiptActions:
         """An undo runs as whoever clicked, so one that acts on its requester would miss."""
         if undo.requester.person.id == call.requester_id:
             return False
-        original = self._gate.tool(call.tool)
-        if undo.tool.personal or (original and original.personal):
+        requester = await self._roles.requester(call.requester_id, call.origin.channel_id)
+        context, tool = requester.context, self._gate.tool(call.tool)
+        return await self._is_personal(undo.tool, undo.writes[0].arguments, context) or (
+            tool is not None and await self._is_personal(tool, call.revision.arguments, context)
+        )
+
+    async def _is_personal(self, tool: Tool, arguments: Json, context: Context) -> bool:
+        """A tool can depend on who asks without saying so. Its preview for nobody then differs."""
+        if tool.personal:
             return True
-        # A tool can depend on who asks without saying so. Its preview then differs between them.
-        write = undo.writes[0]
-        if write.preview is None:
-            return False
-        first = await self._roles.requester(call.requester_id, undo.requester.channel_id)
-        theirs = (await self._gate.runner.preview(undo.tool, write.arguments, first.context)).value
-        return isinstance(theirs, Preview) and not same(theirs.exact, write.preview)
+        theirs = await self._gate.runner.preview(tool, arguments, context)
+        nobodys = await self._gate.runner.preview(tool, arguments, Context("", context.channel_id))
+        return bool(theirs.value != nobodys.value)
 
     async def _require_not_running(self, call: Call) -> None:
         read = self._store.read

@@ -1,7 +1,6 @@
 """Comparing a stored write with what the gate says of it now. This is what keeps a card true."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from askfirst.bot.approvals import later_changes, lifecycle
@@ -12,7 +11,7 @@ from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.caps import CapUsage, decide
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Call, CallState, Cause, Link, Vote, Write, WriteState
+from askfirst.storage.records import Call, CallState, Cause, Vote, Write, WriteState
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 from askfirst.tools.values import same
@@ -42,8 +41,8 @@ async def recheck(
     )
     if isinstance(checked, Rejection) and checked.is_temporary:
         raise Held(checked.reason)
-    if run_preview and call.link is Link.UNDOES and call.linked_id:
-        return await later_changes.with_warning(gate, await read.calls.get(call.linked_id), checked)
+    if run_preview and (undone := await later_changes.undone_by(read, call)):
+        return await later_changes.with_warning(gate, undone, checked)
     return checked
 
 
@@ -109,55 +108,17 @@ async def review_votes(
     return call, write
 
 
-async def refresh(
-    store: Store, gate: Gate, call: Call, *, only_for_approvers: bool = False
-) -> tuple[Call, Roster]:
-    """Apply the clock and today's tools, rules and roles to a pending request. No preview is run.
-
-    With `only_for_approvers`, nothing is changed unless it now has other approvers.
-    """
+async def refresh(store: Store, gate: Gate, call: Call) -> tuple[Call, Roster]:
+    """Before a vote: apply the clock and today's tools, rules and roles. No preview is run."""
     if not (writes := await store.read.writes.waiting(call, 1)):
         raise Conflict
     checked = await recheck(gate, store.read, call, writes[0], run_preview=False)
     roster = await roster_of(gate, checked)
     async with store.write() as tx:
-        if only_for_approvers and not await _has_other_approvers(tx, call, writes[0], checked):
-            return call, roster
         if call.has_expired(tx.now):
             return await lifecycle.expire(tx, call), roster
         call, _ = await review(tx, call, writes[0], checked)
-        call = await lifecycle.set_approvers(tx, call, roster)
-    return call, roster
-
-
-async def update_approvers(store: Store, gate: Gate) -> None:
-    """After the settings have changed. A request that is missed is refreshed at its next vote.
-
-    Other requests are left alone, so that a mistake in the settings can be taken back.
-    """
-    for call in await store.read.calls.in_state(CallState.PENDING):
-        try:
-            with suppress(Conflict):
-                await refresh(store, gate, call, only_for_approvers=True)
-        except Unreachable as error:
-            if error.retryable:
-                return  # Slack is down or busy, and the rest would each wait for it.
-
-
-async def _has_other_approvers(
-    tx: Records, call: Call, write: Write, checked: CheckedCall | Rejection
-) -> bool:
-    """New ones must be told. One who has been removed must stop seeing a private request."""
-    if isinstance(checked, Rejection):
-        return False
-    terms = call.revision.terms
-    if not call.is_sheet:
-        usage = CapUsage(tx, call.id, write.number)
-        terms = (await decide(checked.writes[0].match, checked.requester, usage, write)).terms
-    if terms is None:
-        return False
-    now = quorum.panel_of(call, checked.requester.roster, terms).approvers
-    return now != set(call.approver_ids) if call.is_private else bool(now - set(call.approver_ids))
+        return await lifecycle.set_approvers(tx, call, roster), roster
 
 
 def _refusal_of_request(call: Call, checked: CheckedCall | Rejection) -> Reason | None:

@@ -124,10 +124,10 @@ async def find_duplicates(
         # A read is wanted for its answer, which only its own conversation would get.
         if is_write or other.origin.conversation_id == origin.conversation_id:
             found.setdefault(digest, other)
-    if origin.via is Via.MODEL and (
-        denied := await tx.calls.denied_in_turn(origin, checked.digest)
-    ):
-        found.setdefault(checked.digest, denied)
+    if origin.via is Via.MODEL:
+        for digest, denied in await tx.calls.denied_in_turn(origin.turn_id):
+            if digest in digests:
+                found.setdefault(digest, denied)
     return found
 
 

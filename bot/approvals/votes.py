@@ -1,8 +1,9 @@
 """What people can do to a pending request: approve it, deny it, edit it, accept an edit."""
 
 import uuid
+from dataclasses import replace
 
-from askfirst.bot.approvals import lifecycle, notify, review, submit
+from askfirst.bot.approvals import later_changes, lifecycle, notify, review, submit
 from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Refused, Roster
@@ -11,7 +12,7 @@ from askfirst.bot.approvals.policy.caps import CapUsage, decide
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.outbox import Nudge
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Action, Call, CallState, Cause, Click, Job, Link, Vote
+from askfirst.storage.records import Action, Call, CallState, Cause, Click, Job, Vote
 from askfirst.storage.store import Store
 
 MAX_REASON_CHARS = 1_000
@@ -83,12 +84,14 @@ class Voting:
         checked = await self._gate.check(
             call.tool, click.arguments, call.origin, raise_if_busy=True
         )
-        if call.link is Link.UNDOES or (checked.tool and checked.tool.undoes):
+        if await later_changes.undone_by(self._store.read, call):
             raise Refused(Code.EDIT_UNDO())
         if isinstance(checked, Rejection):
             raise Refused(Code.EDIT_NOT_SAVED(reason=checked.reason))
         if checked.digest == call.revision.digest:
             raise Refused(Code.EDIT_UNCHANGED())
+        if call.linked_id:
+            checked = replace(checked, warnings=(Code.RETRY_EDITED(id=call.linked_id),))
         match = checked.writes[0].match
         async with self._store.write() as tx:
             await tx.clicks.take(click)

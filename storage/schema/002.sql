@@ -18,6 +18,8 @@ ALTER TABLE writes RENAME COLUMN note TO reason;
 ALTER TABLE writes ADD COLUMN digest TEXT NOT NULL DEFAULT '';
 ALTER TABLE writes ADD COLUMN rule TEXT NOT NULL DEFAULT '';
 ALTER TABLE writes ADD COLUMN terms TEXT;
+ALTER TABLE writes ADD COLUMN cap_limit TEXT NOT NULL DEFAULT '';
+ALTER TABLE writes ADD COLUMN started_at DOUBLE PRECISION;
 ALTER TABLE writes ADD COLUMN may_run_until DOUBLE PRECISION;
 UPDATE writes SET may_run_until = (SELECT deadline FROM calls WHERE id = call_id)
     WHERE state = 'unknown';

@@ -49,7 +49,9 @@ async def decide(
     start = options.index(asked) if asked in options else 0
     decision = match.otherwise
     for option in match.capped[start:]:
-        if await usage.of(option) + option.charge.amount <= option.cap.max:
+        # What is ahead of a write can only shrink. So a sheet's rows need not each count again.
+        fitted = shown is not None and shown.cap_limit == option.decision.cap_limit
+        if fitted or await usage.of(option) + option.charge.amount <= option.cap.max:
             decision = option.decision
             break
     if terms := decision.terms:

@@ -1,7 +1,7 @@
 """Which rules match a call. Pure: `caps.py` then picks one by how full the caps are."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from askfirst.bot.approvals.people import Requester
@@ -21,6 +21,7 @@ class Decision:
     rule: str
     terms: Terms | None = None
     refusal: Reason | None = None
+    cap_limit: str = ""  # names the cap, if any, with its maximum and period
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,8 @@ class Policy:
             if charge and rule.cap:
                 charges.append(charge)
                 if final is None:
-                    capped.append(Capped(decision, rule.cap, charge))
+                    limit = f"{charge.cap} {rule.cap.max} {rule.cap.period}"
+                    capped.append(Capped(replace(decision, cap_limit=limit), rule.cap, charge))
             final = final or (None if charge else decision)
             if final and not any_caps:
                 break

@@ -122,11 +122,13 @@ async def test_allowed_rows_are_still_confirmed_and_a_tighter_rule_skips_them(wo
     card = await sends(world, "S1;1", "S2;500")
     assert await sends(world, "S1;1", "S2;500") is None
     assert "same as request #1" in world.result["error"]
+    await world.admin.runs("pause")
+    await world.rita.clicks(card, "Approve")
     await world.start(
         f'{rule}when = "args.cents > 9"\napprovers = "leads"\n{rule}action = "allow"',
         tools=prices.tools,
     )
-    await world.rita.clicks(card, "Approve")
+    await world.admin.runs("resume")
     assert prices.skus == ["S1"]
     assert last_file(world)[1]["row remark"] == "It now needs 1 of leads."
 
