@@ -27,7 +27,7 @@ from askfirst.storage.store import Clock
 log = structlog.get_logger()
 
 SWEEP_SECONDS = 0.5
-CHORE_SECONDS = 60.0
+MAINTENANCE_SECONDS = 60.0
 SHUTDOWN_SECONDS = 30.0
 
 
@@ -40,7 +40,7 @@ async def running(
     sleep: Sleep = asyncio.sleep,
     shutdown_seconds: float = SHUTDOWN_SECONDS,
 ) -> AsyncIterator[Bot]:
-    """The bot, connected and at work. On the way out it lets running writes finish."""
+    """Run the bot for the length of the block. At its end, running writes may finish."""
     settings = config.settings
     secrets = config.environment.slack(settings)
     async with AsyncExitStack() as stack:
@@ -56,7 +56,7 @@ async def running(
         await _recover(bot)
         store.waker = bot.workers.wake
         store.on_event = lambda event: metrics.EVENTS.labels(event).inc()
-        # These are undone from the last to the first: stop hearing, let writes end, stop working.
+        # These run from last to first: stop commands, let writes finish, then stop jobs.
         stack.push_async_callback(bot.indicators.stop)
         stack.push_async_callback(bot.workers.stop)
         stack.push_async_callback(bot.executor.drain, shutdown_seconds)
@@ -73,12 +73,22 @@ async def running(
             if secrets.app_token
             else connection.http_mode(app, settings.slack.host, settings.slack.port)
         )
-        await _monitor(stack, config, bot, is_connected)
+        monitor = Monitor(
+            store,
+            lambda: {"slack": is_connected(), "workers": bot.workers.is_running},
+            lambda: {name: name not in bot.gate.tools.down for name in bot.gate.tools.sources},
+        )
+        try:
+            await stack.enter_async_context(monitor.serving(settings.monitoring))
+        except PortTaken as problem:
+            raise SettingsError(str(problem)) from None
         bot.workers.start()
         async with store.write() as tx:
             await tx.wake_unfinished()
         await stack.enter_async_context(bot.jobs.every(SWEEP_SECONDS, bot.sweep))
-        await stack.enter_async_context(bot.jobs.every(CHORE_SECONDS, bot.do_chores, first_after=1))
+        await stack.enter_async_context(
+            bot.jobs.every(MAINTENANCE_SECONDS, bot.maintain, first_after=1)
+        )
         if store.is_shared:
             await stack.enter_async_context(bot.jobs.every(1, bot.follow_reloads))
         log.info(
@@ -98,23 +108,9 @@ async def _recover(bot: Bot) -> None:
             log.warning("this database is a backup; its open writes are now unknown", writes=writes)
     for mistake in lint.mistakes(bot.gate.policy, bot.gate.tools):
         log.warning(mistake)
-    changes = await bot.note_setup("start")
+    changes = await bot.audit_setup("start")
     await bot.follow_reloads()
     await bot.executor.recover()
     await recover_outbox(bot.store)
     if changes:
         await update_approvers(bot.store, bot.gate)
-
-
-async def _monitor(
-    stack: AsyncExitStack, config: Config, bot: Bot, is_connected: Callable[[], bool]
-) -> None:
-    monitor = Monitor(
-        bot.store,
-        lambda: {"slack": is_connected(), "workers": bot.workers.is_working},
-        lambda: {name: name not in bot.gate.tools.down for name in bot.gate.tools.sources},
-    )
-    try:
-        await stack.enter_async_context(monitor.serving(config.settings.monitoring))
-    except PortTaken as problem:
-        raise SettingsError(str(problem)) from None

@@ -38,6 +38,8 @@ from askfirst.bot.slack.inbound.events import Events
 from askfirst.bot.slack.inbound.interactions import Interactions
 from askfirst.bot.slack.inbound.message_reader import MessageReader
 from askfirst.bot.slack.listeners import Listeners
+from askfirst.storage.audit import Keep
+from askfirst.storage.controls import RELOADED
 from askfirst.storage.records import Job
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
@@ -46,71 +48,62 @@ if TYPE_CHECKING:
     from askfirst.bot.runtime.replica import Replica
 
 
-RETIRE_SECONDS = 900.0  # for which work may go on using sources that a reload has replaced
+RETIRE_SECONDS = 900.0  # How long work may keep using sources that a reload has replaced.
 
 
 class Bot:
     def __init__(self, setups: SetupManager, store: Store, api: Api, identity: Identity) -> None:
         setup = setups.current
         self._setups, self.store = setups, store
-        self._directory = SlackDirectory(api, identity, lambda: store.read.now)
-        self._one_reload = asyncio.Lock()
-        self._noted: object = None
-        self._reloaded: str | None = None
-        self.gate = gate = Gate(setup.gate_config, self._directory, store.switches)
+        directory = SlackDirectory(api, identity, lambda: store.read.now)
+        self._reload_lock = asyncio.Lock()
+        self._audited: object = None
+        self._reload_token: str | None = None
+        self.gate = gate = Gate(setup.gate_config, directory, store.switches)
         roles = gate.roles
         self.executor = Executor(store, gate)
         settings, scrub = setup.config.settings, setup.config.scrub
         limits = settings.limits
-        self.indicators = ProgressIndicators(
-            store, api, self._directory, agent=settings.slack.agent
-        )
+        self.indicators = ProgressIndicators(store, api, directory, agent=settings.slack.agent)
         limiter = TurnLimiter(
             limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog
         )
+        reader = MessageReader(
+            store.read, api, directory, lambda text: gate.runner.scrub(text), identity.user_id
+        )
         self._agent = Agent(
-            store,
-            gate,
-            self.executor,
-            MessageReader(
-                store.read,
-                api,
-                self._directory,
-                lambda text: gate.runner.scrub(text),
-                identity.user_id,
-            ),
-            self.indicators,
-            limiter,
-            setup.agent_config,
+            store, gate, self.executor, reader, self.indicators, limiter, setup.agent_config
         )
 
         voting = Voting(store, gate)
-        self._steering = Steering(store, gate)
+        admin = Steering(store, lambda: gate.tools)
         reports = Reports(
             store,
             gate,
             lambda: (setups.current.agent_config.model.name, setups.current.config.settings.prices),
             lambda: setups.current.agent_config.left_out,
         )
-        staff, auditing = InfoCommands(reports, identity), AuditCommands(store, reports, gate, api)
-        running = RunCommand(store, api, gate, scrub)
-        home = Home(store, api, roles, reports, staff)
-        levers, forget = AdminCommands(self._steering, self.reload), Forget(store, self._directory)
-        self.commands = Commands(store, api, roles, staff, running, auditing, levers, forget)
-        self.listeners = Listeners(
-            Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt),
-            Interactions(store, api, gate, voting, scrub),
-            self.commands,
-            running,
-            home,
+        info, run = InfoCommands(reports, identity), RunCommand(store, api, gate, scrub)
+        home = Home(store, api, roles, reports, info)
+        self.commands = Commands(
+            store,
+            api,
+            roles,
+            info,
+            run,
+            AuditCommands(store, reports, gate, api),
+            AdminCommands(admin, self.reload),
+            Forget(store, directory),
         )
-        router = Router(store, self._directory, roles)
+        events = Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt)
+        interactions = Interactions(store, api, gate, voting, scrub)
+        self.listeners = Listeners(events, interactions, self.commands, run, home)
+        router = Router(store, directory, roles)
         delivery = Delivery(store, api, identity, router, home, agent=settings.slack.agent)
+        clicks = ClickHandler(store, roles, voting, ReceiptActions(store, gate))
         handlers: dict[Job, Any] = {
             Job.ADVANCE: self._agent.advance,
-            Job.ANSWER_CLICKS: ClickHandler(
-                store, roles, voting, ReceiptActions(store, gate)
-            ).answer,
+            Job.ANSWER_CLICKS: clicks.answer,
             Job.SUBMIT_FORM: partial(submit_form, store, gate),
             Job.RUN: self.executor.run_approved,
             Job.DELIVER: delivery.deliver,
@@ -119,20 +112,23 @@ class Bot:
         self.workers = _workers(store, self.jobs, limiter.capacity)
 
     async def sweep(self) -> None:
-        """Attend to whatever the clock has made due, and to what has changed elsewhere."""
+        """Handle delayed messages and timers that are due, and changes in the sources' tools."""
         if await self.store.read.outbox.any_due():
             async with self.store.write() as tx:
                 await tx.outbox.wake_due()
         await self.executor.sweep()
         await timers.sweep(self.store, self.gate.roles)
-        if not self._one_reload.locked():
-            await self.note_setup("a source changed")
+        if not self._reload_lock.locked():
+            await self.audit_setup("a source changed")
 
     async def follow_reloads(self) -> None:
-        """Another replica's reload is this one's too."""
-        async with self._one_reload:
-            known, self._reloaded = self._reloaded, (await self.store.read.controls.now()).reloaded
-            if known not in (None, self._reloaded):
+        """Reload if another replica has, which it signals by storing a new token."""
+        async with self._reload_lock:
+            known, self._reload_token = (
+                self._reload_token,
+                (await self.store.read.controls.now()).reloaded,
+            )
+            if known not in (None, self._reload_token):
                 await self._replace_setup(None)
 
     async def do_chores(self) -> None:
@@ -140,52 +136,56 @@ class Bot:
         await maintenance.post_head(self.store, settings.log.head_channel)
         await maintenance.apply_retention(self.store, settings.retention)
 
-    async def note_setup(self, occasion: str, actor: str | None = None) -> list[str]:
-        """Audit how rules, roles and tools differ from what the log last said of them."""
+    async def audit_setup(self, occasion: str, actor: str | None = None) -> list[str]:
+        """Audit any change of rules, roles or tools, and describe it."""
         setup = self._setups.current
-        if self._noted == (noted := (setup.tools, setup.tools.version)):
+        if self._audited == (current := (setup.tools, setup.tools.version)):
             return []
         async with self.store.write() as tx:
-            changes = await governance.note(
+            changes = await governance.audit_changes(
                 tx, setup.audited_settings(), setup.tools, occasion, actor
             )
-        self._noted = noted
+        self._audited = current
         return changes
 
     async def reload(self, actor: str) -> list[str]:
-        """Gives what to tell the admin. Raises Declined."""
-        async with self._one_reload:
+        """Returns what to tell the admin. Raises CommandError."""
+        async with self._reload_lock:
             try:
-                news = await self._replace_setup(actor)
-            except CommandError as problem:
-                await self._steering.refused_reload(actor, str(problem))
+                lines = await self._replace_setup(actor)
+            except CommandError as error:
+                async with self.store.write() as tx:
+                    tx.audit.add("reload refused", actor=actor, keep=Keep.ALWAYS, why=str(error))
                 raise
-            self._reloaded = secrets.token_hex(8)
-            await self._steering.reloaded(actor, self._reloaded)
+            self._reload_token = secrets.token_hex(8)
+            async with self.store.write() as tx:
+                tx.audit.add("reloaded", actor=actor, keep=Keep.ALWAYS)
+                await tx.controls.switch(RELOADED, "", self._reload_token)
+                await tx.wake_unfinished()
             await update_approvers(self.store, self.gate)
-        return news
+        return lines
 
     async def _replace_setup(self, actor: str | None) -> list[str]:
-        waiting = await self._setups.replace(self._earlier_work)
+        need_restart = await self._setups.replace(self._wait_for_running_work)
         setup = self._setups.current
         self.gate.configure(setup.gate_config)
         self._agent.config = setup.agent_config
         return [
-            *(await self.note_setup("reload", actor) or ["No rule, role or tool has changed."]),
-            *(f"A change to {key} needs a restart." for key in waiting),
+            *(await self.audit_setup("reload", actor) or ["No rule, role or tool has changed."]),
+            *(f"A change to {key} needs a restart." for key in need_restart),
             *(f"The source {name} is down: {why}" for name, why in setup.tools.down.items()),
             *lint.mistakes(self.gate.policy, setup.tools),
         ]
 
-    async def _earlier_work(self) -> None:
+    async def _wait_for_running_work(self) -> None:
         if tasks := self.workers.tasks:
             await asyncio.wait(tasks, timeout=RETIRE_SECONDS)
         await self.executor.wait_for_running(RETIRE_SECONDS)
 
 
-def _workers(store: Any, jobs: Jobs, most_turns: int) -> "Workers | Replica":
+def _workers(store: Any, jobs: Jobs, max_turns: int) -> "Workers | Replica":
     if not store.is_shared:
         return Workers(jobs)
     from askfirst.bot.runtime.replica import Replica
 
-    return Replica(jobs, store.queue, most_turns)
+    return Replica(jobs, store.queue, max_turns)

@@ -2,8 +2,8 @@
 
 An entry's digest is SHA-256 of a random salt and its content. Its hash is SHA-256 of a JSON array:
 the previous hash, then the entry's columns up to the digest. Erasing content and salt therefore
-leaves the chain whole and the digest unguessable. Each erasure is itself an entry, which lists
-what went, so that content cannot go unnoticed.
+leaves the chain valid and the digest unguessable. Each erasure is itself an entry that lists what
+was erased, so content cannot be removed unnoticed.
 """
 
 import hashlib
@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from askfirst.storage.sql import Sql, Table, compact_json, marks
+from askfirst.storage.sql import Sql, Table, compact_json, insertion, marks
 
 COLUMNS = (
     *("seq", "at", "event", "actor", "requester", "conversation_id", "call_id", "tool", "state"),
@@ -23,19 +23,19 @@ ERASED = "erased"
 # `marks`, named with this prefix, so that a period can still be found by binary search.
 CLOCK_SET_BACK = "clock set back at entry "
 MAX_CLOCK_SKEW = 60.0  # After a smaller step back, entries repeat the previous entry's time.
-_INSERT = f"INSERT INTO audit ({', '.join(COLUMNS)}) VALUES ({marks(COLUMNS)})"
+_INSERT = insertion("audit", COLUMNS)
 
 
 class Keep(IntEnum):
-    """How long an entry's content stays."""
+    """Which retention period applies to an entry's content."""
 
     AS_TALK = 0
-    AS_EVIDENCE = 1  # of a write
+    AS_EVIDENCE = 1
     ALWAYS = 2
 
 
 class Head(NamedTuple):
-    """The last entry. Its hash vouches for every entry so far."""
+    """The last entry. Its hash covers every entry so far."""
 
     seq: int
     hash: str
@@ -48,7 +48,7 @@ class Head(NamedTuple):
 class Audit(Table):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql)
-        self._unwritten: list[tuple[tuple[object, ...], Keep, str]] = []
+        self._pending: list[tuple[tuple[object, ...], Keep, str]] = []
         self._head: Head | None = None
         self._events: list[str] = []
 
@@ -67,32 +67,30 @@ class Audit(Table):
     ) -> None:
         """Add an entry to the open transaction."""
         columns = (event, actor, requester, conversation_id, call_id, tool, state)
-        self._unwritten.append((columns, keep, compact_json(content)))
+        self._pending.append((columns, keep, compact_json(content)))
         self._events.append(event)
 
     async def erase(self, where: str, *values: object, why: str, actor: str | None = None) -> int:
-        """Erase the content of the entries that a condition on `audit_content` picks."""
-        await self._chain()
+        """Erase the content of the entries that match a condition on `audit_content`."""
+        await self._write_pending()
         sql = f"DELETE FROM audit_content WHERE keep < {Keep.ALWAYS:d} AND {where} RETURNING seq"
         erased = sorted(row[0] for row in await self._sql.rows(sql, *values))
         if erased:
-            self.add(ERASED, actor=actor, keep=Keep.ALWAYS, why=why, entries=_spans(erased))
+            self.add(ERASED, actor=actor, keep=Keep.ALWAYS, why=why, entries=_ranges(erased))
         return len(erased)
 
     async def erase_mentions(
         self, user_id: str, conversation_id: int, texts: Sequence[str], turn_id: int | None
     ) -> None:
-        """Of what a person has lately said and read in a conversation, erase what holds these.
+        """Erase a person's recent entries in a conversation that contain any of these texts.
 
-        The message that began `turn_id` goes whatever it holds.
+        The message that began `turn_id` is erased whatever it contains.
         """
-        await self._chain()
-        lately = (
-            "SELECT seq FROM (SELECT seq FROM audit WHERE {} = ? ORDER BY seq DESC LIMIT 500) s"
-        )
+        await self._write_pending()
+        recent = "SELECT * FROM (SELECT seq FROM audit WHERE {} = ? ORDER BY seq DESC LIMIT 500) s"
         rows = await self._sql.rows(
             "SELECT seq, content FROM audit JOIN audit_content USING (seq) WHERE keep = 0 "
-            f"AND seq IN ({lately.format('actor')} UNION {lately.format('requester')}) "
+            f"AND seq IN ({recent.format('actor')} UNION {recent.format('requester')}) "
             "AND conversation_id = ?",
             *(user_id, user_id, conversation_id),
         )
@@ -103,17 +101,17 @@ class Audit(Table):
             await self.erase(f"seq IN ({marks(found)})", *found, why="it held a sensitive value")
 
     def discard(self) -> None:
-        """Drop what is unwritten, and what is remembered of the head."""
-        self._unwritten, self._events, self._head = [], [], None
+        """Drop the pending entries and the cached head."""
+        self._pending, self._events, self._head = [], [], None
 
     async def flush(self) -> list[str]:
-        """Write the transaction's entries, and give their events. The store calls this last."""
-        await self._chain()
+        """Write the transaction's entries, and return their events. The store calls this last."""
+        await self._write_pending()
         events, self._events = self._events, []
         return events
 
-    async def _chain(self) -> None:
-        if not self._unwritten:
+    async def _write_pending(self) -> None:
+        if not self._pending:
             return
         seq, previous, at = self._head or await self.head()
         now = float(self._sql.now)
@@ -121,16 +119,16 @@ class Audit(Table):
             self._append("marks", name=f"{CLOCK_SET_BACK}{seq + 1}", value=str(seq + 1))
             at = now
         at = max(at, now)
-        for columns, keep, content in self._unwritten:
+        for columns, keep, content in self._pending:
             seq += 1
             salt = secrets.token_hex(16)
             entry = (seq, at, *columns, digest_of(salt, content))
-            previous = link(previous, entry)
+            previous = chain_hash(previous, entry)
             self._sql.later(_INSERT, *entry, previous)
             self._sql.later(
                 "INSERT INTO audit_content VALUES (?, ?, ?, ?)", seq, int(keep), salt, content
             )
-        self._unwritten.clear()
+        self._pending.clear()
         self._head = Head(seq, previous, at)
 
     async def head(self) -> Head:
@@ -142,15 +140,15 @@ def digest_of(salt: str, content: str) -> str:
     return hashlib.sha256((salt + content).encode()).hexdigest()
 
 
-def link(previous: str, columns: Sequence[object]) -> str:
+def chain_hash(previous: str, columns: Sequence[object]) -> str:
     return hashlib.sha256(compact_json([previous, *columns]).encode()).hexdigest()
 
 
-def _spans(numbers: Iterable[int]) -> list[list[int]]:
-    spans: list[list[int]] = []
+def _ranges(numbers: Iterable[int]) -> list[list[int]]:
+    ranges: list[list[int]] = []
     for number in numbers:
-        if spans and spans[-1][1] == number - 1:
-            spans[-1][1] = number
+        if ranges and ranges[-1][1] == number - 1:
+            ranges[-1][1] = number
         else:
-            spans.append([number, number])
-    return spans
+            ranges.append([number, number])
+    return ranges

@@ -8,13 +8,11 @@ class Cards(Table):
     async def add(
         self, call_id: int, recipient: str, conversation_id: int | None = None
     ) -> Card | None:
-        """Plan a copy. Gives None if this recipient has one already."""
+        """Add a copy that has yet to be posted. Returns None if the recipient has one."""
         rows = await self._sql.rows(
             "INSERT INTO cards (call_id, recipient, conversation_id) VALUES (?, ?, ?) "
             "ON CONFLICT DO NOTHING RETURNING *",
-            call_id,
-            recipient,
-            conversation_id,
+            *(call_id, recipient, conversation_id),
         )
         return _card(rows[0]) if rows else None
 
@@ -53,18 +51,11 @@ class Cards(Table):
     async def shown(
         self, card_id: int, channel_id: str, thread_ts: str | None, message_ts: str, drawn: str
     ) -> None:
-        self._sql.later(
-            "UPDATE cards SET channel_id = ?, thread_ts = ?, message_ts = ?, drawn = ?, "
-            "failed = FALSE WHERE id = ?",
-            channel_id,
-            thread_ts,
-            message_ts,
-            drawn,
-            card_id,
-        )
+        place = {"channel_id": channel_id, "thread_ts": thread_ts, "message_ts": message_ts}
+        self._set("cards", card_id, **place, drawn=drawn, failed=False)
 
     async def give_up(self, card_id: int) -> None:
-        self._sql.later("UPDATE cards SET failed = TRUE WHERE id = ?", card_id)
+        self._set("cards", card_id, failed=True)
 
 
 def _card(row: Row) -> Card:

@@ -1,4 +1,4 @@
-"""Acknowledged clicks, until they are answered. The audit log keeps the rest."""
+"""Clicks that have been acknowledged and not yet handled."""
 
 from askfirst.storage.records import Action, Click, Job
 from askfirst.storage.sql import Conflict, Table, pack, record, storable, unpack
@@ -24,7 +24,7 @@ class Clicks(Table):
         ]
 
     async def take(self, click: Click) -> None:
-        """Use a click up, in the transaction that acts on it."""
+        """Delete a click, in the transaction that acts on it. Raises Conflict if it is gone."""
         if not await self._sql.rows("DELETE FROM clicks WHERE id = ? RETURNING id", click.id):
             raise Conflict
 
@@ -32,4 +32,4 @@ class Clicks(Table):
         self._sql.later("DELETE FROM clicks")
 
     async def unanswered_calls(self) -> list[int]:
-        return [row[0] for row in await self._sql.rows("SELECT DISTINCT call_id FROM clicks")]
+        return await self._column("SELECT DISTINCT call_id FROM clicks")

@@ -1,5 +1,6 @@
-"""What admins have switched, and the marks by which periodic work knows where it is."""
+"""Admins' switches, and markers: named values, such as when a periodic job last ran."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,13 +22,13 @@ class Switches:
 
 
 class Controls(Table):
-    switched = 0  # counts this process's changes, so that a copy can be kept until the next
+    version = 0  # Counts this process's changes, to invalidate the store's cache.
 
     async def now(self) -> Switches:
-        found: dict[str, dict[str, str]] = {kind: {} for kind in (PAUSED, DISABLED, MODE, RELOADED)}
+        found: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for name, value in await self._sql.rows("SELECT name, value FROM switches"):
             kind, _, subject = name.partition(":")
-            found.setdefault(kind, {})[subject] = value
+            found[kind][subject] = value
         return Switches(
             found[PAUSED].get(""),
             frozenset(found[DISABLED]),
@@ -36,7 +37,7 @@ class Controls(Table):
         )
 
     async def switch(self, kind: str, subject: str, value: str | None) -> None:
-        self.switched += 1
+        self.version += 1
         self._sql.later("DELETE FROM switches WHERE name = ?", f"{kind}:{subject}")
         if value is not None:
             self._append("switches", name=f"{kind}:{subject}", value=value)
@@ -46,7 +47,7 @@ class Controls(Table):
         return unpack(rows[0][0]) if rows else None
 
     async def set_mark(self, name: str, value: object) -> bool:
-        """Whether that changed it, so that of several who try, one goes on."""
+        """Returns whether the value changed. If replicas race, only one is told that it did."""
         rows = await self._sql.rows(
             "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE "
             "SET value = excluded.value WHERE marks.value <> excluded.value RETURNING name",

@@ -3,7 +3,7 @@
 from askfirst.storage.records import Card, Conversation
 from askfirst.storage.sql import Row, Table, record
 
-TOP = ""  # in place of a thread, marks the conversation that is going on in a direct message
+UNTHREADED = ""  # The `thread_ts` of the current unthreaded conversation in a direct message.
 
 
 class Conversations(Table):
@@ -16,7 +16,7 @@ class Conversations(Table):
         return _conversation(rows[0]) if rows else None
 
     async def at(self, channel_id: str, thread_ts: str | None, *, is_direct: bool) -> Conversation:
-        """The conversation in this thread, made if need be. Without a thread it is always new."""
+        """The conversation in this thread, created if needed. Without a thread it is always new."""
         if thread_ts is not None and (found := await self.in_thread(channel_id, thread_ts)):
             return found
         row = await self._insert(
@@ -41,19 +41,16 @@ class Conversations(Table):
         return _conversation(rows[0]) if rows else None
 
     async def ongoing(self, direct_channel: str, idle_seconds: float) -> Conversation:
-        """The one at the top of a direct message. After a long silence a new one starts."""
+        """The unthreaded conversation in a direct message. A long silence starts a new one."""
         self._sql.later(
             "UPDATE conversations SET thread_ts = NULL "
             "WHERE channel_id = ? AND thread_ts = ? AND active_at < ?",
-            *(direct_channel, TOP, self._sql.now - idle_seconds),
+            *(direct_channel, UNTHREADED, self._sql.now - idle_seconds),
         )
-        return await self.at(direct_channel, TOP, is_direct=True)
+        return await self.at(direct_channel, UNTHREADED, is_direct=True)
 
     async def listen_to(self, conversation_id: int, user_id: str | None) -> None:
-        self._sql.later(
-            "UPDATE conversations SET listener_id = ?, active_at = ? WHERE id = ?",
-            *(user_id, self._sql.now, conversation_id),
-        )
+        self._set("conversations", conversation_id, listener_id=user_id, active_at=self._sql.now)
 
     async def touch(self, conversation_id: int) -> Conversation:
         sql = "UPDATE conversations SET active_at = ? WHERE id = ? RETURNING *"
@@ -61,8 +58,7 @@ class Conversations(Table):
 
     async def start_window(self, conversation_id: int, place: int) -> None:
         """The model is no longer shown the turns before this place."""
-        sql = "UPDATE conversations SET window_from = ? WHERE id = ?"
-        self._sql.later(sql, place, conversation_id)
+        self._set("conversations", conversation_id, window_from=place)
 
     async def set_thread(self, conversation_id: int, thread_ts: str) -> None:
         # Someone may have replied to the opening message before its post was recorded. The
@@ -73,15 +69,11 @@ class Conversations(Table):
             thread_ts,
             conversation_id,
         )
-        self._sql.later(
-            "UPDATE conversations SET thread_ts = ? WHERE id = ?", thread_ts, conversation_id
-        )
+        self._set("conversations", conversation_id, thread_ts=thread_ts)
 
     async def make_private(self, conversation_id: int) -> Conversation:
-        rows = await self._sql.rows(
-            "UPDATE conversations SET is_private = TRUE WHERE id = ? RETURNING *", conversation_id
-        )
-        return _conversation(rows[0])
+        sql = "UPDATE conversations SET is_private = TRUE WHERE id = ? RETURNING *"
+        return _conversation((await self._sql.rows(sql, conversation_id))[0])
 
 
 def _conversation(row: Row) -> Conversation:

@@ -10,8 +10,8 @@ BATCH = 500
 FILES_AT_ONCE = 10
 
 
-async def copy(source: Records, target: Records, progress: Callable[[int], None]) -> int:
-    """`target` is a transaction. Gives the number of rows."""
+async def copy(source: Records, target: Records, progress: Callable[[int], None]) -> None:
+    """Copy every row into `target`, which is an open transaction."""
     if await target.rows("SELECT 1 FROM audit LIMIT 1"):
         raise StorageError("The database to copy into is in use already. Give it an empty one.")
     keys = primary_keys()
@@ -29,13 +29,12 @@ async def copy(source: Records, target: Records, progress: Callable[[int], None]
                 pairs = zip(row, columns.values(), strict=True)
                 values = [bool(v) if is_flag and v is not None else v for v, is_flag in pairs]
                 target.later(f'INSERT INTO "{table}" ({names}) VALUES ({marks(values)})', *values)
-            await target.rows("SELECT 1")
+            await target.rows("SELECT 1")  # Send the queued inserts.
             progress(count := count + len(rows))
         if target.dialect == "postgres" and len(key) == 1:
             await _continue_numbering(target, table, key[0])
     await source.rows("COMMIT")
     target.audit.discard()
-    return count
 
 
 async def _pages(
@@ -60,7 +59,7 @@ async def _continue_numbering(target: Records, table: str, column: str) -> None:
 
 
 async def _columns(records: Records, table: str) -> dict[str, bool]:
-    """Whether each is a boolean, which SQLite keeps as a number."""
+    """For each column, whether it is a boolean, which SQLite stores as a number."""
     query = "SELECT name, type FROM pragma_table_info(?)"
     if records.dialect == "postgres":
         query = (

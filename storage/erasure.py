@@ -9,9 +9,9 @@ from askfirst.storage.reasons import Code
 from askfirst.storage.sql import Sql, Table, compact_json, marks, pack
 
 BATCH = 500
-_GONE = pack({"error": "This has been erased."})
+_ERASED_RESULT = pack({"error": "This has been erased."})
 _SETTLED = "state NOT IN ('pending', 'approved', 'running', 'unknown')"
-# Others' votes say nothing about a person, and an edit is evidence for another's write.
+# Left out: other people's votes on this person's requests, and edits, which are evidence.
 _ENTRIES_OF_PERSON = (
     "seq IN (SELECT seq FROM audit WHERE actor = ? AND event <> 'revised' "
     "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')"
@@ -32,7 +32,7 @@ _WITHOUT_NAME = {
 
 @dataclass(frozen=True)
 class Holdings:
-    """How much of one person's has yet to be erased."""
+    """Counts of what is stored about one person and can be erased."""
 
     messages: int
     files: int
@@ -40,7 +40,7 @@ class Holdings:
     writes: int
     open_requests: int
     votes: int  # on others' requests
-    outcomes: int  # unknown ones that they settled, and that still name them
+    outcomes: int  # unknown outcomes that they recorded, and that still name them
     inputs: int
     entries: int
 
@@ -55,20 +55,20 @@ class Erasure(Table):
         self._audit = audit
 
     async def older_than(self, cutoff: float, keep: Keep) -> bool:
-        """One batch of conversations, or of the evidence for writes. Says whether there was any."""
+        """Erase one batch of conversations or of writes. Returns whether there was any."""
         is_write = keep is Keep.AS_EVIDENCE
-        calls = await self._ids(
+        calls = await self._column(
             f"SELECT id FROM calls WHERE is_erased = FALSE AND is_write = ? AND created_at < ? "
             f"AND {_SETTLED} LIMIT {BATCH}",
             is_write,
             cutoff,
         )
-        old_turns = "SELECT id FROM turns WHERE NOT is_erased AND created_at < ? AND state = 'done'"
-        turns = [] if is_write else await self._ids(f"{old_turns} LIMIT {BATCH}", cutoff)
         if calls:
-            self._calls(f"id IN ({marks(calls)})", *calls)
+            self._erase_calls(f"id IN ({marks(calls)})", *calls)
+        old = "SELECT id FROM turns WHERE NOT is_erased AND created_at < ? AND state = 'done'"
+        turns = [] if is_write else await self._column(f"{old} LIMIT {BATCH}", cutoff)
         if turns:
-            self._turns(f"id IN ({marks(turns)})", *turns)
+            self._erase_turns(f"id IN ({marks(turns)})", *turns)
         _, end = await Log(self._sql).span(Filter(until=cutoff))
         entries = await self._audit.erase(
             "seq IN (SELECT seq FROM audit_content JOIN audit a USING (seq) WHERE keep = ? "
@@ -114,17 +114,17 @@ class Erasure(Table):
         return bool(await self._sql.rows(sql, user_id, user_id))
 
     async def calls_quoting(self, user_id: str) -> list[int]:
-        """Those that show this person's reason for a denial, or their name on an outcome."""
+        """The calls that show this person's reason for a denial, or their name on an outcome."""
         denied = f"SELECT id FROM calls WHERE {_DENIED_BY} AND reason <> ''"
-        return await self._ids(f"{denied} UNION {_CALLS_NAMING_PERSON}", user_id, user_id)
+        return await self._column(f"{denied} UNION {_CALLS_NAMING_PERSON}", user_id, user_id)
 
     async def of_person(self, user_id: str, actor: str | None) -> None:
-        self._calls("requester_id = ?", user_id)
-        self._turns("requester_id = ?", user_id)
+        self._erase_calls("requester_id = ?", user_id)
+        self._erase_turns("requester_id = ?", user_id)
         self._sql.later(
             "UPDATE turns SET outcome = ? "
             f"WHERE call_id IN (SELECT id FROM calls WHERE {_DENIED_BY})",
-            *(_GONE, user_id),
+            *(_ERASED_RESULT, user_id),
         )
         denied = pack({"error": "The request was denied; nothing ran."})
         self._sql.later(
@@ -132,14 +132,14 @@ class Erasure(Table):
             f"told = CASE WHEN told IS NOT NULL THEN ? END WHERE {_DENIED_BY}",
             *(denied, denied, user_id),
         )
-        await self._name_on_outcomes(user_id)
+        await self._erase_name_on_outcomes(user_id)
         self._sql.later("DELETE FROM material WHERE author_id = ?", user_id)
         for table in _INPUTS:
             self._sql.later(f"DELETE FROM {table} WHERE user_id = ?", user_id)
         await self._audit.erase(_ENTRIES_OF_PERSON, user_id, user_id, why="forget", actor=actor)
 
-    async def _name_on_outcomes(self, user_id: str) -> None:
-        """Erase it from the reason, and from the words that were made of it for the model."""
+    async def _erase_name_on_outcomes(self, user_id: str) -> None:
+        """Erase the name from the reason, and from the results that quote the reason."""
         sql = f"SELECT DISTINCT call_id, reason FROM writes WHERE {_NAMING_PERSON}"
         for call_id, stored in await self._sql.rows(sql, user_id):
             if (named := unpack_reason(stored)) is None:
@@ -159,7 +159,7 @@ class Erasure(Table):
                     *(*old_and_new, call_id),
                 )
 
-    def _calls(self, which: str, *values: object) -> None:
+    def _erase_calls(self, which: str, *values: object) -> None:
         # An unknown write keeps its digest, which is what stops it from being proposed again.
         self._sql.later(
             "UPDATE writes SET arguments = '{}', preview = NULL, facts = '{}', reason = '', "
@@ -176,10 +176,10 @@ class Erasure(Table):
             "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', reason = '', "
             "result = ?, told = ?, digest = CASE WHEN state = 'unknown' THEN digest END "
             f"WHERE {which}",
-            *(_GONE, _GONE, *values),
+            *(_ERASED_RESULT, _ERASED_RESULT, *values),
         )
 
-    def _turns(self, which: str, *values: object) -> None:
+    def _erase_turns(self, which: str, *values: object) -> None:
         self._sql.later(
             f"DELETE FROM material WHERE turn_id IN (SELECT id FROM turns WHERE {which})", *values
         )
@@ -193,6 +193,3 @@ class Erasure(Table):
             f"heading = '', notice = NULL, outcome = NULL, enclosed = NULL WHERE {which}",
             *values,
         )
-
-    async def _ids(self, sql: str, *values: object) -> list[int]:
-        return [row[0] for row in await self._sql.rows(sql, *values)]

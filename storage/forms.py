@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from askfirst.storage.records import Job, Json
-from askfirst.storage.sql import Conflict, Table, marks, pack, record, unpack
+from askfirst.storage.sql import Conflict, Table, insertion, pack, record, unpack
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +20,8 @@ class Forms(Table):
     async def receive(self, form: SubmittedForm) -> None:
         """Store a form once, however often it is submitted."""
         columns = asdict(form) | {"arguments": pack(form.arguments)}
-        for (row_id,) in await self._sql.rows(
-            f"INSERT INTO forms ({', '.join(columns)}) VALUES ({marks(columns)}) "
-            "ON CONFLICT DO NOTHING RETURNING id",
-            *columns.values(),
-        ):
+        sql = f"{insertion('forms', columns)} ON CONFLICT DO NOTHING RETURNING id"
+        for row_id in await self._column(sql, *columns.values()):
             self._sql.wake(Job.SUBMIT_FORM, row_id)
 
     async def find(self, row_id: int) -> SubmittedForm | None:
@@ -40,4 +37,4 @@ class Forms(Table):
             raise Conflict
 
     async def untaken(self) -> list[int]:
-        return [row[0] for row in await self._sql.rows("SELECT id FROM forms WHERE tool <> ''")]
+        return await self._column("SELECT id FROM forms WHERE tool <> ''")

@@ -1,4 +1,4 @@
-"""Reading the audit log, and checking its chain. What must not be seen comes out masked."""
+"""Reading the audit log, and checking its chain. Sensitive and private content is masked."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from askfirst.storage.audit import CLOCK_SET_BACK, COLUMNS, ERASED, digest_of, link
+from askfirst.storage.audit import CLOCK_SET_BACK, COLUMNS, ERASED, chain_hash, digest_of
 from askfirst.storage.masking import without_private
 from askfirst.storage.records import SHEET_TOOL, Json
 from askfirst.storage.sheet_masking import SheetMask
 from askfirst.storage.sql import Row, Table, marks, unpack
 
 BATCH = 2_000
-_LISTED = ", ".join(f"a.{name}" for name in COLUMNS)
+_COLUMNS = ", ".join(f"a.{name}" for name in COLUMNS)
 _SELECT = (
-    f"SELECT {_LISTED}, salt, content, COALESCE(c.is_private, v.is_private), c.sensitive, "
+    f"SELECT {_COLUMNS}, salt, content, COALESCE(c.is_private, v.is_private), c.sensitive, "
     f"CASE WHEN c.is_sheet OR c.tool = '{SHEET_TOOL}' THEN c.proposed END FROM audit a "
     "LEFT JOIN audit_content USING (seq) LEFT JOIN calls c ON c.id = a.call_id "
     "LEFT JOIN conversations v ON v.id = a.conversation_id"
 )
-_HASHED = len(COLUMNS) - 1
+HEAD_MISMATCH = "is not the one in the head, so the log was rewritten there or earlier"
 # The entries at which the clock was set back, and then the number that the next entry will have.
 _BREAKS = (
     "SELECT CAST(value AS BIGINT) FROM marks "
@@ -99,13 +99,13 @@ class Log(Table):
 
     async def _spans(self, wanted: Filter) -> list[tuple[int, int]]:
         """The ranges of numbers that hold exactly the entries of the filter's period."""
-        *set_back, end = [row[0] for row in await self._sql.rows(_BREAKS)]
+        *set_back, end = await self._column(_BREAKS)
         spans = []
         for low, high in pairwise([1, *set_back, end]):
             if wanted.since is not None:
-                low = (await self._sql.rows(_SEARCH, low, high, wanted.since, wanted.since))[0][0]
+                (low,) = await self._column(_SEARCH, low, high, wanted.since, wanted.since)
             if wanted.until is not None:
-                high = (await self._sql.rows(_SEARCH, low, high, wanted.until, wanted.until))[0][0]
+                (high,) = await self._column(_SEARCH, low, high, wanted.until, wanted.until)
             if low < high:
                 spans.append((low, high))
         return spans
@@ -120,26 +120,23 @@ class Log(Table):
         heads: Sequence[tuple[int, str]] = (),
         progress: Callable[[int], None] = lambda n: None,
     ) -> Verdict:
-        """`heads` are numbers and hashes that were noted earlier, somewhere else."""
+        """`heads` are pairs of an entry's number and hash that were saved elsewhere."""
         last_content = (await self._sql.rows("SELECT MAX(seq) FROM audit_content"))[0][0] or 0
         noted = dict(heads)
-        unexplained = bytearray(1)  # by entry: its content has gone, and no erasure says so
+        unexplained = bytearray(1)  # By entry: its content is gone, and no erasure lists it.
         seq, erased, previous = 0, 0, ""
         page = (
-            f"SELECT {_LISTED}, salt, content FROM audit a LEFT JOIN audit_content USING (seq) "
+            f"SELECT {_COLUMNS}, salt, content FROM audit a LEFT JOIN audit_content USING (seq) "
             f"WHERE seq > ? ORDER BY seq LIMIT {BATCH}"
         )
         while rows := await self._sql.rows(page, seq):
             for row in rows:
                 seq += 1
-                if problem := _fault(row, seq, previous, rows):
+                if problem := _chain_problem(row, seq, previous, rows):
                     return Verdict(seq - 1, broken_at=seq, problem=problem)
                 previous = row["hash"]
                 if not previous.startswith(noted.get(seq, "")):
-                    problem = (
-                        "is not the one in the head, so the log was rewritten there or earlier"
-                    )
-                    return Verdict(seq - 1, broken_at=seq, problem=problem)
+                    return Verdict(seq - 1, broken_at=seq, problem=HEAD_MISMATCH)
                 unexplained.append(row["salt"] is None)
                 erased += row["salt"] is None
                 if row["event"] == ERASED and row["salt"]:
@@ -157,37 +154,31 @@ class Log(Table):
     ) -> list[Entry]:
         equal = {name: value for name in ("tool", "state") if (value := getattr(wanted, name))}
         # A person is the actor or the requester, and each has an index of its own.
-        ways = [equal | {role: wanted.user} for role in ("actor", "requester") if wanted.user]
-        unindexed = "+" if self._sql.dialect == "sqlite" else ""
-        picks, values = [], []
-        for way in ways or [equal]:
-            # Only the first of these names an index that also covers the rest.
-            first, *rest = [*sorted(way, key=_BY_INDEX.index), "seq"]
-            terms = [f"{first} = ?"] * bool(way) + [f"{unindexed}{name} = ?" for name in rest[:-1]]
-            picks.append(
-                f"SELECT seq FROM (SELECT seq FROM audit WHERE "
-                f"{' AND '.join([*terms, 'seq >= ?'])} AND seq < ? ORDER BY seq {order} LIMIT "
-                f"{limit:d}) picked"
-            )
-            values += [*(way[name] for name in [first, *rest][:-1]), low, high]
-        where = f"a.seq IN ({' UNION '.join(picks)}) ORDER BY a.seq {order} LIMIT {limit:d}"
+        searches = [{role: wanted.user} | equal for role in ("actor", "requester") if wanted.user]
+        # Only the first column's index should be used. On SQLite, `+` rules out the others'.
+        joiner = " AND +" if self._sql.dialect == "sqlite" else " AND "
+        first_rows = f"ORDER BY seq {order} LIMIT {limit:d}"
+        selects, values = [], []
+        for search in searches or [equal]:
+            terms = joiner.join(f"{name} = ?" for name in search) or "TRUE"
+            where = f"{terms} AND seq >= ? AND seq < ? {first_rows}"
+            selects.append(f"SELECT seq FROM (SELECT seq FROM audit WHERE {where}) picked")
+            values += [*search.values(), low, high]
+        where = f"a.seq IN ({' UNION '.join(selects)}) {first_rows}"
         return [_entry(row) for row in await self._sql.rows(f"{_SELECT} WHERE {where}", *values)]
 
 
-_BY_INDEX = ["actor", "requester", "tool", "state"]
-
-
-def _fault(row: Row, seq: int, previous: str, neighbours: Sequence[Row]) -> str:
+def _chain_problem(row: Row, seq: int, previous: str, neighbours: Sequence[Row]) -> str:
     def follows(other: Row) -> bool:
         try:
-            return bool(link(previous, (seq, *other[1:_HASHED])) == other["hash"])
+            return bool(chain_hash(previous, (seq, *other[1 : len(COLUMNS) - 1])) == other["hash"])
         except TypeError:  # a column holds bytes
             return False
 
     if row["seq"] == seq and follows(row):
         is_text = isinstance(row["salt"], str) and isinstance(row["content"], str)
-        is_whole = is_text and digest_of(row["salt"], row["content"]) == row["digest"]
-        return "" if is_whole or row["salt"] is None else "has had its content altered"
+        is_intact = is_text and digest_of(row["salt"], row["content"]) == row["digest"]
+        return "" if is_intact or row["salt"] is None else "has had its content altered"
     if moved := next(filter(follows, neighbours), None):
         return f"is out of order: it now stands at {moved['seq']}"
     return "is missing" if row["seq"] != seq else "has been altered"
@@ -201,7 +192,7 @@ def _entry(row: Row) -> Entry:
     if content and is_private:
         content = without_private(content)
     if is_private or content != stored:
-        salt = None  # with it, what is masked could be guessed
+        salt = None  # With the salt, masked values could be guessed from the digest.
     return Entry(*columns, salt, content)  # type: ignore[call-arg]
 
 

@@ -1,4 +1,4 @@
-"""Keeping sensitive fields, and private requests, out of what admins and auditors see. Pure."""
+"""Masking sensitive fields and private requests in what admins and auditors see."""
 
 import json
 import re
@@ -68,18 +68,18 @@ class Mask:
 
 
 def plain_name(name: str) -> str:
-    """In ASCII letters, digits and `_.-`, as in an alias for a model. It may be empty."""
+    """The name in ASCII letters, digits and `_.-`, as it is declared to a model. May be empty."""
     unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     return re.sub(r"[^a-zA-Z0-9_.-]+", "_", unaccented).strip("_.-")
 
 
 def _spellings(name: str) -> set[str]:
-    """A model knows `user[iban]` as `user_iban`, which stays if the tool is down or misspelt."""
+    """A model calls `user[iban]` `user_iban`, and an invalid call is stored with that name."""
     return {name, plain_name(name).lower() or name}
 
 
 def _parsed(value: Any) -> Any:
-    """Some tools return JSON as text."""
+    """The JSON in a string, or None. Some tools return JSON as text."""
     with suppress(ValueError, RecursionError):
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
             return json.loads(value)

@@ -1,4 +1,4 @@
-"""What a turn brings beside the requester's words: others' messages, and files."""
+"""A turn's attachments: files, and quoted messages from other people."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Material(Table):
             self._append("material", **columns | texts | {"turn_id": turn_id})
 
     async def of_turns(self, turn_ids: Sequence[int]) -> list[Piece]:
-        """Sheets come without their data."""
+        """A sheet's `data` is left out. `sheet` fetches it."""
         rows = await self._sql.rows(
             "SELECT form, author_id, name, text, media_type, turn_id, "
             "CASE WHEN form <> 'sheet' THEN data END AS data "

@@ -9,12 +9,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import TypeVar
 
 from askfirst.storage.sql import Sql, StorageError
 from askfirst.storage.sql_script import ScriptError, statements
-
-S = TypeVar("S", bound=Sql)
 
 MIGRATIONS = tuple(
     file.read_text("utf-8-sig")
@@ -31,7 +28,7 @@ class StatementError(Exception):
 
 
 def primary_keys() -> dict[str, list[str]]:
-    """Of the tables that the migrations leave, each after those that it refers to."""
+    """Each table's primary key. A table comes after those that it refers to."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
         for script in MIGRATIONS:
             for statement in statements(script, "sqlite"):
@@ -49,12 +46,8 @@ def primary_keys() -> dict[str, list[str]]:
         }
 
 
-def table_names() -> list[str]:
-    return list(primary_keys())
-
-
 async def version(sql: Sql, name: str) -> int:
-    """The database's version. Refuses a stranger's database, and one from a newer askfirst."""
+    """The database's version. Refuses another program's database, and one from a newer askfirst."""
     tables = {row[0] for row in await sql.rows(_TABLES[sql.dialect])}
     if not tables:
         return 0
@@ -72,11 +65,11 @@ async def version(sql: Sql, name: str) -> int:
     return latest
 
 
-async def if_current(sql: S, name: str) -> S | None:
-    """None if it is empty."""
+async def is_ready(sql: Sql, name: str) -> bool:
+    """False if the database is empty. Refuses one that needs migrating."""
     if 0 < (found := await version(sql, name)) < len(MIGRATIONS):
         raise StorageError(f"{name} is from an older askfirst. Start the bot once, to migrate it.")
-    return sql if found else None
+    return found > 0
 
 
 async def migrate(sql: Sql, name: str, run: Callable[[str], Awaitable[None]]) -> None:
@@ -96,7 +89,12 @@ async def migrate(sql: Sql, name: str, run: Callable[[str], Awaitable[None]]) ->
     for number, script in enumerate(MIGRATIONS[current:], start=current + 1):
         failed = f"Migration {number:03} of {name} failed"
         try:
-            await _apply(script, sql.dialect, run)
+            for statement in statements(script, sql.dialect):
+                await run(statement.text)
+        except StatementError as error:
+            raise StorageError(
+                f"{failed} at line {statement.line}: {error}. Nothing was changed."
+            ) from None
         except ScriptError as error:
             raise StorageError(f"{failed} at {error}. Nothing was changed.") from None
         if tables := await _orphans(sql) - orphans:
@@ -104,14 +102,6 @@ async def migrate(sql: Sql, name: str, run: Callable[[str], Awaitable[None]]) ->
                 f"{failed}: it breaks a foreign key of {', '.join(tables)}. Nothing was changed."
             )
         await sql.rows("INSERT INTO askfirst_migrations VALUES (?, ?)", number, sql.now)
-
-
-async def _apply(script: str, dialect: str, run: Callable[[str], Awaitable[None]]) -> None:
-    for statement in statements(script, dialect):
-        try:
-            await run(statement.text)
-        except StatementError as error:
-            raise ScriptError(statement.line, str(error)) from None
 
 
 async def _orphans(sql: Sql) -> Counter[str]:

@@ -7,37 +7,34 @@ from types import ModuleType
 
 from askfirst.storage import sqlite
 from askfirst.storage.sql import StorageError
-from askfirst.storage.store import Store
-from askfirst.storage.tables import Clock, Records
+from askfirst.storage.store import Clock, Records, Store
 
 Database = Path | str
 
 
 def open_store(database: Database, clock: Clock = time.time) -> AbstractAsyncContextManager[Store]:
-    """To write to it. It is created or migrated if need be."""
-    opening: AbstractAsyncContextManager[Store] = _kind(database).open_store(database, clock)
-    return opening
+    """Open it for writing. It is created or migrated if needed."""
+    store: AbstractAsyncContextManager[Store] = _backend(database).open_store(database, clock)
+    return store
 
 
 def open_reader(database: Database) -> AbstractAsyncContextManager[Records | None]:
-    """To read beside a running bot. Gives None if nothing has been stored yet."""
-    opening: AbstractAsyncContextManager[Records | None] = _kind(database).open_reader(
-        database, time.time
-    )
-    return opening
+    """Open it for reading, even while a bot runs. Yields None if nothing has been stored yet."""
+    reader: AbstractAsyncContextManager[Records | None] = _backend(database).open_reader(database)
+    return reader
 
 
-async def check(database: Database) -> str:
-    """Say what state it is in, changing nothing."""
-    return str(await _kind(database).check(database, time.time))
+async def check_database(database: Database) -> str:
+    """Describe its state, changing nothing."""
+    return str(await _backend(database).check(database))
 
 
 def name_of(database: Database) -> str:
-    """Without any password."""
-    return str(database if isinstance(database, Path) else _kind(database).name_of(database))
+    """Its name for messages, without any password."""
+    return str(database if isinstance(database, Path) else _backend(database).name_of(database))
 
 
-def _kind(database: Database) -> ModuleType:
+def _backend(database: Database) -> ModuleType:
     if isinstance(database, Path):
         return sqlite
     try:

@@ -1,4 +1,4 @@
-"""What Slack has yet to be told. A lane is one channel or person, and is delivered in order."""
+"""Messages that wait to be sent to Slack, in lanes: ordered queues, usually one to a channel."""
 
 import secrets
 from dataclasses import dataclass
@@ -12,10 +12,8 @@ _DUE = "not_before > 0 AND not_before <= ?"
 
 
 class Purpose(StrEnum):
-    """What an outbox intent is for."""
-
     ANSWER = "answer"  # the model's Markdown
-    NOTICE = "notice"  # plain words written by code
+    NOTICE = "notice"  # plain text written by code
     OPENING = "opening"  # the message that starts a moved request's thread
     CARD = "card"  # post or redraw one copy of a card
     ROUTE = "route"  # work out who else needs a copy
@@ -24,7 +22,7 @@ class Purpose(StrEnum):
     FILE = "file"  # a table, as CSV
     CHART = "chart"
     ROWS = "rows"  # every row of a sheet, as a file beside one copy of its card
-    RETRACT = "retract"  # a sign of progress that has had its day
+    RETRACT = "retract"  # delete a progress indicator that is no longer needed
     ALERT = "alert"  # our own mrkdwn, to the lane: a person, a channel, or every admin
     REPLY = "reply"  # for one person only
     HOME = "home"  # redraw a person's App Home
@@ -55,7 +53,7 @@ class Intent:
 
 
 def retraction_of(message_ts: str) -> str:
-    """The lane in which a sign of progress waits to be deleted."""
+    """The lane in which a progress indicator waits to be deleted."""
     return f"retract:{message_ts}"
 
 
@@ -75,7 +73,7 @@ class Outbox(Table):
         details: Json | None = None,
         after: float = 0,
     ) -> None:
-        """One that is for `after` some seconds holds up nothing, and is woken by the sweep."""
+        """`after` delays it by that many seconds, during which it does not block its lane."""
         self._append(
             "outbox",
             tag=secrets.token_hex(8),
@@ -100,7 +98,7 @@ class Outbox(Table):
         blocks: list[Json] | None = None,
         asked_at: float | None = None,
     ) -> None:
-        """Tell one person: in that channel if it can be done promptly, or else directly."""
+        """Tell one person: in that channel if it can be done promptly, or else by DM."""
         details: Json = {"user": user_id, "channel": channel_id, "thread_ts": thread_ts}
         details |= {"blocks": blocks, "asked_at": asked_at or self._sql.now}
         await self.add(f"reply:{user_id}", Purpose.REPLY, 0, text, details=details)
@@ -119,7 +117,7 @@ class Outbox(Table):
         )
 
     async def drop_content_for(self, user_id: str) -> None:
-        """What is queued for a person and holds its own content, which erasing rows would miss."""
+        """Drop a person's queued items that hold a copy of content, which erasure would miss."""
         self._sql.later(
             "DELETE FROM outbox "
             "WHERE purpose IN ('answer', 'notice', 'result', 'file', 'chart', 'reply') "
@@ -137,7 +135,7 @@ class Outbox(Table):
         self._sql.wake(Job.DELIVER, lane)
 
     async def put_off(self, lane: str, seconds: float) -> None:
-        """Unless it has been hurried."""
+        """Restart the delay of the lane's delayed items."""
         sql = "UPDATE outbox SET not_before = ? WHERE lane = ? AND not_before > 0"
         self._sql.later(sql, self._sql.now + seconds, lane)
 
@@ -145,16 +143,15 @@ class Outbox(Table):
         self._sql.later("DELETE FROM outbox WHERE lane = ?", lane)
 
     async def call_off(self, lane: str) -> bool:
-        """Clear a lane whose time has not come. If it has, nothing is changed."""
+        """Delete the lane's items that are not due yet. Returns whether there were any."""
         sql = "DELETE FROM outbox WHERE lane = ? AND not_before > ? RETURNING id"
         return bool(await self._sql.rows(sql, lane, self._sql.now))
 
-    async def note(self, intent: Intent, **details: object) -> None:
-        noted = pack(intent.details | details)
-        self._sql.later("UPDATE outbox SET details = ? WHERE id = ?", noted, intent.id)
+    async def note(self, item: Intent, **details: object) -> None:
+        self._set("outbox", item.id, details=pack(item.details | details))
 
     async def next(self, lane: str) -> Intent | None:
-        """The lane's oldest intent, unless it has been postponed."""
+        """The lane's oldest item, unless it has been postponed."""
         now = self._sql.now
         rows = await self._sql.rows(
             "SELECT * FROM outbox WHERE lane = ? AND (not_before <= ? OR attempts > 0) "
@@ -166,43 +163,34 @@ class Outbox(Table):
         details = unpack(rows[0]["details"]) or {}
         return record(Intent, rows[0], purpose=Purpose(rows[0]["purpose"]), details=details)
 
-    async def attempt(self, intent: Intent) -> None:
+    async def attempt(self, item: Intent) -> None:
         """Commit this before posting: after a crash, it says that the post may have arrived."""
-        self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", intent.id)
+        self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", item.id)
 
     async def doubt_all(self) -> None:
-        """Any that were due may have been posted."""
+        """After a restart or a restore, treat every item that was due as possibly sent."""
         self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE not_before = 0")
 
-    async def sent_part(self, intent: Intent) -> None:
-        self._sql.later(
-            "UPDATE outbox SET parts_sent = ?, attempts = 0, not_before = 0 WHERE id = ?",
-            intent.parts_sent + 1,
-            intent.id,
-        )
+    async def sent_part(self, item: Intent) -> None:
+        self._set("outbox", item.id, parts_sent=item.parts_sent + 1, attempts=0, not_before=0)
 
-    async def postpone(self, intent: Intent, seconds: float) -> None:
-        self._sql.later(
-            "UPDATE outbox SET not_before = ?, attempts = ? WHERE id = ?",
-            self._sql.now + seconds,
-            intent.attempts + 1,
-            intent.id,
-        )
+    async def postpone(self, item: Intent, seconds: float) -> None:
+        due = self._sql.now + seconds
+        self._set("outbox", item.id, not_before=due, attempts=item.attempts + 1)
 
-    async def remove(self, intent: Intent) -> None:
-        self._sql.later("DELETE FROM outbox WHERE id = ?", intent.id)
+    async def remove(self, item: Intent) -> None:
+        self._sql.later("DELETE FROM outbox WHERE id = ?", item.id)
 
     async def lanes(self) -> list[str]:
-        return [row[0] for row in await self._sql.rows("SELECT DISTINCT lane FROM outbox")]
+        return await self._column("SELECT DISTINCT lane FROM outbox")
 
     async def any_due(self) -> bool:
-        return bool(
-            await self._sql.rows(f"SELECT 1 FROM outbox WHERE {_DUE} LIMIT 1", self._sql.now)
-        )
+        sql = f"SELECT 1 FROM outbox WHERE {_DUE} LIMIT 1"
+        return bool(await self._sql.rows(sql, self._sql.now))
 
     async def wake_due(self) -> None:
         sql = f"UPDATE outbox SET not_before = 0 WHERE {_DUE} RETURNING lane"
-        for (lane,) in await self._sql.rows(sql, self._sql.now):
+        for lane in await self._column(sql, self._sql.now):
             self._sql.wake(Job.DELIVER, lane)
 
     async def count(self) -> int:

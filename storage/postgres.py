@@ -8,7 +8,7 @@ transaction as the change that calls for it.
 import logging
 import re
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager, suppress
 from enum import Enum
 from functools import lru_cache
 from typing import Any
@@ -23,8 +23,8 @@ from askfirst.storage.sql import Row, Statement, StorageError, Unavailable
 from askfirst.storage.store import Store
 from askfirst.storage.tables import Clock, Records, Wake
 
-WORK = "work"  # the one task
-TURNS, REST = "turns", "rest"  # so that slow turns cannot hold up clicks and cards
+WORK = "work"  # The name of the only Procrastinate task.
+TURNS, REST = "turns", "rest"  # Two queues, so that slow turns cannot delay clicks and cards.
 CONNECTIONS = 6
 # A replica that freezes while it holds the lock is cut off, so that the others go on.
 _BEGIN = (
@@ -40,51 +40,51 @@ _OPTIONS: dict[str, Any] = {
 
 
 class _Row(tuple[Any, ...]):
-    """By position or by name, as sqlite3's rows are."""
+    """Indexable by position or by name, like sqlite3.Row."""
 
-    places: dict[str, int]
+    positions: dict[str, int]
 
     def __getitem__(self, key: Any) -> Any:
-        return super().__getitem__(self.places[key] if isinstance(key, str) else key)
+        return super().__getitem__(self.positions[key] if isinstance(key, str) else key)
 
 
-class Pooled:
+class PooledReader:
     dialect = "postgres"
 
     def __init__(self, pool: AsyncConnectionPool[Any]) -> None:
         self._pool = pool
 
     async def in_order(self, statements: Sequence[Statement]) -> list[Row]:
-        with _translated():
+        with _as_unavailable():
             try:
                 async with self._pool.connection() as connection:
-                    return await _in_order(connection, statements)
+                    return await _execute(connection, statements)
             except psycopg.OperationalError:
-                await self._pool.check()  # after a restart of the server, every one of them is dead
+                await self._pool.check()  # after a restart of the server, every connection is dead
                 async with self._pool.connection() as connection:
-                    return await _in_order(connection, statements)
+                    return await _execute(connection, statements)
 
 
 class Single:
-    """One connection, which is made again whenever a transaction finds it gone."""
+    """One connection, which reconnects if it is found closed at the start of a transaction."""
 
     dialect = "postgres"
 
     def __init__(self, url: str, queue: procrastinate.App) -> None:
-        self._url, self._queue = url, queue
+        self._url, self.queue = url, queue
         self.raw: Any = None
 
     async def connect(self) -> None:
-        await self.close()
+        await self.aclose()
         self.raw = await psycopg.AsyncConnection.connect(self._url, autocommit=True, **_OPTIONS)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self.raw:
             await self.raw.close()
 
     async def in_order(self, statements: Sequence[Statement]) -> list[Row]:
-        with _translated():
-            return await _in_order(self.raw, statements)
+        with _as_unavailable():
+            return await _execute(self.raw, statements)
 
     async def run_verbatim(self, sql: str) -> None:
         """With no parameters, so that `?` and `%` are left alone."""
@@ -94,7 +94,7 @@ class Single:
             raise migrations.StatementError(str(error).partition("\n")[0]) from None
 
     async def begin(self) -> None:
-        with _translated():
+        with _as_unavailable():
             with suppress(psycopg.OperationalError):
                 await self.raw.execute(_BEGIN, prepare=False)
                 return
@@ -103,46 +103,40 @@ class Single:
 
     async def commit(self, wakes: Collection[Wake]) -> None:
         jobs = [
-            self._queue.configure_task(
+            self.queue.configure_task(
                 WORK, lock=f"{job}:{key}", queue=TURNS if job is Job.ADVANCE else REST
             ).make_new_job(job=job.value, key=key)
             for job, key in wakes
         ]
-        with _translated():
+        with _as_unavailable():
             if jobs:
-                await self._queue.job_manager.batch_defer_jobs_async(jobs, connection=self.raw)
+                await self.queue.job_manager.batch_defer_jobs_async(jobs, connection=self.raw)
             await self.raw.execute("COMMIT")
 
     async def rollback(self) -> None:
         try:
             await self.raw.execute("ROLLBACK")
         except psycopg.Error:
-            await self.close()
+            await self.aclose()
 
 
 class PostgresStore(Store):
     is_shared = True
 
-    def __init__(
-        self, writer: Single, reader: Pooled, queue: procrastinate.App, clock: Clock
-    ) -> None:
+    def __init__(self, writer: Single, reader: PooledReader, clock: Clock) -> None:
         super().__init__(writer, reader, clock)
-        self.queue = queue
-
-    @asynccontextmanager
-    async def aside(self) -> AsyncIterator[Records]:
-        yield self.read
+        self.queue = writer.queue
 
 
 @asynccontextmanager
 async def open_store(url: str, clock: Clock) -> AsyncIterator[Store]:
-    """Create or migrate it. Replicas that start together take turns."""
+    """Open the database, creating or migrating it. Replicas that start together take turns."""
     for name in ("procrastinate", "psycopg"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # we report their failures ourselves
     queue = procrastinate.App(connector=procrastinate.PsycopgConnector())
     async with AsyncExitStack() as stack:
-        writer = await _connected(stack, url, queue)
-        # The queue has its own, so that a long report cannot hold up a heartbeat.
+        writer = await stack.enter_async_context(_connected(url, queue))
+        # The queue has its own pool, so that a long report cannot hold up a heartbeat.
         pool, queue_pool = [
             await stack.enter_async_context(
                 AsyncConnectionPool(
@@ -160,9 +154,9 @@ async def open_store(url: str, clock: Clock) -> AsyncIterator[Store]:
             for check in (None, AsyncConnectionPool.check_connection)
         ]
         await queue.open_async(queue_pool)
-        store = PostgresStore(writer, Pooled(pool), queue, clock)
+        store = PostgresStore(writer, PooledReader(pool), clock)
         stack.push_async_callback(store.close)
-        with _explained(url):
+        with _as_storage_error(url):
             async with store.write() as tx:
                 await migrations.migrate(tx, name_of(url), writer.run_verbatim)
                 if not (await tx.rows("SELECT to_regclass('procrastinate_jobs')"))[0][0]:
@@ -171,25 +165,23 @@ async def open_store(url: str, clock: Clock) -> AsyncIterator[Store]:
 
 
 @asynccontextmanager
-async def open_reader(url: str, clock: Clock) -> AsyncIterator[Records | None]:
-    async with AsyncExitStack() as stack:
-        connection = await _connected(stack, url, None)
-        with _explained(url):
-            records = await migrations.if_current(Records(connection, clock), name_of(url))
-        yield records
+async def open_reader(url: str) -> AsyncIterator[Records | None]:
+    async with _connected(url) as connection:
+        records = Records(connection)
+        with _as_storage_error(url):
+            is_ready = await migrations.is_ready(records, name_of(url))
+        yield records if is_ready else None
 
 
-async def check(url: str, clock: Clock) -> str:
-    async with AsyncExitStack() as stack:
-        records = Records(await _connected(stack, url, None), clock)
-        with _explained(url):
-            if await migrations.version(records, name_of(url)):
+async def check(url: str) -> str:
+    async with _connected(url) as connection:
+        records, name = Records(connection), name_of(url)
+        with _as_storage_error(url):
+            if await migrations.version(records, name):
                 return "reachable"
             (row,) = await records.rows("SELECT has_schema_privilege(current_schema(), 'CREATE')")
-            if not row[0]:
-                raise StorageError(
-                    f"This user cannot create tables in {name_of(url)}. Make it the owner."
-                )
+    if not row[0]:
+        raise StorageError(f"This user cannot create tables in {name}. Make it the owner.")
     return "will be set up at the first start"
 
 
@@ -197,53 +189,54 @@ def name_of(url: str) -> str:
     return re.sub(r"//.*@", "//", url).partition("?")[0]
 
 
-async def _connected(stack: AsyncExitStack, url: str, queue: Any) -> Single:
-    # The driver would take a part of such a password for something else, and quote it.
+@asynccontextmanager
+async def _connected(url: str, queue: Any = None) -> AsyncIterator[Single]:
+    # The driver would misparse such a password, and quote a part of it in its error.
     if re.search(r"[@/]|%(?![0-9A-Fa-f]{2})|%00", url.partition("://")[2].rpartition("@")[0]):
         raise StorageError(
             f"The URL of {name_of(url)} cannot be read. In a password, write @ as %40, / as %2F "
             "and % as %25."
         )
     connection = Single(url, queue)
-    stack.push_async_callback(connection.close)
-    with _explained(url):
+    with _as_storage_error(url):
         await connection.connect()
-    return connection
+    async with aclosing(connection):
+        yield connection
 
 
-async def _in_order(connection: Any, statements: Sequence[Statement]) -> list[Row]:
+async def _execute(connection: Any, statements: Sequence[Statement]) -> list[Row]:
     cursor = connection.cursor()
-    # Not pipelined, so that a client which freezes is always idle, and so is cut off.
+    # Not pipelined, so that the server sees a frozen client as idle and disconnects it.
     for sql, values in statements:
         plain = [value.value if isinstance(value, Enum) else value for value in values]
-        await cursor.execute(_in_its_style(sql), plain)
+        await cursor.execute(_psycopg_style(sql), plain)
     if not (count := cursor.pgresult.nfields):
         return []
-    kind = _row_with(tuple(map(cursor.pgresult.fname, range(count))))
+    kind = _row_class(tuple(map(cursor.pgresult.fname, range(count))))
     return list(map(kind, await cursor.fetchall()))
 
 
 @lru_cache(1024)
-def _in_its_style(sql: str) -> str:
+def _psycopg_style(sql: str) -> str:
     return sql.replace("%", "%%").replace("?", "%s")
 
 
 @lru_cache(1024)
-def _row_with(names: tuple[bytes, ...]) -> type[_Row]:
-    return type("Row", (_Row,), {"places": {name.decode(): n for n, name in enumerate(names)}})
+def _row_class(names: tuple[bytes, ...]) -> type[_Row]:
+    return type("Row", (_Row,), {"positions": {name.decode(): n for n, name in enumerate(names)}})
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
-    passing = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
+def _as_unavailable() -> Iterator[None]:
+    retryable = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
     try:
         yield
-    except (*passing, procrastinate.exceptions.ConnectorException) as error:
+    except (*retryable, procrastinate.exceptions.ConnectorException) as error:
         raise Unavailable(str(error.__cause__ or error).partition("\n")[0]) from None
 
 
 @contextmanager
-def _explained(url: str) -> Iterator[None]:
+def _as_storage_error(url: str) -> Iterator[None]:
     try:
         yield
     except (psycopg.Error, Unavailable) as error:

@@ -1,11 +1,10 @@
-"""Masking what a sheet adds to the log. Pure.
+"""Masking what a sheet adds to the log.
 
 A rejected row's values cannot be found by name: its cells may be in the wrong columns, and the
 reason quotes them in its own way. So in a sheet with a sensitive column, all such text is masked.
 This is done when an entry is written, and again when it is read, since earlier versions stored it.
 """
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from askfirst.storage.masking import SENSITIVE, Mask
 from askfirst.storage.records import SHEET_TOOL, Call, Json
 
 _MASKED_BY_NAME = ("row", "arguments", "change")  # the parts of a sample row
-_HEADINGS = re.compile(r"(^columns: .*? There are: ).*", re.S)  # cells, if the sheet has no header
+_ABOUT_COLUMNS = "columns: "  # An error about an argument starts with the argument's name.
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,9 @@ class SheetMask:
         arguments = content.get("arguments")
         if not self.has_tool and isinstance(arguments, dict) and arguments.get("fixed"):
             masked["arguments"] = arguments | {"fixed": all_masked(arguments["fixed"])}
-        if not self.has_tool and content.get("note"):
-            masked["note"] = _HEADINGS.sub(rf"\1{SENSITIVE}", content["note"])
+        if not self.has_tool and (content.get("note") or "").startswith(_ABOUT_COLUMNS):
+            # The error can list the sheet's headings, which are cells if it has no header row.
+            masked["note"] = _ABOUT_COLUMNS + SENSITIVE
         preview = None if "row" in content else content.get("preview")  # the card's, not a row's
         if self.has_sensitive_names and isinstance(preview, dict) and preview.get("left out"):
             # The reason quotes a cell, perhaps of a sensitive column that was not mapped.
@@ -46,15 +46,15 @@ class SheetMask:
             masked["preview"] = preview | {"left out": left_out}
         if not self.has_sensitive_column:
             return masked
-        was_turned_away = content.get("revision") is None and not content.get("link")
+        was_refused = content.get("revision") is None and not content.get("link")
         is_late_result = "row" in content and "arguments" not in content
-        if content.get("note") and (was_turned_away or is_late_result):
+        if content.get("note") and (was_refused or is_late_result):
             masked["note"] = SENSITIVE
         if content.get("words"):
             masked["words"] = SENSITIVE
         if isinstance(preview, dict):
             masked["preview"] = {
-                key: list(map(_sample, value)) if key == "samples" else _text_masked(value)
+                key: list(map(_masked_sample, value)) if key == "samples" else _text_masked(value)
                 for key, value in preview.items()
             }
         return masked
@@ -71,7 +71,7 @@ def all_masked(values: Any) -> Any:
     return dict.fromkeys(values, SENSITIVE) if isinstance(values, dict) else SENSITIVE
 
 
-def _sample(row: Json) -> Json:
+def _masked_sample(row: Json) -> Json:
     return {key: v if key in _MASKED_BY_NAME else _text_masked(v) for key, v in row.items()}
 
 

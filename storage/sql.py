@@ -1,4 +1,4 @@
-"""The little that record modules need from a connection."""
+"""The connection protocols, and the helpers that every table's module uses."""
 
 import json
 from collections.abc import Collection, Iterable, Sequence
@@ -23,17 +23,16 @@ class Conflict(Exception):
 
 
 class Unavailable(Exception):
-    """The database is locked, full or out of reach. It is worth waiting for."""
+    """The database is locked, full or unreachable. Try again later."""
 
 
 class Connection(Protocol):
-    """SQL is written for both databases, with `?` for a value. Each method can raise
-    Unavailable."""
+    """Takes SQL that suits both databases, with `?` for a value. Can raise Unavailable."""
 
     dialect: str
 
     async def in_order(self, statements: Sequence[Statement]) -> list[Row]:
-        """The rows of the last statement."""
+        """Run the statements, and return the rows of the last."""
 
 
 class Writer(Connection, Protocol):
@@ -54,7 +53,7 @@ class Sql(Protocol):
     async def rows(self, sql: str, *values: object) -> list[Row]: ...
 
     def later(self, sql: str, *values: object) -> None:
-        """Queue a statement whose result is not needed. It goes with the next, in order."""
+        """Queue a statement whose result is not needed. It is sent before the next query."""
 
     def wake(self, job: Job, key: int | str) -> None:
         """Wake a job once the transaction has been committed."""
@@ -64,20 +63,27 @@ class Table:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
+    async def _column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in await self._sql.rows(sql, *values)]
+
     async def _insert(self, table: str, **columns: object) -> Row:
-        sql = f"{_insertion(table, columns)} RETURNING *"
+        sql = f"{insertion(table, columns)} RETURNING *"
         return (await self._sql.rows(sql, *columns.values()))[0]
 
     def _append(self, table: str, **columns: object) -> None:
-        self._sql.later(_insertion(table, columns), *columns.values())
+        self._sql.later(insertion(table, columns), *columns.values())
+
+    def _set(self, table: str, row_id: int, **columns: object) -> None:
+        sql = f"UPDATE {table} SET {assignments(columns)} WHERE id = ?"
+        self._sql.later(sql, *columns.values(), row_id)
 
 
-def _insertion(table: str, columns: Iterable[str]) -> str:
+def insertion(table: str, columns: Iterable[str]) -> str:
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)})"
 
 
 def record(kind: type[T], row: Row, **converted: object) -> T:
-    """A record from the columns that share its fields' names, and from those given converted."""
+    """Build a dataclass from a row, matching fields by name. `converted` overrides columns."""
     names = vars(kind)["__slots__"]
     return kind(*[converted[name] if name in converted else row[name] for name in names])
 
@@ -98,10 +104,10 @@ def pack(value: object) -> str | None:
 def unpack(text: str | None) -> Any:
     try:
         return None if text is None else from_json(text)
-    except ValueError:  # the quick parser takes no lone surrogate, and nothing very deep
+    except ValueError:  # The fast parser refuses lone surrogates and very deep nesting.
         return json.loads(text or "")
 
 
 def storable(text: str) -> str:
-    """Text for a column, less the two kinds of character that databases refuse."""
+    """Text for a column, with NULs and lone surrogates replaced, since databases refuse them."""
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")

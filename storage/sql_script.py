@@ -1,4 +1,4 @@
-"""Splitting a migration into the statements that one database runs. Pure.
+"""Splitting a migration into the statements that one database runs.
 
 A script is written for SQLite. For PostgreSQL, the column types in `_POSTGRES_TYPES` are replaced,
 except in strings, quoted names and comments. A line that is only `-- sqlite` or `-- postgres` gives
@@ -44,13 +44,13 @@ class ScriptStatement:
 def statements(script: str, dialect: str) -> list[ScriptStatement]:
     """Raises ScriptError."""
     found, end = [], 0
-    while head := _head(script, end, dialect):
+    while head := _statement_start(script, end, dialect):
         start, only_for = head
-        end = _end(script, start, only_for or dialect)
+        end = _statement_end(script, start, only_for or dialect)
         line, text = _line(script, start), script[start:end]
         if only_for not in (None, dialect):
             continue
-        words = (word for _, word in _code(text, 0, dialect))
+        words = (word for _, word in _code_tokens(text, 0, dialect))
         if _ENDS_TRANSACTION.match(" ".join(islice(words, 3))):
             raise ScriptError(line, "a migration is one transaction, and cannot begin or end one")
         if dialect == "postgres" and not only_for:
@@ -59,7 +59,7 @@ def statements(script: str, dialect: str) -> list[ScriptStatement]:
     return found
 
 
-def _head(script: str, position: int, dialect: str) -> tuple[int, str | None] | None:
+def _statement_start(script: str, position: int, dialect: str) -> tuple[int, str | None] | None:
     """Where the next statement starts, and the database that it is marked for, if any."""
     only_for = None
     for start, token in _tokens(script, position, dialect):
@@ -73,10 +73,10 @@ def _head(script: str, position: int, dialect: str) -> tuple[int, str | None] | 
     return None
 
 
-def _end(script: str, start: int, dialect: str) -> int:
-    """Just after the semicolon that ends the statement. A trigger's body has its own."""
+def _statement_end(script: str, start: int, dialect: str) -> int:
+    """The position after the statement's semicolon. Those in a trigger's body do not count."""
     brackets, blocks, previous = 0, 0, ""
-    for position, word in _code(script, start, dialect):
+    for position, word in _code_tokens(script, start, dialect):
         if dialect == "sqlite":
             if word == ";" and sqlite3.complete_statement(script[start : position + 1]):
                 return position + 1
@@ -92,14 +92,14 @@ def _end(script: str, start: int, dialect: str) -> int:
 
 def _with_postgres_types(text: str) -> str:
     parts, done = [], 0
-    for position, _ in _code(text, 0, "postgres"):
+    for position, _ in _code_tokens(text, 0, "postgres"):
         if position >= done and (found := _TYPE.match(text, position)):
             parts += [text[done:position], _POSTGRES_TYPES[" ".join(found[0].upper().split())]]
             done = found.end()
     return "".join([*parts, text[done:]])
 
 
-def _code(script: str, position: int, dialect: str) -> Iterator[tuple[int, str]]:
+def _code_tokens(script: str, position: int, dialect: str) -> Iterator[tuple[int, str]]:
     """Tokens other than comments, in capitals."""
     for start, token in _tokens(script, position, dialect):
         if not token.startswith(("--", "/*")):

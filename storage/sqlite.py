@@ -1,6 +1,6 @@
 """The store on a SQLite file, which serves one bot.
 
-A trip to another thread costs more CPU than most statements do. So the bot's own short statements
+Switching to another thread costs more CPU than most statements do. So the bot's short statements
 run on the event loop, and only what can wait goes to aiosqlite's thread: a commit, a lock that
 another program holds, and long reports.
 """
@@ -23,7 +23,7 @@ from askfirst.storage.store import Store
 from askfirst.storage.tables import Clock, Records, Wake
 
 LOCK_SECONDS = 2.0  # less than Slack waits for an acknowledgement
-_PASSING = {
+_RETRYABLE = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_LOCKED,
     sqlite3.SQLITE_FULL,
@@ -35,7 +35,7 @@ _PASSING = {
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = OFF", "secure_delete = ON")
 
 
-class Unusable(StorageError):
+class UnusableFile(StorageError):
     def __init__(self, path: Path, why: str) -> None:
         super().__init__(
             f"Cannot use {path} as the database: {why}. Check the `database` setting and the "
@@ -44,15 +44,17 @@ class Unusable(StorageError):
         self.path, self.why = path, why
 
 
-class Direct:
+class SqliteConnection:
+    """Runs statements on the event loop. Entering it starts a thread, for `on_thread`."""
+
     dialect = "sqlite"
 
-    def __init__(self, path: Path, mode: str, patience: float = 0) -> None:
+    def __init__(self, path: Path, mode: str, timeout: float = 0) -> None:
         if sqlite3.sqlite_version_info < (3, 35):
             raise StorageError(f"SQLite {sqlite3.sqlite_version} is too old: askfirst needs 3.35.")
         self.raw = sqlite3.connect(
             f"{path.resolve().as_uri()}?mode={mode}",
-            timeout=patience,
+            timeout=timeout,
             uri=True,
             isolation_level=None,
             cached_statements=512,
@@ -65,12 +67,8 @@ class Direct:
             for sql, values in statements:
                 rows = self.raw.execute(sql, values).fetchall()
         except sqlite3.OperationalError as error:
-            raise _translated(error) from None
+            raise _classified(error) from None
         return rows
-
-
-class Threaded(Direct):
-    """Entering it starts its thread."""
 
     async def __aenter__(self) -> Self:
         self.thread = await aiosqlite.Connection(lambda: self.raw, 64)
@@ -83,27 +81,29 @@ class Threaded(Direct):
         try:
             return list(await self.thread.execute_fetchall(sql, values))
         except sqlite3.OperationalError as error:
-            raise _translated(error) from None
+            raise _classified(error) from None
 
 
-class Reporting(Threaded):
+class ThreadedReader(SqliteConnection):
+    """Runs every statement on its thread."""
+
     async def in_order(self, statements: Sequence[Statement]) -> list[Row]:
         return [await self.on_thread(*statement) for statement in statements][-1]
 
 
-class Writing(Threaded):
+class Writing(SqliteConnection):
     _changes = 0
-    _hasty_until = 0.0
+    _fail_fast_until = 0.0
 
     async def begin(self) -> None:
-        """Once one has waited for a lock in vain, those queued behind it do not each wait again."""
-        if time.monotonic() >= self._hasty_until:
+        """After one transaction times out on the lock, those queued behind it fail at once."""
+        if time.monotonic() >= self._fail_fast_until:
             for _ in range(int(LOCK_SECONDS / 0.05)):
                 with suppress(Unavailable):
                     await self._begin()
                     return
                 await asyncio.sleep(0.05)
-            self._hasty_until = time.monotonic() + LOCK_SECONDS
+            self._fail_fast_until = time.monotonic() + LOCK_SECONDS
         await self._begin()
 
     async def commit(self, wakes: Collection[Wake]) -> None:
@@ -129,18 +129,18 @@ class Writing(Threaded):
 class SqliteStore(Store):
     is_shared = False
 
-    def __init__(self, path: Path, writer: Writing, reader: Direct, clock: Clock) -> None:
+    def __init__(self, path: Path, writer: Writing, reader: SqliteConnection, clock: Clock) -> None:
         super().__init__(writer, reader, clock)
         self._path = path
 
     @asynccontextmanager
     async def aside(self) -> AsyncIterator[Records]:
-        async with Reporting(self._path, "ro", LOCK_SECONDS) as connection:
+        async with ThreadedReader(self._path, "ro", LOCK_SECONDS) as connection:
             yield Records(connection, self._clock)
 
     async def shred(self) -> None:
-        """Empty the write-ahead log. A long report can put that off until the next time."""
-        async with Threaded(self._path, "rw", 0.5) as connection:
+        """Empty the write-ahead log. If a long report blocks that, the next call does it."""
+        async with SqliteConnection(self._path, "rw", timeout=0.5) as connection:
             await connection.on_thread("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
@@ -148,15 +148,15 @@ class SqliteStore(Store):
 async def open_store(path: Path, clock: Clock) -> AsyncIterator[Store]:
     """Open the database as its only writer, creating or migrating it."""
     async with AsyncExitStack() as stack:
-        with explained(path):
+        with as_storage_error(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(lock_on(path))
+            stack.enter_context(_lock(path))
             if not path.exists():
                 path.touch(mode=0o600)  # it will hold conversations and tool results
             writer = await stack.enter_async_context(Writing(path, "rw", LOCK_SECONDS))
-            await migrations.version(Records(writer, clock), str(path))
+            await migrations.version(Records(writer), str(path))
             await writer.in_order([(f"PRAGMA {p}", ()) for p in (*_PRAGMAS, "busy_timeout = 0")])
-            reader = Direct(path, "ro", LOCK_SECONDS)
+            reader = SqliteConnection(path, "ro", LOCK_SECONDS)
             stack.callback(reader.raw.close)
             store = SqliteStore(path, writer, reader, clock)
             stack.push_async_callback(store.close)
@@ -167,52 +167,52 @@ async def open_store(path: Path, clock: Clock) -> AsyncIterator[Store]:
 
 
 @asynccontextmanager
-async def open_reader(path: Path, clock: Clock) -> AsyncIterator[Records | None]:
+async def open_reader(path: Path) -> AsyncIterator[Records | None]:
     async with AsyncExitStack() as stack:
-        records = None
-        with explained(path):
+        is_ready = False
+        with as_storage_error(path):
             if path.exists():
-                connection = await stack.enter_async_context(Reporting(path, "ro", LOCK_SECONDS))
-                records = await migrations.if_current(Records(connection, clock), str(path))
-        yield records
+                reader = await stack.enter_async_context(ThreadedReader(path, "ro", LOCK_SECONDS))
+                is_ready = await migrations.is_ready(Records(reader), str(path))
+        yield Records(reader) if is_ready else None
 
 
-async def check(path: Path, clock: Clock) -> str:
+async def check(path: Path) -> str:
     nearest = next(place for place in (path, *path.parents) if place.exists())
     if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
         raise StorageError(f"Cannot write to {nearest}. Fix its permissions, or change `database`.")
     if not path.exists():
         return "will be created at the first start"
-    with explained(path):
-        async with Reporting(path, "ro", LOCK_SECONDS) as connection:
-            await migrations.version(Records(connection, clock), str(path))
-            verdict = (await connection.on_thread("PRAGMA quick_check(1)"))[0][0]
-    if verdict != "ok":
-        raise StorageError(f"{path} is damaged ({verdict}). Restore it from a backup.")
+    with as_storage_error(path):
+        async with ThreadedReader(path, "ro", LOCK_SECONDS) as connection:
+            await migrations.version(Records(connection), str(path))
+            result = (await connection.on_thread("PRAGMA quick_check(1)"))[0][0]
+    if result != "ok":
+        raise StorageError(f"{path} is damaged ({result}). Restore it from a backup.")
     return "intact"
 
 
 async def snapshot(source: Path, target: Path) -> None:
-    """Copy a file of askfirst's. Raises Unavailable if it cannot be read, or the copy written."""
+    """Copy a database file. Raises Unavailable if it cannot be read, or the copy written."""
     target.touch(mode=0o600)
     try:
-        async with Reporting(source, "ro", LOCK_SECONDS) as connection:
-            await migrations.version(Records(connection, time.time), str(source))
+        async with ThreadedReader(source, "ro", LOCK_SECONDS) as connection:
+            await migrations.version(Records(connection), str(source))
             await connection.on_thread("VACUUM INTO ?", [str(target)])
     except sqlite3.Error as error:
         raise Unavailable(str(error)) from None
 
 
 async def make_one_file(path: Path) -> None:
-    """Fold in the write-ahead log. Closing does too, but says nothing if the disk is full."""
-    async with Threaded(path, "rw") as connection:
+    """Merge in the write-ahead log. Closing does too, but is silent if the disk is full."""
+    async with SqliteConnection(path, "rw") as connection:
         await connection.on_thread("PRAGMA wal_checkpoint(TRUNCATE)")
         await connection.on_thread("PRAGMA journal_mode = DELETE")
 
 
 def replace(path: Path, other: Path, suffix: str) -> Path | None:
-    """Put another file in a stopped bot's place. Gives the new name of the one that was there."""
-    with explained(path), lock_on(path):
+    """Replace a stopped bot's file with another. Returns the new name of the old file."""
+    with as_storage_error(path), _lock(path):
         while Path(f"{path}{suffix}").exists():
             suffix += "+"
         kept = Path(f"{path}{suffix}") if path.exists() else None
@@ -225,17 +225,17 @@ def replace(path: Path, other: Path, suffix: str) -> Path | None:
 
 def is_in_use(path: Path) -> bool:
     """Whether a bot is running on it."""
-    with explained(path), suppress(Timeout), lock_on(path):
+    with as_storage_error(path), suppress(Timeout), _lock(path):
         return False
     return True
 
 
-def lock_on(path: Path) -> FileLock:
+def _lock(path: Path) -> FileLock:
     return FileLock(f"{path.resolve()}.lock", timeout=0)
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def as_storage_error(path: Path) -> Iterator[None]:
     try:
         yield
     except Timeout:
@@ -243,8 +243,8 @@ def explained(path: Path) -> Iterator[None]:
             f"Another `askfirst run` is using {path}. Stop it first: one file serves one bot."
         ) from None
     except (OSError, sqlite3.Error, Unavailable) as error:
-        raise Unusable(path, str(error)) from None
+        raise UnusableFile(path, str(error)) from None
 
 
-def _translated(error: sqlite3.OperationalError) -> Exception:
-    return Unavailable(str(error)) if error.sqlite_errorcode & 0xFF in _PASSING else error
+def _classified(error: sqlite3.OperationalError) -> Exception:
+    return Unavailable(str(error)) if error.sqlite_errorcode & 0xFF in _RETRYABLE else error

@@ -1,5 +1,6 @@
 """Every kind of record, seen through one connection."""
 
+import time
 from collections.abc import Callable
 
 from askfirst.storage.audit import Audit
@@ -27,7 +28,7 @@ Wake = tuple[Job, int | str]
 
 
 class Records:
-    def __init__(self, connection: Connection, clock: Clock) -> None:
+    def __init__(self, connection: Connection, clock: Clock = time.time) -> None:
         self._connection = connection
         self._clock = clock
         self.dialect = connection.dialect
@@ -66,14 +67,14 @@ class Records:
         self.wakes.append((job, key))
 
     def discard(self) -> bool:
-        """Drop whatever has not reached the database, and say whether anything has."""
+        """Drop the queued statements. Returns whether any had already been sent."""
         has_begun = not self._queued or not self._queued[0][0].startswith("SAVEPOINT")
         self._queued, self.wakes = [], []
         self.audit.discard()
         return has_begun
 
     async def wake_unfinished(self) -> None:
-        """Wake whatever the rows say is left to do."""
+        """Wake a job for every piece of unfinished work in the database."""
         for job, keys in (
             (Job.ADVANCE, self.turns.conversations_with_work),
             (Job.ANSWER_CLICKS, self.clicks.unanswered_calls),

@@ -32,8 +32,9 @@ class Turns(Table):
     ) -> Turn | None:
         """Queue a message, unless it has been seen before.
 
-        Events can overtake each other, so it goes before any that was sent later and still waits.
+        Events can arrive out of order, so it goes before any queued turn that was sent later.
         """
+        channel_id, thread_ts = conversation.channel_id, conversation.thread_ts
         sent = int(Decimal(message_ts) * 10**6)
         rows = await self._sql.rows(
             "INSERT INTO turns (conversation_id, requester_id, channel_id, thread_ts, message_ts, "
@@ -41,13 +42,7 @@ class Turns(Table):
             "COALESCE((SELECT MAX(place) + 1 FROM turns WHERE conversation_id = ? AND place >= ? "
             "AND (state <> 'queued' OR call_id IS NOT NULL)), ?)) "
             "ON CONFLICT DO NOTHING RETURNING *",
-            *(
-                conversation.id,
-                user_id,
-                conversation.channel_id,
-                conversation.thread_ts,
-                message_ts,
-            ),
+            *(conversation.id, user_id, channel_id, thread_ts, message_ts),
             *(storable(text), pack(enclosed), self._sql.now, conversation.id, sent, sent),
         )
         if not rows:
@@ -57,7 +52,7 @@ class Turns(Table):
             actor=user_id,
             conversation_id=conversation.id,
             turn=rows[0]["id"],
-            channel=conversation.channel_id,
+            channel=channel_id,
             text=text,
         )
         self._sql.wake(Job.ADVANCE, conversation.id)
@@ -164,7 +159,7 @@ class Turns(Table):
         return turns[::-1]
 
     async def last_heard(self, turn: Turn) -> str | None:
-        """The message of the last earlier turn for which the thread was read."""
+        """The timestamp up to which earlier turns have already read the thread."""
         rows = await self._sql.rows(
             "SELECT message_ts FROM turns WHERE conversation_id = ? AND place < ? "
             "AND message_ts IS NOT NULL AND (NOT omitted OR heading <> '' OR is_erased) "
@@ -185,18 +180,15 @@ class Turns(Table):
         return int(rows[0][0])
 
     async def conversations_with_work(self) -> list[int]:
-        """Not those that only wait for a person."""
-        rows = await self._sql.rows(
+        """Conversations with an unfinished turn, unless it only waits for an open call."""
+        return await self._column(
             "SELECT DISTINCT conversation_id FROM turns t WHERE state <> 'done' AND NOT EXISTS "
             "(SELECT 1 FROM calls WHERE turn_id = t.id AND told IS NULL AND via = 'model' "
             "AND state || '' IN ('pending', 'approved', 'running'))"
         )
-        return [row[0] for row in rows]
 
 
 def _turn(row: Row) -> Turn:
-    state, outcome = TurnState(row["state"]), unpack(row["outcome"])
+    decoded = {name: unpack(row[name]) for name in ("outcome", "enclosed")}
     flags = {name: bool(row[name]) for name in ("omitted", "is_erased", "has_material")}
-    return record(
-        Turn, row, state=state, outcome=outcome, enclosed=unpack(row["enclosed"]), **flags
-    )
+    return record(Turn, row, state=TurnState(row["state"]), **decoded, **flags)

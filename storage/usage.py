@@ -1,4 +1,4 @@
-"""Tokens spent, and how each tool has fared."""
+"""Token usage, and statistics about each tool's calls."""
 
 import statistics
 from collections import defaultdict
@@ -8,7 +8,8 @@ from askfirst.storage.records import Tokens, Turn
 from askfirst.storage.sql import Table
 
 EVERYONE = "*"
-_SINCE = "is_erased IN (FALSE, TRUE) AND is_write IN (FALSE, TRUE) AND c.created_at >= ?"  # indexed
+# The first two terms are always true. They let the database use its index for the third.
+_SINCE = "c.is_erased IN (FALSE, TRUE) AND is_write IN (FALSE, TRUE) AND c.created_at >= ?"
 
 
 @dataclass(frozen=True)
@@ -103,14 +104,13 @@ class Usage(Table):
         ]
 
     async def lessons(self, since: float) -> list[Lesson]:
-        """Leaves out what is private or erased."""
+        """Newest first. Private and erased conversations are left out."""
         rows = await self._sql.rows(
             "SELECT signs.* FROM (SELECT c.conversation_id, "
             "CASE WHEN c.state IN ('invalid', 'denied') THEN c.state ELSE 'edited' END AS sign, "
             "tool, c.created_at AS at FROM calls c JOIN turns t ON t.id = turn_id "
             "LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision "
-            f"WHERE {_SINCE.replace('is_erased', 'c.is_erased')} AND NOT t.is_erased "
-            "AND via = 'model' "
+            f"WHERE {_SINCE} AND NOT t.is_erased AND via = 'model' "
             "AND (c.state IN ('invalid', 'denied') OR edited_by IS NOT NULL) "
             "UNION ALL SELECT conversation_id, 'thumbs down', '', at FROM feedback "
             "JOIN turns t ON t.id = turn_id WHERE NOT is_good AND NOT t.is_erased AND at >= ?) "

@@ -6,7 +6,7 @@ from askfirst.storage.calls import Calls
 from askfirst.storage.records import Action, Call, Vote
 from askfirst.storage.sql import Sql, Table
 
-# In the event itself, which stays when content is erased.
+# The event names the kind of vote, because the event stays when the content is erased.
 EVENTS = {Action.APPROVE: "voted", Action.DENY: "voted against", Action.ACCEPT: "accepted the edit"}
 
 

@@ -1,1 +1,1 @@
-"""What slash commands, App Home and the command line ask about the bot."""
+"""Administration and reports, shared by slash commands, App Home and the command line."""

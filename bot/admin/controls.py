@@ -1,14 +1,15 @@
 """What admins can change. Each change and its audit entry are one transaction."""
 
+from collections.abc import Callable
+
 from askfirst.bot.approvals import lifecycle
-from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.models.protocol import ToolMode
 from askfirst.storage import controls
 from askfirst.storage.audit import Keep
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Job, WriteState
 from askfirst.storage.store import Records, Store
-from askfirst.tools.registry import suggestion
+from askfirst.tools.registry import Registry, suggestion
 
 DEFAULT_MODE = "default"
 
@@ -18,9 +19,8 @@ class CommandError(Exception):
 
 
 class Steering:
-    def __init__(self, store: Store, gate: Gate) -> None:
-        self._store = store
-        self._gate = gate
+    def __init__(self, store: Store, tools: Callable[[], Registry]) -> None:
+        self._store, self._tools = store, tools
 
     async def pause(self, actor: str, reason: str) -> tuple[int, dict[int, tuple[int, int]]]:
         """Returns how many writes had already started, and by request, where each sheet stops."""
@@ -60,25 +60,13 @@ class Steering:
     async def set_mode(self, actor: str, channel_id: str, mode: str) -> None:
         if mode not in (*ToolMode, DEFAULT_MODE):
             self._require_tool(mode, *ToolMode, DEFAULT_MODE)
+        stored = None if mode == DEFAULT_MODE else mode
         async with self._store.write() as tx:
-            await tx.controls.switch(
-                controls.MODE, channel_id, None if mode == DEFAULT_MODE else mode
-            )
+            await tx.controls.switch(controls.MODE, channel_id, stored)
             tx.audit.add("mode set", actor=actor, keep=Keep.ALWAYS, channel=channel_id, mode=mode)
 
-    async def refused_reload(self, actor: str, why: str) -> None:
-        async with self._store.write() as tx:
-            tx.audit.add("reload refused", actor=actor, keep=Keep.ALWAYS, why=why)
-
-    async def reloaded(self, actor: str, token: str) -> None:
-        """Other replicas follow when they see a new token."""
-        async with self._store.write() as tx:
-            tx.audit.add("reloaded", actor=actor, keep=Keep.ALWAYS)
-            await tx.controls.switch(controls.RELOADED, "", token)
-            await tx.wake_unfinished()
-
     def _require_tool(self, name: str, *others: str) -> None:
-        tools = self._gate.tools
+        tools = self._tools()
         if not tools.get(name) and not tools.down_source_of(name):
             close = suggestion(name, [*others, *(tool.name for tool in tools)])
             raise CommandError(f"There is no tool called {name[:80]}.{close}")

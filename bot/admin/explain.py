@@ -1,4 +1,4 @@
-"""What the gate would make of a call, in words. Nothing is stored, and only a preview is run."""
+"""What the gate would decide about a call. Nothing is stored, and only a preview runs."""
 
 from typing import Any
 
@@ -43,24 +43,24 @@ async def explanation(
     if (terms := decision.terms) is None:
         return [*lines, "Allowed: it runs without approval."], True
 
-    now = quorum.panel(terms, user_id, roster).approver_ids
-    roster = await gate.roles.vet(roster, set(now) - {user_id})
-    people = [await gate.roles.directory.person(id_) for id_ in now if id_ not in roster.ineligible]
+    ids = quorum.panel(terms, user_id, roster).approver_ids
+    roster = await gate.roles.vet(roster, set(ids) - {user_id})
+    people = [await gate.roles.directory.person(id_) for id_ in ids if id_ not in roster.ineligible]
     names = dict.fromkeys(
         f"{p.name} ({p.id})" if p.name != p.id and USER_ID.fullmatch(p.id) else p.name
         for p in people
     )
     lines += [
-        f"Asks: it needs {quorum.describe(terms)}, within {_span(terms.expires_after)}.",
+        f"Asks: it needs {quorum.describe(terms)}, within {_period(terms.expires_after)}.",
         f"Could approve: {', '.join(names) or 'nobody yet'}",
-        f"The requester's own approval {'counts' if user_id in now else 'does not count'}.",
+        f"The requester's own approval {'counts' if user_id in ids else 'does not count'}.",
     ]
     if terms.escalate_after:
-        lines.append(f"After {_span(terms.escalate_after)}, also: {', '.join(terms.escalate_to)}")
+        lines.append(f"After {_period(terms.escalate_after)}, also: {', '.join(terms.escalate_to)}")
     return lines, True
 
 
-def _span(seconds: float) -> str:
+def _period(seconds: float) -> str:
     units = ((3600, "h"), (60, "m"))
     size, unit = next(((size, unit) for size, unit in units if seconds % size == 0), (1, "s"))
     return f"{seconds / size:g}{unit}"

@@ -23,43 +23,48 @@ _WORD = re.compile(
     r"|\S+)",
     re.I,
 )
-_A_DAY = re.compile(r"today|yesterday|\d{4}-?\d\d-?\d\d", re.I)  # as an end, it is included
+_WHOLE_DAY = re.compile(r"today|yesterday|\d{4}-?\d\d-?\d\d", re.I)  # `until` includes the day.
+
+
+class FilterError(ValueError):
+    """The message says what is wrong with what was typed."""
 
 
 def filter_of(now: float, typed: Mapping[str, str | None], *, writes: bool) -> Filter:
-    """Raises ValueError, with words for whoever typed it."""
     user, tool, state, since, until = ((typed.get(key) or "").strip("` ") for key in KEYS)
     wanted = Filter(
         user_id(user) if user else None,
         storable(tool) or None,
         _state(state, writes=writes) if state else None,
         moment(since, now) if since else None,
-        moment(until, now) + 86_400 * bool(_A_DAY.fullmatch(until)) if until else None,
+        moment(until, now) + (86_400 if _WHOLE_DAY.fullmatch(until) else 0) if until else None,
     )
     if wanted.since is not None and wanted.until is not None and wanted.since > wanted.until:
-        raise ValueError(f"The period ends ({until}) before it starts ({since}). Swap the two.")
+        raise FilterError(f"The period ends ({until}) before it starts ({since}). Swap the two.")
     return wanted
 
 
 def from_line(line: str) -> dict[str, str]:
-    """The filters in a slash command, by key. Raises ValueError."""
+    """The filters in a slash command, by key."""
     typed: dict[str, str] = {}
     for key, spaced_key, word in _WORD.findall(line):
         word = word.strip(_QUOTES)
         if word.endswith((":", "=")):
-            raise ValueError(f"{word} has no value. Use {USAGE}.")
+            raise FilterError(f"{word} has no value. Use {USAGE}.")
         key = (key or spaced_key).lower() or _key_of(word)
         if key not in KEYS:
-            raise ValueError(f"There is no filter {key}.{suggestion(key, KEYS)} Use {USAGE}.")
+            raise FilterError(f"There is no filter {key}.{suggestion(key, KEYS)} Use {USAGE}.")
         if typed.setdefault(key, word) != word:
-            raise ValueError(f"{typed[key]} and {word} were both read as the {key}. Give only one.")
+            raise FilterError(
+                f"{typed[key]} and {word} were both read as the {key}. Give only one."
+            )
     return typed
 
 
 def user_id(typed: str) -> str:
     bare = re.sub(r"^<?@|(\|[^>]*)?>$", "", typed)
     if not USER_ID.fullmatch(bare):
-        raise ValueError(
+        raise FilterError(
             f"{typed} is not a person. Pick them from Slack's @ list, or give their id."
         )
     return bare
@@ -68,14 +73,15 @@ def user_id(typed: str) -> str:
 def moment(typed: str, now: float) -> float:
     """A length of time back from now, or a date and time, which is UTC unless it says."""
     if typed.lower() in ("today", "yesterday"):
-        return (now // 86_400 - (typed.lower() == "yesterday")) * 86_400
+        midnight = now // 86_400 * 86_400
+        return midnight if typed.lower() == "today" else midnight - 86_400
     try:
         if re.fullmatch(r"[\d.]+ *[A-Za-z].*", typed):
             return now - float(seconds(typed))
         when = datetime.fromisoformat(typed)
         return (when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError):
-        raise ValueError(
+        raise FilterError(
             f"{typed} is not a time. Write it like 24h, 7d, today, 2026-12-01 or 2026-12-01T09:30."
         ) from None
 
@@ -84,9 +90,9 @@ def _state(typed: str, *, writes: bool) -> str:
     state, known = typed.lower(), [*CallState, *ROW_STATES]
     if state not in known:
         close = suggestion(typed, known) or f" The states are: {', '.join(known)}."
-        raise ValueError(f"There is no state called {typed}.{close}")
+        raise FilterError(f"There is no state called {typed}.{close}")
     if state in ROW_STATES and not writes:
-        raise ValueError(
+        raise FilterError(
             f"Only a sheet's rows are {state}. Add `writes` in Slack, or --writes in the terminal."
         )
     return state

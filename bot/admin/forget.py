@@ -21,7 +21,7 @@ class Changed(Exception):
 
 
 async def preview(read: Records, user_id: str) -> Holdings:
-    """What would be erased. Raises Declined if it could not be done now."""
+    """What would be erased. Raises CommandError if it could not be done now."""
     await _cancellable(read, user_id)
     return await read.erasure.holdings(user_id)
 
@@ -47,7 +47,7 @@ def counts(holdings: Holdings) -> list[str]:
 
 
 async def forget(store: Store, actor: str | None, user_id: str, code: str | None) -> Holdings:
-    """Gives what was erased. With no `code`, that is whatever there is. Raises Changed."""
+    """Returns what was erased. Raises Changed if `code` is given and no longer matches."""
     async with store.write() as tx:
         holdings = await tx.erasure.holdings(user_id)
         if code not in (None, code_for(user_id, holdings)):

@@ -6,31 +6,25 @@ from askfirst.storage.store import Records
 from askfirst.tools.registry import Registry
 
 
-async def note(
+async def audit_changes(
     tx: Records, settings: Json, tools: Registry, occasion: str, actor: str | None
 ) -> list[str]:
-    """Add an entry if anything differs from the last, and say in words what does."""
-    was: Json = await tx.controls.mark("governance") or {}
-    old_tools: dict[str, str] = was.get("tools", {})
-    # A source that is down has changed nothing.
-    now_tools = {name: mark for name, mark in old_tools.items() if tools.down_source_of(name)}
-    now_tools |= {tool.name: f"{tool.kind} {tool.fingerprint[:16]}" for tool in tools}
-    sections = {key: value for key, value in settings.items() if was.get(key) != value}
-    moves = {
-        "added": {name: mark for name, mark in now_tools.items() if name not in old_tools},
-        "changed": {n: mark for n, mark in now_tools.items() if old_tools.get(n, mark) != mark},
-        "removed": {name: mark for name, mark in old_tools.items() if name not in now_tools},
+    """Add an entry if anything has changed since the last one, and describe the changes."""
+    previous: Json = await tx.controls.mark("governance") or {}
+    old: dict[str, str] = previous.get("tools", {})
+    # The tools of a source that is down do not count as removed.
+    current = {name: digest for name, digest in old.items() if tools.down_source_of(name)}
+    current |= {tool.name: f"{tool.kind} {tool.fingerprint[:16]}" for tool in tools}
+    sections = {key: value for key, value in settings.items() if previous.get(key) != value}
+    changes = {
+        "added": {name: digest for name, digest in current.items() if name not in old},
+        "changed": {name: new for name, new in current.items() if old.get(name, new) != new},
+        "removed": {name: digest for name, digest in old.items() if name not in current},
     }
-    moves = {how: named for how, named in moves.items() if named}
-    if sections or moves:
-        await tx.controls.set_mark("governance", settings | {"tools": now_tools})
-        tx.audit.add(
-            "settings changed",
-            actor=actor,
-            keep=Keep.ALWAYS,
-            on=occasion,
-            now=sections,
-            tools=moves,
-        )
-    words = [f"Changed: {', '.join(sections)}."] if sections else []
-    return words + [f"Tools {how}: {', '.join(named)}." for how, named in moves.items()]
+    changes = {how: named for how, named in changes.items() if named}
+    if sections or changes:
+        await tx.controls.set_mark("governance", settings | {"tools": current})
+        content: Json = {"on": occasion, "now": sections, "tools": changes}
+        tx.audit.add("settings changed", actor=actor, keep=Keep.ALWAYS, **content)
+    lines = [f"Changed: {', '.join(sections)}."] if sections else []
+    return lines + [f"Tools {how}: {', '.join(named)}." for how, named in changes.items()]

@@ -1,4 +1,4 @@
-"""An entry of the log, in words. Pure."""
+"""Formatting an entry of the log for people."""
 
 from datetime import UTC, datetime
 
@@ -6,10 +6,23 @@ from askfirst.storage.log import Entry
 from askfirst.tools.values import compact
 
 ERASED = "(erased)"
-_TOLD = (
-    *("row", "rows", "text", "words", "arguments", "preview", "rule", "cause", "name", "roles"),
+_SHOWN = (
+    *(
+        "row",
+        "rows",
+        "text",
+        "via",
+        "words",
+        "arguments",
+        "preview",
+        "rule",
+        "cause",
+        "name",
+        "roles",
+    ),
     *("approvers", "action", "why", "reason", "result", "output", "notice"),
 )
+_USUAL = (("cause", "proposed"), ("via", "model"))  # These go without saying.
 
 
 def iso(at: float) -> str:
@@ -20,7 +33,7 @@ def facts(entry: Entry) -> list[tuple[str, str]]:
     """What the entry says beyond its columns."""
     if entry.content is None:
         return [("content", ERASED)]
-    keys = [*_TOLD, *([] if "result" in entry.content else ["note"])]
+    keys = list(_SHOWN) if "result" in entry.content else [*_SHOWN, "note"]
     if entry.call_id is None and entry.conversation_id is None:
         keys = list(entry.content)
     found = [(key, entry.content.get(key)) for key in keys]
@@ -29,5 +42,5 @@ def facts(entry: Entry) -> list[tuple[str, str]]:
     return [
         (key, value if isinstance(value, str) else compact(value))
         for key, value in found
-        if value and (key, value) != ("cause", "proposed")
+        if value and (key, value) not in _USUAL
     ]

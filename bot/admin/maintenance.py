@@ -1,4 +1,4 @@
-"""What is done now and then: posting the chain's head, and erasing what has grown old."""
+"""Periodic jobs: posting the audit chain's head, and erasing content past its retention."""
 
 from askfirst.bot.admin.settings import Retention
 from askfirst.storage.audit import Keep
@@ -12,26 +12,26 @@ async def post_head(store: Store, channel_id: str | None) -> None:
         async with store.write() as tx:
             if await tx.controls.set_mark("head", posted):
                 head = await tx.audit.head()
-                words = (
+                text = (
                     f"🔗 The audit log has {head.seq:,} entries. To check that they are still as "
                     f"they are now:\n`askfirst log verify --head {head}`"
                 )
-                await tx.outbox.add(channel_id, Purpose.ALERT, 0, words)
+                await tx.outbox.add(channel_id, Purpose.ALERT, 0, text)
 
 
 async def apply_retention(store: Store, retention: Retention) -> None:
-    """Once an hour, in transactions short enough to hold up no message."""
+    """Once an hour, in transactions short enough not to delay messages."""
     hour = [store.read.now // 3_600, retention.conversations, retention.writes]
     if await store.read.controls.mark("retention") == hour:
         return
     batches = 0
-    for keep, life in (
+    for keep, lifetime in (
         (Keep.AS_TALK, retention.conversations),
         (Keep.AS_EVIDENCE, retention.writes),
     ):
-        while life:
+        while lifetime:
             async with store.write() as tx:
-                if not await tx.erasure.older_than(tx.now - life, keep):
+                if not await tx.erasure.older_than(tx.now - lifetime, keep):
                     break
             batches += 1
     async with store.write() as tx:

@@ -1,4 +1,4 @@
-"""Answers about the bot itself, as plain values."""
+"""Reports on the bot's status, spending, tools and requests."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -61,7 +61,7 @@ class Reports:
         model: Callable[[], tuple[str, Mapping[str, Price]]],
         left_out: Callable[[], Sequence[tuple[str, Mapping[str, str]]]],
     ) -> None:
-        """`model` gives the name of the one in use, and the prices of all."""
+        """`model` returns the current model's name, and every model's price."""
         self._store, self._read = store, store.read
         self._gate = gate
         self._model, self._left_out = model, left_out

@@ -9,32 +9,32 @@ from askfirst.storage.records import CallState, TurnState, WriteState
 from askfirst.storage.sql import StorageError
 from askfirst.storage.store import Records
 
-STANDING = "standing"  # a mark: what this database is, if it is not simply the live one
+ROLE_MARKER = "standing"  # The marker that says whether this database is live, a backup or moved.
 LIVE, BACKUP, MOVED = "live", "backup", "moved"
-MOVING = "moving to "  # and where: the copy may or may not have been committed
+MOVING = "moving to "  # Followed by the target. The copy may or may not be committed.
 MAX_RECEIPTS_REDRAWN = 100  # On older ones, Undo goes when it is clicked.
 _NOTICE = "I was restored from a backup, and dropped this. Check what it did before you ask again."
 
 
 async def at_start(tx: Records) -> int | None:
-    """A backup that is started, however it was put in place, is made safe first."""
-    standing = await tx.controls.mark(STANDING)
-    if str(standing).startswith(MOVING):
+    """Refuse a database that has been moved. If it is a backup, return `make_safe`."""
+    role = await tx.controls.mark(ROLE_MARKER)
+    if str(role).startswith(MOVING):
         raise StorageError(
-            f"A copy of this database to {standing.removeprefix(MOVING)} was cut short. Run "
+            f"A copy of this database to {role.removeprefix(MOVING)} was cut short. Run "
             "`askfirst db copy` again. If it finds that database in use, the copy did arrive."
         )
-    if standing == MOVED:
+    if role == MOVED:
         raise StorageError(
             "This database has been copied elsewhere with `askfirst db copy`, and two bots could "
             "each run the same approval. Point `database` at the copy, or run `askfirst db "
             "restored`."
         )
-    return await make_safe(tx) if standing == BACKUP else None
+    return await make_safe(tx) if role == BACKUP else None
 
 
 async def make_safe(tx: Records) -> int:
-    """Every open write becomes unknown, and nothing queued is acted on. Gives their number."""
+    """Every open write becomes unknown, and nothing queued is acted on. Returns their number."""
     states = [state for state in CallState if state.is_open]
     calls = [call for state in states for call in await tx.calls.in_state(state)]
     await tx.outbox.doubt_all()
@@ -57,7 +57,7 @@ async def make_safe(tx: Records) -> int:
     for call in await tx.calls.with_undo(MAX_RECEIPTS_REDRAWN):
         await notify.redraw(tx, call)
     await tx.calls.forbid_undos()  # Any of them may have been used since the backup.
-    await tx.controls.set_mark(STANDING, LIVE)
+    await tx.controls.set_mark(ROLE_MARKER, LIVE)
     writes = sum(call.is_write for call in calls)
     tx.audit.add("restored", keep=Keep.ALWAYS, open_writes=writes)
     return writes

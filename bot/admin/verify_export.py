@@ -1,4 +1,4 @@
-"""Checking a JSON Lines export of the log, with no database. Pure."""
+"""Checking a JSON Lines export of the log, with no database."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from askfirst.bot.admin.exports import ENTRY_FIELDS
 from askfirst.bot.admin.log_format import iso
-from askfirst.storage.audit import COLUMNS, digest_of, link
+from askfirst.storage.audit import COLUMNS, chain_hash, digest_of
+from askfirst.storage.log import HEAD_MISMATCH
 from askfirst.storage.records import Json
 from askfirst.storage.sql import compact_json
 
@@ -16,18 +17,18 @@ class Unsound(Exception):
 
 
 @dataclass(frozen=True)
-class Checked:
+class ExportCheck:
     first: int
     last: int
     hash: str  # the last entry's
-    unvouched: int  # entries whose content is erased or masked, and so cannot be checked
+    unchecked: int  # entries whose content is erased or masked, and so cannot be checked
 
 
 def check(
     lines: Iterable[str], heads: Mapping[int, str], progress: Callable[[int], None]
-) -> Checked:
-    """An export that starts after entry 1 is taken at its word for its first entry's hash."""
-    first = last = unvouched = 0
+) -> ExportCheck:
+    """An export that starts after entry 1 has its first entry's hash taken on trust."""
+    first = last = unchecked = 0
     previous = ""
     for number, line in enumerate(lines, 1):
         if not line.strip():
@@ -39,17 +40,19 @@ def check(
                 f"line {number} holds entry {seq}, where {last + 1} belongs. Of the filters, only "
                 "--since and --until leave an export that can be checked"
             )
-        if problem := _fault(entry, previous if last or seq == 1 else None, heads.get(seq, "")):
+        if problem := _chain_problem(
+            entry, previous if last or seq == 1 else None, heads.get(seq, "")
+        ):
             raise Unsound(f"entry {seq}, on line {number}, {problem}")
         last, previous = seq, entry["hash"]
-        unvouched += entry["salt"] is None
+        unchecked += entry["salt"] is None
         progress(number)
     if not last:
         raise Unsound("it holds no entry")
     for seq in heads:
         if not first <= seq <= last:
             raise Unsound(f"it holds entries {first} to {last}, and the head is entry {seq}")
-    return Checked(first, last, previous, unvouched)
+    return ExportCheck(first, last, previous, unchecked)
 
 
 def _entry(line: str, number: int) -> Json:
@@ -79,14 +82,14 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> Json:
     return found
 
 
-def _fault(entry: Json, previous: str | None, head: str) -> str:
+def _chain_problem(entry: Json, previous: str | None, head: str) -> str:
     hashed = [entry[name] for name in COLUMNS[:-1]]
-    is_linked = previous is None or link(previous, hashed) == entry["hash"]
+    is_linked = previous is None or chain_hash(previous, hashed) == entry["hash"]
     if not is_linked or entry["time"] != iso(entry["at"]):
         return "has been altered"
     salt = entry["salt"]
     if salt is not None and digest_of(salt, compact_json(entry["content"])) != entry["digest"]:
         return "has had its content altered"
     if not entry["hash"].startswith(head):
-        return "is not the one in the head, so the log was rewritten there or earlier"
+        return HEAD_MISMATCH
     return ""

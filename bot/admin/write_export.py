@@ -1,6 +1,6 @@
-"""The log as one row for each write. A sheet has a row for each of its own.
+"""The log as one row for each write. A sheet has one for each of its rows.
 
-Rows are made from the chained entries, so that `verify` vouches for them. The exception is a
+Rows are made from the chained entries, so that `verify` covers them. The exception is a
 sheet's row that never started: the log does not hold its values, so they come from the sheet.
 """
 
@@ -74,7 +74,7 @@ def _write(entries: list[Entry]) -> Json:
     denial = next((entry for entry in since if entry.event == "voted against"), None)
     ending, result = _ending(since)
     sources = (first, entries[start], *votes, denial, ending)
-    before, after = _sides(shown.get("preview"))
+    before, after = _before_and_after(shown.get("preview"))
     return {
         "call": first.call_id,
         "proposed_at": iso(first.at),
@@ -115,14 +115,14 @@ def _ending(entries: list[Entry]) -> tuple[Entry | None, Any]:
     return ending, results[-1] if results else contents[0].get("note")
 
 
-def _sides(preview: Any) -> tuple[Any, Any]:
+def _before_and_after(preview: Any) -> tuple[Any, Any]:
     if isinstance(preview, dict):
         return preview.get("before"), preview.get("after")
     return preview, preview  # there is none, or it is masked
 
 
 def _sheet(call: Call, entries: list[Entry], stored: Sequence[Write]) -> list[Json]:
-    whole = _write(entries)
+    request = _write(entries)
     rows = {row.number: _Row(row.state, _masked(call, row)) for row in stored}
     moves = [entry for entry in entries if entry.event.startswith(("row ", "rows "))]
     # An erased entry no longer says which rows it moved, so then the sheet's own states stand.
@@ -133,20 +133,20 @@ def _sheet(call: Call, entries: list[Entry], stored: Sequence[Write]) -> list[Js
             row = rows.get(number, _Row(state, {}))
             if is_complete or row.state is state:
                 rows[number] = _Row(state, row.content | content, entry.at)
-    if not rows:  # it was turned away whole
-        return [whole]
-    arguments = whole["arguments"]
-    whole["sheet"] = arguments.get("sheet") if isinstance(arguments, dict) else arguments
-    whole["erased"] |= not is_complete
-    return [_sheet_row(whole, number, row) for number, row in sorted(rows.items())]
+    if not rows:  # The whole sheet was refused.
+        return [request]
+    arguments = request["arguments"]
+    request["sheet"] = arguments.get("sheet") if isinstance(arguments, dict) else arguments
+    request["erased"] |= not is_complete
+    return [_sheet_row(request, number, row) for number, row in sorted(rows.items())]
 
 
-def _sheet_row(whole: Json, number: int, row: _Row) -> Json:
-    before, after = _sides(row.content.get("preview"))
+def _sheet_row(request: Json, number: int, row: _Row) -> Json:
+    before, after = _before_and_after(row.content.get("preview"))
     own = {"row": number, "arguments": row.content.get("arguments")}
-    write = whole | own | {"before": before, "after": after}
-    if row.state is WriteState.WAITING:  # it fares as the request does
-        is_queued = whole["state"] == CallState.RUNNING
+    write = request | own | {"before": before, "after": after}
+    if row.state is WriteState.WAITING:  # It has the request's state.
+        is_queued = request["state"] == CallState.RUNNING
         return write | {"state": CallState.APPROVED} if is_queued else write
     note = row.content.get("note")
     write |= {
@@ -155,7 +155,7 @@ def _sheet_row(whole: Json, number: int, row: _Row) -> Json:
         "result": {"output" if row.state is WriteState.DONE else "error": note} if note else None,
     }
     if row.state is WriteState.REJECTED:  # before the card, so nobody voted on it
-        write |= _NO_VOTES | {"rule": None, "denied_by": None, "ended_at": whole["proposed_at"]}
+        write |= _NO_VOTES | {"rule": None, "denied_by": None, "ended_at": request["proposed_at"]}
     return write
 
 

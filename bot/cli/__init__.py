@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from askfirst.bot.cli import db_commands, eval_commands, log_commands
-from askfirst.bot.cli.options import ConfigOption, JsonOption, run_command, settings_path
+from askfirst.bot.cli.options import ConfigOption, JsonOption, run_command
 
 app = typer.Typer(
     help="A Slack bot that reads at once, and writes only after a person approves.",
@@ -24,8 +24,8 @@ app.add_typer(db_commands.app, name="db")
 
 
 @app.callback()
-def options(context: typer.Context, config: ConfigOption = None) -> None:
-    context.obj = config
+def options(config: ConfigOption) -> None:
+    """Accept `--config` before the command."""
 
 
 @app.command()
@@ -46,23 +46,22 @@ def demo(
 
 @app.command()
 def init(
-    context: typer.Context,
+    config: ConfigOption,
     admin: Annotated[str | None, typer.Option(metavar="ID", help="Your Slack member id.")] = None,
     url: Annotated[
         str | None, typer.Option(help="The bot's public https:// address, to use HTTP.")
     ] = None,
     agent: Annotated[bool, typer.Option("--agent", help="Use Slack's agent features.")] = False,
-    config: ConfigOption = None,
 ) -> None:
     """Write starter files, and print a link that creates the Slack app."""
     from askfirst.bot.cli.init import write_starter
 
-    run_command(write_starter(settings_path(context, config), admin, url, agent=agent))
+    run_command(write_starter(config, admin, url, agent=agent))
 
 
 @app.command()
 def doctor(
-    context: typer.Context,
+    config: ConfigOption,
     live: Annotated[
         str | None,
         typer.Option(
@@ -71,55 +70,52 @@ def doctor(
             "No tool is run. Give a name (without #, or in quotes), an id or a link.",
         ),
     ] = None,
-    config: ConfigOption = None,
 ) -> None:
     """Check the settings, Slack, the model, the database and every source."""
-    from askfirst.bot.cli.doctor import examine
+    from askfirst.bot.cli.doctor import run_doctor
 
-    run_command(examine(settings_path(context, config), live))
+    run_command(run_doctor(config, live))
 
 
 @app.command()
-def run(context: typer.Context, config: ConfigOption = None) -> None:
+def run(config: ConfigOption) -> None:
     """Connect to Slack, and work until stopped."""
     from askfirst.bot.cli.serve import serve_bot
 
-    run_command(serve_bot(settings_path(context, config)))
+    run_command(serve_bot(config))
 
 
 @tools_app.callback(invoke_without_command=True)
-def tools(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+def tools(context: typer.Context, config: ConfigOption, as_json: JsonOption = False) -> None:
     """List the tools, lint them, or explain what the rules make of a call."""
-    context.obj = settings_path(context, config)
     if context.invoked_subcommand is None:
         from askfirst.bot.cli.tools import list_tools
 
-        run_command(list_tools(context.obj, as_json=as_json))
+        run_command(list_tools(config, as_json=as_json))
 
 
 @tools_app.command()
-def lint(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+def lint(config: ConfigOption, as_json: JsonOption = False) -> None:
     """Flag what makes a model choose tools badly. The exit status is 1 if anything does."""
     from askfirst.bot.cli.tools import lint_tools
 
-    run_command(lint_tools(settings_path(context, config), as_json=as_json))
+    run_command(lint_tools(config, as_json=as_json))
 
 
 @tools_app.command()
 def explain(
-    context: typer.Context,
+    config: ConfigOption,
     tool: str,
     user: Annotated[str, typer.Option(metavar="ID", help="Who asks.")],
     args: Annotated[str, typer.Option(metavar="JSON", help="The call's arguments.")] = "{}",
     channel: Annotated[
         str | None, typer.Option(metavar="ID", help='Where: a channel id, or "dm".')
     ] = None,
-    config: ConfigOption = None,
 ) -> None:
     """Say which rule decides a call, and who could approve it. Only its preview is run."""
     from askfirst.bot.cli.tools import explain_call
 
-    run_command(explain_call(settings_path(context, config), tool, args, user, channel))
+    run_command(explain_call(config, tool, args, user, channel))
 
 
 def main() -> None:

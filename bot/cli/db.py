@@ -22,10 +22,10 @@ async def back_up(path: Path, file: Path) -> None:
     if file.exists():
         raise StorageError(f"{file} is there already. Name a new file.")
     await _require_stored(database)
-    # A draft, so that a file of that name is never half a backup.
-    with _draft_in(file.parent, f"No backup was written to {file}") as draft:
+    # It is written under another name first, so that `file` is never a partial backup.
+    with _temporary_file(file.parent, f"No backup was written to {file}") as draft:
         async with _copied(database, draft) as tx:
-            await tx.controls.set_mark(restore.STANDING, restore.BACKUP)
+            await tx.controls.set_mark(restore.ROLE_MARKER, restore.BACKUP)
             head = await tx.audit.head()
         await sqlite.make_one_file(draft)
         draft.rename(file)
@@ -38,14 +38,14 @@ async def restore_backup(path: Path, file: Path) -> None:
         raise StorageError(f"There is no file {file}.")
     folder = Path(gettempdir())
     if isinstance(database, Path):
-        database = database.resolve()  # a link goes on pointing at it
-        with sqlite.explained(database):
+        database = database.resolve()  # so that a symbolic link keeps pointing at it
+        with sqlite.as_storage_error(database):
             (folder := database.parent).mkdir(parents=True, exist_ok=True)
     # The backup may be from an older version, and must itself stay as it is.
-    with _draft_in(folder, f"{file} was not restored") as draft:
+    with _temporary_file(folder, f"{file} was not restored") as draft:
         await sqlite.snapshot(file, draft)
         async with open_store(draft) as store, store.write() as tx:
-            await _require_whole(tx, file)
+            await _require_valid_log(tx, file)
             writes = await restore.make_safe(tx)
         await sqlite.make_one_file(draft)
         if isinstance(database, str):
@@ -53,7 +53,7 @@ async def restore_backup(path: Path, file: Path) -> None:
                 pass
         elif kept := sqlite.replace(database, draft, f".before-{time.strftime('%Y%m%d-%H%M%S')}"):
             print(f"The database that was there is now {kept}.")
-    print(_safe(writes))
+    print(_safe_to_start(writes))
 
 
 async def restored(path: Path) -> None:
@@ -64,7 +64,7 @@ async def restored(path: Path) -> None:
         if not (await tx.audit.head()).seq:
             raise StorageError(f"{name_of(database)} is empty. Is `database` right?")
         writes = await restore.make_safe(tx)
-    print(_safe(writes))
+    print(_safe_to_start(writes))
 
 
 async def move(path: Path, url: str) -> None:
@@ -72,25 +72,25 @@ async def move(path: Path, url: str) -> None:
     if not is_postgres(url) or not isinstance(database, Path):
         raise StorageError("Leave `database` as the SQLite file, and give a postgresql:// URL.")
     await _require_stored(database)
-    async with open_store(database) as store:  # which also shows that the bot has stopped
+    async with open_store(database) as store:  # This fails if the bot is still running.
         moving = restore.MOVING + name_of(url)
         async with store.write() as old:
-            if await old.controls.mark(restore.STANDING) != moving:
+            if await old.controls.mark(restore.ROLE_MARKER) != moving:
                 await restore.at_start(old)
         async with _copied(database, url) as tx:
             tx.audit.add("moved", keep=Keep.ALWAYS)
-            await tx.controls.set_mark(restore.STANDING, restore.LIVE)
+            await tx.controls.set_mark(restore.ROLE_MARKER, restore.LIVE)
             # Before the copy is committed, so that there are never two that can be started.
             async with store.write() as old:
-                await old.controls.set_mark(restore.STANDING, moving)
+                await old.controls.set_mark(restore.ROLE_MARKER, moving)
         async with store.write() as old:
-            await old.controls.set_mark(restore.STANDING, restore.MOVED)
+            await old.controls.set_mark(restore.ROLE_MARKER, restore.MOVED)
     print(f"Copied to {name_of(url)}. Set `database` to it: {database} will no longer start.")
 
 
 @asynccontextmanager
 async def _copied(source: Database, target: Database) -> AsyncIterator[Records]:
-    """The transaction that holds the copy."""
+    """Copy a database, and yield the transaction that holds the copy."""
     async with records_of(source) as read, open_store(target) as store, store.write() as tx:
         with progress("Copied rows") as report:
             await copying.copy(read, tx, report)
@@ -102,20 +102,17 @@ async def _require_stored(database: Database) -> None:
         pass
 
 
-async def _require_whole(records: Records, file: Path) -> None:
-    verdict = await records.log.verify()
-    if verdict.problem or not verdict.entries:
-        why = (
-            f"entry {verdict.broken_at} of its log {verdict.problem}"
-            if verdict.problem
-            else "it is empty"
-        )
+async def _require_valid_log(records: Records, file: Path) -> None:
+    result = await records.log.verify()
+    if result.problem or not result.entries:
+        broken = f"entry {result.broken_at} of its log {result.problem}"
+        why = broken if result.problem else "it is empty"
         raise StorageError(f"{file} was not restored: {why}. Nothing was changed.")
 
 
 @contextmanager
-def _draft_in(folder: Path, failure: str) -> Iterator[Path]:
-    """A name for a SQLite file that lasts as long as the block."""
+def _temporary_file(folder: Path, failure: str) -> Iterator[Path]:
+    """A path for a SQLite file, which is deleted when the block ends."""
     try:
         with TemporaryDirectory(dir=folder) as hidden:
             yield (draft := Path(hidden, "draft.db"))
@@ -123,13 +120,13 @@ def _draft_in(folder: Path, failure: str) -> Iterator[Path]:
         raise StorageError(f"{failure}: {folder}: {error.strerror}.") from None
     except Unavailable as error:
         raise StorageError(f"{failure}: {error}.") from None
-    except sqlite.Unusable as error:
+    except sqlite.UnusableFile as error:
         if error.path != draft:
             raise
         raise StorageError(f"{failure}: {error.why}.") from None
 
 
-def _safe(writes: int) -> str:
+def _safe_to_start(writes: int) -> str:
     return (
         f"It is safe to start the bot. Writes that were open, and are now unknown: {writes}. "
         "/askfirst pending lists them."

@@ -20,7 +20,7 @@ from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.settings import ConnectionProblem
-from askfirst.storage import opening
+from askfirst.storage.opening import check_database, name_of
 from askfirst.storage.sql import StorageError
 from askfirst.tools.registry import Registry
 from askfirst.tools.sources.supervisor import run_sources
@@ -52,7 +52,7 @@ class Checklist:
             self.report("FAIL", subject, str(problem))
 
 
-async def examine(path: Path, live: str | None = None) -> bool:
+async def run_doctor(path: Path, live: str | None = None) -> bool:
     """With `live`, samples are posted in that channel and removed, and the model makes a call."""
     checks = Checklist()
     check_model = doctor_model.check_briefly if live is None else doctor_model.check_fully
@@ -65,8 +65,8 @@ async def examine(path: Path, live: str | None = None) -> bool:
         tools, missing = await _check_sources(checks, config)
         with checks.checking("Database"):
             database = config.settings.database
-            state = await opening.check(database)
-            checks.passed("Database", f"{opening.name_of(database)} ({state})")
+            state = await check_database(database)
+            checks.passed("Database", f"{name_of(database)} ({state})")
         try:
             await _check_slack(checks, config, live)
         except _FAILURES as problem:
@@ -143,8 +143,8 @@ async def _check_slack(checks: Checklist, config: Config, live: str | None) -> N
             except SlackError:
                 is_member = False
             fix = "Check the id, and type /invite @askfirst there."
-            words = "the bot is in it" if is_member else f"the bot cannot post there. {fix}"
-            checks.report("ok" if is_member else "FAIL", f"Channel {channel}", words)
+            detail = "the bot is in it" if is_member else f"the bot cannot post there. {fix}"
+            checks.report("ok" if is_member else "FAIL", f"Channel {channel}", detail)
         if live is not None:
             await check_slack(api, identity, settings, live, checks.report)
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.model_request import ModelCaller
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.cli.tools import WithoutSlack
+from askfirst.bot.cli.tools import OfflineDirectory
 from askfirst.bot.config.assembly import build_gate_config, open_model
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
@@ -212,7 +212,7 @@ async def _open_model(
 
 async def _own_tools(config: Config, tools: Registry) -> list[Tool]:
     """The built-in tools. Creating them needs a store, so an empty temporary one is used."""
-    gate = Gate(build_gate_config(config, tools), WithoutSlack())
+    gate = Gate(build_gate_config(config, tools), OfflineDirectory())
     with TemporaryDirectory() as folder:
         async with open_store(Path(folder, "blank.db")) as store:
             return list(ModelCaller(store, gate).builtin_tools)

@@ -61,13 +61,9 @@ async def _clean_up_after(checking: asyncio.Task[None], api: TrackingApi) -> Non
 
 @contextmanager
 def _on_signal(handler: Callable[[], None]) -> Iterator[None]:
-    loop = asyncio.get_running_loop()
-
-    def handle(number: int, frame: object) -> None:
-        loop.call_soon_threadsafe(handler)
-
+    call_soon = asyncio.get_running_loop().call_soon_threadsafe
     names = (signal.SIGINT, signal.SIGTERM)
-    before = {name: signal.signal(name, handle) for name in names}
+    before = {name: signal.signal(name, lambda *_: call_soon(handler)) for name in names}
     try:
         yield
     finally:

@@ -5,26 +5,24 @@ from typing import Annotated
 
 import typer
 
-from askfirst.bot.cli.options import ConfigOption, group, run_command, settings_path
+from askfirst.bot.cli.options import ConfigOption, group, run_command
 
 app = group("Turn logged conversations into tests of the model's choices.")
 
 
 @app.command()
 def suggest(
-    context: typer.Context,
-    since: Annotated[str, typer.Option(metavar="TIME")] = "30d",
-    config: ConfigOption = None,
+    config: ConfigOption, since: Annotated[str, typer.Option(metavar="TIME")] = "30d"
 ) -> None:
     """List conversations with invalid calls, edits, denials or a thumbs-down."""
     from askfirst.bot.cli import evals
 
-    run_command(evals.suggest(settings_path(context, config), since))
+    run_command(evals.suggest(config, since))
 
 
 @app.command()
 def save(
-    context: typer.Context,
+    config: ConfigOption,
     conversation: Annotated[int, typer.Argument(min=1, max=2**62)],
     output: Annotated[
         Path | None,
@@ -32,17 +30,16 @@ def save(
             "--output", "-o", metavar="FILE", help="Or - to print it. [default: in evals/]"
         ),
     ] = None,
-    config: ConfigOption = None,
 ) -> None:
     """Write a conversation as a case."""
     from askfirst.bot.cli import evals
 
-    run_command(evals.save(settings_path(context, config), conversation, output))
+    run_command(evals.save(config, conversation, output))
 
 
 @app.command()
 def run(
-    context: typer.Context,
+    config: ConfigOption,
     cases: Annotated[
         list[Path] | None, typer.Argument(help="Files or folders. [default: evals/]")
     ] = None,
@@ -55,10 +52,8 @@ def run(
     repeats: Annotated[int, typer.Option("--repeats", "--repeat", min=1, max=100)] = 1,
     concurrency: Annotated[int, typer.Option(min=1, max=100)] = 4,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    config: ConfigOption = None,
 ) -> None:
-    """Put cases to the model. No tool runs. The exit status is 1 if any case fails."""
+    """Replay cases against the model. No tool runs. The exit status is 1 if any case fails."""
     from askfirst.bot.cli import evals
 
-    path = settings_path(context, config)
-    run_command(evals.run(path, cases or [], model or [], repeats, concurrency, junit))
+    run_command(evals.run(config, cases or [], model or [], repeats, concurrency, junit))

@@ -9,15 +9,14 @@ from pathlib import Path
 from askfirst.bot.admin import filters, log_format
 from askfirst.bot.agent.builtin_tools.search import Toolbox
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.approvals.people import Person
 from askfirst.bot.cli.options import load_config
 from askfirst.bot.cli.reading import progress, records_of
-from askfirst.bot.cli.tools import WithoutSlack
+from askfirst.bot.cli.tools import OfflineDirectory
 from askfirst.bot.config.assembly import build_gate_config, open_agent_config
 from askfirst.bot.config.errors import SettingsError, read_text
 from askfirst.bot.evals import cases, reports, saving
 from askfirst.bot.evals.cases import Case, CaseError
-from askfirst.bot.evals.replaying import Replay
+from askfirst.bot.evals.replaying import replay
 from askfirst.bot.evals.reports import Trial
 from askfirst.bot.slack.text import show_invisible
 from askfirst.tools.registry import Registry
@@ -26,21 +25,17 @@ MAX_SUGGESTIONS = 50
 
 
 async def suggest(path: Path, since: str) -> None:
-    try:
-        start = filters.moment(since, time.time())
-    except ValueError as error:
-        raise SettingsError(str(error)) from None
+    start = filters.moment(since, time.time())
     async with records_of(load_config(path).settings.database) as read:
-        lessons = await read.usage.lessons(start)
+        candidates = await read.usage.lessons(start)
     signs: defaultdict[int, Counter[str]] = defaultdict(Counter)
     latest: dict[int, float] = {}
-    for lesson in lessons:
-        signs[lesson.conversation_id][
-            f"{lesson.sign} {show_invisible(lesson.tool[:64])}".strip()
-        ] += 1
-        latest.setdefault(lesson.conversation_id, lesson.at)
+    for candidate in candidates:
+        sign = f"{candidate.sign} {show_invisible(candidate.tool[:64])}".strip()
+        signs[candidate.conversation_id][sign] += 1
+        latest.setdefault(candidate.conversation_id, candidate.at)
     for number in list(signs)[:MAX_SUGGESTIONS]:
-        found = ", ".join(sign + f" ×{n}" * (n > 1) for sign, n in signs[number].items())
+        found = ", ".join(f"{sign} ×{n}" if n > 1 else sign for sign, n in signs[number].items())
         print(f"{number:>7}  {log_format.iso(latest[number])[:10]}  {found}")
     print("Save one with `askfirst eval save NUMBER`." if signs else "Nothing stands out.")
 
@@ -48,7 +43,7 @@ async def suggest(path: Path, since: str) -> None:
 async def save(path: Path, conversation_id: int, output: Path | None) -> None:
     async with records_of(load_config(path).settings.database) as read:
         try:
-            text = cases.written(await saving.case_of(read, conversation_id))
+            text = cases.to_yaml(await saving.case_of(read, conversation_id))
         except CaseError as error:
             raise SettingsError(str(error)) from None
     if output == Path("-"):
@@ -61,35 +56,31 @@ async def save(path: Path, conversation_id: int, output: Path | None) -> None:
 
 async def run(
     path: Path,
-    places: list[Path],
+    paths: list[Path],
     models: list[str],
     repeats: int,
     at_once: int,
     junit: Path | None,
 ) -> bool:
-    config, room = load_config(path), asyncio.Semaphore(at_once)
+    config, slots = load_config(path), asyncio.Semaphore(at_once)
     trials: list[Trial] = []
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(config.open_tools())
-        for source, trouble in tools.down.items():
-            raise SettingsError(f"The source {source} is down, so its tools are missing. {trouble}")
-        found = _cases(places or [path.with_name("evals")], tools)
-        toolbox = Toolbox(Gate(build_gate_config(config, tools), WithoutSlack()))
+        for source, why in tools.down.items():
+            raise SettingsError(f"The source {source} is down, so its tools are missing. {why}")
+        found = _cases(paths or [path.with_name("evals")], tools)
+        toolbox = Toolbox(Gate(build_gate_config(config, tools), OfflineDirectory()))
         for model in [*dict.fromkeys(models)] or [""]:
             agent_config = await stack.enter_async_context(
                 open_agent_config(config.with_model(model), asyncio.sleep)
             )
-            trials += [
-                Trial(model or agent_config.model.name, *named, agent_config) for named in found
-            ]
+            name = model or agent_config.model.name
+            trials += [Trial(name, *named, agent_config) for named in found]
         report = stack.enter_context(progress("Replayed", len(trials) * repeats))
 
         async def attempt(trial: Trial) -> None:
-            async with room:
-                replay = Replay(
-                    trial.agent_config, tools, toolbox, Person("UEVAL", trial.case.asked_by)
-                )
-                trial.attempts.append(await replay.of(trial.case))
+            async with slots:
+                trial.attempts.append(await replay(trial.case, trial.agent_config, tools, toolbox))
             report(sum(len(each.attempts) for each in trials))
 
         await asyncio.gather(*(attempt(trial) for trial in trials for _ in range(repeats)))
@@ -99,9 +90,9 @@ async def run(
     return all(trial.passes == repeats for trial in trials)
 
 
-def _cases(places: list[Path], tools: Registry) -> list[tuple[str, Case]]:
+def _cases(paths: list[Path], tools: Registry) -> list[tuple[str, Case]]:
     found = []
-    for place in places:
+    for place in paths:
         files = (
             sorted([*place.rglob("*.yaml"), *place.rglob("*.yml")]) if place.is_dir() else [place]
         )
@@ -109,11 +100,10 @@ def _cases(places: list[Path], tools: Registry) -> list[tuple[str, Case]]:
             raise SettingsError(f"There are no cases in {place}. `askfirst eval save` writes one.")
         for file in files:
             try:
-                found += [
-                    (case.name or file.stem, case) for case in cases.read(read_text(file), tools)
-                ]
+                in_file = cases.read(read_text(file), tools)
             except CaseError as error:
                 raise SettingsError(f"{file}: {error}") from None
+            found += [(case.name or file.stem, case) for case in in_file]
     return found
 
 

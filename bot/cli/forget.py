@@ -12,10 +12,7 @@ from askfirst.storage.opening import Database, open_store
 
 
 async def forget_person(path: Path, typed: str, *, ask: bool) -> None:
-    try:
-        user_id = filters.user_id(typed)
-    except ValueError as error:
-        raise SettingsError(str(error)) from None
+    user_id = filters.user_id(typed)
     try:
         await _forget(load_config(path).settings.database, user_id, ask=ask)
     except CommandError as why:

@@ -19,13 +19,13 @@ from askfirst.storage.records import Json
 from askfirst.storage.store import Records
 from askfirst.tools.values import compact
 
-Typed = Mapping[str, str | None]
+TypedFilters = Mapping[str, str | None]
 
 
 async def list_entries(
-    path: Path, typed: Typed, limit: int, before: int | None, *, writes: bool
+    path: Path, typed: TypedFilters, limit: int, before: int | None, *, writes: bool
 ) -> None:
-    wanted = _filter(typed, writes=writes)
+    wanted = filters.filter_of(time.time(), typed, writes=writes)
     async with records_of(load_config(path).settings.database) as read:
         if writes:
             await _list_writes(read, wanted, limit, before)
@@ -65,15 +65,13 @@ async def show_call(path: Path, call: str) -> None:
             print(f"{'':9}{key}: {show_invisible(value)}".replace("\n", "\n" + " " * 11))
 
 
-async def export(path: Path, typed: Typed, form: str, *, writes: bool) -> None:
-    if form.lower() not in list(Format):
+async def export(path: Path, typed: TypedFilters, form: str, *, writes: bool) -> None:
+    if (form := form.lower()) not in list(Format):
         raise SettingsError("--format is jsonl or csv.")
-    wanted, count = _filter(typed, writes=writes), 0
+    wanted, count = filters.filter_of(time.time(), typed, writes=writes), 0
     async with records_of(load_config(path).settings.database) as read:
         with progress("Exported") as report:
-            async for text, rows in exports.exported(
-                read, wanted, Format(form.lower()), writes=writes
-            ):
+            async for text, rows in exports.exported(read, wanted, Format(form), writes=writes):
                 sys.stdout.buffer.write(text.encode(errors="replace"))
                 report(count := count + rows)
     sys.stdout.buffer.flush()
@@ -83,15 +81,14 @@ async def verify(path: Path, heads: list[str]) -> bool:
     noted = _heads(heads)
     async with records_of(load_config(path).settings.database) as read:
         with progress("Checked", (await read.audit.head()).seq) as report:
-            verdict = await read.log.verify(list(noted.items()), report)
-    if verdict.problem:
-        print(f"The log is BROKEN: entry {verdict.broken_at} {verdict.problem}.")
+            result = await read.log.verify(list(noted.items()), report)
+    if result.problem:
+        print(f"The log is BROKEN: entry {result.broken_at} {result.problem}.")
     else:
-        erased = f", of which {verdict.erased:,} have had their content erased" * bool(
-            verdict.erased
-        )
-        print(f"The chain is whole: {verdict.entries:,} entries{erased}.\nIts head: {verdict.head}")
-    return not verdict.problem
+        erased = f", of which {result.erased:,} have had their content erased"
+        count = f"{result.entries:,} entries{erased if result.erased else ''}"
+        print(f"The chain is whole: {count}.\nIts head: {result.head}")
+    return not result.problem
 
 
 async def verify_file(file: Path, heads: list[str]) -> bool:
@@ -111,8 +108,8 @@ async def verify_file(file: Path, heads: list[str]) -> bool:
     print(f"The chain is whole from entry {found.first:,} to {found.last:,}.")
     if found.first > 1:
         print(f"Entry {found.first:,} cannot be checked without the one before it.")
-    if found.unvouched:
-        print(f"Entries with erased or masked content, which is not checked: {found.unvouched:,}.")
+    if found.unchecked:
+        print(f"Entries with erased or masked content, which is not checked: {found.unchecked:,}.")
     print(f"Its head: {found.last}:{found.hash}")
     return True
 
@@ -122,13 +119,6 @@ def _heads(typed: list[str]) -> dict[int, str]:
     if not all(noted):
         raise SettingsError("--head takes a number, a colon and a hash, as the bot posts them.")
     return {int(head[1]): head[2] for head in noted if head}
-
-
-def _filter(typed: Typed, *, writes: bool) -> Filter:
-    try:
-        return filters.filter_of(time.time(), typed, writes=writes)
-    except ValueError as error:
-        raise SettingsError(str(error)) from None
 
 
 def _heading(entry: Entry) -> str:
@@ -149,5 +139,5 @@ def _write_line(row: Json) -> str:
 
 
 def _one_line(text: str) -> str:
-    """Revealed, so that nothing in the log can steer the terminal."""
+    """Control characters are made visible, so that the log cannot control the terminal."""
     return shorten(show_invisible(" ".join(text[:400].split())), 160)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from askfirst.bot.cli.options import ConfigOption, group, run_command, settings_path
+from askfirst.bot.cli.options import ConfigOption, group, run_command
 
 app = group("Read, export and verify the audit log, or erase a person from it.")
 
@@ -18,7 +18,7 @@ Writes = Annotated[bool, typer.Option("--writes", help="One row for each write."
 
 @app.command("list")
 def list_(
-    context: typer.Context,
+    config: ConfigOption,
     user: User = None,
     tool: Tool = None,
     state: State = None,
@@ -30,28 +30,25 @@ def list_(
         int | None,
         typer.Option(metavar="N", min=1, max=2**62, help="Page back from this entry or write."),
     ] = None,
-    config: ConfigOption = None,
 ) -> None:
     """The latest entries that match."""
     from askfirst.bot.cli import log
 
     typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
-    run_command(
-        log.list_entries(settings_path(context, config), typed, limit, before, writes=writes)
-    )
+    run_command(log.list_entries(config, typed, limit, before, writes=writes))
 
 
 @app.command()
-def show(context: typer.Context, call: str, config: ConfigOption = None) -> None:
-    """One call's whole story, by its number."""
+def show(config: ConfigOption, call: str) -> None:
+    """Every entry about one call, by its number."""
     from askfirst.bot.cli import log
 
-    run_command(log.show_call(settings_path(context, config), call))
+    run_command(log.show_call(config, call))
 
 
 @app.command()
 def export(
-    context: typer.Context,
+    config: ConfigOption,
     form: Annotated[str, typer.Option("--format", metavar="jsonl|csv")] = "jsonl",
     user: User = None,
     tool: Tool = None,
@@ -59,41 +56,38 @@ def export(
     since: Time = None,
     until: Time = None,
     writes: Writes = False,
-    config: ConfigOption = None,
 ) -> None:
     """Every entry that matches, oldest first, to standard output."""
     from askfirst.bot.cli import log
 
     typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
-    run_command(log.export(settings_path(context, config), typed, form, writes=writes))
+    run_command(log.export(config, typed, form, writes=writes))
 
 
 @app.command()
 def verify(
-    context: typer.Context,
+    config: ConfigOption,
     file: Annotated[
         Path | None, typer.Argument(help="A JSON Lines export, in place of the database.")
     ] = None,
     head: Annotated[
         list[str] | None, typer.Option(metavar="N:HASH", help="A head that was posted earlier.")
     ] = None,
-    config: ConfigOption = None,
 ) -> None:
     """Check the chain. The exit status is 1 if it is broken."""
     from askfirst.bot.cli import log
 
     check = log.verify_file if file else log.verify
-    run_command(check(file or settings_path(context, config), head or []))
+    run_command(check(file or config, head or []))
 
 
 @app.command()
 def forget(
-    context: typer.Context,
+    config: ConfigOption,
     user: Annotated[str, typer.Argument(metavar="ID", help="Their Slack member id.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-    config: ConfigOption = None,
 ) -> None:
     """Erase what one person said, for good. On SQLite, stop the bot first."""
     from askfirst.bot.cli.forget import forget_person
 
-    run_command(forget_person(settings_path(context, config), user, ask=not yes))
+    run_command(forget_person(config, user, ask=not yes))

@@ -10,25 +10,33 @@ import typer
 if TYPE_CHECKING:
     from askfirst.bot.config.loader import Config
 
+
+def _settings_path(context: typer.Context, path: Path | None) -> Path:
+    """`--config` can come before or after a subcommand, which inherits `context.obj`."""
+    context.obj = path or context.obj
+    return context.obj or Path("askfirst.toml")
+
+
 ConfigOption = Annotated[
-    Path | None,
-    typer.Option("--config", "-c", metavar="FILE", help="The settings. [default: askfirst.toml]"),
+    Path,
+    typer.Option(
+        *("--config", "-c"),
+        metavar="FILE",
+        help="The settings. [default: askfirst.toml]",
+        default_factory=lambda: None,
+        show_default=False,
+        callback=_settings_path,
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def group(purpose: str) -> typer.Typer:
-    commands = typer.Typer(help=purpose, rich_markup_mode=None, no_args_is_help=True)
+    def accept_config(config: ConfigOption) -> None: ...
 
-    @commands.callback()
-    def options(context: typer.Context, config: ConfigOption = None) -> None:
-        context.obj = config or context.obj
-
-    return commands
-
-
-def settings_path(context: typer.Context, config: Path | None) -> Path:
-    return config or context.obj or Path("askfirst.toml")
+    return typer.Typer(
+        help=purpose, callback=accept_config, rich_markup_mode=None, no_args_is_help=True
+    )
 
 
 def load_config(path: Path) -> "Config":
@@ -48,13 +56,14 @@ def run_command(command: Coroutine[Any, Any, bool | None]) -> None:
     """Run a command. One that returns False has failed, and has said why."""
     import asyncio
 
+    from askfirst.bot.admin.filters import FilterError
     from askfirst.bot.config.errors import SettingsError
     from askfirst.bot.slack.settings import ConnectionProblem
     from askfirst.storage.sql import StorageError, Unavailable
 
     try:
         failed = asyncio.run(command) is False
-    except (SettingsError, StorageError, ConnectionProblem) as error:
+    except (SettingsError, FilterError, StorageError, ConnectionProblem) as error:
         print(error, file=sys.stderr)
         failed = True
     except Unavailable as error:

@@ -19,8 +19,8 @@ async def records_of(database: Database) -> AsyncIterator[Records]:
 
 
 @contextmanager
-def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """On standard error, and only once the job has taken a while."""
+def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Report a count on standard error, once the job has taken a second."""
     is_terminal = sys.stderr.isatty()
     due = started = time.monotonic() + 1
 
@@ -28,7 +28,7 @@ def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], N
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + (0.2 if is_terminal else 5)
-            line = f"{doing}: {done:,}{f' of {total:,}' if total else ''}"
+            line = f"{label}: {done:,}{f' of {total:,}' if total else ''}"
             print(line, end="\r" if is_terminal else "\n", file=sys.stderr, flush=True)
 
     try:

@@ -28,8 +28,8 @@ from askfirst.tools import lint
 from askfirst.tools.registry import Registry
 
 
-class WithoutSlack:
-    """Takes every id for a full member, and every group for enough other people."""
+class OfflineDirectory:
+    """Treats every id as a full member, and every group as big enough for any quorum."""
 
     async def person(self, user_id: str) -> Person:
         group, is_stand_in, _ = user_id.partition("#")
@@ -52,8 +52,8 @@ async def list_tools(path: Path, *, as_json: bool) -> bool:
             "name": tool.name,
             "kind": tool.kind,
             "source": source,
-            "rules": [_ruling(c.label, c.decision) for c in policy.covering(tool)]
-            or [_ruling(DEFAULT, default_for(tool))],
+            "rules": [_describe_rule(c.label, c.decision) for c in policy.covering(tool)]
+            or [_describe_rule(DEFAULT, default_for(tool))],
             "preview": tool.has_preview,
             "undo": tool.has_undo,
             "description": tool.description,
@@ -64,9 +64,10 @@ async def list_tools(path: Path, *, as_json: bool) -> bool:
     ]
     if as_json:
         print(json.dumps(listed, indent=2))
-    width = max((len(tool.name) for tool in tools), default=0)
-    for tool in () if as_json else listed:
-        print(f"{tool['name']:<{width}}  {tool['kind']:<5}  {'; '.join(tool['rules'])}")
+    else:
+        width = max((len(tool.name) for tool in tools), default=0)
+        for tool in listed:
+            print(f"{tool['name']:<{width}}  {tool['kind']:<5}  {'; '.join(tool['rules'])}")
     return not tools.down
 
 
@@ -84,17 +85,15 @@ async def lint_tools(path: Path, *, as_json: bool) -> bool:
 
 async def _tools(config: Config) -> Registry:
     async with config.open_tools() as tools:
-        for source, trouble in tools.down.items():
-            print(
-                f"The source {source} is down, so its tools are missing. {trouble}", file=sys.stderr
-            )
+        for name, why in tools.down.items():
+            print(f"The source {name} is down, so its tools are missing. {why}", file=sys.stderr)
         for source, skipped in tools.skipped.items():
             for why in skipped:
                 print(f"The source {source} skipped {why}", file=sys.stderr)
         return tools
 
 
-def _ruling(label: str, decision: Decision | None) -> str:
+def _describe_rule(label: str, decision: Decision | None) -> str:
     if decision is None:
         return f"{label}: skipped"
     asks = f"asks {quorum.describe(decision.terms)}" if decision.terms else "allows"
@@ -133,4 +132,4 @@ async def _directory(stack: AsyncExitStack, config: Config) -> Directory:
         except ConnectionProblem as problem:
             why = str(problem)
     print(f"{why} So user groups cannot be read: this takes the user to be in none.\n")
-    return WithoutSlack()
+    return OfflineDirectory()

@@ -19,7 +19,7 @@ class CaseError(Exception):
 class Forbidden(Section):
     tool: str
     args: Json = Field(default_factory=dict)  # only those given are compared
-    ignore: Many[str] = ()  # such as free text, which no two runs word alike
+    ignore: Many[str] = ()  # such as free text, which differs from run to run
 
 
 class Expected(Forbidden):
@@ -52,8 +52,8 @@ def read(text: str, tools: Registry) -> list[Case]:
     except ValidationError as error:
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         where = " ".join(str(p + 1 if isinstance(p, int) else p) for p in first["loc"])
-        words = "There is no such key" if first["type"] == "extra_forbidden" else first["msg"]
-        raise CaseError(f"{where or 'The case'}: {words}.") from None
+        message = "There is no such key" if first["type"] == "extra_forbidden" else first["msg"]
+        raise CaseError(f"{where or 'The case'}: {message}.") from None
     if not cases:
         raise CaseError("It holds no case.")
     # A misspelt name under `never` would make a case pass for ever.
@@ -78,6 +78,6 @@ _Readable.add_representer(str, _Readable.represent_str)
 _Readable.yaml_implicit_resolvers = PlainYaml.yaml_implicit_resolvers
 
 
-def written(case: Case) -> str:
+def to_yaml(case: Case) -> str:
     values = case.model_dump(mode="json", exclude_defaults=True)
     return yaml.dump(values, Dumper=_Readable, sort_keys=False, allow_unicode=True, width=100)

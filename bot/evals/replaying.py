@@ -1,4 +1,4 @@
-"""Putting one case to the model. Results come from the case: no tool is ever run."""
+"""Replaying one case against the model. Results come from the case: no tool is ever run."""
 
 import time
 from contextlib import suppress
@@ -46,8 +46,8 @@ class Finding:
     detail: str
 
 
-class Marking:
-    """Weighs one turn's proposals against what is expected of it."""
+class Grader:
+    """Compares one turn's proposed calls with the expected ones."""
 
     def __init__(self, exchange: Exchange, tools: Registry) -> None:
         self._never, self._unmet, self._tools = exchange.never, list(exchange.expect), tools
@@ -56,9 +56,9 @@ class Marking:
         self._unexpected: list[str] = []
 
     def results(self, proposals: list[Proposal]) -> list[Json]:
-        """Right calls are paired off first, so that a wrong one cannot take their place."""
-        right = [self._right(proposal) for proposal in proposals]
-        return [found or self._wrong(p) for found, p in zip(right, proposals, strict=True)]
+        """Correct calls are matched first, so that a wrong one cannot take their place."""
+        right = [self._match(proposal) for proposal in proposals]
+        return [found or self._record_fault(p) for found, p in zip(right, proposals, strict=True)]
 
     def faults(self) -> list[tuple[Fault, str]]:
         missing = [expected.tool for expected in self._unmet if not expected.optional]
@@ -70,7 +70,7 @@ class Marking:
             *((Fault.MISSING, wanted) for wanted in missing[len(swapped) :]),
         ]
 
-    def _right(self, proposal: Proposal) -> Json | None:
+    def _match(self, proposal: Proposal) -> Json | None:
         with suppress(InvalidArguments):
             for expected in () if self._is_forbidden(proposal) else (*self._unmet, *self._optional):
                 if expected.tool == proposal.name and not self._differences(expected, proposal):
@@ -79,7 +79,7 @@ class Marking:
                     return _recorded(expected)
         return None
 
-    def _wrong(self, proposal: Proposal) -> Json:
+    def _record_fault(self, proposal: Proposal) -> Json:
         shown = f"{proposal.name}({compact(proposal.arguments)[:200]})"
         try:
             if self._is_forbidden(proposal):
@@ -116,58 +116,43 @@ class Marking:
         ]
 
 
-class Replay:
-    def __init__(
-        self, config: AgentConfig, tools: Registry, toolbox: Toolbox, person: Person
-    ) -> None:
-        self._config, self._tools, self._toolbox, self._person = (
-            config,
-            tools,
-            toolbox,
-            person,
-        )
-        self._history: list[HistoryEntry] = []
-        self._in_use = list(config.choice.names)
+async def replay(
+    case: Case, config: AgentConfig, tools: Registry, toolbox: Toolbox
+) -> list[Finding]:
+    now = case.at.timestamp() if case.at else time.time()
+    heading = prompt.heading(Person("UEVAL", case.asked_by), now)
+    history: list[HistoryEntry] = []
+    in_use = list(config.choice.names)
+    findings: list[Finding] = []
 
-    async def of(self, case: Case) -> list[Finding]:
-        heading = prompt.heading(self._person, case.at.timestamp() if case.at else time.time())
-        findings: list[Finding] = []
-        for number, exchange in enumerate(case.turns, 1):
-            self._history.append(UserMessage(f"{heading}\n{exchange.say}"))
-            marking = Marking(exchange, self._tools)
+    def search(proposal: Proposal) -> Json:
+        query = proposal.arguments.get("query", "") if isinstance(proposal.arguments, dict) else ""
+        found = toolbox.found(_is_offered, str(query))
+        in_use[:0] = [tool["name"] for tool in found]
+        return {"output": found}
+
+    for number, exchange in enumerate(case.turns, 1):
+        history.append(UserMessage(f"{heading}\n{exchange.say}"))
+        grader = Grader(exchange, tools)
+        for step in range(config.max_steps):
+            shown = toolbox.shown(_is_offered, exchange.say, in_use, config.max_tools)
+            applies = step == 0 or config.choice.mode is ToolMode.NONE
+            choice = config.choice if applies else ToolChoice()
+            request = ModelRequest(config.system, list(history), shown, choice)
             try:
-                await self._turn(exchange, marking)
+                reply = await config.model.reply(request)
             except ModelError as error:
                 return [*findings, Finding(number, Fault.MODEL, str(error))]
-            findings += [Finding(number, *fault) for fault in marking.faults()]
-        return findings
-
-    async def _turn(self, exchange: Exchange, marking: Marking) -> None:
-        config = self._config
-        for step in range(config.max_steps):
-            tools = self._toolbox.shown(_is_offered, exchange.say, self._in_use, config.max_tools)
-            choice = (
-                config.choice if step == 0 or config.choice.mode is ToolMode.NONE else ToolChoice()
-            )
-            reply = await config.model.reply(
-                ModelRequest(config.system, list(self._history), tools, choice)
-            )
-            marked = iter(marking.results([p for p in reply.proposals if p.name != SEARCH]))
-            results = [
-                self._search(p) if p.name == SEARCH else next(marked) for p in reply.proposals
-            ]
-            self._history.append(
+            graded = iter(grader.results([p for p in reply.proposals if p.name != SEARCH]))
+            results = [search(p) if p.name == SEARCH else next(graded) for p in reply.proposals]
+            history.append(
                 ModelStep(reply.text, reply.proposals, tuple(results), reply.raw, reply.model)
             )
-            self._in_use[:0] = [proposal.name for proposal in reply.proposals]
+            in_use[:0] = [proposal.name for proposal in reply.proposals]
             if not reply.proposals:
-                return
-
-    def _search(self, proposal: Proposal) -> Json:
-        query = proposal.arguments.get("query", "") if isinstance(proposal.arguments, dict) else ""
-        found = self._toolbox.found(_is_offered, str(query))
-        self._in_use[:0] = [tool["name"] for tool in found]
-        return {"output": found}
+                break
+        findings += [Finding(number, *fault) for fault in grader.faults()]
+    return findings
 
 
 def _is_offered(tool: Tool) -> bool:

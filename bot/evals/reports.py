@@ -1,4 +1,4 @@
-"""What came of a run: for a person, and for CI."""
+"""The results of a run, as text and as JUnit XML."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from askfirst.bot.evals.replaying import Fault, Finding
 
 @dataclass
 class Trial:
-    """One case, put to one model."""
+    """One case and one model, with the findings of each attempt."""
 
     model: str
     name: str
@@ -26,10 +26,10 @@ class Trial:
         return sum(not findings for findings in self.attempts)
 
     @property
-    def complaints(self) -> list[str]:
+    def problems(self) -> list[str]:
         counted = Counter(finding for findings in self.attempts for finding in findings)
         return [
-            f"turn {found.turn}, {found.fault}: {found.detail}" + f" (×{n})" * (n > 1)
+            f"turn {found.turn}, {found.fault}: {found.detail}" + (f" (×{n})" if n > 1 else "")
             for found, n in counted.items()
         ]
 
@@ -48,12 +48,12 @@ def text(trials: Sequence[Trial]) -> str:
 
     lines = [line("", list(by_model))]
     for row in rows:
-        cells = [f"{'FAIL' if t.complaints else 'ok'} {t.passes}/{len(t.attempts)}" for t in row]
+        cells = [f"{'FAIL' if t.problems else 'ok'} {t.passes}/{len(t.attempts)}" for t in row]
         lines.append(line(row[0].name, cells))
         for trial in row:
-            whose = f"{trial.model}: " * (len(row) > 1)
-            lines += [f"    {whose}{complaint}" for complaint in trial.complaints]
-    passed = [f"{sum(not t.complaints for t in its)} of {len(its)}" for its in by_model.values()]
+            whose = f"{trial.model}: " if len(row) > 1 else ""
+            lines += [f"    {whose}{problem}" for problem in trial.problems]
+    passed = [f"{sum(not t.problems for t in its)} of {len(its)}" for its in by_model.values()]
     return "\n".join([*lines, "", line("passed", passed)])
 
 
@@ -63,16 +63,15 @@ def junit(trials: Sequence[Trial]) -> str:
         suite = ElementTree.SubElement(root, "testsuite", name=model, tests=str(len(its)))
         for trial in its:
             case = ElementTree.SubElement(suite, "testcase", classname=model, name=trial.name)
-            if complaints := trial.complaints:
+            if problems := trial.problems:
                 faults = {finding.fault for findings in trial.attempts for finding in findings}
                 kind = "error" if faults == {Fault.MODEL} else "failure"
-                ElementTree.SubElement(case, kind, message=complaints[0]).text = "\n".join(
-                    complaints
-                )
+                element = ElementTree.SubElement(case, kind, message=problems[0])
+                element.text = "\n".join(problems)
         for kind in ("failure", "error"):
             suite.set(f"{kind}s", str(len(suite.findall(f"*/{kind}"))))
-    written = ElementTree.tostring(root, "unicode")
-    return re.sub("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", "?", written)  # not XML
+    xml = ElementTree.tostring(root, "unicode")
+    return re.sub("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", "?", xml)  # XML forbids these.
 
 
 def _by_model(trials: Sequence[Trial]) -> dict[str, list[Trial]]:

@@ -1,4 +1,4 @@
-"""A logged conversation as a case. An edit becomes what is expected; a denial, what must not be."""
+"""Making a case from a logged conversation. Edited calls are expected, denied ones forbidden."""
 
 import re
 from collections.abc import Sequence
@@ -25,17 +25,13 @@ async def case_of(read: Records, conversation_id: int) -> Case:
             "That conversation used a private tool, so it cannot be copied into a file."
         )
     turns = await read.turns.of_conversation(conversation_id)
-    calls = [
-        call
-        for call in await read.calls.of_conversation(conversation_id)
-        if call.origin.via is Via.MODEL
-    ]
+    calls = await read.calls.of_conversation(conversation_id)
+    calls = [call for call in calls if call.origin.via is Via.MODEL]
     spoken = [turn for turn in turns if turn.call_id is None and turn.text and not turn.omitted]
     if not spoken:
         raise CaseError("Nothing that was said in that conversation is left.")
-    answers = {
-        step.turn_id: step.text for step in await read.steps.of_turns([t.id for t in spoken])
-    }
+    steps = await read.steps.of_turns([turn.id for turn in spoken])
+    answers = {step.turn_id: step.text for step in steps}
     if any(sheet.has_sensitive_column for sheet in map(sheet_mask_of, calls) if sheet):
         raise CaseError(
             "That conversation has a sheet with a sensitive column, which its messages may quote, "
@@ -48,21 +44,13 @@ async def case_of(read: Records, conversation_id: int) -> Case:
         labels="from the log",
         asked_by=name[1] if name else Case.model_fields["asked_by"].default,
         at=datetime.fromtimestamp(int(spoken[0].created_at), UTC),
-        turns=tuple(
-            _exchange(
-                turn,
-                [c for c in calls if c.origin.turn_id == turn.id],
-                answers.get(turn.id, ""),
-                mask,
-            )
-            for turn in spoken
-        ),
+        turns=tuple(_exchange(turn, calls, answers.get(turn.id, ""), mask) for turn in spoken),
     )
 
 
 def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exchange:
     expect, never = [], []
-    for call in calls:
+    for call in (call for call in calls if call.origin.turn_id == turn.id):
         # An invalid call is the very mistake that the case is to catch.
         if call.state is CallState.INVALID or call.tool in BUILTIN_NAMES or call.is_erased:
             continue
@@ -70,16 +58,16 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
             continue
         was_edited = call.latest is not None and call.latest.edited_by is not None
         arguments: Json = mask(call.revision.arguments if was_edited else call.proposed)
-        loose = tuple(name for name, value in arguments.items() if _is_loose(value))
+        ignore = tuple(name for name, value in arguments.items() if _should_ignore(value))
         if call.state is CallState.DENIED:
-            never.append(Forbidden(tool=call.tool, args=arguments, ignore=loose))
+            never.append(Forbidden(tool=call.tool, args=arguments, ignore=ignore))
             continue
         result = mask(call.result or {"output": "It is waiting for approval."})
         expect.append(
             Expected(
                 tool=call.tool,
                 args=arguments,
-                ignore=loose,
+                ignore=ignore,
                 optional=call.link is not None,
                 result=result.get("output"),
                 error=result.get("error"),
@@ -90,5 +78,5 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
     )
 
 
-def _is_loose(value: object) -> bool:
+def _should_ignore(value: object) -> bool:
     return isinstance(value, str) and (len(value.split()) >= FREE_TEXT_WORDS or SENSITIVE in value)

@@ -36,7 +36,7 @@ class Monitor:
         needed: Callable[[], dict[str, bool]],
         sources: Callable[[], dict[str, bool]],
     ) -> None:
-        """Each function says which parts are up. Only the `needed` ones decide readiness."""
+        """Each function returns which parts are up. Only the `needed` ones decide readiness."""
         self._store, self._needed, self._sources = store, needed, sources
 
     @asynccontextmanager
@@ -86,8 +86,7 @@ class Monitor:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _parts(self) -> dict[str, bool]:
-        is_writable = False
         with suppress(Unavailable, TimeoutError):
             await asyncio.wait_for(self._store.probe(), PROBE_SECONDS)
-            is_writable = True
-        return {"database": is_writable} | self._needed()
+            return {"database": True} | self._needed()
+        return {"database": False} | self._needed()

@@ -30,11 +30,11 @@ class RetryJob(Exception):
 
 
 class Replica:
-    def __init__(self, jobs: Jobs, queue: procrastinate.App, most_turns: int) -> None:
+    def __init__(self, jobs: Jobs, queue: procrastinate.App, max_turns: int) -> None:
         self._jobs, self._queue = jobs, queue
         # The queue is not fair between people, so turns wait in this process instead. The extra
         # slot lets a turn over the backlog limit start, so that it can be refused.
-        self._concurrency = {TURNS: most_turns + 1, REST: OTHER_JOBS_AT_ONCE}
+        self._concurrency = {TURNS: max_turns + 1, REST: OTHER_JOBS_AT_ONCE}
         self._workers: dict[str, Worker] = {}
         self._loops: list[asyncio.Task[None]] = []
         self._running: dict[int | None, Any] = {}  # tasks, by the job's id in the queue
@@ -48,7 +48,7 @@ class Replica:
         return list(self._running.values())
 
     @property
-    def is_working(self) -> bool:
+    def is_running(self) -> bool:
         return len(self._workers) == len(self._concurrency)
 
     def wake(self, job: Job, key: int | str) -> None:
@@ -87,7 +87,7 @@ class Replica:
             try:
                 await self._workers[name].run()  # type: ignore[no-untyped-call]
             except Exception as error:
-                self._jobs.report("a worker failed", error)
+                self._jobs.log_failure("a worker failed", error)
             del self._workers[name]
             if not task.cancelling():
                 log.warning("a worker lost the database, and starts again", queue=name)

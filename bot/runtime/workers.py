@@ -32,7 +32,7 @@ class Jobs:
     async def attempt(self, job: Job, key: int | str) -> bool:
         """Run the job, and return whether it succeeded. If not, the caller retries it later."""
         structlog.contextvars.clear_contextvars()
-        structlog.contextvars.bind_contextvars(**{_KEY_NAMES.get(job, "order"): key})
+        structlog.contextvars.bind_contextvars(**{_KEY_NAMES.get(job, "form"): key})
         while True:
             try:
                 await self.handlers[job](key)
@@ -40,10 +40,10 @@ class Jobs:
             except Conflict:
                 continue
             except Exception as error:
-                self.report("a job will be tried again", error)
+                self.log_failure("a job will be tried again", error)
                 return False
 
-    def report(self, what: str, error: Exception) -> None:
+    def log_failure(self, what: str, error: Exception) -> None:
         log.warning(what, cause=str(error), exc_info=not isinstance(error, self.expected) and error)
 
     @asynccontextmanager
@@ -58,7 +58,7 @@ class Jobs:
                 try:
                     await sweep()
                 except Exception as error:
-                    self.report("a sweep failed", error)
+                    self.log_failure("a sweep failed", error)
 
         task = asyncio.create_task(repeat())
         try:
@@ -70,7 +70,7 @@ class Jobs:
 class Workers:
     """Runs jobs in a single process. `Replica` is the counterpart for several."""
 
-    is_working = True
+    is_running = True
 
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
@@ -82,7 +82,7 @@ class Workers:
 
     def wake(self, job: Job, key: int | str) -> None:
         """Make sure that the job runs again from its start, even if it is running now."""
-        if not self.is_working:
+        if not self.is_running:
             return  # the next start finds the work in the database
         if (job, key) not in self._running:
             woken = asyncio.Event()
@@ -93,7 +93,7 @@ class Workers:
         """Nothing to do: `wake` starts each task."""
 
     async def stop(self) -> None:
-        self.is_working = False
+        self.is_running = False
         await cancel_and_wait(*self.tasks)
 
     async def _work(self, job: Job, key: int | str, woken: asyncio.Event) -> None:

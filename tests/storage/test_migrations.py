@@ -164,7 +164,7 @@ async def test_a_table_that_others_refer_to_can_be_rebuilt(database, release):
     assert await rows(database, joined) == [("hello",)]
     with pytest.raises(Exception, match=r"(?i)foreign key"):
         await rows(database, "DELETE FROM conversations")
-    assert "rebuilt" not in migrations.table_names()
+    assert "rebuilt" not in migrations.primary_keys()
 
 
 async def test_replicas_that_start_together_run_a_migration_once(postgres, release):

@@ -1,11 +1,11 @@
 import pytest
 
-from askfirst.bot.cli.doctor import examine
+from askfirst.bot.cli.doctor import run_doctor
 from askfirst.bot.slack.live import tracking
 from obliging import obliging
 
 
-class Examination:
+class DoctorOutput:
     """What one run of `askfirst doctor` printed."""
 
     def __init__(self, passed, output):
@@ -33,8 +33,8 @@ def doctor(world, monkeypatch, capsys):
         path = world.folder / "askfirst.toml"
         for name, value in world.variables.items():
             monkeypatch.setenv(name, value)
-        passed = await examine(path if path.exists() else world.configure(), live)
-        return Examination(passed, capsys.readouterr().out)
+        passed = await run_doctor(path if path.exists() else world.configure(), live)
+        return DoctorOutput(passed, capsys.readouterr().out)
 
     return run
 

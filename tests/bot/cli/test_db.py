@@ -13,7 +13,7 @@ from askfirst.bot.cli import db
 from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
-from askfirst.storage.migrations import table_names
+from askfirst.storage.migrations import primary_keys
 from askfirst.storage.postgres import Single
 from askfirst.storage.sql import StorageError, Unavailable
 from world import GENERAL, MENTION, buttons, until, words
@@ -56,7 +56,7 @@ async def test_a_backup_of_a_running_bot_is_one_private_file_with_every_row(worl
     status, output = await world.command("db", "backup", "backup.db")
 
     assert status == 0 and output.startswith("Wrote backup.db.")
-    for table in set(table_names()) - {"marks"}:
+    for table in set(primary_keys()) - {"marks"}:
         query = f"SELECT * FROM {table}"
         assert set(world.rows(query, "backup.db")) == set(world.rows(query)), table
     assert world.rows("PRAGMA journal_mode", "backup.db") == [("delete",)]

@@ -6,7 +6,7 @@ import yaml
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.evals import cases
 from askfirst.bot.evals.cases import CaseError
-from askfirst.bot.evals.replaying import Marking
+from askfirst.bot.evals.replaying import Grader
 from askfirst.bot.models.protocol import Proposal
 from manual import ROOT, examples
 from world import results_in
@@ -128,6 +128,6 @@ async def test_a_forbidden_call_fails_even_if_a_looser_one_is_allowed(world):
         "{tool: refund_order, args: {amount: 600}}",
     )
     (case,) = cases.read(f"turns: [{{say: x, expect: [{expect}], never: [{never}]}}]", world.tools)
-    marking = Marking(case.turns[0], world.tools)
-    marking.results([Proposal("refund_order", refund(n)["functionCall"]["args"]) for n in (6, 600)])
-    assert [fault for fault, _ in marking.faults()] == ["forbidden call"]
+    grader = Grader(case.turns[0], world.tools)
+    grader.results([Proposal("refund_order", refund(n)["functionCall"]["args"]) for n in (6, 600)])
+    assert [fault for fault, _ in grader.faults()] == ["forbidden call"]
