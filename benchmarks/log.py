@@ -11,8 +11,8 @@ from pathlib import Path
 
 from turns import peak_mb
 
+from askfirst.storage.database import open_store
 from askfirst.storage.log import Filter
-from askfirst.storage.opening import open_store
 
 ENTRIES = 1_000_000
 CALL_EVENTS = (

@@ -21,7 +21,7 @@ from askfirst.bot.slack.api import open_api
 from askfirst.bot.slack.delivery.outbox import recover_outbox
 from askfirst.bot.slack.listeners import bolt_app
 from askfirst.bot.wiring import Bot
-from askfirst.storage.opening import open_store
+from askfirst.storage.database import open_store
 from askfirst.storage.store import Clock
 
 log = structlog.get_logger()

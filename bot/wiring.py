@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from askfirst.bot.admin import governance, maintenance
-from askfirst.bot.admin.controls import CommandError, Steering
+from askfirst.bot.admin.controls import AdminControls, CommandError
 from askfirst.bot.admin.reports import Reports
 from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.loop import Agent
@@ -76,7 +76,7 @@ class Bot:
         )
 
         voting = Voting(store, gate)
-        admin = Steering(store, lambda: gate.tools)
+        admin = AdminControls(store, lambda: gate.tools)
         reports = Reports(
             store,
             gate,
@@ -126,12 +126,12 @@ class Bot:
         async with self._reload_lock:
             known, self._reload_token = (
                 self._reload_token,
-                (await self.store.read.controls.now()).reloaded,
+                (await self.store.read.controls.switches()).reloaded,
             )
             if known not in (None, self._reload_token):
                 await self._replace_setup(None)
 
-    async def do_chores(self) -> None:
+    async def maintain(self) -> None:
         settings = self._setups.current.config.settings
         await maintenance.post_head(self.store, settings.log.head_channel)
         await maintenance.apply_retention(self.store, settings.retention)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from askfirst.storage.sql import Sql, Table, compact_json, insertion, marks
+from askfirst.storage.sql import Sql, Table, compact_json, insertion, placeholders
 
 COLUMNS = (
     *("seq", "at", "event", "actor", "requester", "conversation_id", "call_id", "tool", "state"),
@@ -29,8 +29,8 @@ _INSERT = insertion("audit", COLUMNS)
 class Keep(IntEnum):
     """Which retention period applies to an entry's content."""
 
-    AS_TALK = 0
-    AS_EVIDENCE = 1
+    AS_CONVERSATION = 0
+    AS_WRITE = 1
     ALWAYS = 2
 
 
@@ -62,7 +62,7 @@ class Audit(Table):
         call_id: int | None = None,
         tool: str | None = None,
         state: str | None = None,
-        keep: Keep = Keep.AS_TALK,
+        keep: Keep = Keep.AS_CONVERSATION,
         **content: object,
     ) -> None:
         """Add an entry to the open transaction."""
@@ -98,7 +98,9 @@ class Audit(Table):
         if turn_id:
             escaped.append(f'{{"turn":{turn_id},"channel":')  # how its "asked" entry starts
         if found := [seq for seq, content in rows if any(text in content for text in escaped)]:
-            await self.erase(f"seq IN ({marks(found)})", *found, why="it held a sensitive value")
+            await self.erase(
+                f"seq IN ({placeholders(found)})", *found, why="it held a sensitive value"
+            )
 
     def discard(self) -> None:
         """Drop the pending entries and the cached head."""
@@ -124,8 +126,8 @@ class Audit(Table):
             salt = secrets.token_hex(16)
             entry = (seq, at, *columns, digest_of(salt, content))
             previous = chain_hash(previous, entry)
-            self._sql.later(_INSERT, *entry, previous)
-            self._sql.later(
+            self._sql.defer(_INSERT, *entry, previous)
+            self._sql.defer(
                 "INSERT INTO audit_content VALUES (?, ?, ?, ?)", seq, int(keep), salt, content
             )
         self._pending.clear()

@@ -6,7 +6,7 @@ from askfirst.storage.encoding import call_from, pack_reason, revision_from
 from askfirst.storage.log import Filter, Log
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Link, Via
-from askfirst.storage.sql import Row, Table, marks
+from askfirst.storage.sql import Row, Table, placeholders
 
 _SELECT = (
     "SELECT c.*, r.cause, r.arguments, r.fingerprint, r.description, r.preview, r.facts, r.rule, "
@@ -30,7 +30,7 @@ class CallQueries(Table):
     async def of_turns(self, turn_ids: Sequence[int]) -> list[Call]:
         """The calls that the model proposed in these turns, in order."""
         return await self._where(
-            f"turn_id IN ({marks(turn_ids)}) AND via = 'model' ORDER BY c.id", *turn_ids
+            f"turn_id IN ({placeholders(turn_ids)}) AND via = 'model' ORDER BY c.id", *turn_ids
         )
 
     async def others_in_step(self, call: Call) -> list[Call]:
@@ -59,7 +59,7 @@ class CallQueries(Table):
 
     async def unsettled(self, digests: Sequence[str]) -> list[tuple[str, Call]]:
         """The open and unknown calls that have one of these digests, or a write that has."""
-        listed = marks(digests)
+        listed = placeholders(digests)
         rows = await self._sql.rows(
             f"SELECT digest, id FROM calls WHERE digest IN ({listed}) AND {_UNSETTLED} UNION "
             f"SELECT w.digest, call_id FROM writes w WHERE w.digest IN ({listed}) "
@@ -143,7 +143,7 @@ class CallQueries(Table):
         return [row[0] for row in await self._sql.rows(sql, *values, before or 2**62, limit)]
 
     async def sheets_among(self, call_ids: Sequence[int]) -> list[Call]:
-        return await self._where(f"is_sheet AND c.id IN ({marks(call_ids)})", *call_ids)
+        return await self._where(f"is_sheet AND c.id IN ({placeholders(call_ids)})", *call_ids)
 
     async def of_conversation(self, conversation_id: int) -> list[Call]:
         return await self._where("conversation_id = ? ORDER BY c.id", conversation_id)

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from askfirst.storage.audit import Audit, Keep
 from askfirst.storage.call_queries import CallQueries
 from askfirst.storage.encoding import call_from, pack_reason, pack_terms
-from askfirst.storage.masking import SAID, SENSITIVE, mask_of
+from askfirst.storage.masking import CONTENT_KEYS, SENSITIVE, mask_of
 from askfirst.storage.reasons import Reason, words
 from askfirst.storage.records import Call, CallState, Json, Link, Origin, Revision
 from askfirst.storage.sheet_masking import sheet_mask_of
@@ -128,10 +128,10 @@ class Calls(CallQueries):
         return _unless_changed(rows, call.latest)
 
     async def set_deadline(self, call: Call, deadline: float | None) -> None:
-        self._sql.later("UPDATE calls SET deadline = ? WHERE id = ?", deadline, call.id)
+        self._sql.defer("UPDATE calls SET deadline = ? WHERE id = ?", deadline, call.id)
 
     async def forbid_undos(self) -> None:
-        self._sql.later("UPDATE calls SET can_undo = FALSE WHERE can_undo")
+        self._sql.defer("UPDATE calls SET can_undo = FALSE WHERE can_undo")
 
     async def set_told(self, call: Call, told: Json) -> None:
         await self._update(call, {"told": pack(told)}, call.latest)
@@ -143,12 +143,12 @@ class Calls(CallQueries):
             content = sheet_mask.entry(content)
         if call.sensitive:
             mask = mask_of(call, beside=content)
-            content |= {key: mask(content[key]) for key in content.keys() & SAID}
+            content |= {key: mask(content[key]) for key in content.keys() & CONTENT_KEYS}
         self._audit.add(
             event,
             actor=actor,
             requester=call.requester_id,
-            keep=Keep.AS_EVIDENCE if call.is_write else Keep.AS_TALK,
+            keep=Keep.AS_WRITE if call.is_write else Keep.AS_CONVERSATION,
             conversation_id=call.origin.conversation_id,
             call_id=call.id,
             tool=call.tool,

@@ -48,13 +48,13 @@ class Cards(Table):
         )
         return bool(rows)
 
-    async def shown(
+    async def mark_posted(
         self, card_id: int, channel_id: str, thread_ts: str | None, message_ts: str, drawn: str
     ) -> None:
         place = {"channel_id": channel_id, "thread_ts": thread_ts, "message_ts": message_ts}
         self._set("cards", card_id, **place, drawn=drawn, failed=False)
 
-    async def give_up(self, card_id: int) -> None:
+    async def mark_failed(self, card_id: int) -> None:
         self._set("cards", card_id, failed=True)
 
 

@@ -16,14 +16,14 @@ class Charges(Table):
         """A charge that the write has already is left as it is."""
         for charge in charges:
             key = (call_id, write_number, charge.cap, charge.bucket)
-            self._sql.later(
+            self._sql.defer(
                 "INSERT INTO charges (call_id, write_number, cap, bucket, amount) SELECT ?, ?, ?, "
                 f"?, ? WHERE NOT EXISTS (SELECT 1 FROM charges WHERE {_OWN})",
                 *(*key, str(charge.amount), *key),
             )
 
     async def clear(self, call_id: int) -> None:
-        self._sql.later("DELETE FROM charges WHERE call_id = ?", call_id)
+        self._sql.defer("DELETE FROM charges WHERE call_id = ?", call_id)
 
     async def used_before(
         self, call_id: int | None, write_number: int, charge: Charge, period: float

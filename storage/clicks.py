@@ -29,7 +29,7 @@ class Clicks(Table):
             raise Conflict
 
     async def drop_all(self) -> None:
-        self._sql.later("DELETE FROM clicks")
+        self._sql.defer("DELETE FROM clicks")
 
     async def unanswered_calls(self) -> list[int]:
         return await self._column("SELECT DISTINCT call_id FROM clicks")

@@ -24,7 +24,7 @@ class Switches:
 class Controls(Table):
     version = 0  # Counts this process's changes, to invalidate the store's cache.
 
-    async def now(self) -> Switches:
+    async def switches(self) -> Switches:
         found: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for name, value in await self._sql.rows("SELECT name, value FROM switches"):
             kind, _, subject = name.partition(":")
@@ -38,15 +38,15 @@ class Controls(Table):
 
     async def switch(self, kind: str, subject: str, value: str | None) -> None:
         self.version += 1
-        self._sql.later("DELETE FROM switches WHERE name = ?", f"{kind}:{subject}")
+        self._sql.defer("DELETE FROM switches WHERE name = ?", f"{kind}:{subject}")
         if value is not None:
             self._append("switches", name=f"{kind}:{subject}", value=value)
 
-    async def mark(self, name: str) -> Any:
+    async def marker(self, name: str) -> Any:
         rows = await self._sql.rows("SELECT value FROM marks WHERE name = ?", name)
         return unpack(rows[0][0]) if rows else None
 
-    async def set_mark(self, name: str, value: object) -> bool:
+    async def set_marker(self, name: str, value: object) -> bool:
         """Returns whether the value changed. If replicas race, only one is told that it did."""
         rows = await self._sql.rows(
             "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE "

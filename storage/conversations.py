@@ -42,7 +42,7 @@ class Conversations(Table):
 
     async def ongoing(self, direct_channel: str, idle_seconds: float) -> Conversation:
         """The unthreaded conversation in a direct message. A long silence starts a new one."""
-        self._sql.later(
+        self._sql.defer(
             "UPDATE conversations SET thread_ts = NULL "
             "WHERE channel_id = ? AND thread_ts = ? AND active_at < ?",
             *(direct_channel, UNTHREADED, self._sql.now - idle_seconds),
@@ -63,7 +63,7 @@ class Conversations(Table):
     async def set_thread(self, conversation_id: int, thread_ts: str) -> None:
         # Someone may have replied to the opening message before its post was recorded. The
         # thread then belongs to the conversation that opened it.
-        self._sql.later(
+        self._sql.defer(
             "UPDATE conversations SET thread_ts = NULL WHERE thread_ts = ? "
             "AND channel_id = (SELECT channel_id FROM conversations WHERE id = ?)",
             thread_ts,

@@ -6,7 +6,7 @@ from askfirst.storage.audit import Audit, Keep
 from askfirst.storage.encoding import pack_reason, unpack_reason
 from askfirst.storage.log import Filter, Log
 from askfirst.storage.reasons import Code
-from askfirst.storage.sql import Sql, Table, compact_json, marks, pack
+from askfirst.storage.sql import Sql, Table, compact_json, pack, placeholders
 
 BATCH = 500
 _ERASED_RESULT = pack({"error": "This has been erased."})
@@ -31,7 +31,7 @@ _WITHOUT_NAME = {
 
 
 @dataclass(frozen=True)
-class Holdings:
+class PersonalData:
     """Counts of what is stored about one person and can be erased."""
 
     messages: int
@@ -56,7 +56,7 @@ class Erasure(Table):
 
     async def older_than(self, cutoff: float, keep: Keep) -> bool:
         """Erase one batch of conversations or of writes. Returns whether there was any."""
-        is_write = keep is Keep.AS_EVIDENCE
+        is_write = keep is Keep.AS_WRITE
         calls = await self._column(
             f"SELECT id FROM calls WHERE is_erased = FALSE AND is_write = ? AND created_at < ? "
             f"AND {_SETTLED} LIMIT {BATCH}",
@@ -64,11 +64,11 @@ class Erasure(Table):
             cutoff,
         )
         if calls:
-            self._erase_calls(f"id IN ({marks(calls)})", *calls)
+            self._erase_calls(f"id IN ({placeholders(calls)})", *calls)
         old = "SELECT id FROM turns WHERE NOT is_erased AND created_at < ? AND state = 'done'"
         turns = [] if is_write else await self._column(f"{old} LIMIT {BATCH}", cutoff)
         if turns:
-            self._erase_turns(f"id IN ({marks(turns)})", *turns)
+            self._erase_turns(f"id IN ({placeholders(turns)})", *turns)
         _, end = await Log(self._sql).span(Filter(until=cutoff))
         entries = await self._audit.erase(
             "seq IN (SELECT seq FROM audit_content JOIN audit a USING (seq) WHERE keep = ? "
@@ -82,13 +82,13 @@ class Erasure(Table):
         )
         return bool(calls or turns or entries)
 
-    async def holdings(self, user_id: str) -> Holdings:
+    async def personal_data(self, user_id: str) -> PersonalData:
         async def count(rows: str) -> int:
             values = [user_id] * rows.count("?")
             return int((await self._sql.rows(f"SELECT COUNT(*) FROM {rows}", *values))[0][0])
 
         own = "requester_id = ? AND NOT is_erased"
-        return Holdings(
+        return PersonalData(
             messages=await count(f"turns WHERE {own} AND message_ts IS NOT NULL"),
             files=await count(
                 f"material WHERE author_id = ? OR turn_id IN (SELECT id FROM turns WHERE {own})"
@@ -109,7 +109,7 @@ class Erasure(Table):
             ),
         )
 
-    async def has_heard_of(self, user_id: str) -> bool:
+    async def has_entries_of(self, user_id: str) -> bool:
         sql = "SELECT 1 FROM audit WHERE actor = ? OR requester = ? LIMIT 1"
         return bool(await self._sql.rows(sql, user_id, user_id))
 
@@ -121,21 +121,21 @@ class Erasure(Table):
     async def of_person(self, user_id: str, actor: str | None) -> None:
         self._erase_calls("requester_id = ?", user_id)
         self._erase_turns("requester_id = ?", user_id)
-        self._sql.later(
+        self._sql.defer(
             "UPDATE turns SET outcome = ? "
             f"WHERE call_id IN (SELECT id FROM calls WHERE {_DENIED_BY})",
             *(_ERASED_RESULT, user_id),
         )
         denied = pack({"error": "The request was denied; nothing ran."})
-        self._sql.later(
+        self._sql.defer(
             "UPDATE calls SET reason = '', result = ?, "
             f"told = CASE WHEN told IS NOT NULL THEN ? END WHERE {_DENIED_BY}",
             *(denied, denied, user_id),
         )
         await self._erase_name_on_outcomes(user_id)
-        self._sql.later("DELETE FROM material WHERE author_id = ?", user_id)
+        self._sql.defer("DELETE FROM material WHERE author_id = ?", user_id)
         for table in _INPUTS:
-            self._sql.later(f"DELETE FROM {table} WHERE user_id = ?", user_id)
+            self._sql.defer(f"DELETE FROM {table} WHERE user_id = ?", user_id)
         await self._audit.erase(_ENTRIES_OF_PERSON, user_id, user_id, why="forget", actor=actor)
 
     async def _erase_name_on_outcomes(self, user_id: str) -> None:
@@ -154,25 +154,25 @@ class Erasure(Table):
                 ("calls", "id", "told", texts),
                 ("turns", "call_id", "outcome", texts),
             ):
-                self._sql.later(
+                self._sql.defer(
                     f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE {key} = ?",
                     *(*old_and_new, call_id),
                 )
 
     def _erase_calls(self, which: str, *values: object) -> None:
         # An unknown write keeps its digest, which is what stops it from being proposed again.
-        self._sql.later(
+        self._sql.defer(
             "UPDATE writes SET arguments = '{}', preview = NULL, facts = '{}', reason = '', "
             "digest = CASE WHEN state = 'unknown' THEN digest ELSE '' END "
             f"WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )
-        self._sql.later(
+        self._sql.defer(
             "UPDATE revisions SET arguments = '{}', preview = NULL, facts = '{\"args\":{}}', "
             f"digest = '' WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )
-        self._sql.later(
+        self._sql.defer(
             "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', reason = '', "
             "result = ?, told = ?, digest = CASE WHEN state = 'unknown' THEN digest END "
             f"WHERE {which}",
@@ -180,15 +180,15 @@ class Erasure(Table):
         )
 
     def _erase_turns(self, which: str, *values: object) -> None:
-        self._sql.later(
+        self._sql.defer(
             f"DELETE FROM material WHERE turn_id IN (SELECT id FROM turns WHERE {which})", *values
         )
-        self._sql.later(
+        self._sql.defer(
             "UPDATE steps SET text = '', raw = '{}' "
             f"WHERE turn_id IN (SELECT id FROM turns WHERE {which})",
             *values,
         )
-        self._sql.later(
+        self._sql.defer(
             "UPDATE turns SET is_erased = TRUE, omitted = TRUE, state = 'done', text = '', "
             f"heading = '', notice = NULL, outcome = NULL, enclosed = NULL WHERE {which}",
             *values,

@@ -36,5 +36,5 @@ class Forms(Table):
         if not await self._sql.rows(sql, row_id):
             raise Conflict
 
-    async def untaken(self) -> list[int]:
+    async def waiting_ids(self) -> list[int]:
         return await self._column("SELECT id FROM forms WHERE tool <> ''")

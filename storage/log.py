@@ -10,7 +10,7 @@ from askfirst.storage.audit import CLOCK_SET_BACK, COLUMNS, ERASED, chain_hash, 
 from askfirst.storage.masking import without_private
 from askfirst.storage.records import SHEET_TOOL, Json
 from askfirst.storage.sheet_masking import SheetMask
-from askfirst.storage.sql import Row, Table, marks, unpack
+from askfirst.storage.sql import Row, Table, placeholders, unpack
 
 BATCH = 2_000
 _COLUMNS = ", ".join(f"a.{name}" for name in COLUMNS)
@@ -64,7 +64,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ChainCheck:
     entries: int
     erased: int = 0
     head: str = ""
@@ -111,7 +111,7 @@ class Log(Table):
         return spans
 
     async def of_calls(self, call_ids: Sequence[int]) -> list[Entry]:
-        where = f"a.call_id IN ({marks(call_ids)}) ORDER BY seq"
+        where = f"a.call_id IN ({placeholders(call_ids)}) ORDER BY seq"
         rows = await self._sql.rows(f"{_SELECT} WHERE {where}", *call_ids)
         return await asyncio.to_thread(lambda: [_entry(row) for row in rows])
 
@@ -119,7 +119,7 @@ class Log(Table):
         self,
         heads: Sequence[tuple[int, str]] = (),
         progress: Callable[[int], None] = lambda n: None,
-    ) -> Verdict:
+    ) -> ChainCheck:
         """`heads` are pairs of an entry's number and hash that were saved elsewhere."""
         last_content = (await self._sql.rows("SELECT MAX(seq) FROM audit_content"))[0][0] or 0
         noted = dict(heads)
@@ -133,10 +133,10 @@ class Log(Table):
             for row in rows:
                 seq += 1
                 if problem := _chain_problem(row, seq, previous, rows):
-                    return Verdict(seq - 1, broken_at=seq, problem=problem)
+                    return ChainCheck(seq - 1, broken_at=seq, problem=problem)
                 previous = row["hash"]
                 if not previous.startswith(noted.get(seq, "")):
-                    return Verdict(seq - 1, broken_at=seq, problem=HEAD_MISMATCH)
+                    return ChainCheck(seq - 1, broken_at=seq, problem=HEAD_MISMATCH)
                 unexplained.append(row["salt"] is None)
                 erased += row["salt"] is None
                 if row["event"] == ERASED and row["salt"]:
@@ -144,10 +144,14 @@ class Log(Table):
                         unexplained[low : high + 1] = bytes(high + 1 - low)
             progress(seq)
         if (lost := unexplained.find(1)) > 0:
-            return Verdict(seq, broken_at=lost, problem="has lost its content, and was not erased")
+            return ChainCheck(
+                seq, broken_at=lost, problem="has lost its content, and was not erased"
+            )
         if max([last_content, *noted]) > seq:
-            return Verdict(seq, broken_at=seq + 1, problem="is missing: the log's end was cut off")
-        return Verdict(seq, erased, f"{seq}:{previous}")
+            return ChainCheck(
+                seq, broken_at=seq + 1, problem="is missing: the log's end was cut off"
+            )
+        return ChainCheck(seq, erased, f"{seq}:{previous}")
 
     async def _matching(
         self, wanted: Filter, low: int, high: int, order: str, limit: int

@@ -14,7 +14,17 @@ MIN_LENGTH = 4  # a shorter value is masked in its own field, but not looked for
 MAX_DEPTH = 100  # whatever is nested deeper is masked whole
 _KEY = re.compile(r'"([^"\\]{1,200})\\*"\s*:')  # of a JSON object, perhaps with its quotes escaped
 # The parts of an entry that hold what people and tools said.
-SAID = ("arguments", "preview", "result", "output", "note", "notice", "text", "words", "why")
+CONTENT_KEYS = (
+    "arguments",
+    "preview",
+    "result",
+    "output",
+    "note",
+    "notice",
+    "text",
+    "words",
+    "why",
+)
 
 
 class Mask:
@@ -93,4 +103,6 @@ def mask_of(*calls: Call, beside: Any = None) -> Mask:
 
 
 def without_private(content: Json) -> Json:
-    return {key: PRIVATE if key in SAID and value else value for key, value in content.items()}
+    return {
+        key: PRIVATE if key in CONTENT_KEYS and value else value for key, value in content.items()
+    }

@@ -39,7 +39,7 @@ class Nudge(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Intent:
+class OutboxItem:
     id: int
     tag: str  # goes out as message metadata, so that a post whose reply was lost can be found
     lane: str
@@ -52,12 +52,12 @@ class Intent:
     attempts: int
 
 
-def retraction_of(message_ts: str) -> str:
+def cleanup_lane(message_ts: str) -> str:
     """The lane in which a progress indicator waits to be deleted."""
     return f"retract:{message_ts}"
 
 
-def retries_in(channel_id: str) -> str:
+def retry_lane(channel_id: str) -> str:
     """The lane in which a channel's out-of-date cards wait for the bot to be let back in."""
     return f"retry:{channel_id}"
 
@@ -110,7 +110,7 @@ class Outbox(Table):
         await self.add(f"home:{user_id}", Purpose.HOME, 0, details={"user": user_id})
 
     async def drop_delayed(self, lane: str, purpose: Purpose, subject_id: int) -> None:
-        self._sql.later(
+        self._sql.defer(
             "DELETE FROM outbox WHERE lane = ? AND purpose = ? AND subject_id = ? "
             "AND not_before > 0 AND attempts = 0",
             *(lane, purpose, subject_id),
@@ -118,39 +118,39 @@ class Outbox(Table):
 
     async def drop_content_for(self, user_id: str) -> None:
         """Drop a person's queued items that hold a copy of content, which erasure would miss."""
-        self._sql.later(
+        self._sql.defer(
             "DELETE FROM outbox "
             "WHERE purpose IN ('answer', 'notice', 'result', 'file', 'chart', 'reply') "
             "AND (lane IN (?, ?) OR mention = ? OR details LIKE ?)",
             *(user_id, f"reply:{user_id}", user_id, f'%"for":"{user_id}"%'),
         )
-        self._sql.later(
+        self._sql.defer(
             "UPDATE outbox SET text = '' WHERE purpose = 'opening' AND subject_id IN "
             "(SELECT conversation_id FROM turns WHERE requester_id = ?)",
             user_id,
         )
 
-    async def hurry(self, lane: str) -> None:
-        self._sql.later("UPDATE outbox SET not_before = 0 WHERE lane = ?", lane)
+    async def send_now(self, lane: str) -> None:
+        self._sql.defer("UPDATE outbox SET not_before = 0 WHERE lane = ?", lane)
         self._sql.wake(Job.DELIVER, lane)
 
-    async def put_off(self, lane: str, seconds: float) -> None:
+    async def extend_delay(self, lane: str, seconds: float) -> None:
         """Restart the delay of the lane's delayed items."""
         sql = "UPDATE outbox SET not_before = ? WHERE lane = ? AND not_before > 0"
-        self._sql.later(sql, self._sql.now + seconds, lane)
+        self._sql.defer(sql, self._sql.now + seconds, lane)
 
     async def clear(self, lane: str) -> None:
-        self._sql.later("DELETE FROM outbox WHERE lane = ?", lane)
+        self._sql.defer("DELETE FROM outbox WHERE lane = ?", lane)
 
-    async def call_off(self, lane: str) -> bool:
+    async def cancel_delayed(self, lane: str) -> bool:
         """Delete the lane's items that are not due yet. Returns whether there were any."""
         sql = "DELETE FROM outbox WHERE lane = ? AND not_before > ? RETURNING id"
         return bool(await self._sql.rows(sql, lane, self._sql.now))
 
-    async def note(self, item: Intent, **details: object) -> None:
+    async def note(self, item: OutboxItem, **details: object) -> None:
         self._set("outbox", item.id, details=pack(item.details | details))
 
-    async def next(self, lane: str) -> Intent | None:
+    async def next(self, lane: str) -> OutboxItem | None:
         """The lane's oldest item, unless it has been postponed."""
         now = self._sql.now
         rows = await self._sql.rows(
@@ -161,25 +161,25 @@ class Outbox(Table):
         if not rows or rows[0]["not_before"] > now:
             return None
         details = unpack(rows[0]["details"]) or {}
-        return record(Intent, rows[0], purpose=Purpose(rows[0]["purpose"]), details=details)
+        return record(OutboxItem, rows[0], purpose=Purpose(rows[0]["purpose"]), details=details)
 
-    async def attempt(self, item: Intent) -> None:
+    async def attempt(self, item: OutboxItem) -> None:
         """Commit this before posting: after a crash, it says that the post may have arrived."""
-        self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", item.id)
+        self._sql.defer("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", item.id)
 
-    async def doubt_all(self) -> None:
+    async def mark_all_attempted(self) -> None:
         """After a restart or a restore, treat every item that was due as possibly sent."""
-        self._sql.later("UPDATE outbox SET attempts = attempts + 1 WHERE not_before = 0")
+        self._sql.defer("UPDATE outbox SET attempts = attempts + 1 WHERE not_before = 0")
 
-    async def sent_part(self, item: Intent) -> None:
+    async def sent_part(self, item: OutboxItem) -> None:
         self._set("outbox", item.id, parts_sent=item.parts_sent + 1, attempts=0, not_before=0)
 
-    async def postpone(self, item: Intent, seconds: float) -> None:
+    async def postpone(self, item: OutboxItem, seconds: float) -> None:
         due = self._sql.now + seconds
         self._set("outbox", item.id, not_before=due, attempts=item.attempts + 1)
 
-    async def remove(self, item: Intent) -> None:
-        self._sql.later("DELETE FROM outbox WHERE id = ?", item.id)
+    async def remove(self, item: OutboxItem) -> None:
+        self._sql.defer("DELETE FROM outbox WHERE id = ?", item.id)
 
     async def lanes(self) -> list[str]:
         return await self._column("SELECT DISTINCT lane FROM outbox")

@@ -65,7 +65,7 @@ class PooledReader:
                     return await _execute(connection, statements)
 
 
-class Single:
+class PostgresWriter:
     """One connection, which reconnects if it is found closed at the start of a transaction."""
 
     dialect = "postgres"
@@ -123,7 +123,7 @@ class Single:
 class PostgresStore(Store):
     is_shared = True
 
-    def __init__(self, writer: Single, reader: PooledReader, clock: Clock) -> None:
+    def __init__(self, writer: PostgresWriter, reader: PooledReader, clock: Clock) -> None:
         super().__init__(writer, reader, clock)
         self.queue = writer.queue
 
@@ -190,14 +190,14 @@ def name_of(url: str) -> str:
 
 
 @asynccontextmanager
-async def _connected(url: str, queue: Any = None) -> AsyncIterator[Single]:
+async def _connected(url: str, queue: Any = None) -> AsyncIterator[PostgresWriter]:
     # The driver would misparse such a password, and quote a part of it in its error.
     if re.search(r"[@/]|%(?![0-9A-Fa-f]{2})|%00", url.partition("://")[2].rpartition("@")[0]):
         raise StorageError(
             f"The URL of {name_of(url)} cannot be read. In a password, write @ as %40, / as %2F "
             "and % as %25."
         )
-    connection = Single(url, queue)
+    connection = PostgresWriter(url, queue)
     with _as_storage_error(url):
         await connection.connect()
     async with aclosing(connection):

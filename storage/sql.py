@@ -52,7 +52,7 @@ class Sql(Protocol):
 
     async def rows(self, sql: str, *values: object) -> list[Row]: ...
 
-    def later(self, sql: str, *values: object) -> None:
+    def defer(self, sql: str, *values: object) -> None:
         """Queue a statement whose result is not needed. It is sent before the next query."""
 
     def wake(self, job: Job, key: int | str) -> None:
@@ -71,24 +71,24 @@ class Table:
         return (await self._sql.rows(sql, *columns.values()))[0]
 
     def _append(self, table: str, **columns: object) -> None:
-        self._sql.later(insertion(table, columns), *columns.values())
+        self._sql.defer(insertion(table, columns), *columns.values())
 
     def _set(self, table: str, row_id: int, **columns: object) -> None:
         sql = f"UPDATE {table} SET {assignments(columns)} WHERE id = ?"
-        self._sql.later(sql, *columns.values(), row_id)
+        self._sql.defer(sql, *columns.values(), row_id)
 
 
 def insertion(table: str, columns: Iterable[str]) -> str:
-    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)})"
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({placeholders(columns)})"
 
 
-def record(kind: type[T], row: Row, **converted: object) -> T:
+def record(cls: type[T], row: Row, **converted: object) -> T:
     """Build a dataclass from a row, matching fields by name. `converted` overrides columns."""
-    names = vars(kind)["__slots__"]
-    return kind(*[converted[name] if name in converted else row[name] for name in names])
+    names = vars(cls)["__slots__"]
+    return cls(*[converted[name] if name in converted else row[name] for name in names])
 
 
-def marks(values: Iterable[object]) -> str:
+def placeholders(values: Iterable[object]) -> str:
     return ", ".join("?" for _ in values) or "NULL"
 
 

@@ -91,7 +91,7 @@ class ThreadedReader(SqliteConnection):
         return [await self.on_thread(*statement) for statement in statements][-1]
 
 
-class Writing(SqliteConnection):
+class SqliteWriter(SqliteConnection):
     _changes = 0
     _fail_fast_until = 0.0
 
@@ -129,16 +129,18 @@ class Writing(SqliteConnection):
 class SqliteStore(Store):
     is_shared = False
 
-    def __init__(self, path: Path, writer: Writing, reader: SqliteConnection, clock: Clock) -> None:
+    def __init__(
+        self, path: Path, writer: SqliteWriter, reader: SqliteConnection, clock: Clock
+    ) -> None:
         super().__init__(writer, reader, clock)
         self._path = path
 
     @asynccontextmanager
-    async def aside(self) -> AsyncIterator[Records]:
+    async def report_reader(self) -> AsyncIterator[Records]:
         async with ThreadedReader(self._path, "ro", LOCK_SECONDS) as connection:
             yield Records(connection, self._clock)
 
-    async def shred(self) -> None:
+    async def purge_erased(self) -> None:
         """Empty the write-ahead log. If a long report blocks that, the next call does it."""
         async with SqliteConnection(self._path, "rw", timeout=0.5) as connection:
             await connection.on_thread("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -153,7 +155,7 @@ async def open_store(path: Path, clock: Clock) -> AsyncIterator[Store]:
             stack.enter_context(_lock(path))
             if not path.exists():
                 path.touch(mode=0o600)  # it will hold conversations and tool results
-            writer = await stack.enter_async_context(Writing(path, "rw", LOCK_SECONDS))
+            writer = await stack.enter_async_context(SqliteWriter(path, "rw", LOCK_SECONDS))
             await migrations.version(Records(writer), str(path))
             await writer.in_order([(f"PRAGMA {p}", ()) for p in (*_PRAGMAS, "busy_timeout = 0")])
             reader = SqliteConnection(path, "ro", LOCK_SECONDS)

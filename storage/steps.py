@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from askfirst.storage.records import Json, Step, Turn
-from askfirst.storage.sql import Table, marks, pack, storable, unpack
+from askfirst.storage.sql import Table, pack, placeholders, storable, unpack
 
 
 class Steps(Table):
@@ -20,6 +20,7 @@ class Steps(Table):
 
     async def of_turns(self, turn_ids: Sequence[int]) -> list[Step]:
         rows = await self._sql.rows(
-            f"SELECT * FROM steps WHERE turn_id IN ({marks(turn_ids)}) ORDER BY id", *turn_ids
+            f"SELECT * FROM steps WHERE turn_id IN ({placeholders(turn_ids)}) ORDER BY id",
+            *turn_ids,
         )
         return [Step(r["id"], r["turn_id"], r["text"], unpack(r["raw"]), r["model"]) for r in rows]

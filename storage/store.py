@@ -47,7 +47,7 @@ class Store:
         try:
             async with self._lock:
                 group = self._group or await self._begin()
-                tx.later("SAVEPOINT one")
+                tx.defer("SAVEPOINT one")
                 try:
                     yield tx
                     events = await tx.audit.flush()
@@ -69,7 +69,7 @@ class Store:
     async def probe(self) -> None:
         """A real write, which a lock or a full disk would stop. Raises Unavailable."""
         async with self.write() as tx:
-            await tx.controls.set_mark("probed", tx.now)
+            await tx.controls.set_marker("probed", tx.now)
 
     async def switches(self) -> Switches:
         """Cached. A transaction that depends on a switch must read `controls` instead."""
@@ -79,18 +79,18 @@ class Store:
             return cached[2]
         # What is read while a change is being committed must not be cached.
         can_cache = is_same_version or (self._group is None and not self._committing)
-        switches = await self.read.controls.now()
+        switches = await self.read.controls.switches()
         self._switches = (version, now, switches) if can_cache else None
         return switches
 
     async def close(self) -> None:
         await asyncio.gather(*self._committing)
 
-    def aside(self) -> AbstractAsyncContextManager[Records]:
+    def report_reader(self) -> AbstractAsyncContextManager[Records]:
         """A reader for long reports, which does not block the event loop."""
         return nullcontext(self.read)
 
-    async def shred(self) -> None:
+    async def purge_erased(self) -> None:
         """Remove leftover copies of erased data, if the database allows it."""
 
     async def _begin(self) -> _CommitGroup:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from askfirst.storage.attachments import Attachments
 from askfirst.storage.audit import Audit
 from askfirst.storage.calls import Calls
 from askfirst.storage.cards import Cards
@@ -13,7 +14,6 @@ from askfirst.storage.conversations import Conversations
 from askfirst.storage.erasure import Erasure
 from askfirst.storage.forms import Forms
 from askfirst.storage.log import Log
-from askfirst.storage.material import Material
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
 from askfirst.storage.sql import Connection, Row, Statement
@@ -40,7 +40,7 @@ class Records:
         self.steps = Steps(self)
         self.calls = Calls(self, self.audit)
         self.clicks = Clicks(self)
-        self.material = Material(self)
+        self.attachments = Attachments(self)
         self.writes = Writes(self, self.calls)
         self.forms = Forms(self)
         self.votes = Votes(self, self.calls)
@@ -60,7 +60,7 @@ class Records:
         statements, self._queued = [*self._queued, (sql, values)], []
         return await self._connection.in_order(statements)
 
-    def later(self, sql: str, *values: object) -> None:
+    def defer(self, sql: str, *values: object) -> None:
         self._queued.append((sql, values))
 
     def wake(self, job: Job, key: int | str) -> None:
@@ -78,7 +78,7 @@ class Records:
         for job, keys in (
             (Job.ADVANCE, self.turns.conversations_with_work),
             (Job.ANSWER_CLICKS, self.clicks.unanswered_calls),
-            (Job.SUBMIT_FORM, self.forms.untaken),
+            (Job.SUBMIT_FORM, self.forms.waiting_ids),
             (Job.RUN, self.calls.runnable_tools),
             (Job.DELIVER, self.outbox.lanes),
         ):

@@ -60,7 +60,7 @@ class Turns(Table):
 
     async def complete(self, channel_id: str, message_ts: str, enclosed: Json | None) -> None:
         """Replace what came with a message, unless its turn has begun."""
-        self._sql.later(
+        self._sql.defer(
             "UPDATE turns SET enclosed = ? "
             "WHERE channel_id = ? AND message_ts = ? AND state = 'queued'",
             *(pack(enclosed), channel_id, message_ts),
@@ -69,7 +69,7 @@ class Turns(Table):
     async def report(self, call: Call, outcome: Json, state: TurnState) -> None:
         """Add a call's late outcome to its conversation."""
         origin = call.origin
-        self._sql.later(
+        self._sql.defer(
             "INSERT INTO turns (conversation_id, requester_id, channel_id, call_id, outcome, "
             "state, created_at, place) VALUES (?, ?, ?, ?, ?, ?, ?, "
             "COALESCE((SELECT MAX(place) + 1 FROM turns WHERE conversation_id = ?), 0))",
@@ -106,12 +106,12 @@ class Turns(Table):
 
     async def transfer(self, turn: Turn, conversation_id: int) -> None:
         """Take a turn, with its steps and calls, to another conversation."""
-        self._sql.later(
+        self._sql.defer(
             "UPDATE turns SET conversation_id = ?, left_id = conversation_id WHERE id = ?",
             conversation_id,
             turn.id,
         )
-        self._sql.later(
+        self._sql.defer(
             "UPDATE calls SET conversation_id = ?, is_private = TRUE WHERE turn_id = ?",
             conversation_id,
             turn.id,
@@ -128,7 +128,7 @@ class Turns(Table):
         return [_turn(row) for row in await self._sql.rows(sql, conversation_id)]
 
     async def rate(self, turn_id: int, user_id: str, *, is_good: bool) -> None:
-        self._sql.later(
+        self._sql.defer(
             "INSERT INTO feedback SELECT id, ?, ?, ? FROM turns WHERE id = ? "
             "ON CONFLICT (turn_id, user_id) DO UPDATE SET is_good = excluded.is_good",
             *(user_id, is_good, self._sql.now, turn_id),
@@ -158,7 +158,7 @@ class Turns(Table):
             turns += map(_turn, rows)
         return turns[::-1]
 
-    async def last_heard(self, turn: Turn) -> str | None:
+    async def last_read_ts(self, turn: Turn) -> str | None:
         """The timestamp up to which earlier turns have already read the thread."""
         rows = await self._sql.rows(
             "SELECT message_ts FROM turns WHERE conversation_id = ? AND place < ? "

@@ -13,7 +13,7 @@ _SINCE = "c.is_erased IN (FALSE, TRUE) AND is_write IN (FALSE, TRUE) AND c.creat
 
 
 @dataclass(frozen=True)
-class Spent:
+class TokenUsage:
     model: str
     user_id: str
     channel_id: str
@@ -21,7 +21,7 @@ class Spent:
 
 
 @dataclass(frozen=True)
-class Fared:
+class ToolStats:
     tool: str
     calls: int
     invalid: int
@@ -32,7 +32,7 @@ class Fared:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class EvalCandidate:
     """A sign that the model chose badly in a conversation."""
 
     conversation_id: int
@@ -60,7 +60,7 @@ class Usage(Table):
             at=self._sql.now,
         )
         spenders = (turn.requester_id, turn.channel_id, EVERYONE)
-        self._sql.later(
+        self._sql.defer(
             "INSERT INTO spending VALUES (?, ?, ?), (?, ?, ?), (?, ?, ?) "
             "ON CONFLICT (day, spender) DO UPDATE SET tokens = spending.tokens + excluded.tokens",
             *(value for spender in spenders for value in (self.today, spender, tokens.total)),
@@ -73,15 +73,15 @@ class Usage(Table):
         )
         return dict.fromkeys((user_id, channel_id, EVERYONE), 0) | {r[0]: r[1] for r in rows}
 
-    async def since(self, since: float) -> list[Spent]:
+    async def since(self, since: float) -> list[TokenUsage]:
         rows = await self._sql.rows(
             "SELECT model, user_id, channel_id, SUM(input_tokens), SUM(output_tokens), "
             "SUM(thinking_tokens), SUM(cached_tokens) FROM usage WHERE at >= ? GROUP BY 1, 2, 3",
             since,
         )
-        return [Spent(row[0], row[1], row[2], Tokens(*map(int, row[3:]))) for row in rows]
+        return [TokenUsage(row[0], row[1], row[2], Tokens(*map(int, row[3:]))) for row in rows]
 
-    async def of_tools(self, since: float) -> list[Fared]:
+    async def of_tools(self, since: float) -> list[ToolStats]:
         """The busiest first."""
         waits = defaultdict(list)
         for tool, seconds in await self._sql.rows(
@@ -99,11 +99,11 @@ class Usage(Table):
             since,
         )
         return [
-            Fared(*row, statistics.median(waits[row[0]]) if row[0] in waits else None)  # type: ignore[call-arg]
+            ToolStats(*row, statistics.median(waits[row[0]]) if row[0] in waits else None)  # type: ignore[call-arg]
             for row in rows
         ]
 
-    async def lessons(self, since: float) -> list[Lesson]:
+    async def eval_candidates(self, since: float) -> list[EvalCandidate]:
         """Newest first. Private and erased conversations are left out."""
         rows = await self._sql.rows(
             "SELECT signs.* FROM (SELECT c.conversation_id, "
@@ -119,4 +119,4 @@ class Usage(Table):
             since,
             since,
         )
-        return [Lesson(*row) for row in rows]
+        return [EvalCandidate(*row) for row in rows]

@@ -39,7 +39,7 @@ class Writes(Table):
             )
 
     async def replace(self, call: Call, write: Write) -> None:
-        self._sql.later("DELETE FROM writes WHERE call_id = ?", call.id)
+        self._sql.defer("DELETE FROM writes WHERE call_id = ?", call.id)
         await self.add(call, [write])
 
     async def move(

@@ -18,14 +18,14 @@ class CommandError(Exception):
     """A command changed nothing. The message says why."""
 
 
-class Steering:
+class AdminControls:
     def __init__(self, store: Store, tools: Callable[[], Registry]) -> None:
         self._store, self._tools = store, tools
 
     async def pause(self, actor: str, reason: str) -> tuple[int, dict[int, tuple[int, int]]]:
         """Returns how many writes had already started, and by request, where each sheet stops."""
         async with self._store.write() as tx:
-            if (await tx.controls.now()).is_paused:
+            if (await tx.controls.switches()).is_paused:
                 raise CommandError("Writes are paused already.")
             await tx.controls.switch(controls.PAUSED, "", actor)
             tx.audit.add("paused", actor=actor, keep=Keep.ALWAYS, reason=reason)
@@ -38,7 +38,7 @@ class Steering:
     async def resume(self, actor: str) -> list[Call]:
         """Returns the approved requests that this releases."""
         async with self._store.write() as tx:
-            if not (await tx.controls.now()).is_paused:
+            if not (await tx.controls.switches()).is_paused:
                 raise CommandError("Writes are not paused.")
             await tx.controls.switch(controls.PAUSED, "", None)
             tx.audit.add("resumed", actor=actor, keep=Keep.ALWAYS)
@@ -48,7 +48,7 @@ class Steering:
         """Returns the approved requests that this releases."""
         event = "enabled" if is_enabled else "disabled"
         async with self._store.write() as tx:
-            disabled = (await tx.controls.now()).disabled
+            disabled = (await tx.controls.switches()).disabled
             if tool not in disabled:
                 self._require_tool(tool)
             if (tool in disabled) != is_enabled:
@@ -74,7 +74,7 @@ class Steering:
 
 async def _update_holds(tx: Records) -> list[Call]:
     """Hold the approved requests that a switch stops. Release the others, and return those."""
-    switches, released = await tx.controls.now(), []
+    switches, released = await tx.controls.switches(), []
     for call in await tx.calls.runnable():
         if hold := lifecycle.admin_hold(call, switches):
             await lifecycle.set_hold(tx, call, hold)

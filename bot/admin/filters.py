@@ -30,21 +30,21 @@ class FilterError(ValueError):
     """The message says what is wrong with what was typed."""
 
 
-def filter_of(now: float, typed: Mapping[str, str | None], *, writes: bool) -> Filter:
+def parse_filter(now: float, typed: Mapping[str, str | None], *, writes: bool) -> Filter:
     user, tool, state, since, until = ((typed.get(key) or "").strip("` ") for key in KEYS)
     wanted = Filter(
         user_id(user) if user else None,
         storable(tool) or None,
         _state(state, writes=writes) if state else None,
-        moment(since, now) if since else None,
-        moment(until, now) + (86_400 if _WHOLE_DAY.fullmatch(until) else 0) if until else None,
+        parse_time(since, now) if since else None,
+        parse_time(until, now) + (86_400 if _WHOLE_DAY.fullmatch(until) else 0) if until else None,
     )
     if wanted.since is not None and wanted.until is not None and wanted.since > wanted.until:
         raise FilterError(f"The period ends ({until}) before it starts ({since}). Swap the two.")
     return wanted
 
 
-def from_line(line: str) -> dict[str, str]:
+def split_line(line: str) -> dict[str, str]:
     """The filters in a slash command, by key."""
     typed: dict[str, str] = {}
     for key, spaced_key, word in _WORD.findall(line):
@@ -70,7 +70,7 @@ def user_id(typed: str) -> str:
     return bare
 
 
-def moment(typed: str, now: float) -> float:
+def parse_time(typed: str, now: float) -> float:
     """A length of time back from now, or a date and time, which is UTC unless it says."""
     if typed.lower() in ("today", "yesterday"):
         midnight = now // 86_400 * 86_400

@@ -5,7 +5,7 @@ import hashlib
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals import lifecycle, notify
 from askfirst.storage.audit import Keep
-from askfirst.storage.erasure import Holdings
+from askfirst.storage.erasure import PersonalData
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Call, CallState
 from askfirst.storage.store import Records, Store
@@ -16,42 +16,42 @@ NOT_REACHED = (
 )
 
 
-class Changed(Exception):
+class CountsChanged(Exception):
     """More or less is stored about the person than when the admin was asked."""
 
 
-async def preview(read: Records, user_id: str) -> Holdings:
+async def preview(read: Records, user_id: str) -> PersonalData:
     """What would be erased. Raises CommandError if it could not be done now."""
     await _cancellable(read, user_id)
-    return await read.erasure.holdings(user_id)
+    return await read.erasure.personal_data(user_id)
 
 
-def code_for(user_id: str, holdings: Holdings) -> str:
+def code_for(user_id: str, data: PersonalData) -> str:
     """Ties a confirmation to the person and the counts that were shown. It is no secret."""
-    return hashlib.sha256(repr((user_id, holdings)).encode()).hexdigest()[:6]
+    return hashlib.sha256(repr((user_id, data)).encode()).hexdigest()[:6]
 
 
-def counts(holdings: Holdings) -> list[str]:
+def counts(data: PersonalData) -> list[str]:
     labelled = {
-        "Messages, with their answers": holdings.messages,
-        "Files and quoted messages": holdings.files,
-        "Reads": holdings.reads,
-        "Writes, with their arguments and results": holdings.writes,
-        "Votes on others' requests": holdings.votes,
-        "Their name on outcomes that they recorded": holdings.outcomes,
-        "Ratings, clicks and forms": holdings.inputs,
-        "Log entries emptied": holdings.entries,
-        "Open requests cancelled": holdings.open_requests,
+        "Messages, with their answers": data.messages,
+        "Files and quoted messages": data.files,
+        "Reads": data.reads,
+        "Writes, with their arguments and results": data.writes,
+        "Votes on others' requests": data.votes,
+        "Their name on outcomes that they recorded": data.outcomes,
+        "Ratings, clicks and forms": data.inputs,
+        "Log entries emptied": data.entries,
+        "Open requests cancelled": data.open_requests,
     }
     return [f"{label}: {count:,}" for label, count in labelled.items() if count]
 
 
-async def forget(store: Store, actor: str | None, user_id: str, code: str | None) -> Holdings:
-    """Returns what was erased. Raises Changed if `code` is given and no longer matches."""
+async def forget(store: Store, actor: str | None, user_id: str, code: str | None) -> PersonalData:
+    """Returns what was erased. Raises CountsChanged if a `code` no longer matches."""
     async with store.write() as tx:
-        holdings = await tx.erasure.holdings(user_id)
-        if code not in (None, code_for(user_id, holdings)):
-            raise Changed
+        data = await tx.erasure.personal_data(user_id)
+        if code not in (None, code_for(user_id, data)):
+            raise CountsChanged
         for call in await _cancellable(tx, user_id):
             await lifecycle.end(tx, call, CallState.CANCELLED, by=actor, quietly=True)
         for card in await tx.cards.of_requester(user_id):
@@ -62,8 +62,8 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
         await tx.erasure.of_person(user_id, actor)
         await tx.wake_unfinished()  # others may have been queued behind their turns
         tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)
-    await store.shred()
-    return holdings
+    await store.purge_erased()
+    return data
 
 
 async def _cancellable(records: Records, user_id: str) -> list[Call]:

@@ -10,7 +10,7 @@ async def audit_changes(
     tx: Records, settings: Json, tools: Registry, occasion: str, actor: str | None
 ) -> list[str]:
     """Add an entry if anything has changed since the last one, and describe the changes."""
-    previous: Json = await tx.controls.mark("governance") or {}
+    previous: Json = await tx.controls.marker("governance") or {}
     old: dict[str, str] = previous.get("tools", {})
     # The tools of a source that is down do not count as removed.
     current = {name: digest for name, digest in old.items() if tools.down_source_of(name)}
@@ -23,7 +23,7 @@ async def audit_changes(
     }
     changes = {how: named for how, named in changes.items() if named}
     if sections or changes:
-        await tx.controls.set_mark("governance", settings | {"tools": current})
+        await tx.controls.set_marker("governance", settings | {"tools": current})
         content: Json = {"on": occasion, "now": sections, "tools": changes}
         tx.audit.add("settings changed", actor=actor, keep=Keep.ALWAYS, **content)
     lines = [f"Changed: {', '.join(sections)}."] if sections else []

@@ -7,20 +7,8 @@ from askfirst.tools.values import compact
 
 ERASED = "(erased)"
 _SHOWN = (
-    *(
-        "row",
-        "rows",
-        "text",
-        "via",
-        "words",
-        "arguments",
-        "preview",
-        "rule",
-        "cause",
-        "name",
-        "roles",
-    ),
-    *("approvers", "action", "why", "reason", "result", "output", "notice"),
+    *("row", "rows", "text", "via", "words", "arguments", "preview", "rule", "cause", "name"),
+    *("roles", "approvers", "action", "why", "reason", "result", "output", "notice"),
 )
 _USUAL = (("cause", "proposed"), ("via", "model"))  # These go without saying.
 
@@ -29,7 +17,7 @@ def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def facts(entry: Entry) -> list[tuple[str, str]]:
+def details(entry: Entry) -> list[tuple[str, str]]:
     """What the entry says beyond its columns."""
     if entry.content is None:
         return [("content", ERASED)]

@@ -8,9 +8,9 @@ from askfirst.storage.store import Store
 
 async def post_head(store: Store, channel_id: str | None) -> None:
     posted = [store.read.usage.today, channel_id]
-    if channel_id and await store.read.controls.mark("head") != posted:
+    if channel_id and await store.read.controls.marker("head") != posted:
         async with store.write() as tx:
-            if await tx.controls.set_mark("head", posted):
+            if await tx.controls.set_marker("head", posted):
                 head = await tx.audit.head()
                 text = (
                     f"🔗 The audit log has {head.seq:,} entries. To check that they are still as "
@@ -22,12 +22,12 @@ async def post_head(store: Store, channel_id: str | None) -> None:
 async def apply_retention(store: Store, retention: Retention) -> None:
     """Once an hour, in transactions short enough not to delay messages."""
     hour = [store.read.now // 3_600, retention.conversations, retention.writes]
-    if await store.read.controls.mark("retention") == hour:
+    if await store.read.controls.marker("retention") == hour:
         return
     batches = 0
     for keep, lifetime in (
-        (Keep.AS_TALK, retention.conversations),
-        (Keep.AS_EVIDENCE, retention.writes),
+        (Keep.AS_CONVERSATION, retention.conversations),
+        (Keep.AS_WRITE, retention.writes),
     ):
         while lifetime:
             async with store.write() as tx:
@@ -35,6 +35,6 @@ async def apply_retention(store: Store, retention: Retention) -> None:
                     break
             batches += 1
     async with store.write() as tx:
-        await tx.controls.set_mark("retention", hour)
+        await tx.controls.set_marker("retention", hour)
     if batches:
-        await store.shred()
+        await store.purge_erased()

@@ -12,7 +12,7 @@ from askfirst.storage.audit import Head
 from askfirst.storage.controls import Switches
 from askfirst.storage.records import Call, CallState, Card, Tokens
 from askfirst.storage.store import Store
-from askfirst.storage.usage import Fared
+from askfirst.storage.usage import ToolStats
 from askfirst.tools.tool import Tool
 
 
@@ -37,18 +37,18 @@ class Spending:
     unpriced: list[str]
     by_user: list[tuple[str, int]]  # the most first
     by_channel: list[tuple[str, int]]
-    tools: list[Fared]
+    tools: list[ToolStats]
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedTool:
     tool: Tool
     asks: bool  # whether a call may need someone's approval
     is_private: bool
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedCall:
     call: Call
     card: Card | None  # the copy that the reader is likeliest to be able to open
 
@@ -87,7 +87,7 @@ class Reports:
         )
 
     async def spending(self, since: float) -> Spending:
-        async with self._store.aside() as read:
+        async with self._store.report_reader() as read:
             spent, tools = await read.usage.since(since), await read.usage.of_tools(since)
         prices = self._model()[1]
         costs = [prices[each.model].cost(each.tokens) for each in spent if each.model in prices]
@@ -107,18 +107,18 @@ class Reports:
             tools,
         )
 
-    async def offers(self, person: Person, channel_id: str) -> list[Offer]:
+    async def offers(self, person: Person, channel_id: str) -> list[OfferedTool]:
         policy = self._gate.policy
         offers = []
         for tool in await self._gate.offered(person.id, channel_id):
             decisions = [c.decision for c in policy.covering(tool)] or [default_for(tool)]
             asks = any(decision and decision.terms for decision in decisions)
-            offers.append(Offer(tool, asks, policy.is_private(tool)))
+            offers.append(OfferedTool(tool, asks, policy.is_private(tool)))
         return offers
 
     async def waiting(
         self, person: Person, limit: int, skip: int = 0, *, only_held: bool = False
-    ) -> list[Listed]:
+    ) -> list[ListedCall]:
         """What this person asked for or can approve. An admin sees everyone's."""
         whose = None if await self._gate.roles.is_admin(person) else person.id
         calls = await self._read.calls.waiting(whose, limit, skip, only_held=only_held)
@@ -126,10 +126,10 @@ class Reports:
             calls = [call for call in calls if call.requester_id == person.id]
         return await self.listed(person, calls)
 
-    async def recent_writes(self, person: Person, limit: int) -> list[Listed]:
+    async def recent_writes(self, person: Person, limit: int) -> list[ListedCall]:
         return await self.listed(person, await self._read.calls.latest_writes_of(person.id, limit))
 
-    async def listed(self, person: Person, calls: list[Call]) -> list[Listed]:
+    async def listed(self, person: Person, calls: list[Call]) -> list[ListedCall]:
         listed, is_direct = [], self._gate.roles.directory.is_direct
         for call in calls:
             cards = [card for card in await self._read.cards.of_call(call.id) if card.message_ts]
@@ -140,5 +140,5 @@ class Reports:
                 if card.recipient == card.channel_id and not is_direct(card.recipient)
             ]
             likeliest = cards[:1] if call.requester_id == person.id else own or shared[::-1]
-            listed.append(Listed(call, next(iter(likeliest), None)))
+            listed.append(ListedCall(call, next(iter(likeliest), None)))
         return listed

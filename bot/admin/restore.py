@@ -18,7 +18,7 @@ _NOTICE = "I was restored from a backup, and dropped this. Check what it did bef
 
 async def at_start(tx: Records) -> int | None:
     """Refuse a database that has been moved. If it is a backup, return `make_safe`."""
-    role = await tx.controls.mark(ROLE_MARKER)
+    role = await tx.controls.marker(ROLE_MARKER)
     if str(role).startswith(MOVING):
         raise StorageError(
             f"A copy of this database to {role.removeprefix(MOVING)} was cut short. Run "
@@ -37,7 +37,7 @@ async def make_safe(tx: Records) -> int:
     """Every open write becomes unknown, and nothing queued is acted on. Returns their number."""
     states = [state for state in CallState if state.is_open]
     calls = [call for state in states for call in await tx.calls.in_state(state)]
-    await tx.outbox.doubt_all()
+    await tx.outbox.mark_all_attempted()
     for call in sorted(calls, key=lambda call: -call.id):
         for was in (WriteState.WAITING, WriteState.RUNNING):
             await tx.writes.move_all(call, was, WriteState.UNKNOWN, Code.RESTORED())
@@ -51,13 +51,13 @@ async def make_safe(tx: Records) -> int:
             await tx.turns.move(turn, TurnState.DONE, omitted=turn.state is TurnState.QUEUED)
         if any(turn.state is not TurnState.WAITING for turn in turns):
             await tx.outbox.add(conversation.channel_id, Purpose.NOTICE, conversation_id, _NOTICE)
-    for form_id in await tx.forms.untaken():
+    for form_id in await tx.forms.waiting_ids():
         await tx.forms.take(form_id)
     await tx.clicks.drop_all()
     for call in await tx.calls.with_undo(MAX_RECEIPTS_REDRAWN):
         await notify.redraw(tx, call)
     await tx.calls.forbid_undos()  # Any of them may have been used since the backup.
-    await tx.controls.set_mark(ROLE_MARKER, LIVE)
+    await tx.controls.set_marker(ROLE_MARKER, LIVE)
     writes = sum(call.is_write for call in calls)
     tx.audit.add("restored", keep=Keep.ALWAYS, open_writes=writes)
     return writes

@@ -12,7 +12,7 @@ from askfirst.storage.records import Json
 from askfirst.storage.sql import compact_json
 
 
-class Unsound(Exception):
+class InvalidExport(Exception):
     """The message says where the export fails, and how."""
 
 
@@ -36,22 +36,22 @@ def check(
         entry = _entry(line, number)
         seq, first = entry["seq"], first or entry["seq"]
         if last and seq != last + 1:
-            raise Unsound(
+            raise InvalidExport(
                 f"line {number} holds entry {seq}, where {last + 1} belongs. Of the filters, only "
                 "--since and --until leave an export that can be checked"
             )
         if problem := _chain_problem(
             entry, previous if last or seq == 1 else None, heads.get(seq, "")
         ):
-            raise Unsound(f"entry {seq}, on line {number}, {problem}")
+            raise InvalidExport(f"entry {seq}, on line {number}, {problem}")
         last, previous = seq, entry["hash"]
         unchecked += entry["salt"] is None
         progress(number)
     if not last:
-        raise Unsound("it holds no entry")
+        raise InvalidExport("it holds no entry")
     for seq in heads:
         if not first <= seq <= last:
-            raise Unsound(f"it holds entries {first} to {last}, and the head is entry {seq}")
+            raise InvalidExport(f"it holds entries {first} to {last}, and the head is entry {seq}")
     return ExportCheck(first, last, previous, unchecked)
 
 
@@ -68,7 +68,7 @@ def _entry(line: str, number: int) -> Json:
         and entry["seq"] > 0
         and 0 <= entry["at"] < 1e11
     ):
-        raise Unsound(
+        raise InvalidExport(
             f"line {number} is not an entry as `askfirst log export` writes it. CSV and --writes "
             "cannot be checked"
         )

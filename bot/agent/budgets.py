@@ -39,7 +39,7 @@ class Budgets(Section):
         await tx.usage.add(turn, model, tokens)
         for spender, used, limit in await self._use(tx, turn):
             level = 100 if used >= limit else 80 if used >= limit * WARN_AT else 0
-            if level and await tx.controls.set_mark(
+            if level and await tx.controls.set_marker(
                 f"budget:{spender}", [tx.usage.today, limit, level]
             ):
                 who = {EVERYONE: "Everyone together", turn.requester_id: f"<@{spender}>"}

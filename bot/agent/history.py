@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.thread import MAX_TURNS, Thread
 from askfirst.bot.models.protocol import File, HistoryEntry, ModelStep, Proposal, UserMessage
-from askfirst.storage.material import Form, Piece
+from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.storage.records import Call, Json, Turn
 from askfirst.tools.values import compact
 
@@ -83,13 +83,20 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[History
     return entries
 
 
-def _quoted(pieces: Sequence[Piece]) -> UserMessage:
+def _quoted(pieces: Sequence[Attachment]) -> UserMessage:
     """As JSON, so that nothing in it can pose as the end of the quotation."""
     lines = [
-        compact({"from" if piece.form is Form.QUOTE else "file": piece.name, "text": piece.text})
+        compact(
+            {
+                "from" if piece.kind is AttachmentKind.QUOTE else "file": piece.name,
+                "text": piece.text,
+            }
+        )
         for piece in pieces
     ]
-    files = tuple(File(p.name, p.media_type, p.data) for p in pieces if p.form is Form.MEDIA)
+    files = tuple(
+        File(p.name, p.media_type, p.data) for p in pieces if p.kind is AttachmentKind.MEDIA
+    )
     return UserMessage("\n".join([prompt.QUOTED, *lines]), files)
 
 

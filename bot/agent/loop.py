@@ -17,7 +17,7 @@ from askfirst.bot.approvals.model_results import store_results
 from askfirst.bot.approvals.people import AccountType, Person, Unreachable
 from askfirst.bot.models.protocol import ModelError, ModelReply
 from askfirst.bot.runtime import metrics
-from askfirst.storage.outbox import Purpose, retraction_of
+from askfirst.storage.outbox import Purpose, cleanup_lane
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Tokens, Turn, TurnState
 from askfirst.storage.sql import Conflict, Unavailable
@@ -109,7 +109,7 @@ class Agent:
         if gathered.problem:
             return await self._abort(turn, gathered.problem, omit=True)
         async with self._store.write() as tx:
-            await tx.material.add(turn.id, gathered.pieces)
+            await tx.attachments.add(turn.id, gathered.pieces)
             return await tx.turns.move(
                 turn,
                 TurnState.THINKING,
@@ -164,7 +164,7 @@ class Agent:
         async with self._store.write() as tx:
             await tx.steps.add(turn, reply.text, reply.raw, reply.model)
             await self.config.budgets.spend(tx, turn, reply.model, reply.tokens)
-            if streamed and not await tx.outbox.call_off(retraction_of(streamed)):
+            if streamed and not await tx.outbox.cancel_delayed(cleanup_lane(streamed)):
                 streamed = None  # The streamed message is already being deleted.
             await _queue_message(
                 tx, turn, Purpose.ANSWER, answer, turn=turn.id, used=used, replaces=streamed

@@ -21,7 +21,7 @@ from askfirst.bot.models.protocol import (
     ToolMode,
     UserMessage,
 )
-from askfirst.storage.material import Form
+from askfirst.storage.attachments import AttachmentKind
 from askfirst.storage.records import Turn
 from askfirst.storage.store import Store
 from askfirst.tools.tool import Tool
@@ -96,7 +96,7 @@ class ModelCaller:
         tools = self._toolbox.shown(may_use, turn.text, needed, most)
         if self._charts.has_data(thread.calls, person.id):
             tools.append(self._charts.tool)
-        if any(piece.form is Form.SHEET for piece in thread.material):
+        if any(piece.kind is AttachmentKind.SHEET for piece in thread.material):
             tools.append(self._sheets.tool)
         return tools
 

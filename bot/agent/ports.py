@@ -5,14 +5,14 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from askfirst.storage.material import Piece
+from askfirst.storage.attachments import Attachment
 from askfirst.storage.records import Turn
 
 
 @dataclass(frozen=True)
 class Gathered:
     words: str  # the message, with names in place of ids
-    pieces: Sequence[Piece] = ()
+    pieces: Sequence[Attachment] = ()
     problem: str = ""  # why one of its own files could not be read
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from askfirst.storage.material import Piece
+from askfirst.storage.attachments import Attachment
 from askfirst.storage.records import Call, Step, Turn
 from askfirst.storage.store import Records
 
@@ -16,7 +16,7 @@ class Thread:
     turns: Sequence[Turn]  # the last is the current one
     steps: Sequence[Step]
     calls: Sequence[Call]  # of the steps, and those whose late outcomes the turns report
-    material: Sequence[Piece] = ()
+    material: Sequence[Attachment] = ()
 
     def calls_of(self, turn: Turn) -> list[Call]:
         late = [call for call in self.calls if call.id == turn.call_id] if turn.call_id else []
@@ -48,5 +48,5 @@ async def load_thread(read: Records, turn: Turn) -> Thread:
         calls[late] = await read.calls.get(late)
     steps = await read.steps.of_turns(ids) if ids else []
     with_material = [turn.id for turn in turns if turn.has_material and not turn.omitted]
-    material = await read.material.of_turns(with_material) if with_material else []
+    material = await read.attachments.of_turns(with_material) if with_material else []
     return Thread(turns, steps, list(calls.values()), material)

@@ -44,7 +44,7 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
         call = await tx.calls.reread(call)
         if call.has_expired(tx.now):
             return await lifecycle.expire(tx, call)
-        if hold := lifecycle.admin_hold(call, await tx.controls.now()):
+        if hold := lifecycle.admin_hold(call, await tx.controls.switches()):
             raise review.Held(hold)
         if call.is_write and await tx.writes.any_running(call.tool):
             raise ToolBusy

@@ -103,7 +103,7 @@ class Executor:
         structlog.contextvars.bind_contextvars(
             call=call.id, conversation=call.origin.conversation_id
         )
-        if hold := lifecycle.admin_hold(call, await self._store.read.controls.now()):
+        if hold := lifecycle.admin_hold(call, await self._store.read.controls.switches()):
             raise Held(hold)
         if await self._waits_for_earlier_request(call, recording):
             return
@@ -150,7 +150,7 @@ class Executor:
             async with self._store.write() as tx:
                 for now in await tx.calls.runnable(call.tool, call.id):
                     # If an admin has just lifted the hold, the job has been woken again.
-                    switched = lifecycle.admin_hold(now, await tx.controls.now())
+                    switched = lifecycle.admin_hold(now, await tx.controls.switches())
                     if switched or reason.code is not Code.PAUSED:
                         await lifecycle.set_hold(tx, now, switched or reason)
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from askfirst.bot.admin import restore
+from askfirst.bot.cli.common import progress, records_of
 from askfirst.bot.cli.options import load_config
-from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.config.settings import is_postgres
-from askfirst.storage import copying, sqlite
+from askfirst.storage import sqlite, transfer
 from askfirst.storage.audit import Keep
-from askfirst.storage.opening import Database, name_of, open_store
+from askfirst.storage.database import Database, name_of, open_store
 from askfirst.storage.sql import StorageError, Unavailable
 from askfirst.storage.store import Records
 
@@ -25,7 +25,7 @@ async def back_up(path: Path, file: Path) -> None:
     # It is written under another name first, so that `file` is never a partial backup.
     with _temporary_file(file.parent, f"No backup was written to {file}") as draft:
         async with _copied(database, draft) as tx:
-            await tx.controls.set_mark(restore.ROLE_MARKER, restore.BACKUP)
+            await tx.controls.set_marker(restore.ROLE_MARKER, restore.BACKUP)
             head = await tx.audit.head()
         await sqlite.make_one_file(draft)
         draft.rename(file)
@@ -75,16 +75,16 @@ async def move(path: Path, url: str) -> None:
     async with open_store(database) as store:  # This fails if the bot is still running.
         moving = restore.MOVING + name_of(url)
         async with store.write() as old:
-            if await old.controls.mark(restore.ROLE_MARKER) != moving:
+            if await old.controls.marker(restore.ROLE_MARKER) != moving:
                 await restore.at_start(old)
         async with _copied(database, url) as tx:
             tx.audit.add("moved", keep=Keep.ALWAYS)
-            await tx.controls.set_mark(restore.ROLE_MARKER, restore.LIVE)
+            await tx.controls.set_marker(restore.ROLE_MARKER, restore.LIVE)
             # Before the copy is committed, so that there are never two that can be started.
             async with store.write() as old:
-                await old.controls.set_mark(restore.ROLE_MARKER, moving)
+                await old.controls.set_marker(restore.ROLE_MARKER, moving)
         async with store.write() as old:
-            await old.controls.set_mark(restore.ROLE_MARKER, restore.MOVED)
+            await old.controls.set_marker(restore.ROLE_MARKER, restore.MOVED)
     print(f"Copied to {name_of(url)}. Set `database` to it: {database} will no longer start.")
 
 
@@ -93,7 +93,7 @@ async def _copied(source: Database, target: Database) -> AsyncIterator[Records]:
     """Copy a database, and yield the transaction that holds the copy."""
     async with records_of(source) as read, open_store(target) as store, store.write() as tx:
         with progress("Copied rows") as report:
-            await copying.copy(read, tx, report)
+            await transfer.copy(read, tx, report)
         yield tx
 
 

@@ -20,7 +20,7 @@ from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.settings import ConnectionProblem
-from askfirst.storage.opening import check_database, name_of
+from askfirst.storage.database import check_database, name_of
 from askfirst.storage.sql import StorageError
 from askfirst.tools.registry import Registry
 from askfirst.tools.sources.supervisor import run_sources

@@ -29,7 +29,7 @@ from askfirst.bot.models.refusals import RefusalIsolator
 from askfirst.bot.models.retries import RetryingModel
 from askfirst.bot.models.settings import Endpoint
 from askfirst.bot.slack.live.checks import Report
-from askfirst.storage.opening import open_store
+from askfirst.storage.database import open_store
 from askfirst.tools.functions import BuiltinTool
 from askfirst.tools.registry import Registry
 from askfirst.tools.tool import Kind, Tool, ToolError

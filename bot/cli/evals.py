@@ -9,14 +9,14 @@ from pathlib import Path
 from askfirst.bot.admin import filters, log_format
 from askfirst.bot.agent.builtin_tools.search import Toolbox
 from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.cli.common import progress, records_of
 from askfirst.bot.cli.options import load_config
-from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.cli.tools import OfflineDirectory
 from askfirst.bot.config.assembly import build_gate_config, open_agent_config
 from askfirst.bot.config.errors import SettingsError, read_text
-from askfirst.bot.evals import cases, reports, saving
+from askfirst.bot.evals import cases, from_log, reports
 from askfirst.bot.evals.cases import Case, CaseError
-from askfirst.bot.evals.replaying import replay
+from askfirst.bot.evals.replay import replay
 from askfirst.bot.evals.reports import Trial
 from askfirst.bot.slack.text import show_invisible
 from askfirst.tools.registry import Registry
@@ -25,9 +25,9 @@ MAX_SUGGESTIONS = 50
 
 
 async def suggest(path: Path, since: str) -> None:
-    start = filters.moment(since, time.time())
+    start = filters.parse_time(since, time.time())
     async with records_of(load_config(path).settings.database) as read:
-        candidates = await read.usage.lessons(start)
+        candidates = await read.usage.eval_candidates(start)
     signs: defaultdict[int, Counter[str]] = defaultdict(Counter)
     latest: dict[int, float] = {}
     for candidate in candidates:
@@ -43,7 +43,7 @@ async def suggest(path: Path, since: str) -> None:
 async def save(path: Path, conversation_id: int, output: Path | None) -> None:
     async with records_of(load_config(path).settings.database) as read:
         try:
-            text = cases.to_yaml(await saving.case_of(read, conversation_id))
+            text = cases.to_yaml(await from_log.case_of(read, conversation_id))
         except CaseError as error:
             raise SettingsError(str(error)) from None
     if output == Path("-"):

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from askfirst.bot.admin import filters, forget
 from askfirst.bot.admin.controls import CommandError
+from askfirst.bot.cli.common import records_of
 from askfirst.bot.cli.options import load_config
-from askfirst.bot.cli.reading import records_of
 from askfirst.bot.config.errors import SettingsError
 from askfirst.storage import sqlite
-from askfirst.storage.opening import Database, open_store
+from askfirst.storage.database import Database, open_store
 
 
 async def forget_person(path: Path, typed: str, *, ask: bool) -> None:
@@ -21,24 +21,24 @@ async def forget_person(path: Path, typed: str, *, ask: bool) -> None:
 
 async def _forget(database: Database, user_id: str, *, ask: bool) -> None:
     async with records_of(database) as read:
-        holdings = await forget.preview(read, user_id)
-        is_known = await read.erasure.has_heard_of(user_id)
-    if holdings.is_empty:
+        data = await forget.preview(read, user_id)
+        is_known = await read.erasure.has_entries_of(user_id)
+    if data.is_empty:
         if not is_known:
             raise CommandError(f"There is no such person as {user_id} in the bot's records.")
         print(f"Nothing of {user_id}'s is left to erase.")
         return
     if isinstance(database, Path) and sqlite.is_in_use(database):
         raise CommandError("The bot is running. Stop it first, or use /askfirst forget in Slack.")
-    lines = [f"  {line}" for line in forget.counts(holdings)]
+    lines = [f"  {line}" for line in forget.counts(data)]
     print(f"This erases what {user_id} said and asked for. It cannot be undone.", *lines, sep="\n")
     if ask:
         _confirm()
-    code = forget.code_for(user_id, holdings) if ask else None
+    code = forget.code_for(user_id, data) if ask else None
     async with open_store(database) as store:
         try:
             await forget.forget(store, None, user_id, code)
-        except forget.Changed:
+        except forget.CountsChanged:
             raise CommandError(
                 "The counts have changed since you were asked. Run it again."
             ) from None

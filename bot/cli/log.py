@@ -10,8 +10,8 @@ from pathlib import Path
 
 from askfirst.bot.admin import exports, filters, log_format, verify_export, write_export
 from askfirst.bot.admin.exports import Format
+from askfirst.bot.cli.common import progress, records_of
 from askfirst.bot.cli.options import load_config
-from askfirst.bot.cli.reading import progress, records_of
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage.log import Entry, Filter
@@ -25,14 +25,14 @@ TypedFilters = Mapping[str, str | None]
 async def list_entries(
     path: Path, typed: TypedFilters, limit: int, before: int | None, *, writes: bool
 ) -> None:
-    wanted = filters.filter_of(time.time(), typed, writes=writes)
+    wanted = filters.parse_filter(time.time(), typed, writes=writes)
     async with records_of(load_config(path).settings.database) as read:
         if writes:
             await _list_writes(read, wanted, limit, before)
             return
         entries = await read.log.page(wanted, limit, before)
     for entry in reversed(entries):
-        facts = "; ".join(f"{key}: {value}" for key, value in log_format.facts(entry))
+        facts = "; ".join(f"{key}: {value}" for key, value in log_format.details(entry))
         print(f"{_heading(entry)}  {_one_line(facts)}".rstrip())
     if not entries:
         print("No entry matches.", file=sys.stderr)
@@ -61,14 +61,14 @@ async def show_call(path: Path, call: str) -> None:
     print(f"Asked by {entries[0].requester}, in conversation {entries[0].conversation_id}.")
     for entry in entries:
         print(_heading(entry))
-        for key, value in log_format.facts(entry):
+        for key, value in log_format.details(entry):
             print(f"{'':9}{key}: {show_invisible(value)}".replace("\n", "\n" + " " * 11))
 
 
 async def export(path: Path, typed: TypedFilters, form: str, *, writes: bool) -> None:
     if (form := form.lower()) not in list(Format):
         raise SettingsError("--format is jsonl or csv.")
-    wanted, count = filters.filter_of(time.time(), typed, writes=writes), 0
+    wanted, count = filters.parse_filter(time.time(), typed, writes=writes), 0
     async with records_of(load_config(path).settings.database) as read:
         with progress("Exported") as report:
             async for text, rows in exports.exported(read, wanted, Format(form), writes=writes):
@@ -102,7 +102,7 @@ async def verify_file(file: Path, heads: list[str]) -> bool:
         raise SettingsError(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeError:
         raise SettingsError(f"{file} is not UTF-8 text, as an export is.") from None
-    except verify_export.Unsound as problem:
+    except verify_export.InvalidExport as problem:
         print(f"{file} does NOT verify: {problem}.")
         return False
     print(f"The chain is whole from entry {found.first:,} to {found.last:,}.")

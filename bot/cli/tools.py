@@ -22,7 +22,7 @@ from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import open_api
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.settings import ConnectionProblem
-from askfirst.storage.opening import open_reader
+from askfirst.storage.database import open_reader
 from askfirst.storage.records import Json
 from askfirst.tools import lint
 from askfirst.tools.registry import Registry

@@ -92,7 +92,7 @@ def load(
     file = SettingsFile(path, read_text(path))
     environment = read_environment(path.parent, process)
     scrub = scrub or Redactor(())
-    scrub.learn(secrets_in({name: environment.get(name) or "" for name in environment.values}))
+    scrub.add(secrets_in({name: environment.get(name) or "" for name in environment.values}))
     try:
         parsed = tomllib.loads(file.text)
     except tomllib.TOMLDecodeError as error:
@@ -113,11 +113,9 @@ def load(
         raise SettingsError(scrub(explanation)) from None
     if problems := [file.problem(*problem) for problem in _rule_problems(settings)]:
         raise SettingsError("\n".join(problems))
-    scrub.learn(secret for source in settings.sources.values() for secret in source.secrets())
-    scrub.learn(secrets_in({"": str(settings.database)}))
-    scrub.learn(
-        each.api_key.get_secret_value() for each in settings.model.endpoints if each.api_key
-    )
+    scrub.add(secret for source in settings.sources.values() for secret in source.secrets())
+    scrub.add(secrets_in({"": str(settings.database)}))
+    scrub.add(each.api_key.get_secret_value() for each in settings.model.endpoints if each.api_key)
     sources = {}
     for name, source_settings in settings.sources.items():
         try:

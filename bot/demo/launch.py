@@ -113,7 +113,7 @@ def _with_stand_ins(
     if gemini:
         secrets["GEMINI_API_KEY"] = gemini.api_key
         changes["model"] = ModelSettings(base_url=gemini.url)
-    config.scrub.learn(secrets.values())
+    config.scrub.add(secrets.values())
     environment = replace(config.environment, values={**config.environment.values, **secrets})
     settings = config.settings.model_copy(update=changes)
     return replace(config, settings=settings, environment=environment)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from askfirst.bot.agent.model_request import AgentConfig
 from askfirst.bot.evals.cases import Case
-from askfirst.bot.evals.replaying import Fault, Finding
+from askfirst.bot.evals.replay import Fault, Finding
 
 
 @dataclass

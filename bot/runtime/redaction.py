@@ -18,9 +18,9 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets: list[str] = []
-        self.learn(secrets)
+        self.add(secrets)
 
-    def learn(self, secrets: Iterable[str]) -> None:
+    def add(self, secrets: Iterable[str]) -> None:
         forms = {
             form
             for secret in secrets

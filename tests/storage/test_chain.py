@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from askfirst.storage.opening import open_store
+from askfirst.storage.database import open_store
 
 SWAP = ";".join(f"UPDATE audit SET seq = {a} WHERE seq = {b}" for a, b in ((0, 2), (2, 3), (3, 0)))
 

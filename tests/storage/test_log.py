@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from askfirst.storage.database import open_store
 from askfirst.storage.log import Filter
-from askfirst.storage.opening import open_store
 
 HOUR = 3_600
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from askfirst.storage import copying, migrations
-from askfirst.storage.opening import open_reader, open_store
+from askfirst.storage import migrations, transfer
+from askfirst.storage.database import open_reader, open_store
 from askfirst.storage.sql import StorageError
 from askfirst.storage.sql_script import statements
 
@@ -178,7 +178,7 @@ async def test_replicas_that_start_together_run_a_migration_once(postgres, relea
 async def test_a_copy_takes_the_tables_of_a_later_migration(
     database, new_database, release, monkeypatch
 ):
-    monkeypatch.setattr(copying, "BATCH", 2)
+    monkeypatch.setattr(transfer, "BATCH", 2)
     release(
         """
         -- No CREATE TABLE here.
@@ -196,7 +196,7 @@ async def test_a_copy_takes_the_tables_of_a_later_migration(
         open_store(copied := new_database()) as store,
         store.write() as tx,
     ):
-        await copying.copy(source, tx, lambda rows: None)
+        await transfer.copy(source, tx, lambda rows: None)
     for table in ("owners", "tags", "turns", "audit"):
         everything = f"SELECT * FROM {table} ORDER BY 1, 2"
         assert await rows(copied, everything) == await rows(database, everything)

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from askfirst.storage.database import open_reader, open_store
 from askfirst.storage.log import Filter
-from askfirst.storage.opening import open_reader, open_store
 from askfirst.storage.records import Job, TurnState
 from askfirst.storage.sql import Conflict, StorageError, pack, unpack
 

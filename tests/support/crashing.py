@@ -16,7 +16,7 @@ from payments import outcomes
 
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.bot.slack.manifest import AGENT_SCOPE
-from askfirst.storage.opening import open_reader
+from askfirst.storage.database import open_reader
 from seen import headline
 from world import GENERAL, MENTION, World, buttons, results_in, until, words
 

@@ -25,8 +25,8 @@ from askfirst.bot.models import gemini
 from askfirst.bot.runtime import replica
 from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.delivery import progress
-from askfirst.storage.postgres import Single
-from askfirst.storage.sqlite import Writing
+from askfirst.storage.postgres import PostgresWriter
+from askfirst.storage.sqlite import SqliteWriter
 from askfirst.storage.store import Store
 from askfirst.tools.runner import Runner
 
@@ -88,7 +88,7 @@ def add_kill_points(kill_point):
         return names
 
     Store.write = lambda store: noted(store, sys._getframe(1).f_code.co_qualname)
-    for writer in (Writing, Single):
+    for writer in (SqliteWriter, PostgresWriter):
         kill_point.surround(writer, "commit", committing)
     kill_point.surround(
         SocketModeClient, "send_socket_mode_response", lambda *_: ["acknowledgement"]

@@ -206,7 +206,7 @@ class World:
     async def later(self, *, seconds=0, minutes=0, hours=0):
         self.offset += seconds + minutes * 60 + hours * 3600
         await self.bot.sweep()
-        await self.bot.do_chores()
+        await self.bot.maintain()
         await self.settle()
 
     def posted(self, channel=None):

@@ -18,7 +18,7 @@ from pathlib import Path
 import psycopg
 
 from askfirst.storage import postgres  # noqa: F401 (so that no child has to import it)
-from askfirst.storage.opening import open_store
+from askfirst.storage.database import open_store
 
 
 def watch_statements(before):

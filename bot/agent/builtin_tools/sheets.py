@@ -5,7 +5,7 @@ from typing import Any
 from askfirst.bot.agent.thread import load_thread
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.sheets import MAX_ROWS, Sheet, SheetTool, WrongSize
-from askfirst.storage.material import Form
+from askfirst.storage.attachments import AttachmentKind
 from askfirst.storage.records import SHEET_TOOL
 from askfirst.storage.store import Records
 from askfirst.tools.functions import in_thread
@@ -48,10 +48,12 @@ class Sheets:
         offered = await self._gate.offered(ctx.user_id, ctx.channel_id)
         write = lookup("tool", tool, {t.name: t for t in offered if t.kind is Kind.WRITE})
         thread = await load_thread(self._read, await self._read.turns.get(ctx.turn_id or 0))
-        piece = lookup("file", file, {p.name: p for p in thread.material if p.form is Form.SHEET})
+        piece = lookup(
+            "file", file, {p.name: p for p in thread.material if p.kind is AttachmentKind.SHEET}
+        )
         for name in key or ():
             lookup("key", name, write.schema.get("properties", {}))
-        data = await self._read.material.sheet(piece.turn_id, piece.name)
+        data = await self._read.attachments.sheet(piece.turn_id, piece.name)
         table = await in_thread(lambda: find_table(Grid.loads(data), columns.values()))
         if not 0 < len(table.rows) <= MAX_ROWS:
             raise WrongSize(len(table.rows))

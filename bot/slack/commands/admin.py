@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from askfirst.bot.admin.controls import DEFAULT_MODE, CommandError, Steering
+from askfirst.bot.admin.controls import DEFAULT_MODE, AdminControls, CommandError
 from askfirst.bot.slack.blocks import notice, section
 from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.manifest import COMMAND
@@ -19,7 +19,9 @@ _MODES = {
 
 
 class AdminCommands:
-    def __init__(self, steering: Steering, reload: Callable[[str], Awaitable[list[str]]]) -> None:
+    def __init__(
+        self, steering: AdminControls, reload: Callable[[str], Awaitable[list[str]]]
+    ) -> None:
         self._steering = steering
         self._do_reload = reload
 

@@ -73,7 +73,7 @@ class AuditCommands:
     async def _log(self, asked: Invocation) -> list[Json]:
         writes = "writes" in _options(asked.unpaged)
         wanted, skip = self._filter(asked.unpaged, writes=writes), (asked.page - 1) * ROWS
-        async with self._store.aside() as read:
+        async with self._store.report_reader() as read:
             calls = await read.calls.matching(wanted, ROWS + 1, skip, writes=writes)
         if not calls:
             if asked.page > 1:
@@ -102,7 +102,7 @@ class AuditCommands:
         found = re.fullmatch(r"#?(\d{1,15})", asked.unpaged.strip("`"))
         if not found:
             raise CommandError(f"Give the number from a card's foot, as in {COMMAND} call 7.")
-        async with self._store.aside() as read:
+        async with self._store.report_reader() as read:
             entries = await read.log.of_calls([int(found[1])])
         if not entries:
             raise CommandError(f"There is no call #{found[1]}.")
@@ -125,7 +125,7 @@ class AuditCommands:
     async def _usage(self, asked: Invocation) -> list[Json]:
         typed = re.sub(r"^since[\s:=]*", "", asked.unpaged) or "7d"
         try:
-            since = filters.moment(typed, self._store.read.now)
+            since = filters.parse_time(typed, self._store.read.now)
         except ValueError as error:
             raise CommandError(str(error)) from None
         spending = await self._reports.spending(since)
@@ -150,7 +150,7 @@ class AuditCommands:
         form, writes = Format.JSONL if "jsonl" in chosen else Format.CSV, "writes" in chosen
         wanted = self._filter(asked.rest, writes=writes)
         data, count = bytearray(spreadsheet.BOM.encode() * (form is Format.CSV)), 0
-        async with self._store.aside() as read:
+        async with self._store.report_reader() as read:
             async for text, rows in exports.exported(read, wanted, form, writes=writes):
                 data += text.encode(errors="replace")
                 count += rows
@@ -174,8 +174,8 @@ class AuditCommands:
 
     def _filter(self, line: str, *, writes: bool) -> Filter:
         try:
-            typed = filters.from_line(_OPTION.sub("", line))
-            return filters.filter_of(self._store.read.now, typed, writes=writes)
+            typed = filters.split_line(_OPTION.sub("", line))
+            return filters.parse_filter(self._store.read.now, typed, writes=writes)
         except ValueError as error:
             raise CommandError(str(error)) from None
 
@@ -217,7 +217,7 @@ def _options(line: str) -> list[str]:
 def _entry_block(entry: Entry, names: Mapping[str, str]) -> Json:
     by = f" by {names[entry.actor]}" if entry.actor else ""
     parts = [paragraph(literal(f"{_utc(entry.at)}  "), literal(entry.event, "bold"), literal(by))]
-    if facts := log_format.facts(entry):
+    if facts := log_format.details(entry):
         most = min(400, ENTRY_CHARS // len(facts))
         lines = [f"{key}: {shorten(show_invisible(value), most)}" for key, value in facts]
         parts.append(paragraph(literal("\n".join(lines)), kind="quote"))

@@ -8,7 +8,7 @@ from askfirst.bot.approvals.people import Directory
 from askfirst.bot.slack.blocks import context, section
 from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
 from askfirst.bot.slack.manifest import COMMAND
-from askfirst.storage.erasure import Holdings
+from askfirst.storage.erasure import PersonalData
 from askfirst.storage.records import Json
 from askfirst.storage.store import Store
 
@@ -37,7 +37,7 @@ class Forget:
             return _question(user_id, holdings)
         try:
             erased = await forget.forget(self._store, asked.person.id, user_id, code.lower())
-        except forget.Changed:
+        except forget.CountsChanged:
             why = "Nothing was erased: the code is mistyped, or the counts have changed since."
             return [section(why), *_question(user_id, await self._holdings(user_id))]
         return [
@@ -45,11 +45,11 @@ class Forget:
             context(forget.NOT_REACHED),
         ]
 
-    async def _holdings(self, user_id: str) -> Holdings:
+    async def _holdings(self, user_id: str) -> PersonalData:
         """Someone who has left Slack can still be erased, so the records are asked first."""
-        async with self._store.aside() as read:
+        async with self._store.report_reader() as read:
             holdings = await forget.preview(read, user_id)
-            is_known = await read.erasure.has_heard_of(user_id)
+            is_known = await read.erasure.has_entries_of(user_id)
         if not holdings.is_empty:
             return holdings
         person = await self._directory.person(user_id)
@@ -60,7 +60,7 @@ class Forget:
         raise CommandError(f"There is nothing of {person.name}'s to erase.")
 
 
-def _question(user_id: str, holdings: Holdings) -> list[Json]:
+def _question(user_id: str, holdings: PersonalData) -> list[Json]:
     code = forget.code_for(user_id, holdings)
     return [
         section(
@@ -72,5 +72,5 @@ def _question(user_id: str, holdings: Holdings) -> list[Json]:
     ]
 
 
-def _listed(holdings: Holdings) -> str:
+def _listed(holdings: PersonalData) -> str:
     return "\n".join(f"• {line}" for line in forget.counts(holdings))

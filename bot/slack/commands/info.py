@@ -1,6 +1,6 @@
 """The lists that everyone can ask for, and the bot's health."""
 
-from askfirst.bot.admin.reports import Listed, Offer, Reports
+from askfirst.bot.admin.reports import ListedCall, OfferedTool, Reports
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import context, local_time, section, sections
 from askfirst.bot.slack.cards.request_card import headline
@@ -71,7 +71,7 @@ class InfoCommands:
         ]
         return sections(lines)
 
-    def line(self, listed: Listed) -> str:
+    def line(self, listed: ListedCall) -> str:
         call, card = listed.call, listed.card
         label = f"#{call.id}"
         if card and card.channel_id and card.message_ts:
@@ -89,6 +89,6 @@ class InfoCommands:
         return listed + asked.more(len(waiting) > PAGE)
 
 
-def _offer(offer: Offer) -> str:
+def _offer(offer: OfferedTool) -> str:
     marks = [offer.tool.kind, *["asks first"] * offer.asks, *["private"] * offer.is_private]
     return f"`{offer.tool.name}` _{', '.join(marks)}_ · {escape(shorten(offer.tool.summary, 120))}"

@@ -14,7 +14,7 @@ from askfirst.bot.slack.delivery import routing
 from askfirst.bot.slack.delivery.progress import session_status
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Sender
-from askfirst.storage.outbox import Intent, Nudge, Purpose, retries_in
+from askfirst.storage.outbox import Nudge, OutboxItem, Purpose, retry_lane
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Card, Cause, Via
 from askfirst.storage.store import Records, Store
@@ -44,7 +44,7 @@ class CardDelivery:
         self._router = router
         self._identity = identity
 
-    async def card(self, intent: Intent) -> None:
+    async def card(self, intent: OutboxItem) -> None:
         card = await self._store.read.cards.get(intent.subject_id)
         data = await request_card.load(self._store.read, card.call_id)
         message = (
@@ -64,7 +64,7 @@ class CardDelivery:
                 status = await session_status(self._store.read, channel_id, thread_ts)
                 await self._api.set_status(channel_id, thread_ts, status)
         async with self._store.write() as tx:
-            await tx.cards.shown(card.id, channel_id, thread_ts, ts, drawn)
+            await tx.cards.mark_posted(card.id, channel_id, thread_ts, ts, drawn)
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
             missed_outcomes = (
@@ -77,7 +77,7 @@ class CardDelivery:
                 await tx.conversations.set_thread(card.conversation_id, ts)
             await tx.outbox.remove(intent)
 
-    async def nudge(self, intent: Intent) -> None:
+    async def nudge(self, intent: OutboxItem) -> None:
         read, why = self._store.read, Nudge(intent.text)
         card = await read.cards.get(intent.subject_id)
         data = await request_card.load(read, card.call_id)
@@ -105,7 +105,7 @@ class CardDelivery:
             )
         await self._sender.finish(intent)
 
-    async def rows(self, intent: Intent) -> None:
+    async def rows(self, intent: OutboxItem) -> None:
         read = self._store.read
         card = await read.cards.get(intent.subject_id)
         call = await read.calls.get(card.call_id)
@@ -123,7 +123,7 @@ class CardDelivery:
                 await self._sender.post(intent, *where, blocks.notice(news))
         await self._sender.finish(intent)
 
-    async def route(self, intent: Intent) -> None:
+    async def route(self, intent: OutboxItem) -> None:
         recipients = await self._router.recipients(intent.subject_id)
         async with self._store.write() as tx:
             for recipient in recipients:
@@ -133,7 +133,7 @@ class CardDelivery:
             if refusal := intent.text:
                 await _withdraw_if_unseen(tx, await tx.calls.get(intent.subject_id), refusal)
 
-    async def retry(self, intent: Intent) -> None:
+    async def retry(self, intent: OutboxItem) -> None:
         """In the card's own lane, where no other update can overtake it."""
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
@@ -141,26 +141,26 @@ class CardDelivery:
             if card.failed:
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id, details=intent.details)
 
-    async def lost(self, intent: Intent, code: str) -> None:
+    async def lost(self, intent: OutboxItem, code: str) -> None:
         """Slack will not take this copy. If no approver can get another, the request ends."""
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
             card = await tx.cards.get(intent.subject_id)
             until = intent.details.get("retry_until", tx.now + RETRY_FOR)
             if card.channel_id and code in _SHUT_OUT and tx.now < until:
-                lane, details = retries_in(card.channel_id), {"retry_until": until}
+                lane, details = retry_lane(card.channel_id), {"retry_until": until}
                 await tx.outbox.add(
                     lane, Purpose.RETRY_CARD, card.id, details=details, after=RETRY_SECONDS
                 )
             if card.failed:
                 return
-            await tx.cards.give_up(card.id)
+            await tx.cards.mark_failed(card.id)
             call = await tx.calls.get(card.call_id)
             tx.calls.audit(call, "undelivered", None, why=code)
             await notify.send_copies(tx, call, code)
 
     async def _show(
-        self, intent: Intent, card: Card, data: request_card.CardData, message: Message
+        self, intent: OutboxItem, card: Card, data: request_card.CardData, message: Message
     ) -> str:
         """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
         channel_id, thread_ts = await self._place(card)
@@ -189,7 +189,7 @@ class CardDelivery:
             await self._api.update(channel_id, ts, bare)
             return ts
 
-    async def _is_moot(self, intent: Intent, card: Card, call: Call) -> bool:
+    async def _is_moot(self, intent: OutboxItem, card: Card, call: Call) -> bool:
         """An approver's copy is not posted once there is nothing left for them to do."""
         if card.conversation_id or card.message_ts or call.state in notify.NEEDS_A_PERSON:
             return False

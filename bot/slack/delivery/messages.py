@@ -9,7 +9,7 @@ from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.cards import results
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Sender
-from askfirst.storage.outbox import Intent, Purpose
+from askfirst.storage.outbox import OutboxItem, Purpose
 from askfirst.storage.store import Store
 
 
@@ -20,7 +20,7 @@ class Speech:
         self._sender = sender
         self._router = router
 
-    async def answer(self, intent: Intent) -> None:
+    async def answer(self, intent: OutboxItem) -> None:
         where, details = await self._where(intent), intent.details
         parts = blocks.answer(intent.text, intent.mention)
         is_last = intent.parts_sent + 1 >= len(parts)
@@ -39,7 +39,7 @@ class Speech:
         async with self._store.write() as tx:
             await (tx.outbox.remove if is_last else tx.outbox.sent_part)(intent)
 
-    async def notice(self, intent: Intent) -> None:
+    async def notice(self, intent: OutboxItem) -> None:
         where = await self._where(intent)
         if only_for := intent.details.get("only_for"):  # queued by an earlier release
             await self._api.tell_privately(where[0], None, only_for, blocks.notice(intent.text))
@@ -48,12 +48,12 @@ class Speech:
             await self._sender.post_whole(intent, *where, message)
         await self._sender.finish(intent)
 
-    async def chart(self, intent: Intent) -> None:
+    async def chart(self, intent: OutboxItem) -> None:
         drawn = results.chart(intent.details), results.chart_as_table(intent.details)
         await self._post_either(intent, await self._where(intent), *drawn)
         await self._sender.finish(intent)
 
-    async def file(self, intent: Intent) -> None:
+    async def file(self, intent: OutboxItem) -> None:
         where, name = await self._where(intent), intent.details["name"]
         try:
             await self._sender.share(intent, *where, name, intent.text)
@@ -68,7 +68,7 @@ class Speech:
                     await self._sender.post_whole(intent, *where, part, f"-part{number}")
         await self._sender.finish(intent)
 
-    async def alert(self, intent: Intent) -> None:
+    async def alert(self, intent: OutboxItem) -> None:
         admins = await self._router.admins() if intent.lane == ADMINS else []
         if intent.lane != ADMINS:
             message = Message(intent.text, [blocks.section(intent.text)])
@@ -80,7 +80,7 @@ class Speech:
             for admin in admins:
                 await tx.outbox.add(admin, Purpose.ALERT, 0, intent.text)
 
-    async def open(self, intent: Intent) -> None:
+    async def open(self, intent: OutboxItem) -> None:
         conversation = await self._store.read.conversations.get(intent.subject_id)
         asked = f"\nYou asked: {text.shorten(intent.text, 1000)}" if intent.text else ""
         message = blocks.notice(f"🔒 This one is private, so I will answer in this thread.{asked}")
@@ -89,14 +89,14 @@ class Speech:
             await tx.conversations.set_thread(conversation.id, ts)
             await tx.outbox.remove(intent)
 
-    async def _where(self, intent: Intent) -> tuple[str, str | None]:
+    async def _where(self, intent: OutboxItem) -> tuple[str, str | None]:
         if not intent.subject_id:
             return await self._sender.channel_of(intent.lane), None
         conversation = await self._store.read.conversations.get(intent.subject_id)
         return conversation.channel_id, conversation.thread_ts
 
     async def _post_either(
-        self, intent: Intent, where: tuple[str, str | None], message: Message, plainer: Message
+        self, intent: OutboxItem, where: tuple[str, str | None], message: Message, plainer: Message
     ) -> None:
         try:
             await self._sender.post_whole(intent, *where, message)

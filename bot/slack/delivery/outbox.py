@@ -15,7 +15,7 @@ from askfirst.bot.slack.delivery.replies import Replies
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import Sender
 from askfirst.bot.slack.text import escape
-from askfirst.storage.outbox import Intent, Purpose, retraction_of
+from askfirst.storage.outbox import OutboxItem, Purpose, cleanup_lane
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
@@ -69,7 +69,7 @@ class Delivery:
             sent += await self._send(intent)
             self._interrupted.discard(intent.tag)
 
-    async def _send(self, intent: Intent) -> bool:
+    async def _send(self, intent: OutboxItem) -> bool:
         try:
             await self._senders[intent.purpose](intent)
             return True
@@ -82,7 +82,7 @@ class Delivery:
                 await self._give_up(intent, error.code)
         return False
 
-    async def _redraw_home(self, intent: Intent) -> None:
+    async def _redraw_home(self, intent: OutboxItem) -> None:
         try:
             await self._home.publish(intent.details["user"])
         except Unreachable as error:
@@ -91,7 +91,7 @@ class Delivery:
             log.warning("App Home was not drawn", error=str(error))
         await self._sender.finish(intent)
 
-    async def _postpone(self, intent: Intent, why: str, told: float | None) -> None:
+    async def _postpone(self, intent: OutboxItem, why: str, told: float | None) -> None:
         now = self._store.read.now
         if told:
             paced = {lane: until for lane, until in self._paced_until.items() if until > now}
@@ -101,7 +101,7 @@ class Delivery:
         async with self._store.write() as tx:
             await tx.outbox.postpone(intent, seconds)
 
-    async def _give_up(self, intent: Intent, code: str) -> None:
+    async def _give_up(self, intent: OutboxItem, code: str) -> None:
         log.error("Slack refused a message", lane=intent.lane, purpose=intent.purpose, error=code)
         if intent.purpose is Purpose.CARD:
             await self._cards.lost(intent, code)
@@ -117,13 +117,13 @@ async def recover_outbox(store: Store) -> None:
     indicator that is still showing was left behind."""
     if not store.is_shared:
         async with store.write() as tx:
-            await tx.outbox.doubt_all()
+            await tx.outbox.mark_all_attempted()
             for lane in await tx.outbox.lanes():
-                if lane.startswith(retraction_of("")):
-                    await tx.outbox.hurry(lane)
+                if lane.startswith(cleanup_lane("")):
+                    await tx.outbox.send_now(lane)
 
 
-async def _send_directly(tx: Records, intent: Intent, code: str) -> None:
+async def _send_directly(tx: Records, intent: OutboxItem, code: str) -> None:
     """What a channel refuses goes to the person who asked for it."""
     user_id = intent.details.get("for") or intent.mention
     if not user_id or not intent.subject_id or intent.lane.startswith("D"):

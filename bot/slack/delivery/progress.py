@@ -14,7 +14,7 @@ from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.delivery.streaming import Stream
 from askfirst.bot.slack.text import shorten
-from askfirst.storage.outbox import Purpose, retraction_of
+from askfirst.storage.outbox import Purpose, cleanup_lane
 from askfirst.storage.records import Turn
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Records, Store
@@ -96,7 +96,7 @@ class TurnProgress:
             await self._announce(self._mark, marked=turn.message_ts, status_of=status_of)
             is_gone = await self._mark_while_working(turn.message_ts)
             async with self._presence.store.write() as tx:
-                await (tx.outbox.clear if is_gone else tx.outbox.hurry)(retraction_of(self._mark))
+                await (tx.outbox.clear if is_gone else tx.outbox.send_now)(cleanup_lane(self._mark))
         except Unavailable as error:
             log.warning("a sign of progress was not shown", cause=str(error))
 
@@ -173,28 +173,28 @@ class TurnProgress:
         """Commit how to take a sign back, before it is shown."""
         async with self._presence.store.write() as tx:
             where["channel"] = self._turn.channel_id
-            await tx.outbox.add(retraction_of(name), Purpose.RETRACT, 0, details=where, after=LEASE)
+            await tx.outbox.add(cleanup_lane(name), Purpose.RETRACT, 0, details=where, after=LEASE)
 
     async def _passing(self, ts: str, announced_as: str) -> str:
         """Have a message deleted in the end, even if this process dies."""
         self._posted.append(ts)
         async with self._presence.store.write() as tx:
-            await tx.outbox.clear(retraction_of(announced_as))
+            await tx.outbox.clear(cleanup_lane(announced_as))
             where = {"channel": self._turn.channel_id, "ts": ts, "is_stream": self._presence.agent}
             where["thread_ts"] = self._turn.thread_ts
-            await tx.outbox.add(retraction_of(ts), Purpose.RETRACT, 0, details=where, after=LEASE)
+            await tx.outbox.add(cleanup_lane(ts), Purpose.RETRACT, 0, details=where, after=LEASE)
         return ts
 
     async def _renew(self) -> None:
         async with self._presence.store.write() as tx:
             for name in (self._mark, *self._posted):
-                await tx.outbox.put_off(retraction_of(name), LEASE)
+                await tx.outbox.extend_delay(cleanup_lane(name), LEASE)
 
     async def _retract(self, *names: str) -> None:
         if names:
             async with self._presence.store.write() as tx:
                 for name in names:
-                    await tx.outbox.hurry(retraction_of(name))
+                    await tx.outbox.send_now(cleanup_lane(name))
 
     async def _settled_status(self) -> str:
         turn = self._turn

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.delivery.progress import EYES, session_status
 from askfirst.bot.slack.delivery.sender import Sender
-from askfirst.storage.outbox import Intent
+from askfirst.storage.outbox import OutboxItem
 from askfirst.storage.store import Records
 
 
@@ -17,7 +17,7 @@ class Retracting:
         self._sender = sender
         self._bot_user_id = bot_user_id
 
-    async def sign(self, intent: Intent) -> None:
+    async def sign(self, intent: OutboxItem) -> None:
         sign = intent.details
         channel_id, ts = sign["channel"], sign.get("ts")
         if "status_of" in sign:

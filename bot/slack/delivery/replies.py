@@ -8,7 +8,7 @@ from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.cards import results
 from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Sender
 from askfirst.bot.slack.text import shorten
-from askfirst.storage.outbox import Intent, Purpose
+from askfirst.storage.outbox import OutboxItem, Purpose
 from askfirst.storage.store import Store
 from askfirst.tools.functions import in_thread
 
@@ -22,7 +22,7 @@ class Replies:
         self._api = api
         self._sender = sender
 
-    async def reply(self, intent: Intent) -> None:
+    async def reply(self, intent: OutboxItem) -> None:
         details = intent.details
         drawn = details.get("blocks")
         message = Message(intent.text, drawn) if drawn else blocks.notice(intent.text)
@@ -34,7 +34,7 @@ class Replies:
             await self._send(intent, *where, blocks.notice(news))
         await self._sender.finish(intent)
 
-    async def result(self, intent: Intent) -> None:
+    async def result(self, intent: OutboxItem) -> None:
         read = self._store.read
         call = await read.calls.get(intent.subject_id)
         conversation = await read.conversations.get(call.origin.conversation_id)
@@ -56,7 +56,7 @@ class Replies:
 
     async def _send(
         self,
-        intent: Intent,
+        intent: OutboxItem,
         user_id: str,
         channel_id: str | None,
         thread_ts: str | None,

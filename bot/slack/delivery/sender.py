@@ -8,7 +8,7 @@ from askfirst.bot.approvals.people import USER_ID
 from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError, send_in_parts
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.files import Files
-from askfirst.storage.outbox import Intent
+from askfirst.storage.outbox import OutboxItem
 from askfirst.storage.store import Store
 
 log = structlog.get_logger()
@@ -24,7 +24,7 @@ class Sender:
 
     async def post(
         self,
-        intent: Intent,
+        intent: OutboxItem,
         channel_id: str,
         thread_ts: str | None,
         message: Message,
@@ -40,7 +40,7 @@ class Sender:
 
     async def post_whole(
         self,
-        intent: Intent,
+        intent: OutboxItem,
         channel_id: str,
         thread_ts: str | None,
         message: Message,
@@ -50,7 +50,7 @@ class Sender:
         await send_in_parts(partial(self.post, intent, channel_id, thread_ts), message, part)
 
     async def find(
-        self, intent: Intent, channel_id: str, thread_ts: str | None, part: str = ""
+        self, intent: OutboxItem, channel_id: str, thread_ts: str | None, part: str = ""
     ) -> str | None:
         """The message of an earlier attempt, if one arrived."""
         try:
@@ -66,7 +66,7 @@ class Sender:
             return None
 
     async def share(
-        self, intent: Intent, channel_id: str, thread_ts: str | None, name: str, text: str
+        self, intent: OutboxItem, channel_id: str, thread_ts: str | None, name: str, text: str
     ) -> None:
         """Slack shares an upload at most once, so its id is committed before that is tried."""
         earlier = intent.details.get("file")
@@ -85,10 +85,10 @@ class Sender:
             await self._api.direct_channel(recipient) if USER_ID.fullmatch(recipient) else recipient
         )
 
-    async def finish(self, intent: Intent) -> None:
+    async def finish(self, intent: OutboxItem) -> None:
         async with self._store.write() as tx:
             await tx.outbox.remove(intent)
 
 
-def _tag(intent: Intent) -> str:
+def _tag(intent: OutboxItem) -> str:
     return f"{intent.tag}-{intent.parts_sent}"

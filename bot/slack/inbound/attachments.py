@@ -6,7 +6,7 @@ An image, a PDF or a workbook is recognised by its bytes, since its name may be 
 import re
 
 from askfirst.bot.slack.files import NO_ACCESS
-from askfirst.storage.material import Form, Piece
+from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.tools.sheets import reading
 from askfirst.tools.sheets.grid import Cell, Formatted, Grid, UnreadableFile
 from askfirst.tools.sheets.layout import find_table
@@ -38,7 +38,7 @@ def may_be_readable(name: str, media_type: str) -> bool:
     return name.lower().endswith(_TABLE_EXTENSIONS) or bool(re.match(_TEXT_TYPES, media_type))
 
 
-def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[Piece]:
+def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[Attachment]:
     """Raises UnreadableFile."""
     import puremagic  # it loads its table of signatures on import
 
@@ -51,7 +51,11 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
     extensions = {match.extension for match in matches if match.byte_match not in _WEAK_SIGNATURES}
     for extension, detected in _MEDIA_TYPES.items():
         if extension in extensions:
-            return [Piece(Form.MEDIA, author_id, name, "(attached below)", detected, data)]
+            return [
+                Attachment(
+                    AttachmentKind.MEDIA, author_id, name, "(attached below)", detected, data
+                )
+            ]
     # Without the scope for files, a download gives Slack's sign-in page with status 200.
     is_html = re.match(rb"\s*<(!doctype html|html)", data, re.I)
     if is_html and (
@@ -59,7 +63,11 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
     ):
         raise UnreadableFile(NO_ACCESS)
     if media_type in ("image/heic", "image/heif"):  # puremagic misses the generic brand, mif1
-        return [Piece(Form.MEDIA, author_id, name, "(attached below)", "image/heic", data)]
+        return [
+            Attachment(
+                AttachmentKind.MEDIA, author_id, name, "(attached below)", "image/heic", data
+            )
+        ]
     if ".xlsx" in extensions and name.lower().endswith(_TABLE_EXTENSIONS):
         from askfirst.tools.sheets.workbook import from_xlsx  # openpyxl is slow to import
 
@@ -74,7 +82,7 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[P
         text = f"{text[:MAX_TEXT_CHARS]}\n{cut}"
     if code_page:
         text = f"[Not UTF-8. Its encoding, {code_page}, is a guess.]\n{text}"
-    return [Piece(Form.TEXT, author_id, name, text)]
+    return [Attachment(AttachmentKind.TEXT, author_id, name, text)]
 
 
 def _is_tab_separated(text: str) -> bool:
@@ -84,7 +92,7 @@ def _is_tab_separated(text: str) -> bool:
     return len(lines) > 1 and len(tab_counts) == 1 and "\t" in lines[0].strip()
 
 
-def _sheet_piece(name: str, grid: Grid, author_id: str) -> Piece:
+def _sheet_piece(name: str, grid: Grid, author_id: str) -> Attachment:
     sheet = find_table(grid)
     lines, size = [], 0
     for _, row in sheet.rows:
@@ -101,7 +109,9 @@ def _sheet_piece(name: str, grid: Grid, author_id: str) -> Piece:
         others = [row for row in sheet.left_out if row.cells][:MAX_OTHER_ROWS]
         lines += [f"Row {row.number}: {_row_text(row.cells)[:1_000]}" for row in others]
     name = f"{name} [{grid.title}]" if grid.title else name
-    return Piece(Form.SHEET, author_id, name, "\n".join([about, *lines]), "", grid.dumps())
+    return Attachment(
+        AttachmentKind.SHEET, author_id, name, "\n".join([about, *lines]), "", grid.dumps()
+    )
 
 
 def _row_text(row: list[Cell]) -> str:

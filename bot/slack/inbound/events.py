@@ -9,7 +9,7 @@ from askfirst.bot.agent.stop import stop
 from askfirst.bot.slack import blocks, text
 from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.settings import SlackSettings
-from askfirst.storage.outbox import retries_in
+from askfirst.storage.outbox import retry_lane
 from askfirst.storage.records import Conversation, Json, TurnState
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Records, Store
@@ -63,7 +63,7 @@ class Events:
         """For `message` and `app_mention` alike: the same message can arrive as both."""
         if event.get("subtype") in _JOINED and event.get("user") == self._bot_user_id:
             async with self._store.write() as tx:
-                await tx.outbox.hurry(retries_in(event["channel"]))
+                await tx.outbox.send_now(retry_lane(event["channel"]))
         is_addressed = (
             event["type"] == "app_mention"
             or _is_direct(event)

@@ -16,7 +16,7 @@ from askfirst.bot.slack.files import MAX_BYTES, NO_ACCESS, TOO_LARGE, Files
 from askfirst.bot.slack.inbound import attachments, message_text
 from askfirst.bot.slack.inbound.events import MAY_LACK_FILES
 from askfirst.bot.slack.text import shorten
-from askfirst.storage.material import Form, Piece
+from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.storage.records import Json, Turn
 from askfirst.storage.store import Records
 from askfirst.tools.functions import in_thread
@@ -47,7 +47,7 @@ class MessageReader:
     async def gather(self, turn: Turn) -> Gathered:
         own, unchecked = await self._enclosed(turn)
         own["user"] = turn.requester_id
-        files: list[Piece] = []
+        files: list[Attachment] = []
         for number, file in enumerate(own.get("files", ())):
             try:
                 if number >= MAX_FILES:
@@ -70,7 +70,7 @@ class MessageReader:
             await self._named(turn.text), [replace(p, text=scrub(p.text)) for p in pieces]
         )
 
-    async def _enclosed(self, turn: Turn) -> tuple[Json, list[Piece]]:
+    async def _enclosed(self, turn: Turn) -> tuple[Json, list[Attachment]]:
         """What came with the message, and a note if there may have been more."""
         enclosed = dict(turn.enclosed or {})
         if enclosed.get(MAY_LACK_FILES):  # the event that has them may have come since
@@ -85,11 +85,11 @@ class MessageReader:
             return enclosed, [_note("Slack would not say whether this message has files.")]
         return enclosed | {"files": (message or {}).get("files") or []}, []
 
-    async def _earlier(self, turn: Turn) -> tuple[list[Json], list[Piece]]:
+    async def _earlier(self, turn: Turn) -> tuple[list[Json], list[Attachment]]:
         """What others said since the last turn, or a note that it could not be read."""
         if not turn.message_ts or turn.thread_ts in (None, turn.message_ts):
             return [], []
-        heard = await self._read.turns.last_heard(turn)
+        heard = await self._read.turns.last_read_ts(turn)
         try:
             messages = await self._api.thread(
                 turn.channel_id, turn.thread_ts or "", heard, turn.message_ts
@@ -105,7 +105,7 @@ class MessageReader:
             if message.get("user") != self._bot_user_id or message["ts"] == turn.thread_ts
         ], []
 
-    async def _quotes(self, message: Json) -> list[Piece]:
+    async def _quotes(self, message: Json) -> list[Attachment]:
         author, found = (
             message.get("user", ""),
             message_text.attachments_of(message, self._bot_user_id),
@@ -121,13 +121,13 @@ class MessageReader:
             name = f"{app} (an app)" if message.get("bot_id") else await self._name("@", author)
             found[:0] = [(author, name or author, words.strip())] * bool(words)
         return [
-            Piece(Form.QUOTE, id_ or author, name, await self._named(words))
+            Attachment(AttachmentKind.QUOTE, id_ or author, name, await self._named(words))
             for id_, name, words in found
         ]
 
     async def _file(
-        self, turn: Turn, file: Json, author_id: str, so_far: list[Piece]
-    ) -> list[Piece]:
+        self, turn: Turn, file: Json, author_id: str, so_far: list[Attachment]
+    ) -> list[Attachment]:
         try:
             if file.get("file_access") == "check_file_info":  # from another organisation
                 file = await self._files.info(file["id"])
@@ -145,7 +145,7 @@ class MessageReader:
             self._wait_if_passing(turn, error)
             is_barred = error.code in ("missing_scope", "HTTP 403")
             raise UnreadableFile(NO_ACCESS if is_barred else f"Slack said {error.code}") from None
-        pieces: list[Piece] = await in_thread(
+        pieces: list[Attachment] = await in_thread(
             partial(attachments.pieces_of, name, kind, data, author_id)
         )
         return pieces
@@ -169,7 +169,7 @@ class MessageReader:
             raise Unreachable(f"Slack said {error.code}.")
 
 
-def _fitted(quotes: list[Piece]) -> list[Piece]:
+def _fitted(quotes: list[Attachment]) -> list[Attachment]:
     """The first, which says what the thread is about, and as many of the latest as fit."""
     room = MAX_QUOTED_CHARS - sum(len(first.text) for first in quotes[:1])
     for index in range(len(quotes) - 1, 0, -1):
@@ -179,5 +179,5 @@ def _fitted(quotes: list[Piece]) -> list[Piece]:
     return quotes
 
 
-def _note(words: str) -> Piece:
-    return Piece(Form.QUOTE, "", "the system", f"{words} Say so if it matters.")
+def _note(words: str) -> Attachment:
+    return Attachment(AttachmentKind.QUOTE, "", "the system", f"{words} Say so if it matters.")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from askfirst.bot.admin.verify_export import Unsound, check
+from askfirst.bot.admin.verify_export import InvalidExport, check
 from askfirst.bot.demo.gemini.server import call
 
 PRIVATE = '[[rules]]\ntools = "look_up_customer"\naction = "allow"\nprivate = true\n'
@@ -20,7 +20,7 @@ async def lines(world):
 
 
 def problem_with(lines, heads=None):
-    with pytest.raises(Unsound) as caught:
+    with pytest.raises(InvalidExport) as caught:
         check(lines, heads or {}, lambda count: None)
     return str(caught.value)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from askfirst.bot.admin.filters import filter_of, from_line
+from askfirst.bot.admin.filters import parse_filter, split_line
 from askfirst.storage.log import Filter
 
 DAY = 86_400
@@ -8,7 +8,7 @@ NOW = 10 * DAY + 3_600
 
 
 def read(line, *, writes=False):
-    return filter_of(NOW, from_line(line), writes=writes)
+    return parse_filter(NOW, split_line(line), writes=writes)
 
 
 @pytest.mark.parametrize(

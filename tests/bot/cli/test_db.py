@@ -14,7 +14,7 @@ from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.storage.migrations import primary_keys
-from askfirst.storage.postgres import Single
+from askfirst.storage.postgres import PostgresWriter
 from askfirst.storage.sql import StorageError, Unavailable
 from world import GENERAL, MENTION, buttons, until, words
 
@@ -239,7 +239,7 @@ async def test_a_copy_to_postgres_keeps_pending_approvals_and_retires_the_file(
 
 
 async def test_a_copy_whose_commit_fails_can_be_made_again(world, settings, postgres, monkeypatch):
-    commit = Single.commit
+    commit = PostgresWriter.commit
 
     async def fail_once_marked(connection, wakes):
         if world.rows("SELECT 1 FROM marks WHERE name = 'standing'"):
@@ -251,7 +251,7 @@ async def test_a_copy_whose_commit_fails_can_be_made_again(world, settings, post
     await world.rita.proposes(mail())
     await world.stop()
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
-        patch.setattr(Single, "commit", fail_once_marked)
+        patch.setattr(PostgresWriter, "commit", fail_once_marked)
         await db.move(settings, url)
     assert "cut short" in await refusal(world.start())
     assert "cut short" in await refusal(db.move(settings, postgres.url("elsewhere")))

@@ -6,7 +6,7 @@ import yaml
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.evals import cases
 from askfirst.bot.evals.cases import CaseError
-from askfirst.bot.evals.replaying import Grader
+from askfirst.bot.evals.replay import Grader
 from askfirst.bot.models.protocol import Proposal
 from manual import ROOT, examples
 from world import results_in
@@ -102,7 +102,7 @@ async def test_text_that_looks_like_something_else_survives_saving(world):
     odd = ["no", "1e3", "007", "2026-01-01", "12:30", "a: b\n  c \n", "null", "é\t"]
     expected = cases.Expected(tool="check_stock", result=[*odd, 1e-7, None])
     case = cases.Case(turns=[cases.Exchange(say="on", expect=[expected])])
-    assert cases.read(cases.written(case), world.tools) == [case]
+    assert cases.read(cases.to_yaml(case), world.tools) == [case]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from askfirst.bot.slack.inbound.attachments import pieces_of
-from askfirst.storage.material import Form
+from askfirst.storage.attachments import AttachmentKind
 from askfirst.tools.sheets.grid import UnreadableFile
 from providers.files import GIF, pdf, png
 
@@ -34,7 +34,7 @@ def test_a_heic_image_with_the_generic_brand_is_recognised(slack_says):
 @pytest.mark.parametrize("text", ["BMI,name\n21,Ada", "RIFF,key\n1,E", "id,type\nWEBP,image"])
 def test_a_table_that_begins_like_a_binary_file_is_still_a_table(text):
     (piece,) = pieces_of("a.csv", "text/csv", text.encode(), "U1")
-    assert piece.form is Form.SHEET
+    assert piece.kind is AttachmentKind.SHEET
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 
 from askfirst.storage.migrations import primary_keys
-from askfirst.storage.sql import Row, StorageError, marks
+from askfirst.storage.sql import Row, StorageError, placeholders
 from askfirst.storage.tables import Records
 
 BATCH = 500
@@ -17,7 +17,7 @@ async def copy(source: Records, target: Records, progress: Callable[[int], None]
     keys = primary_keys()
     for table in reversed(keys):  # rows that a migration put there are in the source too
         if table != "audit":
-            target.later(f'DELETE FROM "{table}"')
+            target.defer(f'DELETE FROM "{table}"')
     is_postgres = source.dialect == "postgres"
     await source.rows("BEGIN ISOLATION LEVEL REPEATABLE READ" if is_postgres else "BEGIN")
     count = 0
@@ -28,7 +28,9 @@ async def copy(source: Records, target: Records, progress: Callable[[int], None]
             for row in rows:
                 pairs = zip(row, columns.values(), strict=True)
                 values = [bool(v) if is_flag and v is not None else v for v, is_flag in pairs]
-                target.later(f'INSERT INTO "{table}" ({names}) VALUES ({marks(values)})', *values)
+                target.defer(
+                    f'INSERT INTO "{table}" ({names}) VALUES ({placeholders(values)})', *values
+                )
             await target.rows("SELECT 1")  # Send the queued inserts.
             progress(count := count + len(rows))
         if target.dialect == "postgres" and len(key) == 1:
@@ -50,7 +52,7 @@ async def _pages(
         f'SELECT {columns} FROM "{table}" WHERE {where} ORDER BY {order} LIMIT {size}', *after
     ):
         yield rows
-        where, after = f"({order}) > ({marks(key)})", [rows[-1][name] for name in key]
+        where, after = f"({order}) > ({placeholders(key)})", [rows[-1][name] for name in key]
 
 
 async def _continue_numbering(target: Records, table: str, column: str) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
-from askfirst.storage.opening import Database, open_reader
+from askfirst.storage.database import Database, open_reader
 from askfirst.storage.sql import StorageError
 from askfirst.storage.store import Records
 
