@@ -17,11 +17,11 @@ SHEET_TOOL = "apply_sheet"  # the tool by which the model proposes a sheet
 class Job(StrEnum):
     """Work that a committed change can wake. Every job is safe to repeat."""
 
-    ADVANCE = "advance"  # keyed by conversation id
-    ANSWER_CLICKS = "answer_clicks"  # by call id
-    SUBMIT_FORM = "take_order"  # by the form's row id
-    RUN = "run"  # by tool name
-    DELIVER = "deliver"  # by lane
+    ADVANCE = "advance"  # bot/agent/loop.py, for one conversation
+    ANSWER_CLICKS = "answer_clicks"  # bot/approvals/clicks.py, for one call
+    SUBMIT_FORM = "take_order"  # bot/approvals/forms.py, for one form
+    RUN = "run"  # bot/approvals/execute.py, for one tool
+    DELIVER = "deliver"  # bot/slack/delivery/outbox.py, for one queue of the outbox
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,7 +184,7 @@ class Write:
     rule: str
     terms: Terms | None  # None when the rule needs no approval
     state: WriteState = WriteState.WAITING
-    reason: Reason | None = None
+    reason: Reason | None = None  # why it is in that state, or what a sheet's row returned
     cap_limit: str = ""  # the cap that it was found to fit under, with its maximum and period
 
     @property
@@ -248,7 +248,7 @@ class Call:
     proposed: Any  # the arguments as proposed, valid or not
     idempotency_key: str
     state: CallState
-    latest: Revision | None  # None if the call never passed the gate
+    latest: Revision | None  # its current revision; None if it never passed the gate
     approver_ids: tuple[str, ...]  # who could approve when last worked out; for display only
     decided_by: str | None
     result: Json | None  # {"output": …} or {"error": …}

@@ -130,7 +130,7 @@ class Agent:
                 with metrics.MODEL_SECONDS.time():
                     reply = await self._model.reply(thread, person, config, progress.on_text)
         except TimeoutError:
-            raise Conflict from None
+            raise Conflict from None  # The turn was stopped: see `interrupt`.
         except ModelError as error:
             log.error("the model failed", kind=error.kind.name, cause=str(error))
             metrics.MODEL_FAILURES.labels(error.kind.name.lower()).inc()

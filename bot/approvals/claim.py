@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from askfirst.bot.approvals import lifecycle, notify, review
+from askfirst.bot.approvals import lifecycle, notify, recheck
 from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
@@ -35,22 +35,22 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
 
     Raises Held, Unreachable or ToolBusy if it cannot start just now.
     """
-    checked = await review.recheck(gate, store.read, call, write, run_preview=True)
+    checked = await recheck.check_again(gate, store.read, call, write, run_preview=True)
     votes = await store.read.votes.on(call)
     voters = {vote.user_id for vote in votes} - {call.requester_id}
-    roster = await gate.roles.vet(await review.roster_of(gate, checked), voters)
+    roster = await gate.roles.vet(await recheck.roster_of(gate, checked), voters)
 
     async with store.write() as tx:
         call = await tx.calls.reread(call)
         if call.has_expired(tx.now):
             return await lifecycle.expire(tx, call)
         if hold := lifecycle.admin_hold(call, await tx.controls.switches()):
-            raise review.Held(hold)
+            raise recheck.Held(hold)
         if call.is_write and await tx.writes.any_running(call.tool):
             raise ToolBusy
-        call, write = await review.review(tx, call, write, checked)
+        call, write = await recheck.compare_with_shown(tx, call, write, checked)
         if _can_start(call, write):
-            call, write = await review.review_votes(tx, call, write, votes, roster)
+            call, write = await recheck.compare_votes(tx, call, write, votes, roster)
         if isinstance(checked, Rejection) or not _can_start(call, write):
             return call
         approvers = quorum.counted_approvers(call, votes, roster)

@@ -8,11 +8,11 @@ from typing import Any
 
 import structlog
 
-from askfirst.bot.approvals import lifecycle, outcomes, review
+from askfirst.bot.approvals import lifecycle, outcomes, recheck
 from askfirst.bot.approvals.claim import Claim, ToolBusy, claim_write, context_for
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Unreachable
-from askfirst.bot.approvals.review import Held
+from askfirst.bot.approvals.recheck import Held
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Job, Write
@@ -165,7 +165,9 @@ class Executor:
             if outcome.status is RunStatus.STALE and call.is_write and not call.is_sheet:
                 with suppress(Unreachable, Unavailable):  # The new card needs a new preview.
                     read = self._store.read
-                    checked = await review.recheck(self._gate, read, call, write, run_preview=True)
+                    checked = await recheck.check_again(
+                        self._gate, read, call, write, run_preview=True
+                    )
                     outcome = replace(outcome, value=checked)
         except BaseException:
             self._unrecorded.discard((call.id, write.number))  # The sweep will record it.

@@ -143,7 +143,7 @@ async def cancel(
         return await end(tx, call, state, reason, by=by)
     why = Code.ROW_STOPPED() if by or not reason else reason
     await tx.writes.move_all(call, WriteState.WAITING, WriteState.SKIPPED, why, by)
-    return await finish(tx, call, WriteState.SKIPPED)
+    return await write_ended(tx, call, WriteState.SKIPPED)
 
 
 async def expire(tx: Records, call: Call) -> Call:
@@ -151,10 +151,10 @@ async def expire(tx: Records, call: Call) -> Call:
     return await cancel(tx, call, CallState.EXPIRED, code())
 
 
-async def finish(
+async def write_ended(
     tx: Records, call: Call, outcome: WriteState, reason: Reason | None = None, **details: Any
 ) -> Call:
-    """Call this when a write has ended. If it was the request's last, the request ends too.
+    """If it was the request's last write, end the request too.
 
     A single write's outcome is its request's. A sheet's is a summary. `details` go to `end`.
     """
@@ -240,6 +240,7 @@ async def _release_later_requests(tx: Records, call: Call) -> None:
         # Read each again, since ending one changes those after it.
         if other.id > call.id and (later := await tx.calls.get(other.id)).state.is_open:
             if call.state is CallState.EXPIRED and later.has_expired(tx.now + 1):
+                # Their timers were set a moment apart. Expire it without asking anyone again.
                 await expire(tx, later)
             elif call.state is not CallState.DONE or call.is_partly_done:
                 await ask_again(tx, later, Cause.EARLIER, warning_about(call))

@@ -1,4 +1,7 @@
-"""Queueing the cards and messages that follow from a change to a call, in the same transaction."""
+"""Queueing the cards and messages that follow from a change to a call, in the same transaction.
+
+`bot/slack/delivery` sends them. A click on a card comes back to `clicks.py`.
+"""
 
 from collections.abc import Sequence
 from typing import Any

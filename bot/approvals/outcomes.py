@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 from tenacity import AsyncRetrying, retry_if_exception, wait_fixed
 
-from askfirst.bot.approvals import lifecycle, review
+from askfirst.bot.approvals import lifecycle, recheck
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
 from askfirst.storage.masking import mask_of
 from askfirst.storage.outbox import Purpose
@@ -52,7 +52,9 @@ async def record_late(store: Store, call: Call, write: Write, outcome: Outcome) 
             return
         reason = _reason_for(now, outcome)
         await tx.writes.move(now, stored, state, reason)
-        await lifecycle.finish(tx, now, state, reason, output=outcome.value, event="late result")
+        await lifecycle.write_ended(
+            tx, now, state, reason, output=outcome.value, event="late result"
+        )
 
     await _commit(store, settle)
 
@@ -66,7 +68,7 @@ async def record_interruption(tx: Records, call: Call, *, may_be_running: bool =
     reason, until = Code.INTERRUPTED(), tx.now + MAY_RUN_SECONDS if may_be_running else None
     await tx.writes.move_all(call, WriteState.RUNNING, WriteState.UNKNOWN, reason, None, until)
     await tx.calls.set_deadline(call, None)
-    await lifecycle.finish(tx, call, WriteState.UNKNOWN, reason)
+    await lifecycle.write_ended(tx, call, WriteState.UNKNOWN, reason)
 
 
 async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> None:
@@ -88,7 +90,7 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
     if isinstance(output, ResultWithExtras):
         await _send_attachments(tx, call, output)
         output, uncut = output.result, output.whole
-    await lifecycle.finish(tx, call, state, reason, output=output, uncut_output=uncut)
+    await lifecycle.write_ended(tx, call, state, reason, output=output, uncut_output=uncut)
 
 
 def _state_after(call: Call, outcome: Outcome) -> WriteState:
@@ -124,7 +126,7 @@ async def _ask_again(
 ) -> None:
     """Always back to a person: an allowed write that kept raising `Stale` would never stop."""
     if checked:
-        call, _ = await review.review(tx, call, write, checked)
+        call, _ = await recheck.compare_with_shown(tx, call, write, checked)
     if call.state.is_approved:
         await lifecycle.ask_again(tx, call, Cause.STALE)
 

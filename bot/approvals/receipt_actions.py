@@ -69,7 +69,7 @@ class ReceiptActions:
         async with self._store.write() as tx:
             await tx.clicks.take(click)
             await tx.writes.move_all(call, WriteState.UNKNOWN, state, reason, person.id)
-            await lifecycle.finish(
+            await lifecycle.write_ended(
                 tx, call, state, reason, by=person.id, event="settled", can_undo=can_undo
             )
         return None

@@ -15,7 +15,7 @@ from askfirst.bot.approvals.policy.matching import Decision, Match
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.bot.approvals.row_conflicts import conflicts_in
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import CELL_TEXTS, Cause, Json, Revision, Write
+from askfirst.storage.records import CELL_TEXTS, Cause, Json, Revision, Write, WriteState
 from askfirst.tools.functions import BuiltinTool, in_thread
 from askfirst.tools.sheets.mapping import ParsedSheet, Row
 from askfirst.tools.tool import Context, Tool
@@ -98,8 +98,8 @@ async def check_rows(
 
 def revision(checked: CheckedCall, writes: Sequence[Write]) -> Revision:
     """What the card shows: counts, samples, and terms that satisfy the rule of every row."""
-    accepted = [write for write in writes if not write.reason]
-    rejected = [write for write in writes if write.reason]
+    accepted = [write for write in writes if write.state is WriteState.WAITING]
+    rejected = [write for write in writes if write.state is WriteState.REJECTED]
     preview = dict(checked.sheet or {})
     arguments = {
         "sheet": preview.pop("file"),

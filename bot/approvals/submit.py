@@ -16,7 +16,18 @@ from askfirst.bot.approvals.policy.matching import Decision
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.calls import Changes
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Call, CallState, Cause, Job, Link, Origin, Revision, Via, Write
+from askfirst.storage.records import (
+    Call,
+    CallState,
+    Cause,
+    Job,
+    Link,
+    Origin,
+    Revision,
+    Via,
+    Write,
+    WriteState,
+)
 from askfirst.storage.store import Records
 from askfirst.tools.tool import Kind
 
@@ -56,7 +67,7 @@ async def submit(tx: Records, submission: Submission) -> Call:
         return await _refuse(tx, repeat, points_to(duplicate))
 
     writes = await _decide_writes(tx, checked, duplicates)
-    if all(write.reason for write in writes):
+    if all(write.state is WriteState.REJECTED for write in writes):
         reason = sheets.no_row_applies(writes) if checked.sheet else writes[0].reason
         return await _refuse(tx, submission, reason)
     if checked.sheet:
@@ -80,7 +91,7 @@ async def submit(tx: Records, submission: Submission) -> Call:
     call = await _insert(tx, submission, state, revision, changes)
     await tx.writes.add(call, writes if call.is_sheet else [revision.as_write()])
     for write, checked_write in zip(writes, checked.writes, strict=True):
-        if not write.reason:
+        if write.state is WriteState.WAITING:
             await tx.charges.add(call.id, write.number, checked_write.match.charges)
     if call.has_card:
         await notify.post_card(tx, call)

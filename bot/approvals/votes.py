@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import replace
 
-from askfirst.bot.approvals import later_changes, lifecycle, notify, review, submit
+from askfirst.bot.approvals import later_changes, lifecycle, notify, recheck, submit
 from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Refused, Roster
@@ -27,7 +27,7 @@ class Voting:
         self._roles = gate.roles
 
     async def approve(self, click: Click, shown: Call, person: Person) -> Reason | None:
-        call, roster = await review.refresh(self._store, self._gate, shown)
+        call, roster = await recheck.before_vote(self._store, self._gate, shown)
         if call.state is not CallState.PENDING:
             raise Refused(Code.TOO_LATE(status=call.status(), reason=call.reason))
         if call.revision != shown.revision:
@@ -48,7 +48,7 @@ class Voting:
                     decided_by=person.id,
                     approved_at=tx.now,
                 )
-                tx.wake(Job.RUN, call.tool)
+                tx.wake(Job.RUN, call.tool)  # `execute.py` takes it from here.
                 await notify.redraw_if_it_lasts(tx, call)
             else:
                 await notify.redraw(tx, call)
@@ -95,7 +95,8 @@ class Voting:
         match = checked.writes[0].match
         async with self._store.write() as tx:
             await tx.clicks.take(click)
-            for duplicate in (await submit.find_duplicates(tx, call.origin, checked)).values():
+            duplicates = await submit.find_duplicates(tx, call.origin, checked)
+            if duplicate := duplicates.get(checked.digest):
                 raise Refused(Code.EDIT_NOT_SAVED(reason=submit.points_to(duplicate)))
             await tx.charges.clear(call.id)
             decision = await decide(match, checked.requester, CapUsage(tx))

@@ -35,8 +35,10 @@ class Capped:
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """The rules that match a write, in order: those with a cap, and then one without."""
+
     capped: tuple[Capped, ...]  # the first with room decides
-    otherwise: Decision
+    otherwise: Decision  # if every cap is full
     charges: tuple[Charge, ...]  # to every matching rule's cap, whichever rule decides
 
     @property

@@ -25,7 +25,7 @@ class Held(Unreachable):
         self.reason = reason
 
 
-async def recheck(
+async def check_again(
     gate: Gate, read: Records, call: Call, write: Write, *, run_preview: bool
 ) -> CheckedCall | Rejection:
     """Take a stored write through the gate again. Raises Held, or Unreachable if Slack is busy."""
@@ -50,10 +50,10 @@ async def roster_of(gate: Gate, checked: CheckedCall | Rejection) -> Roster:
     return await gate.roles.roster() if isinstance(checked, Rejection) else checked.requester.roster
 
 
-async def review(
+async def compare_with_shown(
     tx: Records, call: Call, write: Write, checked: CheckedCall | Rejection
 ) -> tuple[Call, Write]:
-    """Act on a recheck, and return the request and the write as they are afterwards.
+    """Act on what `check_again` found, and return the request and the write as they are afterwards.
 
     A single write that is no longer as shown gets a new revision. A sheet's row is skipped.
     """
@@ -63,7 +63,7 @@ async def review(
         call = await lifecycle.cancel(tx, call, state, reason)
         return call, replace(write, state=WriteState.SKIPPED)
     if call.is_sheet and call.state is CallState.PENDING:
-        return call, write  # Each of its rows is reviewed just before it runs.
+        return call, write  # Each of its rows is compared just before it runs.
     if isinstance(checked, Rejection):
         return await _refuse(tx, call, write, checked.reason)
 
@@ -95,7 +95,7 @@ async def review(
     return call, call.revision.as_write()
 
 
-async def review_votes(
+async def compare_votes(
     tx: Records, call: Call, write: Write, votes: Sequence[Vote], roster: Roster
 ) -> tuple[Call, Write]:
     """Just before a write runs: a voter may have lost their role, or a row's rule have changed."""
@@ -108,16 +108,16 @@ async def review_votes(
     return call, write
 
 
-async def refresh(store: Store, gate: Gate, call: Call) -> tuple[Call, Roster]:
+async def before_vote(store: Store, gate: Gate, call: Call) -> tuple[Call, Roster]:
     """Before a vote: apply the clock and today's tools, rules and roles. No preview is run."""
     if not (writes := await store.read.writes.waiting(call, 1)):
         raise Conflict
-    checked = await recheck(gate, store.read, call, writes[0], run_preview=False)
+    checked = await check_again(gate, store.read, call, writes[0], run_preview=False)
     roster = await roster_of(gate, checked)
     async with store.write() as tx:
         if call.has_expired(tx.now):
             return await lifecycle.expire(tx, call), roster
-        call, _ = await review(tx, call, writes[0], checked)
+        call, _ = await compare_with_shown(tx, call, writes[0], checked)
         return await lifecycle.set_approvers(tx, call, roster), roster
 
 
@@ -137,4 +137,4 @@ async def _refuse(tx: Records, call: Call, write: Write, reason: Reason) -> tupl
     if not call.is_sheet:
         return await lifecycle.end(tx, call, CallState.REFUSED, reason), write
     write = await tx.writes.move(call, write, WriteState.SKIPPED, reason)
-    return await lifecycle.finish(tx, call, write.state), write
+    return await lifecycle.write_ended(tx, call, write.state), write
