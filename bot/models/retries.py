@@ -2,11 +2,11 @@
 
 import asyncio
 import random
-from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 import structlog
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from askfirst.bot.models.protocol import (
     ErrorKind,
@@ -16,7 +16,6 @@ from askfirst.bot.models.protocol import (
     ModelRequest,
     ToolMode,
 )
-from askfirst.storage.records import Tokens
 
 log = structlog.get_logger()
 
@@ -41,22 +40,41 @@ class RetryingModel:
 
     async def reply(self, request: ModelRequest) -> ModelReply:
         """The request is resent unchanged. Tokens of discarded replies are counted too."""
-        failures: Counter[ErrorKind] = Counter()
-        spent, waited = Tokens(), 0.0
-        while True:
-            try:
-                reply = await self._attempt(request)
-                return replace(reply, tokens=spent + reply.tokens)
-            except ModelError as error:
-                error.tokens = spent = spent + error.tokens
-                failures[error.kind] += 1
-                delay = _backoff(error, failures[error.kind])
-                waited += delay
-                allowed = self._retries.get(error.kind, 0)
-                if failures[error.kind] > allowed or waited > MAX_WAIT:
+        try:
+            return await self._attempt(request)  # most calls end here, and skip tenacity's overhead
+        except ModelError as error:
+            errors = [error]
+        async for attempt in self._retrying(errors):
+            with attempt:
+                if attempt.retry_state.attempt_number == 1:
+                    raise errors[0]  # the attempt that was made above
+                try:
+                    reply = await self._attempt(request)
+                except ModelError as error:
+                    error.tokens += errors[-1].tokens
+                    errors.append(error)
                     raise
-                log.warning("asking the model again", cause=str(error), after=round(delay, 1))
-                await self._sleep(delay)
+        return replace(reply, tokens=reply.tokens + errors[-1].tokens)
+
+    def _retrying(self, errors: list[ModelError]) -> AsyncRetrying:
+        def repeats() -> int:
+            return sum(error.kind is errors[-1].kind for error in errors)
+
+        def should_stop(state: RetryCallState) -> bool:
+            waited = state.idle_for + state.upcoming_sleep
+            return repeats() > self._retries.get(errors[-1].kind, 0) or waited > MAX_WAIT
+
+        async def sleep(seconds: float) -> None:
+            log.warning("asking the model again", cause=str(errors[-1]), after=round(seconds, 1))
+            await self._sleep(seconds)
+
+        return AsyncRetrying(
+            retry=retry_if_exception_type(ModelError),
+            wait=lambda _: _backoff(errors[-1], repeats()),
+            stop=should_stop,
+            sleep=sleep,
+            reraise=True,
+        )
 
     async def _attempt(self, request: ModelRequest) -> ModelReply:
         try:
