@@ -177,11 +177,9 @@ def _parse_reply(body: Json, model: str) -> ModelReply:
     blocks = [b for b in body.get("content") or [] if b["type"] != "text" or b["text"].strip()]
     text = "".join(block["text"] for block in blocks if block["type"] == "text").strip()
     reason = str(body.get("stop_reason"))
-    # A call in a reply that was cut short may itself be cut short: it must not run.
     is_cut_short = reason in _CUT_SHORT
     proposals = []
-    calls = [] if is_cut_short else [block for block in blocks if block["type"] == "tool_use"]
-    for call in calls:
+    for call in (block for block in blocks if block["type"] == "tool_use"):
         proposal = common.parse_proposal(call.get("name", ""), call.get("input"), call.get("id"))
         proposals.append(proposal)
         call["input"] = proposal.arguments

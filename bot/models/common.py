@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -74,6 +75,8 @@ def as_base64(file: File) -> str:
 
 def require_usable(reply: ModelReply, reason: str, kind: ErrorKind | None) -> ModelReply:
     """Raises ModelError for an unusable reply. `kind` is what its finish reason means."""
+    if reply.cut_short:  # its calls may be cut short too, so they must not run
+        reply = replace(reply, proposals=())
     if kind is None and not all(call.name for call in reply.proposals):
         kind = ErrorKind.MALFORMED
     elif kind is None and not (reply.text or reply.proposals):

@@ -30,15 +30,15 @@ class DuplicateArgument(ValueError):
 class Declaration:
     def __init__(self, schema: Json) -> None:
         self._original = schema
-        self.aliases = _aliases(schema)  # by real name
-        self._real_names = {alias: name for name, alias in self.aliases.items()}
+        self._aliases = _aliases(schema)  # by real name
+        self._real_names = {alias: name for name, alias in self._aliases.items()}
         # Only an object may stand at the root, with no alternatives and no enum.
         root = {key: value for key, value in schema.items() if key not in ("anyOf", "enum")}
         self.schema = self._convert(root | {"type": "object"}, 1)
         self.schema.setdefault("properties", {})
 
     def with_aliases(self, arguments: Any) -> Any:
-        return self._renamed(arguments, [self._original], self.aliases)
+        return self._renamed(arguments, [self._original], self._aliases)
 
     def with_real_names(self, arguments: Any) -> Any:
         """Arguments under their real names are accepted too. Raises DuplicateArgument."""
@@ -91,17 +91,17 @@ class Declaration:
         schema: Json = {}
         if properties := _properties(rest):
             schema["properties"] = {
-                self.aliases.get(name, name): self._convert(
-                    field, depth, name if name in self.aliases else None
+                self._aliases.get(name, name): self._convert(
+                    field, depth, name if name in self._aliases else None
                 )
                 for name, field in properties.items()
             }
         rest.pop("properties", None)
-        if _is_list_of(rest.get("required"), str):
+        if _is_names(rest.get("required")):
             required = dict.fromkeys(rest.pop("required"))
-            schema["required"] = [self.aliases.get(name, name) for name in required]
+            schema["required"] = [self._aliases.get(name, name) for name in required]
         for key in ("anyOf", "prefixItems"):
-            if rest.get(key) and isinstance(rest[key], list):
+            if _list_at(rest, key):
                 schema[key] = [self._convert(option, depth) for option in rest.pop(key)]
         for key in ("items", "additionalProperties"):
             if isinstance(rest.get(key), dict):
@@ -142,12 +142,8 @@ def _is_length(value: Any) -> bool:
     return type(value) is int and 0 <= value <= 2**53
 
 
-def _is_bool(value: Any) -> bool:
-    return isinstance(value, bool)
-
-
-def _is_list_of(value: Any, kind: type) -> bool:
-    return isinstance(value, list) and all(isinstance(item, kind) for item in value)
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _is_enum(value: Any) -> bool:
@@ -160,14 +156,14 @@ def _is_enum(value: Any) -> bool:
 _ALLOWED: dict[str, Callable[[Any], bool]] = {
     "type": lambda value: value in _TYPES,
     "format": lambda value: value in ("date", "date-time"),
-    "default": lambda v: v is None or _is_bool(v) or _is_number(v) or _is_text(v),
+    "default": lambda v: isinstance(v, bool | None) or _is_number(v) or _is_text(v),
     "enum": _is_enum,
     "minimum": _is_number,
     "maximum": _is_number,
     "minLength": _is_length,
     "maxLength": _is_length,
-    "uniqueItems": _is_bool,
-    "additionalProperties": _is_bool,
+    "uniqueItems": lambda value: isinstance(value, bool),
+    "additionalProperties": lambda value: isinstance(value, bool),
 }
 
 
@@ -179,7 +175,7 @@ def _properties(node: Json) -> Json:
     """Includes names that are required but not described, because Gemini needs them listed."""
     described, required = node.get("properties"), node.get("required")
     properties = {str(k): v for k, v in described.items()} if isinstance(described, dict) else {}
-    if isinstance(required, list) and _is_list_of(required, str):
+    if required and _is_names(required):
         properties |= {name: {} for name in required if name not in properties}
     return properties
 

@@ -221,21 +221,18 @@ def _parse_reply(body: Json, model: str) -> ModelReply:
     candidate = (body.get("candidates") or [{"finishReason": "STOP"}])[0]
     reason = candidate.get("finishReason", "FINISH_REASON_UNSPECIFIED")
     parts = [p for p in (candidate.get("content") or {}).get("parts") or [] if _has_data(p)]
-    text = "".join(part.get("text", "") for part in parts if not part.get("thought")).strip()
+    if is_cut_short := reason in ("MAX_TOKENS", "CONTINUATION"):
+        parts = [part for part in parts if "functionCall" not in part]  # the rest is sent back
     calls = [part["functionCall"] for part in parts if "functionCall" in part]
-
-    if reason in ("MAX_TOKENS", "CONTINUATION"):
-        # A call in a reply that was cut short may itself be cut short: it must not run.
-        raw = {"role": "model", "parts": [part for part in parts if "functionCall" not in part]}
-        reply = ModelReply(text, (), raw, tokens, model, cut_short=True)
-        return common.require_usable(reply, reason, None)
-    kind = None if reason == "STOP" else ErrorKind.STOPPED
+    kind = None if reason == "STOP" or is_cut_short else ErrorKind.STOPPED
     if reason in _BLOCKED:
         kind = ErrorKind.BLOCKED
     elif reason in _MALFORMED or not all(map(_is_valid_call, calls)):
         kind = ErrorKind.MALFORMED
     proposals = tuple(Proposal(c.get("name", ""), c.get("args") or {}, c.get("id")) for c in calls)
-    reply = ModelReply(text, proposals, {"role": "model", "parts": parts}, tokens, model)
+    text = "".join(part.get("text", "") for part in parts if not part.get("thought")).strip()
+    raw = {"role": "model", "parts": parts}
+    reply = ModelReply(text, proposals, raw, tokens, model, is_cut_short)
     return common.require_usable(reply, reason, kind)
 
 

@@ -47,8 +47,8 @@ class OpenAI:
         self.name = endpoint.name
 
     async def reply(self, request: ModelRequest) -> ModelReply:
-        raw_model: str | None = self.name
         has_reasoning = self._has_reasoning
+        raw_model = self.name if has_reasoning else None
         while True:
             try:
                 body = await self._create(request, raw_model, has_reasoning)
@@ -59,8 +59,8 @@ class OpenAI:
             except ModelError as error:
                 why = str(error).lower() if error.kind is ErrorKind.REJECTED else ""
                 if has_reasoning and _NO_REASONING.search(why):
-                    has_reasoning = False
-                elif has_reasoning and raw_model and ("encrypted" in why or "'reasoning'" in why):
+                    has_reasoning, raw_model = False, None
+                elif raw_model and ("encrypted" in why or "'reasoning'" in why):
                     raw_model = None  # another organisation's key cannot read the stored reasoning
                 else:
                     raise
@@ -68,7 +68,6 @@ class OpenAI:
     async def _create(
         self, request: ModelRequest, raw_model: str | None, has_reasoning: bool
     ) -> Json:
-        raw_model = raw_model if has_reasoning else None
         body = common.without_surrogates({"model": self.name, **_request_body(request, raw_model)})
         if has_reasoning:
             body["include"] = ["reasoning.encrypted_content"]
@@ -162,11 +161,9 @@ def _parse_reply(body: Json, model: str) -> ModelReply:
         or ("refusal" if any(part.get("type") == "refusal" for part in parts) else None)
         or str(body.get("status"))
     )
-    # A call in a reply that was cut short may itself be cut short: it must not run.
     is_cut_short = reason in _CUT_SHORT
     proposals = []
-    calls = [] if is_cut_short else [item for item in items if item.get("type") == "function_call"]
-    for call in calls:
+    for call in (item for item in items if item.get("type") == "function_call"):
         name, arguments = call.get("name", ""), call.get("arguments")
         proposal = common.parse_proposal(name, arguments, call.get("call_id"))
         proposals.append(proposal)

@@ -7,9 +7,8 @@ binary search sends short trial requests, each with only some of the tools or fi
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import structlog
 
@@ -36,9 +35,9 @@ REMEMBER_SECONDS = 3600.0  # then what was refused is tried again
 
 _REFUSED = (ErrorKind.REJECTED, ErrorKind.TOO_LONG)
 _INCONCLUSIVE = (ErrorKind.UNAVAILABLE, ErrorKind.OUT_OF_QUOTA, ErrorKind.MISCONFIGURED)
-_TRIAL = ModelRequest("Answer in one word.", [UserMessage("Say ok.")], [], ToolChoice())
 
-T = TypeVar("T", Tool, File)
+Item = Tool | File
+Keys = dict[Item, Hashable]  # what identifies an item from one request to the next
 # For each set of tools or files that was tried: the provider's error, or "" if it accepted them.
 TrialResults = dict[frozenset[Hashable], str]
 
@@ -51,17 +50,6 @@ def _echo(text: str) -> str:
 _PLAIN_TOOL = BuiltinTool(_echo, Kind.READ, name="echo")
 
 
-@dataclass(frozen=True)
-class _Candidates(Generic[T]):
-    keys: Mapping[T, Hashable]  # if there are too many at once, the last ones are left out
-    trial: Callable[[Sequence[T]], ModelRequest]
-    control: ModelRequest  # if this is refused too, the fault lies elsewhere
-
-    def refused_before(self, results: TrialResults) -> dict[T, str]:
-        alone = {item: results.get(frozenset([key])) for item, key in self.keys.items()}
-        return {item: why for item, why in alone.items() if why}
-
-
 class RefusalIsolator:
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -72,89 +60,90 @@ class RefusalIsolator:
         self.refused_tools: dict[str, str] = {}  # by tool name: why it was last left out
 
     async def reply(self, request: ModelRequest) -> ModelReply:
-        known = await self._refused_before(request)
+        if time.monotonic() > self._forget_at:
+            self._results = {}
+        known: dict[Item, str] = {}
+        if any(self._results.values()):
+            known = _refused_alone(_tool_keys(request) | await _file_keys(request), self._results)
         try:
-            return await self._ask(request, *known)
+            return await self._ask(request, known)
         except ModelError as error:
             if error.kind is not ErrorKind.REJECTED:
                 raise
             refusal = error
         if not self._results:
             self._forget_at = time.monotonic() + REMEMBER_SECONDS
-        search = _Search(self._model, self._results, refusal)
+        search = _Search(self._model, self._results, refusal, request.choice.mode)
         try:
             async with self._search_lock:
-                tools = await search.find_refused(_tool_candidates(request))
-                files = await search.find_refused(await _file_candidates(request))
-            if (tools, files) == known:
+                refused = await search.find_refused(_tool_keys(request), control=[_PLAIN_TOOL])
+                refused |= await search.find_refused(await _file_keys(request), control=[])
+            if refused == known:
                 raise refusal
-            reply = await self._ask(request, tools, files)
+            reply = await self._ask(request, refused)
         except ModelError as error:
             error.tokens += search.spent
             raise
         return replace(reply, tokens=reply.tokens + search.spent)
 
-    async def _refused_before(
-        self, request: ModelRequest
-    ) -> tuple[dict[Tool, str], dict[File, str]]:
-        if time.monotonic() > self._forget_at:
-            self._results = {}
-        if not any(self._results.values()):
-            return {}, {}
-        tools, files = _tool_candidates(request), await _file_candidates(request)
-        return tools.refused_before(self._results), files.refused_before(self._results)
-
-    async def _ask(
-        self, request: ModelRequest, tools: dict[Tool, str], files: dict[File, str]
-    ) -> ModelReply:
-        reply = await self._model.reply(_without(request, tools, files))
+    async def _ask(self, request: ModelRequest, refused: dict[Item, str]) -> ModelReply:
+        reply = await self._model.reply(_without(request, refused))
         for tool in request.tools:
-            if tool not in tools:
+            if tool not in refused:
                 self.refused_tools.pop(tool.name, None)
-            elif self.refused_tools.get(tool.name) != tools[tool]:
-                self.refused_tools[tool.name] = why = tools[tool]
+            elif self.refused_tools.get(tool.name) != refused[tool]:
+                self.refused_tools[tool.name] = why = refused[tool]
                 log.warning("a tool is left out", tool=tool.name, model=self.name, cause=why)
         return reply
 
 
 class _Search:
-    def __init__(self, model: Model, results: TrialResults, refusal: ModelError) -> None:
-        self._model, self._results, self._refusal = model, results, refusal
+    def __init__(
+        self, model: Model, results: TrialResults, refusal: ModelError, mode: ToolMode
+    ) -> None:
+        self._model, self._results, self._refusal, self._mode = model, results, refusal, mode
         self._trials = 0
         self.spent = Tokens()
 
-    async def find_refused(self, candidates: _Candidates[T]) -> dict[T, str]:
-        found = candidates.refused_before(self._results)
-        items = [item for item in candidates.keys if item not in found]
-        if not await self._error_for(candidates, items) or await self._send(candidates.control):
+    async def find_refused(self, keys: Keys, control: Sequence[Item]) -> dict[Item, str]:
+        """If `control` is refused too, the fault lies elsewhere. Of too many, the last ones go."""
+
+        async def error_for(some: Sequence[Item]) -> str:
+            key = frozenset(keys[item] for item in some)
+            if key and key not in self._results:
+                self._results[key] = await self._send(some)
+            return self._results.get(key, "")
+
+        found = _refused_alone(keys, self._results)
+        items = [item for item in keys if item not in found]
+        if not await error_for(items) or await self._send(control):
             return found
         accepted = 0  # the provider accepts items[:accepted] together
-        while await self._error_for(candidates, items):
+        while await error_for(items):
             refused = len(items)
             while refused - accepted > 1:
                 middle = (accepted + refused) // 2
-                if await self._error_for(candidates, items[:middle]):
+                if await error_for(items[:middle]):
                     refused = middle
                 else:
                     accepted = middle
-            if why := await self._error_for(candidates, [items[accepted]]):
+            if why := await error_for([items[accepted]]):
                 found[items.pop(accepted)] = why
             else:  # it is accepted alone, so the request as a whole is too large
-                why = await self._error_for(candidates, items[:refused])
+                why = await error_for(items[:refused])
                 return found | dict.fromkeys(items[accepted:], f"too much at once ({why})")
         return found
 
-    async def _error_for(self, candidates: _Candidates[T], items: Sequence[T]) -> str:
-        key = frozenset(candidates.keys[item] for item in items)
-        if key and key not in self._results:
-            self._results[key] = await self._send(candidates.trial(items))
-        return self._results.get(key, "")
-
-    async def _send(self, trial: ModelRequest) -> str:
-        """The provider's error if it refuses the trial. Whatever the model answers is discarded."""
+    async def _send(self, items: Sequence[Item]) -> str:
+        """The provider's error if it refuses a trial with these. The answer is discarded."""
         self._trials += 1
         if self._trials > MAX_TRIALS:
             raise self._refusal
+        tools = [item for item in items if not isinstance(item, File)]
+        files = tuple(item for item in reversed(items) if isinstance(item, File))
+        # Gemini is stricter about schemas when a call is forced.
+        choice = ToolChoice(self._mode) if tools and self._mode is ToolMode.ANY else ToolChoice()
+        trial = ModelRequest("Answer in one word.", [UserMessage("Say ok.", files)], tools, choice)
         try:
             self.spent += (await self._model.reply(trial)).tokens
         except ModelError as error:
@@ -166,32 +155,27 @@ class _Search:
         return ""
 
 
-def _tool_candidates(request: ModelRequest) -> _Candidates[Tool]:
-    # Gemini is stricter about schemas when a call is forced.
-    choice = ToolChoice(ToolMode.ANY) if request.choice.mode is ToolMode.ANY else ToolChoice()
-
-    def trial(tools: Sequence[Tool]) -> ModelRequest:
-        return replace(_TRIAL, tools=tools, choice=choice)
-
-    tools = sorted(request.tools, key=lambda tool: len(str(tool.schema)))
-    keys = {tool: (tool.fingerprint, choice.mode) for tool in tools}
-    return _Candidates(keys, trial, control=trial([_PLAIN_TOOL]))
+def _tool_keys(request: ModelRequest) -> Keys:
+    smallest_first = sorted(request.tools, key=lambda tool: len(str(tool.schema)))
+    is_forced = request.choice.mode is ToolMode.ANY
+    return {tool: (tool.fingerprint, is_forced) for tool in smallest_first}
 
 
-async def _file_candidates(request: ModelRequest) -> _Candidates[File]:
-    def trial(files: Sequence[File]) -> ModelRequest:
-        return replace(_TRIAL, history=[UserMessage("Say ok.", tuple(reversed(files)))])
-
+async def _file_keys(request: ModelRequest) -> Keys:
     newest_first = reversed(files_in(request.history))
-    digests = {f: (await asyncio.to_thread(hashlib.sha256, f.data)).digest() for f in newest_first}
-    return _Candidates(digests, trial, control=_TRIAL)
+    return {f: (await asyncio.to_thread(hashlib.sha256, f.data)).digest() for f in newest_first}
 
 
-def _without(request: ModelRequest, tools: dict[Tool, str], files: dict[File, str]) -> ModelRequest:
+def _refused_alone(keys: Keys, results: TrialResults) -> dict[Item, str]:
+    return {item: why for item, key in keys.items() if (why := results.get(frozenset([key])))}
+
+
+def _without(request: ModelRequest, refused: dict[Item, str]) -> ModelRequest:
+    files = {item: why for item, why in refused.items() if isinstance(item, File)}
     request = replace(request, history=without_files(request.history, files))
-    if not tools:
+    if not (tools := [tool for tool in request.tools if tool in refused]):
         return request
-    kept = [tool for tool in request.tools if tool not in tools]
+    kept = [tool for tool in request.tools if tool not in refused]
     choice = request.choice
     if choice.names:
         names = tuple(tool.name for tool in kept if tool.name in choice.names)
