@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from email import message_from_bytes
 from email.message import EmailMessage
 from email.policy import default
@@ -25,10 +25,8 @@ class Inbox:
             lambda: SMTP(self, hostname="localhost", **options), HOST, 0, ssl=implicit_tls
         )
         self.port = server.sockets[0].getsockname()[1]
-        try:
+        with closing(server):
             yield self
-        finally:
-            server.close()
 
     async def handle_DATA(self, server: SMTP, session: Any, envelope: Any) -> str:
         self.mails.append(message_from_bytes(envelope.content, EmailMessage, policy=default))

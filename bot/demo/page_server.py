@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import html
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,6 @@ from askfirst.storage.records import Json
 PAGE = Path(__file__).with_name("page")
 POLL_SECONDS = 1.0
 MAX_MESSAGE_CHARS = 40_000  # as in Slack
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -32,14 +32,9 @@ _HEADERS = {
 
 def page_app(page_state: PageState) -> web.Application:
     workspace = page_state.slack.workspace
-    files = {file.name: file for file in PAGE.iterdir()}
 
-    async def page(request: web.Request) -> web.Response:
-        if (file := files.get(request.match_info["name"] or "index.html")) is None:
-            raise web.HTTPNotFound
-        return web.Response(
-            body=file.read_bytes(), content_type=_TYPES[file.suffix], charset="utf-8"
-        )
+    async def index(request: web.Request) -> web.FileResponse:
+        return web.FileResponse(PAGE / "index.html")
 
     async def state(request: web.Request) -> web.Response:
         if request.query.get("after") == str(workspace.version):
@@ -59,9 +54,8 @@ def page_app(page_state: PageState) -> web.Application:
         except Unacknowledged:
             return web.json_response({"problem": "The bot did not answer in time."}, status=504)
         except (KeyError, TypeError, ValueError, AttributeError):
-            return web.json_response(
-                {"problem": "That is out of date. Reload the page."}, status=400
-            )
+            problem = "That is out of date. Reload the page."
+            return web.json_response({"problem": problem}, status=400)
 
     async def download(request: web.Request) -> web.Response:
         if (file := workspace.files.get(request.match_info["id"])) is None:
@@ -72,7 +66,8 @@ def page_app(page_state: PageState) -> web.Application:
     app.router.add_get("/file/{id}", download)
     app.router.add_get("/state", state)
     app.router.add_post("/act", act)
-    app.router.add_get("/{name:[^/]*}", page)
+    app.router.add_get("/", index)
+    app.router.add_static("/", PAGE)
     return app
 
 
@@ -94,11 +89,9 @@ async def _act(page_state: PageState, actor: Actor, body: Json) -> Json:
     workspace = page_state.slack.workspace
     match body["do"]:
         case "say":
-            files = {name: base64.b64decode(data) for name, data in body.get("files", {}).items()}
-            channel_id = workspace.channels[body["channel"]].id
-            await _say(actor, channel_id, body["text"], body.get("thread"), files)
+            await _say(actor, workspace.channels[body["channel"]].id, body)
         case "click" if "ts" in body:
-            await actor.click(workspace.find(body["channel"], body["ts"]) or {}, body["label"])
+            await actor.click(workspace.find(body["channel"], body["ts"]), body["label"])
         case "click" if "block" in body:
             home = workspace.homes[actor.id]
             await actor.click(home | {"blocks": home["blocks"][body["block"] :][:1]}, body["label"])
@@ -119,16 +112,15 @@ async def _act(page_state: PageState, actor: Actor, body: Json) -> Json:
     return {}
 
 
-async def _say(
-    actor: Actor, channel_id: str, typed: str, thread_ts: str | None, files: dict[str, bytes]
-) -> None:
+async def _say(actor: Actor, channel_id: str, body: Json) -> None:
+    typed, thread_ts = body["text"], body.get("thread")
     if len(typed) > MAX_MESSAGE_CHARS:
         raise SlackRefusal(f"A message can be at most {MAX_MESSAGE_CHARS:,} characters.")
-    encoded = typed.strip().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    encoded = html.escape(typed.strip(), quote=False)
     if not encoded.startswith("/"):
-        await actor.say(
-            channel_id, re.sub(r"@askfirst\b", f"<@{BOT_USER_ID}>", encoded), thread_ts, files
-        )
+        files = {name: base64.b64decode(data) for name, data in body.get("files", {}).items()}
+        text = re.sub(r"@askfirst\b", f"<@{BOT_USER_ID}>", encoded)
+        await actor.say(channel_id, text, thread_ts, files)
     elif thread_ts:
         raise SlackRefusal("As in Slack, slash commands do not work in threads.")
     elif encoded.split()[0] != COMMAND:

@@ -70,12 +70,7 @@ class PageState:
             "ownTools": self.shop is None,
             "hoursSkipped": round(self.clock.skipped / 3600),
             "people": [
-                {
-                    "id": user.id,
-                    "name": user.name,
-                    "title": user.title,
-                    "waiting": waiting[user.id],
-                }
+                {"id": user.id, "name": user.name, "title": user.title, "waiting": waiting[user.id]}
                 for user in workspace.users.values()
             ],
             "channels": [{"id": channel.id, "name": channel.name} for channel in channels],
@@ -84,8 +79,8 @@ class PageState:
             "modal": workspace.modals.get(user_id),
             "home": workspace.homes.get(user_id),
             "suggestions": [asdict(suggestion) for suggestion in self.suggestions],
-            "shop": self._shop(),
-            "inbox": self._mails(),
+            "shop": self.shop and _shop_tables(self.shop),
+            "inbox": self.inbox and _mails(self.inbox),
             "audit": [
                 {key: getattr(entry, key) for key in ("seq", "event", "actor", "call_id", "tool")}
                 | {"hash": entry.hash[:8]}
@@ -93,19 +88,17 @@ class PageState:
             ],
         }
 
-    def _shop(self) -> Json | None:
-        if self.shop is None:
-            return None
-        with transaction(self.shop) as db:
-            return {name: list(map(dict, db.execute(sql))) for name, sql in _SHOP_TABLES.items()}
 
-    def _mails(self) -> list[Json] | None:
-        if self.inbox is None:
-            return None
-        return [
-            {"to": mail["To"], "subject": mail["Subject"], "body": mail.get_content()}
-            for mail in reversed(self.inbox.mails[-MAX_ENTRIES:])
-        ]
+def _shop_tables(path: Path) -> Json:
+    with transaction(path) as db:
+        return {name: list(map(dict, db.execute(sql))) for name, sql in _SHOP_TABLES.items()}
+
+
+def _mails(inbox: Inbox) -> list[Json]:
+    return [
+        {"to": mail["To"], "subject": mail["Subject"], "body": mail.get_content()}
+        for mail in reversed(inbox.mails[-MAX_ENTRIES:])
+    ]
 
 
 def _with_html(message: Json) -> Json:

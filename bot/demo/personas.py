@@ -1,5 +1,6 @@
 """The demo's people and channels. All of the people are fictional."""
 
+from base64 import b64encode
 from dataclasses import dataclass, field
 
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID
@@ -13,17 +14,17 @@ REQUESTER = User("URITA", "Rita Requester", "asks")
 class Suggestion:
     label: str
     text: str
-    files: dict[str, str] = field(default_factory=dict)  # their text, by name
+    files: dict[str, str] = field(default_factory=dict)  # in base64, by name
 
 
-PRICE_SHEET = """Spring prices;
+PRICE_SHEET = b64encode(b"""Spring prices;
 SKU;New price
 KET-BLU;29,99
 KET-RED;29,99
 MUG-SET;16,50
 GRI-HND;ask Finn
 TEA-CUP;4,00
-"""
+""").decode()
 SHOP_SUGGESTIONS = (
     Suggestion("Check stock, then email", "is the blue kettle in stock? if so, email the customer"),
     Suggestion("Change a price", "set the price of the glass teapot to $19.50"),

@@ -1,13 +1,13 @@
 """The demo's stand-in for a model. It only chooses calls: every figure comes from their results.
 
-A dialogue is a generator that yields calls and is sent their results. It is replayed from its start
-on each request, so that it keeps no state.
+A dialogue is an ordinary function. It is replayed from its start on each request, so that it keeps
+no state: a call that has a result returns it, and the first without one is the model's reply.
 """
 
 import json
 import re
 import shlex
-from collections.abc import Callable, Collection, Generator
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
@@ -15,12 +15,10 @@ from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.storage.records import Json
 
-Dialogue = Generator[list[Json], list[Json], str]
-
 _AMOUNT = r"(\d[\d,]*(?:\.\d+)?)"
 _TYPED_HELP = (
-    'I am scripted, so type a tool\'s name and its arguments, such as `{} {{"name": "value"}}` or '
-    "`{} name=value`. `/askfirst tools` lists the tools."
+    'I am scripted, so type a tool\'s name and its arguments, such as `{0} {{"name": "value"}}` or '
+    "`{0} name=value`. `/askfirst tools` lists the tools."
 )
 _SHOP_HELP = (
     "I am a scripted stand-in for Gemini, so I know only the suggestions below and variations of "
@@ -29,7 +27,26 @@ _SHOP_HELP = (
 
 
 class Stop(Exception):
-    """Ends a dialogue early, with this answer."""
+    """Ends a dialogue early. Its arguments are the parts of the model's reply."""
+
+
+class Replay:
+    def __init__(self, results: list[list[Json]]) -> None:
+        self._results = iter(results)  # for each earlier step
+
+    def step(self, *calls: Json) -> list[Json]:
+        if (results := next(self._results, None)) is None:
+            raise Stop(*calls)
+        return results
+
+    def outcome(self, *calls: Json) -> str:
+        return "\n\n".join(map(_describe, self.step(*calls)))
+
+    def output(self, name: str, **arguments: object) -> Any:
+        (result,) = self.step(call(name, **arguments))
+        if "error" in result:
+            raise Stop(text(_describe(result)))
+        return result["output"]
 
 
 def reply(request: Json, *, knows_shop: bool) -> list[Json]:
@@ -44,35 +61,44 @@ def reply(request: Json, *, knows_shop: bool) -> list[Json]:
             results.append([part["functionResponse"]["response"] for part in content["parts"]])
     if message.startswith("[System notice]"):
         return [text(f"An update on your earlier request. {_describe(results[0][0])}")]
-    tools = [tool["name"] for tool in declarations(request)]
-    dialogue = _choose(message.strip(), tools, knows_shop)
-    if quoted and re.search(r"\b(apply|sum up|summari[sz]e)\b", message, re.I):
-        dialogue = _use_attachments(message.lower(), list(map(json.loads, quoted.split("\n")[1:])))
+    message, replay = message.strip(), Replay(results)
     try:
-        calls = next(dialogue)
-        for step in results:
-            calls = dialogue.send(step)
-    except StopIteration as end:
-        return [text(end.value)]
+        if quoted and re.search(r"\b(apply|sum up|summari[sz]e)\b", message, re.I):
+            pieces = list(map(json.loads, quoted.split("\n")[1:]))
+            return [text(_use_attachments(replay, message.lower(), pieces))]
+        tools = [tool["name"] for tool in declarations(request)]
+        return [text(_answer(replay, message, tools, knows_shop))]
     except Stop as stop:
-        return [text(str(stop))]
-    return calls
+        return list(stop.args)
 
 
-def _choose(message: str, tools: Collection[str], knows_shop: bool) -> Dialogue:
+def _answer(replay: Replay, message: str, tools: Collection[str], knows_shop: bool) -> str:
     name, rest = [*message.split(maxsplit=1), "", ""][:2]
     if name in tools or (re.fullmatch(r"\w+_\w+", name) and (not rest or re.search("[{=]", rest))):
-        return (yield from _typed_call(name, rest))
+        return _typed_call(replay, name, rest)
     if not knows_shop:
-        example = next(iter(tools), "tool")
-        return _TYPED_HELP.format(example, example)
-    for pattern, dialogue in _SHOP_DIALOGUES:
-        if re.search(pattern, message, re.I):
-            return (yield from dialogue(message.lower()))
+        return _TYPED_HELP.format(next(iter(tools), "tool"))
+    message = message.lower()
+    if re.search(r"\b(chart|plot|graph)\b", message):
+        return _chart(replay, message)
+    if re.search(r"\brefund\b", message):
+        return _refund(replay, message)
+    if re.search(r"\b(delete|remove|erase)\b.*\bcustomer", message):
+        return replay.outcome(call("delete_customer", customer_id=_number("customer", message)))
+    if re.search(r"\b(price|costs?|how much)\b", message):
+        return _price(replay, message)
+    if re.search(r"\b(stock|how many|available|do we have)\b", message):
+        return _stock(replay, message)
+    if re.search(r"\border\b", message):
+        return _table([replay.output("look_up_order", order_id=_number("order", message))])
+    if re.search(r"\bcustomer\D{0,9}\d", message):
+        return _table([replay.output("look_up_customer", customer_id=_number("customer", message))])
+    if re.search(r"\b(products?|sell|catalog(ue)?)\b", message):
+        return _table(replay.output("search_products"))
     return _SHOP_HELP
 
 
-def _typed_call(name: str, rest: str) -> Dialogue:
+def _typed_call(replay: Replay, name: str, rest: str) -> str:
     rest = re.sub("[“”]", '"', rest)
     try:
         if rest.startswith("{"):
@@ -81,12 +107,11 @@ def _typed_call(name: str, rest: str) -> Dialogue:
             pairs = (pair.split("=", 1) for pair in shlex.split(rest))
             arguments = {key: _literal(value) for key, value in pairs}
     except ValueError:
-        return f"I could not read those arguments. {_TYPED_HELP.format(name, name)}"
-    (result,) = yield [call(name, **arguments)]
-    return _describe(result)
+        return f"I could not read those arguments. {_TYPED_HELP.format(name)}"
+    return replay.outcome(call(name, **arguments))
 
 
-def _use_attachments(message: str, pieces: list[Json]) -> Dialogue:
+def _use_attachments(replay: Replay, message: str, pieces: list[Json]) -> str:
     tables = [(p["file"], m[1]) for p in pieces if (m := re.search(r"Columns: (.*)", p["text"]))]
     if "apply" not in message or not tables:
         excerpts = (
@@ -101,22 +126,21 @@ def _use_attachments(message: str, pieces: list[Json]) -> Dialogue:
     mapping = {
         key: column for key in ("sku", "price") for column in columns if key in column.lower()
     }
-    (result,) = yield [call("apply_sheet", file=name, tool="set_price", columns=mapping)]
-    return _describe(result)
+    return replay.outcome(call("apply_sheet", file=name, tool="set_price", columns=mapping))
 
 
-def _chart(message: str) -> Dialogue:
-    yield from _call_tool("search_products")
+def _chart(replay: Replay, message: str) -> str:
+    replay.output("search_products")
     kind = next((kind for kind in ("pie", "line", "area") if kind in message), "bar")
-    yield from _call_tool(
+    replay.output(
         "draw_chart", title="Prices in dollars", kind=kind, label="name", values=["price"]
     )
     return "Those are today's prices."
 
 
-def _stock(message: str) -> Dialogue:
-    product = yield from _product(message)
-    stock = yield from _call_tool("check_stock", sku=product["sku"])
+def _stock(replay: Replay, message: str) -> str:
+    product = _product(replay, message)
+    stock = replay.output("check_stock", sku=product["sku"])
     name = stock["name"].lower()
     if not stock["in_stock"]:
         no_mail = ", so I sent no email" if _wants_mail(message) else ""
@@ -128,20 +152,19 @@ def _stock(message: str) -> Dialogue:
         return f"{answer} No customer is waiting for it, so I sent no email."
     customer = stock["waiting"][0]
     news = f"the {name} is back in stock, at ${product['price']}."
-    (sent,) = yield [_mail(customer["name"], customer["email"], f"Your {name} is in stock", news)]
-    return f"{answer} {_describe(sent)}"
+    mail = _mail(customer["name"], customer["email"], f"Your {name} is in stock", news)
+    return f"{answer} {replay.outcome(mail)}"
 
 
-def _price(message: str) -> Dialogue:
-    product = yield from _product(message)
+def _price(replay: Replay, message: str) -> str:
+    product = _product(replay, message)
     if not (amount := re.search(rf"(?:\bto |\$)\$?{_AMOUNT}", message)):
         return f"The {product['name'].lower()} costs ${product['price']}."
-    (result,) = yield [call("set_price", sku=product["sku"], price=amount[1].replace(",", ""))]
-    return _describe(result)
+    return replay.outcome(call("set_price", sku=product["sku"], price=amount[1].replace(",", "")))
 
 
-def _refund(message: str) -> Dialogue:
-    order = yield from _call_tool("look_up_order", order_id=_number("order", message))
+def _refund(replay: Replay, message: str) -> str:
+    order = replay.output("look_up_order", order_id=_number("order", message))
     rest = re.sub(r"order\D{0,9}\d+", "", message)
     asked = re.search(rf"(?:\$|refund |for ){_AMOUNT}", rest)
     left = Decimal(order["paid"]) - Decimal(order["refunded"])
@@ -151,48 +174,11 @@ def _refund(message: str) -> Dialogue:
     if _wants_mail(message) and order["email"]:
         news = f"your refund of ${amount} for order {order['id']} is on its way."
         calls.append(_mail(order["customer"], order["email"], "Your refund", news))
-    return "\n\n".join(map(_describe, (yield calls)))
+    return replay.outcome(*calls)
 
 
-def _order(message: str) -> Dialogue:
-    return _table([(yield from _call_tool("look_up_order", order_id=_number("order", message)))])
-
-
-def _deletion(message: str) -> Dialogue:
-    (result,) = yield [call("delete_customer", customer_id=_number("customer", message))]
-    return _describe(result)
-
-
-def _customer(message: str) -> Dialogue:
-    customer = yield from _call_tool("look_up_customer", customer_id=_number("customer", message))
-    return _table([customer])
-
-
-def _products(message: str) -> Dialogue:
-    return _table((yield from _call_tool("search_products")))
-
-
-_SHOP_DIALOGUES: tuple[tuple[str, Callable[[str], Dialogue]], ...] = (
-    (r"\b(chart|plot|graph)\b", _chart),
-    (r"\brefund\b", _refund),
-    (r"\b(delete|remove|erase)\b.*\bcustomer", _deletion),
-    (r"\b(price|costs?|how much)\b", _price),
-    (r"\b(stock|how many|available|do we have)\b", _stock),
-    (r"\border\b", _order),
-    (r"\bcustomer\D{0,9}\d", _customer),
-    (r"\b(products?|sell|catalog(ue)?)\b", _products),
-)
-
-
-def _call_tool(name: str, **arguments: object) -> Generator[list[Json], list[Json], Any]:
-    (result,) = yield [call(name, **arguments)]
-    if "error" in result:
-        raise Stop(_describe(result))
-    return result["output"]
-
-
-def _product(message: str) -> Generator[list[Json], list[Json], Json]:
-    products: list[Json] = yield from _call_tool("search_products")
+def _product(replay: Replay, message: str) -> Json:
+    products: list[Json] = replay.output("search_products")
     scores = [
         sum(
             bool(re.search(rf"\b{word.removesuffix('s')}", message))
@@ -202,13 +188,13 @@ def _product(message: str) -> Generator[list[Json], list[Json], Json]:
     ]
     best = [products[index] for index, score in enumerate(scores) if score == max(scores)]
     if len(best) > 1:
-        raise Stop(f"Which product do you mean?\n\n{_table(best)}")
+        raise Stop(text(f"Which product do you mean?\n\n{_table(best)}"))
     return best[0]
 
 
 def _number(noun: str, message: str) -> int:
     if not (found := re.search(rf"{noun}\D{{0,9}}(\d{{1,12}})", message)):
-        raise Stop(f"Which {noun}? Please say it again with the {noun}'s number.")
+        raise Stop(text(f"Which {noun}? Please say it again with the {noun}'s number."))
     return int(found[1])
 
 

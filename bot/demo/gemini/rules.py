@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from askfirst.bot.demo.gemini.formats import is_damaged, subschemas
+from referencing.jsonschema import DRAFT202012
+
 from askfirst.storage.records import Json
 
-_DUMMIES = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
+_PLACEHOLDERS = {"skip_thought_signature_validator", "context_engineering_is_the_way_to_go"}
 _DATA = {"text", "functionCall", "functionResponse", "inlineData", "fileData"}
 _MEDIA = re.compile(r"image/(png|jpeg|webp|heic|heif)|application/pdf|(text|audio|video)/.+")
 _UNEXPLAINED = "Request contains an invalid argument."
@@ -30,6 +31,23 @@ def camel_cased(value: Any) -> Any:
 
 def declarations(body: Json) -> list[Json]:
     return [one for tool in body.get("tools", ()) for one in tool.get("functionDeclarations", ())]
+
+
+def subschemas(schema: Any, depth: int = 1) -> Iterator[tuple[Json, int]]:
+    """The schema and every schema in it, each with its depth."""
+    if isinstance(schema, dict):
+        yield schema, depth
+        for inner in DRAFT202012.subresources_of(schema):
+            yield from subschemas(inner, depth + 1)
+
+
+def is_damaged(data: bytes) -> bool:
+    """Whether it is empty, a PNG or PDF that was cut off, or a PDF with a password."""
+    if re.match(rb"\x89PNG.{8}IHDR", data, re.S):
+        return b"IEND" not in data
+    if data.startswith(b"%PDF-") and b" obj" in data:
+        return b"%%EOF" not in data or b"/Encrypt" in data
+    return not data
 
 
 def violations(body: Json, is_valid: Callable[[bytes], bool]) -> Iterator[str]:
@@ -138,6 +156,5 @@ def _check_signatures(contents: list[Json], is_valid: Callable[[bytes], bool]) -
                 raw = base64.urlsafe_b64decode(signature + "==")
             except binascii.Error:
                 raw = b""
-            is_dummy = signature in _DUMMIES or raw.decode(errors="replace") in _DUMMIES
-            if not is_dummy and not is_valid(raw):
+            if not (_PLACEHOLDERS & {signature, raw.decode(errors="replace")} or is_valid(raw)):
                 yield "Corrupted thought signature."

@@ -1,17 +1,9 @@
 // Slack's chart block, as SVG.
 
-import { h } from "./dom.js";
+import { h, svg } from "./dom.js";
 
 const [WIDTH, HEIGHT, LEFT, FOOT] = [520, 210, 44, 34];
 const colour = (index) => `hsl(${(150 + index * 67) % 360} 48% 44%)`;
-
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.append(...children.flat(Infinity));
-  return element;
-}
-
 const tip = (point) => svg("title", {}, `${point.label}: ${point.value}`);
 const label = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, String(words));
 

@@ -12,7 +12,7 @@ export function avatar(id, name, isBot) {
   return element;
 }
 
-export function toBase64(blob) {
+function toBase64(blob) {
   return new Promise((resolve) => {
     const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result.split(",")[1] ?? "") });
     reader.readAsDataURL(blob);

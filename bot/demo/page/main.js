@@ -1,7 +1,7 @@
 // The page's state: who you are, where you are, and the latest state from the server.
 
 import { drawBlocks } from "./blocks.js";
-import { avatar, composer, drawThreads, toBase64 } from "./chat.js";
+import { avatar, composer, drawThreads } from "./chat.js";
 import { byId, h, sync } from "./dom.js";
 import { drawModal } from "./modal.js";
 import { drawPanels } from "./panels.js";
@@ -133,12 +133,8 @@ function drawChat() {
 
 function drawSuggestions() {
   // An operator's own tools really run, so their suggestions wait in the box to be filled in.
-  const filesOf = async ({ files }) =>
-    Object.fromEntries(await Promise.all(Object.entries(files).map(async ([name, text]) => [name, await toBase64(new Blob([text]))])));
-  const choose = async (suggestion) =>
-    state.ownTools
-      ? box.offer(suggestion.text)
-      : say((place === DIRECT || suggestion.text.startsWith("/") ? "" : "@askfirst ") + suggestion.text, await filesOf(suggestion));
+  const choose = ({ text, files }) =>
+    state.ownTools ? box.offer(text) : say((place === DIRECT || text.startsWith("/") ? "" : "@askfirst ") + text, files);
   const chip = (s) => h("button", { type: "button", title: s.text, onclick: () => choose(s) }, s.label);
   sync(byId("suggestions"), state.suggestions, (s) => s.label, chip);
 }
@@ -176,14 +172,4 @@ async function listen() {
 
 byId("compose").append(box);
 byId("skip").addEventListener("click", () => app.act({ do: "skip" }));
-byId("empty").append(
-  h("h2", {}, "Ask first. Then it happens, once."),
-  h(
-    "ol",
-    {},
-    h("li", {}, "Pick a suggestion below, or type a request."),
-    h("li", {}, "A look-up is answered at once. A change gets a card."),
-    h("li", {}, "At the top, become someone who may approve, and click."),
-  ),
-);
 listen();

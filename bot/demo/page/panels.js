@@ -4,10 +4,7 @@ import { table } from "./blocks.js";
 import { byId, h, sync } from "./dom.js";
 
 // A row that appears or changes after the first drawing is highlighted for a moment.
-function highlighted(node, isNew) {
-  if (isNew) node.classList.add("changed");
-  return node;
-}
+const highlight = (isNew) => (isNew ? ".changed" : "");
 
 function drawShop(tables) {
   const frame = ([name, rows]) => {
@@ -19,7 +16,7 @@ function drawShop(tables) {
   const nodeOf = sync(byId("shop"), Object.entries(tables), name, frame, name);
   for (const [key, rows] of Object.entries(tables)) {
     const draw = (row, isNew) => {
-      const node = highlighted(h("tr", {}, row.map((cell) => h("td", {}, String(cell)))), isNew);
+      const node = h(`tr${highlight(isNew)}`, {}, row.map((cell) => h("td", {}, String(cell))));
       if (isNew && byId("shop").offsetParent) queueMicrotask(() => node.scrollIntoView({ block: "nearest" }));
       return node;
     };
@@ -28,8 +25,7 @@ function drawShop(tables) {
 }
 
 function drawMail(mail, isNew) {
-  const node = h("article.mail", {}, h("b", {}, mail.subject), h("small", {}, `to ${mail.to}`), h("p", {}, mail.body.trim()));
-  return highlighted(node, isNew);
+  return h(`article.mail${highlight(isNew)}`, {}, h("b", {}, mail.subject), h("small", {}, `to ${mail.to}`), h("p", {}, mail.body.trim()));
 }
 
 export function drawPanels(state, app) {
@@ -42,7 +38,7 @@ export function drawPanels(state, app) {
   const drawEntry = (entry, isNew) => {
     const about = [entry.call_id && `#${entry.call_id} ${entry.tool}`, entry.actor && app.nameOf(entry.actor)];
     const words = h("span", {}, h("b", {}, entry.event), " ", about.filter(Boolean).join(" · "));
-    return highlighted(h("p.entry", {}, h("small", {}, String(entry.seq)), words, h("code", {}, entry.hash)), isNew);
+    return h(`p.entry${highlight(isNew)}`, {}, h("small", {}, String(entry.seq)), words, h("code", {}, entry.hash));
   };
   sync(byId("audit"), state.audit, (entry) => entry.seq, drawEntry);
   byId("skip").textContent = `Skip 13 hours${state.hoursSkipped ? ` (now +${state.hoursSkipped})` : ""}`;

@@ -37,14 +37,11 @@ class Actor:
         files: Mapping[str, bytes] | None = None,
     ) -> Json:
         """Post a message. Its text is in Slack's own encoding."""
-        added = [self._workspace.add_file(*named) for named in (files or {}).items()]
-        shared = {
-            "subtype": "file_share",
-            "files": [file.info(self._slack.api.url) for file in added],
-        }
-        message = self._workspace.post(
-            channel_id, self.id, text=text, thread_ts=thread_ts, **(shared if added else {})
-        )
+        message = self._workspace.post(channel_id, self.id, text=text, thread_ts=thread_ts)
+        if files:
+            added = [self._workspace.add_file(*named) for named in files.items()]
+            infos = [file.info(self._slack.api.url) for file in added]
+            message |= {"subtype": "file_share", "files": infos}
         await asyncio.gather(*map(self.send_event, self.events_for(message)))
         return message
 
@@ -80,21 +77,17 @@ class Actor:
 
     async def click(self, where: Json, label: str) -> None:
         """Click a button, or pick from a menu, in a message or a form."""
-        payload = self._interaction("block_actions") | {"actions": [_action(where, label)]}
+        if label not in (found := controls(where)):
+            raise SlackRefusal(f"there is no {label} button here, only {list(found)}")
+        action = found[label] | {"action_ts": f"{time.time():.6f}"}
+        payload = self._interaction("block_actions") | {"actions": [action]}
         if "ts" in where:
-            container = {
-                "type": "message",
-                "message_ts": where["ts"],
-                "channel_id": where["channel"],
-            }
+            channel_id, ts = where["channel"], where["ts"]
+            container = {"type": "message", "message_ts": ts, "channel_id": channel_id}
             container |= {key: where[key] for key in where.keys() & {"thread_ts"}}
-            if self._workspace.has_replies(where["channel"], where["ts"]):
-                where = where | {"thread_ts": where["ts"]}  # a thread's first message names itself
-            payload |= {
-                "container": container,
-                "channel": {"id": where["channel"]},
-                "message": where,
-            }
+            if self._workspace.has_replies(channel_id, ts):
+                where = where | {"thread_ts": ts}  # a thread's first message names itself
+            payload |= {"container": container, "channel": {"id": channel_id}, "message": where}
         else:
             payload |= {"container": {"type": "view", "view_id": where["id"]}, "view": where}
         await self._slack.deliver("interactive", payload)
@@ -161,12 +154,6 @@ def controls(where: Json) -> dict[str, Json]:
             for option in element.get("options", ()):
                 found[option["text"]["text"]] = action | {"selected_option": option}
     return found
-
-
-def _action(where: Json, label: str) -> Json:
-    if label not in (found := controls(where)):
-        raise SlackRefusal(f"there is no {label} button here, only {list(found)}")
-    return found[label] | {"action_ts": f"{time.time():.6f}"}
 
 
 def _state(element: Json, typed: str | None) -> Json:

@@ -1,16 +1,19 @@
 """Block Kit's limits. They come from Slack's reference, not from the bot's own constants."""
 
 import json
+from functools import partial
+from itertools import product
 from typing import Any
 
 from markdown_it import MarkdownIt
 
-from askfirst.bot.demo.slack.workspace import SlackRefusal
+from askfirst.bot.demo.slack.workspace import SlackRefusal, require
 from askfirst.storage.records import Json
 
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _OWN_BLOCKS = ("heading_open", "hr", "table_open")
 _INPUTS = ("plain_text_input", "static_select", "datepicker")
+_require = partial(require, code="invalid_blocks")
 
 
 def check_message(blocks: Any, max_chars: int) -> None:
@@ -22,8 +25,7 @@ def check_message(blocks: Any, max_chars: int) -> None:
         else json.dumps(block, ensure_ascii=False, separators=(",", ":"))
         for block in blocks
     )
-    if sum(map(len, texts)) > max_chars:
-        raise SlackRefusal("msg_blocks_too_long")
+    require(sum(map(len, texts)) <= max_chars, "msg_blocks_too_long")
 
 
 def check_blocks(blocks: Any, most: int = 50) -> None:
@@ -40,13 +42,11 @@ def check_blocks(blocks: Any, most: int = 50) -> None:
         _require(sum(block["type"] == "table" for block in blocks) <= 1)
     except (KeyError, TypeError):
         raise SlackRefusal("invalid_blocks") from None
-    if sum(map(len, markdown)) > 12_000:
-        raise SlackRefusal("msg_blocks_too_long")
+    require(sum(map(len, markdown)) <= 12_000, "msg_blocks_too_long")
 
 
 def check_view(view: Json, max_bytes: int) -> None:
-    if len(json.dumps(view, ensure_ascii=False).encode()) > max_bytes:
-        raise SlackRefusal("view_too_large")
+    require(len(json.dumps(view, ensure_ascii=False).encode()) <= max_bytes, "view_too_large")
     try:
         check_blocks(view["blocks"], 100)
         if view["type"] == "modal":
@@ -58,11 +58,6 @@ def check_view(view: Json, max_bytes: int) -> None:
         _require(all(block["type"] not in ("markdown", "table") for block in view["blocks"]))
     except (KeyError, SlackRefusal):
         raise SlackRefusal("invalid_arguments") from None
-
-
-def _require(condition: object) -> None:
-    if not condition:
-        raise SlackRefusal("invalid_blocks")
 
 
 def _check_text(text: Json, limit: int, *kinds: str) -> None:
@@ -104,11 +99,9 @@ def _check_block(block: Json) -> None:
             _require(all(cells) and sum(map(len, cells)) <= 10_000)
         case "context_actions":
             _require(0 < len(block["elements"]) <= 5)
-            for side in (
-                e[f"{s}_button"] for e in block["elements"] for s in ("positive", "negative")
-            ):
-                _check_text(side["text"], 75, "plain_text")
-                _require(0 < len(side["value"]) <= 2_000)
+            for element, side in product(block["elements"], ("positive_button", "negative_button")):
+                _check_text(element[side]["text"], 75, "plain_text")
+                _require(0 < len(element[side]["value"]) <= 2_000)
         case "data_visualization":
             _require(0 < len(block["title"]) <= 50)
             _check_chart(block["chart"])
@@ -141,8 +134,7 @@ def _check_element(element: Json) -> None:
                 _require(0 < len(option["value"]) <= 150)
             _require(element.get("initial_option") in (None, *element["options"]))
         case "plain_text_input":
-            _require(
-                len(element.get("initial_value", "")) <= element.get("max_length", 3_000) <= 3_000
-            )
+            limit = element.get("max_length", 3_000)
+            _require(len(element.get("initial_value", "")) <= limit <= 3_000)
         case kind:
             _require(kind == "datepicker")

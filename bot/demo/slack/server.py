@@ -16,11 +16,13 @@ from slack_sdk.signature import SignatureVerifier
 
 from askfirst.bot.demo.loopback import serve
 from askfirst.bot.demo.slack.web_api import WebApi
-from askfirst.bot.demo.slack.workspace import SlackRefusal, Workspace
+from askfirst.bot.demo.slack.workspace import SlackRefusal, Workspace, require
 from askfirst.bot.slack.manifest import EVENTS, SCOPES
 from askfirst.storage.records import Json
 
 ACK_SECONDS = 3.0
+_RATE_LIMITED = {"ok": False, "error": "ratelimited"}
+_SIGN_IN_PAGE = "<!DOCTYPE html><html><head><title>Slack</title></head><body>Sign in</body></html>"
 
 
 class Unacknowledged(Exception):
@@ -106,13 +108,11 @@ class LocalSlack:
         form = {"payload": json.dumps(payload)} if kind == "interactive" else payload
         is_event = kind == "events_api"
         body, now = json.dumps(payload) if is_event else urlencode(form), str(int(time.time()))
-        signature = SignatureVerifier(self.signing_secret).generate_signature(
-            timestamp=now, body=body
-        )
+        signer = SignatureVerifier(self.signing_secret)
         headers = {
             "Content-Type": "application/" + ("json" if is_event else "x-www-form-urlencoded"),
             "X-Slack-Request-Timestamp": now,
-            "X-Slack-Signature": signature or "",
+            "X-Slack-Signature": signer.generate_signature(timestamp=now, body=body) or "",
         } | ({"X-Slack-Retry-Num": str(retry)} if retry else {})
         async with aiohttp.request("POST", url, data=body, headers=headers) as response:
             response.raise_for_status()
@@ -128,9 +128,7 @@ class LocalSlack:
         fault = self.faults[method].popleft() if self.faults[method] else Fault()
         if fault.retry_after is not None:
             headers = {"Retry-After": str(fault.retry_after)}
-            return web.json_response(
-                {"ok": False, "error": "ratelimited"}, status=429, headers=headers
-            )
+            return web.json_response(_RATE_LIMITED, status=429, headers=headers)
         try:
             if fault.error:
                 raise SlackRefusal(fault.error)
@@ -152,19 +150,16 @@ class LocalSlack:
         """As Slack does, it answers a request without access with a login page and status 200."""
         is_known = request.headers.get("Authorization") == f"Bearer {self.bot_token}"
         if not is_known or "files:read" not in self.scopes:
-            page = (
-                "<!DOCTYPE html><html><head><title>Slack</title></head><body>Sign in</body></html>"
-            )
-            return web.Response(text=page, content_type="text/html")
+            return web.Response(text=_SIGN_IN_PAGE, content_type="text/html")
         if (file := self.workspace.files.get(request.match_info["id"])) is None:
             raise web.HTTPNotFound
         return web.Response(body=file.data, content_type=file.info("")["mimetype"])
 
     def _answer(self, method: str, token: str, arguments: Json) -> Json:
-        if token not in (self.bot_token, self.app_token):
-            raise SlackRefusal("invalid_auth" if token else "not_authed")
-        if (token == self.app_token) != (method == "apps.connections.open"):
-            raise SlackRefusal("not_allowed_token_type")
+        require(token, "not_authed")
+        require(token in (self.bot_token, self.app_token), "invalid_auth")
+        expected = self.app_token if method == "apps.connections.open" else self.bot_token
+        require(token == expected, "not_allowed_token_type")
         if token == self.bot_token:
             return self.api.call(method, arguments)
         self._tickets.add(ticket := secrets.token_hex(16))

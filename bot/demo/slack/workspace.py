@@ -18,6 +18,11 @@ class SlackRefusal(Exception):
     """An error that Slack would give, by its code."""
 
 
+def require(condition: object, code: str) -> None:
+    if not condition:
+        raise SlackRefusal(code)
+
+
 @dataclass
 class User:
     id: str
@@ -43,12 +48,22 @@ class Channel:
     is_archived: bool = False
     absent: set[str] = field(default_factory=set)  # who has not joined it, if it is public
 
+    def info(self) -> Json:
+        about = {"id": self.id, "name": self.name, "is_archived": self.is_archived}
+        kinds = {"is_im": self.is_direct, "is_private": self.kind == "groups"}
+        return about | kinds | {"is_member": self.has_bot}
+
     def has_member(self, user_id: str) -> bool:
         return user_id not in self.absent if self.members is None else user_id in self.members
 
     @property
     def is_direct(self) -> bool:
         return self.id.startswith("D")
+
+    @property
+    def kind(self) -> str:
+        """As the names of scopes have it."""
+        return "im" if self.is_direct else "channels" if self.members is None else "groups"
 
 
 @dataclass
@@ -123,11 +138,11 @@ class Workspace:
             for m in self.messages
         )
 
-    def find(self, channel_id: str, ts: str) -> Json | None:
-        matches = (
-            m for m in reversed(self.messages) if (m["channel"], m["ts"]) == (channel_id, ts)
-        )
-        return next(matches, None)
+    def find(self, channel_id: str, ts: str) -> Json:
+        for message in reversed(self.messages):
+            if (message["channel"], message["ts"]) == (channel_id, ts):
+                return message
+        raise SlackRefusal("message_not_found")
 
     def touch(self) -> None:
         self.version += 1

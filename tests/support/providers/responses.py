@@ -9,7 +9,7 @@ from aiohttp import web
 from openai.types.responses import Response
 from openai.types.responses import response_create_params as params
 
-from askfirst.bot.demo.gemini.formats import is_damaged, subschemas
+from askfirst.bot.demo.gemini.rules import is_damaged, subschemas
 from providers.sdk_types import invalid_keys
 from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, is_json_schema, pieces
 
