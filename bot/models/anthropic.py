@@ -88,14 +88,8 @@ class Anthropic:
 
 @asynccontextmanager
 async def open_anthropic(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[CompatibleModel]:
-    async with anthropic.AsyncAnthropic(
-        api_key=api_key or "none",  # without one the SDK would look for other credentials
-        base_url=endpoint.base_url or "https://api.anthropic.com",
-        http_client=common.http_client(endpoint.base_url),
-        timeout=None,
-        max_retries=0,
-        open_telemetry=False,
-    ) as client:
+    options = common.client_options(endpoint, api_key, "https://api.anthropic.com")
+    async with anthropic.AsyncAnthropic(**options, open_telemetry=False) as client:
         yield CompatibleModel(Anthropic(client, endpoint), FILE_LIMITS)
 
 
@@ -154,7 +148,7 @@ def _messages(index: int, entry: HistoryEntry, raw_model: str | None) -> list[Js
         return [_user_message(entry)]
     raw = common.reusable_raw(entry, raw_model, "content")
     ids = common.call_ids(index, entry, has_raw=bool(raw))
-    words = [{"type": "text", "text": entry.text}] if entry.text else []
+    text = [{"type": "text", "text": entry.text}] if entry.text else []
     calls = [
         {"type": "tool_use", "id": id_, "name": call.name, "input": call.arguments}
         for id_, call in zip(ids, entry.proposals, strict=True)
@@ -168,8 +162,8 @@ def _messages(index: int, entry: HistoryEntry, raw_model: str | None) -> list[Js
         }
         for id_, result in zip(ids, entry.results, strict=True)
     ]
-    replied = {"role": "assistant", "content": raw or [*words, *calls]}
-    return [replied, {"role": "user", "content": results}] if results else [replied]
+    step = {"role": "assistant", "content": raw or [*text, *calls]}
+    return [step, {"role": "user", "content": results}] if results else [step]
 
 
 def _parse_reply(body: Json, model: str) -> ModelReply:

@@ -17,6 +17,7 @@ from askfirst.bot.models.protocol import (
     ModelStep,
     Proposal,
 )
+from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json
 from askfirst.tools.settings import is_loopback
 
@@ -26,10 +27,16 @@ _TOO_LONG = ("context_length", "context length", "context size", "context window
 _OUT_OF_QUOTA = ("insufficient_quota", "credit balance", "usage limits")
 
 
-def http_client(base_url: str | None) -> httpx2.AsyncClient:
-    """A client with no timeout and no retries, because `RetryingModel` handles both."""
-    may_use_proxy = not is_loopback(base_url or "")
-    return httpx2.AsyncClient(timeout=None, trust_env=may_use_proxy)
+def client_options(endpoint: Endpoint, api_key: str | None, default_url: str) -> Json:
+    """For the OpenAI and Anthropic SDKs. Timeouts and retries are left to `RetryingModel`."""
+    url = endpoint.base_url or default_url
+    return {
+        "api_key": api_key or "none",  # a server may need none, but the SDK would look for another
+        "base_url": url,
+        "http_client": httpx2.AsyncClient(timeout=None, trust_env=not is_loopback(url)),
+        "timeout": None,
+        "max_retries": 0,
+    }
 
 
 def is_storable(value: Any) -> bool:

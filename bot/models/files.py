@@ -1,6 +1,6 @@
 """A provider's limits on files. A file over them is replaced by a note that tells the model why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from askfirst.bot.models.protocol import File, HistoryEntry, UserMessage
@@ -41,18 +41,14 @@ def files_in(history: Sequence[HistoryEntry]) -> list[File]:
     return [file for entry in history if isinstance(entry, UserMessage) for file in entry.files]
 
 
-def without_files(
-    history: Sequence[HistoryEntry], left_out: Mapping[File, str]
-) -> Sequence[HistoryEntry]:
-    if not left_out:
-        return history
+def without_files(history: Sequence[HistoryEntry], left_out: dict[File, str]) -> list[HistoryEntry]:
     return [
-        _with_notes(entry, left_out) if isinstance(entry, UserMessage) else entry
+        _with_notes(entry, left_out) if left_out and isinstance(entry, UserMessage) else entry
         for entry in history
     ]
 
 
-def _with_notes(message: UserMessage, left_out: Mapping[File, str]) -> UserMessage:
+def _with_notes(message: UserMessage, left_out: dict[File, str]) -> UserMessage:
     notes = [
         f"[The file {compact(file.name)} was left out: {left_out[file]}. Say so if it matters.]"
         for file in message.files

@@ -83,13 +83,8 @@ class OpenAI:
 
 @asynccontextmanager
 async def open_openai(endpoint: Endpoint, api_key: str | None) -> AsyncIterator[CompatibleModel]:
-    async with openai.AsyncOpenAI(
-        api_key=api_key or "none",  # a self-hosted server may need no key, but the SDK needs one
-        base_url=endpoint.base_url or "https://api.openai.com/v1",
-        http_client=common.http_client(endpoint.base_url),
-        timeout=None,
-        max_retries=0,
-    ) as client:
+    options = common.client_options(endpoint, api_key, "https://api.openai.com/v1")
+    async with openai.AsyncOpenAI(**options) as client:
         yield CompatibleModel(OpenAI(client, endpoint), FILE_LIMITS)
 
 
@@ -138,7 +133,7 @@ def _items(index: int, entry: HistoryEntry, raw_model: str | None) -> list[Json]
         return [_user_message(entry)]
     raw = common.reusable_raw(entry, raw_model, "output")
     ids = common.call_ids(index, entry, has_raw=bool(raw))
-    words = [{"type": "message", "role": "assistant", "content": entry.text}] if entry.text else []
+    text = [{"type": "message", "role": "assistant", "content": entry.text}] if entry.text else []
     calls = [
         {"type": "function_call", "call_id": id_, "name": c.name, "arguments": compact(c.arguments)}
         for id_, c in zip(ids, entry.proposals, strict=True)
@@ -147,7 +142,7 @@ def _items(index: int, entry: HistoryEntry, raw_model: str | None) -> list[Json]
         {"type": "function_call_output", "call_id": id_, "output": compact(result)}
         for id_, result in zip(ids, entry.results, strict=True)
     ]
-    return [*(raw or [*words, *calls]), *results]
+    return [*(raw or [*text, *calls]), *results]
 
 
 def _parse_reply(body: Json, model: str) -> ModelReply:

@@ -123,8 +123,7 @@ class ModelError(Exception):
 
 
 class Model(Protocol):
-    @property
-    def name(self) -> str: ...
+    name: str
 
     async def reply(self, request: ModelRequest) -> ModelReply:
         """Raises ModelError."""

@@ -53,19 +53,19 @@ def about_encoding(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
     ]
 
 
-def about_totals(sheet: Sheet, good: Mapping[int, Json], amounts: Sequence[str]) -> list[str]:
-    """`good` has the arguments of each row that could be read. `amounts` name the numbers."""
-    labelled = {number: label for number, label in sheet.possible_totals.items() if number in good}
+def about_totals(sheet: Sheet, rows: Mapping[int, Json], amounts: Sequence[str]) -> list[str]:
+    """`rows` has the arguments of each row that could be read. `amounts` name the numbers."""
+    labelled = {number: label for number, label in sheet.possible_totals.items() if number in rows}
     warnings = [
         f"Row {number} ({quoted(label)}) is read like the other rows. Is it a total?"
         for number, label in list(labelled.items())[-MAX_TOTALS:]
     ]
-    if len(good) <= 3 or max(good) in labelled:
+    if len(rows) <= 3 or max(rows) in labelled:
         return warnings
     for name in amounts:  # its label may be a word that we do not know
-        *above, last = (Decimal(str(arguments.get(name, 0))) for arguments in good.values())
+        *above, last = (Decimal(str(arguments.get(name, 0))) for arguments in rows.values())
         if last == sum(above) and sum(map(bool, above)) > 2:
-            return [*warnings, f"Row {max(good)} is the sum of the rows above it. Is it a total?"]
+            return [*warnings, f"Row {max(rows)} is the sum of the rows above it. Is it a total?"]
     return warnings
 
 

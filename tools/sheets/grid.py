@@ -76,6 +76,6 @@ def trimmed(row: list[Cell]) -> list[Cell]:
     return row[:end]
 
 
-def quoted(cell: Cell, most: int = 60) -> str:
+def quoted(cell: Cell, limit: int = 60) -> str:
     text = str(cell)
-    return f'"{text}"' if len(text) <= most else f'"{text[: most - 1]}…"'
+    return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 1]}…"'

@@ -70,13 +70,13 @@ def heading_key(heading: Cell) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(heading)).casefold().split())
 
 
-def row_numbers(numbers: Sequence[int], most: int = MAX_RANGES) -> str:
+def row_numbers(numbers: Sequence[int], limit: int = MAX_RANGES) -> str:
     runs = [
         [number for _, number in run]
         for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]
-    named = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs[:most])
-    rest = f" and {sum(map(len, runs[most:])):,} more" if runs[most:] else ""
+    named = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs[:limit])
+    rest = f" and {sum(map(len, runs[limit:])):,} more" if runs[limit:] else ""
     return f"row{'s' if numbers[1:] else ''} {named}{rest}"
 
 

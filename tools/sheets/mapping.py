@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Self
@@ -46,10 +46,10 @@ def read_rows(
 ) -> ParsedSheet:
     """Raises InvalidArguments if the mapping does not fit the tool or the sheet."""
     fields = schema.get("properties", {})
-    required = set(schema.get("required", ()))
+    required = set(schema.get("required", ())) - set(fixed)
     for name in (*columns, *fixed):
         lookup("columns", name, fields)
-    if missing := required - {*columns, *fixed}:
+    if missing := required - set(columns):
         raise InvalidArguments([("columns", f"The tool also needs {', '.join(sorted(missing))}")])
     if not columns:
         raise InvalidArguments([("columns", "Name at least one column")])
@@ -59,13 +59,14 @@ def read_rows(
         column.detect_format(mapped, sheet, percent)
     rows = [_row(numbered, mapped, fixed, required, sheet) for numbered in sheet.rows]
     has_currency = any(name in columns or name in fixed for name in _CURRENCY_NAMES)
-    good = {row.number: row.arguments for row in rows if not row.problem}
+    readable = {row.number: row.arguments for row in rows if not row.problem}
+    amounts = [c.name for c in mapped[1:] if c.type in NUMERIC]
     warnings = [
         *card_warnings.about_header(sheet, [c.index for c in mapped]),
         *card_warnings.about_duplicate_headings(sheet, [c.index for c in mapped]),
         # Only text columns need this: any other cell is rejected if it is garbled.
         *card_warnings.about_encoding(sheet, [c.index for c in mapped if c.type in TEXTUAL]),
-        *card_warnings.about_totals(sheet, good, [c.name for c in mapped[1:] if c.type in NUMERIC]),
+        *card_warnings.about_totals(sheet, readable, amounts),
     ]
     if not has_currency:
         warnings += [warning for column in mapped if (warning := column.currency_warning)]
@@ -90,9 +91,8 @@ def _index_of(heading: str, sheet: Sheet) -> int:
         return sheet.columns.index(heading)
     keys = [heading_key(column) for column in sheet.columns]
     if keys.count(heading_key(heading)) > 1:
-        raise InvalidArguments(
-            [("columns", f"Several columns are called {heading}. Spell it exactly")]
-        )
+        problem = f"Several columns are called {heading}. Spell it exactly"
+        raise InvalidArguments([("columns", problem)])
     return int(lookup("columns", heading_key(heading), {key: n for n, key in enumerate(keys)}))
 
 
@@ -104,6 +104,7 @@ class _Column:
         self.type, self._choices = cells.type_of(field), cells.choices_of(field)
         self.cells = [row[index] for _, row in sheet.rows]
         self._tool_currency = currencies.named_in(field.get("description", ""))
+        self._unit = ""
         self._numbers: NumberColumn | None = None
         self._dates: DateColumn | None = None
 
@@ -124,18 +125,15 @@ class _Column:
                 marks_nearby=marks,
                 percent=percent,
             )
-
-    @property
-    def unit(self) -> str:
-        return self._numbers.unit if self._numbers else ""
+            self._unit = self._numbers.unit
 
     @property
     def heading_with_unit(self) -> str:
-        return self.heading if self.unit in self.heading else f"{self.heading} (in {self.unit})"
+        return self.heading if self._unit in self.heading else f"{self.heading} (in {self._unit})"
 
     @property
     def currency_warning(self) -> str:
-        unit, wanted = self.unit, self._tool_currency
+        unit, wanted = self._unit, self._tool_currency
         if not wanted or not unit or currencies.agree(unit, wanted):
             return ""
         return f"{self.heading} is in {unit}, but the tool takes {wanted}. Nothing is converted."
@@ -172,11 +170,7 @@ class _Column:
 
 
 def _row(
-    numbered: NumberedRow,
-    mapped: Sequence[_Column],
-    fixed: Json,
-    required: Collection[str],
-    sheet: Sheet,
+    numbered: NumberedRow, mapped: Sequence[_Column], fixed: Json, required: set[str], sheet: Sheet
 ) -> Row:
     number, row = numbered
     arguments, problems, cell_texts = dict(fixed), [], {}
@@ -185,7 +179,7 @@ def _row(
     elif whole := _number_split_into_note(row, mapped, sheet):
         problems.append(f"{quoted(whole)} may be one number, cut at its comma. Put it in quotes.")
     empty = [column for column in mapped if row[column.index] == ""]
-    needed = [c for c in empty if c.name in required and c.name not in fixed]
+    needed = [c for c in empty if c.name in required]
     if missing := empty if len(empty) == len(mapped) else needed:
         problems.append(f"It has nothing under {' or '.join(c.heading for c in missing)}.")
     given = fixed | {c.name: row[c.index] for c in mapped if row[c.index] != ""}

@@ -122,14 +122,13 @@ def _shown(cell: Any, formula: str | None) -> Cell:
         return Formatted(f"={formula}", problem=_NOT_CALCULATED)
     if value is None:
         return ""
-    shown: Cell
+    shown: Cell = value
     if isinstance(value, date | time | timedelta):
         shown = formats.shown_datetime(value, cell.number_format)
     elif isinstance(value, str):
         shown = unescape(value).replace("\r\n", "\n").strip()
-    else:
-        is_number = not isinstance(value, bool)
-        shown = formats.shown_number(value, cell.number_format or "") if is_number else value
+    elif not isinstance(value, bool):
+        shown = formats.shown_number(value, cell.number_format or "")
     if shown != "" and cell.has_style and cell.font.strike:
         return _formatted(shown, problem="is struck through")
     return shown

@@ -13,10 +13,10 @@ from referencing.jsonschema import DRAFT202012
 from askfirst.storage.records import Json
 
 _PLACEHOLDERS = {"skip_thought_signature_validator", "context_engineering_is_the_way_to_go"}
-_DATA = {"text", "functionCall", "functionResponse", "inlineData", "fileData"}
+_PART_KINDS = {"text", "functionCall", "functionResponse", "inlineData", "fileData"}
 _MEDIA = re.compile(r"image/(png|jpeg|webp|heic|heif)|application/pdf|(text|audio|video)/.+")
 _UNEXPLAINED = "Request contains an invalid argument."
-_OPAQUE = ("args", "response", "parametersJsonSchema", "parameters")
+_FREE_FORM = ("args", "response", "parametersJsonSchema", "parameters")
 
 
 def camel_cased(value: Any) -> Any:
@@ -26,7 +26,7 @@ def camel_cased(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     renamed = {re.sub(r"_([a-z])", lambda m: m[1].upper(), k): v for k, v in value.items()}
-    return {key: item if key in _OPAQUE else camel_cased(item) for key, item in renamed.items()}
+    return {key: item if key in _FREE_FORM else camel_cased(item) for key, item in renamed.items()}
 
 
 def declarations(body: Json) -> list[Json]:
@@ -103,7 +103,7 @@ def _check_content(content: Json) -> Iterator[str]:
         yield f"Role '{content['role']}' is not supported"
     if not content.get("parts"):
         yield "contents.parts must not be empty"
-    if any(not _DATA & part.keys() for part in content.get("parts") or ()):
+    if any(not _PART_KINDS & part.keys() for part in content.get("parts") or ()):
         yield "required oneof field 'data' must have one initialized field"
     for file in _parts(content, "inlineData"):
         if not _MEDIA.fullmatch(file["mimeType"]):

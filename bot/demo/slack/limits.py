@@ -28,7 +28,7 @@ def check_message(blocks: Any, max_chars: int) -> None:
     require(sum(map(len, texts)) <= max_chars, "msg_blocks_too_long")
 
 
-def check_blocks(blocks: Any, most: int = 50) -> None:
+def check_blocks(blocks: Any, limit: int = 50) -> None:
     try:
         _require(isinstance(blocks, list))
         for block in blocks:
@@ -38,7 +38,7 @@ def check_blocks(blocks: Any, most: int = 50) -> None:
         markdown = [block["text"] for block in blocks if block["type"] == "markdown"]
         tokens = [token for text in markdown for token in MARKDOWN.parse(text)]
         # Each of these becomes a block, and so does the text after it.
-        _require(len(blocks) + 2 * sum(token.type in _OWN_BLOCKS for token in tokens) <= most)
+        _require(len(blocks) + 2 * sum(token.type in _OWN_BLOCKS for token in tokens) <= limit)
         _require(sum(block["type"] == "table" for block in blocks) <= 1)
     except (KeyError, TypeError):
         raise SlackRefusal("invalid_blocks") from None

@@ -21,7 +21,7 @@ from askfirst.bot.demo.slack.workspace import (
 )
 from askfirst.storage.records import Json
 
-PAGE = 15  # Slack may give fewer than were asked for, and does so for some apps
+PAGE_SIZE = 15  # Slack may give fewer than were asked for, and does so for some apps
 _STATUSES = ("processing", "active", "suspended", "closed")
 
 
@@ -304,6 +304,6 @@ class WebApi:
 
 def _page(key: str, items: list[Any], arguments: Json) -> Json:
     start = int(arguments.get("cursor") or 0)
-    end = start + min(int(arguments.get("limit", PAGE)), PAGE)
+    end = start + min(int(arguments.get("limit", PAGE_SIZE)), PAGE_SIZE)
     cursor = str(end) if end < len(items) else ""
     return {key: items[start:end], "response_metadata": {"next_cursor": cursor}}
