@@ -21,9 +21,8 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from google.genai import errors, types
 
 from askfirst.bot.models import common
-from askfirst.bot.models.compatibility import CompatibleModel
+from askfirst.bot.models.compatibility import COMMON_TYPES, MB, CompatibleModel, FileLimits
 from askfirst.bot.models.declarations import declare_tool
-from askfirst.bot.models.files import COMMON_TYPES, MB, FileLimits
 from askfirst.bot.models.protocol import (
     ErrorKind,
     ModelError,

@@ -12,9 +12,8 @@ from typing import Any
 import openai
 
 from askfirst.bot.models import common
-from askfirst.bot.models.compatibility import CompatibleModel
+from askfirst.bot.models.compatibility import COMMON_TYPES, MB, PDF, CompatibleModel, FileLimits
 from askfirst.bot.models.declarations import declare_tool
-from askfirst.bot.models.files import COMMON_TYPES, MB, PDF, FileLimits
 from askfirst.bot.models.protocol import (
     ErrorKind,
     HistoryEntry,

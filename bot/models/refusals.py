@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import structlog
 
-from askfirst.bot.models.files import files_in, without_files
+from askfirst.bot.models.compatibility import files_in, without_files
 from askfirst.bot.models.protocol import (
     ErrorKind,
     File,
