@@ -167,7 +167,7 @@ async def test_a_failure_after_a_write_says_that_the_write_is_done(world):
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     world.replies.extend([finished("STOP")] * 2)
     await world.admin.clicks(card, "Approve")
-    assert "So far: delete_customer (#1) is done." in world.answers(world.root_of(card))[0]
+    assert "Request #1 (delete_customer) is done." in world.answers(world.root_of(card))[0]
 
 
 async def test_tokens_of_discarded_replies_are_counted(world):
