@@ -25,8 +25,7 @@ from askfirst.bot.runtime.workers import Jobs, Workers
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.commands.admin import AdminCommands
 from askfirst.bot.slack.commands.audit import AuditCommands
-from askfirst.bot.slack.commands.dispatch import Commands
-from askfirst.bot.slack.commands.forget import Forget
+from askfirst.bot.slack.commands.dispatch import Commands, command_table
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.info import InfoCommands
 from askfirst.bot.slack.commands.run import RunCommand
@@ -34,6 +33,7 @@ from askfirst.bot.slack.delivery.outbox import Delivery
 from askfirst.bot.slack.delivery.progress import ProgressIndicators
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.inbound.events import Events
 from askfirst.bot.slack.inbound.interactions import Interactions
 from askfirst.bot.slack.inbound.message_reader import MessageReader
@@ -84,17 +84,10 @@ class Bot:
             lambda: setups.current.agent_config.left_out,
         )
         info, run = InfoCommands(reports, identity), RunCommand(store, api, gate, scrub)
+        audit = AuditCommands(store, reports, directory, Files(api), lambda: gate.tools)
+        table = command_table(info, run, audit, AdminCommands(store, directory, admin, self.reload))
+        self.commands = Commands(store, api, roles, table)
         home = Home(store, api, roles, reports, info)
-        self.commands = Commands(
-            store,
-            api,
-            roles,
-            info,
-            run,
-            AuditCommands(store, reports, gate, api),
-            AdminCommands(admin, self.reload),
-            Forget(store, directory),
-        )
         events = Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt)
         interactions = Interactions(store, api, gate, voting, scrub)
         self.listeners = Listeners(events, interactions, self.commands, run, home)

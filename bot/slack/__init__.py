@@ -1,1 +1,1 @@
-"""Slack. In: events, clicks and commands. Out: cards, forms, text and delivery."""
+"""Receives Slack's events, clicks and commands, and sends it cards, forms and answers."""

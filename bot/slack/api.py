@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 TIMEOUT = 15
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
-TOO_LARGE = {"msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long", "view_too_large"}
+_TOO_LARGE = {"msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long", "view_too_large"}
 _TAG = "askfirst_message"
 # A bad token counts as retryable, so that queued messages survive until it is replaced.
 _RETRYABLE = BAD_TOKEN | {
@@ -33,14 +33,27 @@ _RETRYABLE = BAD_TOKEN | {
 
 
 class SlackError(Exception):
-    def __init__(
-        self, code: str, *, passing: bool, retry_after: float | None = None, detail: str = ""
-    ) -> None:
+    """A failed request. If it is retryable, it may or may not have arrived."""
+
+    retryable = True
+
+    def __init__(self, code: str, retry_after: float | None = None, detail: str = "") -> None:
         super().__init__(code)
         self.code = code
-        self.retryable = passing  # worth trying again; the request may or may not have arrived
         self.retry_after = retry_after
         self.detail = detail  # Slack's explanation, which may quote what was sent
+
+
+class PermanentError(SlackError):
+    retryable = False
+
+
+class InvalidBlocks(PermanentError):
+    """Slack will not show these blocks, but may show simpler ones."""
+
+
+class TooLarge(InvalidBlocks):
+    pass
 
 
 @dataclass(frozen=True)
@@ -58,10 +71,10 @@ class Identity:
         return f"{self.url.rstrip('/')}/archives/{channel_id}/p{ts.replace('.', '')}{thread}"
 
 
+@dataclass(eq=False)
 class Api:
-    def __init__(self, client: AsyncWebClient, session: aiohttp.ClientSession) -> None:
-        self.client = client
-        self.session = session
+    client: AsyncWebClient
+    session: aiohttp.ClientSession
 
     async def identity(self) -> Identity:
         reply = await self.call("auth.test")
@@ -120,15 +133,13 @@ class Api:
                 return str(message["ts"])
         return None
 
-    async def find_empty_message(
-        self, channel_id: str, thread_ts: str, author_id: str
-    ) -> str | None:
-        """This author's first empty message in the thread, such as a stream with no text yet."""
+    async def find_empty_message(self, channel_id: str, thread_ts: str, user_id: str) -> str | None:
+        """This user's first empty message in the thread, such as a stream with no text yet."""
         where: Json = {"channel": channel_id, "ts": thread_ts, "include_all_metadata": True}
         async for message in self._pages("conversations.replies", "messages", **where):
-            has_content = message.get("files") or message.get("metadata")
-            words = message.get("text") or ""
-            if message.get("user") == author_id and not (has_content or words.strip()):
+            text = (message.get("text") or "").strip()
+            has_content = text or message.get("files") or message.get("metadata")
+            if message.get("user") == user_id and not has_content:
                 return str(message["ts"])
         return None
 
@@ -156,7 +167,7 @@ class Api:
                 if channel_id:
                     await self.post_ephemeral(channel_id, thread_ts, user_id, message)
                     return
-            await self.post(await self.direct_channel(user_id), None, message, "whisper")
+            await self.post(await self.direct_channel(user_id), None, message, "private")
         except SlackError as error:
             log.warning("a private reply was not delivered", user=user_id, error=error.code)
 
@@ -192,19 +203,14 @@ class Api:
             "agents.sessions.setStatus", channel_id=channel_id, thread_ts=thread_ts, status=status
         )
 
-    async def start_stream(
-        self, channel_id: str, thread_ts: str, user_id: str, team_id: str
-    ) -> str:
+    async def start_stream(self, channel_id: str, thread_ts: str, user_id: str, team: str) -> str:
         where: Json = {"channel": channel_id, "thread_ts": thread_ts}
-        reply = await self.call(
-            "chat.startStream", **where, recipient_user_id=user_id, recipient_team_id=team_id
-        )
-        return str(reply["ts"])
+        recipient = {"recipient_user_id": user_id, "recipient_team_id": team}
+        return str((await self.call("chat.startStream", **where, **recipient))["ts"])
 
     async def append(self, channel_id: str, ts: str, whole_words: str) -> None:
-        await self.call(
-            "chat.appendStream", channel=channel_id, ts=ts, markdown_text=for_stream(whole_words)
-        )
+        markdown = for_stream(whole_words)
+        await self.call("chat.appendStream", channel=channel_id, ts=ts, markdown_text=markdown)
 
     async def stop_stream(self, channel_id: str, ts: str, status: str = "active") -> None:
         """This also sets the session's status."""
@@ -237,7 +243,7 @@ class Api:
         except SlackApiError as error:
             raise _as_slack_error(error.response) from None
         except (aiohttp.ClientError, SlackClientError, TimeoutError, UnicodeDecodeError) as error:
-            raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None
+            raise SlackError(f"no answer: {type(error).__name__}") from None
         return reply
 
 
@@ -254,16 +260,19 @@ async def open_api(url: str, token: str) -> AsyncIterator[Api]:
 
 
 def _as_slack_error(response: Any) -> SlackError:
-    data = getattr(response, "data", None)
+    data: Any = getattr(response, "data", None)
     code = data.get("error") if isinstance(data, dict) else None
     status = getattr(response, "status_code", 0)
     after = {k.lower(): v for k, v in response.headers.items()}.get("retry-after", "")
-    return SlackError(
-        code or f"HTTP {status}",
-        passing=code is None or code in _RETRYABLE or status == 429 or status >= 500,
-        retry_after=float(after) if after.isdigit() else None,
-        detail=_detail(data) if code and isinstance(data, dict) else "",
-    )
+    kind: type[SlackError] = PermanentError
+    if code is None or code in _RETRYABLE or status == 429 or status >= 500:
+        kind = SlackError
+    elif code in _TOO_LARGE:
+        kind = TooLarge
+    elif code in ("invalid_blocks", "invalid_blocks_format"):
+        kind = InvalidBlocks
+    retry_after = float(after) if after.isdigit() else None
+    return kind(code or f"HTTP {status}", retry_after, _detail(data) if code else "")
 
 
 async def send_in_parts(
@@ -275,8 +284,8 @@ async def send_in_parts(
     """
     try:
         await send(message, label)
-    except SlackError as error:
-        if error.code not in TOO_LARGE or not (smaller := message_size.split(message)):
+    except TooLarge:
+        if not (smaller := message_size.split(message)):
             raise
         return sum([await send_in_parts(send, p, f"{label}-{n}") for n, p in enumerate(smaller)])
     return 1

@@ -61,6 +61,10 @@ def button(label: str, action_id: str, value: str, style: str | None = None) -> 
     return element | ({"style": style} if style else {})
 
 
+def box(words: str) -> Json:
+    return paragraph(literal(words), kind="preformatted")
+
+
 def table(rows: Iterable[Iterable[str]]) -> Json:
     cells = [[{"type": "raw_text", "text": cell or " "} for cell in row] for row in rows]
     return {"type": "table", "rows": cells}
@@ -68,12 +72,8 @@ def table(rows: Iterable[Iterable[str]]) -> Json:
 
 def sections(lines: Iterable[str]) -> list[Json]:
     """Lines of mrkdwn, in as few sections as hold them."""
-    packed = [""]
-    for line in lines:
-        if len(packed[-1]) + len(line) > MAX_TEXT - 200:
-            packed.append("")
-        packed[-1] += f"{line}\n"
-    return [section(lines.rstrip()) for lines in packed if lines]
+    groups = text.batches(lines, lambda line: len(line) + 1, MAX_TEXT - 200)
+    return [section("\n".join(group).rstrip()) for group in groups if group]
 
 
 def mentions(user_ids: Iterable[str], limit: int = 10) -> str:
@@ -88,6 +88,11 @@ def local_time(at: float) -> str:
     return f"<!date^{int(at)}^{{date_short_pretty}} at {{time}}|{fallback}>"
 
 
+def simple(words: str) -> Message:
+    """A message of one section of mrkdwn."""
+    return Message(words, [section(words)])
+
+
 def notice(words: str, mention: str | None = None) -> Message:
     """A message whose text Slack shows literally."""
     lead = [{"type": "user", "user_id": mention}, literal(" ")] if mention else []
@@ -97,12 +102,12 @@ def notice(words: str, mention: str | None = None) -> Message:
 
 
 def answer_footer(used: str, turn_id: int | None) -> list[Json]:
-    thumbs: Json = {"type": "feedback_buttons", "action_id": FEEDBACK}
-    for side, label, verdict in (
-        ("positive", "Good answer", "good"),
-        ("negative", "Bad answer", "bad"),
-    ):
-        thumbs[f"{side}_button"] = {"text": plain(label), "value": f"{turn_id}:{verdict}"}
+    thumbs = {
+        "type": "feedback_buttons",
+        "action_id": FEEDBACK,
+        "positive_button": {"text": plain("Good answer"), "value": f"{turn_id}:good"},
+        "negative_button": {"text": plain("Bad answer"), "value": f"{turn_id}:bad"},
+    }
     tools = [context(f"Used {text.escape(text.shorten(used, 500))}")] if used else []
     return [*tools, {"type": "context_actions", "elements": [thumbs]}] if turn_id else tools
 
@@ -110,14 +115,11 @@ def answer_footer(used: str, turn_id: int | None) -> list[Json]:
 def answer(markdown: str, mention: str | None = None) -> list[Message]:
     """The model's Markdown, whole, in as many messages as it takes."""
     messages = []
-    # Defused again after the split, which may have ended a code block early.
-    for part in map(
-        text.sanitise_markdown, text.split(text.sanitise_markdown(markdown), MAX_MARKDOWN)
-    ):
+    for piece in text.split(text.sanitise_markdown(markdown), MAX_MARKDOWN):
+        part = text.sanitise_markdown(piece)  # again: the split may have ended a code block early
         lead = [context(f"For <@{mention}>")] if mention else []
-        messages.append(
-            Message(_notification_text(part, mention), [*lead, {"type": "markdown", "text": part}])
-        )
+        body = {"type": "markdown", "text": part}
+        messages.append(Message(_notification_text(part, mention), [*lead, body]))
         mention = None
     return messages
 

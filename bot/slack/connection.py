@@ -65,7 +65,7 @@ def check_scopes(identity: Identity, *, require_all: bool) -> None:
 @asynccontextmanager
 async def socket_mode(
     app: AsyncApp,
-    on_event: EventListener,
+    listener: EventListener,
     api: Api,
     app_token: str,
     ping_seconds: float = PING_SECONDS,
@@ -92,18 +92,14 @@ async def socket_mode(
             )
         got_hello.set()
 
-    def new_handler(url: str | None) -> SocketHandler:
-        handler = SocketHandler(app, on_event, app_token, ping_seconds)
-        handler.client.proxy = api.client.proxy
-        handler.client.wss_uri = url
-        handler.client.message_listeners.append(on_message)
-        return handler
-
     async def stay_connected(url: str | None) -> None:
         nonlocal handler
         # The SDK reconnects by itself, but has been known to spin for hours without succeeding.
         while True:
-            handler = new_handler(url)
+            handler = SocketHandler(app, listener, app_token, ping_seconds)
+            handler.client.proxy = api.client.proxy
+            handler.client.wss_uri = url
+            handler.client.message_listeners.append(on_message)
             connecting = asyncio.create_task(handler.connect_async())  # type: ignore[no-untyped-call]
             try:
                 missed = 0
@@ -134,9 +130,8 @@ async def socket_mode(
 async def http_mode(app: AsyncApp, host: str, port: int) -> AsyncIterator[Callable[[], bool]]:
     async def handle(request: web.Request) -> web.Response:
         try:
-            return await to_aiohttp_response(
-                await app.async_dispatch(await to_bolt_request(request))
-            )
+            response = await app.async_dispatch(await to_bolt_request(request))
+            return await to_aiohttp_response(response)
         except (ValueError, AttributeError, TypeError):  # Bolt parses before it verifies
             return web.Response(status=400)
 

@@ -8,7 +8,7 @@ from urllib.parse import urljoin, urlsplit
 
 import aiohttp
 
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.api import Api, PermanentError, SlackError
 from askfirst.storage.records import Json
 from askfirst.tools.sheets.grid import UnreadableFile
 
@@ -24,7 +24,7 @@ class Files:
         self._api = api
 
     async def upload(self, name: str, data: bytes) -> str:
-        """Gives the file's id. Nobody sees it until it is shared."""
+        """Returns the file's id. Nobody sees it until it is shared."""
         slot = await self._api.call("files.getUploadURLExternal", filename=name, length=len(data))
         async with self._transfer("POST", slot["upload_url"], data=io.BytesIO(data)):
             return str(slot["file_id"])
@@ -41,9 +41,10 @@ class Files:
     async def info(self, file_id: str) -> Json:
         return dict((await self._api.call("files.info", file=file_id))["file"])
 
-    async def download(self, url: str) -> bytes:
+    async def download(self, file: Json) -> bytes:
         """Raises UnreadableFile, or SlackError."""
-        if not self._is_slacks(url):
+        url = file.get("url_private_download") or file.get("url_private") or ""
+        if not self._is_slack_url(url):
             raise UnreadableFile("it is kept outside Slack. Upload the file itself")
         headers = {"Authorization": f"Bearer {self._api.client.token}"}
         for _ in range(MAX_REDIRECTS):
@@ -56,11 +57,11 @@ class Files:
                             raise UnreadableFile(TOO_LARGE)
                     return bytes(data)
                 url = urljoin(url, response.headers.get("Location", ""))
-            if not self._is_slacks(url):
+            if not self._is_slack_url(url):
                 break
         raise UnreadableFile(NO_ACCESS)
 
-    def _is_slacks(self, url: str) -> bool:
+    def _is_slack_url(self, url: str) -> bool:
         api, file = urlsplit(self._api.client.base_url), urlsplit(url)
         hosts = ("files.slack.com", "files-origin.slack.com", f"files.{api.netloc}")
         return file[:2] == api[:2] or (file.scheme == "https" and file.netloc in hosts)
@@ -69,19 +70,14 @@ class Files:
     async def _transfer(
         self, method: str, url: str, **options: Any
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        limit = aiohttp.ClientTimeout(total=TRANSFER_TIMEOUT)
+        options |= {"timeout": aiohttp.ClientTimeout(total=TRANSFER_TIMEOUT)}
+        options |= {"proxy": self._api.client.proxy, "allow_redirects": False}
         try:
-            async with self._api.session.request(
-                method,
-                url,
-                proxy=self._api.client.proxy,
-                timeout=limit,
-                allow_redirects=False,
-                **options,
-            ) as response:
+            async with self._api.session.request(method, url, **options) as response:
+                if response.status == 429 or response.status >= 500:
+                    raise SlackError(f"HTTP {response.status}")
                 if response.status >= 400:
-                    is_passing = response.status == 429 or response.status >= 500
-                    raise SlackError(f"HTTP {response.status}", passing=is_passing)
+                    raise PermanentError(f"HTTP {response.status}")
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise SlackError(f"no answer: {type(error).__name__}", passing=True) from None
+            raise SlackError(f"no answer: {type(error).__name__}") from None

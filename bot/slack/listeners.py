@@ -19,7 +19,7 @@ from askfirst.bot.slack.commands.dispatch import Commands
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.run import RunCommand
 from askfirst.bot.slack.inbound.events import Events
-from askfirst.bot.slack.inbound.interactions import UNSTORED, Interactions
+from askfirst.bot.slack.inbound.interactions import DATABASE_DOWN, Interactions
 from askfirst.storage.records import Json
 from askfirst.storage.sql import Unavailable
 
@@ -34,7 +34,7 @@ class Listeners:
     events: Events
     interactions: Interactions
     commands: Commands
-    running: RunCommand
+    run_command: RunCommand
     home: Home
 
     async def on_event(self, event: Json) -> None:
@@ -49,23 +49,21 @@ class Listeners:
 
 
 class SocketHandler(AsyncSocketModeHandler):
-    """Bolt has nothing to check in an event that comes by socket, and would double its cost."""
+    """Passes events straight to the listener. Bolt would check nothing, and double their cost."""
 
-    def __init__(
-        self, app: AsyncApp, on_event: EventListener, app_token: str, ping_seconds: float
-    ) -> None:
+    def __init__(self, app: AsyncApp, listener: EventListener, token: str, ping: float) -> None:
         logger = logging.getLogger("slack_sdk.socket_mode")
-        super().__init__(app, app_token, logger, ping_interval=ping_seconds)
-        self._on_event = on_event
+        super().__init__(app, token, logger, ping_interval=ping)
+        self._listener = listener
 
     async def handle(self, client: Any, req: Any) -> None:
         if req.type != "events_api" or "event" not in req.payload:
             await super().handle(client, req)
             return
         try:
-            await self._on_event(req.payload["event"])
+            await self._listener(req.payload["event"])
         except Exception as error:
-            _unacknowledged(error)
+            _log_unacknowledged(error)
         else:
             await client.send_socket_mode_response({"envelope_id": req.envelope_id})
 
@@ -84,7 +82,7 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
     logger = logging.getLogger("slack_bolt")
     logger.setLevel(logging.ERROR)  # it warns that `authorize` makes the client's token needless
     app = AsyncApp(
-        name="slack_bolt",  # it gives the logger of this name its own level, so it cannot be ours
+        name="slack_bolt",  # Bolt sets the level of the logger with this name, so avoid ours.
         logger=logger,
         client=api.client,
         authorize=authorize,
@@ -108,9 +106,9 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
     async def on_form(ack: AsyncAck, body: Json) -> None:
         is_run = body["view"]["callback_id"] == forms.RUN_FORM
         try:
-            errors = await (to.running if is_run else to.interactions).submit(body)
+            errors = await (to.run_command if is_run else to.interactions).submit(body)
         except Unavailable:
-            if not (errors := forms.errors(body["view"], [("", UNSTORED)])):
+            if not (errors := forms.errors(body["view"], [("", DATABASE_DOWN)])):
                 raise
         await (ack(response_action="errors", errors=errors) if errors else ack())
 
@@ -121,11 +119,11 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
 
     @app.error
     async def on_error(error: Exception) -> None:
-        _unacknowledged(error)
+        _log_unacknowledged(error)
 
     return app
 
 
-def _unacknowledged(error: Exception) -> None:
+def _log_unacknowledged(error: Exception) -> None:
     trace = not isinstance(error, Unavailable) and error
     log.error("Slack was not acknowledged", cause=str(error), exc_info=trace)

@@ -55,15 +55,15 @@ def _halves(block: Json) -> list[Json]:
     """A block as smaller ones, or none if it cannot be divided."""
     match block:
         case {"type": "markdown", "text": words} if len(words) > _MIN_CHARS // 2:
-            # Defused again, since the split may have ended a code block early.
+            # Sanitised again, since the split may have ended a code block early.
             pieces = map(text.sanitise_markdown, text.split(words, len(words) * 2 // 3))
             return [block | {"text": piece} for piece in pieces]
-        case {"type": "table", "rows": [heads, row]}:
-            pairs = zip(heads, row, strict=True)
-            lines = "\n".join(f"{head['text']}: {cell['text']}" for head, cell in pairs)
-            return [blocks.rich(blocks.paragraph(blocks.literal(lines), kind="preformatted"))]
-        case {"type": "table", "rows": [heads, *rows]}:
-            return [block | {"rows": [heads, *half]} for half in _in_two(rows)]
+        case {"type": "table", "rows": [headings, row]}:
+            pairs = zip(headings, row, strict=True)
+            lines = "\n".join(f"{name['text']}: {cell['text']}" for name, cell in pairs)
+            return [blocks.rich(blocks.box(lines))]
+        case {"type": "table", "rows": [headings, *rows]}:
+            return [block | {"rows": [headings, *half]} for half in _in_two(rows)]
         case {"type": "section", "text": inner}:
             return [block | {"text": half} for half in _halves(inner)]
         case {"type": "text" | "mrkdwn", "text": words}:

@@ -21,7 +21,7 @@ class SlackSettings(Section):
     agent: bool = False
     """Use Slack's agent features: status, streaming and the stop button. See `init --agent`."""
     follow_up: Duration = 1_800
-    """How long after its last word in a thread the bot hears that person without a mention."""
+    """How long after its last message in a thread the bot answers that person without a mention."""
     host: str = "127.0.0.1"
     """Where HTTP mode listens."""
     port: int = Field(default=3000, ge=1, le=65535)

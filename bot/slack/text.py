@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
 
 BREAK = "\u2060"  # a word joiner: invisible, and enough to stop Slack from seeing a mention
 
@@ -61,6 +64,22 @@ def shorten(text: str, limit: int) -> str:
 
 def chunks(text: str, size: int) -> list[str]:
     return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+def batches(
+    items: Iterable[T], size_of: Callable[[T], int], max_size: int, max_items: int | None = None
+) -> Iterator[list[T]]:
+    """The items in order, in lists that keep to both limits. There is always at least one list."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        size = size_of(item)
+        if batch and (total + size > max_size or len(batch) == max_items):
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size
+    yield batch
 
 
 def split(markdown: str, limit: int, max_blocks: int = 20) -> list[str]:

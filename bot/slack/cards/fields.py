@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, rich
-from askfirst.bot.slack.text import chunks, shorten, show_invisible
+from askfirst.bot.slack.blocks import MAX_TEXT, box, literal, paragraph, rich
+from askfirst.bot.slack.text import batches, chunks, shorten, show_invisible
 from askfirst.storage.records import Json
 from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import same
 
-CARD_FIELDS = 20  # of each part
+CARD_FIELDS = 20  # of each group
+NO_CHANGE = "Nothing would change"
 _ABSENT: Any = object()
-_INSIDE = " › "
+_PATH_SEPARATOR = " › "
 _ONE_LINE = 80  # a longer value gets a box of its own
 _FIELD_CHARS = 100  # on a card, on average
 _CARD_LINES = 20  # of one value
@@ -25,10 +26,10 @@ _PAGE_BLOCKS = 80
 @dataclass(frozen=True)
 class Field:
     label: str
-    new: str | None  # None: it goes away
-    old: str | None = None  # None: it was not there, or does not change
+    new: str | None  # None if it is removed
+    old: str | None = None  # None if it was not there, or does not change
     changes: bool = True
-    is_alone: bool = False  # it comes or goes while the things around it stay
+    is_added_or_removed: bool = False  # in a record that itself stays
     is_unforeseen: bool = False  # `new` is its present value, which may or may not change
 
 
@@ -40,14 +41,14 @@ class FieldGroup:
 
 
 def groups_of(arguments: Json, preview: Json | None) -> list[FieldGroup]:
-    parts = [
-        FieldGroup(
-            "", [Field(_label(name), format_value(value)) for name, value in arguments.items()]
-        )
-    ]
-    if preview:
-        parts += _preview(preview["before"], preview["after"])
-    return parts
+    given = [Field(_label(name), format_value(value)) for name, value in arguments.items()]
+    changes = _preview(preview["before"], preview["after"]) if preview else []
+    return [FieldGroup("", given), *changes]
+
+
+def note(label: str, text: str) -> Field:
+    """A field that only informs: it is not part of a change."""
+    return Field(" ".join(show_invisible(label).split()), show_invisible(text), changes=False)
 
 
 def format_value(value: Any) -> str:
@@ -56,7 +57,7 @@ def format_value(value: Any) -> str:
         if len(text) > _ONE_LINE:
             text = json.dumps(value, ensure_ascii=False, indent=2)
         return show_invisible(text)
-    # In quotes wherever the bare text would hide an edge, or could pass for another type.
+    # Quote a text that is empty, has spaces at either end, or could pass for another type.
     if re.search(r'\A(|null|true|false)\Z|\A[\s"\[{]|\s\Z', value):
         return f'"{show_invisible(value)}"'
     return show_invisible(value)
@@ -69,10 +70,10 @@ def outline(value: Any) -> str:
     return "\n".join(f"{field.label}: {field.new}" for field in _differences("", value, value))
 
 
-def on_card(part: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool]:
+def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool]:
     """Blocks for as much as suits a card, and whether that is everything."""
-    fields = list(part.fields)
-    if len(fields) > (most := min(max_fields, part.max_on_card)):
+    fields = list(group.fields)
+    if len(fields) > (most := min(max_fields, group.max_on_card)):
         fields = sorted(fields, key=lambda field: not field.changes)[:most]
     sizes = sorted(len(text) for field in fields for text in (field.old, field.new) if text)
     # Short values stay whole, and long ones share what room is left.
@@ -86,38 +87,31 @@ def on_card(part: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json]
         replace(f, label=shorten(f.label, 60), new=_cut(f.new, share), old=_cut(f.old, share))
         for f in fields
     ]
-    elements = [element for field in fitted for element in _elements(field, bool(part.title))]
-    if left_out := len(part.fields) - len(fields):
+    elements = [element for field in fitted for element in _elements(field, bool(group.title))]
+    if left_out := len(group.fields) - len(fields):
         elements.append(paragraph(literal(f"and {left_out} more", "italic")))
-    title = [paragraph(literal(part.title, "bold"))] if part.title else []
+    title = [paragraph(literal(group.title, "bold"))] if group.title else []
     blocks = [rich(*title, *elements)] if title or elements else []
-    return blocks, fitted == list(part.fields)
+    return blocks, fitted == list(group.fields)
 
 
-def pages(parts: Sequence[FieldGroup]) -> list[list[Json]]:
+def pages(groups: Sequence[FieldGroup]) -> list[list[Json]]:
     """Everything, as pages of blocks that each fit in a form."""
-    result: list[list[Json]] = [[]]
-    size = 0
-    for part in parts:
-        blocks = [rich(paragraph(literal(part.title, "bold")))] if part.title else []
-        for field in part.fields:
-            blocks += [rich(*_elements(piece, bool(part.title))) for piece in _pieces(field)]
-        for block in blocks:
-            weight = len(json.dumps(block, ensure_ascii=False))
-            if size + weight > _PAGE_CHARS or len(result[-1]) >= _PAGE_BLOCKS:
-                result.append([])
-                size = 0
-            result[-1].append(block)
-            size += weight
-    return result
+    blocks = []
+    for group in groups:
+        if group.title:
+            blocks.append(rich(paragraph(literal(group.title, "bold"))))
+        for field in group.fields:
+            blocks += [rich(*_elements(piece, bool(group.title))) for piece in _pieces(field)]
+    return list(batches(blocks, _json_size, _PAGE_CHARS, _PAGE_BLOCKS))
 
 
-def as_text(parts: Sequence[FieldGroup]) -> str:
+def as_text(groups: Sequence[FieldGroup]) -> str:
     """Everything, for a file."""
     lines = []
-    for part in parts:
-        lines += ["", part.title]
-        for field in part.fields:
+    for group in groups:
+        lines += ["", group.title]
+        for field in group.fields:
             for suffix, text in ((" (before)", field.old), ("", field.new)):
                 if text is not None:
                     lines.append(f"{field.label}{suffix}: " + text.replace("\n", "\n    "))
@@ -141,18 +135,15 @@ def _preview(before: Any, after: Any) -> list[FieldGroup]:
 
 def _changes(fields: list[Field], before: Any, after: Any) -> list[FieldGroup]:
     if not any(field.changes for field in fields):
-        return [FieldGroup("Nothing would change", fields)]
+        return [FieldGroup(NO_CHANGE, fields)]
     if before is None or after is None:
         return [FieldGroup("What is created" if before is None else "What is removed", fields)]
-    fields = [replace(f, is_alone=f.changes and None in (f.old, f.new)) for f in fields]
-    staying = [field for field in fields if not field.changes]
+    fields = [replace(f, is_added_or_removed=f.changes and None in (f.old, f.new)) for f in fields]
+    changing, staying = [f for f in fields if f.changes], [f for f in fields if not f.changes]
     # Among rows, what stays the same tells the reader which row a change belongs to.
-    if not staying or any(_INSIDE in field.label for field in fields):
+    if not staying or any(_PATH_SEPARATOR in field.label for field in fields):
         return [FieldGroup("What changes", fields)]
-    return [
-        FieldGroup("What changes", [f for f in fields if f.changes]),
-        FieldGroup("What stays", staying),
-    ]
+    return [FieldGroup("What changes", changing), FieldGroup("What stays", staying)]
 
 
 def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
@@ -161,24 +152,28 @@ def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
         return
     present = [value for value in (old, new) if value is not _ABSENT]
     if all(map(_is_rows, present)) and any(present):
-        old, new = (
-            v if v is _ABSENT else {f"row {n}": row for n, row in enumerate(v, 1)}
-            for v in (old, new)
-        )
+        old, new = (_ABSENT if rows is _ABSENT else _by_row_number(rows) for rows in (old, new))
         present = [value for value in (old, new) if value is not _ABSENT]
     if all(isinstance(value, dict) for value in present) and any(present):
         for key in dict.fromkeys(key for value in present for key in value):
             inner = (_ABSENT if v is _ABSENT else v.get(key, _ABSENT) for v in (old, new))
-            yield from _differences(path + _INSIDE + _label(key) if path else _label(key), *inner)
+            prefix = path + _PATH_SEPARATOR if path else ""
+            yield from _differences(prefix + _label(key), *inner)
     elif len(present) == 2 and same(old, new):
         yield Field(path or "value", format_value(new), changes=False)
     elif present:
         was, will = (None if value is _ABSENT else format_value(value) for value in (old, new))
         if was == will:  # such as 5 and "5"
-            was, will = (
-                show_invisible(json.dumps(value, ensure_ascii=False)) for value in (old, new)
-            )
+            was, will = (show_invisible(json.dumps(v, ensure_ascii=False)) for v in (old, new))
         yield Field(path or "value", will, was)
+
+
+def _by_row_number(rows: list[Json]) -> Json:
+    return {f"row {number}": row for number, row in enumerate(rows, 1)}
+
+
+def _json_size(block: Json) -> int:
+    return len(json.dumps(block, ensure_ascii=False))
 
 
 def _is_rows(value: Any) -> bool:
@@ -192,8 +187,9 @@ def _label(name: str) -> str:
 def _cut(text: str | None, limit: int) -> str | None:
     if text is None:
         return None
-    lines = text.split("\n")
-    return shorten("\n".join(lines[:_CARD_LINES]) + "…" * (len(lines) > _CARD_LINES), limit)
+    if len(lines := text.split("\n")) > _CARD_LINES:
+        text = "\n".join(lines[:_CARD_LINES]) + "…"
+    return shorten(text, limit)
 
 
 def _pieces(field: Field) -> Iterator[Field]:
@@ -218,12 +214,11 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
     if any("\n" in text or len(text) > _ONE_LINE for text in texts):
         marked = is_change and field.changes
         sides = ((" (before)", field.old), (" (after)" if marked else "", field.new))
-        return [
-            element
-            for suffix, text in sides
-            if text is not None
-            for element in (paragraph(label(suffix)), paragraph(literal(text), kind="preformatted"))
-        ]
+        boxes = []
+        for suffix, text in sides:
+            if text is not None:
+                boxes += [paragraph(label(suffix)), box(text)]
+        return boxes
     elements = [label()]
     if field.old is not None:
         elements.append(literal(field.old, "strike"))
@@ -232,6 +227,6 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
     if field.new is not None:
         style = (["bold"] if field.changes else []) if is_change else ["code"]
         elements.append(literal(field.new, *style))
-    if field.is_alone:
+    if field.is_added_or_removed:
         elements.append(literal(" (removed)" if field.new is None else " (added)", "italic"))
     return [paragraph(*elements)]

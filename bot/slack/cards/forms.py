@@ -7,8 +7,9 @@ from typing import Any
 
 from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
 from askfirst.bot.slack.cards import fields, sheet
+from askfirst.bot.slack.cards.fields import FieldGroup
 from askfirst.bot.slack.cards.request_card import CardData, outcome_of, reference, title_of
-from askfirst.bot.slack.text import shorten, show_invisible
+from askfirst.bot.slack.text import shorten
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Write
 from askfirst.tools.schemas import without_null
@@ -22,41 +23,38 @@ _MAX_OPTIONS = 100
 _MAX_BLOCK_ID = 255
 
 
-def request_parts(data: CardData) -> list[fields.FieldGroup]:
+def request_groups(data: CardData) -> list[FieldGroup]:
     """All that a card may have had to cut."""
     revision = data.call.revision
-    parts = [*_news(data.call), *fields.groups_of(revision.arguments, revision.preview)]
+    groups = _warning_and_outcome(data.call)
+    groups += fields.groups_of(revision.arguments, revision.preview)
     if data.turn and data.turn.text:
-        parts.append(fields.FieldGroup("The request", [_unchanging("words", data.turn.text)]))
-    return parts
+        groups.append(FieldGroup("The request", [fields.note("words", data.turn.text)]))
+    return groups
 
 
-def batch_parts(call: Call, rows: Sequence[Write]) -> list[fields.FieldGroup]:
-    return [*_news(call), *sheet.whole(call.revision, rows)]
+def sheet_groups(call: Call, rows: Sequence[Write]) -> list[FieldGroup]:
+    return [*_warning_and_outcome(call), *sheet.in_view(call.revision, rows)]
 
 
-def _news(call: Call) -> list[fields.FieldGroup]:
+def _warning_and_outcome(call: Call) -> list[FieldGroup]:
     warning = words(*call.revision.warnings) if call.state is CallState.PENDING else ""
     texts = {"warning": warning, "outcome": outcome_of(call)}
-    return [
-        fields.FieldGroup("", [_unchanging(label, text)]) for label, text in texts.items() if text
-    ]
+    return [FieldGroup("", [fields.note(label, text)]) for label, text in texts.items() if text]
 
 
-def view_page(call: Call, parts: Sequence[fields.FieldGroup], page: int) -> Json:
-    pages = fields.pages(parts)
+def view_page(call: Call, groups: Sequence[FieldGroup], page: int) -> Json:
+    pages = fields.pages(groups)
     page = min(page, len(pages) - 1)
     blocks = [context(f"`{call.tool}` · revision {call.revision.number}"), *pages[page]]
     if len(pages) > 1:
-        turns = [
+        buttons = [
             button(label, f"{TURN_PAGE}_{label.lower()}", f"{reference(call)}:{to}")
             for label, to in (("Previous", page - 1), ("Next", page + 1))
             if 0 <= to < len(pages)
         ]
-        blocks += [
-            context(f"Page {page + 1} of {len(pages)}"),
-            {"type": "actions", "elements": turns},
-        ]
+        blocks.append(context(f"Page {page + 1} of {len(pages)}"))
+        blocks.append({"type": "actions", "elements": buttons})
     return _modal(f"Request #{call.id}", blocks) | {"close": plain("Close")}
 
 
@@ -67,8 +65,8 @@ def reason_form(call: Call, metadata: str, max_length: int) -> Json:
     return _modal(f"Deny #{call.id}", blocks, REASON_FORM, "Deny", metadata)
 
 
-def reason_in(view: Json) -> str:
-    return _typed(view, "reason") or ""
+def read_reason(view: Json) -> str:
+    return _typed_text(view, "reason")
 
 
 def edit_form(call: Call, schema: Json, metadata: str) -> Json:
@@ -88,13 +86,16 @@ def run_form(tool: Tool, metadata: str) -> Json:
     return _modal("Run a tool", [about, *_inputs(tool.schema, {})], RUN_FORM, "Submit", metadata)
 
 
-def typed_into(view: Json, schema: Json, shown: Json | None = None) -> Json:
+def read_arguments(view: Json, schema: Json, shown: Json | None = None) -> Json:
     """The arguments, not yet validated. Raises InvalidArguments if one cannot be read."""
     arguments, problems = dict(shown or {}), []
     for name in _editable(schema, arguments):
         field = schema["properties"].get(name, {})
-        typed, initial = _typed(view, name) or "", _as_text(field, arguments.get(name))
-        if typed.split() == initial.split() and typed.strip() in (initial.strip(), _unix(initial)):
+        typed, initial = _typed_text(view, name), _as_text(field, arguments.get(name))
+        if typed.split() == initial.split() and typed.strip() in (
+            initial.strip(),
+            _normalised(initial),
+        ):
             continue  # untouched, although Slack may have trimmed it
         try:
             if typed.strip():
@@ -113,7 +114,7 @@ def typed_into(view: Json, schema: Json, shown: Json | None = None) -> Json:
 
 
 def errors(view: Json, problems: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Each problem beside its field; beside the first, if it belongs to none."""
+    """Put each problem beside its field, or beside the first field if it belongs to none."""
     inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
     found: dict[str, str] = {}
     for path, what in problems if inputs else ():
@@ -136,10 +137,9 @@ def _inputs(schema: Json, arguments: Json) -> Iterator[Json]:
     for name in _editable(schema, arguments):
         field, value = schema["properties"].get(name, {}), arguments.get(name)
         # Slack would not let a required box stay empty; the tool's own check comes later.
-        optional = name not in schema.get("required", ()) or (
-            name in arguments and not _as_text(field, value)
-        )
-        hints = [field.get("description"), "JSON." * (_kind(field) == "json")]
+        is_empty = name in arguments and not _as_text(field, value)
+        optional = is_empty or name not in schema.get("required", ())
+        hints = [field.get("description"), "JSON." if _kind(field) == "json" else ""]
         if name not in arguments and field.get("default") not in (None, ""):
             hints.append(f"If empty: {_as_text(field, field['default'])}")
         hint = " ".join(filter(None, hints))
@@ -155,9 +155,7 @@ def _block_id(name: str) -> str:
 
 def _kind(field: Json) -> str:
     options = without_null(field)
-    types = {
-        option.get("type") if isinstance(option.get("type"), str) else "" for option in options
-    }
+    types = {o.get("type") if isinstance(o.get("type"), str) else "" for o in options}
     if _choices(field):
         return "choice"
     if types == {"string"}:
@@ -179,11 +177,8 @@ def _choices(field: Json) -> list[Any]:
 def _as_text(field: Json, value: Any) -> str:
     if value is None:
         return ""
-    return (
-        value
-        if isinstance(value, str) and _kind(field) not in ("json", "choice")
-        else compact(value)
-    )
+    is_text = isinstance(value, str) and _kind(field) not in ("json", "choice")
+    return str(value) if is_text else compact(value)
 
 
 def _as_value(field: Json, typed: str) -> Any:
@@ -214,19 +209,14 @@ def _element(field: Json, value: Any) -> Json:
     return box | ({"initial_value": text} if text else {})
 
 
-def _typed(view: Json, name: str) -> str | None:
+def _typed_text(view: Json, name: str) -> str:
     state = view["state"]["values"].get(_block_id(name), {}).get(_VALUE, {})
     option = state.get("selected_option") or {}
-    typed: str | None = option.get("value") or state.get("selected_date") or state.get("value")
-    return typed
+    return option.get("value") or state.get("selected_date") or state.get("value") or ""
 
 
-def _unix(text: str) -> str:
+def _normalised(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
-
-
-def _unchanging(label: str, text: str) -> fields.Field:
-    return fields.Field(label, show_invisible(text), changes=False)
 
 
 def _input(block_id: str, label: str, element: Json, hint: str, *, optional: bool) -> Json:

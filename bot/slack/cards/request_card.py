@@ -5,21 +5,9 @@ from dataclasses import dataclass
 
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.sheets import SAMPLES
-from askfirst.bot.slack import message_size
+from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Identity
-from askfirst.bot.slack.blocks import (
-    Message,
-    button,
-    context,
-    header,
-    literal,
-    local_time,
-    mentions,
-    paragraph,
-    plain,
-    rich,
-    section,
-)
+from askfirst.bot.slack.blocks import Message, button, context, literal, mentions, paragraph, rich
 from askfirst.bot.slack.cards import fields, sheet
 from askfirst.bot.slack.text import escape, shorten, show_invisible
 from askfirst.storage.outbox import Nudge
@@ -40,7 +28,7 @@ from askfirst.storage.records import (
 from askfirst.storage.store import Records
 from askfirst.tools.tool import RESTORE, UNDO_SUFFIX
 
-# Controls that open a form, beside the Actions that are committed at once.
+# These buttons open a form. The others are Actions, which are committed at once.
 OPEN_EDIT, OPEN_VIEW, OPEN_REASON = "open_edit", "open_view", "open_reason"
 
 HEADLINES = {
@@ -56,7 +44,7 @@ HEADLINES = {
     CallState.REFUSED: "⛔ Refused",
     CallState.INVALID: "⛔ Invalid",
 }
-_WHY_AGAIN = {
+_REASK_REASONS = {
     Cause.STALE: "The data has changed since this was first shown. Nothing ran.",
     Cause.REDEFINED: (
         "The tool has changed since this was first shown, as it can with an upgrade or new "
@@ -102,7 +90,7 @@ async def load(read: Records, call_id: int) -> CardData:
 
 
 def reference(call: Call) -> str:
-    """What a control carries: enough to name one revision of one call, and no more."""
+    """A button's value. It names one revision of one call, and holds nothing else."""
     return f"{call.id}:{call.revision.number}:{call.seal}"
 
 
@@ -118,24 +106,18 @@ def title_of(call: Call) -> str:
 
 
 def draw(data: CardData, identity: Identity, max_chars: int = message_size.MAX_CHARS) -> Message:
-    """With as many fields as fit. A card that leaves anything out says so, and has View."""
-    call, shown = data.call, data.call.revision
+    """Draw as many fields as fit. A card that leaves anything out says so, and has View."""
+    call, revision = data.call, data.call.revision
     if call.is_sheet:
-        parts = sheet.on_card(shown, data.first_rejected)
+        groups = sheet.on_card(revision, data.first_rejected)
     else:
-        arguments = {} if _is_restoring(call) else shown.arguments
-        parts = fields.groups_of(arguments, None if _may_have_repeated(call) else shown.preview)
+        arguments = {} if _is_restoring(call) else revision.arguments
+        groups = fields.groups_of(arguments, None if _may_have_repeated(call) else revision.preview)
     for max_fields in range(fields.CARD_FIELDS, -1, -1):
-        blocks = _blocks(data, identity, parts, max_fields)
-        if message_size.size(blocks) <= max_chars:
+        drawn = _blocks(data, identity, groups, max_fields)
+        if message_size.size(drawn) <= max_chars:
             break
-    return Message(summary(call), blocks)
-
-
-def hidden(call: Call) -> Message:
-    """In place of a private card, for someone who is no longer an approver."""
-    text = str(Code.NO_LONGER_APPROVER(id=call.id))
-    return Message(text, [section(text)])
+    return Message(summary(call), drawn)
 
 
 def outcome_of(call: Call) -> str:
@@ -147,38 +129,38 @@ def outcome_of(call: Call) -> str:
 
 
 def _blocks(
-    data: CardData, identity: Identity, parts: Sequence[fields.FieldGroup], max_fields: int
+    data: CardData, identity: Identity, groups: Sequence[fields.FieldGroup], max_fields: int
 ) -> list[Json]:
     call = data.call
     room = 100 + 70 * max_fields  # for each text that is not a field
     text = show_invisible(data.turn.text) if data.turn and data.turn.message_ts else ""
     max_words = min(room, _MAX_WORDS)
     is_whole = len(text) <= max_words and text.count("\n") < 8
-    blocks = [
-        header(f"{headline(call)}: {title_of(call)}"),
-        _request(call, text if is_whole else shorten(" ".join(text.split()), max_words)),
+    drawn = [
+        blocks.header(f"{headline(call)}: {title_of(call)}"),
+        _who_asked(call, text if is_whole else shorten(" ".join(text.split()), max_words)),
     ]
-    for part in parts:
-        drawn, fits = fields.on_card(part, max_fields)
-        blocks += drawn if max_fields else []
+    for group in groups:
+        field_blocks, fits = fields.on_card(group, max_fields)
+        if max_fields:
+            drawn += field_blocks
         is_whole = is_whole and fits
     outcome, max_outcome = outcome_of(call), min(room, _MAX_OUTCOME)
-    is_whole = (
-        is_whole and len(outcome) <= max_outcome and len(words(*call.revision.warnings)) <= room
-    )
+    if len(outcome) > max_outcome or len(words(*call.revision.warnings)) > room:
+        is_whole = False
     if call.is_erased:
-        blocks.append(context("Its details have been erased."))
+        drawn.append(context("Its details have been erased."))
     if call.is_sheet:
         is_whole = False
-        blocks.append(context("*Every row* is in the attached file, and under View."))
+        drawn.append(context("*Every row* is in the attached file, and under View."))
     elif not is_whole:
-        blocks.append(context("*This card cannot show everything.* View has the rest."))
-    blocks += [*_warnings(data, room), _status(data)]
+        drawn.append(context("*This card cannot show everything.* View has the rest."))
+    drawn += [*_warnings(data, room), _status(data)]
     if outcome:
-        blocks.append(rich(paragraph(literal(shorten(outcome, max_outcome)), kind="quote")))
+        drawn.append(rich(paragraph(literal(shorten(outcome, max_outcome)), kind="quote")))
     if controls := _controls(data, is_whole and not _is_restoring(call)):
-        blocks.append({"type": "actions", "elements": controls})
-    return [*blocks, _footer(data, identity)]
+        drawn.append({"type": "actions", "elements": controls})
+    return [*drawn, _footer(data, identity)]
 
 
 def summary(call: Call) -> str:
@@ -192,8 +174,8 @@ def mentioned(call: Call) -> set[str]:
 
 def nudge(data: CardData, why: Nudge, user_ids: Sequence[str]) -> Message:
     call = data.call
-    news = {
-        Nudge.REMINDER: f"is still waiting, and expires {local_time(call.expires_at or 0)}.",
+    update = {
+        Nudge.REMINDER: f"is still waiting, and expires {blocks.local_time(call.expires_at or 0)}.",
         Nudge.ESCALATED: "has waited a while, so more people can now approve it.",
         Nudge.REVISED: "has changed, and needs approving again.",
         Nudge.ACCEPTED: "needs approving: its requester has accepted the edit.",
@@ -201,33 +183,32 @@ def nudge(data: CardData, why: Nudge, user_ids: Sequence[str]) -> Message:
         Nudge.UNKNOWN: "has an unknown outcome. Please check, and record it on the card.",
     }[why]
     if why is Nudge.REVISED and quorum.unaccepted_editors(call, data.votes):
-        news += " Its requester is asked to accept the edit."
-    text = f"Request #{call.id} (`{call.tool}`) {news} {mentions(user_ids, MAX_MENTIONS + 1)}"
-    return Message(text.strip(), [section(text.strip())])
+        update += " Its requester is asked to accept the edit."
+    text = f"Request #{call.id} (`{call.tool}`) {update}"
+    return blocks.simple(f"{text} {mentions(user_ids, MAX_MENTIONS + 1)}".strip())
 
 
 def _is_restoring(call: Call) -> bool:
     """A source's own undo. Its arguments only repeat its preview, so they are left for View."""
-    shown = call.revision
+    revision = call.revision
     is_undo = call.link is Link.UNDOES and call.tool.endswith(UNDO_SUFFIX)
-    return is_undo and RESTORE in shown.arguments and bool(shown.preview)
+    return is_undo and RESTORE in revision.arguments and bool(revision.preview)
 
 
 def _may_have_repeated(call: Call) -> bool:
-    """Then its preview may show a change that did not happen, and the receipt leaves it out."""
+    """If so, its preview may show a change that did not happen, so the receipt leaves it out."""
     return call.reason is not None and call.reason.code is Code.MAY_HAVE_REPEATED
 
 
-def _request(call: Call, text: str) -> Json:
-    asked = {Link.UNDOES: f" asked to undo request #{call.linked_id}."}.get(
-        call.link or Link.REPEATS, " asked:" if text else " asked."
-    )
+def _who_asked(call: Call, text: str) -> Json:
+    asked = " asked:" if text else " asked."
+    if call.link is Link.UNDOES:
+        asked = f" asked to undo request #{call.linked_id}."
     who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
     quote = [paragraph(literal(text), kind="quote")] if text else []
     purpose = shorten(show_invisible(call.revision.description), 300)
-    return rich(
-        who, *quote, paragraph(literal(call.tool, "code"), literal(f" {purpose}", "italic"))
-    )
+    tool = paragraph(literal(call.tool, "code"), literal(f" {purpose}", "italic"))
+    return rich(who, *quote, tool)
 
 
 def _warnings(data: CardData, max_chars: int) -> list[Json]:
@@ -242,11 +223,11 @@ def _warnings(data: CardData, max_chars: int) -> list[Json]:
                 "the edit."
             )
         warnings = shorten(words(*revision.warnings), max_chars)
-        warning = f"{_WHY_AGAIN.get(revision.cause, '')} {warnings}".strip()
+        warning = f"{_REASK_REASONS.get(revision.cause, '')} {warnings}".strip()
         if warning:
             again = " Earlier approvals are void." if revision.number > 1 else ""
             lines.append(f"⚠️ *{escape(warning)}*{again}")
-    return [section("\n".join(lines))] if lines else []
+    return [blocks.section("\n".join(lines))] if lines else []
 
 
 def _status(data: CardData) -> Json:
@@ -259,9 +240,8 @@ def _status(data: CardData) -> Json:
         needs = escape(quorum.describe(terms))
         if call.escalated:
             needs += f", or now {escape(' or '.join(terms.escalate_to))}"
-        lines.append(
-            f"*Needs* {needs}: {mentions(call.approver_ids, MAX_MENTIONS) or 'nobody yet'}"
-        )
+        approvers = mentions(call.approver_ids, MAX_MENTIONS) or "nobody yet"
+        lines.append(f"*Needs* {needs}: {approvers}")
         if approvals:
             lines.append(f"*Approved so far by* {mentions(approvals)}")
     elif denials:
@@ -276,7 +256,7 @@ def _status(data: CardData) -> Json:
     if data.waits_for and call.state.is_open:
         lines.append(f"It runs only after #{data.waits_for.id} (`{data.waits_for.tool}`).")
     if call.hold:
-        lines.append(f"*{escape(str(call.hold))}* It goes on by itself once that is over.")
+        lines.append(f"*{escape(str(call.hold))}* It will continue by itself after that.")
     if data.position:
         lines.append("Paused at row {:,} of {:,}.".format(*data.position))
     if _may_have_repeated(call):
@@ -294,7 +274,7 @@ def _status(data: CardData) -> Json:
         is_undo = linked.link is Link.UNDOES
         asked = "An undo has been asked for." if is_undo else "It has been proposed again."
         lines.append(f"{asked} {linked.status()}")
-    return section("\n".join(lines))
+    return blocks.section("\n".join(lines))
 
 
 def _controls(data: CardData, is_whole: bool) -> list[Json]:
@@ -325,7 +305,7 @@ def _controls(data: CardData, is_whole: bool) -> list[Json]:
     if not is_whole:
         controls.append(button("View", OPEN_VIEW, value))
     if call.state is CallState.PENDING:
-        option = {"text": plain("Deny with a reason…"), "value": value}
+        option = {"text": blocks.plain("Deny with a reason…"), "value": value}
         controls.append({"type": "overflow", "action_id": OPEN_REASON, "options": [option]})
     return controls
 
@@ -338,9 +318,9 @@ def _footer(data: CardData, identity: Identity) -> Json:
     if call.is_private:
         facts.append("🔒 private")
     if call.state is CallState.PENDING and call.expires_at:
-        facts.append(f"expires {local_time(call.expires_at)}")
+        facts.append(f"expires {blocks.local_time(call.expires_at)}")
     elif call.ended_at:
-        facts.append(local_time(call.ended_at))
+        facts.append(blocks.local_time(call.ended_at))
     if turn and turn.message_ts:
         link = identity.link(turn.channel_id, turn.message_ts, turn.thread_ts)
         facts.append(f"<{link}|go to the message>")

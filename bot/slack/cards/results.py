@@ -1,11 +1,10 @@
 """A read's result drawn by code: as a table, as text or as a chart. Pure."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from askfirst.bot.slack import message_size
-from askfirst.bot.slack.blocks import MAX_TEXT, Message, context, literal, paragraph, rich, table
+from askfirst.bot.slack.blocks import MAX_TEXT, Message, box, context, rich, table
 from askfirst.bot.slack.text import chunks, escape, shorten, show_invisible
 from askfirst.storage.records import Call, Json
 from askfirst.tools import spreadsheet
@@ -15,44 +14,34 @@ _TABLE_ROWS, _TABLE_COLUMNS = 99, 20
 _SAMPLE_ROWS, _SAMPLE_CHARS = 10, 1_000
 
 
-@dataclass(frozen=True)
-class File:
-    name: str
-    text: str
-
-
-def drawn(call: Call) -> Message:
+def draw(call: Call) -> Message:
     """The result if it fits in a message, or else its start."""
-    if _fits(call):
-        return whole(call)
+    if fits(call):
+        return draw_all(call)
     output = _output(call)
     sample = _as_tables(_rows(output)[:_SAMPLE_ROWS])
     if not sample or message_size.size(sample) > message_size.MAX_CHARS // 2:
         sample = _as_boxes(shorten(_as_text(output), _SAMPLE_CHARS))
     note = context("This is only the start. The rest is in a file, sent by direct message.")
-    return _framed(call, [*sample, note])
+    return _with_title_and_warning(call, [*sample, note])
 
 
-def as_file(call: Call) -> File | None:
-    """None if a message holds it."""
-    return None if _fits(call) else whole_file(call)
-
-
-def whole_file(call: Call) -> File:
+def as_file(call: Call) -> tuple[str, str]:
+    """The file's name and content."""
     output, name = _output(call), f"{call.tool}-{call.id}"
     if rows := _rows(output):
-        return File(f"{name}.csv", spreadsheet.table(rows))
-    return File(f"{name}.{'txt' if isinstance(output, str) else 'json'}", _as_text(output))
+        return f"{name}.csv", spreadsheet.table(rows)
+    return f"{name}.{'txt' if isinstance(output, str) else 'json'}", _as_text(output)
 
 
-def whole(call: Call) -> Message:
-    """However many messages it would take."""
+def draw_all(call: Call) -> Message:
+    """The whole result, which may be too large for one message."""
     output = _output(call)
-    return _framed(call, _as_tables(_rows(output)) or _as_boxes(_as_text(output)))
+    return _with_title_and_warning(call, _as_tables(_rows(output)) or _as_boxes(_as_text(output)))
 
 
 def chart(spec: Json) -> Message:
-    labels, names = _short(spec["labels"]), _short(list(spec["series"]))
+    labels, names = _chart_labels(spec["labels"]), _chart_labels(list(spec["series"]))
     points = [
         [{"label": label, "value": value} for label, value in zip(labels, values, strict=True)]
         for values in spec["series"].values()
@@ -66,26 +55,23 @@ def chart(spec: Json) -> Message:
 
 
 def chart_as_table(spec: Json) -> Message:
-    """Where Slack draws no charts."""
+    """For a workspace in which Slack refuses charts."""
     figures = ([f"{value:,.12g}" for value in values] for values in spec["series"].values())
     rows = zip((shorten(label, 100) for label in spec["labels"]), *figures, strict=True)
-    heads = [spec["title"], *(shorten(name, 100) for name in spec["series"])]
-    return Message(
-        escape(spec["title"]), [table([heads, *rows]), context(f"From {spec['source']}")]
-    )
+    headings = [spec["title"], *(shorten(name, 100) for name in spec["series"])]
+    drawn = [table([headings, *rows]), context(f"From {spec['source']}")]
+    return Message(escape(spec["title"]), drawn)
 
 
-def _short(labels: list[str]) -> list[str]:
-    """Slack wants them all different, in 20 characters."""
+def _chart_labels(labels: list[str]) -> list[str]:
+    """Slack requires labels to be unique, and at most 20 characters long."""
     cut = [shorten(label.strip() or "–", 20) for label in labels]
-    return (
-        cut
-        if len(set(cut)) == len(cut)
-        else [shorten(f"{n}. {c}", 20) for n, c in enumerate(cut, 1)]
-    )
+    if len(set(cut)) == len(cut):
+        return cut
+    return [shorten(f"{number}. {label}", 20) for number, label in enumerate(cut, 1)]
 
 
-def _framed(call: Call, body: list[Json]) -> Message:
+def _with_title_and_warning(call: Call, body: list[Json]) -> Message:
     output, title = _output(call), f"`{call.tool}` (#{call.id}) returned:"
     notes = output if isinstance(output, dict) and _rows(output) else {}
     cut = notes.get("truncated", "")
@@ -96,9 +82,9 @@ def _framed(call: Call, body: list[Json]) -> Message:
     return Message(title, [context(title), *body, *warning])
 
 
-def _fits(call: Call) -> bool:
-    is_small = len(compact(_output(call))) < 4 * message_size.MAX_CHARS  # spares drawing a huge one
-    return is_small and len(message_size.parts(whole(call))) == 1
+def fits(call: Call) -> bool:
+    is_small = len(compact(_output(call))) < 4 * message_size.MAX_CHARS  # saves drawing a huge one
+    return is_small and len(message_size.parts(draw_all(call))) == 1
 
 
 def _output(call: Call) -> Any:
@@ -106,7 +92,7 @@ def _output(call: Call) -> Any:
 
 
 def _rows(output: Any) -> list[Json]:
-    """The output's records, if it is nothing else but a note that there are more."""
+    """The output's rows, if it holds nothing else except a note that there are more."""
     notes = output.keys() & {"truncated", "next_page"} if isinstance(output, dict) else None
     is_cut = notes and output.keys() == {*notes, "items"}
     rows = output["items"] if is_cut else output
@@ -118,10 +104,11 @@ def _as_tables(rows: list[Json]) -> list[Json]:
     if not 0 < len(names) <= _TABLE_COLUMNS:
         return []
     values = [names, *([row.get(name, "") for name in names] for row in rows)]
-    heads, *cells = (
+    headings, *cells = (
         [show_invisible(c if isinstance(c, str) else compact(c)) for c in r] for r in values
     )
-    return [table([heads, *cells[n : n + _TABLE_ROWS]]) for n in range(0, len(cells), _TABLE_ROWS)]
+    starts = range(0, len(cells), _TABLE_ROWS)
+    return [table([headings, *cells[start : start + _TABLE_ROWS]]) for start in starts]
 
 
 def _as_text(value: Any) -> str:
@@ -130,4 +117,4 @@ def _as_text(value: Any) -> str:
 
 def _as_boxes(text: str) -> list[Json]:
     pieces = chunks(show_invisible(text), MAX_TEXT) or [""]
-    return [rich(paragraph(literal(piece), kind="preformatted")) for piece in pieces]
+    return [rich(box(piece)) for piece in pieces]

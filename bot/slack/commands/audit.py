@@ -3,7 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 
@@ -11,23 +12,15 @@ from askfirst.bot.admin import exports, filters, log_format
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.admin.exports import Format
 from askfirst.bot.admin.reports import Reports, Spending
-from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.slack.api import Api
-from askfirst.bot.slack.blocks import (
-    context,
-    header,
-    literal,
-    paragraph,
-    rich,
-    section,
-    sections,
-    table,
-)
+from askfirst.bot.approvals.people import Directory
+from askfirst.bot.slack import blocks
+from askfirst.bot.slack.blocks import literal, paragraph
 from askfirst.bot.slack.cards.request_card import HEADLINES
-from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
+from askfirst.bot.slack.commands.invocation import Invocation
+from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.manifest import COMMAND
-from askfirst.bot.slack.text import escape, shorten, show_invisible
+from askfirst.bot.slack.text import batches, escape, shorten, show_invisible
 from askfirst.storage.audit import Keep
 from askfirst.storage.log import Entry, Filter
 from askfirst.storage.masking import PRIVATE, mask_of
@@ -35,7 +28,7 @@ from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Store
 from askfirst.tools import spreadsheet
-from askfirst.tools.registry import suggestion
+from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.values import compact
 
 ROWS = 20
@@ -46,39 +39,23 @@ MAX_EXPORT_BYTES = 20_000_000
 _OPTION = re.compile(r"(?<!\S)(?:--|—)?(?:format[\s:=]+)?(writes|csv|jsonl)(?!\S)", re.I)
 
 
+@dataclass(frozen=True)
 class AuditCommands:
-    def __init__(self, store: Store, reports: Reports, gate: Gate, api: Api) -> None:
-        self._store = store
-        self._reports = reports
-        self._gate = gate
-        self._files = Files(api)
+    store: Store
+    reports: Reports
+    directory: Directory
+    files: Files
+    current_tools: Callable[[], Registry]  # a reload replaces the registry
 
-    def commands(self) -> list[Command]:
-        return [
-            Command(
-                f"log [writes] {filters.USAGE}", "calls, newest first", Rank.AUDITORS, self._log
-            ),
-            Command("call ID", "one call's whole story", Rank.AUDITORS, self._call),
-            Command(
-                "usage [7d]", "tokens, cost, and how each tool fares", Rank.AUDITORS, self._usage
-            ),
-            Command(
-                "export [writes] [jsonl] [filters]",
-                "the log as a file",
-                Rank.AUDITORS,
-                self._export,
-            ),
-        ]
-
-    async def _log(self, asked: Invocation) -> list[Json]:
-        writes = "writes" in _options(asked.unpaged)
-        wanted, skip = self._filter(asked.unpaged, writes=writes), (asked.page - 1) * ROWS
-        async with self._store.report_reader() as read:
+    async def log(self, command: Invocation) -> list[Json]:
+        writes = "writes" in _options(command.arguments)
+        wanted, skip = self._filter(command.arguments, writes=writes), (command.page - 1) * ROWS
+        async with self.store.report_reader() as read:
             calls = await read.calls.matching(wanted, ROWS + 1, skip, writes=writes)
         if not calls:
-            if asked.page > 1:
-                raise CommandError(f"There is no page {asked.page} of this list.")
-            raise CommandError(f"No call matches.{self._hint(wanted, writes=writes)}")
+            if command.page > 1:
+                raise CommandError(f"There is no page {command.page} of this list.")
+            raise CommandError(f"No call matches.{self._why_nothing_matches(wanted, writes)}")
         names = await self._names(id_ for c in calls for id_ in (c.requester_id, c.decided_by))
         rows = [
             (
@@ -92,65 +69,61 @@ class AuditCommands:
             )
             for call in calls[:ROWS]
         ]
-        heads = ("Call", "UTC", "Asked by", "Tool", "Arguments", "State", "Decided by")
-        shown = table(
-            [heads, *([shorten(show_invisible(cell), 90) for cell in row] for row in rows)]
-        )
-        return [shown, *asked.more(len(calls) > ROWS)]
+        headings = ("Call", "UTC", "Asked by", "Tool", "Arguments", "State", "Decided by")
+        cells = [[shorten(show_invisible(cell), 90) for cell in row] for row in rows]
+        return [blocks.table([headings, *cells]), *command.next_page_hint(len(calls) > ROWS)]
 
-    async def _call(self, asked: Invocation) -> list[Json]:
-        found = re.fullmatch(r"#?(\d{1,15})", asked.unpaged.strip("`"))
+    async def call(self, command: Invocation) -> list[Json]:
+        found = re.fullmatch(r"#?(\d{1,15})", command.arguments.strip("`"))
         if not found:
-            raise CommandError(f"Give the number from a card's foot, as in {COMMAND} call 7.")
-        async with self._store.report_reader() as read:
+            raise CommandError(f"Give the number at the bottom of a card, as in {COMMAND} call 7.")
+        async with self.store.report_reader() as read:
             entries = await read.log.of_calls([int(found[1])])
         if not entries:
             raise CommandError(f"There is no call #{found[1]}.")
         names = await self._names(entry.actor for entry in entries)
         drawn = (_entry_block(entry, names) for entry in entries)
-        pages = await asyncio.to_thread(lambda: list(islice(_pages(drawn), asked.page + 1)))
-        if len(pages) < asked.page:
+        all_pages = batches(drawn, lambda block: len(json.dumps([block])), PAGE_CHARS, ENTRIES)
+        pages = await asyncio.to_thread(lambda: list(islice(all_pages, command.page + 1)))
+        if len(pages) < command.page:
             raise CommandError(f"The last page of call #{found[1]} is {len(pages)}.")
         last = entries[-1]
+        title = f"{HEADLINES[CallState(last.state or '')]}: {last.tool} #{last.call_id}"
+        note = f"Times are UTC. `askfirst log show {found[1]}` shows every value in full."
         return [
-            header(f"{HEADLINES[CallState(last.state or '')]}: {last.tool} #{last.call_id}"),
-            *pages[asked.page - 1],
-            context(
-                f"Conversation {last.conversation_id}. Times are UTC. `askfirst log show "
-                f"{found[1]}` cuts nothing."
-            ),
-            *asked.more(len(pages) > asked.page),
+            blocks.header(title),
+            *pages[command.page - 1],
+            blocks.context(f"Conversation {last.conversation_id}. {note}"),
+            *command.next_page_hint(len(pages) > command.page),
         ]
 
-    async def _usage(self, asked: Invocation) -> list[Json]:
-        typed = re.sub(r"^since[\s:=]*", "", asked.unpaged) or "7d"
+    async def usage(self, command: Invocation) -> list[Json]:
+        typed = re.sub(r"^since[\s:=]*", "", command.arguments) or "7d"
         try:
-            since = filters.parse_time(typed, self._store.read.now)
+            since = filters.parse_time(typed, self.store.read.now)
         except ValueError as error:
             raise CommandError(str(error)) from None
-        spending = await self._reports.spending(since)
-        heads = ("Tool", "Calls", "Invalid", "Failed", "Denied", "Edited", "Median wait")
+        spending = await self.reports.spending(since)
+        headings = ("Tool", "Calls", "Invalid", "Failed", "Denied", "Edited", "Median wait")
         rows = [
             (
-                shorten(show_invisible(fared.tool), 64),
-                *map(str, (fared.calls, fared.invalid, fared.failed, fared.denied, fared.edited)),
-                _span(fared.seconds_to_approval),
+                shorten(show_invisible(tool.tool), 64),
+                *map(str, (tool.calls, tool.invalid, tool.failed, tool.denied, tool.edited)),
+                _duration(tool.seconds_to_approval),
             )
-            for fared in spending.tools[(asked.page - 1) * ROWS : asked.page * ROWS]
+            for tool in command.page_of(spending.tools, ROWS)
         ]
-        drawn = [header(f"Usage since {_utc(since)} UTC"), *sections(spending_lines(spending))]
-        return (
-            drawn
-            + [table([heads, *rows])] * bool(rows)
-            + asked.more(len(spending.tools) > asked.page * ROWS)
-        )
+        drawn = [blocks.header(f"Usage since {_utc(since)} UTC"), *spending_blocks(spending)]
+        if rows:
+            drawn.append(blocks.table([headings, *rows]))
+        return drawn + command.next_page_hint(len(spending.tools) > command.page * ROWS)
 
-    async def _export(self, asked: Invocation) -> list[Json]:
-        chosen = _options(asked.rest)
+    async def export(self, command: Invocation) -> list[Json]:
+        chosen = _options(command.text)
         form, writes = Format.JSONL if "jsonl" in chosen else Format.CSV, "writes" in chosen
-        wanted = self._filter(asked.rest, writes=writes)
-        data, count = bytearray(spreadsheet.BOM.encode() * (form is Format.CSV)), 0
-        async with self._store.report_reader() as read:
+        wanted = self._filter(command.text, writes=writes)
+        data, count = bytearray(spreadsheet.BOM.encode() if form is Format.CSV else b""), 0
+        async with self.store.report_reader() as read:
             async for text, rows in exports.exported(read, wanted, form, writes=writes):
                 data += text.encode(errors="replace")
                 count += rows
@@ -160,28 +133,28 @@ class AuditCommands:
                         f"askfirst log export on the bot's machine."
                     )
         if not count:
-            hint = self._hint(wanted, writes=writes, usage=" The formats are csv and jsonl.")
+            hint = self._why_nothing_matches(wanted, writes, " The formats are csv and jsonl.")
             raise CommandError(f"Nothing matches, so there is no file.{hint}")
-        async with self._store.write() as tx:
-            tx.audit.add(
-                "exported", actor=asked.person.id, keep=Keep.ALWAYS, asked=asked.rest, rows=count
-            )
-        today = log_format.iso(self._store.read.now)[:10]
+        async with self.store.write() as tx:
+            facts: Json = {"asked": command.text, "rows": count}
+            tx.audit.add("exported", actor=command.person.id, keep=Keep.ALWAYS, **facts)
+        today = log_format.iso(self.store.read.now)[:10]
         name = f"askfirst-{'writes' if writes else 'log'}-{today}.{form}"
-        direct = await self._gate.roles.directory.direct_channel(asked.person.id)
-        await self._files.share(await self._files.upload(name, bytes(data)), name, direct, None)
-        return [section(f"I have sent you `{name}`, with {count:,} rows, by direct message.")]
+        direct = await self.directory.direct_channel(command.person.id)
+        await self.files.share(await self.files.upload(name, bytes(data)), name, direct, None)
+        sent = f"I have sent you `{name}`, with {count:,} rows, by direct message."
+        return [blocks.section(sent)]
 
     def _filter(self, line: str, *, writes: bool) -> Filter:
         try:
             typed = filters.split_line(_OPTION.sub("", line))
-            return filters.parse_filter(self._store.read.now, typed, writes=writes)
+            return filters.parse_filter(self.store.read.now, typed, writes=writes)
         except ValueError as error:
             raise CommandError(str(error)) from None
 
-    def _hint(self, wanted: Filter, *, writes: bool, usage: str = "") -> str:
-        """Why nothing matches. Any word that is no other filter is read as a tool's name."""
-        tools = self._gate.tools
+    def _why_nothing_matches(self, wanted: Filter, writes: bool, usage: str = "") -> str:
+        """Any word that is not another filter is read as a tool's name."""
+        tools = self.current_tools()
         if wanted.tool and not tools.get(wanted.tool):
             close = suggestion(wanted.tool, ["writes", *(tool.name for tool in tools)])
             return f" There is no tool called {wanted.tool}.{close or usage}"
@@ -190,24 +163,24 @@ class AuditCommands:
         return ""
 
     async def _names(self, user_ids: Iterable[str | None]) -> dict[str, str]:
-        people = map(self._gate.roles.directory.person, set(filter(None, user_ids)))
+        people = map(self.directory.person, set(filter(None, user_ids)))
         return {person.id: person.name for person in await asyncio.gather(*people)}
 
 
-def spending_lines(spending: Spending) -> list[str]:
+def spending_blocks(spending: Spending) -> list[Json]:
     tokens = spending.tokens
     lines = [
         f"*Tokens* {tokens.input:,} in ({tokens.cached:,} cached), "
         f"{tokens.output + tokens.thinking:,} out"
     ]
     if spending.cost is not None:
-        without = f", without {escape(', '.join(spending.unpriced))}" * bool(spending.unpriced)
+        without = f", without {escape(', '.join(spending.unpriced))}" if spending.unpriced else ""
         lines.append(f"*Cost* {spending.cost:,.{2 if spending.cost >= 1 else 4}f}{without}")
-    shared = [(where, n) for where, n in spending.by_channel if where[0] != "D"]
+    shared = [(where, n) for where, n in spending.by_channel if not SlackDirectory.is_direct(where)]
     for title, mark, ranked in (("People", "@", spending.by_user), ("Channels", "#", shared)):
         if ranked:
             lines.append(f"*{title}* {', '.join(f'<{mark}{who}> {n:,}' for who, n in ranked[:5])}")
-    return lines
+    return blocks.sections(lines)
 
 
 def _options(line: str) -> list[str]:
@@ -221,17 +194,7 @@ def _entry_block(entry: Entry, names: Mapping[str, str]) -> Json:
         most = min(400, ENTRY_CHARS // len(facts))
         lines = [f"{key}: {shorten(show_invisible(value), most)}" for key, value in facts]
         parts.append(paragraph(literal("\n".join(lines)), kind="quote"))
-    return rich(*parts)
-
-
-def _pages(blocks: Iterable[Json]) -> Iterator[list[Json]]:
-    page: list[Json] = []
-    for block in blocks:
-        if page and (len(page) == ENTRIES or len(json.dumps([*page, block])) > PAGE_CHARS):
-            yield page
-            page = []
-        page.append(block)
-    yield page
+    return blocks.rich(*parts)
 
 
 def _arguments(call: Call) -> str:
@@ -247,7 +210,7 @@ def _utc(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%b %d %H:%M}"
 
 
-def _span(seconds: float | None) -> str:
+def _duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
     size, unit = (3600, "h") if seconds >= 5400 else (60, "min") if seconds >= 90 else (1, "s")

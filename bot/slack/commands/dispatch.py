@@ -1,20 +1,26 @@
-"""Finding a command, checking who may use it, and answering within Slack's three seconds."""
+"""Finds a command, checks who may use it, and answers within Slack's three seconds."""
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Protocol
+from dataclasses import dataclass, field
+from enum import StrEnum
 
 import structlog
 
+from askfirst.bot.admin import filters
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.people import Roles, Unreachable
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message, section, sections
-from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
+from askfirst.bot.slack.commands.admin import AdminCommands
+from askfirst.bot.slack.commands.audit import AuditCommands
+from askfirst.bot.slack.commands.info import InfoCommands
+from askfirst.bot.slack.commands.invocation import Invocation
+from askfirst.bot.slack.commands.run import RunCommand
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.outbox import Purpose
@@ -34,17 +40,51 @@ _INTRO = (
 )
 
 
-class Group(Protocol):
-    def commands(self) -> Sequence[Command]: ...
+class Rank(StrEnum):
+    EVERYONE = "everyone"
+    AUDITORS = "admins and auditors"
+    ADMINS = "admins"
 
 
+# A command's usage, its line in `help`, and its handler, which may raise CommandError.
+Command = tuple[str, str, Callable[[Invocation], Awaitable[list[Json]]]]
+
+
+def command_table(
+    info: InfoCommands, run: RunCommand, audit: AuditCommands, admin: AdminCommands
+) -> dict[Rank, list[Command]]:
+    return {
+        Rank.EVERYONE: [
+            ("tools", "what you can ask for here", info.tools),
+            ("pending", "requests that you made, or can approve", info.pending),
+            ("status", "how the bot is doing", info.status),
+            ("run TOOL", "use a tool through a form, with no model", run.open_form),
+        ],
+        Rank.AUDITORS: [
+            (f"log [writes] {filters.USAGE}", "calls, newest first", audit.log),
+            ("call ID", "everything that happened to one call", audit.call),
+            ("usage [7d]", "tokens, cost, and each tool's outcomes", audit.usage),
+            ("export [writes] [jsonl] [filters]", "the log as a file", audit.export),
+        ],
+        Rank.ADMINS: [
+            ("pause [why]", "let no write run", admin.pause),
+            ("resume", "let writes run again", admin.resume),
+            ("disable TOOL", "turn a tool off for everyone", admin.set_enabled),
+            ("enable TOOL", "turn it on again", admin.set_enabled),
+            ("mode auto|any|none|TOOL", "how tools are chosen here", admin.mode),
+            ("reload", "read the settings and sources again", admin.reload),
+            ("forget @user", "erase what one person said, for good; it asks first", admin.forget),
+        ],
+    }
+
+
+@dataclass(frozen=True)
 class Commands:
-    def __init__(self, store: Store, api: Api, roles: Roles, *groups: Group) -> None:
-        self._store = store
-        self._api = api
-        self._roles = roles
-        self._commands = {c.name: c for group in groups for c in group.commands()}
-        self._slow: set[asyncio.Task[None]] = set()
+    store: Store
+    api: Api
+    roles: Roles
+    table: dict[Rank, list[Command]]
+    _slow: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property
     def busy(self) -> bool:
@@ -52,11 +92,11 @@ class Commands:
 
     async def answer(self, payload: Json) -> Message | None:
         """The reply. One that is slow or too large is sent afterwards, in private messages."""
-        asked_at, working = self._store.read.now, asyncio.create_task(self._reply(payload))
+        asked_at, working = self.store.read.now, asyncio.create_task(self._reply(payload))
         await asyncio.wait([working], timeout=ANSWER_SECONDS)
         if working.done() and ((reply := working.result()) is None or message_size.fits(reply)):
             return reply
-        self._slow.add(task := asyncio.create_task(self._follow_up(payload, working, asked_at)))
+        self._slow.add(task := asyncio.create_task(self._reply_later(payload, working, asked_at)))
         task.add_done_callback(self._slow.discard)
         is_slow = not working.done()
         return blocks.notice("Working on it. I will tell you when it is done.") if is_slow else None
@@ -64,20 +104,20 @@ class Commands:
     async def stop(self) -> None:
         await cancel_and_wait(*self._slow)
 
-    async def _follow_up(
+    async def _reply_later(
         self, payload: Json, working: asyncio.Task[Message | None], asked_at: float
     ) -> None:
         user_id, channel_id = payload["user_id"], payload["channel_id"]
         lane = f"command:{secrets.token_hex(8)}"
-        name = shorten(_parsed(payload)[0], 40)
-        news = f"{COMMAND} {name} has not finished. If I was restarted meanwhile, it never will."
+        name = shorten(_name_and_text(payload)[0], 40)
+        note = f"{COMMAND} {name} has not finished. If no reply follows, please send it again."
         with suppress(Unavailable):
-            async with self._store.write() as tx:  # in case this process stops first
+            async with self.store.write() as tx:  # in case this process stops first
                 details = {"user": user_id, "asked_at": asked_at}
-                await tx.outbox.add(lane, Purpose.REPLY, 0, news, None, details, OVERDUE_SECONDS)
+                await tx.outbox.add(lane, Purpose.REPLY, 0, note, None, details, OVERDUE_SECONDS)
         parts = message_size.parts(reply) if (reply := await working) else []
         try:
-            async with self._store.write() as tx:
+            async with self.store.write() as tx:
                 await tx.outbox.clear(lane)
                 for part in parts:
                     await tx.outbox.reply(
@@ -85,12 +125,12 @@ class Commands:
                     )
         except Unavailable:
             for part in parts:
-                await self._api.tell_privately(channel_id, None, user_id, part)
+                await self.api.tell_privately(channel_id, None, user_id, part)
 
     async def _reply(self, payload: Json) -> Message | None:
-        name, rest = _parsed(payload)
+        name, text = _name_and_text(payload)
         try:
-            drawn = await self._run(payload, name.lower() or "help", rest)
+            drawn = await self._run(payload, name.lower() or "help", text)
         except CommandError as why:
             return blocks.notice(shorten(str(why).replace("`", ""), 10_000))
         except (Unreachable, SlackError) as error:
@@ -102,33 +142,29 @@ class Commands:
             return blocks.notice("Something went wrong on my side. The bot's log has the details.")
         return Message(f"{COMMAND} {escape(name)}", drawn) if drawn else None
 
-    async def _run(self, payload: Json, name: str, rest: str) -> list[Json]:
-        roles = self._roles
-        person = await roles.directory.person(payload["user_id"])
-        if not roles.access.may_ask(person):
+    async def _run(self, payload: Json, name: str, text: str) -> list[Json]:
+        person = await self.roles.directory.person(payload["user_id"])
+        if not self.roles.access.may_ask(person):
             raise CommandError(str(Code.OUTSIDER()))
-        ranks = {
-            Rank.EVERYONE: True,
-            Rank.AUDITORS: await roles.may_audit(person),
-            Rank.ADMINS: await roles.is_admin(person),
-        }
+        may_audit, is_admin = await self.roles.may_audit(person), await self.roles.is_admin(person)
+        allowed = {Rank.EVERYONE: True, Rank.AUDITORS: may_audit, Rank.ADMINS: is_admin}
+        handlers, help_lines = {}, []
+        for rank, commands in self.table.items():
+            for usage, purpose, handler in commands:
+                handlers[usage.split()[0]] = rank, handler
+                if allowed[rank]:
+                    help_lines.append(f"`{COMMAND} {usage}` {purpose}")
         if name == "help":
-            lines = [
-                f"`{COMMAND} {command.usage}` {command.purpose}"
-                for command in self._commands.values()
-                if ranks[command.rank]
-            ]
-            return [section(_INTRO), *sections(lines)]
-        if (command := self._commands.get(name)) is None:
-            close = suggestion(name, ["help", *self._commands]) or f" Try {COMMAND} help."
+            return [section(_INTRO), *sections(help_lines)]
+        if name not in handlers:
+            close = suggestion(name, ["help", *handlers]) or f" Try {COMMAND} help."
             raise CommandError(f"There is no command called {shorten(name, 40)}.{close}")
-        if not ranks[command.rank]:
-            who = "admins" if command.rank is Rank.ADMINS else "admins and auditors"
-            raise CommandError(f"Only {who} can use {COMMAND} {name}. Try {COMMAND} help.")
-        place = (payload["channel_id"], name, rest, payload.get("trigger_id", ""))
-        return await command.answer(Invocation(person, *place, ranks[Rank.AUDITORS]))
+        rank, handler = handlers[name]
+        if not allowed[rank]:
+            raise CommandError(f"Only {rank} can use {COMMAND} {name}. Try {COMMAND} help.")
+        channel_id, trigger_id = payload["channel_id"], payload.get("trigger_id", "")
+        return await handler(Invocation(person, channel_id, name, text, trigger_id, may_audit))
 
 
-def _parsed(payload: Json) -> list[str]:
-    """The command's name, and the rest."""
+def _name_and_text(payload: Json) -> list[str]:
     return [*str(payload.get("text", "")).strip().split(maxsplit=1), "", ""][:2]

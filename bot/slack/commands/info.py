@@ -1,10 +1,12 @@
-"""The lists that everyone can ask for, and the bot's health."""
+"""The commands that list tools and open requests, and show the bot's health."""
+
+from dataclasses import dataclass
 
 from askfirst.bot.admin.reports import ListedCall, OfferedTool, Reports
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import context, local_time, section, sections
 from askfirst.bot.slack.cards.request_card import headline
-from askfirst.bot.slack.commands.invocation import Command, Invocation, Rank
+from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.records import Json
 
@@ -12,44 +14,33 @@ PAGE = 40
 MAX_LEFT_OUT = MAX_HELD = 10
 
 
+@dataclass(frozen=True)
 class InfoCommands:
-    def __init__(self, reports: Reports, identity: Identity) -> None:
-        self._reports = reports
-        self.identity = identity
+    reports: Reports
+    identity: Identity
 
-    def commands(self) -> list[Command]:
-        return [
-            Command("tools", "what you can ask for here", Rank.EVERYONE, self.tools),
-            Command(
-                "pending", "requests that you made, or can approve", Rank.EVERYONE, self._pending
-            ),
-            Command("status", "how the bot is doing", Rank.EVERYONE, self.status),
-        ]
+    async def tools(self, command: Invocation) -> list[Json]:
+        offers = await self.reports.offers(command.person, command.channel_id)
+        wanted = command.arguments.lower().split()
+        for word in wanted:
+            offers = [o for o in offers if word in f"{o.tool.name} {o.tool.summary}".lower()]
+        listed = sections(map(_tool_line, command.page_of(offers, PAGE)))
+        empty = "No more tools match." if wanted or offers else "No tool is open to you here."
+        hint = command.next_page_hint(len(offers) > command.page * PAGE)
+        return (listed or [section(empty)]) + hint
 
-    async def tools(self, asked: Invocation) -> list[Json]:
-        offers = await self._reports.offers(asked.person, asked.channel_id)
-        wanted = asked.unpaged.lower().split()
-        offers = [
-            o for o in offers if all(w in f"{o.tool.name} {o.tool.summary}".lower() for w in wanted)
-        ]
-        listed = sections(map(_offer, offers[(asked.page - 1) * PAGE : asked.page * PAGE]))
-        nothing = (
-            "No tool is open to you here." if not (wanted or offers) else "No more tools match."
-        )
-        return (listed or [section(nothing)]) + asked.more(len(offers) > asked.page * PAGE)
-
-    async def status(self, asked: Invocation) -> list[Json]:
-        status = await self._reports.status()
+    async def status(self, command: Invocation) -> list[Json]:
+        status = await self.reports.status()
         switches = status.switches
         lines = [f"*Running* since {local_time(status.started_at)}"]
         if switches.is_paused:
             lines.append(f"⏸️ *Writes are paused,* by <@{switches.paused_by}>")
         for name, why in status.down.items():
-            lines.append(
-                f"⚠️ *Source {name} is down*{f': {escape(shorten(why, 500))}' * asked.may_audit}"
-            )
-        lines += map(self.line, await self._reports.waiting(asked.person, MAX_HELD, only_held=True))
-        if not asked.may_audit:
+            cause = f": {escape(shorten(why, 500))}" if command.may_audit else ""
+            lines.append(f"⚠️ *Source {name} is down*{cause}")
+        held = await self.reports.waiting(command.person, MAX_HELD, only_held=True)
+        lines += map(self.request_line, held)
+        if not command.may_audit:
             return [*sections(lines), context("Only admins and auditors see more.")]
         lines += [f"*Model* {escape(status.model)}", f"*Tools* {status.tools}"]
         lines += [
@@ -60,9 +51,8 @@ class InfoCommands:
             lines.append(f"Tools left out: {more} more, named in the bot's log")
         if switches.disabled:
             lines.append(f"*Disabled* {shorten(', '.join(sorted(switches.disabled)), 1_000)}")
-        lines += [
-            f"*Mode* in <#{where}>: {mode}" for where, mode in list(switches.modes.items())[:20]
-        ]
+        for channel_id, mode in list(switches.modes.items())[:20]:
+            lines.append(f"*Mode* in <#{channel_id}>: {mode}")
         lines += [
             f"*Waiting for approval* {status.pending}",
             f"*Unknown outcomes* {status.unknown}",
@@ -71,7 +61,7 @@ class InfoCommands:
         ]
         return sections(lines)
 
-    def line(self, listed: ListedCall) -> str:
+    def request_line(self, listed: ListedCall) -> str:
         call, card = listed.call, listed.card
         label = f"#{call.id}"
         if card and card.channel_id and card.message_ts:
@@ -83,12 +73,15 @@ class InfoCommands:
             f"{local_time(call.created_at)}{why}"
         )
 
-    async def _pending(self, asked: Invocation) -> list[Json]:
-        waiting = await self._reports.waiting(asked.person, PAGE + 1, (asked.page - 1) * PAGE)
-        listed = sections(map(self.line, waiting[:PAGE])) or [section("Nothing is waiting.")]
-        return listed + asked.more(len(waiting) > PAGE)
+    async def pending(self, command: Invocation) -> list[Json]:
+        waiting = await self.reports.waiting(command.person, PAGE + 1, (command.page - 1) * PAGE)
+        listed = sections(map(self.request_line, waiting[:PAGE])) or [
+            section("Nothing is waiting.")
+        ]
+        return listed + command.next_page_hint(len(waiting) > PAGE)
 
 
-def _offer(offer: OfferedTool) -> str:
-    marks = [offer.tool.kind, *["asks first"] * offer.asks, *["private"] * offer.is_private]
+def _tool_line(offer: OfferedTool) -> str:
+    flags = {offer.tool.kind: True, "asks first": offer.asks, "private": offer.is_private}
+    marks = [mark for mark, applies in flags.items() if applies]
     return f"`{offer.tool.name}` _{', '.join(marks)}_ · {escape(shorten(offer.tool.summary, 120))}"

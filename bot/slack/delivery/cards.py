@@ -1,19 +1,21 @@
-"""Delivering cards, and keeping every copy in step."""
+"""Posts cards, and keeps every copy up to date."""
 
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 
 from askfirst.bot.approvals import lifecycle, notify
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.slack import blocks, message_size
-from askfirst.bot.slack.api import Api, Identity, SlackError
+from askfirst.bot.slack.api import Api, Identity, InvalidBlocks, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.cards import request_card, sheet
 from askfirst.bot.slack.delivery import routing
 from askfirst.bot.slack.delivery.progress import session_status
 from askfirst.bot.slack.delivery.routing import Router
-from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Sender
+from askfirst.bot.slack.delivery.sender import Place, Sender
+from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.storage.outbox import Nudge, OutboxItem, Purpose, retry_lane
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Card, Cause, Via
@@ -21,67 +23,56 @@ from askfirst.storage.store import Records, Store
 from askfirst.tools.functions import in_thread
 
 # Slack's errors for a channel that the bot may be let back into.
-_SHUT_OUT = {"not_in_channel", "channel_not_found", "is_archived", "is_inactive", "no_permission"}
+_NO_ACCESS = {"not_in_channel", "channel_not_found", "is_archived", "is_inactive", "no_permission"}
 RETRY_SECONDS = 1_800.0
 RETRY_FOR = 7 * 86_400.0
 
 
+@dataclass(frozen=True)
 class CardDelivery:
-    def __init__(
-        self,
-        store: Store,
-        api: Api,
-        sender: Sender,
-        router: Router,
-        identity: Identity,
-        *,
-        agent: bool,
-    ) -> None:
-        self._agent = agent
-        self._store = store
-        self._api = api
-        self._sender = sender
-        self._router = router
-        self._identity = identity
+    store: Store
+    api: Api
+    sender: Sender
+    router: Router
+    identity: Identity
+    agent: bool  # whether Slack's agent features are on
 
-    async def card(self, intent: OutboxItem) -> None:
-        card = await self._store.read.cards.get(intent.subject_id)
-        data = await request_card.load(self._store.read, card.call_id)
-        message = (
-            request_card.draw(data, self._identity)
-            if card.may_show(data.call)
-            else request_card.hidden(data.call)
-        )
-        drawn = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
-        is_due = "retry_until" in intent.details if card.failed else drawn != card.drawn
-        if not is_due or await self._is_moot(intent, card, data.call):
-            await self._sender.finish(intent)
+    async def send_card(self, item: OutboxItem) -> None:
+        card = await self.store.read.cards.get(item.subject_id)
+        data = await request_card.load(self.store.read, card.call_id)
+        call = data.call
+        if card.may_show(call):
+            message = request_card.draw(data, self.identity)
+        else:
+            message = blocks.simple(str(Code.NO_LONGER_APPROVER(id=call.id)))
+        digest = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
+        is_due = "retry_until" in item.details if card.failed else digest != card.drawn
+        if not is_due or await self._is_unneeded(item, card, call):
+            await self.sender.finish(item)
             return
         channel_id, thread_ts = await self._place(card)
-        ts = await self._show(intent, card, data, message)
-        if self._agent and card.conversation_id and thread_ts:
+        ts = await self._post_or_update(item, card, data, message)
+        if self.agent and card.conversation_id and thread_ts:
             with suppress(SlackError):  # the card matters, and the status does not
-                status = await session_status(self._store.read, channel_id, thread_ts)
-                await self._api.set_status(channel_id, thread_ts, status)
-        async with self._store.write() as tx:
-            await tx.cards.mark_posted(card.id, channel_id, thread_ts, ts, drawn)
+                status = await session_status(self.store.read, channel_id, thread_ts)
+                await self.api.set_status(channel_id, thread_ts, status)
+        async with self.store.write() as tx:
+            await tx.cards.mark_posted(card.id, channel_id, thread_ts, ts, digest)
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            missed_outcomes = (
-                card.failed and sheet.has_outcomes(data.call) and not data.call.is_erased
-            )
-            if data.call.is_sheet and (missed_outcomes or not card.message_ts):
+            missed_outcomes = card.failed and sheet.has_outcomes(call) and not call.is_erased
+            if call.is_sheet and (missed_outcomes or not card.message_ts):
                 await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
-            is_from_form = data.call.origin.via is Via.FORM
+            is_from_form = call.origin.via is Via.FORM
             if is_from_form and card.conversation_id and not (card.message_ts or thread_ts):
                 await tx.conversations.set_thread(card.conversation_id, ts)
-            await tx.outbox.remove(intent)
+            await tx.outbox.remove(item)
 
-    async def nudge(self, intent: OutboxItem) -> None:
-        read, why = self._store.read, Nudge(intent.text)
-        card = await read.cards.get(intent.subject_id)
+    async def send_nudge(self, item: OutboxItem) -> None:
+        read, why = self.store.read, Nudge(item.text)
+        card = await read.cards.get(item.subject_id)
         data = await request_card.load(read, card.call_id)
-        call, only = data.call, intent.details.get("only")
+        call, only = data.call, item.details.get("only")
         is_edit = why is Nudge.REVISED and call.revision.cause is Cause.EDITED
         editor = call.revision.edited_by if is_edit else None
         conversation = await read.conversations.get(call.origin.conversation_id)
@@ -93,61 +84,57 @@ class CardDelivery:
             and (not only or id_ in only)
             and routing.is_nudged_at(card, id_, call, conversation, copies)
         ]
-        is_direct = (card.channel_id or "").startswith("D")
         # The requester follows their request in its own thread, even when others must act.
-        is_news = card.conversation_id and not only and why is not Nudge.UNKNOWN
-        is_news = is_news and editor != call.requester_id
+        for_requester = card.conversation_id and not only and why is not Nudge.UNKNOWN
+        is_wanted = wanted or (for_requester and editor != call.requester_id)
         state = CallState.UNKNOWN if why is Nudge.UNKNOWN else CallState.PENDING
-        if card.channel_id and not card.failed and call.state is state and (wanted or is_news):
-            message = request_card.nudge(data, why, [] if is_direct else wanted)
-            await self._sender.post(
-                intent, card.channel_id, card.thread_ts or card.message_ts, message
-            )
-        await self._sender.finish(intent)
+        if card.channel_id and not card.failed and call.state is state and is_wanted:
+            to_mention = [] if SlackDirectory.is_direct(card.channel_id) else wanted
+            place = (card.channel_id, card.thread_ts or card.message_ts)
+            await self.sender.post(item, place, request_card.nudge(data, why, to_mention))
+        await self.sender.finish(item)
 
-    async def rows(self, intent: OutboxItem) -> None:
-        read = self._store.read
-        card = await read.cards.get(intent.subject_id)
+    async def send_rows(self, item: OutboxItem) -> None:
+        read = self.store.read
+        card = await read.cards.get(item.subject_id)
         call = await read.calls.get(card.call_id)
-        # A failed card gets its file when it catches up.
+        # A failed card gets its file when it is retried.
         if card.channel_id and not card.failed and card.may_show(call):
             rows = await read.writes.of_call(call.id)
             name, table = await in_thread(lambda: sheet.as_file(call, rows))
-            where = (card.channel_id, card.thread_ts or card.message_ts)
+            place = (card.channel_id, card.thread_ts or card.message_ts)
             try:
-                await self._sender.share(intent, *where, name, table)
-            except SlackError as error:
-                if error.retryable:
-                    raise
-                news = f"I could not attach {name}: Slack said {error.code}. View has every row."
-                await self._sender.post(intent, *where, blocks.notice(news))
-        await self._sender.finish(intent)
+                await self.sender.share(item, place, name, table)
+            except PermanentError as error:
+                text = f"I could not attach {name}: Slack said {error.code}. View has every row."
+                await self.sender.post(item, place, blocks.notice(text))
+        await self.sender.finish(item)
 
-    async def route(self, intent: OutboxItem) -> None:
-        recipients = await self._router.recipients(intent.subject_id)
-        async with self._store.write() as tx:
+    async def route(self, item: OutboxItem) -> None:
+        recipients = await self.router.recipients(item.subject_id)
+        async with self.store.write() as tx:
             for recipient in recipients:
-                if card := await tx.cards.add(intent.subject_id, recipient):
+                if card := await tx.cards.add(item.subject_id, recipient):
                     await tx.outbox.add(recipient, Purpose.CARD, card.id)
-            await tx.outbox.remove(intent)
-            if refusal := intent.text:
-                await _withdraw_if_unseen(tx, await tx.calls.get(intent.subject_id), refusal)
+            await tx.outbox.remove(item)
+            if refusal := item.text:
+                await _withdraw_if_unseen(tx, await tx.calls.get(item.subject_id), refusal)
 
-    async def retry(self, intent: OutboxItem) -> None:
-        """In the card's own lane, where no other update can overtake it."""
-        async with self._store.write() as tx:
-            await tx.outbox.remove(intent)
-            card = await tx.cards.get(intent.subject_id)
+    async def retry(self, item: OutboxItem) -> None:
+        """Queue a failed card again in its own lane, so that its updates stay in order."""
+        async with self.store.write() as tx:
+            await tx.outbox.remove(item)
+            card = await tx.cards.get(item.subject_id)
             if card.failed:
-                await tx.outbox.add(card.recipient, Purpose.CARD, card.id, details=intent.details)
+                await tx.outbox.add(card.recipient, Purpose.CARD, card.id, details=item.details)
 
-    async def lost(self, intent: OutboxItem, code: str) -> None:
+    async def give_up(self, item: OutboxItem, code: str) -> None:
         """Slack will not take this copy. If no approver can get another, the request ends."""
-        async with self._store.write() as tx:
-            await tx.outbox.remove(intent)
-            card = await tx.cards.get(intent.subject_id)
-            until = intent.details.get("retry_until", tx.now + RETRY_FOR)
-            if card.channel_id and code in _SHUT_OUT and tx.now < until:
+        async with self.store.write() as tx:
+            await tx.outbox.remove(item)
+            card = await tx.cards.get(item.subject_id)
+            until = item.details.get("retry_until", tx.now + RETRY_FOR)
+            if card.channel_id and code in _NO_ACCESS and tx.now < until:
                 lane, details = retry_lane(card.channel_id), {"retry_until": until}
                 await tx.outbox.add(
                     lane, Purpose.RETRY_CARD, card.id, details=details, after=RETRY_SECONDS
@@ -159,49 +146,46 @@ class CardDelivery:
             tx.calls.audit(call, "undelivered", None, why=code)
             await notify.send_copies(tx, call, code)
 
-    async def _show(
-        self, intent: OutboxItem, card: Card, data: request_card.CardData, message: Message
+    async def _post_or_update(
+        self, item: OutboxItem, card: Card, data: request_card.CardData, message: Message
     ) -> str:
         """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
-        channel_id, thread_ts = await self._place(card)
+        channel_id, _ = place = await self._place(card)
         ts = card.message_ts or ""
         while True:
             try:
-                ts = ts or await self._sender.post(intent, channel_id, thread_ts, message)
-                if card.message_ts or intent.attempts:  # an earlier attempt may show an older state
-                    await self._api.update(channel_id, ts, message)
+                ts = ts or await self.sender.post(item, place, message)
+                if card.message_ts or item.attempts:  # an earlier attempt may show an older state
+                    await self.api.update(channel_id, ts, message)
                 return ts
-            except SlackError as error:
-                if error.code not in UNDRAWABLE:
-                    raise
-                size = message_size.size(message.blocks)
+            except InvalidBlocks as error:
                 if not card.may_show(data.call):
                     raise
-                message = request_card.draw(data, self._identity, size * 2 // 3)
+                size = message_size.size(message.blocks)
+                message = request_card.draw(data, self.identity, size * 2 // 3)
                 is_needed = not ts or data.call.state is CallState.PENDING
                 is_smaller = message_size.size(message.blocks) < size
                 if is_smaller and (is_needed or error.code.startswith("msg_blocks_too")):
                     continue
                 if is_needed:
                     raise
-            # At the least, a decided card must lose its buttons.
-            bare = Message(message.text, [blocks.section(message.text)])
-            await self._api.update(channel_id, ts, bare)
+            # A decided card must at least lose its buttons.
+            await self.api.update(channel_id, ts, blocks.simple(message.text))
             return ts
 
-    async def _is_moot(self, intent: OutboxItem, card: Card, call: Call) -> bool:
+    async def _is_unneeded(self, item: OutboxItem, card: Card, call: Call) -> bool:
         """An approver's copy is not posted once there is nothing left for them to do."""
         if card.conversation_id or card.message_ts or call.state in notify.NEEDS_A_PERSON:
             return False
-        return not (intent.attempts and await self._sender.find(intent, *await self._place(card)))
+        return not (item.attempts and await self.sender.find(item, await self._place(card)))
 
-    async def _place(self, card: Card) -> tuple[str, str | None]:
+    async def _place(self, card: Card) -> Place:
         if card.channel_id:
             return card.channel_id, card.thread_ts
         if card.conversation_id:
-            conversation = await self._store.read.conversations.get(card.conversation_id)
+            conversation = await self.store.read.conversations.get(card.conversation_id)
             return conversation.channel_id, conversation.thread_ts
-        return await self._sender.channel_of(card.recipient), None
+        return await self.sender.place_of(card.recipient)
 
 
 async def _withdraw_if_unseen(tx: Records, call: Call, code: str) -> None:

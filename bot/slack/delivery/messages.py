@@ -1,119 +1,170 @@
-"""Delivering what is said in a conversation: answers, notices, files and alerts."""
+"""Delivers what is not a card: answers, notices, files, alerts and private replies."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from askfirst.bot.approvals.people import ADMINS
-from askfirst.bot.slack import blocks, message_size, text
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack import blocks, message_size
+from askfirst.bot.slack.api import Api, InvalidBlocks, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.cards import results
 from askfirst.bot.slack.delivery.routing import Router
-from askfirst.bot.slack.delivery.sender import UNDRAWABLE, Sender
+from askfirst.bot.slack.delivery.sender import Place, Sender
+from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import OutboxItem, Purpose
-from askfirst.storage.store import Store
+from askfirst.tools.functions import in_thread
+
+# Slack shows an ephemeral message only to someone who is there, and notifies nobody of it. So a
+# reply that is later than this goes by direct message.
+EPHEMERAL_SECONDS = 60.0
 
 
-class Speech:
-    def __init__(self, store: Store, api: Api, sender: Sender, router: Router) -> None:
-        self._store = store
-        self._api = api
-        self._sender = sender
-        self._router = router
+async def send_answer(sender: Sender, item: OutboxItem) -> None:
+    """Send the next part of an answer. The item stays queued until the last part is sent."""
+    place, details = await _place(sender, item), item.details
+    unsent = blocks.answer(item.text, item.mention)[item.parts_sent :]
+    is_last = len(unsent) <= 1
+    if unsent:
+        part = unsent[0]
+        footer = blocks.answer_footer(details.get("used", ""), details.get("turn"))
+        message = Message(part.text, part.blocks + footer) if is_last else part
+        stream_ts = None if item.parts_sent else details.get("replaces")
+        if not (stream_ts and await _replace_stream(sender.api, place[0], stream_ts, message)):
+            plain = blocks.notice(part.blocks[-1]["text"], item.mention)
+            await _post_with_fallback(sender, item, place, message, plain)
+    async with sender.store.write() as tx:
+        await (tx.outbox.remove if is_last else tx.outbox.sent_part)(item)
 
-    async def answer(self, intent: OutboxItem) -> None:
-        where, details = await self._where(intent), intent.details
-        parts = blocks.answer(intent.text, intent.mention)
-        is_last = intent.parts_sent + 1 >= len(parts)
-        for part in parts[intent.parts_sent : intent.parts_sent + 1]:
-            foot = (
-                blocks.answer_footer(details.get("used", ""), details.get("turn"))
-                if is_last
-                else []
-            )
-            message = Message(part.text, part.blocks + foot)
-            if intent.parts_sent or not await self._replaced(
-                details.get("replaces"), where[0], message
-            ):
-                plain = blocks.notice(part.blocks[-1]["text"], intent.mention)
-                await self._post_either(intent, where, message, plain)
-        async with self._store.write() as tx:
-            await (tx.outbox.remove if is_last else tx.outbox.sent_part)(intent)
 
-    async def notice(self, intent: OutboxItem) -> None:
-        where = await self._where(intent)
-        if only_for := intent.details.get("only_for"):  # queued by an earlier release
-            await self._api.tell_privately(where[0], None, only_for, blocks.notice(intent.text))
-        else:
-            message = blocks.notice(intent.text, intent.mention)
-            await self._sender.post_whole(intent, *where, message)
-        await self._sender.finish(intent)
+async def send_notice(sender: Sender, item: OutboxItem) -> None:
+    place = await _place(sender, item)
+    if only_for := item.details.get("only_for"):  # queued by an earlier release
+        await sender.api.tell_privately(place[0], None, only_for, blocks.notice(item.text))
+    else:
+        await sender.post_all(item, place, blocks.notice(item.text, item.mention))
+    await sender.finish(item)
 
-    async def chart(self, intent: OutboxItem) -> None:
-        drawn = results.chart(intent.details), results.chart_as_table(intent.details)
-        await self._post_either(intent, await self._where(intent), *drawn)
-        await self._sender.finish(intent)
 
-    async def file(self, intent: OutboxItem) -> None:
-        where, name = await self._where(intent), intent.details["name"]
-        try:
-            await self._sender.share(intent, *where, name, intent.text)
-        except SlackError as error:
-            if error.retryable:
-                raise
-            news = f"I could not attach {name}, the whole result: Slack said {error.code}."
-            await self._sender.post(intent, *where, blocks.notice(news))
-            if call_id := intent.details.get("result_of"):
-                stored = results.whole(await self._store.read.calls.get(call_id))
-                for number, part in enumerate(message_size.parts(stored)):
-                    await self._sender.post_whole(intent, *where, part, f"-part{number}")
-        await self._sender.finish(intent)
+async def send_chart(sender: Sender, item: OutboxItem) -> None:
+    chart, table = results.chart(item.details), results.chart_as_table(item.details)
+    await _post_with_fallback(sender, item, await _place(sender, item), chart, table)
+    await sender.finish(item)
 
-    async def alert(self, intent: OutboxItem) -> None:
-        admins = await self._router.admins() if intent.lane == ADMINS else []
-        if intent.lane != ADMINS:
-            message = Message(intent.text, [blocks.section(intent.text)])
-            await self._sender.post(
-                intent, await self._sender.channel_of(intent.lane), None, message
-            )
-        async with self._store.write() as tx:
-            await tx.outbox.remove(intent)
-            for admin in admins:
-                await tx.outbox.add(admin, Purpose.ALERT, 0, intent.text)
 
-    async def open(self, intent: OutboxItem) -> None:
-        conversation = await self._store.read.conversations.get(intent.subject_id)
-        asked = f"\nYou asked: {text.shorten(intent.text, 1000)}" if intent.text else ""
-        message = blocks.notice(f"🔒 This one is private, so I will answer in this thread.{asked}")
-        ts = await self._sender.post(intent, conversation.channel_id, None, message)
-        async with self._store.write() as tx:
-            await tx.conversations.set_thread(conversation.id, ts)
-            await tx.outbox.remove(intent)
+async def send_file(sender: Sender, item: OutboxItem) -> None:
+    place, name = await _place(sender, item), item.details["name"]
+    try:
+        await sender.share(item, place, name, item.text)
+    except PermanentError as error:
+        text = f"I could not attach {name}, the whole result: Slack said {error.code}."
+        await sender.post(item, place, blocks.notice(text))
+        if call_id := item.details.get("result_of"):
+            stored = results.draw_all(await sender.store.read.calls.get(call_id))
+            for number, part in enumerate(message_size.parts(stored)):
+                await sender.post_all(item, place, part, f"-part{number}")
+    await sender.finish(item)
 
-    async def _where(self, intent: OutboxItem) -> tuple[str, str | None]:
-        if not intent.subject_id:
-            return await self._sender.channel_of(intent.lane), None
-        conversation = await self._store.read.conversations.get(intent.subject_id)
-        return conversation.channel_id, conversation.thread_ts
 
-    async def _post_either(
-        self, intent: OutboxItem, where: tuple[str, str | None], message: Message, plainer: Message
-    ) -> None:
-        try:
-            await self._sender.post_whole(intent, *where, message)
-        except SlackError as error:
-            if error.code not in UNDRAWABLE:
-                raise
-            await self._sender.post_whole(intent, *where, plainer)
+async def send_alert(sender: Sender, router: Router, item: OutboxItem) -> None:
+    """An alert for the admins is replaced by one for each of them."""
+    admins = []
+    if item.lane == ADMINS:
+        admins = await router.admins()
+    else:
+        await sender.post(item, await sender.place_of(item.lane), blocks.simple(item.text))
+    async with sender.store.write() as tx:
+        await tx.outbox.remove(item)
+        for admin in admins:
+            await tx.outbox.add(admin, Purpose.ALERT, 0, item.text)
 
-    async def _replaced(self, streamed: str | None, channel_id: str, message: Message) -> bool:
-        if streamed is None:
-            return False
-        try:
-            await self._api.update(channel_id, streamed, message)
-        except SlackError as error:
-            if error.retryable:
-                raise
-            with suppress(SlackError):
-                await self._api.delete(channel_id, streamed)
-            return False
-        return True
+
+async def start_private_thread(sender: Sender, item: OutboxItem) -> None:
+    conversation = await sender.store.read.conversations.get(item.subject_id)
+    question = f"\nYou asked: {shorten(item.text, 1000)}" if item.text else ""
+    message = blocks.notice(f"🔒 This one is private, so I will answer in this thread.{question}")
+    ts = await sender.post(item, (conversation.channel_id, None), message)
+    async with sender.store.write() as tx:
+        await tx.conversations.set_thread(conversation.id, ts)
+        await tx.outbox.remove(item)
+
+
+async def send_reply(sender: Sender, item: OutboxItem) -> None:
+    """Answer a click or a command, for that person only."""
+    details = item.details
+    drawn, user_id = details.get("blocks"), details["user"]
+    message = Message(item.text, drawn) if drawn else blocks.notice(item.text)
+    is_fresh = sender.store.read.now - details["asked_at"] < EPHEMERAL_SECONDS
+    place = (details.get("channel", "") if is_fresh else "", details.get("thread_ts"))
+    try:
+        await _send_privately(sender, item, user_id, place, message)
+    except InvalidBlocks as error:
+        text = f"Slack would not show my reply ({error}). It began: {shorten(item.text, 200)}"
+        with suppress(InvalidBlocks):
+            await _send_privately(sender, item, user_id, place, blocks.notice(text))
+    await sender.finish(item)
+
+
+async def send_result(sender: Sender, item: OutboxItem) -> None:
+    """Show its requester the result of a read that came from a form."""
+    read = sender.store.read
+    call = await read.calls.get(item.subject_id)
+    if call.is_erased:
+        await sender.finish(item)
+        return
+    conversation = await read.conversations.get(call.origin.conversation_id)
+    if whole := item.details.get("whole"):
+        call = replace(call, result={"output": whole})
+    message, overflows = await in_thread(lambda: (results.draw(call), not results.fits(call)))
+    is_fresh = not call.revision.terms and read.now - call.created_at < EPHEMERAL_SECONDS
+    place = (conversation.channel_id if is_fresh and not conversation.is_direct else "", None)
+    try:
+        await _send_privately(sender, item, call.requester_id, place, message)
+    except InvalidBlocks:
+        overflows = True
+        text = f"The result of {call.tool} (#{call.id}) is in a file, sent by direct message."
+        with suppress(InvalidBlocks):
+            await _send_privately(sender, item, call.requester_id, place, blocks.notice(text))
+    name, content = await in_thread(lambda: results.as_file(call)) if overflows else ("", "")
+    async with sender.store.write() as tx:
+        await tx.outbox.remove(item)
+        if overflows:
+            details = {"name": name, "result_of": call.id}
+            await tx.outbox.add(call.requester_id, Purpose.FILE, 0, content, details=details)
+
+
+async def _place(sender: Sender, item: OutboxItem) -> Place:
+    if not item.subject_id:
+        return await sender.place_of(item.lane)
+    conversation = await sender.store.read.conversations.get(item.subject_id)
+    return conversation.channel_id, conversation.thread_ts
+
+
+async def _send_privately(
+    sender: Sender, item: OutboxItem, user_id: str, place: Place, message: Message
+) -> None:
+    """Send an ephemeral message if `place` has a channel that allows it, or else a direct one."""
+    if place[0]:
+        with suppress(PermanentError):
+            await sender.api.post_ephemeral(*place, user_id, message)
+            return
+    await sender.post_all(item, await sender.place_of(user_id), message)
+
+
+async def _post_with_fallback(
+    sender: Sender, item: OutboxItem, place: Place, message: Message, fallback: Message
+) -> None:
+    try:
+        await sender.post_all(item, place, message)
+    except InvalidBlocks:
+        await sender.post_all(item, place, fallback)
+
+
+async def _replace_stream(api: Api, channel_id: str, ts: str, message: Message) -> bool:
+    """If Slack refuses, delete the streamed message and return False."""
+    try:
+        await api.update(channel_id, ts, message)
+    except PermanentError:
+        with suppress(SlackError):
+            await api.delete(channel_id, ts)
+        return False
+    return True

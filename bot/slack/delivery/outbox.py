@@ -1,19 +1,21 @@
-"""Delivering the outbox. Each intent is drawn from the rows as they are now."""
+"""Delivers the outbox. Each message is drawn from the stored rows at the time it is sent."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 import structlog
 
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.slack.api import Api, Identity, SlackError
 from askfirst.bot.slack.commands.home import Home
+from askfirst.bot.slack.delivery import messages
 from askfirst.bot.slack.delivery.cards import CardDelivery
-from askfirst.bot.slack.delivery.messages import Speech
-from askfirst.bot.slack.delivery.progress_cleanup import Retracting
-from askfirst.bot.slack.delivery.replies import Replies
+from askfirst.bot.slack.delivery.progress import remove_indicator
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import Sender
+from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.text import escape
 from askfirst.storage.outbox import OutboxItem, Purpose, cleanup_lane
 from askfirst.storage.store import Records, Store
@@ -21,8 +23,8 @@ from askfirst.storage.store import Records, Store
 log = structlog.get_logger()
 
 MAX_BACKOFF = 60.0
-# Slack takes bursts, and then about one message a second in a channel. It says when a burst is
-# over.
+# Slack allows a burst of messages in a channel, and then about one a second. After a rate limit,
+# a lane keeps to that pace for a while.
 PACE_SECONDS = 1.0
 PACED_FOR = 30.0
 
@@ -34,82 +36,80 @@ class Delivery:
         self._store = store
         self._home = home
         self._sender = sender = Sender(store, api)
-        replies = Replies(store, api, sender)
-        speech = Speech(store, api, sender, router)
-        self._cards = CardDelivery(store, api, sender, router, identity, agent=agent)
-        self._senders = {
-            Purpose.ANSWER: speech.answer,
-            Purpose.NOTICE: speech.notice,
-            Purpose.OPENING: speech.open,
-            Purpose.RESULT: replies.result,
-            Purpose.REPLY: replies.reply,
+        self._cards = CardDelivery(store, api, sender, router, identity, agent)
+        self._handlers: dict[Purpose, Callable[[OutboxItem], Awaitable[None]]] = {
+            Purpose.ANSWER: partial(messages.send_answer, sender),
+            Purpose.NOTICE: partial(messages.send_notice, sender),
+            Purpose.OPENING: partial(messages.start_private_thread, sender),
+            Purpose.RESULT: partial(messages.send_result, sender),
+            Purpose.REPLY: partial(messages.send_reply, sender),
+            Purpose.FILE: partial(messages.send_file, sender),
+            Purpose.CHART: partial(messages.send_chart, sender),
+            Purpose.ALERT: partial(messages.send_alert, sender, router),
             Purpose.HOME: self._redraw_home,
-            Purpose.FILE: speech.file,
-            Purpose.CHART: speech.chart,
-            Purpose.ALERT: speech.alert,
-            Purpose.RETRACT: Retracting(store.read, api, sender, identity.user_id).sign,
-            Purpose.CARD: self._cards.card,
-            Purpose.ROWS: self._cards.rows,
-            Purpose.NUDGE: self._cards.nudge,
+            Purpose.RETRACT: partial(remove_indicator, store, api, identity.user_id),
+            Purpose.CARD: self._cards.send_card,
+            Purpose.ROWS: self._cards.send_rows,
+            Purpose.NUDGE: self._cards.send_nudge,
             Purpose.ROUTE: self._cards.route,
             Purpose.RETRY_CARD: self._cards.retry,
         }
         self._paced_until: dict[str, float] = {}  # by lane
-        self._interrupted: set[str] = set()  # tags of intents whose post may have gone unrecorded
+        self._interrupted: set[str] = set()  # tags of items whose post may have gone unrecorded
 
     async def deliver(self, lane: str) -> None:
-        """The job: empty one lane, in order. Each sender removes its intent when it is through."""
+        """Empty one lane, in order. Each handler removes its item when it has finished."""
         sent = 0
-        while intent := await self._store.read.outbox.next(lane):
+        while item := await self._store.read.outbox.next(lane):
             if sent and self._store.read.now < self._paced_until.get(lane, 0):
                 await asyncio.sleep(PACE_SECONDS)
-            if intent.tag in self._interrupted:
-                intent = replace(intent, attempts=intent.attempts or 1)
-            self._interrupted.add(intent.tag)
-            sent += await self._send(intent)
-            self._interrupted.discard(intent.tag)
+            if item.tag in self._interrupted:
+                item = replace(item, attempts=item.attempts or 1)
+            self._interrupted.add(item.tag)
+            sent += await self._send(item)
+            self._interrupted.discard(item.tag)
 
-    async def _send(self, intent: OutboxItem) -> bool:
+    async def _send(self, item: OutboxItem) -> bool:
         try:
-            await self._senders[intent.purpose](intent)
+            await self._handlers[item.purpose](item)
             return True
         except Unreachable as error:
-            await self._postpone(intent, str(error), None)
+            await self._postpone(item, str(error), None)
         except SlackError as error:
             if error.retryable:
-                await self._postpone(intent, error.code, error.retry_after)
+                await self._postpone(item, error.code, error.retry_after)
             else:
-                await self._give_up(intent, error.code)
+                await self._give_up(item, error.code)
         return False
 
-    async def _redraw_home(self, intent: OutboxItem) -> None:
+    async def _redraw_home(self, item: OutboxItem) -> None:
         try:
-            await self._home.publish(intent.details["user"])
+            await self._home.publish(item.details["user"])
         except Unreachable as error:
             if error.retryable:
                 raise
             log.warning("App Home was not drawn", error=str(error))
-        await self._sender.finish(intent)
+        await self._sender.finish(item)
 
-    async def _postpone(self, intent: OutboxItem, why: str, told: float | None) -> None:
+    async def _postpone(self, item: OutboxItem, why: str, retry_after: float | None) -> None:
         now = self._store.read.now
-        if told:
+        if retry_after:
             paced = {lane: until for lane, until in self._paced_until.items() if until > now}
-            self._paced_until = paced | {intent.lane: now + told + PACED_FOR}
-        seconds = told or min(2.0 ** min(intent.attempts, 10) / 2, MAX_BACKOFF)
-        log.warning("delivery is postponed", lane=intent.lane, error=why, seconds=seconds)
+            self._paced_until = paced | {item.lane: now + retry_after + PACED_FOR}
+        seconds = retry_after or min(2.0 ** min(item.attempts, 10) / 2, MAX_BACKOFF)
+        log.warning("delivery is postponed", lane=item.lane, error=why, seconds=seconds)
         async with self._store.write() as tx:
-            await tx.outbox.postpone(intent, seconds)
+            await tx.outbox.postpone(item, seconds)
 
-    async def _give_up(self, intent: OutboxItem, code: str) -> None:
-        log.error("Slack refused a message", lane=intent.lane, purpose=intent.purpose, error=code)
-        if intent.purpose is Purpose.CARD:
-            await self._cards.lost(intent, code)
+    async def _give_up(self, item: OutboxItem, code: str) -> None:
+        log.error("Slack refused a message", lane=item.lane, purpose=item.purpose, error=code)
+        if item.purpose is Purpose.CARD:
+            await self._cards.give_up(item, code)
             return
         async with self._store.write() as tx:
-            await tx.outbox.remove(intent)
-            tx.audit.add("undelivered", lane=intent.lane, purpose=intent.purpose, error=code)
-            await _send_directly(tx, intent, code)
+            await tx.outbox.remove(item)
+            tx.audit.add("undelivered", lane=item.lane, purpose=item.purpose, error=code)
+            await _send_directly(tx, item, code)
 
 
 async def recover_outbox(store: Store) -> None:
@@ -123,12 +123,12 @@ async def recover_outbox(store: Store) -> None:
                     await tx.outbox.send_now(lane)
 
 
-async def _send_directly(tx: Records, intent: OutboxItem, code: str) -> None:
+async def _send_directly(tx: Records, item: OutboxItem, code: str) -> None:
     """What a channel refuses goes to the person who asked for it."""
-    user_id = intent.details.get("for") or intent.mention
-    if not user_id or not intent.subject_id or intent.lane.startswith("D"):
+    user_id = item.details.get("for") or item.mention
+    if not user_id or not item.subject_id or SlackDirectory.is_direct(item.lane):
         return
-    why = f"I could not post in <#{intent.lane}>: Slack said {escape(code)}. So I am replying here."
+    why = f"I could not post in <#{item.lane}>: Slack said {escape(code)}. So I am replying here."
     await tx.outbox.add(user_id, Purpose.ALERT, 0, why)
-    details = intent.details | {"replaces": None, "file": None}  # those were in the channel
-    await tx.outbox.add(user_id, intent.purpose, 0, intent.text, details=details)
+    details = item.details | {"replaces": None, "file": None}  # those were in the channel
+    await tx.outbox.add(user_id, item.purpose, 0, item.text, details=details)

@@ -1,4 +1,8 @@
-"""Signs of life while a turn is worked on. None of them is needed for the answer to arrive."""
+"""Progress indicators: a reaction or a status, a line that names tools, and a streamed answer.
+
+The answer arrives without them. Before one is shown, its removal is queued in the outbox with a
+delay, so that it is removed even if this process dies.
+"""
 
 import asyncio
 import secrets
@@ -10,22 +14,22 @@ import structlog
 from askfirst.bot.approvals.people import Directory, Unreachable
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks
-from askfirst.bot.slack.api import Api, SlackError
+from askfirst.bot.slack.api import Api, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.delivery.streaming import Stream
 from askfirst.bot.slack.text import shorten
-from askfirst.storage.outbox import Purpose, cleanup_lane
+from askfirst.storage.outbox import OutboxItem, Purpose, cleanup_lane
 from askfirst.storage.records import Turn
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
 
-SHOW_AFTER = 0.3  # seconds. An answer that comes sooner is its own sign.
-NAME_TOOLS_AFTER = 3.0  # after this, and then this often, which is as often as Slack advises
+SHOW_AFTER = 0.3  # seconds; a quicker answer needs no indicator
+NAME_TOOLS_AFTER = 3.0  # also the time between updates of that line, as Slack advises
 POLL_SECONDS = 0.4
-MAX_AT_ONCE = 100  # in a flood, more would only delay the answers, and Slack would refuse them
-LEASE = 25.0  # a sign that is not renewed for this long has lost its process, and is taken back
+MAX_AT_ONCE = 100  # more would only delay the answers, and Slack would refuse them
+LEASE = 25.0  # an indicator that is not renewed for this long is removed: its process has died
 RENEW_AFTER = 8.0
 EYES = "eyes"
 
@@ -41,20 +45,20 @@ class ProgressIndicators:
 
     @asynccontextmanager
     async def working(self, turn: Turn) -> AsyncIterator["TurnProgress"]:
-        signs = TurnProgress(self, turn)
+        progress = TurnProgress(self, turn)
 
         def show() -> None:
             if len(self._showing) >= MAX_AT_ONCE:
                 return
-            self._showing.add(task := asyncio.create_task(signs.show()))
+            self._showing.add(task := asyncio.create_task(progress.show()))
             task.add_done_callback(self._showing.discard)
 
         timer = asyncio.get_running_loop().call_later(SHOW_AFTER, show)
         try:
-            yield signs
+            yield progress
         finally:
             timer.cancel()
-            signs.over.set()
+            progress.finished.set()
 
     async def stop(self) -> None:
         if self._showing:
@@ -63,16 +67,17 @@ class ProgressIndicators:
 
 
 class TurnProgress:
-    def __init__(self, presence: ProgressIndicators, turn: Turn) -> None:
-        self._presence, self._api, self._turn = presence, presence.api, turn
+    def __init__(self, parent: ProgressIndicators, turn: Turn) -> None:
+        self._store, self._api, self._directory = parent.store, parent.api, parent.directory
+        self._agent, self._turn = parent.agent, turn
         self._has_status = False
-        self.over = asyncio.Event()
+        self.finished = asyncio.Event()
         self._tools = self._text = ""
         self._stream: Stream | None = None
-        self._may_stream = presence.agent and bool(turn.thread_ts and not turn.left_id)
-        self._pumping = asyncio.Lock()
-        self._mark = ""
-        self._posted: list[str] = []
+        self._may_stream = parent.agent and bool(turn.thread_ts and not turn.left_id)
+        self._stream_lock = asyncio.Lock()
+        self._marker_tag = _new_tag()  # names the removal of the reaction or the status
+        self._posted: list[str] = []  # the tags and timestamps that name the other removals
 
     @property
     def on_text(self) -> Callable[[str], None] | None:
@@ -82,59 +87,60 @@ class TurnProgress:
         self._tools, self._text = ", ".join(dict.fromkeys(tools)), ""
 
     async def streamed(self) -> str | None:
-        async with self._pumping:
+        async with self._stream_lock:
             self._may_stream, stream, self._stream = False, self._stream, None
-            return await stream.stop(await self._settled_status()) if stream else None
+            return await stream.stop(await self._idle_status()) if stream else None
 
     async def show(self) -> None:
         turn = self._turn
         if not turn.message_ts or turn.left_id:
             return
-        self._mark = _new_tag()
         try:
-            status_of = self._presence.agent and turn.thread_ts
-            await self._announce(self._mark, marked=turn.message_ts, status_of=status_of)
+            status_of = self._agent and turn.thread_ts
+            await self._queue_removal(self._marker_tag, marked=turn.message_ts, status_of=status_of)
             is_gone = await self._mark_while_working(turn.message_ts)
-            async with self._presence.store.write() as tx:
-                await (tx.outbox.clear if is_gone else tx.outbox.send_now)(cleanup_lane(self._mark))
+            async with self._store.write() as tx:
+                await (tx.outbox.clear if is_gone else tx.outbox.send_now)(
+                    cleanup_lane(self._marker_tag)
+                )
         except Unavailable as error:
-            log.warning("a sign of progress was not shown", cause=str(error))
+            log.warning("a progress indicator was not shown", cause=str(error))
 
     async def _mark_while_working(self, message_ts: str) -> bool:
-        """Whether the mark was taken back at the end."""
+        """Show the status, or else a reaction. Returns whether it was removed at the end."""
         turn = self._turn
-        self._has_status = self._presence.agent and await self._status("processing")
+        self._has_status = self._agent and await self._set_status("processing")
         if not self._has_status:
-            await _tried(self._api.react(turn.channel_id, message_ts, EYES))
+            await _succeeds(self._api.react(turn.channel_id, message_ts, EYES))
         try:
-            await self._keep_up()
+            await self._update_until_finished()
         finally:
             if self._has_status:
-                is_gone = await self._status(await self._settled_status())
+                is_gone = await self._set_status(await self._idle_status())
             else:
-                is_gone = await _tried(self._api.unreact(turn.channel_id, message_ts, EYES))
+                is_gone = await _succeeds(self._api.unreact(turn.channel_id, message_ts, EYES))
         return is_gone
 
-    async def _keep_up(self) -> None:
+    async def _update_until_finished(self) -> None:
         now = asyncio.get_running_loop().time
         due, named, line_ts = now() + NAME_TOOLS_AFTER - SHOW_AFTER, "", None
         renewed = now()
-        while not self.over.is_set():
+        while not self.finished.is_set():
             if now() - renewed > RENEW_AFTER:
                 renewed = now()
                 with suppress(Unavailable):  # the lease outlasts two failures
                     await self._renew()
-            async with self._pumping:
+            async with self._stream_lock:
                 if self._may_stream:
-                    self._may_stream = await _tried(self._pump())
-            if self._tools not in ("", named) and now() >= due and not self.over.is_set():
+                    self._may_stream = await _succeeds(self._update_stream())
+            if self._tools not in ("", named) and now() >= due and not self.finished.is_set():
                 due, named = now() + NAME_TOOLS_AFTER, self._tools
                 line_ts = await self._name_tools(line_ts)
-            await asyncio.wait(
-                [waiting := asyncio.create_task(self.over.wait())], timeout=POLL_SECONDS
-            )
-            waiting.cancel()
-        await self._retract(*self._posted)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self.finished.wait()
+        if self._posted:
+            await self._remove_now(*self._posted)
 
     async def _name_tools(self, ts: str | None) -> str | None:
         turn, words = self._turn, f"⏳ Using {shorten(self._tools, 200)}…"
@@ -143,70 +149,97 @@ class TurnProgress:
             if ts:
                 await self._api.update(turn.channel_id, ts, message)
                 return ts
-            await self._announce(tag := _new_tag(), tag=tag, thread_ts=turn.thread_ts)
+            await self._queue_removal(tag := _new_tag(), tag=tag, thread_ts=turn.thread_ts)
             self._posted.append(tag)  # it may arrive even if Slack's reply does not
             ts = await self._api.post(turn.channel_id, turn.thread_ts, message, tag)
-            return await self._passing(ts, tag)
+            return await self._queue_deletion(ts, tag)
         except SlackError as error:
-            log.warning("a sign of progress was not shown", cause=error.code)
+            log.warning("a progress indicator was not shown", cause=error.code)
             return ts
 
-    async def _pump(self) -> None:
+    async def _update_stream(self) -> None:
         turn = self._turn
         if self._stream and not self._stream.is_prefix_of(self._text):
-            # Stopped here, since a retraction would not leave the status at "processing".
-            status = "processing" if self._has_status else await self._settled_status()
-            await self._retract(await self._stream.stop(status))
+            # Stopped here, since the queued removal would not leave the status at "processing".
+            status = "processing" if self._has_status else await self._idle_status()
+            await self._remove_now(await self._stream.stop(status))
             self._stream = None
         if self._stream is None and " " in self._text:
-            person = await self._presence.directory.person(turn.requester_id)
-            await self._announce(name := _new_tag(), blank_in=turn.thread_ts)
+            person = await self._directory.person(turn.requester_id)
+            await self._queue_removal(name := _new_tag(), blank_in=turn.thread_ts)
             self._posted.append(name)
             ts = await self._api.start_stream(
                 turn.channel_id, turn.thread_ts or "", person.id, person.team_id
             )
-            self._stream = Stream(self._api, turn.channel_id, await self._passing(ts, name))
+            self._stream = Stream(self._api, turn.channel_id, await self._queue_deletion(ts, name))
         if self._stream:
             await self._stream.send_new_text(self._text)
 
-    async def _announce(self, name: str, **where: object) -> None:
-        """Commit how to take a sign back, before it is shown."""
-        async with self._presence.store.write() as tx:
+    async def _queue_removal(self, name: str, **where: object) -> None:
+        """Commit how to find and remove an indicator, before it is shown."""
+        async with self._store.write() as tx:
             where["channel"] = self._turn.channel_id
             await tx.outbox.add(cleanup_lane(name), Purpose.RETRACT, 0, details=where, after=LEASE)
 
-    async def _passing(self, ts: str, announced_as: str) -> str:
-        """Have a message deleted in the end, even if this process dies."""
+    async def _queue_deletion(self, ts: str, tag: str) -> str:
+        """Once a message's timestamp is known, queue its removal by that instead of by its tag."""
         self._posted.append(ts)
-        async with self._presence.store.write() as tx:
-            await tx.outbox.clear(cleanup_lane(announced_as))
-            where = {"channel": self._turn.channel_id, "ts": ts, "is_stream": self._presence.agent}
+        async with self._store.write() as tx:
+            await tx.outbox.clear(cleanup_lane(tag))
+            where = {"channel": self._turn.channel_id, "ts": ts, "is_stream": self._agent}
             where["thread_ts"] = self._turn.thread_ts
             await tx.outbox.add(cleanup_lane(ts), Purpose.RETRACT, 0, details=where, after=LEASE)
         return ts
 
     async def _renew(self) -> None:
-        async with self._presence.store.write() as tx:
-            for name in (self._mark, *self._posted):
+        async with self._store.write() as tx:
+            for name in (self._marker_tag, *self._posted):
                 await tx.outbox.extend_delay(cleanup_lane(name), LEASE)
 
-    async def _retract(self, *names: str) -> None:
-        if names:
-            async with self._presence.store.write() as tx:
-                for name in names:
-                    await tx.outbox.send_now(cleanup_lane(name))
+    async def _remove_now(self, *names: str) -> None:
+        async with self._store.write() as tx:
+            for name in names:
+                await tx.outbox.send_now(cleanup_lane(name))
 
-    async def _settled_status(self) -> str:
+    async def _idle_status(self) -> str:
+        return await session_status(self._store.read, self._turn.channel_id, self._turn.thread_ts)
+
+    async def _set_status(self, status: str) -> bool:
         turn = self._turn
-        return await session_status(self._presence.store.read, turn.channel_id, turn.thread_ts)
-
-    async def _status(self, status: str) -> bool:
-        return await _tried(
-            self._api.set_status(self._turn.channel_id, self._turn.thread_ts or "", status)
-        )
+        return await _succeeds(self._api.set_status(turn.channel_id, turn.thread_ts or "", status))
 
     def _set_text(self, text: str) -> None:
         self._text = text
+
+
+async def remove_indicator(store: Store, api: Api, bot_user_id: str, item: OutboxItem) -> None:
+    """Carry out a queued removal. The indicator may never have been shown, or may be gone."""
+    where = item.details
+    channel_id, ts = where["channel"], where.get("ts")
+    if thread_ts := where.get("status_of"):
+        status = await session_status(store.read, channel_id, thread_ts)
+        with suppress(PermanentError):
+            await api.set_status(channel_id, thread_ts, status)
+    if "marked" in where:
+        with suppress(PermanentError):
+            await api.unreact(channel_id, where["marked"], EYES)
+    if "tag" in where:
+        ts = await api.find(channel_id, where.get("thread_ts"), where["tag"])
+    if "blank_in" in where:  # a stream takes no tag, but no other message of ours is empty
+        ts = await api.find_empty_message(channel_id, where["blank_in"], bot_user_id)
+    if ts and ("blank_in" in where or "is_stream" in where):
+        thread_ts = where.get("blank_in") or where.get("thread_ts")
+        status = await session_status(store.read, channel_id, thread_ts)
+        with suppress(SlackError):
+            await api.stop_stream(channel_id, ts, status)
+    try:
+        if ts:
+            await api.delete(channel_id, ts)
+    except SlackError as error:
+        if error.code != "message_not_found":
+            raise
+    async with store.write() as tx:
+        await tx.outbox.remove(item)
 
 
 async def session_status(read: Records, channel_id: str, thread_ts: str | None) -> str:
@@ -216,13 +249,13 @@ async def session_status(read: Records, channel_id: str, thread_ts: str | None) 
 
 
 def _new_tag() -> str:
-    return f"sign-{secrets.token_hex(8)}"
+    return f"progress-{secrets.token_hex(8)}"
 
 
-async def _tried(attempt: Awaitable[None]) -> bool:
+async def _succeeds(attempt: Awaitable[None]) -> bool:
     try:
         await attempt
     except (SlackError, Unreachable) as error:
-        log.warning("a sign of progress was not shown", cause=str(error))
+        log.warning("a progress indicator was not shown", cause=str(error))
         return False
     return True

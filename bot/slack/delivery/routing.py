@@ -1,6 +1,7 @@
 """Who needs a copy of a card, beyond the one in the requester's thread."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from askfirst.bot.approvals.notify import NEEDS_A_PERSON
 from askfirst.bot.approvals.people import ADMINS, Roles, Roster
@@ -14,18 +15,18 @@ from askfirst.storage.store import Store
 MAX_COPIES_PER_ROLE = 25
 
 
+@dataclass(frozen=True)
 class Router:
-    def __init__(self, store: Store, directory: SlackDirectory, roles: Roles) -> None:
-        self._store = store
-        self._directory = directory
-        self._roles = roles
+    store: Store
+    directory: SlackDirectory
+    roles: Roles
 
     async def recipients(self, call_id: int) -> list[str]:
-        """The rule's channel, if it names one, and those whom no card would notify.
+        """The rule's channel, if it names one, and the people whom no card there would notify.
 
         Slack notifies only a channel's members of a mention, even in a public channel.
         """
-        read = self._store.read
+        read = self.store.read
         call = await read.calls.get(call_id)
         if call.state not in NEEDS_A_PERSON or call.is_erased:
             return []
@@ -35,36 +36,35 @@ class Router:
         channels = [place] if place and place not in failed else []
         notified = {call.requester_id}
         for channel_id in channels:
-            notified |= request_card.mentioned(call) & await self._directory.members(channel_id)
+            notified |= request_card.mentioned(call) & await self.directory.members(channel_id)
         people = await self._approvers(call, notified)
         if await self._requester_needs_copy(call, conversation, failed):
             people.add(call.requester_id)
         return [*channels, *sorted(people)]
 
     async def admins(self) -> list[str]:
-        roster = await self._roles.roster()
+        roster = await self.roles.roster()
         return sorted(await self._first_active(roster, roster.everyone([ADMINS])))
 
     async def _approvers(self, call: Call, notified: set[str]) -> set[str]:
-        roster = await self._roles.roster()
-        seats = quorum.panel(
-            call.revision.terms or CONFIRMATION, call.requester_id, roster
-        ).all_seats
-        everyone = quorum.panel_of(call, roster)
-        added = everyone.approvers.difference(*seats)  # so that a large role cannot crowd them out
+        roster = await self.roles.roster()
+        terms = call.revision.terms or CONFIRMATION
+        seats = quorum.panel(terms, call.requester_id, roster).all_seats
+        # Approvers who were added later get their own share, so a large role cannot crowd them out.
+        added = quorum.panel_of(call, roster).approvers.difference(*seats)
         people: set[str] = set()
         for role in {*seats, added}:
             people |= await self._first_active(roster, role - notified)
         if call.state is CallState.PENDING:
-            people -= {vote.user_id for vote in await self._store.read.votes.on(call)}
+            people -= {vote.user_id for vote in await self.store.read.votes.on(call)}
         return people
 
     async def _first_active(self, roster: Roster, user_ids: Collection[str]) -> set[str]:
-        """As many as one role is sent copies, leaving out guests and deactivated accounts."""
+        """The first MAX_COPIES_PER_ROLE of them who are not guests or deactivated."""
         waiting, found = sorted(user_ids), set[str]()
         while waiting and (room := MAX_COPIES_PER_ROLE - len(found)):
             some, waiting = waiting[:room], waiting[room:]
-            found |= set(some) - (await self._roles.vet(roster, some)).ineligible
+            found |= set(some) - (await self.roles.vet(roster, some)).ineligible
         return found
 
     async def _requester_needs_copy(
@@ -74,9 +74,9 @@ class Router:
             return False
         if conversation.channel_id in failed:
             return True
-        awaited = quorum.awaited(call, await self._store.read.votes.on(call))
+        awaited = quorum.awaited(call, await self.store.read.votes.on(call))
         return call.requester_id in awaited and (
-            call.requester_id not in await self._directory.members(conversation.channel_id)
+            call.requester_id not in await self.directory.members(conversation.channel_id)
         )
 
 
@@ -89,7 +89,8 @@ def is_nudged_at(
         return card.recipient == user_id
     if user_id == call.requester_id:
         return card.conversation_id is not None
-    if (card.channel_id or "D").startswith("D") or user_id not in request_card.mentioned(call):
+    is_direct = not card.channel_id or SlackDirectory.is_direct(card.channel_id)
+    if is_direct or user_id not in request_card.mentioned(call):
         return False
     place = _approvers_channel(call, conversation)
     return place not in recipients or card.recipient == place
@@ -107,4 +108,5 @@ def _approvers_channel(call: Call, conversation: Conversation) -> str | None:
     """None if each approver gets a direct message."""
     send_to = (call.revision.terms or CONFIRMATION).send_to
     place = conversation.channel_id if send_to == "thread" else send_to
-    return None if call.is_private or place == DIRECT or place.startswith("D") else place
+    is_direct = place == DIRECT or SlackDirectory.is_direct(place)
+    return None if call.is_private or is_direct else place

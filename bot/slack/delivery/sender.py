@@ -1,11 +1,11 @@
-"""Getting an intent's message or file into Slack once, whatever is lost on the way."""
+"""Posts an item's message or file once, even if Slack's reply is lost or the process dies."""
 
 from functools import partial
 
 import structlog
 
 from askfirst.bot.approvals.people import USER_ID
-from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError, send_in_parts
+from askfirst.bot.slack.api import Api, PermanentError, send_in_parts
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.files import Files
 from askfirst.storage.outbox import OutboxItem
@@ -13,82 +13,61 @@ from askfirst.storage.store import Store
 
 log = structlog.get_logger()
 
-UNDRAWABLE = TOO_LARGE | {"invalid_blocks", "invalid_blocks_format"}
+Place = tuple[str, str | None]  # a channel, and a thread in it
 
 
 class Sender:
     def __init__(self, store: Store, api: Api) -> None:
-        self._store = store
-        self._api = api
-        self._files = Files(api)
+        self.store = store
+        self.api = api
 
-    async def post(
-        self,
-        intent: OutboxItem,
-        channel_id: str,
-        thread_ts: str | None,
-        message: Message,
-        part: str = "",
-    ) -> str:
-        """Post once. Slack has no idempotency key, so after an attempt we look before we resend."""
-        if found := await self.find(intent, channel_id, thread_ts, part):
+    async def post(self, item: OutboxItem, place: Place, message: Message, part: str = "") -> str:
+        """Slack has no idempotency key, so a retry first looks for the earlier attempt's post."""
+        if found := await self.find(item, place, part):
             return found
-        if self._store.is_shared and not intent.attempts:  # a bot alone doubts all when it starts
-            async with self._store.write() as tx:
-                await tx.outbox.attempt(intent)
-        return await self._api.post(channel_id, thread_ts, message, _tag(intent) + part)
+        # A single process skips this commit: after a restart it treats every queued post as
+        # possibly sent.
+        if self.store.is_shared and not item.attempts:
+            async with self.store.write() as tx:
+                await tx.outbox.attempt(item)
+        return await self.api.post(*place, message, _tag(item, part))
 
-    async def post_whole(
-        self,
-        intent: OutboxItem,
-        channel_id: str,
-        thread_ts: str | None,
-        message: Message,
-        part: str = "",
-    ) -> None:
-        """In parts, if Slack finds it too large. Each has its own tag, and is posted once."""
-        await send_in_parts(partial(self.post, intent, channel_id, thread_ts), message, part)
+    async def post_all(
+        self, item: OutboxItem, place: Place, message: Message, part: str = ""
+    ) -> int:
+        """Post it in parts if Slack finds it too large. Each part has its own tag."""
+        return await send_in_parts(partial(self.post, item, place), message, part)
 
-    async def find(
-        self, intent: OutboxItem, channel_id: str, thread_ts: str | None, part: str = ""
-    ) -> str | None:
-        """The message of an earlier attempt, if one arrived."""
+    async def find(self, item: OutboxItem, place: Place, part: str = "") -> str | None:
+        """The timestamp of an earlier attempt's message, if one arrived."""
         try:
-            return (
-                await self._api.find(channel_id, thread_ts, _tag(intent) + part)
-                if intent.attempts
-                else None
-            )
-        except SlackError as error:
-            if error.retryable:
-                raise
+            return await self.api.find(*place, _tag(item, part)) if item.attempts else None
+        except PermanentError as error:
             log.warning("cannot check whether a post arrived", error=error.code)
             return None
 
-    async def share(
-        self, intent: OutboxItem, channel_id: str, thread_ts: str | None, name: str, text: str
-    ) -> None:
+    async def share(self, item: OutboxItem, place: Place, name: str, text: str) -> None:
         """Slack shares an upload at most once, so its id is committed before that is tried."""
-        earlier = intent.details.get("file")
-        file_id = earlier or await self._files.upload(name, text.encode(errors="replace"))
-        if not earlier:
-            async with self._store.write() as tx:
-                await tx.outbox.note(intent, file=file_id)
+        files, earlier_id = Files(self.api), item.details.get("file")
+        file_id = earlier_id or await files.upload(name, text.encode(errors="replace"))
+        if not earlier_id:
+            async with self.store.write() as tx:
+                await tx.outbox.note(item, file=file_id)
         try:
-            await self._files.share(file_id, name, channel_id, thread_ts)
-        except SlackError as error:
-            if error.retryable or not earlier:
+            await files.share(file_id, name, *place)
+        except PermanentError:
+            if not earlier_id:
                 raise
 
-    async def channel_of(self, recipient: str) -> str:
-        return (
-            await self._api.direct_channel(recipient) if USER_ID.fullmatch(recipient) else recipient
-        )
+    async def place_of(self, recipient: str) -> Place:
+        """The top level of a channel, or of a person's direct messages."""
+        is_person = USER_ID.fullmatch(recipient)
+        return await self.api.direct_channel(recipient) if is_person else recipient, None
 
-    async def finish(self, intent: OutboxItem) -> None:
-        async with self._store.write() as tx:
-            await tx.outbox.remove(intent)
+    async def finish(self, item: OutboxItem) -> None:
+        async with self.store.write() as tx:
+            await tx.outbox.remove(item)
 
 
-def _tag(intent: OutboxItem) -> str:
-    return f"{intent.tag}-{intent.parts_sent}"
+def _tag(item: OutboxItem, part: str) -> str:
+    return f"{item.tag}-{item.parts_sent}{part}"

@@ -1,4 +1,4 @@
-"""Turns an uploaded file into material for the model. Pure.
+"""Turns an uploaded file into attachments for the model. Pure.
 
 An image, a PDF or a workbook is recognised by its bytes, since its name may be wrong.
 """
@@ -71,12 +71,12 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[A
     if ".xlsx" in extensions and name.lower().endswith(_TABLE_EXTENSIONS):
         from askfirst.tools.sheets.workbook import from_xlsx  # openpyxl is slow to import
 
-        return [_sheet_piece(name, grid, author_id) for grid in from_xlsx(data)]
+        return [_sheet_attachment(name, grid, author_id) for grid in from_xlsx(data)]
     if extensions & {".xlsx", ".xls"} or media_type in _MEDIA_TYPES.values():
         raise UnreadableFile(f"it is damaged, has a password, or is of another type. {UNSUPPORTED}")
     text, code_page = reading.text_of(data)
     if name.lower().endswith(_TABLE_EXTENSIONS) or "csv" in media_type or _is_tab_separated(text):
-        return [_sheet_piece(name, reading.from_csv(text, code_page), author_id)]
+        return [_sheet_attachment(name, reading.from_csv(text, code_page), author_id)]
     if len(text) > MAX_TEXT_CHARS:
         cut = f"[Only the first {MAX_TEXT_CHARS:,} of {len(text):,} characters. Say so.]"
         text = f"{text[:MAX_TEXT_CHARS]}\n{cut}"
@@ -92,7 +92,7 @@ def _is_tab_separated(text: str) -> bool:
     return len(lines) > 1 and len(tab_counts) == 1 and "\t" in lines[0].strip()
 
 
-def _sheet_piece(name: str, grid: Grid, author_id: str) -> Attachment:
+def _sheet_attachment(name: str, grid: Grid, author_id: str) -> Attachment:
     sheet = find_table(grid)
     lines, size = [], 0
     for _, row in sheet.rows:

@@ -1,13 +1,15 @@
-"""Messages. One is committed before Slack is acknowledged, and starts at most one turn."""
+"""Receives messages. Each is committed before it is acknowledged, and starts at most one turn."""
 
 import asyncio
 import json
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from askfirst.bot.agent.stop import stop
 from askfirst.bot.slack import blocks, text
 from askfirst.bot.slack.api import Api
+from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.settings import SlackSettings
 from askfirst.storage.outbox import retry_lane
 from askfirst.storage.records import Conversation, Json, TurnState
@@ -15,78 +17,62 @@ from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Records, Store
 
 DIRECT_IDLE_SECONDS = 6 * 3600  # after which a direct message starts a new conversation
-MAY_LACK_FILES = "may_lack_files"  # a key of what is enclosed with a turn
-UNSTORED = blocks.notice(
-    "I cannot reach my database just now. Slack offers me your message again for about five "
+MAY_LACK_FILES = "may_lack_files"  # a key of `Turn.enclosed`
+DATABASE_DOWN = blocks.notice(
+    "I cannot reach my database just now. Slack will resend your message for about five "
     "minutes. If I have not answered by then, please send it again."
 )
-_FROM_A_PERSON = (None, "file_share", "thread_broadcast")
-_JOINED = ("channel_join", "group_join")
+_PERSON_SUBTYPES = (None, "file_share", "thread_broadcast")
+_JOIN_SUBTYPES = ("channel_join", "group_join")
 _SYSTEM_USERS = ("USLACK", "USLACKBOT")
-_FILE_KEYS = (
-    "id",
-    "name",
-    "mimetype",
-    "size",
-    "url_private",
-    "url_private_download",
-    "file_access",
-)
+_URL_KEYS = ("url_private", "url_private_download")
+_FILE_KEYS = ("id", "name", "mimetype", "size", "file_access", *_URL_KEYS)
 _STOP = re.compile(r"(please\s+)?stop([\s,]+(please|@askfirst))?[\s.!]*", re.I)
 
 
 class _Arrival(asyncio.Event):
-    """Set when a message's transaction is over, for its second event to wait on."""
+    """Set when a message's transaction has ended. The message's second event waits for it."""
 
-    is_complete = False  # it is stored, with all that came with it
+    is_complete = False  # the message is stored, with all its files
 
 
+@dataclass(frozen=True)
 class Events:
-    def __init__(
-        self,
-        store: Store,
-        api: Api,
-        bot_user_id: str,
-        settings: SlackSettings,
-        scrub: Callable[[str], str],
-        interrupt: Callable[[Iterable[int]], None],
-    ) -> None:
-        self._store = store
-        self._api = api
-        self._bot_user_id = bot_user_id
-        self._settings = settings
-        self._scrub = scrub
-        self._interrupt = interrupt
-        self._arriving: dict[tuple[str, str], _Arrival] = {}
+    store: Store
+    api: Api
+    bot_user_id: str
+    settings: SlackSettings
+    scrub: Callable[[str], str]
+    interrupt: Callable[[Iterable[int]], None]  # cancels the work on these turns
+    _arriving: dict[tuple[str, str], _Arrival] = field(default_factory=dict)
 
     async def message(self, event: Json) -> None:
         """For `message` and `app_mention` alike: the same message can arrive as both."""
-        if event.get("subtype") in _JOINED and event.get("user") == self._bot_user_id:
-            async with self._store.write() as tx:
+        if event.get("subtype") in _JOIN_SUBTYPES and event.get("user") == self.bot_user_id:
+            async with self.store.write() as tx:
                 await tx.outbox.send_now(retry_lane(event["channel"]))
         is_addressed = (
             event["type"] == "app_mention"
             or _is_direct(event)
-            or f"<@{self._bot_user_id}>" in (event.get("text") or "")
+            or f"<@{self.bot_user_id}>" in (event.get("text") or "")
         )
         if not self._is_from_a_person(event) or not (is_addressed or event.get("thread_ts")):
             return
         key = event["channel"], event["ts"]
-        if (twin := self._arriving.get(key)) and await twin.wait() and twin.is_complete:
+        if (first := self._arriving.get(key)) and await first.wait() and first.is_complete:
             return
-        words = self._scrub(text.decode(event.get("text") or "", self._bot_user_id))
+        words = self.scrub(text.decode(event.get("text") or "", self.bot_user_id))
         enclosed, is_stop = self._enclosed(event), bool(_STOP.fullmatch(words))
         if not (event.get("text") or enclosed):
             return
         arrival = self._arriving[key] = _Arrival()
         try:
-            self._interrupt(await self._commit(event, words, enclosed, is_addressed, is_stop))
+            self.interrupt(await self._commit(event, words, enclosed, is_addressed, is_stop))
             arrival.is_complete = is_addressed and not _may_lack_files(event)
         except Unavailable:
             if event["type"] == "app_mention" or _is_direct(event):
-                await self._api.tell_privately(
-                    event["channel"], event.get("thread_ts"), event["user"], UNSTORED
-                )
+                where = (event["channel"], event.get("thread_ts"), event["user"])
+                await self.api.tell_privately(*where, DATABASE_DOWN)
             raise
         finally:
             arrival.set()
@@ -95,13 +81,13 @@ class Events:
     async def _commit(
         self, event: Json, words: str, enclosed: Json | None, is_addressed: bool, is_stop: bool
     ) -> list[int]:
-        """Gives the turns that the message stopped."""
+        """Returns the turns that the message stopped."""
         # All in the transaction, so that a burst is judged in the order in which it came.
-        async with self._store.write() as tx:
+        async with self.store.write() as tx:
             if is_addressed:
-                conversation: Conversation | None = await self._addressed(tx, event)
+                conversation: Conversation | None = await self._conversation_for(tx, event)
             else:
-                conversation = await self._overheard(tx, event, is_stop)
+                conversation = await self._conversation_if_follow_up(tx, event, is_stop)
             if conversation is None:
                 return []
             turn = await tx.turns.receive(conversation, event["user"], event["ts"], words, enclosed)
@@ -115,25 +101,27 @@ class Events:
         return []
 
     async def stop_button(self, event: Json) -> None:
-        async with self._store.write() as tx:
+        async with self.store.write() as tx:
             conversation = await tx.conversations.in_thread(event["channel"], event["thread_ts"])
             stopped = await stop(tx, conversation, event["user"]) if conversation else []
-        self._interrupt(stopped)
+        self.interrupt(stopped)
 
-    async def _addressed(self, tx: Records, event: Json) -> Conversation:
+    async def _conversation_for(self, tx: Records, event: Json) -> Conversation:
         # In Slack's agent view, each direct conversation is a thread.
-        if _is_direct(event) and not event.get("thread_ts") and not self._settings.agent:
+        if _is_direct(event) and not event.get("thread_ts") and not self.settings.agent:
             return await tx.conversations.ongoing(event["channel"], DIRECT_IDLE_SECONDS)
         thread_ts = event.get("thread_ts") or event["ts"]
         return await tx.conversations.at(event["channel"], thread_ts, is_direct=_is_direct(event))
 
-    async def _overheard(self, tx: Records, event: Json, is_stop: bool) -> Conversation | None:
-        """The bot stays with the person it was just talking to, until people turn to each other."""
+    async def _conversation_if_follow_up(
+        self, tx: Records, event: Json, is_stop: bool
+    ) -> Conversation | None:
+        """Whoever the bot last talked to needs no mention, until people talk to each other."""
         conversation = await tx.conversations.in_thread(event["channel"], event["thread_ts"])
         if conversation is None:
             return None
         is_listener = conversation.listener_id == event["user"]
-        is_fresh = tx.now - conversation.active_at < self._settings.follow_up
+        is_fresh = tx.now - conversation.active_at < self.settings.follow_up
         if is_listener and is_fresh and not re.search("<[@!]", event.get("text") or ""):
             return conversation
         if is_stop and await _has_work(tx, conversation, event["user"]):
@@ -144,20 +132,18 @@ class Events:
 
     def _is_from_a_person(self, event: Json) -> bool:
         return (
-            event.get("subtype") in _FROM_A_PERSON
+            event.get("subtype") in _PERSON_SUBTYPES
             and not (event.get("bot_id") or event.get("edited"))
-            and event.get("user") not in (None, self._bot_user_id, *_SYSTEM_USERS)
+            and event.get("user") not in (None, self.bot_user_id, *_SYSTEM_USERS)
         )
 
     def _enclosed(self, event: Json) -> Json | None:
-        files = [
-            {k: file[k] for k in file.keys() & _FILE_KEYS} for file in event.get("files") or ()
-        ]
+        files = [{k: f[k] for k in f.keys() & _FILE_KEYS} for f in event.get("files") or ()]
         if not (files or event.get("attachments") or _may_lack_files(event)):
             return None
         enclosed = {"files": files, "attachments": event.get("attachments")}
         enclosed[MAY_LACK_FILES] = _may_lack_files(event)
-        return dict(json.loads(self._scrub(json.dumps(enclosed))))
+        return dict(json.loads(self.scrub(json.dumps(enclosed))))
 
 
 async def _has_work(tx: Records, conversation: Conversation, user_id: str) -> bool:
@@ -168,9 +154,9 @@ async def _has_work(tx: Records, conversation: Conversation, user_id: str) -> bo
 
 
 def _may_lack_files(event: Json) -> bool:
-    """`app_mention` can leave out the files that its `message` twin has."""
+    """`app_mention` can leave out the files that the `message` event for the same message has."""
     return event["type"] == "app_mention" and not event.get("files")
 
 
 def _is_direct(event: Json) -> bool:
-    return event.get("channel_type") == "im" or event["channel"].startswith("D")
+    return event.get("channel_type") == "im" or SlackDirectory.is_direct(event["channel"])

@@ -1,11 +1,11 @@
-"""Clicks and forms. A decision is committed as it came; whether it counts is settled afterwards."""
+"""Receives clicks and forms. Each is committed first, and a job then decides whether it counts."""
 
 import asyncio
 import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import structlog
 
@@ -15,7 +15,7 @@ from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Refused, Unreachable
 from askfirst.bot.approvals.votes import MAX_REASON_CHARS, Voting
 from askfirst.bot.slack import blocks
-from askfirst.bot.slack.api import TOO_LARGE, Api, SlackError
+from askfirst.bot.slack.api import Api, SlackError, TooLarge
 from askfirst.bot.slack.cards import fields, forms, request_card
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
@@ -28,30 +28,26 @@ from askfirst.tools.tool import InvalidArguments
 log = structlog.get_logger()
 
 CHECK_SECONDS = 2.0  # Slack waits three for a form's errors
-UNSTORED = (
-    "I cannot reach my database, so I could not take that. Please try again in a few minutes."
-)
+DATABASE_DOWN = "I cannot reach my database, so that was lost. Please try again in a few minutes."
 _REFERENCE = re.compile(r"(\d{1,15}):(\d{1,9}):(\w{1,32})(?::(\d{1,6}))?")
+_FORM_CONTROLS = (request_card.OPEN_EDIT, request_card.OPEN_REASON)  # the others open View
 
 
+@dataclass(frozen=True)
 class Interactions:
-    def __init__(
-        self, store: Store, api: Api, gate: Gate, voting: Voting, scrub: Callable[[str], str]
-    ) -> None:
-        self._store = store
-        self._api = api
-        self._gate = gate
-        self._voting = voting
-        self._scrub = scrub
+    store: Store
+    api: Api
+    gate: Gate
+    voting: Voting
+    scrub: Callable[[str], str]
 
     async def click(self, body: Json) -> None:
         control = body["actions"][0]
         name = control["action_id"]
         value = control.get("value") or (control.get("selected_option") or {}).get("value")
-        if name == blocks.FEEDBACK and (
-            rated := re.fullmatch(r"(\d{1,15}):(good|bad)", value or "")
-        ):
-            async with self._store.write() as tx:
+        rated = re.fullmatch(r"(\d{1,15}):(good|bad)", value or "")
+        if name == blocks.FEEDBACK and rated:
+            async with self.store.write() as tx:
                 await tx.turns.rate(int(rated[1]), body["user"]["id"], is_good=rated[2] == "good")
             return
         container = body.get("container") or {}
@@ -79,7 +75,7 @@ class Interactions:
                 await self._open(body, name, click, int(reference[4] or 0))
         except Unavailable:  # Slack never sends a click again
             where = (click.channel_id, click.thread_ts, click.user_id)
-            await self._api.tell_privately(*where, blocks.notice(UNSTORED))
+            await self.api.tell_privately(*where, blocks.notice(DATABASE_DOWN))
             raise
 
     async def submit(self, body: Json) -> dict[str, str]:
@@ -87,13 +83,13 @@ class Interactions:
         view = body["view"]
         click = Click(**json.loads(view["private_metadata"]) | {"user_id": body["user"]["id"]})
         if view["callback_id"] == forms.REASON_FORM:
-            reason = self._scrub(forms.reason_in(view))
+            reason = self.scrub(forms.read_reason(view))
             await self._commit(replace(click, action=Action.DENY, reason=reason))
             return {}
         try:
             call = await self._pending(click)
-            arguments = forms.typed_into(view, self._schema(call), call.revision.arguments)
-            await require_passing(self._gate, call.tool, arguments, call.origin)
+            arguments = forms.read_arguments(view, self._schema(call), call.revision.arguments)
+            await precheck(self.gate, call.tool, arguments, call.origin)
         except InvalidArguments as error:
             return forms.errors(view, error.problems)
         except Refused as refusal:
@@ -102,25 +98,25 @@ class Interactions:
         return {}
 
     async def _commit(self, click: Click) -> None:
-        async with self._store.write() as tx:
+        async with self.store.write() as tx:
             await tx.clicks.receive(click)
 
     async def _open(self, body: Json, name: str, click: Click, page: int) -> None:
         try:
             view = await self._form(name, click, page)
             if name.startswith(forms.TURN_PAGE):
-                await self._api.update_view(body["view"]["id"], view)
+                await self.api.update_view(body["view"]["id"], view)
             else:
-                await self._api.open_view(body["trigger_id"], view)
+                await self.api.open_view(body["trigger_id"], view)
         except Refused as refusal:
             await self._refuse(click, name, refusal.reason)
-        except (SlackError, Unreachable) as error:
-            if not isinstance(error, SlackError) or error.code not in TOO_LARGE:
-                await self._refuse(click, name, Code.FORM_NOT_OPENED(error=str(error)))
-            elif name in (request_card.OPEN_EDIT, request_card.OPEN_REASON):
+        except TooLarge:
+            if name in _FORM_CONTROLS:
                 await self._refuse(click, name, Code.EDIT_TOO_LONG())
             else:
                 await self._send_as_file(click)
+        except (SlackError, Unreachable) as error:
+            await self._refuse(click, name, Code.FORM_NOT_OPENED(error=str(error)))
         except Unavailable:
             raise
         except Exception:
@@ -129,34 +125,34 @@ class Interactions:
 
     async def _send_as_file(self, click: Click) -> None:
         """In place of a View that Slack will not show."""
-        call = await self._store.read.calls.get(click.call_id)
-        text = fields.as_text(await self._parts(call))
-        news = f"Request #{call.id} is too large to view, so I am sending it to you as a file."
-        async with self._store.write() as tx:
+        call = await self.store.read.calls.get(click.call_id)
+        text = fields.as_text(await self._field_groups(call))
+        notice = f"Request #{call.id} is too large to view, so I am sending it to you as a file."
+        async with self.store.write() as tx:
             name = f"request-{call.id}.txt"
             await tx.outbox.add(click.user_id, Purpose.FILE, 0, text, details={"name": name})
-            await tx.outbox.reply(click.user_id, news, click.channel_id, click.thread_ts)
+            await tx.outbox.reply(click.user_id, notice, click.channel_id, click.thread_ts)
 
-    async def _parts(self, call: Call) -> list[fields.FieldGroup]:
+    async def _field_groups(self, call: Call) -> list[fields.FieldGroup]:
         if call.is_sheet:
-            rows = await self._store.read.writes.of_call(call.id)
-            return list(await in_thread(lambda: forms.batch_parts(call, rows)))
-        return forms.request_parts(await request_card.load(self._store.read, call.id))
+            rows = await self.store.read.writes.of_call(call.id)
+            return list(await in_thread(lambda: forms.sheet_groups(call, rows)))
+        return forms.request_groups(await request_card.load(self.store.read, call.id))
 
     async def _form(self, name: str, click: Click, page: int) -> Json:
-        person = await self._gate.roles.directory.person(click.user_id)
-        if not self._gate.roles.access.may_ask(person):
+        person = await self.gate.roles.directory.person(click.user_id)
+        if not self.gate.roles.access.may_ask(person):
             raise Refused(Code.OUTSIDER())
-        if name not in (request_card.OPEN_EDIT, request_card.OPEN_REASON):
+        if name not in _FORM_CONTROLS:
             # Whoever can see a card may see the rest of it.
-            found = await self._store.read.calls.find(click.call_id)
+            found = await self.store.read.calls.find(click.call_id)
             call = as_shown(found, click, found.state if found else CallState.PENDING)
             if call.is_private and person.id not in (call.requester_id, *call.approver_ids):
                 raise Refused(Code.NO_LONGER_APPROVER(id=call.id))
-            parts = await self._parts(call)
-            return dict(await in_thread(lambda: forms.view_page(call, parts, page)))
+            groups = await self._field_groups(call)
+            return dict(await in_thread(lambda: forms.view_page(call, groups, page)))
         call = await self._pending(click)
-        await self._voting.require_requester_or_approver(call, person)
+        await self.voting.require_requester_or_approver(call, person)
         metadata = json.dumps(asdict(click))
         if name == request_card.OPEN_REASON:
             return forms.reason_form(call, metadata, MAX_REASON_CHARS)
@@ -166,23 +162,22 @@ class Interactions:
         return form
 
     async def _pending(self, click: Click) -> Call:
-        call = await self._store.read.calls.find(click.call_id)
-        return as_shown(call, click)
+        return as_shown(await self.store.read.calls.find(click.call_id), click)
 
     def _schema(self, call: Call) -> Json:
-        if (tool := self._gate.tools.get(call.tool)) is None:
+        if (tool := self.gate.tools.get(call.tool)) is None:
             raise Refused(Code.TOOL_REMOVED())
         return tool.schema
 
     async def _refuse(self, click: Click, control: str, reason: Reason) -> None:
-        call = await self._store.read.calls.find(click.call_id)
-        async with self._store.write() as tx:
+        call = await self.store.read.calls.find(click.call_id)
+        async with self.store.write() as tx:
             audit_refusal(tx, click, call, control, reason)
             await tx.outbox.reply_to(click, reason)
 
 
-async def require_passing(gate: Gate, tool: str, arguments: Json, origin: Origin) -> None:
-    """Raises InvalidArguments with what the gate says against a call, if it answers in time.
+async def precheck(gate: Gate, tool: str, arguments: Json, origin: Origin) -> None:
+    """Raise InvalidArguments if the gate rejects the call within CHECK_SECONDS.
 
     This only puts errors beside a form's fields. The call is checked again after the commit.
     """

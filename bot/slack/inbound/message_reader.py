@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import structlog
 
@@ -28,21 +27,17 @@ MAX_QUOTED_CHARS = 100_000
 MAX_FILES = 10
 MAX_FILE_BYTES = 50 * 1024 * 1024  # of one turn, together
 MAX_NAMES = 50
-PATIENCE = 45.0  # seconds for which a turn waits for Slack to hand over a thread or a file
+RETRY_SECONDS = 45.0  # how long a turn waits for Slack to return a thread or a file
 _ID = re.compile(r"(?<!\w)(@[UW]|#[CG])([A-Z0-9]{2,})\b")
 
 
+@dataclass(frozen=True)
 class MessageReader:
-    def __init__(
-        self,
-        read: Records,
-        api: Api,
-        directory: SlackDirectory,
-        scrub: Callable[[str], str],
-        bot_user_id: str,
-    ) -> None:
-        self._read, self._api, self._files = read, api, Files(api)
-        self._directory, self._scrub, self._bot_user_id = directory, scrub, bot_user_id
+    read: Records
+    api: Api
+    directory: SlackDirectory
+    scrub: Callable[[str], str]
+    bot_user_id: str
 
     async def gather(self, turn: Turn) -> Gathered:
         own, unchecked = await self._enclosed(turn)
@@ -52,85 +47,77 @@ class MessageReader:
             try:
                 if number >= MAX_FILES:
                     raise UnreadableFile(f"I read at most {MAX_FILES} files at once")
-                files += await self._file(turn, file, turn.requester_id, files)
+                files += await self._read_file(turn, file, turn.requester_id, files)
             except UnreadableFile as why:
                 name = shorten(file.get("name") or "the file", 100)
-                return Gathered(
-                    "", problem=f"I could not read {name}: {why}. So I have done nothing."
-                )
-        messages, gap = await self._earlier(turn)
+                problem = f"I could not read {name}: {why}. So I have done nothing."
+                return Gathered("", problem=problem)
+        messages, gap = await self._earlier_messages(turn)
         shared = [(file, message) for message in messages for file in message.get("files") or ()]
         for file, message in shared[::-1][: MAX_FILES - len(own.get("files", ()))]:
             with suppress(UnreadableFile):
-                files[:0] = await self._file(turn, file, message.get("user", ""), files)
+                files[:0] = await self._read_file(turn, file, message.get("user", ""), files)
         quotes = [piece for message in (*messages, own) for piece in await self._quotes(message)]
-        pieces = [*unchecked, *gap, *_fitted(quotes), *files]
-        scrub = self._scrub
-        return Gathered(
-            await self._named(turn.text), [replace(p, text=scrub(p.text)) for p in pieces]
-        )
+        pieces = [*unchecked, *gap, *_within_limit(quotes), *files]
+        scrubbed = [replace(piece, text=self.scrub(piece.text)) for piece in pieces]
+        return Gathered(await self._with_names(turn.text), scrubbed)
 
     async def _enclosed(self, turn: Turn) -> tuple[Json, list[Attachment]]:
         """What came with the message, and a note if there may have been more."""
         enclosed = dict(turn.enclosed or {})
         if enclosed.get(MAY_LACK_FILES):  # the event that has them may have come since
-            enclosed = dict((await self._read.turns.get(turn.id)).enclosed or {})
+            enclosed = dict((await self.read.turns.get(turn.id)).enclosed or {})
         if not enclosed.get(MAY_LACK_FILES) or not turn.message_ts:
             return enclosed, []
         try:
-            message = await self._api.message(turn.channel_id, turn.thread_ts, turn.message_ts)
+            message = await self.api.message(turn.channel_id, turn.thread_ts, turn.message_ts)
         except SlackError as error:
-            self._wait_if_passing(turn, error)
+            self._raise_if_worth_retrying(turn, error)
             log.warning("a message's files could not be listed", error=error.code)
             return enclosed, [_note("Slack would not say whether this message has files.")]
         return enclosed | {"files": (message or {}).get("files") or []}, []
 
-    async def _earlier(self, turn: Turn) -> tuple[list[Json], list[Attachment]]:
+    async def _earlier_messages(self, turn: Turn) -> tuple[list[Json], list[Attachment]]:
         """What others said since the last turn, or a note that it could not be read."""
-        if not turn.message_ts or turn.thread_ts in (None, turn.message_ts):
+        thread_ts, ts = turn.thread_ts, turn.message_ts
+        if not ts or not thread_ts or thread_ts == ts:
             return [], []
-        heard = await self._read.turns.last_read_ts(turn)
+        after_ts = await self.read.turns.last_read_ts(turn)
         try:
-            messages = await self._api.thread(
-                turn.channel_id, turn.thread_ts or "", heard, turn.message_ts
-            )
+            messages = await self.api.thread(turn.channel_id, thread_ts, after_ts, ts)
         except SlackError as error:
-            self._wait_if_passing(turn, error)
+            self._raise_if_worth_retrying(turn, error)
             log.warning("a thread could not be read", error=error.code)
             return [], [_note("Slack would not hand over this thread's other messages.")]
         # The history has the bot's own words already, unless the thread began with them.
-        return [
-            message
-            for message in messages
-            if message.get("user") != self._bot_user_id or message["ts"] == turn.thread_ts
-        ], []
+        others = [m for m in messages if m.get("user") != self.bot_user_id or m["ts"] == thread_ts]
+        return others, []
 
     async def _quotes(self, message: Json) -> list[Attachment]:
-        author, found = (
-            message.get("user", ""),
-            message_text.attachments_of(message, self._bot_user_id),
-        )
+        author = message.get("user", "")
+        found = message_text.quotes_of(message, self.bot_user_id)
         if "ts" in message:
-            words = message_text.text_of(message, self._bot_user_id)
+            words = message_text.text_of(message, self.bot_user_id)
             words += "".join(f"\n(attached: {f.get('name')})" for f in message.get("files") or ())
-            app = (
-                (message.get("bot_profile") or {}).get("name")
-                or message.get("username")
-                or "an app"
-            )
-            name = f"{app} (an app)" if message.get("bot_id") else await self._name("@", author)
-            found[:0] = [(author, name or author, words.strip())] * bool(words)
+            if words:
+                found.insert(0, (author, await self._author_name(message) or author, words.strip()))
         return [
-            Attachment(AttachmentKind.QUOTE, id_ or author, name, await self._named(words))
+            Attachment(AttachmentKind.QUOTE, id_ or author, name, await self._with_names(words))
             for id_, name, words in found
         ]
 
-    async def _file(
+    async def _author_name(self, message: Json) -> str:
+        if not message.get("bot_id"):
+            return await self._name("@", message.get("user", ""))
+        app = (message.get("bot_profile") or {}).get("name") or message.get("username")
+        return f"{app or 'an app'} (an app)"
+
+    async def _read_file(
         self, turn: Turn, file: Json, author_id: str, so_far: list[Attachment]
     ) -> list[Attachment]:
         try:
             if file.get("file_access") == "check_file_info":  # from another organisation
-                file = await self._files.info(file["id"])
+                file = await Files(self.api).info(file["id"])
             name, kind = file.get("name") or "file", file.get("mimetype") or ""
             if file.get("size", 0) > MAX_BYTES:
                 raise UnreadableFile(TOO_LARGE)
@@ -138,19 +125,16 @@ class MessageReader:
                 raise UnreadableFile(attachments.UNSUPPORTED)
             if file.get("size", 0) + sum(len(piece.data) for piece in so_far) > MAX_FILE_BYTES:
                 raise UnreadableFile("the files are over 50 MB together")
-            data = await self._files.download(
-                file.get("url_private_download") or file.get("url_private") or ""
-            )
+            data = await Files(self.api).download(file)
         except SlackError as error:
-            self._wait_if_passing(turn, error)
-            is_barred = error.code in ("missing_scope", "HTTP 403")
-            raise UnreadableFile(NO_ACCESS if is_barred else f"Slack said {error.code}") from None
-        pieces: list[Attachment] = await in_thread(
-            partial(attachments.pieces_of, name, kind, data, author_id)
-        )
-        return pieces
+            self._raise_if_worth_retrying(turn, error)
+            is_forbidden = error.code in ("missing_scope", "HTTP 403")
+            raise UnreadableFile(
+                NO_ACCESS if is_forbidden else f"Slack said {error.code}"
+            ) from None
+        return list(await in_thread(lambda: attachments.pieces_of(name, kind, data, author_id)))
 
-    async def _named(self, text: str) -> str:
+    async def _with_names(self, text: str) -> str:
         ids = list(dict.fromkeys(found[0] for found in _ID.finditer(text)))[:MAX_NAMES]
         names = {id_: await self._name(id_[0], id_[1:]) for id_ in ids}
         return _ID.sub(
@@ -160,17 +144,17 @@ class MessageReader:
     async def _name(self, mark: str, id_: str) -> str:
         with suppress(Unreachable):
             if mark == "#":
-                return await self._directory.channel_name(id_)
-            return name if (name := (await self._directory.person(id_)).name) != id_ else ""
+                return await self.directory.channel_name(id_)
+            return name if (name := (await self.directory.person(id_)).name) != id_ else ""
         return ""
 
-    def _wait_if_passing(self, turn: Turn, error: SlackError) -> None:
-        if error.retryable and self._read.now - turn.created_at < PATIENCE:
+    def _raise_if_worth_retrying(self, turn: Turn, error: SlackError) -> None:
+        if error.retryable and self.read.now - turn.created_at < RETRY_SECONDS:
             raise Unreachable(f"Slack said {error.code}.")
 
 
-def _fitted(quotes: list[Attachment]) -> list[Attachment]:
-    """The first, which says what the thread is about, and as many of the latest as fit."""
+def _within_limit(quotes: list[Attachment]) -> list[Attachment]:
+    """The first quote, which says what the thread is about, and as many of the latest as fit."""
     room = MAX_QUOTED_CHARS - sum(len(first.text) for first in quotes[:1])
     for index in range(len(quotes) - 1, 0, -1):
         if (room := room - len(quotes[index].text) - len(quotes[index].name)) < 0:

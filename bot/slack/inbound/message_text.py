@@ -7,18 +7,8 @@ from askfirst.bot.slack.text import decode
 from askfirst.storage.records import Json
 from askfirst.tools.values import compact
 
-_TEXT_KEYS = (
-    "pretext",
-    "title",
-    "text",
-    "value",
-    "fields",
-    "blocks",
-    "message_blocks",
-    "message",
-    "elements",
-    "footer",
-)
+_NESTED_KEYS = ("fields", "blocks", "message_blocks", "message", "elements")
+_TEXT_KEYS = ("pretext", "title", "text", "value", *_NESTED_KEYS, "footer")
 
 
 def text_of(message: Json, bot_user_id: str) -> str:
@@ -29,7 +19,7 @@ def text_of(message: Json, bot_user_id: str) -> str:
     return "\n".join(line for line in dict.fromkeys(lines) if line)
 
 
-def attachments_of(message: Json, bot_user_id: str) -> list[tuple[str, str, str]]:
+def quotes_of(message: Json, bot_user_id: str) -> list[tuple[str, str, str]]:
     """For each forwarded message, alert or link preview: the author's id and name, and the text."""
     found = []
     for attachment in message.get("attachments") or ():

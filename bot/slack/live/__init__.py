@@ -1,1 +1,1 @@
-"""Trying what the bot assumes of Slack, with samples that are removed afterwards."""
+"""`askfirst doctor --live`: posts samples to a real Slack channel, and then removes them."""

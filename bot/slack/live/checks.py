@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.slack import message_size
@@ -14,7 +13,7 @@ from askfirst.bot.slack.delivery.streaming import Stream
 from askfirst.bot.slack.files import NO_ACCESS, Files
 from askfirst.bot.slack.live import samples
 from askfirst.bot.slack.live.channels import find_channel
-from askfirst.bot.slack.live.tracking import SHARE_SECONDS, TrackingApi, described
+from askfirst.bot.slack.live.tracking import SHARE_SECONDS, TrackingApi, describe
 from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage.records import CallState, Json
 from askfirst.tools.sheets.grid import UnreadableFile
@@ -27,7 +26,7 @@ _WITHOUT_STREAMS = "The bot still works: it posts each answer whole."
 _WITHOUT_METADATA = "If Slack's reply to a post is lost, the bot may post it twice."
 
 
-class Failed(Exception):
+class CheckFailed(Exception):
     """Slack gave no error, but did not do what the bot assumes."""
 
 
@@ -42,52 +41,47 @@ class SlackChecks:
         self._file: Json | None = None
 
     async def run(self, channel: str, reader: Person | None, *, agent: bool) -> None:
-        """`reader` is whom a stream is addressed to: Slack wants a person."""
+        """Slack requires a stream to be addressed to a person, who is `reader`."""
         check = self._check
-        if not (
-            await check("Channel", partial(self._channel, channel))
-            and await check("Message", self._opening)
-        ):
+        has_channel = await check("Channel", self._channel(channel))
+        if not (has_channel and await check("Message", self._opening())):
             self._report("skip", "Slack", "the other checks need a thread to post in")
             return
-        await check("Members", self._members)
-        await check("Reaction", self._reaction)
+        await check("Members", self._members())
+        await check("Reaction", self._reaction())
         for state in CallState:
-            await check(f"Card, {state}", partial(self._card, state))
-        await check("Largest card", self._largest_card, _WITHOUT_LARGE_CARDS)
-        await check("Sheet card", self._sheet_card)
-        await check("Answer", partial(self._posted, samples.answer))
-        await check("Longest answer", partial(self._posted, samples.longest_answer))
-        await check("Table", partial(self._posted, self._samples.largest_table))
-        await check("Largest result", partial(self._posted, self._samples.largest_result))
+            await check(f"Card, {state}", self._card(state))
+        await check("Largest card", self._largest_card(), _WITHOUT_LARGE_CARDS)
+        await check("Sheet card", self._post_and_update(self._samples.sheet_card))
+        await check("Answer", self._post_in_parts(samples.answer()))
+        await check("Longest answer", self._post_in_parts(samples.longest_answer()))
+        await check("Table", self._post_in_parts(self._samples.largest_table()))
+        await check("Largest result", self._post_in_parts(self._samples.largest_result()))
         for kind in samples.CHART_KINDS:
-            chart = partial(self._posted, partial(samples.chart, kind))
-            await check(f"Chart, {kind}", chart, _WITHOUT_CHARTS)
+            await check(f"Chart, {kind}", self._post_in_parts(samples.chart(kind)), _WITHOUT_CHARTS)
         if reader:
-            await check("Stream", partial(self._stream, reader), _WITHOUT_STREAMS)
+            await check("Stream", self._stream(reader), _WITHOUT_STREAMS)
         else:
             self._report("skip", "Stream", "it is addressed to an admin, and none was found")
         if agent:
-            await check("Agent status", self._status)
-        await check("Metadata", self._metadata, _WITHOUT_METADATA)
-        await check("Thread", self._thread)
-        if await check("File upload", self._upload):
-            await check("File download", self._download)
+            await check("Agent status", self._status())
+        await check("Metadata", self._metadata(), _WITHOUT_METADATA)
+        await check("Thread", self._thread())
+        if await check("File upload", self._upload()):
+            await check("File download", self._download())
         else:
             self._report("skip", "File download", "there is no file to download")
 
-    async def _check(
-        self, subject: str, attempt: Callable[[], Awaitable[str]], consequence: str = ""
-    ) -> bool:
+    async def _check(self, subject: str, attempt: Awaitable[str], consequence: str = "") -> bool:
         refusals = self._api.refusals
         refusals.clear()
         try:
-            self._report("ok", subject, await attempt())
+            self._report("ok", subject, await attempt)
             return True
         except SlackError as error:
             # A transfer to or from the file host is not a call of the Web API.
-            why = refusals[-1] if refusals else f"Slack's file host: {described(error)}"
-        except (Failed, ConnectionProblem) as problem:
+            why = refusals[-1] if refusals else f"Slack's file host: {describe(error)}"
+        except (CheckFailed, ConnectionProblem) as problem:
             why = str(problem)
         self._report("FAIL", subject, f"{why}\n{consequence}".strip())
         return False
@@ -118,19 +112,15 @@ class SlackChecks:
 
     async def _largest_card(self) -> str:
         size = message_size.size(self._samples.largest_card(CallState.PENDING).blocks)
-        return f"{await self._lifetime(self._samples.largest_card)}, {size:,} characters"
+        return f"{await self._post_and_update(self._samples.largest_card)}, {size:,} characters"
 
-    async def _sheet_card(self) -> str:
-        return await self._lifetime(self._samples.sheet_card)
-
-    async def _lifetime(self, draw: Callable[[CallState], Message]) -> str:
+    async def _post_and_update(self, draw: Callable[[CallState], Message]) -> str:
         ts = await self._post(draw(CallState.PENDING))
         for state in (CallState.PENDING, CallState.RUNNING, CallState.DONE):
             await self._api.update(self._api.channel_id, ts, draw(state))
         return "posted and updated"
 
-    async def _posted(self, draw: Callable[[], Message]) -> str:
-        message = draw()
+    async def _post_in_parts(self, message: Message) -> str:
         count = await send_in_parts(lambda part, _: self._post(part), message)
         posted = f"posted, {message_size.size(message.blocks):,} characters"
         return posted if count == 1 else f"{posted} in {count} parts ({self._api.refusals[0]})"
@@ -142,8 +132,8 @@ class SlackChecks:
         for text in samples.STREAMED:
             await stream.send_new_text(text)
         await stream.stop("active")
-        if api.refusals:  # `stop` passes over an error
-            raise Failed(api.refusals[-1])
+        if api.refusals:  # `stop` ignores errors
+            raise CheckFailed(api.refusals[-1])
         await api.update(api.channel_id, ts, samples.answer(samples.STREAMED[-1]))
         return "started, added to, stopped, and replaced by the finished answer"
 
@@ -159,13 +149,13 @@ class SlackChecks:
             places.append((self._card_ts, root, "the thread, after an update"))
         for ts, thread_ts, place in places:
             if await self._api.find(channel_id, thread_ts, self._tags[ts]) != ts:
-                raise Failed(f"a message's tag did not come back from {place}.")
+                raise CheckFailed(f"a message's tag did not come back from {place}.")
         return "read back from " + " and from ".join(place for _, _, place in places)
 
     async def _thread(self) -> str:
         posted = self._tags.keys() - {self._api.thread_ts}
         if missing := posted - {message["ts"] for message in await self._api.replies()}:
-            raise Failed(f"{len(missing)} of {len(posted)} replies did not come back.")
+            raise CheckFailed(f"{len(missing)} of {len(posted)} replies did not come back.")
         return f"all {len(posted)} replies read back"
 
     async def _upload(self) -> str:
@@ -174,21 +164,21 @@ class SlackChecks:
         await files.share(file_id, samples.FILE_NAME, *self._where)
         self._file = await self._api.wait_for_file(file_id)
         if not self._file:
-            raise Failed(f"Slack took it, but did not show it within {SHARE_SECONDS:g} s.")
+            raise CheckFailed(f"Slack took it, but did not show it within {SHARE_SECONDS:g} s.")
         return "shown in the thread"
 
     async def _download(self) -> str:
         files = Files(self._api)
         file = await files.info((self._file or {})["id"])
         try:
-            data = await files.download(
-                file.get("url_private_download") or file.get("url_private") or ""
-            )
+            data = await files.download(file)
         except UnreadableFile as problem:
-            raise Failed(f"the bot would say: {problem}.") from None
+            raise CheckFailed(f"the bot would say: {problem}.") from None
         if data != samples.FILE_DATA:
             is_page = data.lstrip().startswith(b"<")
-            raise Failed(f"{NO_ACCESS}." if is_page else "other bytes came back than were sent.")
+            raise CheckFailed(
+                f"{NO_ACCESS}." if is_page else "other bytes came back than were sent."
+            )
         return "the same bytes came back"
 
     async def _post(self, message: Message) -> str:

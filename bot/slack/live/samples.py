@@ -122,10 +122,10 @@ class Samples:
             result = {"output": output[:length]}
             return replace(self._call(CallState.DONE), is_write=False, result=result)
 
-        def needs_file(length: int) -> bool:
-            return results.as_file(read(length)) is not None
-
-        return results.drawn(read(bisect_left(range(len(output) + 1), True, key=needs_file) - 1))
+        too_long = bisect_left(
+            range(len(output) + 1), True, key=lambda n: not results.fits(read(n))
+        )
+        return results.draw(read(too_long - 1))
 
     def _card(self, call: Call, *rejected: Write) -> Message:
         votes = []
@@ -184,7 +184,7 @@ class Samples:
 
 
 def answer(markdown: str = _MARKDOWN) -> Message:
-    """The first message of an answer, with the foot that the last one has."""
+    """The first message of an answer, with the footer that the last one has."""
     first = blocks.answer(markdown)[0]
     return Message(first.text, first.blocks + blocks.answer_footer("sample_only", _NO_TURN))
 
@@ -196,17 +196,10 @@ def longest_answer() -> Message:
 def chart(kind: str) -> Message:
     """With as many points as the model may ask for."""
     points, series = (MAX_SLICES, 1) if kind == "pie" else (MAX_POINTS, MAX_SERIES)
-    return results.chart(
-        {
-            "title": f"A sample {kind} chart",
-            "kind": kind,
-            "labels": [f"point {n}" for n in range(1, points + 1)],
-            "series": {
-                f"series {s}": [s + n / 2 for n in range(points)] for s in range(1, series + 1)
-            },
-            "source": "sample_only",
-        }
-    )
+    labels = [f"point {n}" for n in range(1, points + 1)]
+    values = {f"series {s}": [s + n / 2 for n in range(points)] for s in range(1, series + 1)}
+    spec = {"title": f"A sample {kind} chart", "kind": kind, "source": "sample_only"}
+    return results.chart(spec | {"labels": labels, "series": values})
 
 
 def _terms(role: str) -> Terms:

@@ -19,20 +19,20 @@ _GONE = ("message_not_found", "file_not_found", "file_deleted")
 
 
 class TrackingApi(Api):
-    """For one thread of one channel. It waits out rate limits, which are no fault of a check."""
+    """For one thread of one channel. It waits out rate limits, so that they fail no check."""
 
     def __init__(self, api: Api, identity: Identity) -> None:
         super().__init__(api.client, api.session)
         self._identity = identity
         self.channel_id = ""
         self.thread_ts: str | None = None
-        self.refusals: list[str] = []  # including those that the bot's code passes over
+        self.refusals: list[str] = []  # including those that the bot's code ignores
         self._sending: asyncio.Task[AsyncSlackResponse] | None = None
         self._messages: list[str] = []
         self._files: list[str] = []
         self._streams: set[str] = set()  # still open
         self._has_status = False
-        # What Slack may be showing, though it has not told us where.
+        # What Slack may be showing, although its reply never came or gave no timestamp.
         self._unanswered_tags: list[str] = []
         self._unanswered_stream = False
         self._unseen_files: list[str] = []
@@ -43,12 +43,12 @@ class TrackingApi(Api):
         while True:
             tries += 1
             # Shielded, so that what a request creates is recorded even after Ctrl-C.
-            self._sending = asyncio.create_task(self._tracked(method, arguments))
+            self._sending = asyncio.create_task(self._call_and_record(method, arguments))
             try:
                 return await asyncio.shield(self._sending)
             except SlackError as error:
                 if error.retry_after is None or tries == RATE_LIMIT_TRIES:
-                    self.refusals.append(f"{method}: {described(error)}")
+                    self.refusals.append(f"{method}: {describe(error)}")
                     raise
                 await asyncio.sleep(min(error.retry_after, LONGEST_WAIT))
 
@@ -79,7 +79,7 @@ class TrackingApi(Api):
         """Remove only what was made here: a running bot may have posted in the thread too."""
         if self._sending:
             await asyncio.gather(self._sending, return_exceptions=True)
-        await self._find_the_unanswered()
+        await self._find_unanswered()
         for ts in list(self._streams):
             with suppress(SlackError):
                 await self.stop_stream(self.channel_id, ts)
@@ -87,10 +87,10 @@ class TrackingApi(Api):
             with suppress(SlackError):
                 await self.set_status(self.channel_id, self.thread_ts or "", "active")
         for ts in sorted(self._messages, reverse=True):  # the thread's first message goes last
-            if await self._removed(ts, self.delete(self.channel_id, ts)):
+            if await self._try_to_remove(ts, self.delete(self.channel_id, ts)):
                 self._messages.remove(ts)
         for file_id in list(self._files):
-            if await self._removed(file_id, Files(self).delete(file_id)):
+            if await self._try_to_remove(file_id, Files(self).delete(file_id)):
                 self._files.remove(file_id)
 
     def leftovers(self) -> list[str]:
@@ -104,7 +104,7 @@ class TrackingApi(Api):
             left.append(f"perhaps a sample in {where} ({cause('search')})")
         return left
 
-    async def _tracked(self, method: str, arguments: Json) -> AsyncSlackResponse:
+    async def _call_and_record(self, method: str, arguments: Json) -> AsyncSlackResponse:
         try:
             reply = await super().call(method, **arguments)
         except SlackError as error:
@@ -138,17 +138,15 @@ class TrackingApi(Api):
             case "agents.sessions.setStatus":
                 self._has_status = True
 
-    async def _find_the_unanswered(self) -> None:
+    async def _find_unanswered(self) -> None:
         try:
             for tag in list(self._unanswered_tags):
                 if ts := await self.find(self.channel_id, self.thread_ts, tag):
                     self._messages.append(ts)
                 self._unanswered_tags.remove(tag)
             if self._unanswered_stream:
-                bot_id = self._identity.user_id
-                if ts := await self.find_empty_message(
-                    self.channel_id, self.thread_ts or "", bot_id
-                ):
+                thread_ts, bot_id = self.thread_ts or "", self._identity.user_id
+                if ts := await self.find_empty_message(self.channel_id, thread_ts, bot_id):
                     self._messages.append(ts)
                     self._streams.add(ts)
                 self._unanswered_stream = False
@@ -156,13 +154,13 @@ class TrackingApi(Api):
                 if not await self.wait_for_file(file_id):
                     self._unseen_files.remove(file_id)
         except SlackError as error:
-            self._causes["search"] = f"cannot look for it: {described(error)}"
+            self._causes["search"] = f"cannot look for it: {describe(error)}"
 
-    async def _removed(self, id_: str, removal: Awaitable[None]) -> bool:
+    async def _try_to_remove(self, id_: str, removal: Awaitable[None]) -> bool:
         try:
             await removal
         except SlackError as error:
-            self._causes[id_] = described(error)
+            self._causes[id_] = describe(error)
             return error.code in _GONE
         return True
 
@@ -171,5 +169,5 @@ class TrackingApi(Api):
         return self._identity.link(self.channel_id, ts, thread_ts).replace("&amp;", "&")
 
 
-def described(error: SlackError) -> str:
+def describe(error: SlackError) -> str:
     return f"{error.code} ({error.detail})" if error.detail else error.code
