@@ -100,9 +100,8 @@ class TurnProgress:
             await self._queue_removal(self._marker_tag, marked=turn.message_ts, status_of=status_of)
             is_gone = await self._mark_while_working(turn.message_ts)
             async with self._store.write() as tx:
-                await (tx.outbox.clear if is_gone else tx.outbox.send_now)(
-                    cleanup_lane(self._marker_tag)
-                )
+                lane = cleanup_lane(self._marker_tag)
+                await (tx.outbox.clear(lane) if is_gone else tx.outbox.send_now(lane))
         except Unavailable as error:
             log.warning("a progress indicator was not shown", cause=str(error))
 
@@ -152,7 +151,7 @@ class TurnProgress:
             await self._queue_removal(tag := _new_tag(), tag=tag, thread_ts=turn.thread_ts)
             self._posted.append(tag)  # it may arrive even if Slack's reply does not
             ts = await self._api.post(turn.channel_id, turn.thread_ts, message, tag)
-            return await self._queue_deletion(ts, tag)
+            return await self._requeue_by_ts(ts, tag)
         except SlackError as error:
             log.warning("a progress indicator was not shown", cause=error.code)
             return ts
@@ -166,12 +165,11 @@ class TurnProgress:
             self._stream = None
         if self._stream is None and " " in self._text:
             person = await self._directory.person(turn.requester_id)
-            await self._queue_removal(name := _new_tag(), blank_in=turn.thread_ts)
-            self._posted.append(name)
-            ts = await self._api.start_stream(
-                turn.channel_id, turn.thread_ts or "", person.id, person.team_id
-            )
-            self._stream = Stream(self._api, turn.channel_id, await self._queue_deletion(ts, name))
+            await self._queue_removal(tag := _new_tag(), blank_in=turn.thread_ts)
+            self._posted.append(tag)
+            thread_ts = turn.thread_ts or ""
+            ts = await self._api.start_stream(turn.channel_id, thread_ts, person.id, person.team_id)
+            self._stream = Stream(self._api, turn.channel_id, await self._requeue_by_ts(ts, tag))
         if self._stream:
             await self._stream.send_new_text(self._text)
 
@@ -181,7 +179,7 @@ class TurnProgress:
             where["channel"] = self._turn.channel_id
             await tx.outbox.add(cleanup_lane(name), Purpose.RETRACT, 0, details=where, after=LEASE)
 
-    async def _queue_deletion(self, ts: str, tag: str) -> str:
+    async def _requeue_by_ts(self, ts: str, tag: str) -> str:
         """Once a message's timestamp is known, queue its removal by that instead of by its tag."""
         self._posted.append(ts)
         async with self._store.write() as tx:

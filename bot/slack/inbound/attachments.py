@@ -42,6 +42,9 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[A
     """Raises UnreadableFile."""
     import puremagic  # it loads its table of signatures on import
 
+    def as_media(mime: str) -> list[Attachment]:
+        return [Attachment(AttachmentKind.MEDIA, author_id, name, "(attached below)", mime, data)]
+
     if not data.strip():
         raise UnreadableFile("it is empty")
     try:
@@ -51,23 +54,14 @@ def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[A
     extensions = {match.extension for match in matches if match.byte_match not in _WEAK_SIGNATURES}
     for extension, detected in _MEDIA_TYPES.items():
         if extension in extensions:
-            return [
-                Attachment(
-                    AttachmentKind.MEDIA, author_id, name, "(attached below)", detected, data
-                )
-            ]
+            return as_media(detected)
     # Without the scope for files, a download gives Slack's sign-in page with status 200.
     is_html = re.match(rb"\s*<(!doctype html|html)", data, re.I)
-    if is_html and (
-        not name.lower().endswith((".html", ".htm")) or re.search(rb"<title>[^<]*Slack", data)
-    ):
+    is_named_html = name.lower().endswith((".html", ".htm"))
+    if is_html and (not is_named_html or re.search(rb"<title>[^<]*Slack", data)):
         raise UnreadableFile(NO_ACCESS)
     if media_type in ("image/heic", "image/heif"):  # puremagic misses the generic brand, mif1
-        return [
-            Attachment(
-                AttachmentKind.MEDIA, author_id, name, "(attached below)", "image/heic", data
-            )
-        ]
+        return as_media("image/heic")
     if ".xlsx" in extensions and name.lower().endswith(_TABLE_EXTENSIONS):
         from askfirst.tools.sheets.workbook import from_xlsx  # openpyxl is slow to import
 
@@ -109,9 +103,8 @@ def _sheet_attachment(name: str, grid: Grid, author_id: str) -> Attachment:
         others = [row for row in sheet.left_out if row.cells][:MAX_OTHER_ROWS]
         lines += [f"Row {row.number}: {_row_text(row.cells)[:1_000]}" for row in others]
     name = f"{name} [{grid.title}]" if grid.title else name
-    return Attachment(
-        AttachmentKind.SHEET, author_id, name, "\n".join([about, *lines]), "", grid.dumps()
-    )
+    text = "\n".join([about, *lines])
+    return Attachment(AttachmentKind.SHEET, author_id, name, text, "", grid.dumps())
 
 
 def _row_text(row: list[Cell]) -> str:
