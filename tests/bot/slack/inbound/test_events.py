@@ -51,7 +51,8 @@ async def test_a_retry_that_is_the_only_copy_is_answered(world):
 async def test_a_direct_message_needs_no_mention(world):
     await world.start()
     thread = await world.rita.asks("hello", "Hi.", channel=world.rita.dm)
-    assert world.answers(thread) == ["Hi."] and said(world) == "hello"
+    assert world.answers(thread) == ["Hi."]
+    assert said(world) == "hello"
 
 
 async def test_bots_edits_and_other_talk_are_acknowledged_and_start_nothing(world):
@@ -73,7 +74,8 @@ async def test_bots_edits_and_other_talk_are_acknowledged_and_start_nothing(worl
     ):
         await world.rita.send_event(event)
     await world.settle()
-    assert not world.gemini.requests and not world.posted()
+    assert not world.gemini.requests
+    assert not world.posted()
 
 
 @pytest.mark.parametrize("subtype", ["file_share", "thread_broadcast"])
@@ -120,7 +122,8 @@ async def test_over_http_the_whole_job_works_and_only_signed_requests_count(worl
 
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     await world.admin.clicks(card, "Approve")
-    assert world.states == ["done"] and "Tools" in await world.admin.runs("status")
+    assert world.states == ["done"]
+    assert "Tools" in await world.admin.runs("status")
 
     async def post(body, secret, age=0):
         at = str(int(time.time()) - age)

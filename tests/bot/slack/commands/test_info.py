@@ -19,7 +19,8 @@ async def test_help_status_and_typos_are_answered_privately(world):
 async def test_tools_lists_what_this_person_can_use(world):
     await world.start('[[rules]]\ntools = ["delete_*"]\nusers = ["leads"]')
     for_rita = await world.rita.runs("tools")
-    assert "`check_stock` _read_" in for_rita and "`set_price` _write, asks first_" in for_rita
+    assert "`check_stock` _read_" in for_rita
+    assert "`set_price` _write, asks first_" in for_rita
     assert "delete_customer" not in for_rita
     assert "delete_customer" in await world.lena.runs("tools")
 
@@ -39,7 +40,8 @@ async def test_pending_shows_what_is_mine_and_what_i_can_approve(world):
     card = await world.rita.proposes(DELETE)
     for person in (world.rita, world.finn, world.admin):
         listed = await person.runs("pending")
-        assert "`delete_customer` for <@URITA>" in listed and card["ts"].replace(".", "") in listed
+        assert "`delete_customer` for <@URITA>" in listed
+        assert card["ts"].replace(".", "") in listed
     assert await world.sam.runs("pending") == "Nothing is waiting."
 
 

@@ -38,7 +38,8 @@ async def test_nothing_that_people_tools_or_the_model_wrote_pings_or_unfurls(wor
         assert not re.search(r"<!(channel|here|subteam)|<@UADMIN>|@everyone|<https://evil", text)
     assert PINGS in words(world.cards()[0])
     posts = [arguments for method, arguments in world.slack.calls if method == "chat.postMessage"]
-    assert posts and all(p["unfurl_links"] is p["unfurl_media"] is False for p in posts)
+    assert posts
+    assert all(p["unfurl_links"] is p["unfurl_media"] is False for p in posts)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,8 @@ async def test_a_long_answer_arrives_whole_in_several_messages(world, answer):
     await world.start()
     thread = await world.rita.asks("go on", answer)
     parts = [message["blocks"][0] for message in world.thread(thread)]
-    assert len(parts) > 1 and all(part["type"] == "markdown" for part in parts)
+    assert len(parts) > 1
+    assert all(part["type"] == "markdown" for part in parts)
 
     def bare(text):
         return re.sub(r"\s|```(python)?", "", text)
@@ -80,7 +82,8 @@ async def test_a_post_whose_reply_was_lost_is_not_sent_again(world):
     await world.start()
     await world.later(seconds=5)
     await world.admin.clicks(card, "Approve")
-    assert world.cards() == [card] and "Done" in words(card)
+    assert world.cards() == [card]
+    assert "Done" in words(card)
 
 
 async def test_a_rate_limit_is_waited_out_and_holds_up_no_other_channel(world):
@@ -90,7 +93,8 @@ async def test_a_rate_limit_is_waited_out_and_holds_up_no_other_channel(world):
     await world.rita.asks("hi", "second", thread=limited)
     direct = await world.sam.asks("hi", "elsewhere", channel=world.sam.dm)
     await world.later(seconds=200)
-    assert world.answers(limited) == [] and world.answers(direct) == ["elsewhere"]
+    assert world.answers(limited) == []
+    assert world.answers(direct) == ["elsewhere"]
     await world.later(seconds=101)
     assert world.answers(limited) == ["first", "second"]
 
@@ -101,7 +105,8 @@ async def test_a_stored_answer_is_delivered_after_a_restart_without_asking_again
     thread = await world.rita.asks("hi", "Stored.")
     await world.start()
     await world.later(seconds=301)
-    assert world.answers(thread) == ["Stored."] and len(world.gemini.requests) == 1
+    assert world.answers(thread) == ["Stored."]
+    assert len(world.gemini.requests) == 1
 
 
 async def test_a_card_that_cannot_be_posted_fails_its_request_visibly(world):
@@ -118,7 +123,8 @@ async def test_a_receipt_that_slack_refuses_still_loses_its_buttons(world):
     card = await world.rita.proposes(DELETE)
     world.slack.faults["chat.update"].append(Fault("msg_too_long"))
     await world.admin.clicks(card, "Deny")
-    assert buttons(card) == [] and "Denied" in words(card)
+    assert buttons(card) == []
+    assert "Denied" in words(card)
 
 
 async def test_a_refused_click_is_answered_directly_where_slack_allows_no_private_reply(world):

@@ -101,7 +101,7 @@ async def test_a_pasted_table_keeps_its_rows_and_its_repeated_and_empty_cells(wo
     assert quoted(world) == [("an attachment", '["A","5","0"]\n["<B>","","5"]')]
 
 
-async def test_it_follows_its_partner_without_a_mention_and_keeps_out_of_others_talk(world):
+async def test_it_follows_the_last_speaker_without_a_mention_and_ignores_other_talk(world):
     await world.start()
 
     async def heard(person, words):
@@ -110,14 +110,15 @@ async def test_it_follows_its_partner_without_a_mention_and_keeps_out_of_others_
         return len(world.gemini.requests) > before
 
     root = await world.rita.asks("hello")
-    assert await heard(world.rita, "and then?") and await heard(world.rita, "email Sam about it")
+    assert await heard(world.rita, "and then?")
+    assert await heard(world.rita, "email Sam about it")
     assert not await heard(world.rita, "<@USAM> what do you think?")
     assert not await heard(world.rita, "I mean the price")
     assert await heard(world.rita, f"{MENTION} back to you")
-    assert not await heard(world.sam, "looks fine to me") and not await heard(
-        world.rita, "thanks Sam"
-    )
-    assert await heard(world.sam, f"{MENTION} my turn") and await heard(world.sam, "go on")
+    assert not await heard(world.sam, "looks fine to me")
+    assert not await heard(world.rita, "thanks Sam")
+    assert await heard(world.sam, f"{MENTION} my turn")
+    assert await heard(world.sam, "go on")
     await world.later(minutes=31)
     assert not await heard(world.sam, "lunch?")
 
@@ -126,7 +127,8 @@ async def test_direct_messages_are_one_conversation_until_a_long_silence(world):
     await world.start()
     for words_ in ("first", "second"):
         await world.rita.asks(words_, "Yes.", channel=world.rita.dm)
-    assert len(texts(world)) == 2 and not any("thread_ts" in m for m in world.rita.inbox)
+    assert len(texts(world)) == 2
+    assert not any("thread_ts" in m for m in world.rita.inbox)
     await world.later(hours=7)
     await world.rita.asks("third", "Yes.", channel=world.rita.dm)
     assert len(texts(world)) == 1
@@ -172,10 +174,13 @@ async def test_stop_ends_the_turn_at_once_and_withdraws_only_that_persons_cards(
     await world.lena.hasty.say(GENERAL, "stop", root["ts"])
     assert world.states == ["pending", "pending"]
     await says(world.rita, "Stop!", root)
-    assert world.states == ["cancelled", "pending"] and not buttons(card) and buttons(theirs)
+    assert world.states == ["cancelled", "pending"]
+    assert not buttons(card)
+    assert buttons(theirs)
     assert world.answers(root) == ["Stopped. Withdrawn: #1."]
     await world.rita.asks("hello again", "Hello.", thread=root)
-    assert "withdrawn" in str(world.request) and world.answers(root)[-1] == "Hello."
+    assert "withdrawn" in str(world.request)
+    assert world.answers(root)[-1] == "Hello."
 
 
 async def test_a_private_channels_name_is_not_given_away(world):

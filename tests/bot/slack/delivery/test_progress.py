@@ -21,7 +21,7 @@ AGENT = "agent = true"
 
 
 @pytest.fixture(autouse=True)
-def quick_signs(monkeypatch):
+def quick_indicators(monkeypatch):
     for name in ("SHOW_AFTER", "NAME_TOOLS_AFTER", "POLL_SECONDS"):
         monkeypatch.setattr(progress, name, 0.01)
 
@@ -63,20 +63,22 @@ async def test_a_long_turn_shows_life_and_its_tool_and_leaves_neither_behind(wor
     await until(lambda: root.get("reactions") and "Using slow" in words(world.thread(root)))
     slow.released.set()
     await world.settle()
-    assert world.answers(root) == ["Done."] and root["reactions"] == []
+    assert world.answers(root) == ["Done."]
+    assert root["reactions"] == []
 
 
 async def test_an_answer_is_streamed_to_its_author_and_then_replaced_whole(world):
     await start_agent(world)
     root, released = await streaming_answer(world, "Hello <!here> and <!chan", text("nel> all."))
     (message,) = world.thread(root)
-    assert root["status"] == "processing" and words(message) == f"Hello <{BREAK}!here> and "
+    assert root["status"] == "processing"
+    assert words(message) == f"Hello <{BREAK}!here> and "
     released.set()
     await world.settle()
-    assert world.thread(root) == [message] and words(message).replace(BREAK, "").strip().endswith(
-        "<!channel> all."
-    )
-    assert root["status"] == "active" and "is_streaming" not in message
+    assert world.thread(root) == [message]
+    assert words(message).replace(BREAK, "").strip().endswith("<!channel> all.")
+    assert root["status"] == "active"
+    assert "is_streaming" not in message
     world.gemini.hold = None
     await world.outsider.asks("again", "Fine.", thread=root)  # so the signature came back whole
 
@@ -88,7 +90,8 @@ async def test_words_before_a_call_are_taken_back_and_the_card_is_an_ordinary_me
     )
     released.set()
     await world.settle()
-    assert world.thread(root) == world.cards(root) and root["status"] == "suspended"
+    assert world.thread(root) == world.cards(root)
+    assert root["status"] == "suspended"
 
 
 async def test_a_stream_that_is_deleted_late_leaves_a_waiting_session_suspended(world):
@@ -118,7 +121,9 @@ async def test_a_session_stays_suspended_while_its_card_waits_through_another_an
 
 @pytest.mark.parametrize("ending", ["Deny", "stop"])
 async def test_a_session_is_active_again_once_its_card_is_decided(world, monkeypatch, ending):
-    monkeypatch.setattr(progress, "SHOW_AFTER", 60)  # so that no turn is slow enough for a sign
+    monkeypatch.setattr(
+        progress, "SHOW_AFTER", 60
+    )  # so that no turn is slow enough for an indicator
     await start_agent(world)
     card = await world.rita.proposes(call("delete_customer", customer_id=4))
     root = world.root_of(card)
@@ -169,7 +174,8 @@ async def test_slacks_stop_button_ends_the_turn(world):
     }
     await world.outsider.send_event(event)
     await world.settle()
-    assert world.answers(root) == ["Stopped."] and root["status"] == "active"
+    assert world.answers(root) == ["Stopped."]
+    assert root["status"] == "active"
 
 
 @pytest.mark.parametrize("ending", [[], [error(503, "down", "UNAVAILABLE")]], ids=["cut", "error"])
@@ -183,10 +189,11 @@ async def test_a_stream_that_breaks_off_runs_nothing_and_is_asked_again(world, e
     root = await world.rita.asks(
         "go", web.Response(text=events, content_type="text/event-stream"), "Hi."
     )
-    assert world.states == [] and world.answers(root) == ["Hi."]
+    assert world.states == []
+    assert world.answers(root) == ["Hi."]
 
 
-async def test_a_sign_that_a_crash_left_behind_is_cleared_away(world):
+async def test_an_indicator_that_a_crash_left_behind_is_cleared_away(world):
     source = 'import askfirst, time\n@askfirst.read_tool\ndef slow():\n  "Wait."\n  time.sleep(99)'
     (world.folder / "slow.py").write_text(source)
     world.configure('[sources.s]\ntype = "python"\npath = "slow.py"')
@@ -196,7 +203,8 @@ async def test_a_sign_that_a_crash_left_behind_is_cleared_away(world):
     await until(lambda: "Using" in words(world.thread(root)))
     await world.start()
     await world.later(seconds=30)
-    assert "Using" not in words(world.thread(root)) and not root["reactions"]
+    assert "Using" not in words(world.thread(root))
+    assert not root["reactions"]
 
 
 async def test_a_status_that_slack_failed_to_clear_is_cleared_later(world):
@@ -252,7 +260,7 @@ async def test_an_answer_does_not_replace_a_stream_that_is_being_deleted(world, 
     assert world.answers(root) == ["All of this is the answer."]
 
 
-async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, monkeypatch):
+async def test_indicators_outlast_their_lease_while_the_turn_goes_on(world, slow, monkeypatch):
     def lease():
         return world.rows("SELECT MIN(not_before) FROM outbox WHERE purpose = 'retract'")[0][0]
 
@@ -265,13 +273,15 @@ async def test_signs_outlast_their_lease_while_the_turn_goes_on(world, slow, mon
         world.offset += progress.LEASE / 2
         await until(lambda: lease() > world.bot.store.read.now + progress.LEASE * 0.75)
         await world.bot.sweep()
-    assert root["reactions"] and "Using slow" in words(world.thread(root))
+    assert root["reactions"]
+    assert "Using slow" in words(world.thread(root))
     slow.released.set()
     await world.settle()
-    assert world.answers(root) == ["Done."] and not root["reactions"]
+    assert world.answers(root) == ["Done."]
+    assert not root["reactions"]
 
 
-async def test_in_a_flood_only_so_many_turns_show_signs(world, slow, monkeypatch):
+async def test_in_a_flood_only_so_many_turns_show_indicators(world, slow, monkeypatch):
     monkeypatch.setattr(progress, "MAX_AT_ONCE", 2)
     await world.start(tools=[slow])
     world.gemini.script = lambda request: [text("Done.") if results_in(request) else call("slow")]
@@ -302,5 +312,6 @@ def test_no_mention_or_hidden_link_forms_across_the_pieces_of_a_stream(chunks):
 def test_a_split_table_stays_a_table():
     heading = "| a | b |\n|---|---|\n"
     parts = split(f"Here:\n\n{heading}" + "".join(f"| {n} | x |\n" for n in range(200)), 500)
-    assert all(heading in part and len(part) <= 500 for part in parts)
+    assert all(heading in part for part in parts)
+    assert all(len(part) <= 500 for part in parts)
     assert re.findall(r"\| (\d+) \|", "\n".join(parts)) == [str(n) for n in range(200)]
