@@ -4,7 +4,7 @@ import io
 
 import openpyxl
 
-from askfirst.bot.slack.inbound.attachments import pieces_of
+from askfirst.bot.slack.inbound.attachments import read_file
 from askfirst.tools.sheets.grid import Grid
 from askfirst.tools.sheets.layout import find_table
 from askfirst.tools.sheets.mapping import read_rows
@@ -18,7 +18,7 @@ def read(data, *, fixed=None, percent=None, headings=None, **fields):
     """Each keyword is a parameter, and the heading of its column. ¦ separates lines."""
     if isinstance(data, str):
         data = "\n".join(line.strip(" ") for line in data.split("¦")).encode()
-    piece = pieces_of("p.xlsx" if data.startswith(b"PK\3") else "p.csv", "", data, "U1")[0]
+    piece = read_file("p.xlsx" if data.startswith(b"PK\3") else "p.csv", "", data, "U1")[0]
     columns = {name: name for name in fields} | (headings or {})
     schema = {"properties": fields | dict.fromkeys(fixed or (), TEXT)}
     sheet = find_table(Grid.loads(piece.data), columns.values())

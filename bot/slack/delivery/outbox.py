@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 
 from askfirst.bot.approvals.people import Unreachable
-from askfirst.bot.slack.api import Api, Identity, SlackError
+from askfirst.bot.slack.api import Api, Identity, PermanentError, SlackError
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.delivery import messages
 from askfirst.bot.slack.delivery.cards import CardDelivery
@@ -75,11 +75,10 @@ class Delivery:
             return True
         except Unreachable as error:
             await self._postpone(item, str(error), None)
+        except PermanentError as error:
+            await self._give_up(item, error.code)
         except SlackError as error:
-            if error.retryable:
-                await self._postpone(item, error.code, error.retry_after)
-            else:
-                await self._give_up(item, error.code)
+            await self._postpone(item, error.code, error.retry_after)
         return False
 
     async def _redraw_home(self, item: OutboxItem) -> None:

@@ -1,4 +1,4 @@
-"""Posts an item's message or file once, even if Slack's reply is lost or the process dies."""
+"""Posts a queued message or file once, even if Slack's reply is lost or the process dies."""
 
 from functools import partial
 

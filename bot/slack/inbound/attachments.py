@@ -38,7 +38,7 @@ def may_be_readable(name: str, media_type: str) -> bool:
     return name.lower().endswith(_TABLE_EXTENSIONS) or bool(re.match(_TEXT_TYPES, media_type))
 
 
-def pieces_of(name: str, media_type: str, data: bytes, author_id: str) -> list[Attachment]:
+def read_file(name: str, media_type: str, data: bytes, author_id: str) -> list[Attachment]:
     """Raises UnreadableFile."""
     import puremagic  # it loads its table of signatures on import
 

@@ -57,9 +57,9 @@ class MessageReader:
         for file, message in shared[::-1][: MAX_FILES - len(own.get("files", ()))]:
             with suppress(UnreadableFile):
                 files[:0] = await self._read_file(turn, file, message.get("user", ""), files)
-        quotes = [piece for message in (*messages, own) for piece in await self._quotes(message)]
-        pieces = [*unchecked, *gap, *_within_limit(quotes), *files]
-        scrubbed = [replace(piece, text=self.scrub(piece.text)) for piece in pieces]
+        quotes = [quote for message in (*messages, own) for quote in await self._quotes(message)]
+        found = [*unchecked, *gap, *_within_limit(quotes), *files]
+        scrubbed = [replace(each, text=self.scrub(each.text)) for each in found]
         return Gathered(await self._with_names(turn.text), scrubbed)
 
     async def _enclosed(self, turn: Turn) -> tuple[Json, list[Attachment]]:
@@ -123,7 +123,7 @@ class MessageReader:
                 raise UnreadableFile(TOO_LARGE)
             if not attachments.may_be_readable(name, kind):
                 raise UnreadableFile(attachments.UNSUPPORTED)
-            if file.get("size", 0) + sum(len(piece.data) for piece in so_far) > MAX_FILE_BYTES:
+            if file.get("size", 0) + sum(len(each.data) for each in so_far) > MAX_FILE_BYTES:
                 raise UnreadableFile("the files are over 50 MB together")
             data = await Files(self.api).download(file)
         except SlackError as error:
@@ -132,7 +132,7 @@ class MessageReader:
             raise UnreadableFile(
                 NO_ACCESS if is_forbidden else f"Slack said {error.code}"
             ) from None
-        return list(await in_thread(lambda: attachments.pieces_of(name, kind, data, author_id)))
+        return list(await in_thread(lambda: attachments.read_file(name, kind, data, author_id)))
 
     async def _with_names(self, text: str) -> str:
         ids = list(dict.fromkeys(found[0] for found in _ID.finditer(text)))[:MAX_NAMES]

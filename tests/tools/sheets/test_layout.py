@@ -1,6 +1,6 @@
 import pytest
 
-from askfirst.bot.slack.inbound.attachments import pieces_of
+from askfirst.bot.slack.inbound.attachments import read_file
 from askfirst.tools.sheets.layout import find_table
 from askfirst.tools.sheets.reading import from_csv
 from askfirst.tools.tool import InvalidArguments
@@ -187,7 +187,7 @@ def test_headings_that_differ_only_in_case_are_told_apart():
 
 
 def test_the_model_reads_what_was_left_out():
-    (piece,) = pieces_of("p.csv", "", b"March,\nsku,price\nA,5\nTotal,5", "U1")
+    (piece,) = read_file("p.csv", "", b"March,\nsku,price\nA,5\nTotal,5", "U1")
     assert piece.text.splitlines() == [
         'A table of 1 rows. Columns: ["sku","price"]',
         '["A","5"]',

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from askfirst.bot.slack.inbound.attachments import pieces_of
+from askfirst.bot.slack.inbound.attachments import read_file
 from askfirst.tools.sheets.grid import Grid, UnreadableFile
 from askfirst.tools.sheets.layout import find_table
 from sheets import NUMBER, TEXT, read, values
@@ -129,7 +129,7 @@ def test_a_cell_of_several_lines_is_one_row():
 )
 def test_a_broken_file_is_refused_with_the_cause(data, cause):
     with pytest.raises(UnreadableFile, match=cause):
-        pieces_of("p.csv", "text/csv", data, "U1")
+        read_file("p.csv", "text/csv", data, "U1")
 
 
 def test_a_sheet_that_version_0_1_0_stored_still_opens():

@@ -1,6 +1,6 @@
 import pytest
 
-from askfirst.bot.slack.inbound.attachments import pieces_of
+from askfirst.bot.slack.inbound.attachments import read_file
 from askfirst.storage.attachments import AttachmentKind
 from askfirst.tools.sheets.grid import UnreadableFile
 from providers.files import GIF, pdf, png
@@ -21,19 +21,19 @@ from providers.files import GIF, pdf, png
     ids=["png", "gif", "pdf", "pdf after whitespace", "jpeg", "webp", "heic", "heix"],
 )
 def test_an_image_or_a_pdf_is_recognised_whatever_its_name(data, media_type):
-    (piece,) = pieces_of("notes.txt", "text/plain", data, "U1")
+    (piece,) = read_file("notes.txt", "text/plain", data, "U1")
     assert piece.media_type == media_type
 
 
 @pytest.mark.parametrize("slack_says", ["image/heic", "image/heif"])
 def test_a_heic_image_with_the_generic_brand_is_recognised(slack_says):
-    (piece,) = pieces_of("a.heic", slack_says, b"\0\0\0\x18ftypmif1\0\0\0\0mif1heic", "U1")
+    (piece,) = read_file("a.heic", slack_says, b"\0\0\0\x18ftypmif1\0\0\0\0mif1heic", "U1")
     assert piece.media_type == "image/heic"
 
 
 @pytest.mark.parametrize("text", ["BMI,name\n21,Ada", "RIFF,key\n1,E", "id,type\nWEBP,image"])
 def test_a_table_that_begins_like_a_binary_file_is_still_a_table(text):
-    (piece,) = pieces_of("a.csv", "text/csv", text.encode(), "U1")
+    (piece,) = read_file("a.csv", "text/csv", text.encode(), "U1")
     assert piece.kind is AttachmentKind.SHEET
 
 
@@ -48,4 +48,4 @@ def test_a_table_that_begins_like_a_binary_file_is_still_a_table(text):
 )
 def test_an_unreadable_file_is_refused_with_the_cause(name, media_type, data, cause):
     with pytest.raises(UnreadableFile, match=cause):
-        pieces_of(name, media_type, data, "U1")
+        read_file(name, media_type, data, "U1")
