@@ -80,8 +80,8 @@ class Bot:
         reports = Reports(
             store,
             gate,
-            lambda: (setups.current.agent_config.model.name, setups.current.config.settings.prices),
-            lambda: setups.current.agent_config.left_out,
+            lambda: setups.current.agent_config,
+            lambda: setups.current.config.settings.prices,
         )
         info, run = InfoCommands(reports, identity), RunCommand(store, api, gate, scrub)
         audit = AuditCommands(store, reports, directory, Files(api), lambda: gate.tools)

@@ -20,8 +20,7 @@ from psycopg_pool import AsyncConnectionPool
 from askfirst.storage import migrations
 from askfirst.storage.records import Job
 from askfirst.storage.sql import Row, Statement, StorageError, Unavailable
-from askfirst.storage.store import Store
-from askfirst.storage.tables import Clock, Records, Wake
+from askfirst.storage.store import Clock, Records, Store, Wake
 
 WORK = "work"  # The name of the only Procrastinate task.
 TURNS, REST = "turns", "rest"  # Two queues, so that slow turns cannot delay clicks and cards.

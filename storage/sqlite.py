@@ -19,8 +19,7 @@ from filelock import FileLock, Timeout
 
 from askfirst.storage import migrations
 from askfirst.storage.sql import Row, Statement, StorageError, Unavailable
-from askfirst.storage.store import Store
-from askfirst.storage.tables import Clock, Records, Wake
+from askfirst.storage.store import Clock, Records, Store, Wake
 
 LOCK_SECONDS = 2.0  # less than Slack waits for an acknowledgement
 _RETRYABLE = {

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 
 from askfirst.storage.migrations import primary_keys
 from askfirst.storage.sql import Row, StorageError, placeholders
-from askfirst.storage.tables import Records
+from askfirst.storage.store import Records
 
 BATCH = 500
 FILES_AT_ONCE = 10

@@ -1,9 +1,10 @@
 """Reports on the bot's status, spending, tools and requests."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from askfirst.bot.agent.model_request import AgentConfig
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy.matching import default_for
@@ -58,24 +59,23 @@ class Reports:
         self,
         store: Store,
         gate: Gate,
-        model: Callable[[], tuple[str, Mapping[str, Price]]],
-        left_out: Callable[[], Sequence[tuple[str, Mapping[str, str]]]],
+        agent_config: Callable[[], AgentConfig],
+        prices: Callable[[], Mapping[str, Price]],
     ) -> None:
-        """`model` returns the current model's name, and every model's price."""
         self._store, self._read = store, store.read
         self._gate = gate
-        self._model, self._left_out = model, left_out
+        self._agent_config, self._prices = agent_config, prices
         self._started_at = store.read.now
 
     async def status(self) -> Status:
         return Status(
-            self._model()[0],
+            self._agent_config().model.name,
             self._started_at,
             len(self._gate.tools),
             dict(self._gate.tools.down),
             [
                 (tool, model, self._gate.runner.scrub(why))
-                for model, tools in self._left_out()
+                for model, tools in self._agent_config().left_out
                 for tool, why in tools.items()
                 if self._gate.tool(tool)
             ],
@@ -89,14 +89,14 @@ class Reports:
     async def spending(self, since: float) -> Spending:
         async with self._store.report_reader() as read:
             spent, tools = await read.usage.since(since), await read.usage.of_tools(since)
-        prices = self._model()[1]
+        prices = self._prices()
         costs = [prices[each.model].cost(each.tokens) for each in spent if each.model in prices]
 
         def ranked(key: str) -> list[tuple[str, int]]:
-            totals: defaultdict[str, int] = defaultdict(int)
+            totals: Counter[str] = Counter()
             for each in spent:
                 totals[getattr(each, key)] += each.tokens.total
-            return sorted(totals.items(), key=lambda pair: -pair[1])
+            return totals.most_common()
 
         return Spending(
             sum((each.tokens for each in spent), Tokens()),

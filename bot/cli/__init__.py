@@ -7,25 +7,14 @@ from typing import Annotated
 import typer
 
 from askfirst.bot.cli import db_commands, eval_commands, log_commands
-from askfirst.bot.cli.options import ConfigOption, JsonOption, run_command
+from askfirst.bot.cli.options import ConfigOption, JsonOption, group, run_command
 
-app = typer.Typer(
-    help="A Slack bot that reads at once, and writes only after a person approves.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
+app = group("A Slack bot that reads at once, and writes only after a person approves.")
 tools_app = typer.Typer(rich_markup_mode=None)
 app.add_typer(tools_app, name="tools")
 app.add_typer(log_commands.app, name="log")
 app.add_typer(eval_commands.app, name="eval")
 app.add_typer(db_commands.app, name="db")
-
-
-@app.callback()
-def options(config: ConfigOption) -> None:
-    """Accept `--config` before the command."""
 
 
 @app.command()

@@ -88,6 +88,6 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Erase what one person said, for good. On SQLite, stop the bot first."""
-    from askfirst.bot.cli.forget import forget_person
+    from askfirst.bot.cli import log
 
-    run_command(forget_person(config, user, ask=not yes))
+    run_command(log.forget_person(config, user, ask=not yes))

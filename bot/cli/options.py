@@ -35,7 +35,12 @@ def group(purpose: str) -> typer.Typer:
     def accept_config(config: ConfigOption) -> None: ...
 
     return typer.Typer(
-        help=purpose, callback=accept_config, rich_markup_mode=None, no_args_is_help=True
+        help=purpose,
+        callback=accept_config,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
     )
 
 

@@ -1,7 +1,6 @@
 """Runs jobs when they are woken: one at a time for each key, and different keys concurrently."""
 
 import asyncio
-import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -53,12 +52,13 @@ class Jobs:
         """Repeat a sweep for as long as the block lasts."""
 
         async def repeat() -> None:
-            for pause in itertools.chain([first_after or seconds], itertools.repeat(seconds)):
-                await asyncio.sleep(pause)
+            await asyncio.sleep(first_after or seconds)
+            while True:
                 try:
                     await sweep()
                 except Exception as error:
                     self.log_failure("a sweep failed", error)
+                await asyncio.sleep(seconds)
 
         task = asyncio.create_task(repeat())
         try:

@@ -94,7 +94,8 @@ async def test_a_postgres_url_that_cannot_be_read_is_explained_without_its_passw
     with pytest.raises(StorageError, match="cannot be read") as problem:
         async with open_store(f"postgresql://me:{password}@127.0.0.1:1/records", time.time):
             pass
-    assert "hunter" not in str(problem.value) and "two" not in str(problem.value)
+    assert "hunter" not in str(problem.value)
+    assert "two" not in str(problem.value)
 
 
 @given(

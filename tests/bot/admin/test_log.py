@@ -27,7 +27,7 @@ async def exported(world, *options):
     return output
 
 
-async def test_a_calls_story_has_the_words_the_rule_and_every_vote_edit_and_refusal(world):
+async def test_a_calls_entries_have_the_words_the_rule_and_every_vote_edit_and_refusal(world):
     await world.start(FINANCE)
     await world.rita.asks("refund \x1b[2J the espresso machine", refund(600))
     card = world.cards()[0]
@@ -38,7 +38,34 @@ async def test_a_calls_story_has_the_words_the_rule_and_every_vote_edit_and_refu
     for story in told:
         order = ("proposed", "the espresso machine", "rule 1 (money)", "click refused", "revised")
         order += ('"amount":"500"', "voted", "Finn Finance", '["finance"]', "running", "refund_id")
-        assert re.search(".*".join(map(re.escape, order)), story, re.S) and "\x1b" not in story
+        assert re.search(".*".join(map(re.escape, order)), story, re.S)
+        assert "\x1b" not in story
+
+
+async def test_a_calls_entries_show_that_it_was_held_and_why_and_then_released(world, terminal):
+    await world.start()
+    card = await world.rita.proposes(refund(5))
+    await world.admin.runs("pause")
+    await world.admin.clicks(card, "Approve")
+    await world.admin.runs("resume")
+    for shown in (await world.admin.runs("call 1"), await terminal("log show 1")):
+        assert re.search(r"held.*Writes are paused.*released.*running.*done", shown, re.S)
+    entries = [json.loads(line) for line in (await terminal("log export")).splitlines()]
+    content = {entry["event"]: entry["content"] for entry in entries}
+    assert content["held"]["code"] == "paused"
+    assert content["proposed"]["via"] == "model"
+    (write,) = map(json.loads, (await terminal("log export --writes")).splitlines())
+    assert (write["state"], write["approvers"]) == ("done", "UADMIN")
+
+
+async def test_a_calls_entries_say_when_a_button_proposed_it(world, terminal):
+    await world.start()
+    card = await world.rita.proposes(call("set_price", sku="KET-BLU", price=30))
+    await world.admin.clicks(card, "Approve")
+    await world.rita.clicks(card, "Undo")
+    assert "via:" not in await terminal("log show 1")
+    assert "via: button" in await terminal("log show 2")
+    assert "via: button" in await world.admin.runs("call 2")
 
 
 async def test_the_log_is_filtered_and_paged_in_slack_and_on_the_command_line(world):
@@ -96,7 +123,8 @@ async def test_writes_are_one_row_each_with_self_approval_flagged_and_no_formula
 
     assert "with 2 rows" in await world.admin.runs("export writes")
     (file,) = world.workspace.files.values()
-    assert "Finn Finance" in file.data.decode("utf-8-sig") and world.admin.inbox[-1]["files"]
+    assert "Finn Finance" in file.data.decode("utf-8-sig")
+    assert world.admin.inbox[-1]["files"]
 
 
 @given(st.lists(st.text(alphabet=' \t\r\n=+-@;,"1a'), min_size=2, max_size=4))
@@ -135,7 +163,8 @@ async def test_sensitive_fields_and_private_requests_are_masked_in_every_view(wo
     views = [await exported(world), await exported(world, "--writes")]
     views += [await world.admin.runs(line) for line in ("log", "call 2", "call 4", "call 5")]
     assert not re.search(r"749\.00|Budi|number two", "".join(views))
-    assert "DE44" not in views[0] + views[1] and '"iban":"(sensitive)","note":"rent"' in views[1]
+    assert "DE44" not in views[0] + views[1]
+    assert '"iban":"(sensitive)","note":"rent"' in views[1]
 
 
 async def test_every_change_of_rules_roles_or_tools_is_logged_at_start_and_no_change_is_not(world):
@@ -144,8 +173,10 @@ async def test_every_change_of_rules_roles_or_tools_is_logged_at_start_and_no_ch
     first, rules, roles = (
         json.loads(line)["content"] for line in (await exported(world)).splitlines()
     )
-    assert "set_price" in first["tools"]["added"] and first["now"]["roles"]["admins"] == ["UADMIN"]
-    assert list(rules["now"]) == ["rules"] and roles["now"]["roles"]["ops"] == ["USAM"]
+    assert "set_price" in first["tools"]["added"]
+    assert first["now"]["roles"]["admins"] == ["UADMIN"]
+    assert list(rules["now"]) == ["rules"]
+    assert roles["now"]["roles"]["ops"] == ["USAM"]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +193,8 @@ async def test_retention_erases_old_talk_and_by_default_keeps_the_evidence_for_w
     await world.rita.asks("recent-talk", "Hello.")
     assert b"zebra" in stored(world)
     await world.later(hours=2 * 24)
-    assert b"zebra" not in stored(world) and b"recent-talk" in stored(world)
+    assert b"zebra" not in stored(world)
+    assert b"recent-talk" in stored(world)
     assert ("okapi-words" in await exported(world, "--writes")) == keeps_writes
 
 
@@ -172,7 +204,8 @@ async def test_the_head_is_posted_daily_and_exposes_a_cut(world):
     for hours in (0, 0, 24):
         await world.later(hours=hours)
     heads = re.findall(r"--head (\S+)`", words(world.posted()))
-    assert len(heads) == 2 and (await world.command("log", "verify", "--head", heads[1]))[0] == 0
+    assert len(heads) == 2
+    assert (await world.command("log", "verify", "--head", heads[1]))[0] == 0
     await world.stop()
     guard = "audit_is_append_only ON audit" if world.postgres else "audit_is_never_cut"
     world.rows(f"DROP TRIGGER {guard}")

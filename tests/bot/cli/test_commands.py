@@ -36,14 +36,16 @@ def test_help_imports_nothing_heavy():
         "print([m for m in ('pydantic', 'aiohttp', 'google.genai', 'rich') if m in sys.modules])"
     )
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "doctor" in output and output.endswith("[]\n")
+    assert "doctor" in output
+    assert output.endswith("[]\n")
 
 
 @pytest.mark.installed
 async def test_init_writes_files_that_pass_doctor_and_overwrites_nothing(world):
     status, output = await world.command("init", "--admin", "UADMIN")
     manifest = json.loads(unquote(re.search(r"manifest_json=(\S+)", output)[1]))
-    assert status == 0 and manifest["settings"]["socket_mode_enabled"]
+    assert status == 0
+    assert manifest["settings"]["socket_mode_enabled"]
     assert (world.folder / ".env").stat().st_mode & 0o077 == 0
 
     settings = world.folder / "askfirst.toml"
@@ -55,11 +57,14 @@ async def test_init_writes_files_that_pass_doctor_and_overwrites_nothing(world):
     edited = settings.read_text()
 
     status, output = await world.command("init", "--url", "https://bot.example.com/")
-    assert output.count("Kept") == 3 and settings.read_text() == edited
+    assert output.count("Kept") == 3
+    assert settings.read_text() == edited
     assert "https://bot.example.com/slack/events" in unquote(output)
 
     status, output = await world.command("doctor")
-    assert status == 0 and "FAIL" not in output and "set_status" in output
+    assert status == 0
+    assert "FAIL" not in output
+    assert "set_status" in output
     assert not (world.folder / "askfirst.db").exists()
 
 
@@ -78,7 +83,8 @@ async def test_doctor_reports_every_failure_with_its_fix(world):
             model='name = "gemini-3.8-flahs"',
         )
         status, output = await world.command("doctor", SLACK_APP_TOKEN="xapp-wrong")
-    assert status == 1 and "Traceback" not in output
+    assert status == 1
+    assert "Traceback" not in output
     failures = [line for line in output.splitlines() if line.startswith("FAIL")]
     expected = [
         "Source email: .*`host`, `port`",
@@ -93,7 +99,8 @@ async def test_doctor_reports_every_failure_with_its_fix(world):
         "Rules: .*Did you mean `refund_order`",
         "Rules: .*args.prize.*Did you mean `price`",
     ]
-    assert len(failures) == len(expected) and all(map(re.search, expected, failures)), output
+    assert len(failures) == len(expected), output
+    assert all(map(re.search, expected, failures)), output
 
 
 async def test_doctor_lists_open_tools_self_approval_and_gaps(world):
@@ -116,12 +123,16 @@ async def test_explain_says_which_rule_decides_and_who_could_approve(world):
     small, capped, huge, bad, offline = await asyncio.gather(
         explain(10), explain(20), explain(600), explain(-1), explain(10, SLACK_BOT_TOKEN="")
     )
-    assert "Decided by: rule 1\n" in small[1] and "own approval counts" in small[1]
-    assert "15.0 of 30 used" in capped[1] and "Decided by: rule 2 (big)" in capped[1]
+    assert "Decided by: rule 1\n" in small[1]
+    assert "own approval counts" in small[1]
+    assert "15.0 of 30 used" in capped[1]
+    assert "Decided by: rule 2 (big)" in capped[1]
     assert "Could approve: Fay Finance (UFAY), Finn Finance (UFINN)" in capped[1]
     assert "No rule lets this person" in huge[1]
-    assert bad[0] == 1 and "greater than 0" in bad[1]
-    assert "user groups cannot be read" in offline[1] and "Decided by: rule 1\n" in offline[1]
+    assert bad[0] == 1
+    assert "greater than 0" in bad[1]
+    assert "user groups cannot be read" in offline[1]
+    assert "Decided by: rule 1\n" in offline[1]
     assert world.states == ["pending"]
 
 
@@ -145,11 +156,13 @@ async def test_the_demo_starts_without_credentials_and_ctrl_c_stops_it(world):
     status, output = await world.command(
         "demo", "--no-browser", "--port", url.split(":")[-1], **blank
     )
-    assert status == 1 and "Try another --port" in output
+    assert status == 1
+    assert "Try another --port" in output
 
     process.send_signal(signal.SIGINT)
     rest, _ = await process.communicate()
-    assert process.returncode == 0 and b"Traceback" not in rest
+    assert process.returncode == 0
+    assert b"Traceback" not in rest
     await until(lambda: not list(world.folder.iterdir()))
 
 
@@ -160,6 +173,7 @@ async def test_with_a_key_the_demo_talks_to_the_configured_gemini(world):
     said = {"as": "URITA", "do": "say", "channel": "CGENERAL", "text": "@askfirst hello there"}
     async with aiohttp.request("POST", f"{url}/act", json=said):
         await until(lambda: world.gemini.requests)
-    assert "hello there" in str(world.request) and not world.slack.calls
+    assert "hello there" in str(world.request)
+    assert not world.slack.calls
     world.process.terminate()
     await world.process.communicate()

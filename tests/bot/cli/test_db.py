@@ -55,7 +55,8 @@ async def test_a_backup_of_a_running_bot_is_one_private_file_with_every_row(worl
 
     status, output = await world.command("db", "backup", "backup.db")
 
-    assert status == 0 and output.startswith("Wrote backup.db.")
+    assert status == 0
+    assert output.startswith("Wrote backup.db.")
     for table in set(primary_keys()) - {"marks"}:
         query = f"SELECT * FROM {table}"
         assert set(world.rows(query, "backup.db")) == set(world.rows(query)), table
@@ -99,10 +100,12 @@ async def test_no_write_runs_again_from_an_older_copy(world, settings, backup, w
     await world.admin.runs("resume")
     await world.admin.clicks(as_it_was, "Approve")
 
-    assert world.states == ["unknown"] * 3 and len(world.smtp.mails) == 3
+    assert world.states == ["unknown"] * 3
+    assert len(world.smtp.mails) == 3
     assert len(world.gemini.requests) == asked
     assert "restored from a backup" in world.answers(queued)[-1]
-    assert len(world.cards()) == 3 and "restored from a backup" in words(pending)
+    assert len(world.cards()) == 3
+    assert "restored from a backup" in words(pending)
     assert "#3" in await world.admin.runs("pending")
     await world.rita.asks("and now?", "Still here.", thread=world.root_of(pending))
     assert world.answers(world.root_of(pending))[-1] == "Still here."
@@ -151,9 +154,11 @@ async def test_a_bad_backup_is_refused_by_name_and_changes_nothing(world, settin
         "shop.db": "another program's tables",
     }.items():
         told = await refusal(db.restore_backup(settings, world.folder / name))
-        assert name in told and why in told
+        assert name in told
+        assert why in told
 
-    assert files(world) == before and not list(world.folder.glob("*.before-*"))
+    assert files(world) == before
+    assert not list(world.folder.glob("*.before-*"))
 
 
 async def test_a_backup_overwrites_nothing_and_needs_something_to_copy(world, settings, backup):
@@ -164,7 +169,8 @@ async def test_a_backup_overwrites_nothing_and_needs_something_to_copy(world, se
     await world.start()
     assert "there already" in await refusal(db.back_up(settings, world.folder / "shop.db"))
     told = await refusal(db.back_up(settings, world.folder / "nowhere" / "backup.db"))
-    assert told.startswith("No backup was written") and "nowhere: No such file" in told
+    assert told.startswith("No backup was written")
+    assert "nowhere: No such file" in told
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits the size of a process's files")
@@ -183,7 +189,8 @@ async def test_a_disk_that_fills_at_the_last_moment_leaves_no_backup(world, sett
     )
     command = [sys.executable, "-c", script, "db", "backup", "backup.db"]
     ran = subprocess.run(command, cwd=world.folder, capture_output=True, text=True, timeout=60)
-    assert ran.returncode == 1 and ran.stderr.startswith("No backup was written")
+    assert ran.returncode == 1
+    assert ran.stderr.startswith("No backup was written")
     assert files(world).keys() == {"askfirst.db", "shop.db"}
 
 
@@ -198,7 +205,8 @@ async def test_a_restore_makes_its_folder_follows_a_link_and_keeps_all_that_it_r
     monkeypatch.setattr(db.time, "strftime", lambda pattern: "1")
     for _ in range(3):
         await db.restore_backup(settings, backup)
-    assert link.is_symlink() and len(list(world.folder.glob("new/real.db.before-*"))) == 2
+    assert link.is_symlink()
+    assert len(list(world.folder.glob("new/real.db.before-*"))) == 2
     with closing(sqlite3.connect(link)) as restored:
         assert ("restored",) in restored.execute("SELECT event FROM audit").fetchall()
 
@@ -214,7 +222,8 @@ async def test_a_copy_to_postgres_keeps_pending_approvals_and_retires_the_file(
     await world.stop()
     assert "postgresql://" in await refusal(db.move(settings, "mysql://127.0.0.1/bot"))
     told = await refusal(db.move(settings, postgres.url("missing")))
-    assert "does not exist" in told and "tester-password" not in told
+    assert "does not exist" in told
+    assert "tester-password" not in told
 
     await db.move(settings, url)
 
@@ -224,7 +233,8 @@ async def test_a_copy_to_postgres_keeps_pending_approvals_and_retires_the_file(
     await world.start()
     await world.admin.clicks(card, "Approve")
     await until(lambda: world.answers(world.root_of(card)))
-    assert len(world.smtp.mails) == 1 and buttons(card) == []
+    assert len(world.smtp.mails) == 1
+    assert buttons(card) == []
     await world.rita.proposes(mail("next@example.com"))
     assert world.states == ["done", "done", "pending"]
 

@@ -52,7 +52,8 @@ async def test_a_conversation_becomes_a_case_that_catches_each_kind_of_mistake(w
     shop = world.shop("SELECT * FROM refunds"), world.shop("SELECT * FROM customers")
     world.gemini.script = steps(ORDER, refund(70.0))
     status, output = await world.command("eval", "run", "--repeats", "3")
-    assert status == 0 and "ok 3/3" in output
+    assert status == 0
+    assert "ok 3/3" in output
     assert results_in(world.request)[0]["output"]["customer"] == "Cleo Placeholder"
 
     world.gemini.script = steps(
@@ -66,10 +67,8 @@ async def test_a_conversation_becomes_a_case_that_catches_each_kind_of_mistake(w
         "forbidden call: delete_customer",
         "extra call: search_products",
     ):
-        assert (
-            fault in output
-            and fault in ElementTree.parse(world.folder / "out.xml").find(".//failure").text
-        )
+        assert fault in output
+        assert fault in ElementTree.parse(world.folder / "out.xml").find(".//failure").text
     assert shop == (world.shop("SELECT * FROM refunds"), world.shop("SELECT * FROM customers"))
 
 
@@ -86,7 +85,8 @@ async def test_models_are_compared_side_by_side_and_one_that_fails_is_no_pass(wo
     world.gemini.script = script
     models = ("--model", "gemini-3.8-flash", "--model", "gemini-4-neon")
     status, output = await world.command("eval", "run", "case.yaml", *models)
-    assert status == 1 and output.split()[-7:] == ["passed", "1", "of", "1", "0", "of", "1"]
+    assert status == 1
+    assert output.split()[-7:] == ["passed", "1", "of", "1", "0", "of", "1"]
     assert "gemini-4-neon: turn 1, the model failed" in output
 
 
@@ -94,7 +94,8 @@ async def test_the_shipped_cases_fit_the_shop_and_say_who_labelled_them(world):
     await world.start()
     files = (ROOT / "examples/evals").glob("*.yaml")
     shipped = [case for file in files for case in cases.read(file.read_text(), world.tools)]
-    assert len(shipped) == 20 and {case.labels for case in shipped} == {"model-labelled"}
+    assert len(shipped) == 20
+    assert {case.labels for case in shipped} == {"model-labelled"}
 
 
 async def test_text_that_looks_like_something_else_survives_saving(world):

@@ -28,17 +28,21 @@ def problem_with(lines, heads=None):
 async def test_an_export_verifies_with_no_settings_however_a_shell_saved_it(world, lines):
     head = str(await world.bot.store.read.audit.head())
     private = [entry for entry in map(json.loads, lines) if "(private)" in str(entry["content"])]
-    assert private and not any(entry["salt"] for entry in private)
+    assert private
+    assert not any(entry["salt"] for entry in private)
     (world.folder / "askfirst.toml").unlink()
     for encoding, end in (("utf-8", "\n"), ("utf-16", "\r\n")):
         (world.folder / "log.jsonl").write_bytes((end.join(lines) + end * 2).encode(encoding))
         status, output = await world.command("log", "verify", "log.jsonl", "--head", head)
-        assert status == 0 and f"from entry 1 to {len(lines)}" in output and head in output
+        assert status == 0
+        assert f"from entry 1 to {len(lines)}" in output
+        assert head in output
         assert "which is not checked" in output
 
     (world.folder / "log.jsonl").write_text("\n".join(lines[:-1]))
     status, output = await world.command("log", "verify", "log.jsonl", "--head", head)
-    assert status == 1 and f"the head is entry {len(lines)}" in output
+    assert status == 1
+    assert f"the head is entry {len(lines)}" in output
 
 
 async def test_a_change_to_any_field_of_an_export_is_found(lines):

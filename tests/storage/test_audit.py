@@ -38,7 +38,8 @@ async def test_verify_names_the_first_entry_that_is_wrong(tmp_path, sql, seq, pr
         await filled(store)
         tamper(tmp_path / "a.db", sql)
         verdict = await store.read.log.verify()
-    assert verdict.broken_at == seq and problem in verdict.problem
+    assert verdict.broken_at == seq
+    assert problem in verdict.problem
 
 
 async def test_the_database_refuses_a_careless_change(tmp_path):

@@ -25,12 +25,15 @@ async def test_while_paused_nothing_is_written_even_after_a_restart(world):
     card = await world.rita.proposes(DELETE)
     await world.admin.runs("pause the database is being moved")
     await world.admin.clicks(card, "Approve")
-    assert "Writes are paused" in world.admin.whispers[-1] and "Writes are paused" in words(card)
+    assert "Writes are paused" in world.admin.whispers[-1]
+    assert "Writes are paused" in words(card)
     await world.start()
     await world.rita.proposes(STOCK)
-    assert world.states == ["approved", "done"] and "paused" in await world.sam.runs("status")
+    assert world.states == ["approved", "done"]
+    assert "paused" in await world.sam.runs("status")
     assert "run: #1" in await world.admin.runs("resume")
-    assert world.states == ["done", "done"] and admin_events(world) == ["paused", "resumed"]
+    assert world.states == ["done", "done"]
+    assert admin_events(world) == ["paused", "resumed"]
 
 
 async def test_a_disabled_tool_is_not_offered_refused_and_its_cards_wait(world):
@@ -40,12 +43,14 @@ async def test_a_disabled_tool_is_not_offered_refused_and_its_cards_wait(world):
     await world.admin.runs("disable delete_customer")
     await world.start()
     await world.sam.proposes(call("delete_customer", customer_id=3))
-    assert "delete_customer" not in world.offered and "disabled" in world.result["error"]
+    assert "delete_customer" not in world.offered
+    assert "disabled" in world.result["error"]
     await world.admin.clicks(card, "Approve")
     assert "disabled" in world.admin.whispers[-1]
     await world.admin.runs("enable delete_customer")
     await world.admin.clicks(card, "Approve")
-    assert world.states == ["done", "refused"] and admin_events(world) == ["disabled", "enabled"]
+    assert world.states == ["done", "refused"]
+    assert admin_events(world) == ["disabled", "enabled"]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +86,8 @@ async def test_auditors_can_read_and_only_admins_can_change(world):
         "forget URITA",
     ):
         assert "Only admins can" in await world.lena.runs(command)
-    assert "usage" in await world.lena.runs("help") and "pause" not in await world.lena.runs("help")
+    assert "usage" in await world.lena.runs("help")
+    assert "pause" not in await world.lena.runs("help")
     await world.lena.clicks(world.cards()[0], "Approve")
     assert world.states == ["pending"]
 
@@ -107,7 +113,8 @@ async def test_a_reload_takes_new_rules_tools_and_secrets_and_audits_them(world,
     await world.rita.proposes(call("new"))
     assert world.result == {"output": "[secret]"}
     await world.admin.clicks(card, "Approve")
-    assert "1 of leads" in words(card) and admin_events(world) == ["settings changed", "reloaded"]
+    assert "1 of leads" in words(card)
+    assert admin_events(world) == ["settings changed", "reloaded"]
 
 
 @pytest.mark.parametrize("settings", ["[[rules]\n", PYTHON, '[[rules]]\napprovers = "nobody"'])
@@ -116,7 +123,8 @@ async def test_a_bad_reload_changes_nothing(world, settings):
     world.configure(settings)
     assert "Nothing was changed.\n" in await world.admin.runs("reload")
     await world.rita.proposes(STOCK)
-    assert world.states == ["done"] and admin_events(world) == ["reload refused"]
+    assert world.states == ["done"]
+    assert admin_events(world) == ["reload refused"]
 
 
 async def test_a_slow_command_is_acknowledged_and_answered_later(world, monkeypatch):
@@ -139,11 +147,9 @@ async def test_a_form_makes_a_write_while_the_model_is_down(world):
     (card,) = world.cards()
     await world.admin.clicks(card, "Approve")
     assert world.shop("SELECT cents FROM products WHERE sku = 'TEA-POT'") == [(1950,)]
-    assert (
-        "is done" in world.answers(card)[0]
-        and world.states == ["done"]
-        and not world.gemini.requests
-    )
+    assert "is done" in world.answers(card)[0]
+    assert world.states == ["done"]
+    assert not world.gemini.requests
 
 
 async def test_a_form_reads_privately_keeps_to_the_rules_and_works_where_the_bot_is_not(world):
@@ -151,13 +157,13 @@ async def test_a_form_reads_privately_keeps_to_the_rules_and_works_where_the_bot
     await world.start('[[rules]]\ntools = "look_up_customer"\nusers = "leads"\naction = "allow"')
     await world.rita.runs("run search_products")
     await world.rita.submits()
-    assert "Blue kettle" in world.rita.whispers[-1] and not world.posted()
+    assert "Blue kettle" in world.rita.whispers[-1]
+    assert not world.posted()
     assert "Name a tool that is open to you" in await world.rita.runs("run look_up_customer")
     await world.rita.runs("run delete_customer", "CELSEWHERE")
     await world.rita.submits(customer_id="4")
-    assert "Needs approval" in words(world.rita.inbox) and "Needs approval" in words(
-        world.admin.inbox
-    )
+    assert "Needs approval" in words(world.rita.inbox)
+    assert "Needs approval" in words(world.admin.inbox)
 
 
 async def test_app_home_has_whole_cards_with_working_buttons_and_more_for_admins(world):
@@ -167,13 +173,16 @@ async def test_app_home_has_whole_cards_with_working_buttons_and_more_for_admins
     await world.admin.clicks(lost, "Approve")
     await asyncio.gather(world.rita.open_home(), world.admin.open_home())
     homes = world.workspace.homes
-    assert "`delete_customer` for <@URITA>" in words(homes["URITA"]) and not buttons(homes["URITA"])
-    assert "Health" not in words(homes["URITA"]) and "`check_stock`" in words(homes["URITA"])
+    assert "`delete_customer` for <@URITA>" in words(homes["URITA"])
+    assert not buttons(homes["URITA"])
+    assert "Health" not in words(homes["URITA"])
+    assert "`check_stock`" in words(homes["URITA"])
     for part in ("Dmitri Mockup", "Health", "*Tokens*", "Unknown outcomes"):
         assert part in words(homes["UADMIN"])
     for label in ("Approve", "It happened"):
         await world.admin.clicks(homes["UADMIN"], label)
-    assert world.states == ["done", "done"] and not buttons(homes["UADMIN"])
+    assert world.states == ["done", "done"]
+    assert not buttons(homes["UADMIN"])
 
 
 @pytest.mark.parametrize(
@@ -194,7 +203,8 @@ async def test_a_budget_warns_admins_once_then_stops_the_model_until_tomorrow(wo
     for tokens in (790, 10, 100):
         await world.rita.asks("hi", costing(tokens))
     await until(lambda: world.admin.inbox)
-    assert len(world.admin.inbox) == 1 and "80% of today's budget" in words(world.admin.inbox)
+    assert len(world.admin.inbox) == 1
+    assert "80% of today's budget" in words(world.admin.inbox)
     await world.rita.asks("hi", costing(100))
     assert f"{whose} daily budget" in world.answers(await world.rita.asks("hi"))[0]
     other = await world.sam.asks("hi", channel=world.sam.dm)
@@ -215,8 +225,6 @@ async def test_usage_says_how_each_tool_has_fared(world):
     await world.later(minutes=10)
     await world.admin.clicks(card, "Approve")
     usage = await world.admin.runs("usage 24h")
-    assert (
-        "delete_customer\n4\n1\n1\n1\n1\n10 min" in usage
-        and "<@URITA>" in usage
-        and "Cost" not in usage
-    )
+    assert "delete_customer\n4\n1\n1\n1\n1\n10 min" in usage
+    assert "<@URITA>" in usage
+    assert "Cost" not in usage
