@@ -71,17 +71,16 @@ class CallQueries(Table):
         return await self._with_calls(rows)
 
     async def denied_in_turn(self, turn_id: int | None) -> list[tuple[str, Call]]:
-        """The digests of all revisions and writes that a person denied or withdrew in a turn."""
-        denied = (
-            "SELECT id FROM calls WHERE id IN (SELECT id FROM calls WHERE turn_id = ? "
-            "UNION SELECT call_id FROM turns WHERE id = ?) "
-            "AND decided_by IS NOT NULL AND state || '' IN ('denied', 'cancelled')"
-        )
+        """The digests of the revisions and writes that a person denied or stopped in a turn."""
         rows = await self._sql.rows(
-            f"WITH denied AS ({denied}) "
+            "WITH asked AS (SELECT id FROM calls WHERE turn_id = ? "
+            "UNION SELECT call_id FROM turns WHERE id = ?), "
+            "denied AS (SELECT id FROM calls WHERE id IN (SELECT id FROM asked) "
+            "AND decided_by IS NOT NULL AND state || '' IN ('denied', 'cancelled')) "
             "SELECT digest, call_id FROM revisions WHERE call_id IN (SELECT id FROM denied) "
-            "UNION SELECT digest, call_id FROM writes WHERE call_id IN (SELECT id FROM denied)",
-            *(turn_id, turn_id),
+            "UNION SELECT digest, call_id FROM writes WHERE call_id IN (SELECT id FROM asked) "
+            "AND (reason = ? OR call_id IN (SELECT id FROM denied))",
+            *(turn_id, turn_id, pack_reason(Code.ROW_STOPPED())),
         )
         return await self._with_calls(rows)
 

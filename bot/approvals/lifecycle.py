@@ -254,19 +254,17 @@ async def _settle_earlier_tries(tx: Records, done: Call) -> Reason | None:
     Returns a caveat if the preview has changed since the first try. That one may have gone
     through, and a system that honours the idempotency key has then made no second change.
     """
-    if done.link is not Link.RETRIES or not done.linked_id:
+    call, reason = done, Code.LATER_TRY_DONE(id=done.id)
+    while call.link is Link.RETRIES and call.linked_id:
+        call = await tx.calls.get(call.linked_id)
+        if call.state is CallState.UNKNOWN:
+            await tx.writes.move_all(call, WriteState.UNKNOWN, WriteState.DONE, reason)
+            await end(
+                tx, call, CallState.DONE, reason, event="settled", quietly=True, can_undo=False
+            )
+    if call is done or same(call.revision.preview, done.revision.preview):
         return None
-    call = await tx.calls.get(done.linked_id)
-    if call.state is CallState.UNKNOWN:
-        reason = Code.LATER_TRY_DONE(id=done.id)
-        await tx.writes.move_all(call, WriteState.UNKNOWN, WriteState.DONE, reason)
-        await end(tx, call, CallState.DONE, reason, event="settled", quietly=True, can_undo=False)
-    first = call
-    while first.link is Link.RETRIES and first.linked_id:
-        first = await tx.calls.get(first.linked_id)
-    if same(first.revision.preview, done.revision.preview):
-        return None
-    return Code.MAY_HAVE_REPEATED(id=first.id)
+    return Code.MAY_HAVE_REPEATED(id=call.id)
 
 
 async def _withdraw_later_tries(tx: Records, call: Call, done_id: int) -> None:

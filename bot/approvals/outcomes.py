@@ -50,7 +50,7 @@ async def record_late(store: Store, call: Call, write: Write, outcome: Outcome) 
                 }
             tx.calls.audit(now, "late result", None, **content)
             return
-        reason = _reason_for(now, outcome)
+        reason = _reason_for(now, write, outcome)
         await tx.writes.move(now, stored, state, reason)
         await lifecycle.write_ended(
             tx, now, state, reason, output=outcome.value, event="late result"
@@ -78,7 +78,7 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
         write = await tx.writes.move(call, write, WriteState.WAITING)
         await _ask_again(tx, call, write, outcome.value)
         return
-    state, reason = _state_after(call, outcome), _reason_for(call, outcome)
+    state, reason = _state_after(call, outcome), _reason_for(call, write, outcome)
     await tx.writes.move(
         call, write, state, reason, tx.now + MAY_RUN_SECONDS if outcome.late else None
     )
@@ -104,7 +104,7 @@ def _state_after(call: Call, outcome: Outcome) -> WriteState:
     return WriteState.UNKNOWN
 
 
-def _reason_for(call: Call, outcome: Outcome) -> Reason | None:
+def _reason_for(call: Call, write: Write, outcome: Outcome) -> Reason | None:
     """A sheet's row has no result of its own, so what it returned is kept as its reason."""
     if outcome.late:
         return Code.TIMED_OUT(error=outcome.problem)
@@ -116,7 +116,7 @@ def _reason_for(call: Call, outcome: Outcome) -> Reason | None:
         return None
     output = outcome.value
     if len(compact(output)) > MAX_ROW_OUTPUT:  # Once it is cut, the log could not mask it.
-        output = mask_of(call, beside=output)(output)
+        output = mask_of(call, beside=[write.arguments, write.preview, output])(output)
     text = output if isinstance(output, str) else compact(output)
     return Code.TEXT(text=text[:MAX_ROW_OUTPUT])
 

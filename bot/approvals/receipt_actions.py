@@ -1,6 +1,7 @@
 """What people can do once a write has ended: undo it, settle an unknown outcome, or try again."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from askfirst.bot.approvals import later_changes, lifecycle, notify
@@ -115,18 +116,19 @@ class ReceiptActions:
         if undo.requester.person.id == call.requester_id:
             return False
         requester = await self._roles.requester(call.requester_id, call.origin.channel_id)
-        context, tool = requester.context, self._gate.tool(call.tool)
-        return await self._is_personal(undo.tool, undo.writes[0].arguments, context) or (
-            tool is not None and await self._is_personal(tool, call.revision.arguments, context)
+        # Two people's records can be equal, so the preview for nobody is compared too.
+        contexts = (requester.context, undo.requester.context, Context("", requester.channel_id))
+        tool = self._gate.tool(call.tool)
+        return await self._is_personal(undo.tool, undo.writes[0].arguments, contexts) or (
+            tool is not None and await self._is_personal(tool, call.revision.arguments, contexts)
         )
 
-    async def _is_personal(self, tool: Tool, arguments: Json, context: Context) -> bool:
-        """A tool can depend on who asks without saying so. Its preview for nobody then differs."""
+    async def _is_personal(self, tool: Tool, arguments: Json, contexts: Sequence[Context]) -> bool:
+        """A tool can depend on who asks without saying so. Its previews then differ."""
         if tool.personal:
             return True
-        theirs = await self._gate.runner.preview(tool, arguments, context)
-        nobodys = await self._gate.runner.preview(tool, arguments, Context("", context.channel_id))
-        return bool(theirs.value != nobodys.value)
+        first, *others = [await self._gate.runner.preview(tool, arguments, c) for c in contexts]
+        return any(other.value != first.value for other in others)
 
     async def _require_not_running(self, call: Call) -> None:
         read = self._store.read
