@@ -115,9 +115,7 @@ class FunctionTool(Tool):
 class BuiltinTool(FunctionTool):
     """One of the bot's own tools. It reaches no outside system, so no rule applies to it."""
 
-    @property
-    def rule_names(self) -> tuple[str, ...]:
-        return ()
+    rule_names = ()
 
 
 class _Options(TypedDict, total=False):

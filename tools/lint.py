@@ -50,10 +50,8 @@ def _check_tool(tool: Tool) -> Iterator[tuple[str, str]]:
         yield "too-many-parameters", advice
     if tool.kind is Kind.WRITE:
         for path in _unbounded("", tool.schema):
-            yield (
-                "unbounded-number",
-                f"`{path}` can be any number. Give it a minimum and a maximum.",
-            )
+            advice = f"`{path}` can be any number. Give it a minimum and a maximum."
+            yield "unbounded-number", advice
     else:
         verbs = [word for word in name[:-1] or name if word in _WRITE_VERBS | _READ_VERBS]
         if verbs and verbs[0] in _WRITE_VERBS:

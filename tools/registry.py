@@ -50,7 +50,6 @@ class Registry:
 
 
 def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
-    named: dict[str, Tool] = {}
     source_of: dict[str, str] = {}
     for source, tools in sources.items():
         for tool in tools:
@@ -67,7 +66,7 @@ def _by_name(sources: Mapping[str, list[Tool]]) -> dict[str, Tool]:
                     f"`{source_of[tool.name]}` and `{source}`. Rename or exclude one."
                 )
             source_of[tool.name] = source
-            named[tool.name] = tool
+    named = {tool.name: tool for tools in sources.values() for tool in tools}
     if len(named) > MAX_TOOLS:
         raise DefinitionError(f"The sources give {len(named):,} tools; the limit is {MAX_TOOLS:,}.")
     return named

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -58,14 +58,12 @@ class Config:
         return {name: self.file.problem(["sources", name], errors[name]) for name in errors}
 
     def tool_problems(self, tools: Registry) -> list[str]:
-        def missing(names: Iterable[str]) -> list[str]:
-            return [
-                name for name in names if not tools.get(name) and not tools.down_source_of(name)
-            ]
+        def is_missing(name: str) -> bool:
+            return not tools.get(name) and not tools.down_source_of(name)
 
         known = [tool.name for tool in tools]
         problems = []
-        for name in missing(self.settings.model.choice.names):
+        for name in filter(is_missing, self.settings.model.choice.names):
             close = suggestion(name, ["auto", "any", "none", *known])
             message = f'"{name}" is not "auto", "any", "none" or the name of a tool.{close}'
             problems.append(self.file.problem(["model", "tool_choice"], message))
@@ -73,8 +71,9 @@ class Config:
         covered = {t.name for t in tools if any(rule.covers(t) for rule in self.settings.rules)}
         for number, rule in enumerate(self.settings.rules):
             if rule.private or rule.users or rule.action == "deny":
-                for name in missing(name for name in rule.tools if not re.search(r"[*?[]", name)):
-                    if close := suggestion(name, set(known) - covered):
+                for name in filter(is_missing, rule.tools):
+                    is_pattern = re.search(r"[*?[]", name)
+                    if not is_pattern and (close := suggestion(name, set(known) - covered)):
                         message = f'"{name}" matches no tool.{close}'
                         problems.append(self.file.problem(["rules", number, "tools"], message))
         return problems

@@ -55,8 +55,7 @@ class EmailSource(Source[EmailSettings]):
             send,
             Kind.WRITE,
             name=f"{self.name}_send",
-            timeout=self.settings.timeout
-            * 3,  # The SMTP timeout fires first, with a better message.
+            timeout=self.settings.timeout * 3,  # SMTP's fires first, with a better message
             settings=f"{self.settings.host} {self.settings.sender}",
         )
 

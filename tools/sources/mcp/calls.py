@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from askfirst.tools.sources.mcp import results
 from askfirst.tools.tool import Json, OutcomeUnknown, ToolError
-from askfirst.tools.values import compact
+from askfirst.tools.values import as_text, compact
 
 _NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 # Statuses that are given before a request is dispatched. The SDKs also give 400 and 404 after it.
@@ -50,7 +50,7 @@ _exchange: ContextVar[_Exchange | None] = ContextVar("mcp_exchange", default=Non
 async def call_tool(
     client: Client, name: str, arguments: Json, *, timeout: float, trust_errors: bool
 ) -> Any:
-    """The result. Raises ToolError if nothing was changed, and otherwise Unsure."""
+    """The result. Raises ToolError if nothing was changed, or else OutcomeUnknown."""
     exchange = _Exchange()
     token = _exchange.set(exchange)
     try:
@@ -106,7 +106,7 @@ def _result_value(result: Json, trust_errors: bool) -> Any:
     value = results.for_model(result)
     if not result.get("isError"):
         return value
-    message = value if isinstance(value, str) else compact(value)
+    message = as_text(value)
     kind = ToolError if trust_errors and not _is_result_error(message) else OutcomeUnknown
     raise kind(f"The server reported an error: {message or '(no message)'}")
 

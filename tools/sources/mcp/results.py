@@ -13,7 +13,8 @@ _LINK_KEYS = ("uri", "name", "title", "description", "mimeType", "size")
 
 def is_tool_result(result: Json) -> bool:
     """False for a task that has only been started, and for a malformed answer."""
-    if result.get("resultType", "complete") != "complete" or _is_task(result.get("task")):
+    is_task = isinstance(result.get("task"), dict) and "taskId" in result["task"]
+    if is_task or result.get("resultType", "complete") != "complete":
         return False
     content = result.get("content")
     return isinstance(content, list) or (
@@ -102,10 +103,6 @@ def _payload(part: Any) -> str | None:
     if isinstance(holder, dict) and (key := _binary_key(holder)):
         return str(holder[key])
     return None
-
-
-def _is_task(task: Any) -> bool:
-    return isinstance(task, dict) and "taskId" in task
 
 
 def _unwrap(structured: Any) -> Any:

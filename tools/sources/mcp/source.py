@@ -229,7 +229,7 @@ class Connection:
 
 
 class McpTool(ForeignTool):
-    def __init__(self, name: str, definition: Any, connection: Connection) -> None:
+    def __init__(self, name: str, definition: mcp_types.Tool, connection: Connection) -> None:
         settings = connection.settings
         hints = definition.annotations if settings.trust_annotations else None
         is_read = connection.matches(definition.name, settings.reads) or bool(

@@ -28,14 +28,9 @@ async def open_transport(
     stack: AsyncExitStack, settings: McpSettings, report: Callable[[str], None]
 ) -> Any:
     """`report` gets what might explain a failure: output lines, or an HTTP status."""
-    if settings.url:
-        return await _over_http(stack, settings, settings.url, report)
-    return _over_stdio(stack, settings, report)
+    if not settings.url:
+        return _over_stdio(stack, settings, report)
 
-
-async def _over_http(
-    stack: AsyncExitStack, settings: McpSettings, url: str, report: Callable[[str], None]
-) -> Any:
     async def report_status(response: httpx2.Response) -> None:
         status = f"HTTP {response.status_code} {response.reason_phrase}"
         if response.status_code in (404, 405):
@@ -48,12 +43,12 @@ async def _over_http(
         headers=settings.headers,
         # Connecting has a shorter limit than the call, since only its failure proves nothing ran.
         timeout=httpx2.Timeout(settings.timeout / 2, read=None, write=None),
-        trust_env=not is_loopback(url),
+        trust_env=not is_loopback(settings.url),
         event_hooks={"response": [report_status, capture_response]},
     )
     await stack.enter_async_context(http)
     return streamable_http_client(
-        url,
+        settings.url,
         http_client=http,
         max_sse_event_size=MAX_MESSAGE_BYTES,
         keep_open_on_network_error=True,

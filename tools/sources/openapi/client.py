@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import dataclass, field
 from functools import cache
-from ssl import SSLContext
 from urllib.parse import unquote_plus, urlencode
 
 import httpx2
@@ -16,6 +15,7 @@ from askfirst.tools.tool import OutcomeUnknown, ToolError
 MAX_REPLY_BYTES = 30_000_000
 MAX_REDIRECTS = 5
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.UnsupportedProtocol)
+_tls = cache(httpx2.create_ssl_context)
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class HttpClient:
     query: dict[str, str] = field(default_factory=dict, repr=False)
 
     async def send(self, request: Request, *, is_write: bool, idempotency_key: str = "") -> Reply:
-        """A successful reply. Raises ToolError if nothing was changed, and otherwise Unsure."""
+        """A successful reply. Raises ToolError if nothing was changed, or else OutcomeUnknown."""
         base, _, base_query = self.base_url.partition("#")[0].partition("?")
         address = base.rstrip("/") + request.path if request.path else base
         query = "&".join(filter(None, (base_query, request.query)))
@@ -103,8 +103,3 @@ def _redirected_write(reply: Reply) -> Reply:
         return reply
     kind = ToolError if reply.status in (307, 308) else OutcomeUnknown
     raise kind(f"The API answered with a redirect ({reply.status}). Check the source's `base_url`.")
-
-
-@cache
-def _tls() -> SSLContext:
-    return httpx2.create_ssl_context()

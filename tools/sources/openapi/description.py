@@ -47,8 +47,8 @@ class Operation:
 
     @property
     def description(self) -> str:
-        texts = (str(self.details.get(key) or "").strip() for key in ("summary", "description"))
-        summary, more = texts
+        summary = str(self.details.get("summary") or "").strip()
+        more = str(self.details.get("description") or "").strip()
         # Generators make a summary out of the function's name, which adds nothing to the id.
         if more and self.id.lower().startswith(summary.lower().replace(" ", "_")):
             return more
@@ -118,13 +118,9 @@ class Description:
         names = [name for part in (whole, *parts) for name in part.get("properties", ())]
         if not parts or len(set(names)) < len(names) or not all(map(is_plain_object, parts)):
             return schema
+        properties = {k: v for p in (*parts, whole) for k, v in p.get("properties", {}).items()}
         required = (name for part in (*parts, whole) for name in part.get("required", ()))
-        return whole | {
-            "properties": {
-                k: v for p in (*parts, whole) for k, v in p.get("properties", {}).items()
-            },
-            "required": list(dict.fromkeys(required)),
-        }
+        return whole | {"properties": properties, "required": list(dict.fromkeys(required))}
 
     def parts(self, schema: Any, *, alternatives: bool = False) -> list[Json]:
         """A schema, its `$ref` and its `allOf`; with `alternatives`, `anyOf` and `oneOf` too."""

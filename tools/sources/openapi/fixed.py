@@ -1,6 +1,5 @@
 """Arguments whose values the operator has set. A table fixes a part of an object. No I/O."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from askfirst.tools.registry import suggestion
@@ -50,16 +49,13 @@ def merge(source: Json, tool: Json) -> Json:
     return source | tool | {name: merge(source[name], tool[name]) for name in both}
 
 
-def describe(fixed: Json) -> str:
-    return ", ".join(f"{path} = {compact(value)}" for path, value in _leaves(fixed))
-
-
-def _leaves(value: Json, path: str = "") -> Iterator[tuple[str, Any]]:
-    for name, item in value.items():
-        if item and isinstance(item, dict):
-            yield from _leaves(item, f"{path}{name}.")
-        else:
-            yield f"{path}{name}", item
+def describe(fixed: Json, path: str = "") -> str:
+    return ", ".join(
+        describe(value, f"{path}{name}.")
+        if value and isinstance(value, dict)
+        else f"{path}{name} = {compact(value)}"
+        for name, value in fixed.items()
+    )
 
 
 def check_value(api: Description, schema: Json, value: Any, where: str) -> None:

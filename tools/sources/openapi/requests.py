@@ -13,8 +13,9 @@ from askfirst.tools.sources.openapi.description import FORM, Description, Operat
 from askfirst.tools.sources.openapi.fixed import SettingError
 from askfirst.tools.sources.openapi.json_schema import to_json_schema
 from askfirst.tools.sources.openapi.settings import Slashes
-from askfirst.tools.sources.openapi.styles import Pair, Style, as_text, expand, join_pairs, pairs
+from askfirst.tools.sources.openapi.styles import Pair, Style, expand, join_pairs, pairs
 from askfirst.tools.tool import DefinitionError, InvalidArguments, Json
+from askfirst.tools.values import as_text, walk
 
 BODY = "body"
 
@@ -238,19 +239,12 @@ class RequestBuilder:
             for name, value in body.items()
         }
         for name, (value, style, _) in fields.items():
-            if style.name == "deepObject" and _has_empty_container(value):
+            if style.name == "deepObject" and any(part in ([], {}) for part in walk(value)):
                 # It would vanish, and the card would show a change that is never asked for.
                 problem = 'A form cannot send an empty list or object. Leave it out, or give ""'
                 raise InvalidArguments([(name, f"{problem} if the API clears it that way")])
         charset = _charset(self._media_type)
         return self._media_type, body, join_pairs(self._pairs(fields, charset), charset)
-
-
-def _has_empty_container(value: Any) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return not value or any(map(_has_empty_container, items))
 
 
 def _is_form(media_type: str) -> bool:

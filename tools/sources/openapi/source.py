@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import urljoin
@@ -43,9 +42,10 @@ async def _read_spec(settings: OpenApiSettings) -> bytes:
             return Path(settings.spec).read_bytes()
         except OSError as error:
             raise DefinitionError(f"Cannot read {settings.spec}: {error.strerror}.") from None
-    client = HttpClient(settings.spec, settings.timeout)
     if same_origin(settings.spec, settings.base_url or settings.spec):
-        client = _with_credentials(client, settings, None)
+        client = _authorised_client(settings.spec, settings, None)
+    else:
+        client = HttpClient(settings.spec, settings.timeout)
     try:
         return (await client.send(Request("GET", ""), is_write=False)).data
     except (ToolError, OutcomeUnknown) as error:
@@ -55,8 +55,8 @@ async def _read_spec(settings: OpenApiSettings) -> bytes:
 class _ToolFactory:
     def __init__(self, source: OpenApiSource, api: Description) -> None:
         self._source, self._settings, self._api = source, source.settings, api
-        client = HttpClient(_base_url(source.settings, api), source.settings.timeout)
-        self._client = _with_credentials(client, source.settings, api)
+        base_url = _base_url(source.settings, api)
+        self._client = _authorised_client(base_url, source.settings, api)
         self._supplied = _supplied_parameters(self._client)
         self._builders: list[RequestBuilder] = []
 
@@ -190,9 +190,7 @@ def _base_url(settings: OpenApiSettings, api: Description) -> str:
     return url
 
 
-def _with_credentials(
-    client: HttpClient, settings: OpenApiSettings, api: Description | None
-) -> HttpClient:
+def _authorised_client(url: str, settings: OpenApiSettings, api: Description | None) -> HttpClient:
     headers, query, auth = dict(settings.headers), {}, settings.auth
     if auth and auth.authorization:
         headers["Authorization"] = auth.authorization
@@ -208,4 +206,4 @@ def _with_credentials(
             headers["Cookie"] = f"{scheme['name']}={key}"
         elif scheme:
             headers[scheme["name"]] = key
-    return replace(client, headers=headers, query=query)
+    return HttpClient(url, settings.timeout, headers, query)

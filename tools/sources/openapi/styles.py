@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from askfirst.tools.tool import InvalidArguments, Json
-from askfirst.tools.values import compact
+from askfirst.tools.values import as_text, compact
 
 DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 # What `allowReserved` lets through: not & = + # [ ], which would change the query's structure.
@@ -44,10 +44,6 @@ class Style:
 
 def is_json(media_type: str) -> bool:
     return bool(re.match(r"[^;]*[/+]json\b", media_type, re.I))
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else compact(value)
 
 
 def expand(name: str, value: Any, style: Style, escape: Callable[[str], str]) -> str:

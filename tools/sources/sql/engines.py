@@ -39,7 +39,21 @@ class _SqliteConnection(sqlite3.Connection):
             super().create_function(name, *arguments, **options)
 
 
-def sqlite_engine(path: Path, timeout: float) -> sqlalchemy.Engine:
+def create_engines(url: str, timeout: float) -> tuple[sqlalchemy.Engine, sqlalchemy.Engine]:
+    """One for the operator's statements, and one for the model's queries."""
+    if url.startswith("sqlite"):
+        engine = _sqlite_engine(Path(url.removeprefix("sqlite:///")).absolute(), timeout)
+        return engine, engine
+    address = sqlalchemy.make_url(url)
+    if url.startswith("postgresql"):
+        engine = _engine(address.set(drivername="postgresql+psycopg"), timeout, {})
+        return engine, engine
+    # With no default database, MySQL finds only fully named tables. See database_check.py.
+    bare = address._replace(database=None).difference_update_query(["database", "db"])
+    return _mysql_engine(address, timeout), _mysql_engine(bare, timeout)
+
+
+def _sqlite_engine(path: Path, timeout: float) -> sqlalchemy.Engine:
     if not path.is_file():
         raise DefinitionError(f"There is no file {path}. A path is relative to the settings.")
 
@@ -52,11 +66,7 @@ def sqlite_engine(path: Path, timeout: float) -> sqlalchemy.Engine:
     return sqlalchemy.create_engine("sqlite://", creator=connect, poolclass=NullPool)
 
 
-def postgres_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
-    return _engine(url.set(drivername="postgresql+psycopg"), timeout, {})
-
-
-def mysql_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
+def _mysql_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
     import pymysql
 
     options = {

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from askfirst.tools.tool import Json
+from askfirst.tools.values import walk
 
 WHOLE_ROW = "*"
 _NAME = r'"(?:[^"]|"")*"|[a-z_][a-z0-9_]*'
@@ -65,18 +65,10 @@ def _nodes(node: Json, *, parent_projects: bool) -> Iterator[tuple[Json, bool]]:
 def _expressions(node: Json, *, parent_projects: bool) -> Iterator[str]:
     for key, value in node.items():
         if key.endswith((*_EXPRESSION_KEYS, "Sets")):
-            for expression in _strings(value):
+            for expression in (item for item in walk(value) if isinstance(item, str)):
                 is_column = re.fullmatch(rf"(?:(?:{_NAME})\.)?(?:{_NAME})", expression)
                 if not (key == "Output" and parent_projects and is_column):
                     yield expression
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
 
 
 def _unquoted(name: str) -> str:

@@ -66,7 +66,7 @@ class Guard:
         return ".".join(quoted(part, self.dialect) for part in parts)
 
     def sql_for(self, table: Table) -> str:
-        """All that a query may see of a table, as it would stand in a FROM."""
+        """The text that stands for a table in a FROM. It leaves out any hidden columns."""
         if not table.hidden:
             return self.full_name(table)
         columns = ", ".join(quoted(name, self.dialect) for name in table.visible)

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy
@@ -21,7 +20,7 @@ from askfirst.tools.sources.sql.decoders import (
     set_mysql_decoders,
     set_postgres_decoders,
 )
-from askfirst.tools.sources.sql.engines import mysql_engine, postgres_engine, sqlite_engine
+from askfirst.tools.sources.sql.engines import create_engines
 from askfirst.tools.tool import DefinitionError, OutcomeUnknown, Stale, ToolError
 
 MAX_SQLITE_VALUE_BYTES = 20_000_000
@@ -40,9 +39,13 @@ class Session(ABC):
     @abstractmethod
     def begin(self, *, write: bool) -> None: ...
 
-    def run(self, sql: str, values: Sequence[Any] | None = None) -> Any:
-        cursor = self.connection.cursor()
-        self._execute(cursor, sql, values)
+    def run(self, sql: str, values: Sequence[Any] | None = None, cursor: Any = None) -> Any:
+        if cursor is None:
+            cursor = self.connection.cursor()
+        if values is None:
+            cursor.execute(sql)
+        else:
+            cursor.execute(sql, [self._adapt(value) for value in values])
         return cursor
 
     def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
@@ -56,9 +59,6 @@ class Session(ABC):
     def error_message(self, error: Exception) -> str:
         # Only the first line: later ones can quote whole rows, hidden columns included.
         return str(error).partition("\n")[0]
-
-    def _execute(self, cursor: Any, sql: str, values: Sequence[Any] | None) -> None:
-        cursor.execute(sql, *([] if values is None else [[self._adapt(v) for v in values]]))
 
     def _adapt(self, value: Any) -> Any:
         return Decimal(str(value)) if isinstance(value, float) else value
@@ -100,9 +100,8 @@ class Postgres(Session):
         )
 
     def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
-        cursor = self.connection.cursor("askfirst")  # a named cursor takes only one statement
-        self._execute(cursor, sql, values)
-        return cursor
+        # A named cursor takes only one statement.
+        return self.run(sql, values, self.connection.cursor("askfirst"))
 
     def is_conflict(self, error: Exception) -> bool:
         return getattr(error, "sqlstate", None) in ("40001", "40P01")
@@ -137,8 +136,7 @@ class MySql(Session):
                 if result := vars(self).get("_result"):
                     result.unbuffered_active = False
 
-        cursor = self.connection.cursor(NonDrainingCursor)
-        self._execute(cursor, sql, values)
+        cursor = self.run(sql, values, self.connection.cursor(NonDrainingCursor))
         decode_computed_bits(cursor._result)
         return cursor
 
@@ -162,7 +160,7 @@ class Database:
         self._session_class = _SESSIONS[family]
         self.dialect, self.title = self._session_class.dialect, self._session_class.title
         try:
-            self.engine, self._query_engine = _engines(url, timeout)
+            self.engine, self._query_engine = create_engines(url, timeout)
         except ImportError:
             extra = "postgres" if family == "postgresql" else family
             raise DefinitionError(
@@ -229,17 +227,3 @@ def error_cause(error: Exception) -> str:
 def _rolled_back_error(session: Session, error: Exception) -> ToolError:
     kind = Stale if session.is_conflict(error) else ToolError
     return kind(f"The database said: {session.error_message(error).rstrip('.')}.")
-
-
-def _engines(url: str, timeout: float) -> tuple[sqlalchemy.Engine, sqlalchemy.Engine]:
-    """One for the operator's statements, and one for the model's queries."""
-    if url.startswith("sqlite"):
-        engine = sqlite_engine(Path(url.removeprefix("sqlite:///")).absolute(), timeout)
-        return engine, engine
-    address = sqlalchemy.make_url(url)
-    if url.startswith("postgresql"):
-        engine = postgres_engine(address, timeout)
-        return engine, engine
-    # With no default database, MySQL finds only fully named tables. See database_check.py.
-    bare = address._replace(database=None).difference_update_query(["database", "db"])
-    return mysql_engine(address, timeout), mysql_engine(bare, timeout)

@@ -52,14 +52,12 @@ def load_tools(settings: SqlSettings, name: str, scrub: Callable[[str], str]) ->
             guard = Guard(database.dialect, catalog.default_schema, tables, settings.functions)
             tools = query_tools(name, settings, database, tables, guard) if tables else []
             for key, definition in settings.tools.items():
-                title = f"{name}_{key}"
+                parts = (f"{name}_{key}", definition, database, settings, scrub)
                 try:
                     if definition.kind is Kind.READ:
-                        read = NamedRead(title, definition, database, settings, scrub)
-                        tools.append(_prepare_read(read, catalog))
+                        tools.append(_prepare_read(NamedRead(*parts), catalog))
                     else:
-                        write = NamedWrite(title, definition, database, settings, scrub)
-                        tools += _prepare_write(write, catalog)
+                        tools += _prepare_write(NamedWrite(*parts), catalog)
                 except DefinitionError as error:
                     raise DefinitionError(f"tools.{key}: {error}") from None
             catalog.check_hidden_columns()
@@ -106,16 +104,17 @@ def _prepare_read(tool: NamedRead, catalog: Catalog) -> Tool:
     if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
         raise DefinitionError('A read must be a SELECT. To change rows, set kind = "write".')
     _explain(tool, tool.statement.sql)
-    hidden = set()
+    hidden: set[str] = set()
     for node, table in _tables_in(tree, catalog):
-        hidden_here = set(table.hidden)
-        hidden |= hidden_here
-        if hidden_here and _star_is_renamed(node):
+        if not table.hidden:
+            continue
+        hidden.update(table.hidden)
+        if _star_is_renamed(node):
             raise DefinitionError(
                 f"A * of {table.title} would bring hidden columns under other names. "
                 "Name those you need."
             )
-        for column in tree.find_all(exp.Column) if hidden_here else ():
+        for column in tree.find_all(exp.Column):
             is_row = not column.table and column.name == node.alias_or_name not in table.visible
             is_star = column.is_star and column.table == node.alias_or_name
             if is_row or (is_star and not isinstance(column.parent, exp.Select)):
