@@ -98,6 +98,10 @@ class Code(Enum):
         "The tool has changed since the sheet was read, as it can with an upgrade or new "
         "settings. Please ask again."
     )
+    SHEET_PAUSED = (
+        "Request #{id} is paused at row {position:,} of {count:,}, which is row {number} in the "
+        "file."
+    )
     SHEET_ENDED = "Rows: {counts}. The attached file gives each row's outcome. {cause}"
     SHEET_PARTLY_DONE = (
         "Only some rows were changed. Rows: {counts}. The attached file gives each row's outcome. "

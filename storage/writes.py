@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from askfirst.storage.calls import Calls
 from askfirst.storage.encoding import pack_reason, pack_terms, write_from
-from askfirst.storage.reasons import Reason, words
+from askfirst.storage.reasons import Code, Reason, words
 from askfirst.storage.records import Call, Write, WriteState
 from askfirst.storage.sql import Conflict, Sql, Table, pack
 
@@ -115,11 +115,16 @@ class Writes(Table):
         sql = "SELECT state, COUNT(*) FROM writes WHERE call_id = ? GROUP BY state"
         return Counter({WriteState(row[0]): row[1] for row in await self._sql.rows(sql, call.id)})
 
-    async def position(self, call: Call) -> tuple[int, int]:
-        """Among the approved writes, the place of the next one to start, and their number."""
+    async def position(self, call: Call) -> Reason | None:
+        """Where a held sheet has stopped, if it has begun."""
+        if not (call.hold and call.started_at and (waiting := await self.waiting(call, 1))):
+            return None
         counts = await self.counts(call)
-        total = counts.total() - counts[WriteState.REJECTED]
-        return total - counts[WriteState.WAITING] + 1, total
+        count = counts.total() - counts[WriteState.REJECTED]
+        position = count - counts[WriteState.WAITING] + 1
+        return Code.SHEET_PAUSED(
+            id=call.id, position=position, count=count, number=waiting[0].number
+        )
 
     async def any_left(self, call: Call) -> bool:
         sql = "SELECT 1 FROM writes WHERE state IN ('waiting', 'running') AND call_id = ? LIMIT 1"

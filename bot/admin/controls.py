@@ -6,7 +6,7 @@ from askfirst.bot.approvals import lifecycle
 from askfirst.bot.models.protocol import ToolMode
 from askfirst.storage import controls
 from askfirst.storage.audit import Keep
-from askfirst.storage.reasons import Code
+from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Job, WriteState
 from askfirst.storage.store import Records, Store
 from askfirst.tools.registry import Registry, suggestion
@@ -22,8 +22,8 @@ class AdminControls:
     def __init__(self, store: Store, tools: Callable[[], Registry]) -> None:
         self._store, self._tools = store, tools
 
-    async def pause(self, actor: str, reason: str) -> tuple[int, dict[int, tuple[int, int]]]:
-        """Returns how many writes had already started, and by request, where each sheet stops."""
+    async def pause(self, actor: str, reason: str) -> tuple[int, list[Reason]]:
+        """Returns how many writes had already started, and where each sheet stops."""
         async with self._store.write() as tx:
             if (await tx.controls.switches()).is_paused:
                 raise CommandError("Writes are paused already.")
@@ -32,7 +32,7 @@ class AdminControls:
             await _update_holds(tx)
             running = await tx.calls.in_state(CallState.RUNNING)
             started = [await tx.writes.in_state(call, WriteState.RUNNING) for call in running]
-            sheets = {call.id: await tx.writes.position(call) for call in running if call.hold}
+            sheets = [place for call in running if (place := await tx.writes.position(call))]
             return sum(map(len, started)), sheets
 
     async def resume(self, actor: str) -> list[Call]:

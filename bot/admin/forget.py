@@ -70,5 +70,6 @@ async def _cancellable(records: Records, user_id: str) -> list[Call]:
     calls = await records.calls.open_of(user_id)
     for call in calls:
         if call.is_write and call.state is CallState.RUNNING:
-            raise CommandError(f"Their request #{call.id} is running. Try again once it has ended.")
+            wait = "Stop it from its card first." if call.hold else "Try again once it has ended."
+            raise CommandError(f"Their request #{call.id} is running. {wait}")
     return calls

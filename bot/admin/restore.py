@@ -41,8 +41,10 @@ async def make_safe(tx: Records) -> int:
     for call in sorted(calls, key=lambda call: -call.id):
         for was in (WriteState.WAITING, WriteState.RUNNING):
             await tx.writes.move_all(call, was, WriteState.UNKNOWN, Code.RESTORED())
-        state = CallState.UNKNOWN if call.is_write else CallState.CANCELLED
-        await lifecycle.end(tx, call, state, Code.RESTORED(), quietly=True)
+        if call.is_write:
+            await lifecycle.write_ended(tx, call, WriteState.UNKNOWN, Code.RESTORED(), quietly=True)
+        else:
+            await lifecycle.end(tx, call, CallState.CANCELLED, Code.RESTORED(), quietly=True)
     for conversation_id in await tx.turns.conversations_with_work():
         conversation = await tx.conversations.get(conversation_id)
         turns = await tx.turns.unfinished(conversation_id, 10_000)

@@ -8,7 +8,7 @@ import structlog
 from askfirst.bot.agent import notices, prompt
 from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.model_request import AgentConfig, ModelCaller
-from askfirst.bot.agent.ports import Gathered, Presence, Progress, Reader
+from askfirst.bot.agent.ports import MessageContent, Progress, ProgressIndicators, Reader
 from askfirst.bot.agent.thread import Thread, load_thread
 from askfirst.bot.agent.tool_calls import ToolCalls
 from askfirst.bot.approvals.execute import Executor
@@ -35,12 +35,12 @@ class Agent:
         gate: Gate,
         executor: Executor,
         reader: Reader,
-        presence: Presence,
+        indicators: ProgressIndicators,
         limiter: TurnLimiter,
         config: AgentConfig,
     ) -> None:
         self._store, self._roles, self._limiter = store, gate.roles, limiter
-        self._reader, self._presence = reader, presence
+        self._reader, self._indicators = reader, indicators
         self._model, self._tool_calls = ModelCaller(store, gate), ToolCalls(store, gate, executor)
         gate.add_builtin_tools(self._model.builtin_tools)
         self._thinking: dict[int, asyncio.Timeout] = {}  # by turn
@@ -57,7 +57,7 @@ class Agent:
                     await self._abort(turn, notices.BUSY, omit=True)
                     continue
                 async with (
-                    self._presence.working(turn) as progress,
+                    self._indicators.working(turn) as progress,
                     self._limiter.slot(turn.requester_id),
                 ):
                     state = await self._work(turn, progress)
@@ -101,21 +101,21 @@ class Agent:
             # Bots get no answer at all: two of them could keep each other going for ever.
             silent = person.account_type is AccountType.BOT or turn.call_id is not None
             return await self._abort(turn, None if silent else str(Code.OUTSIDER()), omit=True)
-        gathered, limit = Gathered(turn.text), self.config.turns_per_minute
+        content, limit = MessageContent(turn.text), self.config.turns_per_minute
         if turn.call_id is None:
             if await self._store.read.turns.count_before(turn, 60) >= limit:
                 return await self._abort(turn, notices.too_fast(limit), omit=True)
-            gathered = await self._reader.gather(turn)
-        if gathered.problem:
-            return await self._abort(turn, gathered.problem, omit=True)
+            content = await self._reader.gather(turn)
+        if content.problem:
+            return await self._abort(turn, content.problem, omit=True)
         async with self._store.write() as tx:
-            await tx.attachments.add(turn.id, gathered.pieces)
+            await tx.attachments.add(turn.id, content.pieces)
             return await tx.turns.move(
                 turn,
                 TurnState.THINKING,
                 heading=prompt.heading(person, turn.created_at),
-                text=gathered.words,
-                has_material=bool(gathered.pieces),
+                text=content.words,
+                has_material=bool(content.pieces),
                 enclosed=None,
             )
 

@@ -10,14 +10,14 @@ from askfirst.storage.records import Turn
 
 
 @dataclass(frozen=True)
-class Gathered:
+class MessageContent:
     words: str  # the message, with names in place of ids
     pieces: Sequence[Attachment] = ()
     problem: str = ""  # why one of its own files could not be read
 
 
 class Reader(Protocol):
-    async def gather(self, turn: Turn) -> Gathered:
+    async def gather(self, turn: Turn) -> MessageContent:
         """What came with the message, and what was said since the last turn. Raises Unreachable."""
 
 
@@ -35,5 +35,5 @@ class Progress(Protocol):
         """End the stream, and name the message that the answer is to replace."""
 
 
-class Presence(Protocol):
+class ProgressIndicators(Protocol):
     def working(self, turn: Turn) -> AbstractAsyncContextManager[Progress]: ...

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 PINNED = Path(__file__).with_name("reason_codes.txt")
 SENTENCE = Code.IS_DONE(request="#7")
 SAMPLES = {
-    **dict.fromkeys(("count", "id", "limit", "minutes", "number"), 1_234),
+    **dict.fromkeys(("count", "id", "limit", "minutes", "number", "position"), 1_234),
     **dict.fromkeys(("cause", "reason", "status"), SENTENCE),
     **dict.fromkeys(("error", "text"), "It {broke}."),
     "rows": [Code.ROW(number=2, reason=SENTENCE), Code.ROW(number=3, reason=SENTENCE)],

@@ -11,7 +11,7 @@ from askfirst.bot.slack.blocks import Message, button, context, literal, mention
 from askfirst.bot.slack.cards import fields, sheet
 from askfirst.bot.slack.text import escape, shorten, show_invisible
 from askfirst.storage.outbox import Nudge
-from askfirst.storage.reasons import Code, words
+from askfirst.storage.reasons import Code, Reason, words
 from askfirst.storage.records import (
     Action,
     Call,
@@ -67,7 +67,7 @@ class CardData:
     waits_for: Call | None = None  # an earlier request of its step
     linked: Call | None = None  # its undo, or its retry
     first_rejected: Sequence[Write] = ()  # of a sheet's rows
-    position: tuple[int, int] | None = None  # where a sheet is held: the next row, and how many
+    position: Reason | None = None  # where a held sheet has stopped
 
 
 async def load(read: Records, call_id: int) -> CardData:
@@ -85,7 +85,7 @@ async def load(read: Records, call_id: int) -> CardData:
         next((write for write in reversed(earlier) if write.state.is_open), None),
         await read.calls.linked_to(call, link) if link else None,
         await read.writes.in_state(call, WriteState.REJECTED, SAMPLES) if call.is_sheet else (),
-        await read.writes.position(call) if call.hold and call.started_at else None,
+        await read.writes.position(call),
     )
 
 
@@ -150,7 +150,7 @@ def _blocks(
         is_whole = False
     if call.is_erased:
         drawn.append(context("Its details have been erased."))
-    if call.is_sheet:
+    elif call.is_sheet:
         is_whole = False
         drawn.append(context("*Every row* is in the attached file, and under View."))
     elif not is_whole:
@@ -249,16 +249,16 @@ def _status(data: CardData) -> Json:
         lines.append(f"*{verb}* by {mentions(denials)}. Nothing ran.")
     elif call.state in (CallState.EXPIRED, CallState.REFUSED, CallState.CANCELLED):
         lines.append("Nothing ran.")
-    else:
-        rule = escape(call.revision.rule)
-        counted = quorum.approvals(call, data.votes)
-        lines.append(f"*Approved* by {mentions(counted)}." if terms else f"*Allowed* by {rule}.")
+    elif not terms:
+        lines.append(f"*Allowed* by {escape(call.revision.rule)}.")
+    elif counted := quorum.approvals(call, data.votes):  # A restored backup may have none.
+        lines.append(f"*Approved* by {mentions(counted)}.")
     if data.waits_for and call.state.is_open:
         lines.append(f"It runs only after #{data.waits_for.id} (`{data.waits_for.tool}`).")
     if call.hold:
-        lines.append(f"*{escape(str(call.hold))}* It will continue by itself after that.")
+        lines.append(f"*{escape(str(call.hold))}* It goes on if that changes before it expires.")
     if data.position:
-        lines.append("Paused at row {:,} of {:,}.".format(*data.position))
+        lines.append(str(data.position))
     if _may_have_repeated(call):
         lines.append(f"⚠️ *{call.reason}*")
     if call.state is CallState.FAILED:
@@ -274,7 +274,7 @@ def _status(data: CardData) -> Json:
         is_undo = linked.link is Link.UNDOES
         asked = "An undo has been asked for." if is_undo else "It has been proposed again."
         lines.append(f"{asked} {linked.status()}")
-    return blocks.section("\n".join(lines))
+    return blocks.section("\n".join(lines) or str(call.status()))
 
 
 def _controls(data: CardData, is_whole: bool) -> list[Json]:
@@ -317,7 +317,7 @@ def _footer(data: CardData, identity: Identity) -> Json:
         facts.append(f"revision {call.revision.number}")
     if call.is_private:
         facts.append("🔒 private")
-    if call.state is CallState.PENDING and call.expires_at:
+    if (call.state is CallState.PENDING or call.hold) and call.expires_at:
         facts.append(f"expires {blocks.local_time(call.expires_at)}")
     elif call.ended_at:
         facts.append(blocks.local_time(call.ended_at))

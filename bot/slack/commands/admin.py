@@ -37,8 +37,8 @@ class AdminCommands:
         text = f"⏸️ Writes are paused, approved ones too, until `{COMMAND} resume`."
         if started:
             text += f" Writes that had already started, and will finish: {started}."
-        for call_id, (row, rows) in list(sheets.items())[:MAX_NAMED]:
-            text += f" Request #{call_id} is paused at row {row:,} of {rows:,}."
+        for position in sheets[:MAX_NAMED]:
+            text += f" {position}"
         return [section(text)]
 
     async def resume(self, command: Invocation) -> list[Json]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from askfirst.bot.agent.ports import Gathered
+from askfirst.bot.agent.ports import MessageContent
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.directory import SlackDirectory
@@ -39,7 +39,7 @@ class MessageReader:
     scrub: Callable[[str], str]
     bot_user_id: str
 
-    async def gather(self, turn: Turn) -> Gathered:
+    async def gather(self, turn: Turn) -> MessageContent:
         own, unchecked = await self._enclosed(turn)
         own["user"] = turn.requester_id
         files: list[Attachment] = []
@@ -51,7 +51,7 @@ class MessageReader:
             except UnreadableFile as why:
                 name = shorten(file.get("name") or "the file", 100)
                 problem = f"I could not read {name}: {why}. So I have done nothing."
-                return Gathered("", problem=problem)
+                return MessageContent("", problem=problem)
         messages, gap = await self._earlier_messages(turn)
         shared = [(file, message) for message in messages for file in message.get("files") or ()]
         for file, message in shared[::-1][: MAX_FILES - len(own.get("files", ()))]:
@@ -60,7 +60,7 @@ class MessageReader:
         quotes = [quote for message in (*messages, own) for quote in await self._quotes(message)]
         found = [*unchecked, *gap, *_within_limit(quotes), *files]
         scrubbed = [replace(each, text=self.scrub(each.text)) for each in found]
-        return Gathered(await self._with_names(turn.text), scrubbed)
+        return MessageContent(await self._with_names(turn.text), scrubbed)
 
     async def _enclosed(self, turn: Turn) -> tuple[Json, list[Attachment]]:
         """What came with the message, and a note if there may have been more."""

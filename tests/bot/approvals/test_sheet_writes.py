@@ -1,7 +1,5 @@
 """A sheet's row is a write like any other: duplicates, late results, caps, pauses and outages."""
 
-import re
-
 import pytest
 from payments import Payments, outcomes, pay, send_sheet, sheet_rows
 
@@ -175,10 +173,12 @@ async def test_a_paused_sheet_says_how_far_it_has_got(world, payments):
     payments.release("P85")
     await world.settle()
     assert len(payments.started) == 85
-    assert re.search(r"[Pp]aused at row 8[56] of 1,500", words(card))
+    assert "paused at row 86 of 1,500, which is row 87 in the file" in words(card)
+    assert "expires" in words(card)
     assert "Running" not in headline(card)
     assert "Stop" in buttons(card)
-    assert "row" in reply or "will finish" not in reply
+    assert "paused at row 86 of 1,500" in reply
+    assert "Stop it from its card" in await world.admin.runs("forget URITA")
 
 
 @pytest.mark.parametrize(

@@ -207,5 +207,7 @@ async def test_a_backup_from_the_middle_of_a_sheet_runs_none_of_its_rows_again(w
     assert prices.skus == ["S1", "S2", "S3"]
     assert world.states == ["unknown"]
     assert world.rows("SELECT state FROM writes") == [("done",), ("unknown",), ("unknown",)]
+    assert outcomes(world) == ["done", "unknown", "unknown"]
+    assert "restored from a backup" in words(card)
     await world.admin.clicks(card, "It happened")
     assert outcomes(world) == ["done"] * 3
