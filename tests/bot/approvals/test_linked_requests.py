@@ -133,13 +133,24 @@ async def test_a_new_try_of_an_undo_cannot_be_edited(world, team):
     assert team.of == {"team": "Oslo"}
 
 
-async def test_a_sources_undo_is_held_under_the_name_that_was_disabled(world):
+async def receipt_of_sql_write(world):
     world.rows("CREATE TABLE accounts (id INTEGER PRIMARY KEY, seats INTEGER)", "crm.db")
     world.rows("INSERT INTO accounts VALUES (1, 10)", "crm.db")
     await world.start(CRM.format(folder=world.folder))
     card = await world.rita.proposes(call("crm_set_seats", seats=20))
     await world.admin.clicks(card, "Approve")
+    return card
+
+
+async def test_a_sources_undo_is_refused_under_the_name_that_was_disabled(world):
+    card = await receipt_of_sql_write(world)
+    await world.admin.runs("disable crm_set_seats")
     await world.rita.clicks(card, "Undo")
+    assert "An admin has disabled crm_set_seats." in world.rita.whispers[-1]
+
+
+async def test_a_sources_undo_is_held_under_the_name_that_was_disabled(world):
+    await world.rita.clicks(await receipt_of_sql_write(world), "Undo")
     undo = world.cards()[-1]
     await world.admin.runs("pause")
     await world.admin.clicks(undo, "Approve")

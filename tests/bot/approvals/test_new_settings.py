@@ -80,7 +80,11 @@ async def test_a_new_rule_for_one_row_adds_its_approver_to_the_sheet(world):
     assert outcomes(world) == ["done", "done"]
 
 
-@pytest.mark.parametrize("rules", [approved_by("ULENA"), f'{RULE}action = "deny"\n'])
+@pytest.mark.parametrize(
+    "rules",
+    [approved_by("ULENA") + 'expires = "2h"', RULE + 'action = "deny"'],
+    ids=["another expiry", "denied"],
+)
 async def test_a_reload_that_names_no_new_approver_leaves_a_sheet_alone(world, rules):
     await start(world, approved_by("ULENA"))
     card = await send_sheet(world.rita, "A,5", "B,6")
