@@ -4,6 +4,7 @@ The model gets a simplified copy of the schema. Arguments are checked against th
 """
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -58,16 +59,13 @@ class ForeignTool(Tool):
             raise DefinitionError("Its schema is malformed, or nested too deep.") from None
         # With an empty registry, a reference is never fetched.
         self._validator = dialect(original, registry=References(), format_checker=_FORMATS)
-        # A schema that is silent about other arguments allows them. Here they are a mistake.
-        self._allows_other_fields = bool(
-            original.get("additionalProperties") or original.get("patternProperties")
-        )
 
     def validate(self, proposed: object) -> Arguments:
-        schemas.arguments_json(proposed)
-        arguments, known = _floats_to_ints(proposed), self.schema["properties"]
+        arguments = json.loads(schemas.arguments_json(proposed), parse_float=_whole_as_int)
+        known = self.schema["properties"]
         extra = [name for name in arguments if name not in known]
-        if extra and not self._allows_other_fields:
+        # A schema that is silent about other arguments allows them. Here they are a mistake.
+        if extra and not any(map(self.original.get, ("additionalProperties", "patternProperties"))):
             problem = f"No such parameter. This tool takes: {', '.join(known) or 'nothing'}"
             raise InvalidArguments([(extra[0][:200], problem)])
         schemas.require_valid(self._validator, arguments)
@@ -201,14 +199,10 @@ def _split_type_list(schema: Json) -> Json:
     return shared | {"anyOf": options}
 
 
-def _floats_to_ints(value: Any) -> Any:
+def _whole_as_int(text: str) -> float:
     """5.0 as 5: JSON does not tell them apart, but a URL or a strict server does."""
-    if isinstance(value, dict):
-        return {key: _floats_to_ints(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_floats_to_ints(item) for item in value]
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if is_whole else value
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _decimals_as_numbers(value: Any, schema: Json) -> Any:

@@ -9,14 +9,14 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
-from askfirst.tools.signatures import Binding, Function, Signature, parse_function
-from askfirst.tools.tool import Arguments, Change, Context, DefinitionError, Json, Kind, Tool, Undo
+from askfirst.tools.signatures import Binding, Function, TypedTool, parse_function
+from askfirst.tools.tool import Change, Context, DefinitionError, Json, Kind, Undo
 
 F = TypeVar("F", bound=Function)
 T = TypeVar("T")
 
 
-class FunctionTool(Tool):
+class FunctionTool(TypedTool):
     def __init__(
         self,
         function: Function,
@@ -42,24 +42,23 @@ class FunctionTool(Tool):
             if value is not None and not (isinstance(value, int | float) and value > 0):
                 raise DefinitionError(f"{self.name}: `{option}` must be a number above zero.")
         self.description, parameters = parse_function(function)
-        self._signature = Signature(function.__name__, parameters)
+        self._declare(function.__name__, parameters)
         if not self.description:
             raise DefinitionError(
                 f"{self.name} needs a docstring: it tells the model, and the approver, what the "
                 "tool does."
             )
         self.kind = kind
-        self.schema = self._signature.schema
         self.open_world = open_world
         self.timeout = timeout
         self.max_result_chars = max_result_chars
-        self._body = Binding(function, self._signature.names)
+        self._body = Binding(function, self.parameters)
         self.personal = personal or (kind is Kind.READ and self._body.takes_context)
         self.sensitive = (sensitive,) if isinstance(sensitive, str) else tuple(sensitive)
         self._preview: Binding | None = None
         self._undo: Binding | None = None
         # Read the source now. Later, the file on disk may be newer than the code that runs.
-        self._implementation = settings + _source_code(function)
+        self.implementation = settings + _source_code(function)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the function itself, for its author's own code and tests."""
@@ -69,7 +68,7 @@ class FunctionTool(Tool):
         """Decorate the function that returns this write's `Change`. It must change nothing."""
         self._preview = self._bind(function, "preview")
         self.has_preview = True
-        self._implementation += _source_code(function)
+        self.implementation += _source_code(function)
         return function
 
     def undo(self, function: F) -> F:
@@ -77,12 +76,6 @@ class FunctionTool(Tool):
         self._undo = self._bind(function, "undo")
         self.has_undo = True
         return function
-
-    def implementation(self) -> str:
-        return self._implementation
-
-    def validate(self, proposed: object) -> Arguments:
-        return self._signature.validate(proposed)
 
     async def execute(self, arguments: Json, context: Context) -> object:
         return await self._call(self._body, arguments, context)
@@ -102,10 +95,10 @@ class FunctionTool(Tool):
     def _bind(self, function: Function, role: str) -> Binding:
         if self.kind is not Kind.WRITE:
             raise DefinitionError(f"{self.name} is a read, and only a write can have `.{role}`.")
-        return Binding(function, self._signature.names)
+        return Binding(function, self.parameters)
 
     async def _call(self, binding: Binding, arguments: Json, context: Context) -> Any:
-        keywords = binding.keywords(self._signature.values(arguments), context)
+        keywords = binding.keywords(self.values(arguments), context)
         if inspect.iscoroutinefunction(binding.function):
             return await binding.function(**keywords)
         result = await in_thread(lambda: _read_iterator(binding.function(**keywords)))

@@ -4,7 +4,7 @@ import inspect
 import math
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,7 +15,7 @@ from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, crea
 from pydantic.fields import FieldInfo
 
 from askfirst.tools import schemas
-from askfirst.tools.tool import Arguments, Context, DefinitionError, InvalidArguments, Json
+from askfirst.tools.tool import Arguments, Context, DefinitionError, InvalidArguments, Json, Tool
 from askfirst.tools.values import to_json, walk
 
 Function = Callable[..., Any]
@@ -46,9 +46,11 @@ def parse_function(function: Function) -> tuple[str, dict[str, Parameter]]:
     return separator.join(filter(None, paragraphs)), parameters
 
 
-class Signature:
-    def __init__(self, tool: str, parameters: Mapping[str, Parameter]) -> None:
-        self.names = list(parameters)
+class TypedTool(Tool):
+    """A tool whose parameters are Python types."""
+
+    def _declare(self, tool: str, parameters: Mapping[str, Parameter]) -> None:
+        self.parameters = dict(parameters)
         # Fields get neutral names, so that a parameter may be called `schema` or `_id`.
         fields = {f"field_{n}": _field(*item) for n, item in enumerate(parameters.items())}
         try:
@@ -89,7 +91,7 @@ class Signature:
         return self._values(self._parse(arguments))
 
     def _values(self, parsed: Any) -> dict[str, Any]:
-        return {name: getattr(parsed, f"field_{n}") for n, name in enumerate(self.names)}
+        return {name: getattr(parsed, f"field_{n}") for n, name in enumerate(self.parameters)}
 
     def _parse(self, proposed: object) -> Any:
         try:
@@ -103,14 +105,14 @@ class Signature:
 
     def _explain(self, problem: Any) -> str:
         if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
-            return f"No such parameter. This tool takes: {', '.join(self.names) or 'nothing'}"
+            return f"No such parameter. This tool takes: {', '.join(self.parameters) or 'nothing'}"
         return str(problem["msg"]).removeprefix("Value error, ")
 
 
 class Binding:
     """Calls a function with those of a tool's arguments that it names, and the context if asked."""
 
-    def __init__(self, function: Function, available: list[str]) -> None:
+    def __init__(self, function: Function, available: Collection[str]) -> None:
         self.function = function
         hints = _hints(function)
         names = _parameters(function)

@@ -101,6 +101,7 @@ class Tool(ABC):
     kind: Kind
     description: str
     schema: Json  # of the arguments, with references inlined
+    implementation: str  # for the fingerprint: whatever decides what it does, such as its code
     has_preview: bool = False
     has_undo: bool = False
     open_world: bool = False  # a read whose destination the model picks
@@ -118,16 +119,12 @@ class Tool(ABC):
     @cached_property
     def fingerprint(self) -> str:
         """A hash of its definition. If that changes, earlier approvals no longer count."""
-        definition = [self.name, self.kind, self.description, self.schema, self.implementation()]
+        definition = [self.name, self.kind, self.description, self.schema, self.implementation]
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
 
     @property
     def summary(self) -> str:
         return " ".join(self.description.split("\n\n")[0].split())
-
-    @abstractmethod
-    def implementation(self) -> str:
-        """For the fingerprint: whatever decides what the tool does, such as its source code."""
 
     @abstractmethod
     def validate(self, proposed: object) -> Arguments:

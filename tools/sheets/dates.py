@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time
 
@@ -20,32 +20,25 @@ _TIME = re.compile(
 )
 
 
-class DateColumn:
-    def __init__(self, cells: Sequence[Cell], *, nearby: Iterable[Cell], has_time: bool) -> None:
-        """`nearby` are the cells of the sheet's other date columns."""
-        self._orders = _orders_in(cells) or _orders_in(nearby)
-        self._has_time = has_time
-
-    def read(self, cell: Cell) -> str:
-        """Raises ValueError."""
-        day, clock = _split_time(cell)
-        found = _parse_day(day)
-        values = list(dict.fromkeys(found.values()))
-        if values and clock and clock != time() and not self._has_time:
-            raise ValueError(f"{quoted(cell)} has a time of day, but the tool takes only a date")
-        if not values:
-            example = "2026-12-31 14:30" if self._has_time else "2026-12-31"
-            raise ValueError(f"{quoted(cell)} is not a date. Write it like {example}")
-        if len(values) > 1 and len(self._orders) != 1:
-            raise ValueError(
-                f"{quoted(cell)} could be {values[0]} or {values[1]}. Write one of those"
-            )
-        value = found[min(self._orders)] if len(values) > 1 else values[0]
-        return f"{value}T{clock.isoformat()}" if clock and self._has_time else value
-
-
-def _orders_in(cells: Iterable[Cell]) -> set[str]:
+def orders_in(cells: Iterable[Cell]) -> set[str]:
+    """The orders, day first or month first, that some of these cells prove."""
     return {min(found) for cell in cells if len(found := _parse_day(_split_time(cell)[0])) == 1}
+
+
+def read(cell: Cell, orders: set[str], *, has_time: bool) -> str:
+    """Raises ValueError."""
+    day, clock = _split_time(cell)
+    found = _parse_day(day)
+    values = list(dict.fromkeys(found.values()))
+    if values and clock and clock != time() and not has_time:
+        raise ValueError(f"{quoted(cell)} has a time of day, but the tool takes only a date")
+    if not values:
+        example = "2026-12-31 14:30" if has_time else "2026-12-31"
+        raise ValueError(f"{quoted(cell)} is not a date. Write it like {example}")
+    if len(values) > 1 and len(orders) != 1:
+        raise ValueError(f"{quoted(cell)} could be {values[0]} or {values[1]}. Write one of those")
+    value = found[min(orders)] if len(values) > 1 else values[0]
+    return f"{value}T{clock.isoformat()}" if clock and has_time else value
 
 
 def _split_time(cell: Cell) -> tuple[str, time | None]:

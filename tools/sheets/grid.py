@@ -69,6 +69,10 @@ def filled_rows(raw: Iterable[Iterable[Cell]]) -> Iterator[NumberedRow]:
             yield number, row
 
 
+def filled_columns(row: list[Cell]) -> list[int]:
+    return [column for column, cell in enumerate(row) if cell != ""]
+
+
 def trimmed(row: list[Cell]) -> list[Cell]:
     end = len(row)
     while end and row[end - 1] == "":

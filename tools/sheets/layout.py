@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from askfirst.tools.sheets.grid import Cell, Grid, NumberedRow, quoted, trimmed
+from askfirst.tools.sheets.grid import Cell, Grid, NumberedRow, filled_columns, quoted, trimmed
 from askfirst.tools.sheets.numbers import amount_of
 from askfirst.tools.sheets.reading import unique_names
 from askfirst.tools.sheets.totals import totals_in
@@ -15,6 +15,7 @@ from askfirst.tools.sheets.totals import totals_in
 HEADER_WITHIN = 30  # rows
 TITLE_ROWS = 5
 MAX_RANGES = 200  # of row numbers, for one reason
+YEAR = re.compile(r"(19|20)\d\d")
 _DECORATION = re.compile(r"(```|~~~)\w*|[-=_*:+| ]{3,}")
 _PLACEHOLDER = re.compile(  # what people write for a number that they do not have
     r"(tb[acd]|n/?a|poa|ask|call|free|none|null|nan|same|sold out|out of stock|discontinued)\b",
@@ -90,9 +91,9 @@ def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
             left_out.append(LeftOut(number, why, row))
         else:
             body.append((number, row))
-    totals = totals_in(body, grid.sum_rows)
-    left_out += [LeftOut(n, "a total", row) for n, row in body if n in totals.certain]
-    body = [(number, row) for number, row in body if number not in totals.certain]
+    totals, possible_totals = totals_in(body, grid.sum_rows)
+    left_out += [LeftOut(n, "a total", row) for n, row in body if n in totals]
+    body = [(number, row) for number, row in body if number not in totals]
 
     # In text, a row with more cells than the header line may have a value that was cut in two.
     header_width = len(trimmed(header))
@@ -100,7 +101,7 @@ def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
         number: header_width if grid.delimiter and len(row) > len(header) else len(row)
         for number, row in body
     }
-    filled = {n for number, row in body for n, cell in enumerate(row[: ends[number]]) if cell != ""}
+    filled = {n for number, row in body for n in filled_columns(row[: ends[number]])}
     names = {n: " ".join(str(name).split()) for n, name in enumerate(header) if name != ""}
     kept = sorted(filled | set(names))
     rows: list[NumberedRow] = []
@@ -109,7 +110,7 @@ def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
         rows.append((number, cells + trimmed(row[ends[number] :])))
     columns = unique_names([names.get(n, f"column {n + 1}") for n in kept])
     left_out.sort(key=lambda row: row.number)
-    return Sheet(grid, columns, rows, left_out, header_number, totals.possible)
+    return Sheet(grid, columns, rows, left_out, header_number, possible_totals)
 
 
 def _classified(rows: Sequence[NumberedRow]) -> Iterator[tuple[int, list[Cell], str]]:
@@ -131,13 +132,17 @@ def _classified(rows: Sequence[NumberedRow]) -> Iterator[tuple[int, list[Cell], 
         elif isinstance(row[0], str) and re.match(r"(#|//) +[^\d\s]", row[0]):
             yield number, row, "a comment"
         else:
-            above = (number, row) if _filled_count(row) > 1 else above
+            above = (number, row) if len(filled_columns(row)) > 1 else above
             yield number, row, ""
 
 
 def _starts_a_table(numbered: NumberedRow, above: NumberedRow, header: list[Cell]) -> bool:
     number, row = numbered
-    if not _is_all_text(row) or _filled_count(row) < 2 or any("@" in str(cell) for cell in row):
+    if (
+        not _is_all_text(row)
+        or len(filled_columns(row)) < 2
+        or any("@" in str(cell) for cell in row)
+    ):
         return False
     if (shared := _shared_count(row, header)) > 1:
         return True
@@ -167,7 +172,7 @@ def _shared_count(row: list[Cell], other: list[Cell]) -> int:
 
 def _likely_header(rows: Sequence[NumberedRow]) -> int:
     """The first row of words that is as full as the table's usual row, unless it is a title."""
-    counts = Counter(_filled_count(row) for _, row in rows[:200])
+    counts = Counter(len(filled_columns(row)) for _, row in rows[:200])
     usual = max(counts, key=lambda n: (n > 1 and counts[n] > 1, counts[n], n))
     top = rows[:HEADER_WITHIN]
     text_rows = [
@@ -175,10 +180,10 @@ def _likely_header(rows: Sequence[NumberedRow]) -> int:
         for index, (_, row) in enumerate(top)
         if _is_all_text(row) and not re.match(r"#.|.*:$|```", str(row[0]))
     ]
-    full = [index for index in text_rows if _filled_count(top[index][1]) >= usual]
-    first_full = next((i for i, (_, row) in enumerate(top) if _filled_count(row) >= usual), 0)
+    full = [index for index in text_rows if len(filled_columns(top[index][1])) >= usual]
+    first_full = next((i for i, (_, row) in enumerate(top) if len(filled_columns(row)) >= usual), 0)
     if not full:  # the rows may have remarks in a column with no heading
-        is_headed = first_full - 1 in text_rows and _filled_count(top[first_full - 1][1]) > 1
+        is_headed = first_full - 1 in text_rows and len(filled_columns(top[first_full - 1][1])) > 1
         return first_full - 1 if is_headed else first_full
     start = full[0]
     for index in full[1:]:
@@ -198,15 +203,11 @@ def _is_header_below_title(rows: Sequence[NumberedRow], index: int, title: int) 
     is_labels = not any(re.search(r"@|^\S*\d\S*$", str(cell)) for cell in row)
     # Under a header, a row with a number is data. Under a title it is at most a date or a year.
     is_after_data = any(
-        amount_of(cell) and not re.fullmatch(r"(19|20)\d\d", str(cell))
+        amount_of(cell) and not YEAR.fullmatch(str(cell))
         for _, between in rows[title + 1 : index]
         for cell in between
     )
     return has_figures and is_labels and not is_after_data
-
-
-def _filled_count(row: list[Cell]) -> int:
-    return sum(cell != "" for cell in row)
 
 
 def _is_all_text(row: list[Cell]) -> bool:

@@ -8,11 +8,10 @@ from decimal import Decimal
 from typing import Any, Self
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.sheets import card_warnings, cells, currencies
+from askfirst.tools.sheets import cells, currencies, dates
 from askfirst.tools.sheets.cells import NUMERIC, TEMPORAL, TEXTUAL, Type
-from askfirst.tools.sheets.dates import DateColumn
 from askfirst.tools.sheets.grid import Cell, Formatted, NumberedRow, quoted
-from askfirst.tools.sheets.layout import Sheet, heading_key
+from askfirst.tools.sheets.layout import YEAR, Sheet, heading_key
 from askfirst.tools.sheets.numbers import NumberColumn, Percent, amount_of, marks_in
 from askfirst.tools.tool import InvalidArguments, Json
 
@@ -22,6 +21,8 @@ _TOO_MANY_CELLS = (
     "It has more cells than the header. Put quotes around a value that holds the separator, or "
     "give the last column a heading."
 )
+MAX_WORDS = 6  # quoted to check an encoding
+MAX_TOTALS = 3  # rows that a card asks about
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,11 @@ def read_rows(
     readable = {row.number: row.arguments for row in rows if not row.problem}
     amounts = [c.name for c in mapped[1:] if c.type in NUMERIC]
     warnings = [
-        *card_warnings.about_header(sheet, [c.index for c in mapped]),
-        *card_warnings.about_duplicate_headings(sheet, [c.index for c in mapped]),
+        *_about_header(sheet, [c.index for c in mapped]),
+        *_about_duplicate_headings(sheet, [c.index for c in mapped]),
         # Only text columns need this: any other cell is rejected if it is garbled.
-        *card_warnings.about_encoding(sheet, [c.index for c in mapped if c.type in TEXTUAL]),
-        *card_warnings.about_totals(sheet, readable, amounts),
+        *_about_encoding(sheet, [c.index for c in mapped if c.type in TEXTUAL]),
+        *_about_totals(sheet, readable, amounts),
     ]
     if not has_currency:
         warnings += [warning for column in mapped if (warning := column.currency_warning)]
@@ -106,25 +107,20 @@ class _Column:
         self._tool_currency = currencies.named_in(field.get("description", ""))
         self._unit = ""
         self._numbers: NumberColumn | None = None
-        self._dates: DateColumn | None = None
+        self._date_orders: set[str] = set()
 
     def detect_format(self, mapped: Sequence[Self], sheet: Sheet, percent: Percent | None) -> None:
         """Learn from the whole sheet how numbers and dates are written."""
         if self.type in TEMPORAL:
             nearby = (cell for other in mapped if other.type in TEMPORAL for cell in other.cells)
-            self._dates = DateColumn(self.cells, nearby=nearby, has_time=self.type is Type.DATETIME)
+            self._date_orders = dates.orders_in(self.cells) or dates.orders_in(nearby)
         elif self.type in NUMERIC:
             # An unmapped column may hold versions or lists, so only whole numbers rely on one.
             indexes = [other.index for other in mapped if other.type in NUMERIC]
             others = range(len(sheet.columns)) if self.type is Type.INTEGER else indexes
             marks = (mark for n in others for mark in marks_in(row[n] for _, row in sheet.rows))
-            self._numbers = NumberColumn(
-                self.cells,
-                heading_currency=currencies.named_in(self.heading),
-                tool_currency=self._tool_currency,
-                marks_nearby=marks,
-                percent=percent,
-            )
+            currency = currencies.named_in(self.heading)
+            self._numbers = NumberColumn(self.cells, currency, self._tool_currency, marks, percent)
             self._unit = self._numbers.unit
 
     @property
@@ -149,8 +145,8 @@ class _Column:
             if amount and currencies.code_of(amount.unit) and re.search("(^|_)cents$", self.name):
                 raise ValueError(f"{quoted(cell)} is not in cents, as the tool needs")
             return cells.as_json(number, self.type, cell)
-        if self._dates:
-            return self._dates.read(cell)
+        if self.type in TEMPORAL:
+            return dates.read(cell, self._date_orders, has_time=self.type is Type.DATETIME)
         if self.type is Type.CHOICE:
             return cells.choice(cell, self._choices)
         return cells.READERS.get(self.type, cells.text)(cell)
@@ -224,3 +220,74 @@ def _number_split_into_note(row: list[Cell], mapped: Sequence[_Column], sheet: S
             if re.fullmatch(r"\D*\d+,(\d\d|\d{3}(\.\d+)?)[^\d%]*", whole) and amount_of(whole):
                 return whole
     return ""
+
+
+# Warnings for the card, about ambiguities that only a person can resolve.
+
+
+def _about_header(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
+    """A list with no header would lose its first row."""
+    for index in indexes:
+        heading = sheet.columns[index]
+        if any(_are_alike(heading, row[index]) for _, row in sheet.rows[:5]):
+            return [
+                f"Row {sheet.header_number} ({quoted(heading)}) is read as the header, and is "
+                "not applied. If it is data, put a header above it."
+            ]
+    return []
+
+
+def _about_duplicate_headings(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
+    """Two tables side by side may have the same headings, and only one is applied."""
+    names = [re.sub(r" \(\d\d?\)$", "", column) for column in sheet.columns]  # without " (2)"
+    unread = {name for index, name in enumerate(names) if index not in indexes}
+    repeated = " and ".join(dict.fromkeys(quoted(names[p]) for p in indexes if names[p] in unread))
+    return [f"Other columns are also headed {repeated}. They are not read."] if repeated else []
+
+
+def _about_encoding(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
+    """Quote words with different letters, since a wrong code page still gets some right."""
+    if not sheet.grid.code_page:
+        return []
+    text = " ".join(str(row[index]) for _, row in sheet.rows for index in indexes)
+    words: list[str] = []
+    for word in dict.fromkeys(text.split()):
+        if len(words) < MAX_WORDS and any(
+            not c.isascii() and c not in "".join(words) for c in word
+        ):
+            words.append(word)
+    if not words:
+        return []
+    return [
+        f"The file is not UTF-8, so its encoding is a guess. If {quoted(' '.join(words), 120)} "
+        "is garbled, save it as CSV UTF-8."
+    ]
+
+
+def _about_totals(sheet: Sheet, rows: Mapping[int, Json], amounts: Sequence[str]) -> list[str]:
+    """`rows` has the arguments of each row that could be read. `amounts` name the numbers."""
+    labelled = {number: label for number, label in sheet.possible_totals.items() if number in rows}
+    warnings = [
+        f"Row {number} ({quoted(label)}) is read like the other rows. Is it a total?"
+        for number, label in list(labelled.items())[-MAX_TOTALS:]
+    ]
+    if len(rows) <= 3 or max(rows) in labelled:
+        return warnings
+    for name in amounts:  # its label may be a word that we do not know
+        *above, last = (Decimal(str(arguments.get(name, 0))) for arguments in rows.values())
+        if last == sum(above) and sum(map(bool, above)) > 2:
+            return [*warnings, f"Row {max(rows)} is the sum of the rows above it. Is it a total?"]
+    return warnings
+
+
+def _are_alike(heading: str, cell: Cell) -> bool:
+    """Both numbers, both addresses, or codes or dates of one shape. A year may be a heading."""
+    if amount_of(heading):
+        return bool(amount_of(cell)) and not YEAR.fullmatch(heading)
+    if re.search(r"\w@\w", heading):
+        return "@" in str(cell)
+    return bool(re.search(r"\d", heading)) and _shape(heading) == _shape(str(cell))
+
+
+def _shape(text: str) -> str:
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", text))

@@ -97,11 +97,10 @@ class NumberColumn:
     def __init__(
         self,
         cells: Sequence[Cell],
-        *,
-        heading_currency: str = "",
-        tool_currency: str = "",
-        marks_nearby: Iterable[str] = (),
-        percent: Percent | None = None,
+        heading_currency: str,
+        tool_currency: str,
+        marks_nearby: Iterable[str],
+        percent: Percent | None,
     ) -> None:
         amounts = [amount for cell in cells if (amount := amount_of(cell))]
         self.unit = _unit_of(amounts, heading_currency, tool_currency)

@@ -6,11 +6,10 @@ A label alone proves little: Total Care is a product, and Suma is a person.
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 
 from askfirst.tools.sheets import currencies
-from askfirst.tools.sheets.grid import Cell, NumberedRow
+from askfirst.tools.sheets.grid import Cell, NumberedRow, filled_columns
 from askfirst.tools.sheets.numbers import amount_of
 
 _WORD = (
@@ -31,80 +30,59 @@ _LABEL_WITHIN = 3  # filled cells, from the left
 _SUM_WITHIN = 10_000  # rows. A longer table cannot be applied.
 
 
-@dataclass(frozen=True)
-class Totals:
-    certain: set[int]  # row numbers
-    possible: dict[int, str]  # rows that stay in the table, with their labels
-
-
-def totals_in(rows: Sequence[NumberedRow], by_formula: Collection[int]) -> Totals:
-    totals = Totals(set(by_formula), {})
+def totals_in(
+    rows: Sequence[NumberedRow], by_formula: Collection[int]
+) -> tuple[set[int], dict[int, str]]:
+    """The numbers of the rows that are totals, and the labels of those that only may be."""
+    certain, possible = set(by_formula), {}
     since_last, overall = _Sums(), _Sums()
-    wide = [number for number, row in rows if len(_filled_columns(row)) > 1]
+    wide = [number for number, row in rows if len(filled_columns(row)) > 1]
     last = max(wide or [number for number, _ in rows], default=0)
     always_filled: set[int] | None = None
     for index, (number, row) in enumerate(rows):
-        filled = set(_filled_columns(row))
+        filled = set(filled_columns(row))
         if (column := _label_column(row)) is not None and (wide or number == last):
-            evidence = _Evidence(
-                is_plain=bool(_PLAIN_LABEL.fullmatch(str(row[column]))),
-                is_first=column == min(filled),
-                is_last=number >= last,
-                has_figure=any(amount_of(cell) for cell in row[column:]),
-                has_details=any(map(_is_detail, row)),
-                is_set_apart=index > 0
-                and (rows[index - 1][0] + 1 < number or bool((always_filled or filled) - filled)),
-                adds_up=index < _SUM_WITHIN
-                and (since_last.match(row, column) or overall.match(row, column)),
+            # By a blank row, or by a gap in a column that the rows above all fill.
+            is_set_apart = index > 0 and (
+                rows[index - 1][0] + 1 < number or bool((always_filled or filled) - filled)
             )
-            if evidence.is_total:
-                totals.certain.add(number)
-            elif evidence.is_possible_total:
-                totals.possible[number] = str(row[column])
-        if number in totals.certain:
+            sums = (since_last, overall) if index < _SUM_WITHIN else ()
+            adds_up = any(each.match(row, column) for each in sums)
+            verdict = _is_total(row, column, adds_up, is_set_apart, is_last=number >= last)
+            if verdict:
+                certain.add(number)
+            elif verdict is None:
+                possible[number] = str(row[column])
+        if number in certain:
             since_last = _Sums()
             continue
         since_last.add(row)
         overall.add(row)
         if len(filled) > 1:
             always_filled = filled if always_filled is None else always_filled & filled
-    return totals
+    return certain, possible
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    """The evidence on whether a row is a total, given that its label has a word such as Total."""
-
-    is_plain: bool  # Total or Total due, and not Total Care
-    is_first: bool  # nothing stands before the label
-    is_last: bool
-    has_figure: bool
-    has_details: bool  # other words, such as a name or a description
-    is_set_apart: bool  # by a blank row, or by a gap in a column that the rows above all fill
-    adds_up: bool
-
-    @property
-    def is_total(self) -> bool:
-        if self.adds_up and (self.is_plain or (self.is_first and not self.has_details)):
-            return True
-        if not self.is_first:
-            return False
-        if self.is_plain:
-            return not self.has_details or (self.has_figure and self.is_set_apart)
-        return self.is_last and (self.adds_up or (self.has_figure and self.is_set_apart))
-
-    @property
-    def is_possible_total(self) -> bool:
-        is_where_totals_are = self.is_first and (self.is_plain or self.is_last)
-        return self.adds_up or (self.has_figure and is_where_totals_are)
-
-
-def _filled_columns(row: list[Cell]) -> list[int]:
-    return [column for column, cell in enumerate(row) if cell != ""]
+def _is_total(
+    row: list[Cell], column: int, adds_up: bool, is_set_apart: bool, *, is_last: bool
+) -> bool | None:
+    """For a row whose label, in `column`, has a word such as Total. None if a person must say."""
+    is_plain = bool(_PLAIN_LABEL.fullmatch(str(row[column])))  # Total due, and not Total Care
+    is_first = column == filled_columns(row)[0]
+    has_figure = any(amount_of(cell) for cell in row[column:])
+    has_details = any(map(_is_detail, row))  # other words, such as a name or a description
+    is_where_totals_are = is_first and (is_plain or is_last)
+    if adds_up and (is_plain or (is_first and (is_last or not has_details))):
+        return True
+    if is_first and is_plain and not has_details:
+        return True
+    if has_figure and is_where_totals_are and is_set_apart:
+        return True
+    return None if adds_up or (has_figure and is_where_totals_are) else False
 
 
 def _label_column(row: list[Cell]) -> int | None:
-    return next((n for n in _filled_columns(row)[:_LABEL_WITHIN] if _is_label(row[n])), None)
+    return next((n for n in filled_columns(row)[:_LABEL_WITHIN] if _is_label(row[n])), None)
 
 
 def _is_label(cell: Cell) -> bool:

@@ -5,12 +5,11 @@ from askfirst.tools.tool import Kind
 
 
 class Echo(ForeignTool):
+    implementation = ""
+
     def __init__(self, name, schema, kind=Kind.READ):
         super().__init__(name, kind, f"Does {name}.", schema)
         self.ran = []
-
-    def implementation(self):
-        return ""
 
     async def execute(self, arguments, context):
         self.ran.append(arguments)

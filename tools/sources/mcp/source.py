@@ -246,10 +246,8 @@ class McpTool(ForeignTool):
         self.timeout = settings.timeout * 2 + 1  # listing, then the call, each with its own limit
         self.definition = definition
         self._connection = connection
-
-    def implementation(self) -> str:
-        settings = self._connection.settings
-        return json.dumps([settings.command, settings.url, self.definition.name, self.original])
+        server = [settings.command, settings.url]
+        self.implementation = json.dumps([*server, definition.name, self.original])
 
     async def execute(self, arguments: Json, context: Context) -> object:
         return await self._connection.call(self, arguments)

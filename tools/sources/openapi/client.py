@@ -36,10 +36,8 @@ class HttpClient:
             raise ToolError(f"Its address is not valid ({error}). Nothing was sent.") from None
         for _ in range(MAX_REDIRECTS + 1):
             reply = await self._send_once(url, request, idempotency_key)
-            if not 300 <= reply.status < 400:
+            if is_write or request.method != "GET" or not 300 <= reply.status < 400:
                 return _require_success(reply)
-            if is_write or request.method != "GET":
-                return _redirected_write(reply)
             target = url.join(reply.headers.get("Location", ""))
             if not same_origin(str(target), self.base_url):
                 raise ToolError("The API redirected to another host, which was not followed.")
@@ -82,7 +80,8 @@ class HttpClient:
             raise OutcomeUnknown(f"The API did not answer in {self.timeout:g} seconds.") from None
         except httpx2.HTTPError as error:
             raise OutcomeUnknown(f"The API's reply was lost ({type(error).__name__}).") from None
-        return Reply(response.status_code, response.headers, bytes(data), url)
+        charset = response.encoding or "utf-8"
+        return Reply(response.status_code, response.headers, bytes(data), charset, url)
 
 
 def same_origin(one: str, other: str) -> bool:
@@ -91,15 +90,11 @@ def same_origin(one: str, other: str) -> bool:
 
 
 def _require_success(reply: Reply) -> Reply:
-    if reply.status < 300:
+    status = reply.status
+    if status < 300 or status == 303:  # See Other: the write succeeded.
         return reply
-    message = f"The API answered {reply.status}: {reply.text[:20_000]}"
-    raise (ToolError if reply.status < 500 else OutcomeUnknown)(message.strip(": "))
-
-
-def _redirected_write(reply: Reply) -> Reply:
-    """A write is never sent twice, so its redirect is not followed."""
-    if reply.status == 303:  # See Other: the write succeeded.
-        return reply
-    kind = ToolError if reply.status in (307, 308) else OutcomeUnknown
-    raise kind(f"The API answered with a redirect ({reply.status}). Check the source's `base_url`.")
+    if status < 400:  # A write is never sent twice, so its redirect is not followed.
+        kind = ToolError if status in (307, 308) else OutcomeUnknown
+        raise kind(f"The API answered with a redirect ({status}). Check the source's `base_url`.")
+    message = f"The API answered {status}: {reply.text[:20_000]}"
+    raise (ToolError if status < 500 else OutcomeUnknown)(message.strip(": "))

@@ -43,10 +43,13 @@ def apply(arguments: Json, fixed: Json, path: str = "") -> Json:
     return fixed | result
 
 
-def merge(source: Json, tool: Json) -> Json:
-    """A source's fixed values with a tool's on top."""
-    both = [k for k in tool if isinstance(tool[k], dict) and isinstance(source.get(k), dict)]
-    return source | tool | {name: merge(source[name], tool[name]) for name in both}
+def merge_patch(old: Any, patch: Any) -> Any:
+    """As in RFC 7396: objects merge at every depth, and null removes a field."""
+    if not isinstance(patch, dict):
+        return patch
+    old = old if isinstance(old, dict) else {}
+    merged = old | {name: merge_patch(old.get(name), value) for name, value in patch.items()}
+    return {name: value for name, value in merged.items() if patch.get(name, ...) is not None}
 
 
 def describe(fixed: Json, path: str = "") -> str:

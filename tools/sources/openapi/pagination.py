@@ -68,7 +68,8 @@ def next_page(
     # A link that can be sent whole replaces the query: some APIs refuse a filter beside a cursor.
     optional = [n for n, p in builder.parameters.items() if not (p.is_required or unknown)]
     next_arguments = {name: value for name, value in arguments.items() if name not in optional}
-    next_arguments |= {name: value for name, value in found.items() if _is_offered(builder, name)}
+    offered = builder.schema["properties"]
+    next_arguments |= {name: value for name, value in found.items() if offered[name] is not False}
     also = ""
     if unknown:
         also = f" The API's link has {', '.join(unknown[:10])}, which this tool cannot send."
@@ -79,10 +80,6 @@ def next_page(
         if is_different:
             return {"note": f"{_NEXT_PAGE_NOTE}{also}", "arguments": next_arguments}
     return {"note": f"There is more, but this tool cannot ask for it.{also} {_ADVICE}"}
-
-
-def _is_offered(builder: RequestBuilder, name: str) -> bool:
-    return builder.schema["properties"][name] is not False
 
 
 def _path_arguments(builder: RequestBuilder, path: str) -> Json:

@@ -22,16 +22,13 @@ class Reply:
     status: int
     headers: httpx2.Headers
     data: bytes
+    charset: str
     url: httpx2.URL  # of the request
 
     @property
     def text(self) -> str:
-        kind = [
-            (name, value) for name, value in self.headers.raw if name.lower() == b"content-type"
-        ]
-        charset = httpx2.Response(200, headers=kind).encoding or "utf-8"
         with suppress(LookupError, UnicodeError):  # Python knows codecs that are not for text
-            text = self.data.decode(charset, "replace").removeprefix("\ufeff")
+            text = self.data.decode(self.charset, "replace").removeprefix("\ufeff")
             if not text.startswith(("%PDF", "PK\3\4")) and "\0" not in text[:1_000]:
                 return text
         return f"[{len(self.data)} bytes of {self.media_type}, not shown]"

@@ -66,13 +66,7 @@ class RequestBuilder:
         self._is_flat = self._needs_body = False
         self._field_styles: dict[str, Style] = {}
         self._field_schemas: Json = {}
-        schema = self._with_body(
-            {
-                "type": "object",
-                "properties": {name: p.schema for name, p in self.parameters.items()},
-                "required": [name for name, p in self.parameters.items() if p.is_required],
-            }
-        )
+        schema = self._arguments_schema()
         self.names: list[str] = list(schema["properties"])  # the fixed ones too
         self.fixed = {name: value for name, value in values.items() if name in self.names}
         if self.fixed:
@@ -151,7 +145,10 @@ class RequestBuilder:
         else:
             raise SettingError(f"The header {name} has a character that HTTP does not allow.")
 
-    def _with_body(self, arguments: Json) -> Json:
+    def _arguments_schema(self) -> Json:
+        properties = {name: p.schema for name, p in self.parameters.items()}
+        required = [name for name, p in self.parameters.items() if p.is_required]
+        arguments = {"type": "object", "properties": properties, "required": required}
         body = self.api.resolve(self.operation.details.get("requestBody") or {})
         self._media_type, self._needs_body = _media_type(body), bool(body.get("required"))
         if not self._media_type:
@@ -159,10 +156,9 @@ class RequestBuilder:
         content = body["content"][self._media_type] or {}
         schema = self.api.flatten(content.get("schema", {}))
         fields = self._field_schemas = schema.get("properties", {})
-        if _is_form(self._media_type):
+        if self._media_type.lower().startswith(FORM):
             encodings = content.get("encoding") or {}
             self._field_styles = {name: Style.of_field(each) for name, each in encodings.items()}
-        properties, required = arguments["properties"], arguments["required"]
         # A plain object's fields become arguments, which suits cards, forms and conditions.
         self._is_flat = (
             (bool(fields) or schema.get("additionalProperties") is False)
@@ -227,7 +223,7 @@ class RequestBuilder:
         if not self._media_type or not (rest or (self._is_flat and self._needs_body)):
             return None, None, None
         body = rest if self._is_flat else rest[BODY]
-        if not _is_form(self._media_type):
+        if not self._media_type.lower().startswith(FORM):
             media_type = "application/json" if "*" in self._media_type else self._media_type
             return media_type, body, json.dumps(body)
         if not isinstance(body, dict):
@@ -247,10 +243,6 @@ class RequestBuilder:
         return self._media_type, body, join_pairs(self._pairs(fields, charset), charset)
 
 
-def _is_form(media_type: str) -> bool:
-    return media_type.lower().startswith(FORM)
-
-
 def _charset(media_type: str) -> str:
     header = Message()
     header["Content-Type"] = media_type
@@ -263,7 +255,7 @@ def _media_type(body: Json) -> str | None:
     known = [kind for pattern in preferred for kind in offered if re.match(pattern, kind, re.I)]
     if offered and not known:
         raise DefinitionError(f"Its body is {offered[0]}. Only JSON and forms can be sent.")
-    if known and _is_form(known[0]):
+    if known and known[0].lower().startswith(FORM):
         try:
             codecs.lookup(_charset(known[0]))
         except LookupError:

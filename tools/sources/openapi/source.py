@@ -13,11 +13,10 @@ from askfirst.tools.registry import suggestion
 from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.openapi.client import HttpClient, same_origin
 from askfirst.tools.sources.openapi.description import Description, Operation
-from askfirst.tools.sources.openapi.fixed import SettingError, merge
-from askfirst.tools.sources.openapi.preview import Preview
+from askfirst.tools.sources.openapi.fixed import SettingError, merge_patch
 from askfirst.tools.sources.openapi.requests import Request, RequestBuilder
 from askfirst.tools.sources.openapi.settings import OpenApiSettings, ToolSettings
-from askfirst.tools.sources.openapi.tool import OperationTool
+from askfirst.tools.sources.openapi.tool import OperationTool, Preview
 from askfirst.tools.tool import DefinitionError, Kind, OutcomeUnknown, Tool, ToolError
 
 _RESERVED_HEADERS = ("Accept", "Authorization", "Content-Type", "Idempotency-Key")
@@ -109,7 +108,8 @@ class _ToolFactory:
             )
         if read and (read.method != "GET" or options.kind_of(operation.method) is Kind.READ):
             raise SettingError("`preview` must name a GET, and only a write can have one.")
-        slashes, values = settings.slashes | options.slashes, merge(settings.fixed, options.fixed)
+        slashes = settings.slashes | options.slashes
+        values = merge_patch(settings.fixed, options.fixed)
         builder = RequestBuilder(api, operation, supplied, values, slashes, options.writable)
         readers = []
         if read:

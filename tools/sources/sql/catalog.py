@@ -76,14 +76,16 @@ class Table:
 class Catalog:
     def __init__(self, connection: sqlalchemy.Connection, hidden: Sequence[str]) -> None:
         self._inspector = sqlalchemy.inspect(connection)
-        self._dialect = connection.dialect
+        self._dialect, self._run = connection.dialect, connection.exec_driver_sql
         self._hidden = {name.lower(): name for name in hidden}
         self._matched: set[str] = set()
         self.default_schema = self._inspector.default_schema_name
 
     def table(self, schema: str | None, name: str) -> Table:
         schema = None if schema == self.default_schema else schema or None
-        known = self._table_names(schema)
+        known = self._inspector.get_table_names(schema) + self._inspector.get_view_names(schema)
+        if self._dialect.name == "postgresql":
+            known += self._inspector.get_materialized_view_names(schema)
         spellings = {other.lower(): other for other in known} | {other: other for other in known}
         if (found := spellings.get(name) or spellings.get(name.lower())) is None:
             raise DefinitionError(
@@ -159,7 +161,7 @@ class Catalog:
 
     def _reflect_granted(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
         """Like `_reflect`, for a MySQL user who was granted only some columns."""
-        quote = self._dialect.identifier_preparer.quote_identifier
+        quote = self._dialect.identifier_preparer.quote_identifier  # It also escapes a %.
         full_name = ".".join(map(quote, filter(None, (schema, table))))
         rows = self._run(f"SHOW FULL COLUMNS FROM {full_name}").mappings()
         columns = [
@@ -196,10 +198,6 @@ class Catalog:
                         raise
             return found
 
-    def _run(self, sql: str, values: Sequence[Any] = ()) -> Any:
-        connection: Any = self._inspector.bind
-        return connection.exec_driver_sql(sql, values)
-
     def _unreadable_columns(self, schema: str | None, table: str) -> set[str]:
         """PostgreSQL lists the columns that this user may not read, too."""
         if self._dialect.name != "postgresql":
@@ -211,7 +209,7 @@ class Catalog:
         )
         return set(self._run(query, (schema or self.default_schema, table)).scalars())
 
-    def _parents_and_partitions(self, schema: str | None, table: str) -> list[tuple[str, str]]:
+    def _parents_and_partitions(self, schema: str | None, table: str) -> list[Any]:
         """A partition holds its parent's rows, so a column hidden in one is hidden in the other."""
         if self._dialect.name != "postgresql":
             return []
@@ -223,13 +221,6 @@ class Catalog:
         # SQLAlchemy misses the actions of keys that are declared beside their column.
         query = f'SELECT on_{event} FROM pragma_foreign_key_list(?) WHERE "from" = ?'
         return str(self._run(query, (name, key["constrained_columns"][0])).scalar())
-
-    def _table_names(self, schema: str | None) -> list[str]:
-        inspector = self._inspector
-        names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
-        if self._dialect.name == "postgresql":
-            names += inspector.get_materialized_view_names(schema)
-        return names
 
     def _declared_type(self, kind: types.TypeEngine[Any]) -> str:
         if isinstance(kind, types.NullType):

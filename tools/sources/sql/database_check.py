@@ -3,38 +3,30 @@
 This does not rely on the guard having parsed or rewritten the query correctly.
 """
 
+import re
 import sqlite3
+from collections.abc import Iterator
 from typing import Any
 
 from askfirst.tools.sources.sql.allowlist import KEYWORDS_WITH_BRACKETS
 from askfirst.tools.sources.sql.catalog import Table
-from askfirst.tools.sources.sql.explain import WHOLE_ROW, Reads, Relation, reads_in
 from askfirst.tools.sources.sql.guard import CheckedQuery, Guard
 from askfirst.tools.sources.sql.parser import quoted
 from askfirst.tools.sources.sql.sessions import Session
 from askfirst.tools.sources.sql.syntax import called_names, cte_names
 from askfirst.tools.sources.sql.tokens import ascii_lower, with_neighbours
-from askfirst.tools.tool import ToolError
+from askfirst.tools.tool import Json, ToolError
+from askfirst.tools.values import walk
 
 _UNLISTED = "This query reads a table or a column that is not listed."
+_NOT_ALLOWED = "The function {} is not allowed here. If that is an alias, choose another."
+_SHADOWED = "This database has a function {} of its own, which is not listed under `functions`."
 
 
 def confine(session: Session, guard: Guard, query: CheckedQuery) -> None:
     """Raises ToolError, or the driver's own error, unless the query may run in this session."""
     checks = {"sqlite": _check_sqlite, "postgres": _check_postgres, "mysql": _check_mysql}
     checks[session.dialect](session, guard, query)
-
-
-def _function_error(name: str) -> ToolError:
-    return ToolError(
-        f"The function {name} is not allowed here. If that is an alias, choose another."
-    )
-
-
-def _shadowed_function_error(name: str) -> ToolError:
-    return ToolError(
-        f"This database has a function {name} of its own, which is not listed under `functions`."
-    )
 
 
 # SQLite reports every column and function to an authoriser as it compiles a statement.
@@ -62,7 +54,7 @@ def _check_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None:
     for action, table_name, column, _ in _accesses(session, query.sql) - permitted:
         if action == sqlite3.SQLITE_FUNCTION:
             if column not in (*guard.functions, *_SQLITE_OPERATORS):
-                raise _function_error(column)
+                raise ToolError(_NOT_ALLOWED.format(column))
         elif action == sqlite3.SQLITE_READ:
             is_allowed = (
                 table_name in fully_visible
@@ -122,6 +114,22 @@ SELECT proname, pronamespace = 'pg_catalog'::regnamespace, provolatile = 'i',
 FROM pg_catalog.pg_proc JOIN pg_catalog.pg_language l ON l.oid = prolang
 WHERE proname = ANY(%s::name[]) AND pg_catalog.pg_function_is_visible(pg_proc.oid)
 """
+_WHOLE_ROW = "*"
+_NAME = r'"(?:[^"]|"")*"|[a-z_][a-z0-9_]*'
+_REFERENCE = re.compile(
+    rf"'(?:[^']|'')*'|::(?:{_NAME})|(?:(?P<alias>{_NAME})\.)?(?P<column>{_NAME}|(?<=\.)\*)(?![(\w])"
+)
+_EXPRESSION_KEYS = ("Output", "Filter", "Cond", "Key", "Keys", "Call", "Order By", "Parameters")
+# These nodes select their own columns, so a scan below one outputs every column, used or not.
+_PROJECTING_NODES = frozenset(
+    [
+        *("Aggregate", "Group", "WindowAgg", "Result", "ProjectSet"),
+        *("Nested Loop", "Hash Join", "Merge Join"),
+    ]
+)
+
+Relation = tuple[str, str]  # schema and name
+Reads = set[tuple[Relation, str]]  # with each column, or a word like one; "" for the scan itself
 
 
 def _check_postgres(session: Session, guard: Guard, query: CheckedQuery) -> None:
@@ -139,18 +147,18 @@ def _check_postgres(session: Session, guard: Guard, query: CheckedQuery) -> None
         elif name.lower() in guard.functions:
             may_read = not (is_built_in or is_immutable or is_extension)
             if may_read and (name in called or takes_one):
-                raise _shadowed_function_error(name)
+                raise ToolError(_SHADOWED.format(name))
         elif name not in called:
             if takes_one and not (is_built_in and is_immutable):
-                raise _function_error(name)
+                raise ToolError(_NOT_ALLOWED.format(name))
         elif not (is_built_in and name in KEYWORDS_WITH_BRACKETS):
-            raise _function_error(name)
+            raise ToolError(_NOT_ALLOWED.format(name))
     if has_inlined:
         return  # The plan would show the tables of the operator's function as the query's own.
-    reads = _plan(session, query.sql)
+    reads = _reads_in(session, query.sql)
     listed = {(t.schema or guard.default_schema or "", t.name): t for t in query.tables}
     # Partitions, the tables under a view, and what a row policy reads, are found only if needed.
-    plain = [(table, Reads(frozenset([name]), frozenset())) for name, table in listed.items()]
+    plain = [(table, {(name, "")}) for name, table in listed.items()]
     if not _exceeds_baselines(reads, listed, plain):
         return
     if _exceeds_baselines(reads, listed, _baselines(session, guard, query)):
@@ -164,12 +172,10 @@ def _exceeds_baselines(
 
     def permits(table: Table, baseline: Reads, relation: Relation, column: str) -> bool:
         hidden = listed.get(relation, table).hidden
-        is_hidden = column in hidden or (column == WHOLE_ROW and bool(hidden))
-        is_needed = (relation, column) in baseline.columns
-        return relation in baseline.relations and (is_needed or not is_hidden)
+        is_hidden = column in hidden or (column == _WHOLE_ROW and bool(hidden))
+        return (relation, column if is_hidden else "") in baseline
 
-    wanted = reads.columns | {(relation, "") for relation in reads.relations}
-    return not all(any(permits(*pair, *read) for pair in baselines) for read in wanted)
+    return not all(any(permits(*pair, *read) for pair in baselines) for read in reads)
 
 
 def _baselines(session: Session, guard: Guard, query: CheckedQuery) -> list[tuple[Table, Reads]]:
@@ -177,15 +183,60 @@ def _baselines(session: Session, guard: Guard, query: CheckedQuery) -> list[tupl
     session.run(
         "SAVEPOINT baselines; SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off"
     )
-    baselines = [(t, _plan(session, f"SELECT * FROM {guard.sql_for(t)} t")) for t in query.tables]
+    baselines = [
+        (t, _reads_in(session, f"SELECT * FROM {guard.sql_for(t)} t")) for t in query.tables
+    ]
     session.run("ROLLBACK TO baselines")
     return baselines
 
 
-def _plan(session: Session, sql: str) -> Reads:
+def _reads_in(session: Session, sql: str) -> Reads:
+    """What the plan of this query reads."""
     # Binary results force the extended protocol, which allows only one statement.
     cursor = session.connection.execute(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}", binary=True)
-    return reads_in(cursor.fetchone()[0][0]["Plan"])
+    plan = cursor.fetchone()[0][0]["Plan"]
+    nodes = list(_nodes(plan, parent_projects=False))
+    scans = {
+        node["Alias"]: (node["Schema"], node["Relation Name"])
+        for node, _ in nodes
+        if "Relation Name" in node
+    }
+    reads = {(relation, "") for relation in scans.values()}
+    for node, parent_projects in nodes:
+        for expression in _expressions(node, parent_projects=parent_projects):
+            for found in _REFERENCE.finditer(expression):
+                if not found["column"]:
+                    continue
+                if found["alias"]:
+                    relation = scans.get(_unquoted(found["alias"]))
+                else:  # a plan of one table leaves its name out
+                    relation = next(iter(scans.values())) if len(scans) == 1 else None
+                if relation:
+                    reads.add((relation, _unquoted(found["column"])))
+    return reads
+
+
+def _nodes(node: Json, *, parent_projects: bool) -> Iterator[tuple[Json, bool]]:
+    """Each node, and whether the node above names the columns that it takes from it."""
+    yield node, parent_projects
+    kind = node["Node Type"]
+    projects = kind in _PROJECTING_NODES or (kind == "Materialize" and parent_projects)
+    for child in node.get("Plans", ()):
+        is_input = child.get("Parent Relationship") in ("Outer", "Inner")
+        yield from _nodes(child, parent_projects=projects and is_input)
+
+
+def _expressions(node: Json, *, parent_projects: bool) -> Iterator[str]:
+    for key, value in node.items():
+        if key.endswith((*_EXPRESSION_KEYS, "Sets")):
+            for expression in (item for item in walk(value) if isinstance(item, str)):
+                is_column = re.fullmatch(rf"(?:(?:{_NAME})\.)?(?:{_NAME})", expression)
+                if not (key == "Output" and parent_projects and is_column):
+                    yield expression
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace('""', '"') if name.startswith('"') else name
 
 
 # MySQL's EXPLAIN names aliases and not tables, and it can run subqueries. So the session has no
@@ -219,8 +270,8 @@ def _check_mysql(session: Session, guard: Guard, query: CheckedQuery) -> None:
         [guard.default_schema],
     )
     called = {name for (name,) in stored} & called_names(query.tokens)
-    for name in called - guard.listed_functions:
-        raise _shadowed_function_error(name)
+    for name in called.difference(guard.listed_functions):
+        raise ToolError(_SHADOWED.format(name))
     if guard.default_schema and called:  # Without a default database, MySQL would not find them.
         session.run(f"USE {quoted(guard.default_schema, 'mysql')}")
 

@@ -46,6 +46,10 @@ def quoted(name: str, dialect: str) -> str:
     return to_sql(exp.to_identifier(name, quoted=True), dialect)
 
 
+def qualified(schema: str | None, table: str, dialect: str) -> str:
+    return ".".join(quoted(part, dialect) for part in (schema, table) if part)
+
+
 def function_name(node: exp.Func, dialect: str) -> str | None:
     """The name that the database will see. None for an operator that sqlglot calls a function."""
     if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc):

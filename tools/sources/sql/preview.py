@@ -36,24 +36,16 @@ class Select:
         return Change(before or None, before | new if new else None)
 
 
-@dataclass(frozen=True)
-class PreviewPlan:
-    selects: Sequence[Select]
-    is_one_row: bool  # If so, `before` and `after` are that row, and not lists.
-
-
 def target_table(tree: Any) -> exp.Table:
     table: exp.Table = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
     return table
 
 
-def plan_preview(
-    tree: Any, table: Table, show: Sequence[str] | None, dialect: str
-) -> PreviewPlan | None:
-    """None if the statement has joins, WITH, LIMIT or a conflict clause."""
+def plan_preview(tree: Any, table: Table, show: Sequence[str] | None, dialect: str) -> list[Select]:
+    """Empty if the statement has joins, WITH, LIMIT or a conflict clause."""
     clauses = {key for key, value in tree.args.items() if value}
     if clauses - _SUPPORTED_CLAUSES or target_table(tree).args.get("joins"):
-        return None
+        return []
     if dialect == "sqlite":
         # sqlglot would translate a cast's type. The card must show the cast that really runs.
         tree = tree.copy()
@@ -64,7 +56,7 @@ def plan_preview(
         return _plan_insert(tree, table, dialect)
     pairs = tree.expressions
     if not all(isinstance(pair, exp.EQ) and isinstance(pair.this, exp.Column) for pair in pairs):
-        return None
+        return []
     values: dict[str, Any] = {}
     for pair in pairs:
         value = pair.expression.copy()
@@ -80,11 +72,10 @@ def plan_preview(
     where = tree.args.get("where")
     rest = f" FROM {to_sql(tree.this, dialect)} {to_sql(where, dialect) if where else ''}"
     rest += f" ORDER BY {', '.join(order)}" if order else ""
-    select = _select(shown, values, table, rest, dialect)
-    return PreviewPlan([select], _selects_by_key(where, table))
+    return [_select(shown, values, table, rest, dialect)]
 
 
-def _plan_insert(tree: Any, table: Table, dialect: str) -> PreviewPlan | None:
+def _plan_insert(tree: Any, table: Table, dialect: str) -> list[Select]:
     listed = tree.this.expressions if isinstance(tree.this, exp.Schema) else table.columns
     names = [table.column(column.name).name for column in listed]
     source = tree.expression
@@ -94,18 +85,17 @@ def _plan_insert(tree: Any, table: Table, dialect: str) -> PreviewPlan | None:
         inner = source.copy()
         cells = [cell.unalias() for cell in source.expressions]
         if any(source.args.get(key) for key in ("group", "having", "order", "distinct")):
-            return None  # these can name the columns that are about to be replaced
+            return []  # these can name the columns that are about to be replaced
         inner.set("expressions", [exp.var("askfirst_columns")])
         rows = [(cells, to_sql(inner, dialect).partition("askfirst_columns")[2])]
         if any(isinstance(value, exp.With) for value in source.args.values()):
-            return None
+            return []
     else:
-        return None
-    selects = [
+        return []
+    return [
         _select([], dict(zip(names, cells, strict=False)), table, rest, dialect)
         for cells, rest in rows
     ]
-    return PreviewPlan(selects, isinstance(source, exp.Values) and len(rows) == 1)
 
 
 def _select(
@@ -169,8 +159,11 @@ def _as_stored(sql: str, column: Column, dialect: str) -> str:
     return f"CAST({sql} AS DATE)" if isinstance(kind, types.Date) else sql
 
 
-def _selects_by_key(where: Any, table: Table) -> bool:
-    """Whether the WHERE gives a value for each column of the primary key."""
+def is_one_row(tree: Any, table: Table) -> bool:
+    """Whether it inserts one row, or its WHERE gives a value for each column of the primary key."""
+    if isinstance(tree, exp.Insert):
+        return isinstance(tree.expression, exp.Values) and len(tree.expression.expressions) == 1
+    where = tree.args.get("where")
     if where is None or not table.key:
         return False
     terms = where.this.flatten() if isinstance(where.this, exp.And) else [where.this.unnest()]

@@ -74,8 +74,8 @@ class NamedRead(StatementTool):
     async def execute(self, arguments: Json, context: Context) -> object:
         def read() -> Any:
             with self.database.transaction() as session:
-                values = self.values(arguments, context)
-                cursor = session.stream(*bind(session, self.statement.sql, values))
+                values = self.bindings(arguments, context)
+                cursor = session.stream(*bind(session, self.sql, values))
                 max_rows = self.definition.max_rows or self.settings.max_rows
                 return fetched(cursor, self.settings, max_rows, self.hidden_columns)
 

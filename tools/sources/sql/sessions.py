@@ -3,6 +3,7 @@
 Each transaction has its own connection, so nothing that one call sets can affect another.
 """
 
+import json
 import math
 import sqlite3
 import time
@@ -15,15 +16,13 @@ from typing import Any
 
 import sqlalchemy
 
-from askfirst.tools.sources.sql.decoders import (
-    decode_computed_bits,
-    set_mysql_decoders,
-    set_postgres_decoders,
-)
 from askfirst.tools.sources.sql.engines import create_engines
 from askfirst.tools.tool import DefinitionError, OutcomeUnknown, Stale, ToolError
 
 MAX_SQLITE_VALUE_BYTES = 20_000_000
+JSON_NULL = "(JSON null)"
+_RANGE_PREFIXES = ("int4", "int8", "num", "date", "ts", "tstz")
+_DATES_AND_TIMES = ("date", "timestamp", "timestamptz", "time", "timetz")
 
 
 class Session(ABC):
@@ -128,6 +127,7 @@ class MySql(Session):
         self.run("START TRANSACTION" if write else "START TRANSACTION READ ONLY")
 
     def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
+        from pymysql.constants import FIELD_TYPE, FLAG
         from pymysql.cursors import SSCursor
 
         class NonDrainingCursor(SSCursor):
@@ -137,7 +137,10 @@ class MySql(Session):
                     result.unbuffered_active = False
 
         cursor = self.run(sql, values, self.connection.cursor(NonDrainingCursor))
-        decode_computed_bits(cursor._result)
+        # MariaDB sends the BIT that an expression gives as digits, and marks the column binary.
+        for index, field in enumerate(cursor._result.fields):
+            if field.type_code == FIELD_TYPE.BIT and field.flags & FLAG.BINARY:
+                cursor._result.converters[index] = (None, _computed_bits)
         return cursor
 
     def is_conflict(self, error: Exception) -> bool:
@@ -227,3 +230,48 @@ def error_cause(error: Exception) -> str:
 def _rolled_back_error(session: Session, error: Exception) -> ToolError:
     kind = Stale if session.is_conflict(error) else ToolError
     return kind(f"The database said: {session.error_message(error).rstrip('.')}.")
+
+
+def set_postgres_decoders(connection: Any) -> None:
+    """For values that the driver would misread or fail on."""
+    from psycopg import DataError, postgres, pq
+    from psycopg.adapt import Loader
+    from psycopg.types.json import set_json_loads
+    from psycopg.types.string import TextLoader
+
+    class DateOrText(Loader):
+        """Python has no infinity, no year BC or past 9999, and no 24:00."""
+
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            default: Any = postgres.adapters.get_loader(oid, pq.Format.TEXT)
+            self._default = default(oid, context)
+
+        def load(self, data: Any) -> Any:
+            try:
+                return self._default.load(data)
+            except (DataError, NotImplementedError):
+                return bytes(data).decode()
+
+    for name in _DATES_AND_TIMES:
+        connection.adapters.register_loader(name, DateOrText)
+    # These stay text: a timedelta has no months, and a range has no JSON form.
+    ranges = [f"{kind}{many}range" for kind in _RANGE_PREFIXES for many in ("", "multi")]
+    for name in ("interval", *ranges):
+        connection.adapters.register_loader(name, TextLoader)
+    set_json_loads(_load_json, connection)  # None would not tell JSON's null from SQL's.
+
+
+def set_mysql_decoders(connection: Any) -> None:
+    from pymysql.constants import FIELD_TYPE
+
+    connection.decoders[FIELD_TYPE.TIME] = str  # 09:30:00, and not a length of time
+    connection.decoders[FIELD_TYPE.BIT] = int.from_bytes
+
+
+def _computed_bits(data: bytes) -> int:
+    return int(data) if data.isdigit() else int.from_bytes(data)
+
+
+def _load_json(text: str | bytes) -> Any:
+    return JSON_NULL if (value := json.loads(text)) is None else value

@@ -18,9 +18,8 @@ from askfirst.tools.sources.sql.privileges import excess_privileges
 from askfirst.tools.sources.sql.reads import NamedRead, query_tools
 from askfirst.tools.sources.sql.sessions import Database, error_cause
 from askfirst.tools.sources.sql.settings import SqlSettings
-from askfirst.tools.sources.sql.statements import Statement, StatementTool, bind
-from askfirst.tools.sources.sql.undo import UndoTool, can_restore
-from askfirst.tools.sources.sql.writes import NamedWrite
+from askfirst.tools.sources.sql.statements import StatementTool, bind, parse_statement
+from askfirst.tools.sources.sql.writes import NamedWrite, UndoTool, can_restore
 from askfirst.tools.tool import RESTORE, DefinitionError, Kind, Tool, ToolError
 
 _SAMPLE_VALUES = {
@@ -69,10 +68,7 @@ def load_tools(settings: SqlSettings, name: str, scrub: Callable[[str], str]) ->
 
 def _privilege_warnings(settings: SqlSettings) -> list[str]:
     database = Database(settings.url.get_secret_value(), settings.timeout)
-    trees = [
-        Statement(definition.sql, database.dialect, list(definition.params)).tree
-        for definition in settings.tools.values()
-    ]
+    trees = [parse_statement(each.sql, database.dialect)[1] for each in settings.tools.values()]
     columns = {column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}
     try:
         with database.engine.connect() as connection:
@@ -100,10 +96,10 @@ def _tables_in(tree: Any, catalog: Catalog) -> Iterator[tuple[exp.Table, Table]]
 
 
 def _prepare_read(tool: NamedRead, catalog: Catalog) -> Tool:
-    tree = tool.statement.tree
+    tree = tool.tree
     if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
         raise DefinitionError('A read must be a SELECT. To change rows, set kind = "write".')
-    _explain(tool, tool.statement.sql)
+    _explain(tool, tool.sql)
     hidden: set[str] = set()
     for node, table in _tables_in(tree, catalog):
         if not table.hidden:
@@ -146,17 +142,17 @@ def _star_is_renamed(table: exp.Table) -> bool:
 
 
 def _prepare_write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
-    tree, definition = tool.statement.tree, tool.definition
+    tree, definition = tool.tree, tool.definition
     if not isinstance(tree, exp.Insert | exp.Update | exp.Delete):
         raise DefinitionError("A write must be one INSERT, UPDATE or DELETE.")
     target = target_table(tree)
     table = tool.table = catalog.table(target.db, target.name)
     if not catalog.can_roll_back(table):
         raise DefinitionError(f"{table.title} cannot roll back a change. Convert it to InnoDB.")
-    _explain(tool, tool.statement.sql)
-    tool.preview_plan = plan_preview(tree, table, definition.show, tool.database.dialect)
-    tool.has_preview = tool.preview_plan is not None
-    for select in tool.preview_plan.selects if tool.preview_plan else ():
+    _explain(tool, tool.sql)
+    tool.selects = plan_preview(tree, table, definition.show, tool.database.dialect)
+    tool.has_preview = bool(tool.selects)
+    for select in tool.selects:
         _explain(tool, select.sql)
 
     is_update = isinstance(tree, exp.Update) and tool.has_preview
@@ -183,7 +179,7 @@ def _prepare_write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
 
 def _explain(tool: StatementTool, sql: str) -> None:
     """EXPLAIN finds a misspelt column or a missing grant now, and runs nothing."""
-    values = dict.fromkeys(tool.statement.names)
+    values = dict.fromkeys(tool.names)
     for name, param in tool.definition.params.items():
         values[name] = _SAMPLE_VALUES.get(param.type)
     try:
@@ -197,6 +193,6 @@ def _explain(tool: StatementTool, sql: str) -> None:
             hint = " For a list, write IN (:name)."
         elif "determine data type" in str(error):
             hint = " Give the type, as in CAST(:name AS text)."
-        elif "denied" in str(error) and tool.statement.tree.is_star:
+        elif "denied" in str(error) and tool.tree.is_star:
             hint = " A * needs a grant of every column, so name those you need."
         raise DefinitionError(f"{error}{hint}") from None

@@ -9,36 +9,27 @@ import sqlglot
 from sqlglot import TokenType
 
 from askfirst.tools.registry import suggestion
-from askfirst.tools.signatures import Signature
+from askfirst.tools.signatures import TypedTool
 from askfirst.tools.sources.sql.parser import parse
 from askfirst.tools.sources.sql.sessions import Database, Session
 from askfirst.tools.sources.sql.settings import SqlSettings, StatementSettings
-from askfirst.tools.tool import Arguments, Context, DefinitionError, Json, Tool, ToolError
+from askfirst.tools.tool import Context, DefinitionError, Json, ToolError
 
 REQUESTER_PARAMS = ("requester_id", "requester_email")
 # A parameter is parsed as a column of this name, which sqlglot's transformations keep.
 PARAM_MARKER = re.compile(r"\baskfirst_param_(\w+)")
 
 
-class Statement:
-    def __init__(self, sql: str, dialect: str, declared: Sequence[str]) -> None:
-        try:
-            self.sql = _with_markers(sql, dialect)
-            self.tree = parse(self.sql, dialect)
-        except ValueError as error:
-            raise DefinitionError(PARAM_MARKER.sub(r":\1", f"{error}.")) from None
-        self.names = set(PARAM_MARKER.findall(self.sql))
-        for name in sorted(self.names - {*declared, *REQUESTER_PARAMS}):
-            close = suggestion(name, [*declared, *REQUESTER_PARAMS])
-            raise DefinitionError(f"Its SQL uses :{name}, which is not under `params`.{close}")
-        for name in declared:
-            if name in REQUESTER_PARAMS:
-                raise DefinitionError(f"The bot fills :{name}. Remove it from `params`.")
-            if name not in self.names:
-                raise DefinitionError(f"Its SQL does not use the parameter :{name}.")
+def parse_statement(sql: str, dialect: str) -> tuple[str, Any]:
+    """Its text, with a marker for each parameter, and its tree."""
+    try:
+        marked = _with_markers(sql, dialect)
+        return marked, parse(marked, dialect)
+    except ValueError as error:
+        raise DefinitionError(PARAM_MARKER.sub(r":\1", f"{error}.")) from None
 
 
-class StatementTool(Tool):
+class StatementTool(TypedTool):
     """The base class of named reads and writes."""
 
     def __init__(
@@ -53,26 +44,20 @@ class StatementTool(Tool):
         self.timeout = settings.timeout * 4 + 5  # The database's own timeout fires first.
         self.definition, self.database, self.settings = definition, database, settings
         self.has_undo, self._scrub = definition.undo, scrub
-        self.statement = Statement(definition.sql, database.dialect, list(definition.params))
+        self.sql, self.tree = parse_statement(definition.sql, database.dialect)
+        self.names = set(PARAM_MARKER.findall(self.sql))
+        _check_params(self.names, list(definition.params))
         # An UPDATE that only records who made it is the same change, whoever asks.
-        tree = self.statement.tree
-        row_selection = tree.args.get("where") or "" if tree.key == "update" else tree
-        self.personal = bool(set(PARAM_MARKER.findall(str(row_selection))) & set(REQUESTER_PARAMS))
-        self.parameters = {key: param.parameter for key, param in definition.params.items()}
-        self._signature = Signature(name, self.parameters)
-        self.schema = self._signature.schema
+        selection = self.tree.args.get("where") or "" if self.tree.key == "update" else self.tree
+        self.personal = bool(set(PARAM_MARKER.findall(str(selection))) & set(REQUESTER_PARAMS))
+        self._declare(name, {key: param.parameter for key, param in definition.params.items()})
+        self.implementation = f"{database.location} {definition.model_dump_json()}"
 
-    def implementation(self) -> str:
-        return f"{self.database.location} {self.definition.model_dump_json()}"
-
-    def validate(self, proposed: object) -> Arguments:
-        return self._signature.validate(proposed)
-
-    def values(self, arguments: Json, context: Context) -> Json:
-        if "requester_email" in self.statement.names and not context.email:
+    def bindings(self, arguments: Json, context: Context) -> Json:
+        if "requester_email" in self.names and not context.email:
             raise ToolError("This needs your email address, and Slack did not give it.")
         filled = {"requester_id": context.user_id, "requester_email": context.email}
-        return self._signature.values(arguments) | filled
+        return self.values(arguments) | filled
 
 
 def bind(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, list[Any]]:
@@ -92,6 +77,17 @@ def bind(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, li
 
     escaped = sql.replace("%", "%%") if session.placeholder == "%s" else sql
     return PARAM_MARKER.sub(placeholder, escaped), ordered
+
+
+def _check_params(used: set[str], declared: Sequence[str]) -> None:
+    for name in sorted(used - {*declared, *REQUESTER_PARAMS}):
+        close = suggestion(name, [*declared, *REQUESTER_PARAMS])
+        raise DefinitionError(f"Its SQL uses :{name}, which is not under `params`.{close}")
+    for name in declared:
+        if name in REQUESTER_PARAMS:
+            raise DefinitionError(f"The bot fills :{name}. Remove it from `params`.")
+        if name not in used:
+            raise DefinitionError(f"Its SQL does not use the parameter :{name}.")
 
 
 def _with_markers(sql: str, dialect: str) -> str:

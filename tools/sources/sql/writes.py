@@ -1,5 +1,7 @@
-"""An operator's named INSERT, UPDATE or DELETE."""
+"""An operator's named INSERT, UPDATE or DELETE, and the undo of an UPDATE."""
 
+import base64
+import json
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -7,10 +9,11 @@ from typing import Any
 from sqlalchemy import types
 
 from askfirst.tools.functions import in_thread
-from askfirst.tools.sources.sql.catalog import Table
-from askfirst.tools.sources.sql.parser import quoted
-from askfirst.tools.sources.sql.preview import PreviewPlan
-from askfirst.tools.sources.sql.sessions import Session
+from askfirst.tools.signatures import Parameter
+from askfirst.tools.sources.sql.catalog import Column, Table
+from askfirst.tools.sources.sql.parser import qualified, quoted
+from askfirst.tools.sources.sql.preview import Select, is_one_row
+from askfirst.tools.sources.sql.sessions import JSON_NULL, Session
 from askfirst.tools.sources.sql.statements import StatementTool, bind
 from askfirst.tools.tool import RESTORE, UNDO_SUFFIX, Change, Context, Json, Stale, ToolError, Undo
 from askfirst.tools.values import compact, same, to_json
@@ -18,22 +21,32 @@ from askfirst.tools.values import compact, same, to_json
 
 class NamedWrite(StatementTool):
     table: Table
-    preview_plan: PreviewPlan | None = None
+    selects: Sequence[Select] = ()  # of its preview
 
     @property
     def assigned(self) -> list[str]:
         """The columns that an UPDATE sets."""
-        return [self.table.column(pair.this.name).name for pair in self.statement.tree.expressions]
+        return [self.table.column(pair.this.name).name for pair in self.tree.expressions]
 
     async def describe_change(self, arguments: Json, context: Context) -> Change | None:
         def preview() -> Change:
             with self.database.transaction() as session:
-                return self.combine(self._preview(session, self.values(arguments, context), ""))
+                return self._combine(self._preview(session, self.bindings(arguments, context), ""))
 
         return await in_thread(preview)
 
     async def execute(self, arguments: Json, context: Context) -> object:
-        return await in_thread(lambda: self._write(self.values(arguments, context), context))
+        def write() -> Json:
+            values = self.bindings(arguments, context)
+            with self.database.transaction(write=True, commit=True) as session:
+                changes = self._preview(session, values, session.lock) if self.has_preview else []
+                if self.has_preview:
+                    now = to_json(self._combine(changes), scrub=self._scrub)
+                    if not same(now, to_json(context.preview)):
+                        raise Stale("The rows have just changed.")
+                return self._write(session, values, changes)
+
+        return await in_thread(write)
 
     async def undo_call(self, arguments: Json, context: Context) -> Undo | None:
         if context.preview is None:
@@ -55,61 +68,41 @@ class NamedWrite(StatementTool):
         ]
         return Undo(self.name + UNDO_SUFFIX, **arguments, **{RESTORE: restore})
 
-    def combine(self, changes: Sequence[Change]) -> Change:
+    def _combine(self, changes: Sequence[Change]) -> Change:
         """One Change for all the rows: a single row, or lists of rows."""
-        if self.preview_plan and (self.preview_plan.is_one_row or self.definition.expect_rows == 1):
+        if self.definition.expect_rows == 1 or is_one_row(self.tree, self.table):
             return changes[0]
         before, after = ([getattr(c, side) for c in changes] for side in ("before", "after"))
         return Change(before if before[0] else None, after if after[0] else None)
 
-    def require_approved(self, changes: Sequence[Change], context: Context) -> None:
-        now = to_json(self.combine(changes), scrub=self._scrub)
-        if not same(now, to_json(context.preview)):
-            raise Stale("The rows have just changed.")
-
-    def row_at(self, session: Session, key: Json, columns: Sequence[str], lock: str) -> Json | None:
-        listed = ", ".join(quoted(name, session.dialect) for name in columns)
-        where, values = self.where_key(session, key)
-        sql = f"SELECT {listed} FROM {self.table_name(session)} WHERE {where}{lock}"
+    def _row_at(self, session: Session, key: Json, names: Sequence[str], lock: str = "") -> Any:
+        listed = ", ".join(quoted(name, session.dialect) for name in names)
+        table = qualified(self.table.schema, self.table.name, session.dialect)
+        where, values = _equals("key", key, session.dialect)
+        sql = f"SELECT {listed} FROM {table} WHERE {' AND '.join(where)}{lock}"
         row = session.run(*bind(session, sql, values)).fetchone()
-        return dict(zip(columns, row, strict=True)) if row else None
+        return dict(zip(names, row, strict=True)) if row else None
 
-    def table_name(self, session: Session) -> str:
-        parts = filter(None, (self.table.schema, self.table.name))
-        return ".".join(quoted(part, session.dialect) for part in parts)
-
-    def where_key(self, session: Session, key: Json) -> tuple[str, Json]:
-        terms = (f"{quoted(n, session.dialect)} = askfirst_param_key{i}" for i, n in enumerate(key))
-        return " AND ".join(terms), {f"key{i}": value for i, value in enumerate(key.values())}
-
-    def _write(self, values: Json, context: Context) -> Json:
-        with self.database.transaction(write=True, commit=True) as session:
-            changes = self._preview(session, values, session.lock) if self.preview_plan else []
-            if changes:
-                self.require_approved(changes, context)
-            cursor = session.run(*bind(session, self.statement.sql, values))
-            names = [column[0] for column in cursor.description or ()]
-            returning = cursor.fetchall() if names else []
-            rows = [dict(zip(names, row, strict=True)) for row in returning]
-            count = len(rows) if names else cursor.rowcount
-            if count < 0:  # Python's sqlite3 does not count a statement that starts with WITH
-                count = session.run("SELECT changes()").fetchone()[0]
-            self._require_count(count)
-            if changes and count != len(changes):
-                raise ToolError(
-                    f"It would change {count} rows, and its card showed {len(changes)}."
-                )
-            result: Json = {"rows_changed": count}
-            if self.definition.undo:
-                keys = ({name: c.before[name] for name in self.table.key} for c in changes)
-                result["rows"] = [self.row_at(session, key, self.assigned, "") for key in keys]
-            hidden = self.table.hidden
-            returned = [{k: v for k, v in row.items() if k not in hidden} for row in rows]
-            return result | ({"returned": returned} if returned else {})
+    def _write(self, session: Session, values: Json, changes: Sequence[Change]) -> Json:
+        cursor = session.run(*bind(session, self.sql, values))
+        names = [column[0] for column in cursor.description or ()]
+        rows = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()] if names else []
+        count = len(rows) if names else cursor.rowcount
+        if count < 0:  # Python's sqlite3 does not count a statement that starts with WITH
+            count = session.run("SELECT changes()").fetchone()[0]
+        self._require_count(count)
+        if changes and count != len(changes):
+            raise ToolError(f"It would change {count} rows, and its card showed {len(changes)}.")
+        result: Json = {"rows_changed": count}
+        if self.definition.undo:
+            keys = ({name: c.before[name] for name in self.table.key} for c in changes)
+            result["rows"] = [self._row_at(session, key, self.assigned) for key in keys]
+        returned = [{k: v for k, v in row.items() if k not in self.table.hidden} for row in rows]
+        return result | ({"returned": returned} if returned else {})
 
     def _preview(self, session: Session, values: Json, lock: str) -> list[Change]:
         changes: list[Change] = []
-        for select in self.preview_plan.selects if self.preview_plan else ():
+        for select in self.selects:
             sql = select.sql
             if select.shown:
                 sql += f" LIMIT {self.definition.write_limit + 1}{lock}"
@@ -144,3 +137,82 @@ class NamedWrite(StatementTool):
             raise ToolError(f"It would change more than {limit} {rows}, which is its limit.")
         if expected and count != expected:
             raise ToolError(f"It must change exactly {expected} rows, and would change {count}.")
+
+
+def can_restore(column: Column, dialect: str) -> bool:
+    """Whether its values survive being kept as JSON."""
+    if dialect == "postgres":
+        return True  # it reads back whatever it writes as text
+    plain = (types.Integer, types.Numeric, types.Float, types.String, types.Boolean, types.JSON)
+    exact = (types.Date, types.DateTime, types.Time)
+    if dialect == "mysql" and isinstance(column.type, types.LargeBinary):
+        return True
+    return isinstance(column.type, plain + exact) and not column.declared.startswith("SET")
+
+
+class UndoTool(NamedWrite):
+    """Puts back a named UPDATE's old values, unless the rows have changed since."""
+
+    def __init__(self, write: NamedWrite) -> None:
+        name = write.name + UNDO_SUFFIX
+        super().__init__(name, write.definition, write.database, write.settings, write._scrub)
+        self.description = f"Put back the values that {write.name} replaced."
+        self.undoes, self.table, self.selects = write, write.table, write.selects
+        self.has_preview, self.has_undo, self.personal = True, False, False
+        # It also takes the write's arguments, so that the same rules apply to it.
+        restore = Parameter(list[dict[str, dict[str, Any]]])
+        self._declare(name, write.parameters | {RESTORE: restore})
+
+    def bindings(self, arguments: Json, context: Context) -> Json:
+        return arguments
+
+    def _preview(self, session: Session, values: Json, lock: str) -> list[Change]:
+        changes = []
+        for row in values[RESTORE]:
+            key = self._driver_values(session, row["key"])
+            now = self._row_at(session, key, self.selects[0].shown, lock)
+            if not now or not same(to_json({name: now[name] for name in row["from"]}), row["from"]):
+                raise ToolError(
+                    f"The row {compact(row['key'])} of {self.table.title} has changed since, so "
+                    "undoing would overwrite that change."
+                )
+            old = {name: _as_number(now[name], value) for name, value in row["to"].items()}
+            changes.append(Change(now, now | old))
+        return changes
+
+    def _write(self, session: Session, values: Json, changes: Sequence[Change]) -> Json:
+        table = qualified(self.table.schema, self.table.name, session.dialect)
+        for row in values[RESTORE]:
+            key, old = (self._driver_values(session, row[part]) for part in ("key", "to"))
+            where, keys = _equals("key", key, session.dialect)
+            assignments, olds = _equals("old", old, session.dialect)
+            sql = f"UPDATE {table} SET {', '.join(assignments)} WHERE {' AND '.join(where)}"
+            session.run(*bind(session, sql, keys | olds))
+            if not same(to_json(self._row_at(session, key, list(old))), row["to"]):
+                raise ToolError("The database would not store the old values exactly as they were.")
+        return {"rows_changed": len(changes)}
+
+    def _driver_values(self, session: Session, row: Json) -> Json:
+        """JSON values as the driver takes them. Databases read dates and decimals from text."""
+
+        def convert(kind: Any, value: Any) -> Any:
+            if value is None:
+                return None
+            if isinstance(kind, types.JSON) and session.dialect == "postgres":
+                return json.dumps(None if value == JSON_NULL else value)
+            if isinstance(kind, types.LargeBinary | types.BINARY | types.VARBINARY):
+                return base64.b64decode(value)
+            return tuple(value) if isinstance(value, list) else value  # one value, not several
+
+        return {name: convert(self.table.column(name).type, v) for name, v in row.items()}
+
+
+def _equals(prefix: str, row: Json, dialect: str) -> tuple[list[str], Json]:
+    """`column = parameter` for each of a row's columns, and the values of those parameters."""
+    terms = [f"{quoted(name, dialect)} = askfirst_param_{prefix}{n}" for n, name in enumerate(row)]
+    return terms, {f"{prefix}{n}": value for n, value in enumerate(row.values())}
+
+
+def _as_number(current: Any, value: Any) -> Any:
+    """A decimal is kept as text. Conditions must see it as a number again."""
+    return Decimal(value) if isinstance(current, Decimal) and value is not None else value

@@ -103,7 +103,7 @@ async def test_a_crash_at_start_is_reported_by_its_message_and_not_its_stack(tmp
 
 
 async def test_a_message_over_the_limit_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("askfirst.tools.sources.mcp.process.MAX_MESSAGE_BYTES", 5_000)
+    monkeypatch.setattr("askfirst.tools.sources.mcp.transports.MAX_MESSAGE_BYTES", 5_000)
     async with connected(tmp_path, command=raw()) as server:
         outcome = await server.call("answer", result={"content": [], "padding": "x" * 1_000_000})
         assert outcome.status is RunStatus.CRASHED

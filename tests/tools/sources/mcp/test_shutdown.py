@@ -26,7 +26,7 @@ STUBBORN = ("ignores-sigterm", "leaves-a-child")
 
 @pytest.fixture(autouse=True)
 async def short_waits(monkeypatch):
-    monkeypatch.setattr("askfirst.tools.sources.mcp.process.EXIT_SECONDS", 0.1)
+    monkeypatch.setattr("askfirst.tools.sources.mcp.transports.EXIT_SECONDS", 0.1)
     monkeypatch.setattr("askfirst.tools.sources.supervisor.CANCEL_AGAIN_SECONDS", 0.02)
     monkeypatch.setattr("mcp.client.streamable_http._TERMINATION_GRACE_SECONDS", 0.1)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from askfirst.tools.sheets.reading import unique_names
-from askfirst.tools.sources.sql.decoders import set_mysql_decoders, set_postgres_decoders
+from askfirst.tools.sources.sql.sessions import set_mysql_decoders, set_postgres_decoders
 from askfirst.tools.tool import InvalidArguments, ToolError
 from askfirst.tools.values import to_json
 
