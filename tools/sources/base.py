@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from inspect import iscoroutinefunction
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, SecretStr
@@ -46,6 +47,16 @@ class Source(ABC, Generic[S]):
         self.settings = settings
         self.scrub = scrub  # removes known secrets from text
 
+    def __init_subclass__(cls) -> None:
+        """A plug-in's `warnings` may return one sentence, which must not be read as its letters."""
+        super().__init_subclass__()
+        if iscoroutinefunction(own := vars(cls).get("warnings")):
+
+            async def warnings(self: Source[S]) -> list[str]:
+                return sentences(await own(self))
+
+            cls.warnings = warnings  # type: ignore[method-assign]
+
     @abstractmethod
     async def run(self, publish: Publish) -> None:
         """Publish the tools. Then return, or keep running and publish again when they change.
@@ -77,6 +88,10 @@ class Source(ABC, Generic[S]):
             if isinstance(value, set | frozenset) and isinstance(values.get(key), list):
                 values[key].sort(key=compact)  # A set's order changes at each restart.
         return decorate(kind, function, options, prefix=f"{self.name}_", settings=compact(values))
+
+
+def sentences(given: Iterable[str] | None) -> list[str]:
+    return [given] if given and isinstance(given, str) else list(given or ())
 
 
 def credentials_in(headers: Mapping[str, str]) -> Iterator[str]:

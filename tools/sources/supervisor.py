@@ -10,7 +10,7 @@ import structlog
 from tenacity import AsyncRetrying, retry_if_result, wait_exponential
 
 from askfirst.tools.registry import Registry
-from askfirst.tools.sources.base import Source, SourceUnavailable
+from askfirst.tools.sources.base import Source, SourceUnavailable, sentences
 from askfirst.tools.tool import DefinitionError, Tool
 
 log = structlog.get_logger()
@@ -85,7 +85,7 @@ class _Supervisor:
         name, tools = self._source.name, list(tools)
         if not all(isinstance(tool, Tool) for tool in tools):
             raise DefinitionError("It published something that is not a tool. Add its decorator.")
-        self._registry.put(name, tools, map(self._source.scrub, skipped))
+        self._registry.put(name, tools, map(self._source.scrub, sentences(skipped)))
         for why in self._registry.skipped[name]:
             log.warning("a tool was skipped", source=name, why=why)
         self._has_published = True

@@ -255,3 +255,20 @@ async def test_a_slow_source_counts_as_down_until_it_publishes(monkeypatch):
         assert "has not loaded its tools" in registry.down["slow"]
         ready.set()
         await until(lambda: not registry.down)
+
+
+@pytest.mark.parametrize(
+    ("given", "read"), [("Too open.", ["Too open."]), (["A.", "B."], ["A.", "B."]), (None, [])]
+)
+async def test_one_sentence_in_place_of_a_list_stays_whole(given, read):
+    class Terse(Source):
+        async def run(self, publish):
+            publish([], given)
+
+        async def warnings(self):
+            return given
+
+    source = Terse("terse", None, str)
+    async with supervisor.run_sources([source]) as (registry, _):
+        assert registry.skipped["terse"] == read
+    assert await source.warnings() == read
