@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.people import USER_ID
 from askfirst.storage.log import Filter
 from askfirst.storage.records import CallState, WriteState
@@ -26,10 +27,6 @@ _WORD = re.compile(
 _WHOLE_DAY = re.compile(r"today|yesterday|\d{4}-?\d\d-?\d\d", re.I)  # `until` includes the day.
 
 
-class FilterError(ValueError):
-    """The message says what is wrong with what was typed."""
-
-
 def parse_filter(now: float, typed: Mapping[str, str | None], *, writes: bool) -> Filter:
     user, tool, state, since, until = ((typed.get(key) or "").strip("` ") for key in KEYS)
     wanted = Filter(
@@ -40,7 +37,7 @@ def parse_filter(now: float, typed: Mapping[str, str | None], *, writes: bool) -
         parse_time(until, now) + (86_400 if _WHOLE_DAY.fullmatch(until) else 0) if until else None,
     )
     if wanted.since is not None and wanted.until is not None and wanted.since > wanted.until:
-        raise FilterError(f"The period ends ({until}) before it starts ({since}). Swap the two.")
+        raise CommandError(f"The period ends ({until}) before it starts ({since}). Swap the two.")
     return wanted
 
 
@@ -50,12 +47,12 @@ def split_line(line: str) -> dict[str, str]:
     for key, spaced_key, word in _WORD.findall(line):
         word = word.strip(_QUOTES)
         if word.endswith((":", "=")):
-            raise FilterError(f"{word} has no value. Use {USAGE}.")
+            raise CommandError(f"{word} has no value. Use {USAGE}.")
         key = (key or spaced_key).lower() or _key_of(word)
         if key not in KEYS:
-            raise FilterError(f"There is no filter {key}.{suggestion(key, KEYS)} Use {USAGE}.")
+            raise CommandError(f"There is no filter {key}.{suggestion(key, KEYS)} Use {USAGE}.")
         if typed.setdefault(key, word) != word:
-            raise FilterError(
+            raise CommandError(
                 f"{typed[key]} and {word} were both read as the {key}. Give only one."
             )
     return typed
@@ -64,7 +61,7 @@ def split_line(line: str) -> dict[str, str]:
 def user_id(typed: str) -> str:
     bare = re.sub(r"^<?@|(\|[^>]*)?>$", "", typed)
     if not USER_ID.fullmatch(bare):
-        raise FilterError(
+        raise CommandError(
             f"{typed} is not a person. Pick them from Slack's @ list, or give their id."
         )
     return bare
@@ -81,7 +78,7 @@ def parse_time(typed: str, now: float) -> float:
         when = datetime.fromisoformat(typed)
         return (when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError):
-        raise FilterError(
+        raise CommandError(
             f"{typed} is not a time. Write it like 24h, 7d, today, 2026-12-01 or 2026-12-01T09:30."
         ) from None
 
@@ -90,9 +87,9 @@ def _state(typed: str, *, writes: bool) -> str:
     state, known = typed.lower(), [*CallState, *ROW_STATES]
     if state not in known:
         close = suggestion(typed, known) or f" The states are: {', '.join(known)}."
-        raise FilterError(f"There is no state called {typed}.{close}")
+        raise CommandError(f"There is no state called {typed}.{close}")
     if state in ROW_STATES and not writes:
-        raise FilterError(
+        raise CommandError(
             f"Only a sheet's rows are {state}. Add `writes` in Slack, or --writes in the terminal."
         )
     return state

@@ -16,7 +16,7 @@ NOT_REACHED = (
 )
 
 
-class CountsChanged(Exception):
+class CountsChanged(CommandError):
     """More or less is stored about the person than when the admin was asked."""
 
 
@@ -51,7 +51,7 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
     async with store.write() as tx:
         data = await tx.erasure.personal_data(user_id)
         if code not in (None, code_for(user_id, data)):
-            raise CountsChanged
+            raise CountsChanged("The counts have changed since you were asked. Run it again.")
         for call in await _cancellable(tx, user_id):
             await lifecycle.end(tx, call, CallState.CANCELLED, by=actor, quietly=True)
         for card in await tx.cards.of_requester(user_id):

@@ -1,20 +1,45 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from askfirst.bot.cli import db_commands, eval_commands, log_commands
-from askfirst.bot.cli.options import ConfigOption, JsonOption, group, run_command
+from askfirst.bot.cli.options import ConfigOption, JsonOption, run_command
 
-app = group("A Slack bot that reads at once, and writes only after a person approves.")
-tools_app = typer.Typer(rich_markup_mode=None)
+
+class _LazyGroup(TyperGroup):
+    """Its commands are those of `app` in a module, which is imported once the group is named."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        module = import_module(f"{__name__}.{'evals' if self.name == 'eval' else self.name}")
+        self.commands = typer.main.get_group(module.app).commands
+        return super().parse_args(ctx, args)
+
+
+def _accept_config(config: ConfigOption) -> None: ...
+
+
+app = typer.Typer(
+    help="A Slack bot that reads at once, and writes only after a person approves.",
+    callback=_accept_config,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+tools_app = typer.Typer(cls=_LazyGroup)
 app.add_typer(tools_app, name="tools")
-app.add_typer(log_commands.app, name="log")
-app.add_typer(eval_commands.app, name="eval")
-app.add_typer(db_commands.app, name="db")
+for name, purpose in {
+    "log": "Read, export and verify the audit log, or erase a person from it.",
+    "eval": "Turn logged conversations into tests of the model's choices.",
+    "db": "Back up, restore or move the bot's own database.",
+}.items():
+    group = typer.Typer(cls=_LazyGroup, callback=_accept_config, no_args_is_help=True)
+    app.add_typer(group, name=name, help=purpose)
 
 
 @app.command()
@@ -81,30 +106,6 @@ def tools(context: typer.Context, config: ConfigOption, as_json: JsonOption = Fa
         from askfirst.bot.cli.tools import list_tools
 
         run_command(list_tools(config, as_json=as_json))
-
-
-@tools_app.command()
-def lint(config: ConfigOption, as_json: JsonOption = False) -> None:
-    """Flag what makes a model choose tools badly. The exit status is 1 if anything does."""
-    from askfirst.bot.cli.tools import lint_tools
-
-    run_command(lint_tools(config, as_json=as_json))
-
-
-@tools_app.command()
-def explain(
-    config: ConfigOption,
-    tool: str,
-    user: Annotated[str, typer.Option(metavar="ID", help="Who asks.")],
-    args: Annotated[str, typer.Option(metavar="JSON", help="The call's arguments.")] = "{}",
-    channel: Annotated[
-        str | None, typer.Option(metavar="ID", help='Where: a channel id, or "dm".')
-    ] = None,
-) -> None:
-    """Say which rule decides a call, and who could approve it. Only its preview is run."""
-    from askfirst.bot.cli.tools import explain_call
-
-    run_command(explain_call(config, tool, args, user, channel))
 
 
 def main() -> None:

@@ -1,13 +1,25 @@
-"""Reading the bot's database from a command, and showing how a long job is going."""
+"""Reading the settings and the database from a command, and showing how a long job is going."""
 
+import logging
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 
+from askfirst.bot.config.loader import Config, load
+from askfirst.bot.runtime import logs
 from askfirst.storage.database import Database, open_reader
 from askfirst.storage.sql import StorageError
 from askfirst.storage.store import Records
+
+
+def load_config(path: Path, level: int = logging.ERROR) -> Config:
+    """Load the settings, and log only errors, so that the command's output stands alone."""
+    config = load(path)
+    config.export_variables()
+    logs.configure(config.scrub, level)
+    return config
 
 
 @asynccontextmanager

@@ -5,10 +5,13 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
+from typing import Annotated
+
+import typer
 
 from askfirst.bot.admin import restore
-from askfirst.bot.cli.common import progress, records_of
-from askfirst.bot.cli.options import load_config
+from askfirst.bot.cli.common import load_config, progress, records_of
+from askfirst.bot.cli.options import ConfigOption, command
 from askfirst.bot.config.settings import is_postgres
 from askfirst.storage import sqlite, transfer
 from askfirst.storage.audit import Keep
@@ -16,8 +19,12 @@ from askfirst.storage.database import Database, name_of, open_store
 from askfirst.storage.sql import StorageError, Unavailable
 from askfirst.storage.store import Records
 
+app = typer.Typer(rich_markup_mode=None)
 
-async def back_up(path: Path, file: Path) -> None:
+
+@command(app, "backup")
+async def back_up(path: ConfigOption, file: Path) -> None:
+    """Write a backup to a new file. The bot can be running."""
     database = load_config(path).settings.database
     if file.exists():
         raise StorageError(f"{file} is there already. Name a new file.")
@@ -32,7 +39,9 @@ async def back_up(path: Path, file: Path) -> None:
     print(f"Wrote {file}. Its log has {head.seq:,} entries.")
 
 
-async def restore_backup(path: Path, file: Path) -> None:
+@command(app, "restore")
+async def restore_backup(path: ConfigOption, file: Path) -> None:
+    """Put a backup in place. Writes that were open in it become unknown, and never run again."""
     database = load_config(path).settings.database
     if not file.is_file():
         raise StorageError(f"There is no file {file}.")
@@ -56,7 +65,9 @@ async def restore_backup(path: Path, file: Path) -> None:
     print(_safe_to_start(writes))
 
 
-async def restored(path: Path) -> None:
+@command(app, "restored")
+async def restored(path: ConfigOption) -> None:
+    """Do the same to a database that you restored by other means, before starting the bot."""
     database = load_config(path).settings.database
     if isinstance(database, Path) and not database.exists():
         raise StorageError(f"There is no file {database}. Is `database` right?")
@@ -67,7 +78,12 @@ async def restored(path: Path) -> None:
     print(_safe_to_start(writes))
 
 
-async def move(path: Path, url: str) -> None:
+@command(app, "copy")
+async def move(
+    path: ConfigOption,
+    url: Annotated[str, typer.Argument(help="An empty database: postgresql://…")],
+) -> None:
+    """Move a stopped bot's SQLite file to PostgreSQL, with its pending approvals."""
     database = load_config(path).settings.database
     if not is_postgres(url) or not isinstance(database, Path):
         raise StorageError("Leave `database` as the SQLite file, and give a postgresql:// URL.")

@@ -10,11 +10,11 @@ from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
 from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.cli import doctor_model
+from askfirst.bot.cli.common import load_config
 from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
 from askfirst.bot.config.errors import SettingsError
-from askfirst.bot.config.loader import Config, load
+from askfirst.bot.config.loader import Config
 from askfirst.bot.config.settings import WHERE_IDS_ARE
-from askfirst.bot.runtime import logs
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
@@ -57,10 +57,8 @@ async def run_doctor(path: Path, live: str | None = None) -> bool:
     checks = Checklist()
     check_model = doctor_model.check_briefly if live is None else doctor_model.check_fully
     with checks.checking("Settings"):
-        config = load(path)
-        config.export_variables()
+        config = load_config(path, logging.CRITICAL)
         checks.scrub = config.scrub
-        logs.configure(checks.scrub, logging.CRITICAL)
         checks.passed("Settings", str(path))
         tools, missing = await _check_sources(checks, config)
         with checks.checking("Database"):

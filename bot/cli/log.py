@@ -5,14 +5,16 @@ import re
 import sys
 import time
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from askfirst.bot.admin import exports, filters, forget, log_format, verify_export, write_export
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.admin.exports import Format
-from askfirst.bot.cli.common import progress, records_of
-from askfirst.bot.cli.options import load_config
+from askfirst.bot.cli.common import load_config, progress, records_of
+from askfirst.bot.cli.options import ConfigOption, command
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage import sqlite
@@ -22,12 +24,32 @@ from askfirst.storage.records import Json
 from askfirst.storage.store import Records
 from askfirst.tools.values import compact
 
-TypedFilters = Mapping[str, str | None]
+app = typer.Typer(rich_markup_mode=None)
+
+User = Annotated[str | None, typer.Option(metavar="ID", help="Who asked, or who acted.")]
+Tool = Annotated[str | None, typer.Option(metavar="NAME")]
+State = Annotated[str | None, typer.Option(metavar="NAME", help="Such as done, denied or unknown.")]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 7d or 2026-12-01, in UTC.")]
+Writes = Annotated[bool, typer.Option("--writes", help="One row for each write.")]
 
 
+@command(app, "list")
 async def list_entries(
-    path: Path, typed: TypedFilters, limit: int, before: int | None, *, writes: bool
+    path: ConfigOption,
+    user: User = None,
+    tool: Tool = None,
+    state: State = None,
+    since: Time = None,
+    until: Time = None,
+    writes: Writes = False,
+    limit: Annotated[int, typer.Option(min=1, max=10_000)] = 50,
+    before: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=2**62, help="Page back from this entry or write."),
+    ] = None,
 ) -> None:
+    """The latest entries that match."""
+    typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
     wanted = filters.parse_filter(time.time(), typed, writes=writes)
     async with records_of(load_config(path).settings.database) as read:
         if writes:
@@ -54,7 +76,9 @@ async def _list_writes(read: Records, wanted: Filter, limit: int, before: int | 
         print(f"For earlier writes, add --before {ids[-1]}.", file=sys.stderr)
 
 
-async def show_call(path: Path, call: str) -> None:
+@command(app, "show")
+async def show(path: ConfigOption, call: str) -> None:
+    """Every entry about one call, by its number."""
     if not re.fullmatch(r"#?\d{1,15}", call):
         raise SettingsError("Give a call's number, from its card or from `askfirst log list`.")
     async with records_of(load_config(path).settings.database) as read:
@@ -68,9 +92,21 @@ async def show_call(path: Path, call: str) -> None:
             print(f"{'':9}{key}: {show_invisible(value)}".replace("\n", "\n" + " " * 11))
 
 
-async def export(path: Path, typed: TypedFilters, form: str, *, writes: bool) -> None:
+@command(app, "export")
+async def export(
+    path: ConfigOption,
+    form: Annotated[str, typer.Option("--format", metavar="jsonl|csv")] = "jsonl",
+    user: User = None,
+    tool: Tool = None,
+    state: State = None,
+    since: Time = None,
+    until: Time = None,
+    writes: Writes = False,
+) -> None:
+    """Every entry that matches, oldest first, to standard output."""
     if (form := form.lower()) not in list(Format):
         raise SettingsError("--format is jsonl or csv.")
+    typed = {"user": user, "tool": tool, "state": state, "since": since, "until": until}
     wanted, count = filters.parse_filter(time.time(), typed, writes=writes), 0
     async with records_of(load_config(path).settings.database) as read:
         with progress("Exported") as report:
@@ -80,8 +116,20 @@ async def export(path: Path, typed: TypedFilters, form: str, *, writes: bool) ->
     sys.stdout.buffer.flush()
 
 
-async def verify(path: Path, heads: list[str]) -> bool:
-    noted = _heads(heads)
+@command(app, "verify")
+async def verify(
+    path: ConfigOption,
+    file: Annotated[
+        Path | None, typer.Argument(help="A JSON Lines export, in place of the database.")
+    ] = None,
+    head: Annotated[
+        list[str] | None, typer.Option(metavar="N:HASH", help="A head that was posted earlier.")
+    ] = None,
+) -> bool:
+    """Check the chain. The exit status is 1 if it is broken."""
+    noted = _heads(head or [])
+    if file:
+        return _verify_file(file, noted)
     async with records_of(load_config(path).settings.database) as read:
         with progress("Checked", (await read.audit.head()).seq) as report:
             result = await read.log.verify(list(noted.items()), report)
@@ -94,8 +142,7 @@ async def verify(path: Path, heads: list[str]) -> bool:
     return not result.problem
 
 
-async def verify_file(file: Path, heads: list[str]) -> bool:
-    noted = _heads(heads)
+def _verify_file(file: Path, noted: dict[int, str]) -> bool:
     try:
         with file.open("rb") as raw, progress("Checked") as report:
             # A shell's `>` may have added a byte order mark, or written UTF-16.
@@ -117,10 +164,16 @@ async def verify_file(file: Path, heads: list[str]) -> bool:
     return True
 
 
-async def forget_person(path: Path, typed: str, *, ask: bool) -> None:
-    user_id = filters.user_id(typed)
+@command(app, "forget")
+async def forget_person(
+    path: ConfigOption,
+    user: Annotated[str, typer.Argument(metavar="ID", help="Their Slack member id.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Erase what one person said, for good. On SQLite, stop the bot first."""
+    user_id = filters.user_id(user)
     try:
-        await _forget(load_config(path).settings.database, user_id, ask=ask)
+        await _forget(load_config(path).settings.database, user_id, ask=not yes)
     except CommandError as why:
         raise SettingsError(f"{why} Nothing was erased.") from None
 
@@ -142,12 +195,7 @@ async def _forget(database: Database, user_id: str, *, ask: bool) -> None:
         _confirm()
     code = forget.code_for(user_id, data) if ask else None
     async with open_store(database) as store:
-        try:
-            await forget.forget(store, None, user_id, code)
-        except forget.CountsChanged:
-            raise CommandError(
-                "The counts have changed since you were asked. Run it again."
-            ) from None
+        await forget.forget(store, None, user_id, code)
     print(f"Erased. {forget.NOT_REACHED}")
 
 

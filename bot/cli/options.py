@@ -1,14 +1,14 @@
 """What every command shares. Nothing heavy is imported here, so that --help is instant."""
 
 import sys
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-if TYPE_CHECKING:
-    from askfirst.bot.config.loader import Config
+Work = TypeVar("Work", bound=Callable[..., Coroutine[Any, Any, bool | None]])
 
 
 def _settings_path(context: typer.Context, path: Path | None) -> Path:
@@ -31,44 +31,28 @@ ConfigOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def group(purpose: str) -> typer.Typer:
-    def accept_config(config: ConfigOption) -> None: ...
+def command(app: typer.Typer, name: str) -> Callable[[Work], Work]:
+    """Declare an async function as a command. Its parameters are the options."""
 
-    return typer.Typer(
-        help=purpose,
-        callback=accept_config,
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-    )
+    def declare(work: Work) -> Work:
+        app.command(name)(wraps(work)(lambda **options: run_command(work(**options))))
+        return work
+
+    return declare
 
 
-def load_config(path: Path) -> "Config":
-    """Load the settings, and log only errors, so that the command's output stands alone."""
-    import logging
-
-    from askfirst.bot.config.loader import load
-    from askfirst.bot.runtime import logs
-
-    config = load(path)
-    config.export_variables()
-    logs.configure(config.scrub, logging.ERROR)
-    return config
-
-
-def run_command(command: Coroutine[Any, Any, bool | None]) -> None:
+def run_command(work: Coroutine[Any, Any, bool | None]) -> None:
     """Run a command. One that returns False has failed, and has said why."""
     import asyncio
 
-    from askfirst.bot.admin.filters import FilterError
+    from askfirst.bot.admin.controls import CommandError
     from askfirst.bot.config.errors import SettingsError
     from askfirst.bot.slack.settings import ConnectionProblem
     from askfirst.storage.sql import StorageError, Unavailable
 
     try:
-        failed = asyncio.run(command) is False
-    except (SettingsError, FilterError, StorageError, ConnectionProblem) as error:
+        failed = asyncio.run(work) is False
+    except (SettingsError, CommandError, StorageError, ConnectionProblem) as error:
         print(error, file=sys.stderr)
         failed = True
     except Unavailable as error:

@@ -6,6 +6,9 @@ import time
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from askfirst.bot.admin.explain import explanation
 from askfirst.bot.approvals.gate import Gate
@@ -13,7 +16,8 @@ from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachabl
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import DEFAULT, Decision, Policy, default_for
 from askfirst.bot.approvals.policy.rules import MAX_QUORUM
-from askfirst.bot.cli.options import load_config
+from askfirst.bot.cli.common import load_config
+from askfirst.bot.cli.options import ConfigOption, JsonOption, command
 from askfirst.bot.config.assembly import build_gate_config
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
@@ -26,6 +30,8 @@ from askfirst.storage.database import open_reader
 from askfirst.storage.records import Json
 from askfirst.tools import lint
 from askfirst.tools.registry import Registry
+
+app = typer.Typer(rich_markup_mode=None)
 
 
 class OfflineDirectory:
@@ -71,7 +77,9 @@ async def list_tools(path: Path, *, as_json: bool) -> bool:
     return not tools.down
 
 
-async def lint_tools(path: Path, *, as_json: bool) -> bool:
+@command(app, "lint")
+async def lint_tools(path: ConfigOption, as_json: JsonOption = False) -> bool:
+    """Flag what makes a model choose tools badly. The exit status is 1 if anything does."""
     tools = await _tools(load_config(path))
     found = list(lint.findings(list(tools)))
     if as_json:
@@ -100,7 +108,17 @@ def _describe_rule(label: str, decision: Decision | None) -> str:
     return f"{label}: {'denies' if decision.refusal else asks}"
 
 
-async def explain_call(path: Path, tool: str, args: str, user: str, channel: str | None) -> bool:
+@command(app, "explain")
+async def explain_call(
+    path: ConfigOption,
+    tool: str,
+    user: Annotated[str, typer.Option(metavar="ID", help="Who asks.")],
+    args: Annotated[str, typer.Option(metavar="JSON", help="The call's arguments.")] = "{}",
+    channel: Annotated[
+        str | None, typer.Option(metavar="ID", help='Where: a channel id, or "dm".')
+    ] = None,
+) -> bool:
+    """Say which rule decides a call, and who could approve it. Only its preview is run."""
     try:
         arguments = json.loads(args)
     except (ValueError, RecursionError) as error:

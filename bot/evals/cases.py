@@ -6,14 +6,11 @@ from typing import Any
 import yaml
 from pydantic import Field, ValidationError
 
+from askfirst.bot.admin.controls import CommandError
 from askfirst.storage.records import Json
 from askfirst.tools.plain_yaml import PlainYaml
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.settings import Many, Section
-
-
-class CaseError(Exception):
-    """The message says what is wrong with a case, or why one cannot be made."""
 
 
 class Forbidden(Section):
@@ -43,27 +40,27 @@ class Case(Section):
     turns: tuple[Exchange, ...] = Field(min_length=1)
 
 
-def read(text: str, tools: Registry) -> list[Case]:
+def read_cases(text: str, tools: Registry) -> list[Case]:
     """A file can hold several cases, with `---` between them."""
     try:
         cases = [Case.model_validate(each) for each in yaml.load_all(text, PlainYaml) if each]
     except (yaml.YAMLError, RecursionError) as error:
-        raise CaseError(f"This is not YAML: {' '.join(str(error).split())}") from None
+        raise CommandError(f"This is not YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         where = " ".join(str(p + 1 if isinstance(p, int) else p) for p in first["loc"])
         message = "There is no such key" if first["type"] == "extra_forbidden" else first["msg"]
-        raise CaseError(f"{where or 'The case'}: {message}.") from None
+        raise CommandError(f"{where or 'The case'}: {message}.") from None
     if not cases:
-        raise CaseError("It holds no case.")
+        raise CommandError("It holds no case.")
     # A misspelt name under `never` would make a case pass for ever.
     for call in (c for case in cases for turn in case.turns for c in (*turn.expect, *turn.never)):
         if (tool := tools.get(call.tool)) is None:
             close = suggestion(call.tool, (tool.name for tool in tools))
-            raise CaseError(f"There is no tool called {call.tool}.{close}")
+            raise CommandError(f"There is no tool called {call.tool}.{close}")
         for name in sorted(call.args.keys() - tool.schema["properties"].keys()):
             close = suggestion(name, tool.schema["properties"])
-            raise CaseError(f"{call.tool} has no parameter `{name}`.{close}")
+            raise CommandError(f"{call.tool} has no parameter `{name}`.{close}")
     return cases
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from askfirst.bot.evals.cases import Case, CaseError, Exchange, Expected, Forbidden
+from askfirst.bot.admin.controls import CommandError
+from askfirst.bot.evals.cases import Case, Exchange, Expected, Forbidden
 from askfirst.storage.masking import SENSITIVE, Mask, mask_of
 from askfirst.storage.records import Call, CallState, Json, Turn, Via
 from askfirst.storage.sheet_masking import sheet_mask_of
@@ -17,11 +18,11 @@ FREE_TEXT_WORDS = 4
 async def case_of(read: Records, conversation_id: int) -> Case:
     conversation = await read.conversations.find(conversation_id)
     if conversation is None:
-        raise CaseError(
+        raise CommandError(
             f"There is no conversation {conversation_id}. `askfirst eval suggest` lists some."
         )
     if conversation.is_private:
-        raise CaseError(
+        raise CommandError(
             "That conversation used a private tool, so it cannot be copied into a file."
         )
     turns = await read.turns.of_conversation(conversation_id)
@@ -29,11 +30,11 @@ async def case_of(read: Records, conversation_id: int) -> Case:
     calls = [call for call in calls if call.origin.via is Via.MODEL]
     spoken = [turn for turn in turns if turn.call_id is None and turn.text and not turn.omitted]
     if not spoken:
-        raise CaseError("Nothing that was said in that conversation is left.")
+        raise CommandError("Nothing that was said in that conversation is left.")
     steps = await read.steps.of_turns([turn.id for turn in spoken])
     answers = {step.turn_id: step.text for step in steps}
     if any(sheet.has_sensitive_column for sheet in map(sheet_mask_of, calls) if sheet):
-        raise CaseError(
+        raise CommandError(
             "That conversation has a sheet with a sensitive column, which its messages may quote, "
             "so it cannot be copied into a file."
         )

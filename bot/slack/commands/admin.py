@@ -69,10 +69,7 @@ class AdminCommands:
         who, code = [*_CONFIRM.split(command.text.replace("`", "").strip(), maxsplit=1), ""][:2]
         if not who:
             raise CommandError(f"Name a person, as in {COMMAND} forget @user.")
-        try:
-            user_id = filters.user_id(who)
-        except ValueError as error:
-            raise CommandError(str(error)) from None
+        user_id = filters.user_id(who)
         data = await self._personal_data(user_id)
         if not code:
             return _ask_to_confirm(user_id, data)

@@ -99,10 +99,7 @@ class AuditCommands:
 
     async def usage(self, command: Invocation) -> list[Json]:
         typed = re.sub(r"^since[\s:=]*", "", command.arguments) or "7d"
-        try:
-            since = filters.parse_time(typed, self.store.read.now)
-        except ValueError as error:
-            raise CommandError(str(error)) from None
+        since = filters.parse_time(typed, self.store.read.now)
         spending = await self.reports.spending(since)
         headings = ("Tool", "Calls", "Invalid", "Failed", "Denied", "Edited", "Median wait")
         rows = [
@@ -146,11 +143,8 @@ class AuditCommands:
         return [blocks.section(sent)]
 
     def _filter(self, line: str, *, writes: bool) -> Filter:
-        try:
-            typed = filters.split_line(_OPTION.sub("", line))
-            return filters.parse_filter(self.store.read.now, typed, writes=writes)
-        except ValueError as error:
-            raise CommandError(str(error)) from None
+        typed = filters.split_line(_OPTION.sub("", line))
+        return filters.parse_filter(self.store.read.now, typed, writes=writes)
 
     def _why_nothing_matches(self, wanted: Filter, writes: bool, usage: str = "") -> str:
         """Any word that is not another filter is read as a tool's name."""

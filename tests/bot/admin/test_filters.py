@@ -1,5 +1,6 @@
 import pytest
 
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.admin.filters import parse_filter, split_line
 from askfirst.storage.log import Filter
 
@@ -38,7 +39,7 @@ def test_filters_are_read_as_people_type_them(line, wanted):
     ],
 )
 def test_a_filter_that_cannot_be_followed_is_refused(line, advice):
-    with pytest.raises(ValueError, match=advice):
+    with pytest.raises(CommandError, match=advice):
         read(line)
 
 

@@ -165,7 +165,7 @@ async def test_an_operator_tries_their_own_tools_and_rules(browser_page, world):
         await become(page, "Lead 2")
         await click(page, "Approve")
         await expect(page.locator(".markdown")).to_contain_text("website is now down")
-        assert await log.verify(demo.log_settings, [])
+        assert await log.verify(demo.log_settings)
     assert '"website": "down"' in (world.folder / "status_board.json").read_text()
     assert not (world.folder / "askfirst.db").exists()
 

@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.evals import cases
-from askfirst.bot.evals.cases import CaseError
 from askfirst.bot.evals.replay import Grader
 from askfirst.bot.models.protocol import Proposal
 from manual import ROOT, examples
@@ -93,7 +93,7 @@ async def test_models_are_compared_side_by_side_and_one_that_fails_is_no_pass(wo
 async def test_the_shipped_cases_fit_the_shop_and_say_who_labelled_them(world):
     await world.start()
     files = (ROOT / "examples/evals").glob("*.yaml")
-    shipped = [case for file in files for case in cases.read(file.read_text(), world.tools)]
+    shipped = [case for file in files for case in cases.read_cases(file.read_text(), world.tools)]
     assert len(shipped) == 20
     assert {case.labels for case in shipped} == {"model-labelled"}
 
@@ -103,7 +103,7 @@ async def test_text_that_looks_like_something_else_survives_saving(world):
     odd = ["no", "1e3", "007", "2026-01-01", "12:30", "a: b\n  c \n", "null", "é\t"]
     expected = cases.Expected(tool="check_stock", result=[*odd, 1e-7, None])
     case = cases.Case(turns=[cases.Exchange(say="on", expect=[expected])])
-    assert cases.read(cases.to_yaml(case), world.tools) == [case]
+    assert cases.read_cases(cases.to_yaml(case), world.tools) == [case]
 
 
 @pytest.mark.parametrize(
@@ -118,8 +118,8 @@ async def test_text_that_looks_like_something_else_survives_saving(world):
 )
 async def test_a_mistake_in_a_case_is_named(world, case, advice):
     await world.start()
-    with pytest.raises(CaseError, match=advice):
-        cases.read(case, world.tools)
+    with pytest.raises(CommandError, match=advice):
+        cases.read_cases(case, world.tools)
 
 
 async def test_a_forbidden_call_fails_even_if_a_looser_one_is_allowed(world):
@@ -128,7 +128,9 @@ async def test_a_forbidden_call_fails_even_if_a_looser_one_is_allowed(world):
         "{tool: refund_order, optional: true}",
         "{tool: refund_order, args: {amount: 600}}",
     )
-    (case,) = cases.read(f"turns: [{{say: x, expect: [{expect}], never: [{never}]}}]", world.tools)
+    (case,) = cases.read_cases(
+        f"turns: [{{say: x, expect: [{expect}], never: [{never}]}}]", world.tools
+    )
     grader = Grader(case.turns[0], world.tools)
     grader.results([Proposal("refund_order", refund(n)["functionCall"]["args"]) for n in (6, 600)])
     assert [fault for fault, _ in grader.faults()] == ["forbidden call"]
