@@ -9,8 +9,8 @@ from pathlib import Path
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
 from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.policy.matching import Policy
-from askfirst.bot.cli import doctor_model
 from askfirst.bot.cli.common import load_config
+from askfirst.bot.cli.doctor_model import check_model
 from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
@@ -55,7 +55,6 @@ class Checklist:
 async def run_doctor(path: Path, live: str | None = None) -> bool:
     """With `live`, samples are posted in that channel and removed, and the model makes a call."""
     checks = Checklist()
-    check_model = doctor_model.check_briefly if live is None else doctor_model.check_fully
     with checks.checking("Settings"):
         config = load_config(path, logging.CRITICAL)
         checks.scrub = config.scrub
@@ -76,7 +75,7 @@ async def run_doctor(path: Path, live: str | None = None) -> bool:
             return False
         for endpoint in config.settings.model.endpoints:
             with checks.checking("Model"):
-                await check_model(config, endpoint, tools, checks.report)
+                await check_model(config, endpoint, tools, checks.report, fully=live is not None)
         if missing:
             why = f"those from {', '.join(missing)} were not tried: they did not load"
             checks.report("skip", "Model tools", why)

@@ -1,8 +1,7 @@
 """`askfirst doctor`, for a model. Tools are only declared: whatever it calls, nothing is run."""
 
 import secrets
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,26 +64,37 @@ _QUESTION = UserMessage(
 _GREETING = UserMessage("Say ok.")
 
 
-async def check_briefly(
-    config: Config, endpoint: Endpoint, tools: Registry, report: Report
+async def check_model(
+    config: Config, endpoint: Endpoint, tools: Registry, report: Report, *, fully: bool
 ) -> None:
-    """Send one request. Raises SettingsError."""
-    offered = _offered(tools)
-    declared = offered[:MAX_DECLARED]
-    request = ModelRequest("Answer in one word.", [_GREETING], declared, ToolChoice(ToolMode.NONE))
-    async with _open_model(config, endpoint, attempts=1, fixes=_FIXES) as model:
-        await model.reply(request)
+    """Send one request. Or, `fully`: declare every tool, and try a call. Raises SettingsError."""
+    try:
+        async with open_model(config, endpoint) as opened:
+            attempts = endpoint.attempts if fully else 1
+            model = RetryingModel(opened, attempts=attempts, timeout=endpoint.timeout)
+            if fully:
+                own = await _own_tools(config, tools)
+                await ModelChecks(model, config, tools, own, report).run()
+            else:
+                await _check_briefly(model, _offered(tools), report)
+    except ModelError as error:
+        fix = _FIXES.get(error.kind, "Try again, or try another model.")
+        if fully and error.kind is ErrorKind.REJECTED:
+            fix = "No one tool is the cause. Check [{table}]."
+        fix = fix.format(
+            key="`api_key`" if endpoint.api_key else endpoint.key_variable,
+            table="model" if endpoint is config.settings.model else "model.fallback",
+        )
+        raise SettingsError(f"{endpoint.name}: {str(error).rstrip('.')}. {fix}") from None
+
+
+async def _check_briefly(model: Model, offered: list[Tool], report: Report) -> None:
+    declared, choice = offered[:MAX_DECLARED], ToolChoice(ToolMode.NONE)
+    await model.reply(ModelRequest("Answer in one word.", [_GREETING], declared, choice))
     takes = f", and takes {_tool_count(declared)}" if declared else ""
-    report("ok", "Model", f"{endpoint.name} answers{takes}")
+    report("ok", "Model", f"{model.name} answers{takes}")
     if rest := offered[MAX_DECLARED:]:
         report("skip", "Model tools", f"{len(rest):,} more are tried only with --live")
-
-
-async def check_fully(config: Config, endpoint: Endpoint, tools: Registry, report: Report) -> None:
-    """Declare every tool, and try a tool call with its result. Raises SettingsError."""
-    fixes = _FIXES | {ErrorKind.REJECTED: "No one tool is the cause. Check [{table}]."}
-    async with _open_model(config, endpoint, attempts=endpoint.attempts, fixes=fixes) as model:
-        await ModelChecks(model, config, tools, await _own_tools(config, tools), report).run()
 
 
 class ModelChecks:
@@ -193,21 +203,6 @@ def _offered(tools: Registry) -> list[Tool]:
 
 def _tool_count(tools: Sequence[Tool]) -> str:
     return "1 tool" if len(tools) == 1 else f"{len(tools):,} tools"
-
-
-@asynccontextmanager
-async def _open_model(
-    config: Config, endpoint: Endpoint, *, attempts: int, fixes: dict[ErrorKind, str]
-) -> AsyncIterator[Model]:
-    try:
-        async with open_model(config, endpoint) as model:
-            yield RetryingModel(model, attempts=attempts, timeout=endpoint.timeout)
-    except ModelError as error:
-        fix = fixes.get(error.kind, "Try again, or try another model.").format(
-            key="`api_key`" if endpoint.api_key else endpoint.key_variable,
-            table="model" if endpoint is config.settings.model else "model.fallback",
-        )
-        raise SettingsError(f"{endpoint.name}: {str(error).rstrip('.')}. {fix}") from None
 
 
 async def _own_tools(config: Config, tools: Registry) -> list[Tool]:

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 
 from dotenv.parser import parse_stream
@@ -11,7 +12,6 @@ from dotenv.parser import parse_stream
 from askfirst.bot.config.errors import SettingsError, read_text
 from askfirst.bot.config.settings import Settings
 from askfirst.bot.models.settings import Endpoint
-from askfirst.tools.registry import suggestion
 
 _WHERE_TO_FIND = {
     "SLACK_BOT_TOKEN": "It is the Bot User OAuth Token (xoxb-…), under OAuth & Permissions.",
@@ -46,7 +46,9 @@ class Environment:
 
     def missing_message(self, name: str) -> str:
         others = () if name in self.lines else self.lines.keys() - _WHERE_TO_FIND.keys()
-        close = suggestion(name, others).replace("Did you mean", "Is it misspelt there as")
+        spellings = {other.lower(): other for other in others}
+        found = get_close_matches(name.lower(), spellings, n=1)
+        close = f" Is it misspelt there as `{spellings[found[0]]}`?" if found else ""
         return f"{name} is not set. Add it to {self.file}, or to the environment.{close}"
 
     def slack(self, settings: Settings) -> SlackSecrets:

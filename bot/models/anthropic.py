@@ -5,8 +5,8 @@ keeps no list of models: after such an error it changes the option and sends the
 """
 
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import anthropic
@@ -77,12 +77,19 @@ class Anthropic:
 
     async def _create(self, body: Json, on_text: Callable[[str], None] | None) -> Json:
         messages, body = self._client.messages, common.without_surrogates(body)
-        with _as_model_errors():
+        try:
             if on_text:
                 async with await messages.create(model=self.name, **body, stream=True) as events:
                     return await _read_stream(events, on_text)
             response = await messages.with_raw_response.create(model=self.name, **body)
             return dict(json.loads(await response.http_response.aread()))
+        except anthropic.APIStatusError as error:
+            if error.response.is_success:  # the error came in the middle of a stream
+                raise ModelError(ErrorKind.UNAVAILABLE, error.message[:500]) from None
+            raise common.error_from_http(error.response, error.body) from None
+        except (anthropic.APIError, *common.TRANSPORT_ERRORS) as error:
+            why = f"{type(error).__name__}: {error.__cause__ or error}"
+            raise ModelError(ErrorKind.UNAVAILABLE, why) from None
 
 
 @asynccontextmanager
@@ -119,9 +126,8 @@ async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None
 
 
 def _request_body(request: ModelRequest, raw_model: str | None, *, can_force_call: bool) -> Json:
-    messages: list[Json] = []
-    for index, entry in enumerate(request.history):
-        messages += _messages(index, entry, raw_model)
+    entries = enumerate(request.history)
+    messages = [each for index, entry in entries for each in _messages(index, entry, raw_model)]
     body = {"system": request.system, "messages": messages, "cache_control": {"type": "ephemeral"}}
     names, mode = request.choice.names, request.choice.mode
     tools = [tool for tool in request.tools if not names or tool.name in names]
@@ -188,16 +194,3 @@ def _parse_tokens(body: Json) -> Tokens:
     thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0
     output = (usage.get("output_tokens") or 0) - thinking
     return Tokens(fresh + written + cached, output, thinking, cached)
-
-
-@contextmanager
-def _as_model_errors() -> Iterator[None]:
-    try:
-        yield
-    except anthropic.APIStatusError as error:
-        if error.response.is_success:  # the error came in the middle of a stream
-            raise ModelError(ErrorKind.UNAVAILABLE, error.message[:500]) from None
-        raise common.error_from_http(error.response, error.body) from None
-    except (anthropic.APIError, *common.TRANSPORT_ERRORS) as error:
-        why = f"{type(error).__name__}: {error.__cause__ or error}"
-        raise ModelError(ErrorKind.UNAVAILABLE, why) from None

@@ -5,8 +5,8 @@ is off. Nothing is stored at the provider, so reasoning arrives encrypted and is
 """
 
 import re
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import openai
@@ -72,12 +72,20 @@ class OpenAI:
             body["include"] = ["reasoning.encrypted_content"]
         if self._max_tokens:
             body["max_output_tokens"] = self._max_tokens
-        with _as_model_errors():
+        try:
             if request.on_text:
                 async with await self._client.responses.create(**body, stream=True) as events:
                     return await _read_stream(events, request.on_text)
             response = await self._client.responses.with_raw_response.create(**body)
             return dict(response.http_response.json())
+        except openai.APIStatusError as error:
+            raise common.error_from_http(error.response, error.body) from None
+        except openai.APIError as error:
+            why = f"{error.message} {error.__cause__ or ''}".strip()
+            kind = _error_kind(error.code or "server_error") or ErrorKind.STOPPED
+            raise ModelError(kind, why) from None
+        except common.TRANSPORT_ERRORS as error:
+            raise ModelError(ErrorKind.UNAVAILABLE, f"{type(error).__name__}: {error}") from None
 
 
 @asynccontextmanager
@@ -100,9 +108,8 @@ async def _read_stream(events: AsyncIterator[Any], on_text: Callable[[str], None
 
 
 def _request_body(request: ModelRequest, raw_model: str | None) -> Json:
-    items: list[Json] = []
-    for index, entry in enumerate(request.history):
-        items += _items(index, entry, raw_model)
+    entries = enumerate(request.history)
+    items = [item for index, entry in entries for item in _items(index, entry, raw_model)]
     body: Json = {"instructions": request.system, "input": items, "store": False}
     # Not every server can be told which tools to choose among, so it is shown only those.
     names = request.choice.names
@@ -193,17 +200,3 @@ def _parse_tokens(body: Json) -> Tokens:
         thinking=thinking,
         cached=(usage.get("input_tokens_details") or {}).get("cached_tokens") or 0,
     )
-
-
-@contextmanager
-def _as_model_errors() -> Iterator[None]:
-    try:
-        yield
-    except openai.APIStatusError as error:
-        raise common.error_from_http(error.response, error.body) from None
-    except openai.APIError as error:
-        why = f"{error.message} {error.__cause__ or ''}".strip()
-        kind = _error_kind(error.code or "server_error") or ErrorKind.STOPPED
-        raise ModelError(kind, why) from None
-    except common.TRANSPORT_ERRORS as error:
-        raise ModelError(ErrorKind.UNAVAILABLE, f"{type(error).__name__}: {error}") from None

@@ -8,7 +8,7 @@ from askfirst.bot.slack.blocks import context, local_time, section, sections
 from askfirst.bot.slack.cards.request_card import headline
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.text import escape, shorten
-from askfirst.storage.records import Json
+from askfirst.storage.records import CallState, Json
 
 PAGE = 40
 MAX_LEFT_OUT = MAX_HELD = 10
@@ -30,34 +30,35 @@ class InfoCommands:
         return (listed or [section(empty)]) + hint
 
     async def status(self, command: Invocation) -> list[Json]:
-        status = await self.reports.status()
-        switches = status.switches
-        lines = [f"*Running* since {local_time(status.started_at)}"]
+        store, tools = self.reports.store, self.reports.gate.tools
+        switches = await store.switches()
+        lines = [f"*Running* since {local_time(self.reports.started_at)}"]
         if switches.is_paused:
             lines.append(f"⏸️ *Writes are paused,* by <@{switches.paused_by}>")
-        for name, why in status.down.items():
+        for name, why in tools.down.items():
             cause = f": {escape(shorten(why, 500))}" if command.may_audit else ""
             lines.append(f"⚠️ *Source {name} is down*{cause}")
         held = await self.reports.waiting(command.person, MAX_HELD, only_held=True)
         lines += map(self.request_line, held)
         if not command.may_audit:
             return [*sections(lines), context("Only admins and auditors see more.")]
-        lines += [f"*Model* {escape(status.model)}", f"*Tools* {status.tools}"]
+        model, left_out = self.reports.agent_config().model.name, self.reports.left_out()
+        lines += [f"*Model* {escape(model)}", f"*Tools* {len(tools)}"]
         lines += [
             f"⚠️ *{escape(model)} refuses* `{tool}`, so it is left out: {escape(shorten(why, 300))}"
-            for tool, model, why in status.left_out[:MAX_LEFT_OUT]
+            for tool, model, why in left_out[:MAX_LEFT_OUT]
         ]
-        if (more := len(status.left_out) - MAX_LEFT_OUT) > 0:
+        if (more := len(left_out) - MAX_LEFT_OUT) > 0:
             lines.append(f"Tools left out: {more} more, named in the bot's log")
         if switches.disabled:
             lines.append(f"*Disabled* {shorten(', '.join(sorted(switches.disabled)), 1_000)}")
         for channel_id, mode in list(switches.modes.items())[:20]:
             lines.append(f"*Mode* in <#{channel_id}>: {mode}")
         lines += [
-            f"*Waiting for approval* {status.pending}",
-            f"*Unknown outcomes* {status.unknown}",
-            f"*Messages not yet delivered* {status.undelivered}",
-            f"*The log's head* `{status.head}`",
+            f"*Waiting for approval* {await store.read.calls.count(CallState.PENDING)}",
+            f"*Unknown outcomes* {await store.read.calls.count(CallState.UNKNOWN)}",
+            f"*Messages not yet delivered* {await store.read.outbox.count()}",
+            f"*The log's head* `{await store.read.audit.head()}`",
         ]
         return sections(lines)
 

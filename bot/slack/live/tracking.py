@@ -1,6 +1,7 @@
 """The Web API with a record of everything that it created, so that all of it can be removed."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
@@ -36,7 +37,7 @@ class TrackingApi(Api):
         self._unanswered_tags: list[str] = []
         self._unanswered_stream = False
         self._unseen_files: list[str] = []
-        self._causes: dict[str, str] = {}  # why a message or a file could not be removed
+        self._causes = defaultdict[str, str](lambda: "interrupted")  # why something is left
 
     async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
         tries = 0
@@ -94,14 +95,11 @@ class TrackingApi(Api):
                 self._files.remove(file_id)
 
     def leftovers(self) -> list[str]:
-        def cause(id_: str) -> str:
-            return self._causes.get(id_, "interrupted")
-
-        left = [f"{self._link(ts)} ({cause(ts)})" for ts in self._messages]
-        left += [f"the file {id_} ({cause(id_)})" for id_ in self._files]
+        left = [f"{self._link(ts)} ({self._causes[ts]})" for ts in self._messages]
+        left += [f"the file {id_} ({self._causes[id_]})" for id_ in self._files]
         if self._unanswered_tags or self._unanswered_stream or self._unseen_files:
             where = self._link(self.thread_ts) if self.thread_ts else self.channel_id
-            left.append(f"perhaps a sample in {where} ({cause('search')})")
+            left.append(f"perhaps a sample in {where} ({self._causes['search']})")
         return left
 
     async def _call_and_record(self, method: str, arguments: Json) -> AsyncSlackResponse:
