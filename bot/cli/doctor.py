@@ -1,23 +1,26 @@
 """`askfirst doctor`: try everything that `askfirst run` depends on, and change nothing."""
 
+import asyncio
 import logging
+import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from askfirst.bot.approvals.people import GROUP_ID, USER_ID, Unreachable
+from askfirst.bot.approvals.people import GROUP_ID, USER_ID, AccountType, Person, Unreachable
 from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.cli.common import load_config
 from askfirst.bot.cli.doctor_model import check_model
-from askfirst.bot.cli.doctor_slack import Interrupted, check_slack
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
-from askfirst.bot.config.settings import WHERE_IDS_ARE
+from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.live.checks import Report, SlackChecks
+from askfirst.bot.slack.live.tracking import TrackingApi
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage.database import check_database, name_of
@@ -27,6 +30,10 @@ from askfirst.tools.sources.supervisor import run_sources
 from askfirst.tools.tool import DefinitionError
 
 _FAILURES = (SettingsError, StorageError, ConnectionProblem, DefinitionError, Unreachable)
+NOT_TRIED = (
+    "Events, clicks and forms need a person. After `askfirst run`, mention the bot, ask for a "
+    "change, and click Edit and Deny."
+)
 
 
 class Checklist:
@@ -143,7 +150,7 @@ async def _check_slack(checks: Checklist, config: Config, live: str | None) -> N
             detail = "the bot is in it" if is_member else f"the bot cannot post there. {fix}"
             checks.report("ok" if is_member else "FAIL", f"Channel {channel}", detail)
         if live is not None:
-            await check_slack(api, identity, settings, live, checks.report)
+            await _check_live(api, identity, settings, live, checks.report)
 
 
 async def _check_people(checks: Checklist, config: Config, api: Api, identity: Identity) -> None:
@@ -183,3 +190,64 @@ def _check_rules(checks: Checklist, config: Config, tools: Registry) -> None:
         checks.passed("Rules", "every pattern and condition fits the tools")
     for remark in lint.remarks(policy, tools, config.settings.roles):
         checks.report("note", "Rules", remark)
+
+
+class Interrupted(Exception):
+    """The person pressed Ctrl-C, or the process was told to stop."""
+
+
+async def _check_live(
+    plain_api: Api, identity: Identity, settings: Settings, channel: str, report: Report
+) -> None:
+    """Post samples and remove them. One signal stops the checks, and a second the clean-up."""
+    api = TrackingApi(plain_api, identity)
+    reader = await _first_active_admin(SlackDirectory(api, identity, time.time), settings)
+    checks = SlackChecks(api, identity, report).run(channel, reader, agent=settings.slack.agent)
+    checking = asyncio.create_task(checks)
+    cleaning = asyncio.create_task(_clean_up_after(checking, api))
+    signals = 0
+
+    def interrupt() -> None:
+        nonlocal signals
+        signals += 1
+        if signals == 1:
+            report("note", "Stopping", "removing the samples. Press Ctrl-C again to leave them.")
+        (checking if signals == 1 else cleaning).cancel()
+
+    with _on_signal(interrupt):
+        await asyncio.wait([cleaning])
+    if left := api.leftovers():
+        report("FAIL", "Clean-up", "\n".join(["delete these by hand:", *left]))
+    elif api.channel_id:
+        report("ok", "Clean-up", "no sample is left")
+    if signals:
+        raise Interrupted
+    checking.result()
+    cleaning.result()
+    report("note", "Not tried", NOT_TRIED)
+
+
+async def _clean_up_after(checking: asyncio.Task[None], api: TrackingApi) -> None:
+    await asyncio.wait([checking])
+    await api.clean_up()
+
+
+@contextmanager
+def _on_signal(handler: Callable[[], None]) -> Iterator[None]:
+    call_soon = asyncio.get_running_loop().call_soon_threadsafe
+    names = (signal.SIGINT, signal.SIGTERM)
+    before = {name: signal.signal(name, lambda *_: call_soon(handler)) for name in names}
+    try:
+        yield
+    finally:
+        for name, earlier in before.items():
+            signal.signal(name, earlier)
+
+
+async def _first_active_admin(directory: SlackDirectory, settings: Settings) -> Person | None:
+    for id_ in settings.admins:
+        with suppress(Unreachable):  # an earlier check has reported it
+            for user_id in sorted(await directory.group(id_)) if GROUP_ID.fullmatch(id_) else [id_]:
+                if (person := await directory.person(user_id)).account_type is AccountType.MEMBER:
+                    return person
+    return None

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from askfirst.bot.admin import exports, filters, forget, log_format, verify_export, write_export
+from askfirst.bot.admin import exports, filters, forget, log_format, write_export
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.admin.exports import Format
 from askfirst.bot.cli.common import load_config, progress, records_of
@@ -147,12 +147,12 @@ def _verify_file(file: Path, noted: dict[int, str]) -> bool:
         with file.open("rb") as raw, progress("Checked") as report:
             # A shell's `>` may have added a byte order mark, or written UTF-16.
             encoding = "utf-16" if raw.peek(2)[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig"
-            found = verify_export.check(io.TextIOWrapper(raw, encoding), noted, report)
+            found = exports.check(io.TextIOWrapper(raw, encoding), noted, report)
     except OSError as error:
         raise SettingsError(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeError:
         raise SettingsError(f"{file} is not UTF-8 text, as an export is.") from None
-    except verify_export.InvalidExport as problem:
+    except exports.InvalidExport as problem:
         print(f"{file} does NOT verify: {problem}.")
         return False
     print(f"The chain is whole from entry {found.first:,} to {found.last:,}.")

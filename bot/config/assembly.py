@@ -12,10 +12,9 @@ from askfirst.bot.approvals.people import RoleConfig
 from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
-from askfirst.bot.models.fallback import FallbackModel
 from askfirst.bot.models.protocol import Model
 from askfirst.bot.models.refusals import RefusalIsolator
-from askfirst.bot.models.retries import RetryingModel, Sleep
+from askfirst.bot.models.retries import FallbackModel, RetryingModel, Sleep
 from askfirst.bot.models.settings import Endpoint
 from askfirst.storage.records import Json
 from askfirst.tools.registry import Registry
@@ -40,12 +39,6 @@ class Setup:
         rules = [rule.model_dump(mode="json", exclude_defaults=True) for rule in settings.rules]
         roles = {name: list(ids) for name, ids in settings.all_roles.items()}
         return tables | {"rules": rules, "roles": roles, "model": self.agent_config.model.name}
-
-
-@asynccontextmanager
-async def open_setup(config: Config, sleep: Sleep) -> AsyncIterator[Setup]:
-    async with config.open_tools() as tools, open_agent_config(config, sleep) as agent_config:
-        yield Setup(config, tools, agent_config)
 
 
 @asynccontextmanager

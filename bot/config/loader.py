@@ -90,7 +90,7 @@ def load(
         raise SettingsError(f"There is no {path}. {fix}")
     file = SettingsFile(path, read_text(path))
     environment = read_environment(path.parent, process)
-    scrub = scrub or Redactor(())
+    scrub = scrub or Redactor()
     scrub.add(secrets_in({name: environment.get(name) or "" for name in environment.values}))
     try:
         parsed = tomllib.loads(file.text)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
 from askfirst.bot.admin.controls import CommandError
-from askfirst.bot.config.assembly import Setup, open_setup
+from askfirst.bot.config.assembly import Setup, open_agent_config
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.models.protocol import ModelError
@@ -25,9 +25,11 @@ class SetupManager:
         self._closing: set[asyncio.Task[None]] = set()
 
     async def open(self, config: Config) -> None:
-        stack = AsyncExitStack()
-        self.current = await stack.enter_async_context(open_setup(config, self._sleep))
-        self._open.append(stack)
+        async with AsyncExitStack() as stack:
+            tools = await stack.enter_async_context(config.open_tools())
+            agent_config = await stack.enter_async_context(open_agent_config(config, self._sleep))
+            self.current = Setup(config, tools, agent_config)
+            self._open.append(stack.pop_all())
 
     async def replace(self, finished: Callable[[], Awaitable[None]]) -> list[str]:
         """Returns the changed settings that need a restart. Raises CommandError."""

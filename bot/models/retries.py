@@ -1,7 +1,8 @@
-"""A model with a timeout, and a limited number of retries for each kind of error."""
+"""What follows a model's failure: a limited number of retries, and then a second model."""
 
 import asyncio
 import random
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -22,9 +23,14 @@ log = structlog.get_logger()
 Sleep = Callable[[float], Awaitable[None]]
 
 MAX_WAIT = 90.0  # total seconds between the attempts of one step
+COOLDOWN_SECONDS = 60.0  # so that not every step waits for the first model to fail again
+# A blocked or refused request is not an outage, so it never goes to the fallback.
+_DOWN = (ErrorKind.UNAVAILABLE, ErrorKind.OUT_OF_QUOTA, ErrorKind.MISCONFIGURED)
 
 
 class RetryingModel:
+    """Adds a timeout, and a limited number of retries for each kind of error."""
+
     def __init__(
         self, model: Model, *, attempts: int, timeout: float, sleep: Sleep = asyncio.sleep
     ) -> None:
@@ -91,3 +97,24 @@ def _backoff(error: ModelError, failures: int) -> float:
     if error.kind is not ErrorKind.UNAVAILABLE:
         return 0
     return (error.retry_after or 2.0 ** (failures - 1)) + random.uniform(0, 0.5)
+
+
+class FallbackModel:
+    """The second model takes over while the first is down."""
+
+    def __init__(self, first: Model, second: Model) -> None:
+        self._first, self._second = first, second
+        self.name = first.name
+        self._cooldown_ends = 0.0
+
+    async def reply(self, request: ModelRequest) -> ModelReply:
+        models = [self._first, self._second]
+        tried, other = reversed(models) if time.monotonic() < self._cooldown_ends else models
+        try:
+            return await tried.reply(request)
+        except ModelError as error:
+            if error.kind not in _DOWN:
+                raise
+            log.error("a model is down", model=tried.name, cause=str(error), trying=other.name)
+        self._cooldown_ends = time.monotonic() + COOLDOWN_SECONDS if tried is self._first else 0.0
+        return await other.reply(request)

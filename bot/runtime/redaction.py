@@ -16,9 +16,8 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self) -> None:
         self._secrets: list[str] = []
-        self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
         forms = {

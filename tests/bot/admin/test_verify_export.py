@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from askfirst.bot.admin.verify_export import InvalidExport, check
+from askfirst.bot.admin.exports import InvalidExport, check
 from askfirst.bot.demo.gemini.server import call
 
 PRIVATE = '[[rules]]\ntools = "look_up_customer"\naction = "allow"\nprivate = true\n'

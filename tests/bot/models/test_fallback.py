@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from askfirst.bot.config.errors import SettingsError
-from askfirst.bot.models import fallback
+from askfirst.bot.models import retries
 from providers.stand_in import Step
 
 STOCK = ("check_stock", {"sku": "KET-BLU"})
@@ -55,7 +55,7 @@ async def test_the_fallback_takes_over_mid_turn_and_the_first_model_is_tried_aga
     await world.rita.asks("more", thread=thread)
     assert world.answers(thread) == ["Twelve.", "Still me.", "Back again."]
 
-    monkeypatch.setattr(fallback, "COOLDOWN_SECONDS", 0)
+    monkeypatch.setattr(retries, "COOLDOWN_SECONDS", 0)
     first.steps.append("bad key")
     await world.rita.asks()
     await world.rita.asks()
