@@ -5,7 +5,7 @@ import secrets
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from askfirst.bot.admin import governance, maintenance
+from askfirst.bot.admin import maintenance
 from askfirst.bot.admin.controls import AdminControls, CommandError
 from askfirst.bot.admin.reports import Reports
 from askfirst.bot.agent.limits import TurnLimiter
@@ -135,7 +135,7 @@ class Bot:
         if self._audited == (current := (setup.tools, setup.tools.version)):
             return []
         async with self.store.write() as tx:
-            changes = await governance.audit_changes(
+            changes = await maintenance.audit_changes(
                 tx, setup.audited_settings(), setup.tools, occasion, actor
             )
         self._audited = current

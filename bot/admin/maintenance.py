@@ -1,9 +1,29 @@
-"""Periodic jobs: posting the audit chain's head, and erasing content past its retention."""
+"""Periodic upkeep of the log: posting its head, applying retention, and auditing the settings."""
 
-from askfirst.bot.admin.settings import Retention
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
-from askfirst.storage.store import Store
+from askfirst.storage.records import Json
+from askfirst.storage.store import Records, Store
+from askfirst.tools.registry import Registry
+from askfirst.tools.settings import Duration, Section
+
+
+def _or_forever(value: Any) -> Any:
+    return None if isinstance(value, str) and value.lower() == "forever" else value
+
+
+Lifetime = Annotated[Duration | None, BeforeValidator(_or_forever)]
+
+
+class Retention(Section):
+    conversations: Lifetime = 90 * 86_400
+    """After this, messages, answers and reads are erased. Or `"forever"`."""
+    writes: Lifetime = None
+    """The same, for the evidence for writes. It is kept for good, unless set."""
 
 
 async def post_head(store: Store, channel_id: str | None) -> None:
@@ -38,3 +58,27 @@ async def apply_retention(store: Store, retention: Retention) -> None:
         await tx.controls.set_marker("retention", hour)
     if batches:
         await store.purge_erased()
+
+
+async def audit_changes(
+    tx: Records, settings: Json, tools: Registry, occasion: str, actor: str | None
+) -> list[str]:
+    """Add an entry if rules, roles or tools have changed since the last, and describe how."""
+    previous: Json = await tx.controls.marker("governance") or {}
+    old: dict[str, str] = previous.get("tools", {})
+    # The tools of a source that is down do not count as removed.
+    current = {name: digest for name, digest in old.items() if tools.down_source_of(name)}
+    current |= {tool.name: f"{tool.kind} {tool.fingerprint[:16]}" for tool in tools}
+    sections = {key: value for key, value in settings.items() if previous.get(key) != value}
+    changes = {
+        "added": {name: digest for name, digest in current.items() if name not in old},
+        "changed": {name: new for name, new in current.items() if old.get(name, new) != new},
+        "removed": {name: digest for name, digest in old.items() if name not in current},
+    }
+    changes = {how: named for how, named in changes.items() if named}
+    if sections or changes:
+        await tx.controls.set_marker("governance", settings | {"tools": current})
+        content: Json = {"on": occasion, "now": sections, "tools": changes}
+        tx.audit.add("settings changed", actor=actor, keep=Keep.ALWAYS, **content)
+    lines = [f"Changed: {', '.join(sections)}."] if sections else []
+    return lines + [f"Tools {how}: {', '.join(named)}." for how, named in changes.items()]

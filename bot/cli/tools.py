@@ -6,14 +6,14 @@ import time
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from askfirst.bot.admin.explain import explanation
+from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
-from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy import caps, quorum
 from askfirst.bot.approvals.policy.matching import DEFAULT, Decision, Policy, default_for
 from askfirst.bot.approvals.policy.rules import MAX_QUORUM
 from askfirst.bot.cli.common import load_config
@@ -27,9 +27,11 @@ from askfirst.bot.slack.api import open_api
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage.database import open_reader
-from askfirst.storage.records import Json
+from askfirst.storage.records import CallState, Json, Origin, Via
+from askfirst.storage.store import Records
 from askfirst.tools import lint
 from askfirst.tools.registry import Registry
+from askfirst.tools.values import compact
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -132,9 +134,9 @@ async def explain_call(
         gate = Gate(build_gate_config(config, tools), await _directory(stack, config))
         records = await stack.enter_async_context(open_reader(config.settings.database))
         # Without a channel, it is one that no rule names.
-        channel_id = "D" if channel == "dm" else channel or "C"
+        origin = Origin(user, Via.FORM, "D" if channel == "dm" else channel or "C")
         try:
-            lines, is_valid = await explanation(gate, records, tool, arguments, user, channel_id)
+            lines, is_valid = await _explanation(gate, records, tool, arguments, origin)
         except Unreachable as error:
             raise SettingsError(str(error)) from None
     print("\n".join(lines))
@@ -151,3 +153,53 @@ async def _directory(stack: AsyncExitStack, config: Config) -> Directory:
             why = str(problem)
     print(f"{why} So user groups cannot be read: this takes the user to be in none.\n")
     return OfflineDirectory()
+
+
+async def _explanation(
+    gate: Gate, records: Records | None, tool: str, arguments: Any, origin: Origin
+) -> tuple[list[str], bool]:
+    """The lines to show, and whether the call got as far as the rules. Nothing is stored."""
+    checked = await gate.check(tool, arguments, origin)
+    if isinstance(checked, Rejection):
+        is_valid = checked.state is CallState.REFUSED
+        return [f"{checked.state.capitalize()}. {checked.reason}"], is_valid
+
+    write, usage, roster = checked.writes[0], caps.CapUsage(records), checked.requester.roster
+    decision = await caps.decide(write.match, checked.requester, usage)
+    lines = [f"Arguments: {compact(write.arguments)}"]
+    lines += [f"{k.capitalize()}: {compact(v)}" for k, v in (write.preview or {}).items()]
+    for option in write.match.capped:
+        lines.append(
+            f"Cap of {option.decision.rule}: {await usage.of(option)} of {option.cap.max} used; "
+            f"this call adds {option.charge.amount}."
+        )
+    lines.append(f"Decided by: {decision.rule}")
+    if decision.refusal:
+        return [*lines, f"Refused. {decision.refusal}"], True
+    if checked.is_private:
+        lines.append("Private: it is answered by direct message.")
+    if (terms := decision.terms) is None:
+        return [*lines, "Allowed: it runs without approval."], True
+
+    user_id = origin.requester_id
+    ids = quorum.panel(terms, user_id, roster).approver_ids
+    roster = await gate.roles.vet(roster, set(ids) - {user_id})
+    people = [await gate.roles.directory.person(id_) for id_ in ids if id_ not in roster.ineligible]
+    names = dict.fromkeys(
+        f"{p.name} ({p.id})" if p.name != p.id and USER_ID.fullmatch(p.id) else p.name
+        for p in people
+    )
+    lines += [
+        f"Asks: it needs {quorum.describe(terms)}, within {_period(terms.expires_after)}.",
+        f"Could approve: {', '.join(names) or 'nobody yet'}",
+        f"The requester's own approval {'counts' if user_id in ids else 'does not count'}.",
+    ]
+    if terms.escalate_after:
+        lines.append(f"After {_period(terms.escalate_after)}, also: {', '.join(terms.escalate_to)}")
+    return lines, True
+
+
+def _period(seconds: float) -> str:
+    units = ((3600, "h"), (60, "m"))
+    size, unit = next(((size, unit) for size, unit in units if seconds % size == 0), (1, "s"))
+    return f"{seconds / size:g}{unit}"

@@ -13,7 +13,7 @@ from pydantic import (
     field_validator,
 )
 
-from askfirst.bot.admin.settings import LogSettings, Retention
+from askfirst.bot.admin.maintenance import Retention
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.approvals.people import ADMINS, AUDITORS, GROUP_ID, REQUESTER, USER_ID, Access
 from askfirst.bot.approvals.policy.rules import Rule
@@ -88,6 +88,13 @@ class Limits(Section):
     """If a person may use more tools than this, the model searches for the ones that it needs."""
     max_history_tokens: int = Field(default=100_000, ge=0)
     """An estimate. Past it, the oldest turns are left out, whole, until half of it is used."""
+
+
+class LogSettings(Section):
+    sensitive: Many[str] = ()
+    """Names of fields to mask in the log, in every tool's arguments, previews and results."""
+    head_channel: str | None = Field(default=None, pattern=r"^[CG][A-Z0-9_]{2,}$")
+    """The id of a channel in which to post the chain's head each day."""
 
 
 class Settings(Section):
