@@ -68,7 +68,6 @@ async def socket_mode(
     listener: EventListener,
     api: Api,
     app_token: str,
-    ping_seconds: float = PING_SECONDS,
     *,
     is_only_process: bool = True,
 ) -> AsyncIterator[Callable[[], bool]]:
@@ -80,7 +79,7 @@ async def socket_mode(
         client = handler.client if handler else None
         if client is None or client.current_session is None or client.current_session.closed:
             return False
-        return time.time() - (client.last_ping_pong_time or time.time()) < ping_seconds * 3
+        return time.time() - (client.last_ping_pong_time or time.time()) < PING_SECONDS * 3
 
     async def on_message(client: Any, message: Json, raw: str | None) -> None:
         if message.get("type") != "hello":
@@ -96,7 +95,7 @@ async def socket_mode(
         nonlocal handler
         # The SDK reconnects by itself, but has been known to spin for hours without succeeding.
         while True:
-            handler = SocketHandler(app, listener, app_token, ping_seconds)
+            handler = SocketHandler(app, listener, app_token, PING_SECONDS)
             handler.client.proxy = api.client.proxy
             handler.client.wss_uri = url
             handler.client.message_listeners.append(on_message)
@@ -104,7 +103,7 @@ async def socket_mode(
             try:
                 missed = 0
                 while missed < MAX_MISSED_PINGS:
-                    await asyncio.sleep(ping_seconds)
+                    await asyncio.sleep(PING_SECONDS)
                     missed = 0 if await handler.client.is_connected() else missed + 1
             finally:
                 connecting.cancel()

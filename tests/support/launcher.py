@@ -102,7 +102,7 @@ def listen_for_commands():
     running, waiting = app.running, set()
 
     async def report_when_idle(bot):
-        while bot.workers.tasks or bot.indicators.busy or bot.store._committing:
+        while bot.workers.tasks or bot.indicators._showing or bot.store._committing:
             await asyncio.sleep(0.002)
         report("idle")
 

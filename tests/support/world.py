@@ -191,8 +191,8 @@ class World:
             bot = self.bot
             if (
                 bot.workers.tasks
-                or bot.commands.busy
-                or bot.indicators.busy
+                or bot.commands._slow
+                or bot.indicators._showing
                 or bot.store._committing
             ):
                 return True

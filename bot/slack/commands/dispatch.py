@@ -86,10 +86,6 @@ class Commands:
     table: dict[Rank, list[Command]]
     _slow: set[asyncio.Task[None]] = field(default_factory=set)
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._slow)
-
     async def answer(self, payload: Json) -> Message | None:
         """The reply. One that is slow or too large is sent afterwards, in private messages."""
         asked_at, working = self.store.read.now, asyncio.create_task(self._reply(payload))

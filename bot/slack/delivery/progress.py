@@ -5,7 +5,9 @@ delay, so that it is removed even if this process dies.
 """
 
 import asyncio
+import re
 import secrets
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
@@ -16,7 +18,6 @@ from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.delivery.streaming import Stream
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.outbox import OutboxItem, Purpose, cleanup_lane
 from askfirst.storage.records import Turn
@@ -32,16 +33,14 @@ MAX_AT_ONCE = 100  # more would only delay the answers, and Slack would refuse t
 LEASE = 25.0  # an indicator that is not renewed for this long is removed: its process has died
 RENEW_AFTER = 8.0
 EYES = "eyes"
+MAX_STREAM_CHARS = 8_000
+MAX_STREAM_SECONDS = 240.0  # Slack closes a stream after about five minutes
 
 
 class ProgressIndicators:
     def __init__(self, store: Store, api: Api, directory: Directory, *, agent: bool) -> None:
         self.store, self.api, self.directory, self.agent = store, api, directory, agent
         self._showing: set[asyncio.Task[None]] = set()
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._showing)
 
     @asynccontextmanager
     async def working(self, turn: Turn) -> AsyncIterator["TurnProgress"]:
@@ -64,6 +63,35 @@ class ProgressIndicators:
         if self._showing:
             await asyncio.wait(self._showing, timeout=2)
         await cancel_and_wait(*self._showing)
+
+
+class Stream:
+    """The finished answer replaces it, so a failed stream loses nothing."""
+
+    def __init__(self, api: Api, channel_id: str, ts: str) -> None:
+        self._api, self._channel_id, self.ts = api, channel_id, ts
+        self._sent = ""
+        self._closes_at = time.monotonic() + MAX_STREAM_SECONDS
+
+    def is_prefix_of(self, text: str) -> bool:
+        return bool(text) and text.startswith(self._sent)
+
+    async def send_new_text(self, text: str) -> None:
+        words = whole_words(text[:MAX_STREAM_CHARS])
+        if self.is_prefix_of(words) and words != self._sent and time.monotonic() < self._closes_at:
+            new, self._sent = words[len(self._sent) :], words
+            await self._api.append(self._channel_id, self.ts, new)
+
+    async def stop(self, status: str) -> str:
+        with suppress(SlackError):  # it may have ended by itself
+            await self._api.stop_stream(self._channel_id, self.ts, status)
+        return self.ts
+
+
+def whole_words(text: str) -> str:
+    """Up to the last space, so that a mention cannot straddle two pieces."""
+    found = re.match(r"(?s).*[ \n]", text)
+    return found[0] if found else ""
 
 
 class TurnProgress:

@@ -8,8 +8,7 @@ from askfirst.bot.approvals.people import Person
 from askfirst.bot.slack import message_size
 from askfirst.bot.slack.api import Identity, SlackError, send_in_parts
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.delivery.progress import EYES
-from askfirst.bot.slack.delivery.streaming import Stream
+from askfirst.bot.slack.delivery.progress import EYES, Stream
 from askfirst.bot.slack.files import NO_ACCESS, Files
 from askfirst.bot.slack.live import samples
 from askfirst.bot.slack.live.channels import find_channel

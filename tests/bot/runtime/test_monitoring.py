@@ -5,7 +5,6 @@ import json
 import socket
 import sqlite3
 from contextlib import closing
-from functools import partial
 
 import aiohttp
 import pytest
@@ -80,8 +79,7 @@ async def test_a_locked_database_is_alive_but_not_ready(world, monkeypatch):
 
 
 async def test_a_silently_dead_socket_is_not_ready_and_is_replaced(world, monkeypatch):
-    quick = partial(connection.socket_mode, ping_seconds=0.2)
-    monkeypatch.setattr(connection, "socket_mode", quick)
+    monkeypatch.setattr(connection, "PING_SECONDS", 0.2)
     await world.start()
     (dead,) = world.slack.sockets
     refusals = world.slack.faults["apps.connections.open"]

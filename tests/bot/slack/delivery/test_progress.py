@@ -12,7 +12,7 @@ from askfirst import read_tool
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack.api import Api, open_api
-from askfirst.bot.slack.delivery import progress, streaming
+from askfirst.bot.slack.delivery import progress
 from askfirst.bot.slack.manifest import AGENT_SCOPE
 from askfirst.bot.slack.text import BREAK, for_stream, split
 from world import GENERAL, MENTION, results_in, until, words
@@ -154,8 +154,8 @@ async def test_a_stream_near_slacks_time_limit_gets_no_more_words(world, monkeyp
     (message,) = world.thread(root)
     async with open_api(world.slack.api_url, world.slack.bot_token) as api:
         clock = SimpleNamespace(monotonic=lambda: 0)
-        monkeypatch.setattr(streaming, "time", clock)
-        stream = streaming.Stream(api, GENERAL, message["ts"])
+        monkeypatch.setattr(progress, "time", clock)
+        stream = progress.Stream(api, GENERAL, message["ts"])
         clock.monotonic = lambda: 239
         await stream.send_new_text("early ")
         clock.monotonic = lambda: 241
@@ -235,7 +235,7 @@ async def test_an_answer_is_whole_whatever_becomes_of_its_stream(world, monkeypa
         for method in ("chat.appendStream", "chat.stopStream"):
             world.slack.faults[method].extend([Fault("message_not_in_streaming_state")] * 5)
     if trouble == "too old":
-        monkeypatch.setattr(streaming, "time", SimpleNamespace(monotonic=lambda: float("inf")))
+        monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: float("inf")))
     released.set()
     await world.settle()
     assert " ".join(world.answers(root)).split() == f"It starts {rest}".split()
@@ -301,7 +301,7 @@ def test_no_mention_or_hidden_link_forms_across_the_pieces_of_a_stream(chunks):
     so_far = sent = shown = ""
     for chunk in [*chunks, " "]:
         so_far += chunk
-        whole = streaming.whole_words(so_far)
+        whole = progress.whole_words(so_far)
         shown, sent = shown + for_stream(whole[len(sent) :]), whole
     assert not re.search(
         r"<@U|<!(here|channel)\b|(?<![a-z0-9])@(here|channel)\b|\]\(|<http://x\|", shown, re.I

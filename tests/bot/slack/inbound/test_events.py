@@ -150,9 +150,10 @@ async def test_the_socket_is_renewed_when_slack_asks(world):
 
 
 async def test_a_client_that_cannot_reconnect_is_rebuilt(world, monkeypatch):
+    monkeypatch.setattr(connection, "PING_SECONDS", 0.02)
     async with open_api(world.slack.api_url, world.slack.bot_token) as api:
         app = AsyncApp(client=api.client, logger=logging.getLogger("test"))
-        async with connection.socket_mode(app, None, api, world.slack.app_token, ping_seconds=0.02):
+        async with connection.socket_mode(app, None, api, world.slack.app_token):
             # The SDK keeps retrying an address that has been used up.
             monkeypatch.setattr(world.slack, "_tickets", Forgetful())
             with capture_logs() as logged:
