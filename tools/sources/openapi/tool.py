@@ -173,7 +173,7 @@ class OperationTool(ForeignTool):
         self.has_preview = preview is not None
 
     @cached_property
-    def implementation(self) -> str:
+    def implementation(self) -> str:  # type: ignore[override]
         builders = [self._builder, *([self._preview.builder] if self._preview else [])]
         routes = [builder.operation.route for builder in builders]
         # Empty values are left out, so that a simple tool keeps the fingerprint of its open cards.

@@ -14,6 +14,12 @@ from sqlalchemy.dialects import mysql
 from askfirst.tools.registry import suggestion
 from askfirst.tools.tool import DefinitionError
 
+# PostgreSQL lists the columns that this user may not read, too.
+_UNREADABLE_COLUMNS = """
+SELECT attname FROM pg_attribute WHERE attrelid = format('%%I.%%I', %s::text, %s::text)::regclass
+    AND attnum > 0 AND NOT has_column_privilege(attrelid, attnum, 'SELECT')
+"""
+# A partition holds its parent's rows, so a column hidden in one is hidden in the other.
 _PARENTS_AND_PARTITIONS = """
 WITH RECURSIVE own(id) AS (SELECT format('%%I.%%I', %s::text, %s::text)::regclass::oid),
     up(id) AS (TABLE own UNION SELECT inhparent FROM pg_inherits JOIN up ON id = inhrelid),
@@ -134,8 +140,12 @@ class Catalog:
 
     def _reflect(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
         """A table's columns, and its primary key."""
-        unreadable = self._unreadable_columns(schema, table)
-        family = [(schema, table), *self._parents_and_partitions(schema, table)]
+        family: list[Any] = [(schema, table)]
+        unreadable: set[str] = set()
+        if self._dialect.name == "postgresql":
+            relation = (schema or self.default_schema, table)
+            unreadable = set(self._run(_UNREADABLE_COLUMNS, relation).scalars())
+            family += self._run(_PARENTS_AND_PARTITIONS, relation)
         with warnings.catch_warnings(action="ignore"):  # about types that SQLAlchemy does not know
             targets = {
                 column: f"→ {key['referred_table']}.{target}"
@@ -152,7 +162,7 @@ class Catalog:
                     column.get("comment") or "",
                     targets.get(column["name"], ""),
                     # A list, so that every match is recorded.
-                    any([self._is_hidden(*member, column["name"]) for member in family])  # noqa: C419
+                    any([self._is_hidden(s, t, column["name"]) for s, t in family])  # noqa: C419
                     or column["name"] in unreadable,
                 )
                 for column in self._inspector.get_columns(table, schema)
@@ -197,23 +207,6 @@ class Catalog:
                     if not _is_denied(error):
                         raise
             return found
-
-    def _unreadable_columns(self, schema: str | None, table: str) -> set[str]:
-        """PostgreSQL lists the columns that this user may not read, too."""
-        if self._dialect.name != "postgresql":
-            return set()
-        query = (
-            "SELECT attname FROM pg_attribute WHERE attrelid = format('%%I.%%I', %s::text, "
-            "%s::text)::regclass AND attnum > 0 AND NOT has_column_privilege(attrelid, attnum, "
-            "'SELECT')"
-        )
-        return set(self._run(query, (schema or self.default_schema, table)).scalars())
-
-    def _parents_and_partitions(self, schema: str | None, table: str) -> list[Any]:
-        """A partition holds its parent's rows, so a column hidden in one is hidden in the other."""
-        if self._dialect.name != "postgresql":
-            return []
-        return list(self._run(_PARENTS_AND_PARTITIONS, (schema or self.default_schema, table)))
 
     def _action(self, name: str, key: Any, event: str) -> str:
         if self._dialect.name != "sqlite":
