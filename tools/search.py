@@ -42,17 +42,14 @@ class Index:
         names = dict.fromkeys(re.findall(r"[\w-]+", text.lower()))
         named = [self._by_name[name] for name in names if name in self._by_name]
         yield from named
-        for number in self._ranked(text):
-            if (tool := self._tools[number]) not in named:
-                yield tool
-
-    def _ranked(self, text: str) -> list[int]:
-        """BM25 is a sum over words, so each word's scores can be cached."""
+        # BM25 is a sum over words, so each word's scores can be cached.
         scores: Counter[int] = Counter()
         wanted = [word for word in dict.fromkeys(words_in(text)) if word not in _STOP_WORDS]
         for word in wanted[:MAX_WORDS]:
             scores.update(self._scores(word))
-        return sorted(scores, key=scores.__getitem__, reverse=True)
+        for number, _ in scores.most_common():
+            if (tool := self._tools[number]) not in named:
+                yield tool
 
     def _score_word(self, word: str) -> dict[int, float]:
         query = "SELECT rowid, -bm25(t, 4, 2, 1) FROM t WHERE t MATCH ? ORDER BY rowid"

@@ -89,23 +89,16 @@ def _defines_cte(tokens: Sequence[Token], index: int) -> bool:
 
 
 def _check_padding(tokens: Sequence[Token], index: int) -> None:
-    arguments = _arguments(tokens, index)
-    length = " ".join(token.text for token in arguments[1]) if len(arguments) > 1 else ""
-    if not length.isdecimal() or float(length) > MAX_PADDING:
-        raise ValueError(f"Pad to a fixed length of at most {MAX_PADDING}")
-
-
-def _arguments(tokens: Sequence[Token], index: int) -> list[list[Token]]:
-    """The arguments of the call whose name is at `index`."""
-    arguments: list[list[Token]] = [[]]
-    depth = 0
+    """The second argument of the call whose name is at `index` must be one small number."""
+    length, commas, depth = [], 0, 0
     for token in tokens[index + 2 : _after_brackets(tokens, index + 1) - 1]:
         depth += (token.text in ("(", "[")) - (token.text in (")", "]"))
         if token.text == "," and not depth:
-            arguments.append([])
-        else:
-            arguments[-1].append(token)
-    return arguments
+            commas += 1
+        elif commas == 1:
+            length.append(token.text)
+    if len(length) != 1 or not length[0].isdecimal() or float(length[0]) > MAX_PADDING:
+        raise ValueError(f"Pad to a fixed length of at most {MAX_PADDING}")
 
 
 def _after_brackets(tokens: Sequence[Token], start: int) -> int:
