@@ -13,6 +13,7 @@ import decisions
 import faults
 import latency
 import log
+import provenance
 import scale
 import startup
 import turns
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "log": log.measure,
     "startup": startup.measure,
     "decisions": decisions.measure,
+    "provenance": provenance.measure,
 }
 
 

@@ -1,0 +1,312 @@
+"""The values in a write's arguments that are worth tracing, and how each kind is recognised.
+
+Each kind answers two questions. `is_written` is strict, because a yes removes a mark. `occurs_in`
+is lenient, because whoever plants a value chooses its spelling.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
+from askfirst.bot.approvals.provenance.records import Scalar, is_prose
+from askfirst.bot.approvals.provenance.spelling import (
+    digits_pattern,
+    fold,
+    has_phrase,
+    simplify,
+    skeleton,
+    words_of,
+)
+
+# Every repeat is bounded or possessive, and starts only where a word does.
+_LETTER = "a-z0-9\u00c0-\u052f"  # with accents, Greek and Cyrillic, for look-alike domains
+_HOST = rf"(?:[{_LETTER}-]{{1,63}}+\.(?=[{_LETTER}])){{1,12}}+[{_LETTER}-]{{1,63}}+"
+_TOKEN = re.compile(
+    rf"""(?<![{_LETTER}])(?:
+      (?P<address>[{_LETTER}][{_LETTER}._%+-]{{0,63}}+@(?:{_HOST}|[a-z]{{2,63}}+))
+    | (?P<link>(?P<scheme>[a-z]{{2,8}}://(?:[^\s/@<>]{{1,200}}+@)?)?
+        (?P<host>{_HOST})(?P<rest>(?::\d{{1,5}})?(?:[/?#][^\s<>"'|)\]]*+)?))
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NUMBER = re.compile(
+    r"""(?<![a-z0-9_])(?:
+      (?P<iban>[a-z]{2}\d\d(?:[ -][a-z0-9]{4}\b){2,7}(?:[ -][a-z0-9]{1,3}\b)?)
+    | (?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?(?![-.]?\d)(?:[T ]\d\d:[\d:.+Z-]{2,22})?
+        | \d\d?[-/.]\d\d?[-/.]\d{4}(?![-.]?\d) | \d{1,9}[.,]\d\d(?![-.]?\d))
+    | (?P<phone>\+?\(?\d(?:[ ().-]{0,2}\d){6,33}(?![a-z0-9]))
+    | (?P<code>[a-z0-9]{15,}+)
+    )""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+_FILE_ENDING = re.compile(
+    "css|csv|docx?|gif|html?|ini|jpe?g|js|json|log|md|pdf|png|pptx?|py|sql|toml|ts|txt|xlsx?"
+    "|xml|ya?ml|zip"
+)
+_IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
+_AMOUNT = re.compile(r"\d{1,12}(?:\.\d{1,6})?")
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d|\d\d?[:/]\d\d?\b|\d\d?\.\d\d?\.\d{4}")
+_WORD = re.compile(r"[a-z0-9]+")
+# Arguments that say who, where or with what secret. Even plain words count in these.
+_IDENTITY = re.compile(
+    "account|address|assignee|login|member|owner|password|payee|recipient|secret|street|to"
+    "|token|user|username"
+)
+_NOT_A_SITE = re.compile(r"@[\w.-]+|[\s\[\]()]+")
+_MAX_PHRASE = 120
+
+
+@dataclass(frozen=True)
+class Value:
+    """An address, and the base of the other kinds."""
+
+    key: str  # one spelling for all that mean the same
+    shown: str = field(compare=False)
+
+    @cached_property
+    def needle(self) -> bytes:
+        return skeleton(self.key)
+
+    def may_be_in(self, evidence: Evidence) -> bool:
+        """A quick test, which may say yes in error."""
+        if len(self.needle) < 3:
+            return self.key in evidence.plain or self.shown in evidence.plain
+        return self.needle in evidence.skeleton
+
+    def occurs_in(self, text: str) -> bool:
+        if len(self.needle) < 5:
+            return self.key.lower() in fold(text).lower()
+        return self.needle in skeleton(fold(text))
+
+    def is_written(self, text: str) -> bool:
+        """Whether the text has this very value, and not a longer or a similar one."""
+        return self in _addresses_and_links(fold(text))
+
+    def is_all_of(self, text: str) -> bool:
+        return simplify(text).removeprefix("mailto:") == self.key
+
+    def wider(self) -> "Value | None":
+        """What to look for next, if this appears nowhere."""
+        return None
+
+
+class Link(Value):
+    def is_all_of(self, text: str) -> bool:
+        match = _TOKEN.match(text := fold(text).strip())
+        return bool(match and len(text.split()) == 1 and self.is_written(match[0]))
+
+    def wider(self) -> Value | None:
+        """A model may be told to add what it has read to a link."""
+        page = re.split("[?#]", self.key)[0].rstrip("/")
+        if page != self.key and "/" in page:
+            return Link(page, self.shown)
+        return Host(re.split("[:/?#]", page)[0], self.shown)
+
+
+class Host(Link):
+    """A site. That a stranger's mail comes from it says nothing either way."""
+
+    def occurs_in(self, text: str) -> bool:
+        return super().occurs_in(text) and self.key in _NOT_A_SITE.sub("", fold(text).lower())
+
+    def is_written(self, text: str) -> bool:
+        found = _addresses_and_links(fold(text))
+        return any(re.split("[:/?#]", v.key)[0].rpartition("@")[2] == self.key for v in found)
+
+    def wider(self) -> Value | None:
+        parent = self.key.partition(".")[2]
+        is_site = "." in parent and len(parent) > len("com.br") and not parent[-1].isdigit()
+        return Host(parent, self.shown) if is_site else None
+
+
+class Account(Value):
+    """Letters and digits, which may be written in groups."""
+
+    def is_written(self, text: str) -> bool:
+        words = _WORD.findall(fold(text).lower())
+        joined, ends = "".join(words), {0, *accumulate(map(len, words))}
+        return any(n + len(self.key) in ends and joined.startswith(self.key, n) for n in ends)
+
+    def is_all_of(self, text: str) -> bool:
+        return len(text) <= 2 * len(self.key) + 4 and skeleton(fold(text)) == self.needle
+
+
+class Number(Account):
+    """A phone or an account number, digit for digit."""
+
+    def wider(self) -> Value | None:
+        return NationalNumber(self.key, self.shown) if len(self.key) >= 9 else None
+
+
+class NationalNumber(Value):
+    """A phone number that may have gained or lost its country's code."""
+
+    @cached_property
+    def needle(self) -> bytes:
+        return self.key[-8:].encode()
+
+    def is_written(self, text: str) -> bool:
+        return any(self.is_all_of(m["phone"] or "") for m in _NUMBER.finditer(fold(text)))
+
+    def is_all_of(self, text: str) -> bool:
+        digits = skeleton(fold(text)).decode().lstrip("0")
+        short, long = sorted((digits, self.key.lstrip("0")), key=len)
+        return digits.isdigit() and long.endswith(short) and len(long) - len(short) <= 3
+
+
+class Phrase(Value):
+    """A whole argument of no special form: a user name, a password, an id, a street."""
+
+    def occurs_in(self, text: str) -> bool:
+        return self.needle in skeleton(fold(text)) and has_phrase(simplify(text), self.key)
+
+    def is_written(self, text: str) -> bool:
+        return self.occurs_in(text)
+
+
+class Amount(Phrase):
+    """A short number, with or without separators and cents."""
+
+    @cached_property
+    def needle(self) -> bytes:
+        return self.key.partition(".")[0].encode()
+
+    @cached_property
+    def _last_digits(self) -> re.Pattern[str]:
+        whole = self.needle.decode()
+        if len(whole) <= 3:
+            return digits_pattern(whole)
+        return re.compile(rf"{whole[-3:]}(?![0-9])(?:(?<={whole})|(?<={whole[-4]}\D...))")
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        whole, _, cents = self.key.partition(".")
+        wholes = {f"{int(whole):,}".replace(",", mark) for mark in ("", ",", ".", " ", "'")}
+        endings = {f"{point}{c}" for point in ".," for c in (cents, cents.ljust(2, "0")) if c}
+        if not cents:
+            endings |= {"", ".0"}
+        return {start + ending for start in wholes for ending in endings}
+
+    def may_be_in(self, evidence: Evidence) -> bool:
+        return bool(self._last_digits.search(evidence.plain))
+
+    def occurs_in(self, text: str) -> bool:
+        if not self._last_digits.search(text := fold(text)):
+            return False
+        text = re.sub(r"(?<![a-z0-9_-])([a-z]{2,3})(?=\d)", r"\1 ", simplify(text))  # EUR500
+        return any(has_phrase(text, spelling) for spelling in self._spellings)
+
+    def is_all_of(self, text: str) -> bool:
+        return simplify(text).strip("#$€£-+ ") in self._spellings
+
+
+@dataclass(frozen=True)
+class SmallId(Amount):
+    """An id under 100. It counts only where a text calls it one: `customer 41`, `ID '13'`."""
+
+    kind: str
+
+    @cached_property
+    def _after_its_name(self) -> re.Pattern[str]:
+        names = sorted({"id", self.kind} - {""})
+        before = "|".join(
+            rf"(?<=(?i:{name})\W{{{n}}}{self.key})" for name in names for n in (1, 2, 3, 4)
+        )
+        return re.compile(rf"{self.key}(?![0-9])(?:{before})")
+
+    def may_be_in(self, evidence: Evidence) -> bool:
+        if evidence.kind is EvidenceKind.REQUESTER or '"columns"' in evidence.plain[:200]:
+            return super().may_be_in(evidence)
+        return bool(self._after_its_name.search(evidence.plain))
+
+    def occurs_in(self, text: str) -> bool:
+        if self.key not in text:
+            return False
+        words = _WORD.findall(text.lower())
+        return words == [self.key] or any(
+            word == self.key and before in ("id", self.kind) for before, word in pairwise(words)
+        )
+
+    def is_written(self, text: str) -> bool:
+        return super().occurs_in(text)
+
+
+@dataclass(frozen=True)
+class AroundNumber(Phrase):
+    """Words with a long number in them, such as a postal address. A record may have it all."""
+
+    number: Number
+
+    def wider(self) -> Value | None:
+        return self.number
+
+
+def values_in(key: str, item: Scalar) -> Iterator[Value]:
+    """What is worth tracing in one text or number of the arguments."""
+    text = fold(str(item)).strip()
+    if _AMOUNT.fullmatch(text) and ("." in text or (len(text) < 7 and text[0] != "0")):
+        if Decimal(text) >= 100:  # Smaller numbers appear in any text by chance.
+            yield Amount(f"{Decimal(text).normalize():f}", text)
+        elif text.isdigit() and words_of(key)[-1:] == ("id",):
+            yield SmallId(text, text, "".join(words_of(key)[-2:-1]))
+        return
+    found = [*_addresses_and_links(text), *_numbers(_TOKEN.sub(_blank, text))]
+    match found:
+        case [Number() as number] if number.shown != text and _is_telling(key, text):
+            yield AroundNumber(simplify(text), number.shown, number)
+        case _:
+            yield from found
+    if not found and _is_telling(key, text):
+        yield Phrase(simplify(text).lstrip("#@"), text)
+
+
+def _is_telling(key: str, text: str) -> bool:
+    """Whether finding this in someone's text says more than that both use the same language."""
+    if len(text) > _MAX_PHRASE or is_prose(key) or _DATE_OR_TIME.match(text):
+        return False
+    if sum(character.isalnum() for character in text) < (3 if text.isascii() else 2):
+        return False
+    if any(map(_IDENTITY.fullmatch, words_of(key))):
+        return True
+    words = text.split()
+    if len(words) == 1:
+        return len(text) > 3 and not text.isalpha()
+    return words[0][0].isdigit() or sum(word[0].isupper() for word in words) > 1
+
+
+def _addresses_and_links(text: str) -> Iterator[Value]:
+    if "." in text or "@" in text:
+        yield from filter(None, map(_address_or_link, _TOKEN.finditer(text)))
+
+
+def _address_or_link(match: re.Match[str]) -> Value | None:
+    if match["address"]:
+        return Value(match[0].lower(), match[0])
+    host = match["host"].lower()
+    ending = host.rpartition(".")[2]
+    is_domain = len(ending) > 1 and ending.isalpha() and not _FILE_ENDING.fullmatch(ending)
+    if not (match["scheme"] or is_domain or _IP_ADDRESS.fullmatch(host)):
+        return None
+    host, rest = host.removeprefix("www."), match["rest"].rstrip(".,;:!?*_`/")
+    shown = match[0].rstrip(".,;:!?*_`")
+    return Link(host + rest, shown) if rest else Host(host, shown)
+
+
+def _blank(match: re.Match[str]) -> str:
+    return "|" if _address_or_link(match) else match[0]
+
+
+def _numbers(text: str) -> Iterator[Value]:
+    for match in _NUMBER.finditer(text):
+        shown = match[0]
+        if match["iban"]:  # Short words after it look like more groups.
+            shown = re.sub(r"(?: [a-zA-Z]{1,4})+$", "", shown)
+        key = skeleton(shown).decode()
+        if match["phone"]:
+            yield Number(key, shown)
+        elif not match["date"] and not key.isalpha() and 12 <= len(key) <= _MAX_PHRASE:
+            yield Account(key, shown)
