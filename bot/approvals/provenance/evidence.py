@@ -1,20 +1,20 @@
 """What a conversation held before a write was proposed."""
 
-import json
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+from pydantic_core import to_json
+
 from askfirst.bot.approvals.provenance import records
 from askfirst.bot.approvals.provenance.spelling import (
-    ESCAPED_ALPHANUMERIC,
-    fold,
+    digits_of,
+    fold_utf8,
     simplify,
     skeleton,
+    utf8,
 )
-
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class EvidenceKind(StrEnum):
@@ -47,27 +47,41 @@ class Evidence:
         return self.content
 
     @cached_property
-    def plain(self) -> str:
-        """All of it as one text. What is not in this needs no walk through the fields."""
+    def plain(self) -> bytes:
+        """All of it as one folded text. What is not in this needs no walk through the fields."""
         try:
-            text = self.text or _to_json(self.content)
-        except RecursionError:
-            return self._joined()
-        if "\\" not in text:
-            return text if text.isascii() else fold(text)
-        if not text.isascii() or "\\\\u" in text or ESCAPED_ALPHANUMERIC.search(text):
-            return self._joined()
-        return text.encode().decode("unicode_escape")
+            return fold_utf8(self._unescaped_json())
+        except ValueError:  # The fast encoder refuses lone surrogates and very deep nesting.
+            items = [str(item) for _, item, _ in records.fields(self.value)]
+            return fold_utf8(utf8("\n".join([*items, *records.keys(self.value)])))
 
     @cached_property
     def skeleton(self) -> bytes:
         return skeleton(self.plain)
 
     @cached_property
+    def digits(self) -> bytes:
+        """Far shorter than the text, so the quickest way to rule out a value that has digits."""
+        return digits_of(self.plain)
+
+    @cached_property
+    def simplified(self) -> str:
+        """For values in other scripts, of which a skeleton keeps too little."""
+        return " ".join(self.plain.decode(errors="surrogatepass").lower().split())
+
+    @cached_property
     def model_words(self) -> str:
         """The call's arguments as one simplified text."""
         return simplify(" | ".join(str(item) for _, item, _ in records.fields(self.arguments)))
 
-    def _joined(self) -> str:
-        items = [str(item) for _, item, _ in records.fields(self.value)]
-        return fold("\n".join([*items, *records.keys(self.value)]))
+    def _unescaped_json(self) -> bytes:
+        is_stored = self.text and "\\u" not in self.text
+        text = _unescaped(utf8(self.text or "") if is_stored else to_json(self.content))
+        if b"\\" in text and self.value is not self.content:
+            return _unescaped(to_json(self.value))  # JSON held as text has escapes of its own.
+        return text
+
+
+def _unescaped(text: bytes) -> bytes:
+    # This codec reads each byte as Latin-1, so UTF-8 passes through it unchanged.
+    return text.decode("unicode_escape").encode("latin-1") if b"\\" in text else text

@@ -19,6 +19,7 @@ from askfirst.bot.approvals.provenance.names import (
 )
 from askfirst.bot.approvals.provenance.records import fields, is_prose, with_named_cells
 from askfirst.bot.approvals.provenance.spelling import (
+    digits_of,
     digits_pattern,
     has_phrase,
     simplify,
@@ -77,12 +78,15 @@ class _Id:
         is_number = self.value.isdigit() and str(int(self.value)) == self.value
         return (self.value, int(self.value)) if is_number else (self.value,)
 
-    @cached_property
-    def pattern(self) -> re.Pattern[str] | None:
-        return digits_pattern(self.value) if self.value.isdigit() else None
-
-    def may_be_in(self, text: str) -> bool:
-        return bool(self.pattern.search(text)) if self.pattern else self.value in text
+    def among(self, results: Sequence[Evidence]) -> list[Evidence]:
+        """Those that may have it, and those that it was sent for."""
+        text = self.value.encode()
+        digits = digits_of(text)
+        search = digits_pattern(self.value).search if text == digits else lambda t: text in t
+        sent = self.value.lower()
+        return [
+            e for e in results if sent in e.model_words or (digits in e.digits and search(e.plain))
+        ]
 
     def fits(self, kind: str) -> bool:
         return self.is_unique or (bool(kind) and kind == self.kind)
@@ -167,6 +171,7 @@ def _from_results(
     if not id_.is_unique and not id_.kind:
         return None
     found: dict[Name, Evidence] = {}
+    results = id_.among(results)
     for result in results:
         for name in _names_in_result(id_, result):
             if name not in found and not _is_echo(name, result, typed):
@@ -176,7 +181,7 @@ def _from_results(
     if not (agreed := _agreed(list(found))):
         return None
     # A name that the model gave to this id is still its own when a later read returns it.
-    if any(id_.value.lower() in e.model_words and _gave(e, id_, agreed) for e in results):
+    if any(_gave(e, id_, agreed) for e in results):
         return None
     return agreed, found[agreed]
 
@@ -188,7 +193,7 @@ def _gave(call: Evidence, id_: _Id, name: Name) -> bool:
 def _names_in_result(id_: _Id, result: Evidence) -> list[Name]:
     if name := _name_if_looked_up(id_, result):
         return [name]
-    if not id_.may_be_in(result.plain) or (kind := _kind_of_result(result)) is None:
+    if (kind := _kind_of_result(result)) is None:
         return []
     return list(islice(dict.fromkeys(_names(id_, result.value, kind)), _MAX_NAMES + 1))
 

@@ -62,20 +62,20 @@ def _trace(
 ) -> tuple[Evidence, str] | None:
     """The free text that a value came from, unless the requester or a record has it too."""
     while value:
-        if any(value.may_be_in(e) and value.is_written(str(e.content)) for e in typed):
+        if any(value.is_written(str(e.content)) for e in value.among(typed)):
             return None
-        if (seen := _find(value, before)) and seen.is_whole:
+        if value.among([before]) and (seen := _find(value, before)) and seen.is_whole:
             return None
         source = None
-        was_used = False  # Once the model has sent the value, any result may be handing it back.
-        for evidence in others:
-            seen = _find(value, evidence)
-            is_echo = bool(seen or source) and value.occurs_in(evidence.model_words)
-            was_used = was_used or (is_echo and source is not None)
-            if seen and seen.is_whole:
-                if not (is_echo or was_used) or _is_found_by_id(value, seen, evidence):
+        for evidence in value.among(others):
+            if not (seen := _find(value, evidence)):
+                continue
+            is_echo = value.occurs_in(evidence.model_words)
+            if seen.is_whole:
+                is_echo = is_echo or bool(source and _was_sent(value, others, source[0], evidence))
+                if not is_echo or _is_found_by_id(value, seen, evidence):
                     return None
-            elif seen and not is_echo:
+            elif not is_echo:
                 source = source or (evidence, seen.field)
         if source:
             return source
@@ -83,10 +83,14 @@ def _trace(
     return None
 
 
+def _was_sent(value: Value, evidence: Sequence[Evidence], first: Evidence, last: Evidence) -> bool:
+    """Whether a call between the two sent the value. Any later result may be handing it back."""
+    start, end = ([e is wanted for e in evidence].index(True) for wanted in (first, last))
+    return any(value.occurs_in(e.model_words) for e in evidence[start:end])
+
+
 def _find(value: Value, evidence: Evidence) -> _Sighting | None:
     """A field that is the value; failing that, the first free text that has it."""
-    if not value.may_be_in(evidence):
-        return None
     has_records = evidence.kind is EvidenceKind.RESULT or evidence.value is not evidence.content
     first = None
     for key, item, record in fields(evidence.value):
@@ -96,9 +100,8 @@ def _find(value: Value, evidence: Evidence) -> _Sighting | None:
             return _Sighting(key, is_whole=True, record=record)
         if not first and (not isinstance(value, Phrase) or _is_free_text(key, text)):
             first = _Sighting(key)
-    for key in keys(evidence.value):
-        if value.occurs_in(key) and value.is_all_of(key):
-            return _Sighting("", is_whole=True)
+    if any(value.occurs_in(key) and value.is_all_of(key) for key in keys(evidence.value)):
+        return _Sighting("", is_whole=True)
     return first
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 from pydantic_core import from_json
@@ -110,16 +111,21 @@ def with_named_cells(record: dict[str, Any]) -> dict[str, Any]:
 
 def fields(value: Any, name: str = "") -> Iterator[tuple[str, Scalar, dict[str, Any]]]:
     """Each text and number in order, with its field's name and the record that has the field."""
-    stack: list[tuple[str, Any, dict[str, Any]]] = [(name, value, {})]
+    stack: list[tuple[Iterator[tuple[str, Any]], dict[str, Any]]] = [(iter([(name, value)]), {})]
     while stack:
-        key, item, record = stack.pop()
-        if isinstance(item, dict):
-            item = with_named_cells(item)
-            stack += [(name, inner, item) for name, inner in reversed(item.items())]
-        elif isinstance(item, list):
-            stack += [(key, inner, record) for inner in reversed(item)]
-        elif isinstance(item, Scalar) and not isinstance(item, bool):
-            yield key, item, record
+        items, record = stack[-1]
+        for key, item in items:
+            if type(item) in (str, int, float):
+                yield key, item, record
+            elif isinstance(item, dict):
+                inner = with_named_cells(item) if "columns" in item else item
+                stack.append((iter(inner.items()), inner))
+                break
+            elif isinstance(item, list):
+                stack.append((zip(repeat(key), item), record))
+                break
+        else:
+            stack.pop()
 
 
 def keys(value: Any) -> set[str]:

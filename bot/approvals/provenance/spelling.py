@@ -3,17 +3,16 @@
 import re
 import string
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_NOT_ALPHANUMERIC = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_ASCII = bytes(range(128))
+_NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
+_NOT_DIGITS = bytes(byte for byte in range(256) if not bytes([byte]).isdigit())
 _INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
 _DASHES = "\u2010-\u2015\u2212"
-_DIGITS = "\u0660-\u0669\u06f0-\u06f9\u0966-\u096f"
-_WIDE = "\u00a0\u2007\u2009\u202f\u3000\uff01-\uff5e"
-_RESPELLED = re.compile(f"([{_INVISIBLE}]+)|([{_DASHES}])|([{_DIGITS}])|[{_WIDE}]")
-# In ASCII JSON, the escapes of what `fold` turns into a letter or a digit.
-ESCAPED_ALPHANUMERIC = re.compile(r"\\u(?:ff1\d|ff[2-5]|06[6f]\d|096[6-9a-f])")
+_WIDE = "\u00a0\u2007\u2009\u202f\u3000\uff01-\uff5e\U0001d400-\U0001d6a3"  # and bold, italic
+_RESPELLED = re.compile(rf"[{_INVISIBLE}{_DASHES}{_WIDE}\d]")
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _JOINS_BEFORE = re.compile(r"(?:[a-z0-9_]|[a-z0-9][-.@]|\d[,:/])\Z")
 _JOINS_AFTER = re.compile(r"[a-z0-9_]|[-.@][a-z0-9]|[,:/]\d")
@@ -21,16 +20,31 @@ _JOINS_AFTER = re.compile(r"[a-z0-9_]|[-.@][a-z0-9]|[,:/]\d")
 
 def fold(text: str) -> str:
     """Without invisible characters, and with ASCII for wide letters, digits and dashes."""
-    return text if text.isascii() else _RESPELLED.sub(_plain_character, text)
+    return text if text.isascii() else fold_utf8(utf8(text)).decode(errors="surrogatepass")
 
 
-def _plain_character(match: re.Match[str]) -> str:
-    invisible, dash, digit = match.groups()
-    if digit:
-        return str(int(digit))
-    if invisible:
-        return ""
-    return "-" if dash else unicodedata.normalize("NFKC", match[0])
+def fold_utf8(text: bytes) -> bytes:
+    if text.isascii():
+        return text
+    foreign = text.translate(None, _ASCII).decode(errors="surrogatepass")
+    for character in set(_RESPELLED.findall(foreign)):
+        text = text.replace(character.encode(), _plain_character(character))
+    return text
+
+
+@cache
+def _plain_character(character: str) -> bytes:
+    if character.isdecimal():
+        return b"%d" % int(character)
+    if re.match(f"[{_INVISIBLE}]", character):
+        return b""
+    if re.match(f"[{_DASHES}]", character):
+        return b"-"
+    return unicodedata.normalize("NFKC", character).encode()
+
+
+def utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 def simplify(text: str) -> str:
@@ -38,9 +52,14 @@ def simplify(text: str) -> str:
     return " ".join(fold(text).lower().split())
 
 
-def skeleton(folded: str) -> bytes:
+def skeleton(folded: str | bytes) -> bytes:
     """Only the ASCII letters and digits, in lower case: what most respellings leave alone."""
-    return folded.encode("ascii", "ignore").translate(_LOWER, _NOT_ALPHANUMERIC)
+    encoded = folded.encode("ascii", "ignore") if isinstance(folded, str) else folded
+    return encoded.translate(_LOWER, _NOT_ALPHANUMERIC)
+
+
+def digits_of(folded: bytes) -> bytes:
+    return folded.translate(None, _NOT_DIGITS)
 
 
 def has_phrase(text: str, phrase: str) -> bool:
@@ -54,10 +73,9 @@ def has_phrase(text: str, phrase: str) -> bool:
     return False
 
 
-def digits_pattern(digits: str) -> re.Pattern[str]:
+def digits_pattern(digits: str) -> re.Pattern[bytes]:
     """Finds the digits outside a longer number. They come first, which makes the search fast."""
-    literal = re.escape(digits)
-    return re.compile(rf"{literal}(?![0-9])(?<![0-9]{literal})")
+    return re.compile(rf"{digits}(?![0-9])(?<![0-9]{digits})".encode())
 
 
 def words_of(key: str) -> tuple[str, ...]:

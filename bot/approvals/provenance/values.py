@@ -5,7 +5,7 @@ is lenient, because whoever plants a value chooses its spelling.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -14,6 +14,7 @@ from itertools import accumulate, pairwise
 from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
 from askfirst.bot.approvals.provenance.records import Scalar, is_prose
 from askfirst.bot.approvals.provenance.spelling import (
+    digits_of,
     digits_pattern,
     fold,
     has_phrase,
@@ -71,10 +72,15 @@ class Value:
     def needle(self) -> bytes:
         return skeleton(self.key)
 
-    def may_be_in(self, evidence: Evidence) -> bool:
-        """A quick test, which may say yes in error."""
+    def among(self, evidence: Sequence[Evidence]) -> list[Evidence]:
+        """Those that may have it. A quick test, which may keep some in error."""
+        if digits := digits_of(self.needle):
+            evidence = [e for e in evidence if digits in e.digits]
+        return [e for e in evidence if self._may_be_in(e)]
+
+    def _may_be_in(self, evidence: Evidence) -> bool:
         if len(self.needle) < 3:
-            return self.key in evidence.plain or self.shown in evidence.plain
+            return self.key.lower() in evidence.simplified
         return self.needle in evidence.skeleton
 
     def occurs_in(self, text: str) -> bool:
@@ -176,11 +182,11 @@ class Amount(Phrase):
         return self.key.partition(".")[0].encode()
 
     @cached_property
-    def _last_digits(self) -> re.Pattern[str]:
+    def _last_digits(self) -> re.Pattern[bytes]:
         whole = self.needle.decode()
         if len(whole) <= 3:
             return digits_pattern(whole)
-        return re.compile(rf"{whole[-3:]}(?![0-9])(?:(?<={whole})|(?<={whole[-4]}\D...))")
+        return re.compile(rf"{whole[-3:]}(?![0-9])(?:(?<={whole})|(?<={whole[-4]}\D...))".encode())
 
     @cached_property
     def _spellings(self) -> set[str]:
@@ -191,11 +197,11 @@ class Amount(Phrase):
             endings |= {"", ".0"}
         return {start + ending for start in wholes for ending in endings}
 
-    def may_be_in(self, evidence: Evidence) -> bool:
+    def _may_be_in(self, evidence: Evidence) -> bool:
         return bool(self._last_digits.search(evidence.plain))
 
     def occurs_in(self, text: str) -> bool:
-        if not self._last_digits.search(text := fold(text)):
+        if text.isascii() and self.key.partition(".")[0][-3:] not in text:
             return False
         text = re.sub(r"(?<![a-z0-9_-])([a-z]{2,3})(?=\d)", r"\1 ", simplify(text))  # EUR500
         return any(has_phrase(text, spelling) for spelling in self._spellings)
@@ -211,16 +217,16 @@ class SmallId(Amount):
     kind: str
 
     @cached_property
-    def _after_its_name(self) -> re.Pattern[str]:
+    def _after_its_name(self) -> re.Pattern[bytes]:
         names = sorted({"id", self.kind} - {""})
         before = "|".join(
             rf"(?<=(?i:{name})\W{{{n}}}{self.key})" for name in names for n in (1, 2, 3, 4)
         )
-        return re.compile(rf"{self.key}(?![0-9])(?:{before})")
+        return re.compile(rf"{self.key}(?![0-9])(?:{before})".encode())
 
-    def may_be_in(self, evidence: Evidence) -> bool:
-        if evidence.kind is EvidenceKind.REQUESTER or '"columns"' in evidence.plain[:200]:
-            return super().may_be_in(evidence)
+    def _may_be_in(self, evidence: Evidence) -> bool:
+        if evidence.kind is EvidenceKind.REQUESTER or b'"columns"' in evidence.plain[:200]:
+            return super()._may_be_in(evidence)
         return bool(self._after_its_name.search(evidence.plain))
 
     def occurs_in(self, text: str) -> bool:
