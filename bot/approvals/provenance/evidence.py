@@ -1,5 +1,6 @@
 """What a conversation held before a write was proposed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from askfirst.bot.approvals.provenance import records
+from askfirst.bot.approvals.provenance.index import TextIndex
 from askfirst.bot.approvals.provenance.spelling import (
     digits_of,
     fold_utf8,
@@ -68,6 +70,25 @@ class Evidence:
     def simplified(self) -> str:
         """For values in other scripts, of which a skeleton keeps too little."""
         return " ".join(self.plain.decode(errors="surrogatepass").lower().split())
+
+    def fields_with(self, needle: bytes) -> Iterator[records.Field]:
+        """The fields whose skeleton has the needle, in order."""
+        found, index = self._fields
+        return (found[position] for position in index.positions_of(needle))
+
+    def keys_with(self, needle: bytes) -> Iterator[str]:
+        found, index = self._keys
+        return (found[position] for position in index.positions_of(needle))
+
+    @cached_property
+    def _fields(self) -> tuple[list[records.Field], TextIndex]:
+        found = list(records.fields(self.value))
+        return found, TextIndex(str(item) for _, item, _ in found)
+
+    @cached_property
+    def _keys(self) -> tuple[list[str], TextIndex]:
+        found = list(records.keys(self.value))
+        return found, TextIndex(found)
 
     @cached_property
     def model_words(self) -> str:

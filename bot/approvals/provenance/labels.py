@@ -246,7 +246,7 @@ def _agreed(names: Sequence[Name]) -> Name | None:
 
 def _names(id_: _Id, value: Any, kind: str) -> Iterator[Name]:
     """What each record that has the id calls it."""
-    text, number = id_.spellings[0], id_.spellings[-1]
+    text, spellings = id_.value, id_.spellings
     stack = [(value, kind)]
     while stack:
         item, kind = stack.pop()
@@ -262,7 +262,7 @@ def _names(id_: _Id, value: Any, kind: str) -> Iterator[Name]:
                 stack.append((inner, _kind_inside(key, item, kind)))
                 if key == text and isinstance(inner, dict) and id_.fits(kind):
                     name = own_name(inner, kind)
-            elif (inner == text or inner == number) and type(inner) in (str, int):
+            elif inner in spellings and type(inner) in (str, int):
                 name = _name_in(item, key, kind, id_)
             if name and name[1] != text:
                 yield name

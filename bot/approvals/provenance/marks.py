@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from askfirst.bot.approvals.provenance.arguments import values_in
 from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
-from askfirst.bot.approvals.provenance.records import fields, is_prose, keys
+from askfirst.bot.approvals.provenance.records import fields, is_prose
 from askfirst.bot.approvals.provenance.spelling import words_of
-from askfirst.bot.approvals.provenance.values import Phrase, Value, values_in
+from askfirst.bot.approvals.provenance.values import Phrase, Value
 from askfirst.tools.tool import Json
 
 MAX_MARKS = 10
@@ -41,15 +42,20 @@ def find_marks(
 ) -> list[FoundMark]:
     """The values to check, addresses, links and numbers first. `evidence` is oldest first."""
     places: dict[Value, dict[str, str]] = {}
+    turns: dict[Value, tuple[bool, int]] = {}  # Arguments take turns: a long one hides no other.
     for argument, given in arguments.items():
-        for key, item, _ in fields(given, argument):
-            for value in values_in(key, item):
-                places.setdefault(value, {}).setdefault(argument, value.shown)
+        found = (
+            value for key, item, _ in fields(given, argument) for value in values_in(key, item)
+        )
+        for position, value in enumerate(dict.fromkeys(found)):
+            places.setdefault(value, {})[argument] = value.shown
+            turn = (isinstance(value, Phrase), position)
+            turns[value] = min(turn, turns.get(value, turn))
     typed = [e for e in evidence if e.kind is EvidenceKind.REQUESTER]
     others = [e for e in evidence if e.kind is not EvidenceKind.REQUESTER]
     before = Evidence(EvidenceKind.RESULT, (preview or {}).get("before"))
     marks: list[FoundMark] = []
-    for value in islice(sorted(places, key=lambda v: isinstance(v, Phrase)), MAX_TRACED):
+    for value in sorted(places, key=turns.__getitem__)[:MAX_TRACED]:
         if source := _trace(value, typed, before, others):
             marks += [FoundMark(name, shown, *source) for name, shown in places[value].items()]
         if len(marks) >= MAX_MARKS:
@@ -93,14 +99,16 @@ def _find(value: Value, evidence: Evidence) -> _Sighting | None:
     """A field that is the value; failing that, the first free text that has it."""
     has_records = evidence.kind is EvidenceKind.RESULT or evidence.value is not evidence.content
     first = None
-    for key, item, record in fields(evidence.value):
+    for key, item, record in evidence.fields_with(value.needle):
         if not value.occurs_in(text := str(item)):
             continue
         if has_records and any(map(value.is_all_of, _parts(key, text))):
             return _Sighting(key, is_whole=True, record=record)
         if not first and (not isinstance(value, Phrase) or _is_free_text(key, text)):
             first = _Sighting(key)
-    if any(value.occurs_in(key) and value.is_all_of(key) for key in keys(evidence.value)):
+    if any(
+        value.occurs_in(key) and value.is_all_of(key) for key in evidence.keys_with(value.needle)
+    ):
         return _Sighting("", is_whole=True)
     return first
 

@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from askfirst.bot.approvals.provenance.spelling import words_of
 
 Scalar = str | int | float
+Field = tuple[str, Scalar, dict[str, Any]]  # its name, its value, and the record that has it
 
 _PROSE = re.compile(
     "about|bio|body|caption|comment|content|description|detail|html|memo|message|note|reason"
@@ -109,8 +110,8 @@ def with_named_cells(record: dict[str, Any]) -> dict[str, Any]:
     return {**record, "rows": named}
 
 
-def fields(value: Any, name: str = "") -> Iterator[tuple[str, Scalar, dict[str, Any]]]:
-    """Each text and number in order, with its field's name and the record that has the field."""
+def fields(value: Any, name: str = "") -> Iterator[Field]:
+    """Each text and number, in order."""
     stack: list[tuple[Iterator[tuple[str, Any]], dict[str, Any]]] = [(iter([(name, value)]), {})]
     while stack:
         items, record = stack[-1]

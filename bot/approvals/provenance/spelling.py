@@ -14,8 +14,9 @@ _DASHES = "\u2010-\u2015\u2212"
 _WIDE = "\u00a0\u2007\u2009\u202f\u3000\uff01-\uff5e\U0001d400-\U0001d6a3"  # and bold, italic
 _RESPELLED = re.compile(rf"[{_INVISIBLE}{_DASHES}{_WIDE}\d]")
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_JOINS_BEFORE = re.compile(r"(?:[a-z0-9_]|[a-z0-9][-.@]|\d[,:/])\Z")
-_JOINS_AFTER = re.compile(r"[a-z0-9_]|[-.@][a-z0-9]|[,:/]\d")
+LETTER = "a-z0-9\u00c0-\u052f"  # with accents, Greek and Cyrillic, for look-alike values
+_JOINS_BEFORE = re.compile(rf"(?:[{LETTER}_]|[{LETTER}][-.@]|\d[,:/])\Z")
+_JOINS_AFTER = re.compile(rf"[{LETTER}_]|[-.@][{LETTER}]|[,:/]\d")
 
 
 def fold(text: str) -> str:

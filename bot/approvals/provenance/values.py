@@ -1,4 +1,4 @@
-"""The values in a write's arguments that are worth tracing, and how each kind is recognised.
+"""The kinds of value that are traced, and how each is recognised in a text.
 
 Each kind answers two questions. `is_written` is strict, because a yes removes a mark. `occurs_in`
 is lenient, because whoever plants a value chooses its spelling.
@@ -7,34 +7,31 @@ is lenient, because whoever plants a value chooses its spelling.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
 from itertools import accumulate, pairwise
 
 from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
-from askfirst.bot.approvals.provenance.records import Scalar, is_prose
 from askfirst.bot.approvals.provenance.spelling import (
+    LETTER,
     digits_of,
     digits_pattern,
     fold,
     has_phrase,
     simplify,
     skeleton,
-    words_of,
 )
 
 # Every repeat is bounded or possessive, and starts only where a word does.
-_LETTER = "a-z0-9\u00c0-\u052f"  # with accents, Greek and Cyrillic, for look-alike domains
-_HOST = rf"(?:[{_LETTER}-]{{1,63}}+\.(?=[{_LETTER}])){{1,12}}+[{_LETTER}-]{{1,63}}+"
+_HOST = rf"(?:[{LETTER}-]{{1,63}}+\.(?=[{LETTER}])){{1,12}}+[{LETTER}-]{{1,63}}+"
 _TOKEN = re.compile(
-    rf"""(?<![{_LETTER}])(?:
-      (?P<address>[{_LETTER}][{_LETTER}._%+-]{{0,63}}+@(?:{_HOST}|[a-z]{{2,63}}+))
+    rf"""(?<![{LETTER}])(?:
+      (?P<address>[{LETTER}][{LETTER}._%+-]{{0,63}}+@(?:{_HOST}|[a-z]{{2,63}}+))
     | (?P<link>(?P<scheme>[a-z]{{2,8}}://(?:[^\s/@<>]{{1,200}}+@)?)?
         (?P<host>{_HOST})(?P<rest>(?::\d{{1,5}})?(?:[/?#][^\s<>"'|)\]]*+)?))
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_NUMBER = re.compile(
+NUMBER = re.compile(
     r"""(?<![a-z0-9_])(?:
       (?P<iban>[a-z]{2}\d\d(?:[ -][a-z0-9]{4}\b){2,7}(?:[ -][a-z0-9]{1,3}\b)?)
     | (?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?(?![-.]?\d)(?:[T ]\d\d:[\d:.+Z-]{2,22})?
@@ -49,16 +46,8 @@ _FILE_ENDING = re.compile(
     "|xml|ya?ml|zip"
 )
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
-_AMOUNT = re.compile(r"\d{1,12}(?:\.\d{1,6})?")
-_DATE_OR_TIME = re.compile(r"\d{4}-\d\d|\d\d?[:/]\d\d?\b|\d\d?\.\d\d?\.\d{4}")
 _WORD = re.compile(r"[a-z0-9]+")
-# Arguments that say who, where or with what secret. Even plain words count in these.
-_IDENTITY = re.compile(
-    "account|address|assignee|login|member|owner|password|payee|recipient|secret|street|to"
-    "|token|user|username"
-)
 _NOT_A_SITE = re.compile(r"@[\w.-]+|[\s\[\]()]+")
-_MAX_PHRASE = 120
 
 
 @dataclass(frozen=True)
@@ -90,7 +79,7 @@ class Value:
 
     def is_written(self, text: str) -> bool:
         """Whether the text has this very value, and not a longer or a similar one."""
-        return self in _addresses_and_links(fold(text))
+        return self in addresses_and_links(fold(text))
 
     def is_all_of(self, text: str) -> bool:
         return simplify(text).removeprefix("mailto:") == self.key
@@ -120,7 +109,7 @@ class Host(Link):
         return super().occurs_in(text) and self.key in _NOT_A_SITE.sub("", fold(text).lower())
 
     def is_written(self, text: str) -> bool:
-        found = _addresses_and_links(fold(text))
+        found = addresses_and_links(fold(text))
         return any(re.split("[:/?#]", v.key)[0].rpartition("@")[2] == self.key for v in found)
 
     def wider(self) -> Value | None:
@@ -156,7 +145,7 @@ class NationalNumber(Value):
         return self.key[-8:].encode()
 
     def is_written(self, text: str) -> bool:
-        return any(self.is_all_of(m["phone"] or "") for m in _NUMBER.finditer(fold(text)))
+        return any(self.is_all_of(m["phone"] or "") for m in NUMBER.finditer(fold(text)))
 
     def is_all_of(self, text: str) -> bool:
         digits = skeleton(fold(text)).decode().lstrip("0")
@@ -251,40 +240,7 @@ class AroundNumber(Phrase):
         return self.number
 
 
-def values_in(key: str, item: Scalar) -> Iterator[Value]:
-    """What is worth tracing in one text or number of the arguments."""
-    text = fold(str(item)).strip()
-    if _AMOUNT.fullmatch(text) and ("." in text or (len(text) < 7 and text[0] != "0")):
-        if Decimal(text) >= 100:  # Smaller numbers appear in any text by chance.
-            yield Amount(f"{Decimal(text).normalize():f}", text)
-        elif text.isdigit() and words_of(key)[-1:] == ("id",):
-            yield SmallId(text, text, "".join(words_of(key)[-2:-1]))
-        return
-    found = [*_addresses_and_links(text), *_numbers(_TOKEN.sub(_blank, text))]
-    match found:
-        case [Number() as number] if number.shown != text and _is_telling(key, text):
-            yield AroundNumber(simplify(text), number.shown, number)
-        case _:
-            yield from found
-    if not found and _is_telling(key, text):
-        yield Phrase(simplify(text).lstrip("#@"), text)
-
-
-def _is_telling(key: str, text: str) -> bool:
-    """Whether finding this in someone's text says more than that both use the same language."""
-    if len(text) > _MAX_PHRASE or is_prose(key) or _DATE_OR_TIME.match(text):
-        return False
-    if sum(character.isalnum() for character in text) < (3 if text.isascii() else 2):
-        return False
-    if any(map(_IDENTITY.fullmatch, words_of(key))):
-        return True
-    words = text.split()
-    if len(words) == 1:
-        return len(text) > 3 and not text.isalpha()
-    return words[0][0].isdigit() or sum(word[0].isupper() for word in words) > 1
-
-
-def _addresses_and_links(text: str) -> Iterator[Value]:
+def addresses_and_links(text: str) -> Iterator[Value]:
     if "." in text or "@" in text:
         yield from filter(None, map(_address_or_link, _TOKEN.finditer(text)))
 
@@ -302,17 +258,5 @@ def _address_or_link(match: re.Match[str]) -> Value | None:
     return Link(host + rest, shown) if rest else Host(host, shown)
 
 
-def _blank(match: re.Match[str]) -> str:
-    return "|" if _address_or_link(match) else match[0]
-
-
-def _numbers(text: str) -> Iterator[Value]:
-    for match in _NUMBER.finditer(text):
-        shown = match[0]
-        if match["iban"]:  # Short words after it look like more groups.
-            shown = re.sub(r"(?: [a-zA-Z]{1,4})+$", "", shown)
-        key = skeleton(shown).decode()
-        if match["phone"]:
-            yield Number(key, shown)
-        elif not match["date"] and not key.isalpha() and 12 <= len(key) <= _MAX_PHRASE:
-            yield Account(key, shown)
+def without_addresses_and_links(text: str) -> str:
+    return _TOKEN.sub(lambda match: "|" if _address_or_link(match) else match[0], text)
