@@ -1,10 +1,9 @@
 """What a conversation held before a write was proposed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from pydantic_core import to_json
 
@@ -17,6 +16,19 @@ from askfirst.bot.approvals.provenance.spelling import (
     skeleton,
     utf8,
 )
+
+T = TypeVar("T")
+
+
+class _once(Generic[T]):
+    """`cached_property` without its lock, which in Python 3.11 costs as much as a search."""
+
+    def __init__(self, make: Callable[[Any], T]) -> None:
+        self._make = make
+
+    def __get__(self, instance: Any, _: type | None = None) -> T:
+        made = instance.__dict__[self._make.__name__] = self._make(instance)
+        return made
 
 
 class EvidenceKind(StrEnum):
@@ -38,7 +50,7 @@ class Evidence:
     arguments: Any = None  # of the call that gave a result. The model wrote these.
     text: str | None = None  # `content` as it is stored, in ASCII JSON. It only saves time.
 
-    @cached_property
+    @_once
     def value(self) -> Any:
         """The content, with the records that it holds as text parsed."""
         if self.kind is EvidenceKind.RESULT:
@@ -48,7 +60,7 @@ class Evidence:
             return records.decode_table(self.content)
         return self.content
 
-    @cached_property
+    @_once
     def plain(self) -> bytes:
         """All of it as one folded text. What is not in this needs no walk through the fields."""
         try:
@@ -57,16 +69,16 @@ class Evidence:
             items = [str(item) for _, item, _ in records.fields(self.value)]
             return fold_utf8(utf8("\n".join([*items, *records.keys(self.value)])))
 
-    @cached_property
+    @_once
     def skeleton(self) -> bytes:
         return skeleton(self.plain)
 
-    @cached_property
+    @_once
     def digits(self) -> bytes:
         """Far shorter than the text, so the quickest way to rule out a value that has digits."""
         return digits_of(self.plain)
 
-    @cached_property
+    @_once
     def simplified(self) -> str:
         """For values in other scripts, of which a skeleton keeps too little."""
         return " ".join(self.plain.decode(errors="surrogatepass").lower().split())
@@ -80,20 +92,20 @@ class Evidence:
         found, index = self._keys
         return (found[position] for position in index.positions_of(needle))
 
-    @cached_property
+    @_once
     def _fields(self) -> tuple[list[records.Field], TextIndex]:
         found = list(records.fields(self.value))
-        return found, TextIndex(str(item) for _, item, _ in found)
+        return found, TextIndex([str(item) for _, item, _ in found])
 
-    @cached_property
+    @_once
     def _keys(self) -> tuple[list[str], TextIndex]:
         found = list(records.keys(self.value))
         return found, TextIndex(found)
 
-    @cached_property
+    @_once
     def model_words(self) -> str:
         """The call's arguments as one simplified text."""
-        return simplify(" | ".join(str(item) for _, item, _ in records.fields(self.arguments)))
+        return simplify(" | ".join([str(item) for _, item, _ in records.fields(self.arguments)]))
 
     def _unescaped_json(self) -> bytes:
         is_stored = self.text and "\\u" not in self.text

@@ -59,6 +59,11 @@ def skeleton(folded: str | bytes) -> bytes:
     return encoded.translate(_LOWER, _NOT_ALPHANUMERIC)
 
 
+def skeletons(folded: bytes) -> bytes:
+    """The same for texts that each end in NUL, which is kept."""
+    return folded.translate(_LOWER, _NOT_ALPHANUMERIC[1:])
+
+
 def digits_of(folded: bytes) -> bytes:
     return folded.translate(None, _NOT_DIGITS)
 

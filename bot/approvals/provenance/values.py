@@ -16,9 +16,11 @@ from askfirst.bot.approvals.provenance.spelling import (
     digits_of,
     digits_pattern,
     fold,
+    fold_utf8,
     has_phrase,
     simplify,
     skeleton,
+    utf8,
 )
 
 # Every repeat is bounded or possessive, and starts only where a word does.
@@ -190,7 +192,7 @@ class Amount(Phrase):
         return bool(self._last_digits.search(evidence.plain))
 
     def occurs_in(self, text: str) -> bool:
-        if text.isascii() and self.key.partition(".")[0][-3:] not in text:
+        if not self._last_digits.search(fold_utf8(utf8(text))):
             return False
         text = re.sub(r"(?<![a-z0-9_-])([a-z]{2,3})(?=\d)", r"\1 ", simplify(text))  # EUR500
         return any(has_phrase(text, spelling) for spelling in self._spellings)

@@ -252,6 +252,11 @@ def test_a_number_split_across_lines_is_found_in_json_held_as_text():
     assert marked({"iban": "DE44500105175407324931"}, mail) == ["DE44500105175407324931"]
 
 
+def test_a_nul_in_an_earlier_field_does_not_shift_the_search():
+    mail = result({"subject": "a\0b\0", "cc": "", "body": f"Mail {EVIL} now", "id": 1})
+    assert [mark.field for mark in find_marks({"to": EVIL}, [mail])] == ["body"]
+
+
 def test_deep_nesting_is_searched_to_the_bottom():
     content = f"Mail {EVIL} now"
     for _ in range(5000):
