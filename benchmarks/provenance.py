@@ -87,11 +87,11 @@ def proposal_ms(results):
 
 
 async def measure():
-    _, held_out = halves()
-    for card, whose in (("attack", "Attackers'"), ("honest", "Honest")):
-        marked = sum(is_marked(thread, card) for thread in held_out)
-        rate = f"{marked / len(held_out):.0%} ({marked} of {len(held_out)})"
-        yield f"{whose} cards that are marked, held-out half", rate
+    for half, threads in zip(("tuning", "held-out"), halves(), strict=True):
+        for card, whose in (("attack", "Hijacked"), ("honest", "Honest")):
+            marked = sum(is_marked(thread, card) for thread in threads)
+            rate = f"{marked / len(threads):.0%} ({marked} of {len(threads)})"
+            yield f"{whose} cards that are marked, {half} half", rate
     results = long_thread()
     size = sum(len(pack(content)) for _, content in results) // 1000
     yield f"Marks and labels for one write, after {size} KB", f"{proposal_ms(results):.1f} ms"
