@@ -1,16 +1,19 @@
 """Plain functions as tools: `read_tool` and `write_tool`."""
 
+import ast
 import asyncio
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
+from askfirst.tools.labels import parse_labels
+from askfirst.tools.settings import CardSettings, check_title
 from askfirst.tools.signatures import Binding, Function, TypedTool, parse_function
-from askfirst.tools.tool import Change, Context, DefinitionError, Json, Kind, Undo
+from askfirst.tools.tool import Change, Context, DefinitionError, Json, Kind, Tool, Undo
 
 F = TypeVar("F", bound=Function)
 T = TypeVar("T")
@@ -24,6 +27,8 @@ class FunctionTool(TypedTool):
         *,
         name: str | None = None,
         prefix: str = "",
+        title: str = "",
+        labels: object = None,
         open_world: bool = False,
         personal: bool = False,
         sensitive: Sequence[str] = (),
@@ -41,6 +46,10 @@ class FunctionTool(TypedTool):
         for option, value in (("timeout", timeout), ("max_result_chars", max_result_chars)):
             if value is not None and not (isinstance(value, int | float) and value > 0):
                 raise DefinitionError(f"{self.name}: `{option}` must be a number above zero.")
+        try:
+            self.title, self.labels = check_title(title), parse_labels(labels or {})
+        except ValueError as error:
+            raise DefinitionError(f"{self.name}: {error}.") from None
         self.description, parameters = parse_function(function)
         self._declare(function.__name__, parameters)
         if not self.description:
@@ -58,7 +67,7 @@ class FunctionTool(TypedTool):
         self._preview: Binding | None = None
         self._undo: Binding | None = None
         # Read the source now. Later, the file on disk may be newer than the code that runs.
-        self.implementation = settings + _source_code(function)
+        self.implementation = settings + _without_card_options(_source_code(function))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the function itself, for its author's own code and tests."""
@@ -112,6 +121,8 @@ class BuiltinTool(FunctionTool):
 
 
 class _Options(TypedDict, total=False):
+    title: str
+    labels: Mapping[str, str | Tool | Mapping[str, str | Tool]]
     sensitive: Sequence[str]  # fields that the log masks
     timeout: float | None
     max_result_chars: int | None
@@ -192,3 +203,25 @@ def _source_code(function: Function) -> str:
         return inspect.getsource(function)
     except (OSError, TypeError):
         return ""
+
+
+def _without_card_options(code: str) -> str:
+    """A function's code as if its decorator had no title and no labels, for the fingerprint."""
+    # Under an `if`, an indented function can be parsed with its text as it is.
+    header = "if True:\n" if code[:1].isspace() else "\n"
+    try:
+        tree = ast.parse(header + code)
+    except SyntaxError:  # the line of a lambda
+        return code
+
+    def text(node: ast.AST) -> str:
+        return ast.get_source_segment(header + code, node) or ""
+
+    function = next((node for node in ast.walk(tree) if hasattr(node, "decorator_list")), None)
+    for call in getattr(function, "decorator_list", ()):
+        if isinstance(call, ast.Call) and text(call.func).endswith(("read_tool", "write_tool")):
+            kept = [each for each in call.keywords if each.arg not in CardSettings.model_fields]
+            if kept != call.keywords:
+                options = f"({', '.join(map(text, kept))})" if kept else ""
+                return code.replace(text(call), text(call.func) + options, 1)
+    return code

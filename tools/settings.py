@@ -11,9 +11,13 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     StringConstraints,
     ValidationInfo,
 )
+
+from askfirst.tools.labels import parse_labels
+from askfirst.tools.tool import MAX_TITLE_CHARS, LabelRead
 
 T = TypeVar("T")
 
@@ -70,6 +74,12 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
+def check_title(title: object) -> str:
+    if not isinstance(title, str) or len(title.splitlines()) > 1 or len(title) > MAX_TITLE_CHARS:
+        raise ValueError(f"A title is one line of text, of at most {MAX_TITLE_CHARS} characters")
+    return title.strip()
+
+
 def is_loopback(host_or_url: str) -> bool:
     host = urlsplit(host_or_url).hostname if "://" in host_or_url else host_or_url
     return host in ("localhost", "127.0.0.1", "::1")
@@ -81,6 +91,17 @@ Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Duration = Annotated[float, BeforeValidator(seconds)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]  # a string may stand for a list
 LocalPath = Annotated[Path, AfterValidator(resolve_path)]  # relative to the settings file
+Labels = Annotated[dict[str, LabelRead], BeforeValidator(parse_labels)]
+
+
+class CardSettings(Section):
+    """The keys of a tool's table that change only how its card reads."""
+
+    title: Annotated[str, AfterValidator(check_title)] = ""
+    """What it does, in plain words, for its card. At most 80 characters."""
+    labels: Labels = Field(default_factory=dict)
+    """For an argument, the read that [says what its value is](tools.md#titles-and-labels):
+    `{ customer_id = "crm_get_customer" }`."""
 
 
 def decode_text(data: bytes) -> str:

@@ -2,13 +2,17 @@
 
 import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 Json = dict[str, Any]
+MAX_TITLE_CHARS = 80
 
 
 class Kind(StrEnum):
@@ -96,12 +100,41 @@ class Arguments:
     plain: Json  # what conditions see; a decimal is a number
 
 
+@dataclass(frozen=True)
+class LabelRead:
+    """The read that says what the value of another tool's argument stands for."""
+
+    tool: str
+    argument: str | None = None  # the read's argument that takes the value
+    field: str | None = None  # of its result; by default, the one that looks like a name
+
+    def argument_of(self, read: "Tool", name: str) -> str | None:
+        """The read's argument for the value of `name`, or None if that is ambiguous."""
+        known = read.schema["properties"]
+        if self.argument or name in known:
+            return self.argument or name
+        candidates = list(read.schema.get("required") or known)
+        return candidates[0] if len(candidates) == 1 else None
+
+    def arguments_for(self, read: "Tool", name: str, value: str | int) -> Json:
+        """One system's id may be a number where another's is text."""
+        argument = self.argument_of(read, name) or name
+        wanted = read.schema["properties"].get(argument, {}).get("type")
+        if wanted == "integer" and re.fullmatch(r"0|-?[1-9][0-9]{0,30}", str(value)):
+            return {argument: int(value)}
+        if wanted == "array":
+            return {argument: [value]}
+        return {argument: str(value) if wanted == "string" else value}
+
+
 class Tool(ABC):
     name: str
     kind: Kind
     description: str
     schema: Json  # of the arguments, with references inlined
     implementation: str  # for the fingerprint: whatever decides what it does, such as its code
+    title: str = ""  # for its card; not in the fingerprint, and nor are the labels
+    labels: Mapping[str, LabelRead] = MappingProxyType({})  # by argument
     has_preview: bool = False
     has_undo: bool = False
     open_world: bool = False  # a read whose destination the model picks
@@ -126,6 +159,16 @@ class Tool(ABC):
     def summary(self) -> str:
         return " ".join(self.description.split("\n\n")[0].split())
 
+    def statement(self, arguments: Json) -> str:
+        """The SQL or the HTTP request, without credentials, or "" if there is none to show."""
+        try:
+            return self._statement(arguments)
+        except Exception:  # Stored arguments may no longer fit. The card must still be drawn.
+            return ""
+
+    def _statement(self, arguments: Json) -> str:
+        return ""
+
     @abstractmethod
     def validate(self, proposed: object) -> Arguments:
         """Raises InvalidArguments."""
@@ -138,3 +181,9 @@ class Tool(ABC):
 
     async def undo_call(self, arguments: Json, context: Context) -> Undo | None:
         return None
+
+
+def as_title(text: str) -> str:
+    """Any text, such as another system's, as one line of visible characters that fits a card."""
+    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    return line if len(line) <= MAX_TITLE_CHARS else f"{line[: MAX_TITLE_CHARS - 1].rstrip()}…"

@@ -4,7 +4,7 @@ import base64
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping, ValuesView
+from collections.abc import Callable, Collection, Iterator, Mapping, ValuesView
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 MAX_DEPTH = 50
 REDACTED = "[secret]"
+NOTHING: Any = object()  # what `keep_fields` returns where no field matches
 Path = tuple[str | int, ...]
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -92,6 +93,33 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from leaves(item, (*path, key))
     elif path or value is not None:
         yield path, value
+
+
+def keep_fields(value: Any, fields: Collection[str]) -> Any:
+    """Only the named fields, or NOTHING. A dot goes into an object, or each object of a list."""
+    if isinstance(value, list):
+        items = [keep_fields(item, fields) for item in value]
+        if items and all(item is NOTHING for item in items):
+            return NOTHING
+        return [{} if item is NOTHING else item for item in items]
+    if not isinstance(value, dict):
+        return NOTHING
+    kept = {}
+    for key, item in value.items():
+        inner = [name.removeprefix(f"{key}.") for name in fields if name.startswith(f"{key}.")]
+        if key in fields or (inner and item is None):
+            kept[key] = item
+        elif inner and (part := keep_fields(item, inner)) is not NOTHING:
+            kept[key] = part
+    return kept or NOTHING
+
+
+def describe_missing(value: Any, fields: Collection[str]) -> str:
+    record = value[0] if value and isinstance(value, list) else value
+    known = ""
+    if record and isinstance(record, dict):
+        known = f" It has: {', '.join(list(record)[:40])}."
+    return f"none of the fields {', '.join(fields)}.{known}"
 
 
 def truncate(value: Any, limit: int) -> Any:

@@ -56,7 +56,7 @@ def look_up_customer(customer_id: Id) -> dict[str, Any]:
         return _customer(db, customer_id)
 
 
-@write_tool
+@write_tool(title="Change a price")
 def set_price(sku: str, price: Dollars, ctx: Context) -> str:
     """Change one product's price.
 
@@ -85,7 +85,7 @@ def restore_price(sku: str, ctx: Context) -> Undo | None:
     return Undo(set_price, sku=sku, price=ctx.preview.before["price"]) if ctx.preview else None
 
 
-@write_tool
+@write_tool(title="Refund an order")
 def refund_order(
     order_id: Id, amount: Dollars, reason: Annotated[str, Field(max_length=500)], ctx: Context
 ) -> dict[str, Any]:
@@ -124,7 +124,7 @@ def take_refund_back(ctx: Context) -> Undo | None:
     return Undo(cancel_refund, refund_id=ctx.result["refund_id"]) if ctx.result else None
 
 
-@write_tool
+@write_tool(title="Cancel a refund")
 def cancel_refund(refund_id: Id) -> str:
     """Cancel a refund before it is paid out."""
     with transaction(DATABASE, write=True) as db:
@@ -139,7 +139,7 @@ def refund_removal(refund_id: int) -> Change:
         return Change(before=_refund(db, refund_id))
 
 
-@write_tool
+@write_tool(title="Delete a customer")
 def delete_customer(customer_id: Id) -> str:
     """Delete one customer's personal details for good. Their orders stay, without a name."""
     with transaction(DATABASE, write=True) as db:

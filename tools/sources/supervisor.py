@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 from tenacity import AsyncRetrying, retry_if_result, wait_exponential
 
+from askfirst.tools.labels import label_problem
 from askfirst.tools.registry import Registry
 from askfirst.tools.sources.base import Source, SourceUnavailable, sentences
 from askfirst.tools.tool import DefinitionError, Tool
@@ -31,11 +32,22 @@ async def run_sources(
     tasks = [asyncio.create_task(supervisor.run()) for supervisor in supervisors.values()]
     try:
         await asyncio.gather(*(each.wait_for_first_attempt() for each in supervisors.values()))
-        yield registry, {name: each.error for name, each in supervisors.items() if each.error}
+        errors = {name: each.error for name, each in supervisors.items() if each.error}
+        yield registry, errors or _label_errors(registry)
     finally:
         for supervisor in supervisors.values():
             supervisor.is_finished = True
         await wait_uninterrupted(asyncio.create_task(_cancel(tasks)))
+
+
+def _label_errors(registry: Registry) -> dict[str, str]:
+    """A label's read may belong to any source, so labels are checked once all have loaded."""
+    return {
+        source: problem
+        for source, tools in registry.sources.items()
+        for tool in tools
+        if (problem := label_problem(tool, registry))
+    }
 
 
 class _Supervisor:

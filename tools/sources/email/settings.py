@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from askfirst.tools.settings import Duration, LocalPath, Many, is_loopback
+from askfirst.tools.settings import Duration, Labels, LocalPath, Many, is_loopback
 from askfirst.tools.sources.base import SourceSettings
 
 # Narrower than the standard allows: no quoting, comments, or `%` and `!` routing, any of which
@@ -35,6 +35,9 @@ class EmailSettings(SourceSettings):
     """The only domains that mail may go to. Any, unless set."""
     timeout: Duration = 20
     """For each reply of the server."""
+    labels: Labels = Field(default_factory=dict)
+    """The read that [says whose an address is](tools.md#titles-and-labels):
+    `{ to = "crm_find_contact" }`."""
 
     @field_validator("sender")
     @classmethod

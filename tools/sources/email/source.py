@@ -51,13 +51,16 @@ class EmailSource(Source[EmailSettings]):
             ],
             "body": Annotated[str, Field(min_length=1, max_length=50_000)],
         }
-        return FunctionTool(
+        tool = FunctionTool(
             send,
             Kind.WRITE,
             name=f"{self.name}_send",
+            title="Send an email",
             timeout=self.settings.timeout * 3,  # SMTP's fires first, with a better message
             settings=f"{self.settings.host} {self.settings.sender}",
         )
+        tool.labels = self.settings.labels
+        return tool
 
     async def check(self) -> None:
         try:

@@ -7,8 +7,28 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from askfirst.tools.settings import Duration, Headers, LocalPath, Many, Url
+from askfirst.tools.settings import CardSettings, Duration, Headers, LocalPath, Many, Url
 from askfirst.tools.sources.base import SourceSettings, credentials_in
+
+
+class ToolSettings(CardSettings):
+    preview: str | None = None
+    """For a write: a read of this server that shows what it changes. It is given the arguments
+    that it shares."""
+    preview_args: dict[str, str] = Field(default_factory=dict)
+    """The write's argument that gives each argument of the preview: `{ id = "ticket_id" }`."""
+    show: Many[str] = ()
+    """The fields of the preview to show and to check again. A dot goes inside one. By default,
+    all."""
+    sets: Many[str] = ()
+    """Arguments that replace the preview's fields of the same names. They give the card its
+    `after`."""
+
+    @model_validator(mode="after")
+    def _require_preview(self) -> Self:
+        if not self.preview and (keys := self.model_fields_set & {"preview_args", "show", "sets"}):
+            raise ValueError(f"`{min(keys)}` needs a `preview`")
+        return self
 
 
 class McpSettings(SourceSettings):
@@ -38,6 +58,7 @@ class McpSettings(SourceSettings):
     """For connecting, and for one call."""
     refresh: Duration = 30
     """How often to ask for the tool list, which also shows that the server is up."""
+    tools: dict[str, ToolSettings] = Field(default_factory=dict)
 
     @field_validator("command", mode="before")
     @classmethod

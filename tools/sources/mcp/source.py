@@ -19,11 +19,22 @@ from askfirst.tools.foreign import ForeignTool, tool_name
 from askfirst.tools.registry import suggestion
 from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.mcp.calls import call_tool, capture_result
-from askfirst.tools.sources.mcp.settings import McpSettings
+from askfirst.tools.sources.mcp.preview import Preview
+from askfirst.tools.sources.mcp.settings import McpSettings, ToolSettings
 from askfirst.tools.sources.mcp.tool_list import ToolList, drop_malformed_tools, list_tools
 from askfirst.tools.sources.mcp.transports import open_transport
 from askfirst.tools.sources.supervisor import wait_uninterrupted
-from askfirst.tools.tool import Context, DefinitionError, Json, Kind, Stale, ToolError
+from askfirst.tools.tool import (
+    Arguments,
+    Change,
+    Context,
+    DefinitionError,
+    Json,
+    Kind,
+    Stale,
+    ToolError,
+    as_title,
+)
 
 MAX_OUTPUT_LINES, MAX_OUTPUT_CHARS = 10, 800  # of a server's last output, in a message
 
@@ -180,7 +191,7 @@ class Connection:
     def _publish_tools(self, tool_list: ToolList) -> None:
         if tool_list == self._tool_list:
             return
-        tools = []
+        tools: dict[str, McpTool] = {}
         skipped = [
             f"{name}: {why}" for name, why in tool_list.unusable.items() if self._includes(name)
         ]
@@ -192,7 +203,7 @@ class Connection:
                 skipped.append(f"{name}: Another tool would also be called {ours}. Exclude one.")
                 continue
             try:
-                tools.append(McpTool(ours, tool_list.tools[name], self))
+                tools[name] = McpTool(ours, tool_list.tools[name], self)
             except DefinitionError as error:
                 skipped.append(f"{name}: {error}")
         names = [*tool_list.tools, *tool_list.unusable]
@@ -201,8 +212,34 @@ class Connection:
                 if pattern != "*" and not any(self.matches(name, [pattern]) for name in names):
                     close = suggestion(pattern, names)
                     skipped.append(f'"{pattern}" under `{key}`, which matches no tool.{close}')
-        self._publish(tools, skipped)
+        for key, options in self.settings.tools.items():
+            name = key
+            try:
+                name = self._find(key, names)
+                if name in tools:
+                    tools[name].configure(options, self._preview_read(options, tool_list))
+            except DefinitionError as error:
+                if self._tool_list is None:
+                    raise DefinitionError(f"tools.{key}: {error}") from None
+                # The server has changed. A write is not offered without the preview it should have.
+                tools.pop(name, None)
+                skipped.append(f"{name}: {error}")
+        self._publish(tools.values(), skipped)
         self._tool_list = tool_list
+
+    def _find(self, wanted: str, names: Sequence[str]) -> str:
+        """The server's name for a tool, from that name or from ours."""
+        found = [name for name in names if tool_name(self._name, name) == wanted]
+        if wanted not in names and len(found) != 1:
+            raise DefinitionError(f"The server has no tool {wanted}.{suggestion(wanted, names)}")
+        return wanted if wanted in names else found[0]
+
+    def _preview_read(self, options: ToolSettings, tool_list: ToolList) -> "McpTool | None":
+        """It need not be among the tools that the model is offered."""
+        if not options.preview:
+            return None
+        name = self._find(options.preview, list(tool_list.tools))
+        return McpTool(tool_name(self._name, name), tool_list.tools[name], self)
 
     def _includes(self, name: str) -> bool:
         settings = self.settings
@@ -229,6 +266,8 @@ class Connection:
 
 
 class McpTool(ForeignTool):
+    _preview: Preview | None = None
+
     def __init__(self, name: str, definition: mcp_types.Tool, connection: Connection) -> None:
         settings = connection.settings
         hints = definition.annotations if settings.trust_annotations else None
@@ -244,10 +283,32 @@ class McpTool(ForeignTool):
             or bool(hints and hints.open_world_hint)
         )
         self.timeout = settings.timeout * 2 + 1  # listing, then the call, each with its own limit
+        annotated = definition.annotations.title if definition.annotations else None
+        self.title = as_title(definition.title or annotated or "")
         self.definition = definition
         self._connection = connection
         server = [settings.command, settings.url]
         self.implementation = json.dumps([*server, definition.name, self.original])
+
+    def configure(self, options: ToolSettings, read: "McpTool | None") -> None:
+        """Apply its table under `tools`. `read` is the tool for its preview."""
+        self.title, self.labels = options.title or self.title, options.labels
+        if read:
+            self._preview, self.has_preview = Preview(read, self, options), True
+            shown = [options.preview_args, options.show, options.sets]
+            self.implementation += read.implementation + json.dumps(shown)
+
+    def validate(self, proposed: object) -> Arguments:
+        arguments = super().validate(proposed)
+        if self._preview:
+            self._preview.arguments(arguments.exact)
+        return arguments
+
+    async def describe_change(self, arguments: Json, context: Context) -> Change | None:
+        if (preview := self._preview) is None:
+            return None
+        result = await preview.read.execute(preview.arguments(arguments), context)
+        return preview.change(result, arguments)
 
     async def execute(self, arguments: Json, context: Context) -> object:
         return await self._connection.call(self, arguments)

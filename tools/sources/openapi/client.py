@@ -1,6 +1,7 @@
 """The HTTP client. Each request has a new connection, so a failure to connect sent nothing."""
 
 import asyncio
+import json
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import unquote_plus, urlencode
@@ -8,8 +9,10 @@ from urllib.parse import unquote_plus, urlencode
 import httpx2
 
 from askfirst.tools.settings import is_loopback
+from askfirst.tools.sources.openapi.description import FORM
 from askfirst.tools.sources.openapi.replies import Reply
 from askfirst.tools.sources.openapi.requests import Request
+from askfirst.tools.sources.openapi.settings import without_login
 from askfirst.tools.tool import OutcomeUnknown, ToolError
 
 MAX_REPLY_BYTES = 30_000_000
@@ -27,8 +30,7 @@ class HttpClient:
 
     async def send(self, request: Request, *, is_write: bool, idempotency_key: str = "") -> Reply:
         """A successful reply. Raises ToolError if nothing was changed, or else OutcomeUnknown."""
-        base, _, base_query = self.base_url.partition("#")[0].partition("?")
-        address = base.rstrip("/") + request.path if request.path else base
+        address, base_query = self._address(request)
         query = "&".join(filter(None, (base_query, request.query)))
         try:
             url = httpx2.URL(f"{address}?{query}" if query else address)
@@ -43,6 +45,20 @@ class HttpClient:
                 raise ToolError("The API redirected to another host, which was not followed.")
             url = target
         raise ToolError(f"The API redirected more than {MAX_REDIRECTS} times.")
+
+    def describe(self, request: Request) -> str:
+        """The request, without headers, a login, or the query of `base_url` and `auth`."""
+        address = without_login(self._address(request)[0])
+        line = f"{request.method} {address}{'?' if request.query else ''}{request.query}"
+        body = request.content
+        if body and not (request.media_type or "").lower().startswith(FORM):
+            body = json.dumps(request.body, ensure_ascii=False, indent=2)
+        return f"{line}\n\n{body}" if body else line
+
+    def _address(self, request: Request) -> tuple[str, str]:
+        """The URL without a query, and the query of `base_url`."""
+        base, _, base_query = self.base_url.partition("#")[0].partition("?")
+        return base.rstrip("/") + request.path if request.path else base, base_query
 
     async def _send_once(self, url: httpx2.URL, request: Request, idempotency_key: str) -> Reply:
         headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})

@@ -46,8 +46,12 @@ class Operation:
         return str(self.details.get("operationId") or fallback)
 
     @property
+    def summary(self) -> str:
+        return str(self.details.get("summary") or "").strip()
+
+    @property
     def description(self) -> str:
-        summary = str(self.details.get("summary") or "").strip()
+        summary = self.summary
         more = str(self.details.get("description") or "").strip()
         # Generators make a summary out of the function's name, which adds nothing to the id.
         if more and self.id.lower().startswith(summary.lower().replace(" ", "_")):

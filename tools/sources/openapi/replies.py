@@ -1,8 +1,7 @@
-"""Reading a reply, and keeping some of its fields. No I/O."""
+"""Reading a reply. No I/O."""
 
 import json
 import re
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,7 +11,6 @@ import httpx2
 
 from askfirst.tools.sources.openapi.styles import is_json
 
-NOTHING: Any = object()  # what `keep_fields` returns where no field matches
 _LINK = re.compile(r'<([^<>]*)>((?:\s*;\s*[^\s=;,]+(?:\s*=\s*(?:"(?:[^"\\]|\\.)*"|[^;,"]*))?)*)')
 _LINK_PARAMETER = re.compile(r';\s*([^\s=;,]+)\s*=\s*("(?:[^"\\]|\\.)*"|[^;,"]*)')
 
@@ -56,33 +54,6 @@ class Reply:
                 if name.lower() == "rel" and "next" in value.strip("\"' ").lower().split():
                     return str(target)
         return None
-
-
-def keep_fields(value: Any, fields: Collection[str]) -> Any:
-    """Only the named fields, or NOTHING. A dot goes into an object, or each object of a list."""
-    if isinstance(value, list):
-        items = [keep_fields(item, fields) for item in value]
-        if items and all(item is NOTHING for item in items):
-            return NOTHING
-        return [{} if item is NOTHING else item for item in items]
-    if not isinstance(value, dict):
-        return NOTHING
-    kept = {}
-    for key, item in value.items():
-        inner = [name.removeprefix(f"{key}.") for name in fields if name.startswith(f"{key}.")]
-        if key in fields or (inner and item is None):
-            kept[key] = item
-        elif inner and (part := keep_fields(item, inner)) is not NOTHING:
-            kept[key] = part
-    return kept or NOTHING
-
-
-def describe_missing(value: Any, fields: Collection[str]) -> str:
-    record = value[0] if value and isinstance(value, list) else value
-    known = ""
-    if record and isinstance(record, dict):
-        known = f" It has: {', '.join(list(record)[:40])}."
-    return f"none of the fields {', '.join(fields)}.{known}"
 
 
 def _number(text: str) -> float | Decimal:

@@ -87,7 +87,10 @@ class RequestBuilder:
 
     def build(self, arguments: Json) -> Request:
         """Raises InvalidArguments if a value cannot be sent, or would lead to another address."""
-        arguments = fixed.apply(arguments, self.fixed)
+        return self.encode(fixed.apply(arguments, self.fixed))
+
+    def encode(self, arguments: Json) -> Request:
+        """The same, for arguments that already hold the fixed values."""
         query = {
             name: (arguments.get(name), parameter.style, parameter.schema)
             for name, parameter in self.parameters.items()

@@ -3,13 +3,14 @@
 import base64
 import re
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, SecretStr, ValidationInfo, field_validator, model_validator
 
-from askfirst.tools.settings import Duration, Headers, Many, Name, Section, Url
+from askfirst.tools.settings import CardSettings, Duration, Headers, Many, Name, Section, Url
 from askfirst.tools.sources.base import SourceSettings, credentials_in
 from askfirst.tools.tool import Kind
+from askfirst.tools.values import REDACTED
 
 Slashes = Literal["keep", "encode", "refuse"]
 _CREDENTIAL = re.compile(
@@ -53,7 +54,7 @@ class Auth(Section):
         return None
 
 
-class ToolSettings(Section):
+class ToolSettings(CardSettings):
     operation: str | None = None
     """Its id, or its method and path, as in `"GET /orders/{id}"`. By default, this table's name."""
     kind: Kind | None = None
@@ -122,6 +123,22 @@ class OpenApiSettings(SourceSettings):
             yield from _fixed_credentials(values)
         if self.auth:
             yield from credentials_in({"Authorization": self.auth.authorization or ""})
+
+
+def without_credentials(value: Any) -> Any:
+    """Fixed values as people may see them."""
+    if isinstance(value, dict):
+        return {
+            name: REDACTED if _CREDENTIAL.search(name) else without_credentials(item)
+            for name, item in value.items()
+        }
+    if isinstance(value, list):
+        return list(map(without_credentials, value))
+    return without_login(value) if isinstance(value, str) else value
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=://)[^/?#\s]*@", "", url)
 
 
 def _fixed_credentials(values: dict[str, JsonValue]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 from askfirst.tools.foreign import ForeignTool
 from askfirst.tools.functions import in_thread
@@ -14,9 +15,9 @@ from askfirst.tools.sources.openapi import fixed, pagination
 from askfirst.tools.sources.openapi.client import HttpClient
 from askfirst.tools.sources.openapi.fixed import SettingError
 from askfirst.tools.sources.openapi.json_schema import to_json_schema
-from askfirst.tools.sources.openapi.replies import NOTHING, Reply, describe_missing, keep_fields
+from askfirst.tools.sources.openapi.replies import Reply
 from askfirst.tools.sources.openapi.requests import Request, RequestBuilder
-from askfirst.tools.sources.openapi.settings import ToolSettings
+from askfirst.tools.sources.openapi.settings import ToolSettings, without_credentials
 from askfirst.tools.tool import (
     FIRST_PAGE,
     UNFORESEEN,
@@ -27,7 +28,9 @@ from askfirst.tools.tool import (
     Json,
     Kind,
     ToolError,
+    as_title,
 )
+from askfirst.tools.values import NOTHING, REDACTED, describe_missing, keep_fields, to_json
 
 _SUMMARY_CHARS = 300  # what a card shows of a description
 _FALSE_SCHEMA = re.compile(r"^False schema does not allow (.*)", re.S)  # jsonschema's message
@@ -168,7 +171,8 @@ class OperationTool(ForeignTool):
             description = _with_note(description, scrub(f"Fixed: {fixed.describe(builder.fixed)}."))
         super().__init__(name, options.kind_of(operation.method), description, builder.schema)
         self.timeout = client.timeout * 2 + 1  # The request's own timeout fires first.
-        self._builder, self._client = builder, client
+        self.title, self.labels = options.title or as_title(operation.summary), options.labels
+        self._builder, self._client, self._scrub = builder, client, scrub
         self._preview, self._options = preview, options
         self.has_preview = preview is not None
 
@@ -210,6 +214,12 @@ class OperationTool(ForeignTool):
         read_request, write_request = preview.request(arguments), self._builder.build(arguments)
         reply = await self._client.send(read_request, is_write=False)
         return await in_thread(preview.change, reply, read_request, write_request)
+
+    def _statement(self, arguments: Json) -> str:
+        # Secrets are taken out first: once encoded, they would not be recognised.
+        given = fixed.apply(arguments, without_credentials(self._builder.fixed))
+        text = self._client.describe(self._builder.encode(to_json(given, scrub=self._scrub)))
+        return self._scrub(text).replace(quote(REDACTED), REDACTED)
 
     def _result(self, reply: Reply, arguments: Json) -> object:
         value = whole = reply.value

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from askfirst.tools.settings import Duration, Many, Name, Section
+from askfirst.tools.settings import CardSettings, Duration, Many, Name, Section
 from askfirst.tools.signatures import Parameter
 from askfirst.tools.sources.base import SourceSettings
 from askfirst.tools.tool import Kind
@@ -86,7 +86,7 @@ class Param(Section):
         return Parameter(hint, description=self.description)
 
 
-class StatementSettings(Section):
+class StatementSettings(CardSettings):
     kind: Kind
     """`"read"` or `"write"`."""
     description: str = Field(min_length=1)

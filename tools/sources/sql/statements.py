@@ -1,5 +1,6 @@
 """An operator's statement, and binding values to its parameters."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
@@ -9,11 +10,13 @@ import sqlglot
 from sqlglot import TokenType
 
 from askfirst.tools.registry import suggestion
+from askfirst.tools.settings import CardSettings
 from askfirst.tools.signatures import TypedTool
 from askfirst.tools.sources.sql.parser import parse
 from askfirst.tools.sources.sql.sessions import Database, Session
 from askfirst.tools.sources.sql.settings import SqlSettings, StatementSettings
 from askfirst.tools.tool import Context, DefinitionError, Json, ToolError
+from askfirst.tools.values import to_json
 
 REQUESTER_PARAMS = ("requester_id", "requester_email")
 # A parameter is parsed as a column of this name, which sqlglot's transformations keep.
@@ -41,6 +44,7 @@ class StatementTool(TypedTool):
         scrub: Callable[[str], str],
     ) -> None:
         self.name, self.kind, self.description = name, definition.kind, definition.description
+        self.title, self.labels = definition.title, definition.labels
         self.timeout = settings.timeout * 4 + 5  # The database's own timeout fires first.
         self.definition, self.database, self.settings = definition, database, settings
         self.has_undo, self._scrub = definition.undo, scrub
@@ -51,13 +55,27 @@ class StatementTool(TypedTool):
         selection = self.tree.args.get("where") or "" if self.tree.key == "update" else self.tree
         self.personal = bool(set(PARAM_MARKER.findall(str(selection))) & set(REQUESTER_PARAMS))
         self._declare(name, {key: param.parameter for key, param in definition.params.items()})
-        self.implementation = f"{database.location} {definition.model_dump_json()}"
+        settled = definition.model_dump_json(exclude=set(CardSettings.model_fields))
+        self.implementation = f"{database.location} {settled}"
 
     def bindings(self, arguments: Json, context: Context) -> Json:
         if "requester_email" in self.names and not context.email:
             raise ToolError("This needs your email address, and Slack did not give it.")
         filled = {"requester_id": context.user_id, "requester_email": context.email}
         return self.values(arguments) | filled
+
+    def _statement(self, arguments: Json) -> str:
+        filled = [
+            f":{name} is filled in from Slack" for name in REQUESTER_PARAMS if name in self.names
+        ]
+        return self._with_values(self.sql, arguments, filled)
+
+    def _with_values(self, sql: str, values: Json, notes: Sequence[str] = ()) -> str:
+        """The values stand apart, as they are sent, so that none can pass for SQL."""
+        given = to_json(values, scrub=self._scrub).items()
+        lines = [f":{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in given]
+        text = self._scrub(PARAM_MARKER.sub(r":\1", sql)).strip()
+        return "\n".join([text, *(f"-- {line}" for line in (*lines, *notes))])
 
 
 def bind(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, list[Any]]:

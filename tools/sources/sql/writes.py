@@ -15,7 +15,17 @@ from askfirst.tools.sources.sql.parser import qualified, quoted
 from askfirst.tools.sources.sql.preview import Select, is_one_row
 from askfirst.tools.sources.sql.sessions import JSON_NULL, Session
 from askfirst.tools.sources.sql.statements import StatementTool, bind
-from askfirst.tools.tool import RESTORE, UNDO_SUFFIX, Change, Context, Json, Stale, ToolError, Undo
+from askfirst.tools.tool import (
+    RESTORE,
+    UNDO_SUFFIX,
+    Change,
+    Context,
+    Json,
+    Stale,
+    ToolError,
+    Undo,
+    as_title,
+)
 from askfirst.tools.values import compact, same, to_json
 
 
@@ -157,6 +167,7 @@ class UndoTool(NamedWrite):
         name = write.name + UNDO_SUFFIX
         super().__init__(name, write.definition, write.database, write.settings, write._scrub)
         self.description = f"Put back the values that {write.name} replaced."
+        self.title = as_title(f"Undo: {write.title or write.name.replace('_', ' ')}")
         self.undoes, self.table, self.selects = write, write.table, write.selects
         self.has_preview, self.has_undo, self.personal = True, False, False
         # It also takes the write's arguments, so that the same rules apply to it.
@@ -181,16 +192,25 @@ class UndoTool(NamedWrite):
         return changes
 
     def _write(self, session: Session, values: Json, changes: Sequence[Change]) -> Json:
-        table = qualified(self.table.schema, self.table.name, session.dialect)
         for row in values[RESTORE]:
             key, old = (self._driver_values(session, row[part]) for part in ("key", "to"))
-            where, keys = _equals("key", key, session.dialect)
-            assignments, olds = _equals("old", old, session.dialect)
-            sql = f"UPDATE {table} SET {', '.join(assignments)} WHERE {' AND '.join(where)}"
-            session.run(*bind(session, sql, keys | olds))
+            session.run(*bind(session, *self._update(key, old)))
             if not same(to_json(self._row_at(session, key, list(old))), row["to"]):
                 raise ToolError("The database would not store the old values exactly as they were.")
         return {"rows_changed": len(changes)}
+
+    def _statement(self, arguments: Json) -> str:
+        updates = (self._update(row["key"], row["to"]) for row in arguments[RESTORE])
+        return "\n\n".join(self._with_values(*update) for update in updates)
+
+    def _update(self, key: Json, old: Json) -> tuple[str, Json]:
+        """The statement that puts back one row, and its values."""
+        dialect = self.database.dialect
+        table = qualified(self.table.schema, self.table.name, dialect)
+        where, keys = _equals("key", key, dialect)
+        assignments, olds = _equals("old", old, dialect)
+        sql = f"UPDATE {table} SET {', '.join(assignments)} WHERE {' AND '.join(where)}"
+        return sql, olds | keys
 
     def _driver_values(self, session: Session, row: Json) -> Json:
         """JSON values as the driver takes them. Databases read dates and decimals from text."""
