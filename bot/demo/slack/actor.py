@@ -3,12 +3,14 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from askfirst.bot.demo.slack.limits import check_message
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, SlackRefusal
 from askfirst.storage.records import Json
+
+Typed = str | Sequence[str]  # a field's text, an option's label, or the labels of ticked boxes
 
 
 def payload_of(event: Json) -> Json:
@@ -75,15 +77,23 @@ class Actor:
         if "app_home_opened" in self._slack.events:
             await self.send_event(event)
 
-    async def click(self, where: Json, label: str) -> None:
-        """Click a button, or pick from a menu, in a message or a form."""
-        if label not in (found := controls(where)):
-            raise SlackRefusal(f"there is no {label} button here, only {list(found)}")
-        action = found[label] | {"action_ts": f"{time.time():.6f}"}
+    async def click(self, where: Json, label: str, nth: int = 0) -> None:
+        """Click a button, or pick from a menu, by its label. `nth` counts those of that label."""
+        found = [action for name, action in labelled_actions(where) if name == label]
+        if nth >= len(found):
+            labels = [name for name, _ in labelled_actions(where)]
+            which = f"{label} button number {nth + 1}" if nth else f"{label} button"
+            raise SlackRefusal(f"there is no {which} here, only {labels}")
+        await self.send_action(where, found[nth])
+
+    async def send_action(self, where: Json, action: Json) -> None:
+        """Send a control as it was drawn, whatever its message or view holds by now."""
+        action = action | {"action_ts": f"{time.time():.6f}"}
         payload = self._interaction("block_actions") | {"actions": [action]}
         if "ts" in where:
             channel_id, ts = where["channel"], where["ts"]
             container = {"type": "message", "message_ts": ts, "channel_id": channel_id}
+            container |= {"is_ephemeral": "only_for" in where}
             container |= {key: where[key] for key in where.keys() & {"thread_ts"}}
             if self._workspace.has_replies(channel_id, ts):
                 where = where | {"thread_ts": ts}  # a thread's first message names itself
@@ -92,28 +102,37 @@ class Actor:
             payload |= {"container": {"type": "view", "view_id": where["id"]}, "view": where}
         await self._slack.deliver("interactive", payload)
 
-    async def submit(self, typed: Mapping[str, str]) -> dict[str, str]:
+    async def submit(self, typed: Mapping[str, Typed]) -> dict[str, str]:
         """Submit the open form, by block id; other fields stay as they were. Returns its errors."""
         view = self._workspace.modals[self.id]
-        values, errors = {}, {}
-        for block in (block for block in view["blocks"] if block["type"] == "input"):
-            state = _state(block["element"], typed.get(block["block_id"]))
-            values[block["block_id"]] = {block["element"]["action_id"]: state}
-            if not block.get("optional") and None in state.values():
-                errors[block["block_id"]] = "Please complete this required field."
+        values = {
+            id_: {block["element"]["action_id"]: _state(block["element"], typed.get(id_))}
+            for id_, block in _inputs(view).items()
+        }
+        return await self.send_view(view, values)
+
+    async def send_view(self, view: Json, values: Json) -> dict[str, str]:
+        """Submit a form as it was drawn, with the state of its inputs. Returns its errors."""
+        inputs, errors = _inputs(view), {}
+        for id_, block in inputs.items():
+            state = values[id_][block["element"]["action_id"]]
+            if not block.get("optional") and not any(state[k] for k in state.keys() - {"type"}):
+                errors[id_] = "Please complete this required field."
         if not errors:
             payload = self._interaction("view_submission")
             payload["view"] = view | {"state": {"values": values}}
             errors = (await self._slack.deliver("interactive", payload)).get("errors", {})
-        if errors.keys() - values.keys():
+        if errors.keys() - inputs.keys():
             raise SlackRefusal("an error names a block that is not an input")
         if not errors:
-            self.close_form()
+            self.close_form(view["id"])
         return errors
 
-    def close_form(self) -> None:
-        self._workspace.modals.pop(self.id, None)
-        self._workspace.touch()
+    def close_form(self, view_id: str | None = None) -> None:
+        """Close the open form, unless it is another than the one named."""
+        if (view := self._workspace.modals.get(self.id)) and view_id in (None, view["id"]):
+            del self._workspace.modals[self.id]
+            self._workspace.touch()
 
     async def command(self, channel_id: str, line: str) -> Json:
         """Run a slash command, and return its private reply."""
@@ -140,24 +159,54 @@ class Actor:
         return trigger_id
 
 
+def with_block_ids(where: Json) -> list[Json]:
+    """The blocks of a message or a view. Slack makes up an id for each that has none."""
+    blocks = where.get("blocks") or ()
+    return [{"block_id": f"+{index}"} | block for index, block in enumerate(blocks)]
+
+
+def labelled_actions(where: Json) -> Iterator[tuple[str, Json]]:
+    """Each button and menu item in reading order: its label, and what a click on it sends."""
+    for block in with_block_ids(where):
+        beside = [block["accessory"]] if "accessory" in block else []
+        for element in block["elements"] if block["type"].endswith("actions") else beside:
+            action = {key: element[key] for key in ("type", "action_id")}
+            action["block_id"] = block["block_id"]
+            thumbs = [element[k] for k in ("positive_button", "negative_button") if k in element]
+            for button in [element] if element["type"] == "button" else thumbs:
+                sent = {key: button[key] for key in ("text", "value") if key in button}
+                yield button["text"]["text"], action | sent
+            if element["type"] in ("overflow", "static_select"):
+                for option in element["options"]:
+                    yield option["text"]["text"], action | {"selected_option": option}
+
+
 def controls(where: Json) -> dict[str, Json]:
-    """The buttons and menu items of a message or a form, by label, as a click would send them."""
-    found = {}
-    for block in where.get("blocks", ()):
-        for element in block["elements"] if block["type"].endswith("actions") else ():
-            action = {key: element[key] for key in ("type", "action_id")} | {"block_id": "actions"}
-            if element["type"] == "button":
-                found[element["text"]["text"]] = action | {"value": element.get("value")}
-            for key in element.keys() & {"positive_button", "negative_button"}:
-                thumb = element[key]
-                found[thumb["text"]["text"]] = action | {"value": thumb["value"]}
-            for option in element.get("options", ()):
-                found[option["text"]["text"]] = action | {"selected_option": option}
+    """What a click sends, for the first control of each label."""
+    found: dict[str, Json] = {}
+    for label, action in labelled_actions(where):
+        found.setdefault(label, action)
     return found
 
 
-def _state(element: Json, typed: str | None) -> Json:
+def _inputs(view: Json) -> dict[str, Json]:
+    return {block["block_id"]: block for block in with_block_ids(view) if block["type"] == "input"}
+
+
+def _ticked(element: Json, labels: Typed | None) -> list[Json]:
+    if labels is None:
+        return list(element.get("initial_options", ()))
+    wanted = {labels} if isinstance(labels, str) else set(labels)
+    offered = [option["text"]["text"] for option in element["options"]]
+    if missing := wanted.difference(offered):
+        raise SlackRefusal(f"there is no checkbox {min(missing)} here, only {offered}")
+    return [option for option in element["options"] if option["text"]["text"] in wanted]
+
+
+def _state(element: Json, typed: Typed | None) -> Json:
     state: Json = {"type": element["type"]}
+    if element["type"] == "checkboxes":
+        return state | {"selected_options": _ticked(element, typed)}
     if element["type"] == "static_select":
         chosen = (option for option in element["options"] if option["text"]["text"] == typed)
         option = element.get("initial_option") if typed is None else next(chosen, None)

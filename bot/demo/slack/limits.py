@@ -12,7 +12,10 @@ from askfirst.storage.records import Json
 
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _OWN_BLOCKS = ("heading_open", "hr", "table_open")
-_INPUTS = ("plain_text_input", "static_select", "datepicker")
+_PICKERS = ("static_select", "datepicker", "checkboxes")
+_INPUTS = ("plain_text_input", *_PICKERS)
+_CONTROLS = ("button", "overflow", *_PICKERS)
+_MAX_OPTIONS = {"overflow": 5, "checkboxes": 10, "static_select": 100}
 _require = partial(require, code="invalid_blocks")
 
 
@@ -34,7 +37,7 @@ def check_blocks(blocks: Any, limit: int = 50) -> None:
         for block in blocks:
             _check_block(block)
         ids = [block["block_id"] for block in blocks if "block_id" in block]
-        _require(len(set(ids)) == len(ids) and all(len(id_) <= 255 for id_ in ids))
+        _require(len(set(ids)) == len(ids) and all(0 < len(id_) <= 255 for id_ in ids))
         markdown = [block["text"] for block in blocks if block["type"] == "markdown"]
         tokens = [token for text in markdown for token in MARKDOWN.parse(text)]
         # Each of these becomes a block, and so does the text after it.
@@ -74,18 +77,18 @@ def _check_block(block: Json) -> None:
                 _check_text(text, 2_000)
             if "text" in block:
                 _check_text(block["text"], 3_000)
+            if "accessory" in block:
+                _check_element(block["accessory"], _CONTROLS)
         case "context":
             _require(0 < len(block["elements"]) <= 10)
             for text in block["elements"]:
                 _check_text(text, 3_000)
         case "actions":
-            ids = {element["action_id"] for element in block["elements"]}
-            _require(0 < len(ids) == len(block["elements"]) <= 25)
+            _check_action_ids(block["elements"], 25)
             for element in block["elements"]:
-                _check_element(element)
+                _check_element(element, _CONTROLS)
         case "input":
-            _require(block["element"]["type"] in _INPUTS)
-            _check_element(block["element"])
+            _check_element(block["element"], _INPUTS)
             for key in block.keys() & {"hint"} | {"label"}:
                 _check_text(block[key], 2_000, "plain_text")
         case "rich_text":
@@ -98,7 +101,7 @@ def _check_block(block: Json) -> None:
             _require(0 < len(block["rows"]) <= 100 and all(len(row) <= 20 for row in block["rows"]))
             _require(all(cells) and sum(map(len, cells)) <= 10_000)
         case "context_actions":
-            _require(0 < len(block["elements"]) <= 5)
+            _check_action_ids(block["elements"], 5)
             for element, side in product(block["elements"], ("positive_button", "negative_button")):
                 _check_text(element[side]["text"], 75, "plain_text")
                 _require(0 < len(element[side]["value"]) <= 2_000)
@@ -120,21 +123,33 @@ def _check_chart(chart: Json) -> None:
     _require(all([point["label"] for point in s["data"]] == labels for s in chart["series"]))
 
 
-def _check_element(element: Json) -> None:
-    _require(len(element["action_id"]) <= 255)
+def _check_action_ids(elements: list[Json], limit: int) -> None:
+    """An action_id may come again in another block, but not in the same one."""
+    _require(0 < len({element["action_id"] for element in elements}) == len(elements) <= limit)
+
+
+def _check_options(element: Json, *text_kinds: str) -> None:
+    _require(0 < len(element["options"]) <= _MAX_OPTIONS[element["type"]])
+    for option in element["options"]:
+        for key in option.keys() & {"description"} | {"text"}:
+            _check_text(option[key], 75, *text_kinds)
+        _require(0 < len(option["value"]) <= 150)
+
+
+def _check_element(element: Json, kinds: tuple[str, ...]) -> None:
+    _require(element["type"] in kinds and len(element["action_id"]) <= 255)
     match element["type"]:
         case "button":
             _check_text(element["text"], 75, "plain_text")
-            _require(len(element.get("value", "")) <= 2_000)
+            _require("value" not in element or 0 < len(element["value"]) <= 2_000)
             _require(element.get("style") in (None, "primary", "danger"))
-        case "overflow" | "static_select" as kind:
-            _require(0 < len(element["options"]) <= (5 if kind == "overflow" else 100))
-            for option in element["options"]:
-                _check_text(option["text"], 75, "plain_text")
-                _require(0 < len(option["value"]) <= 150)
+        case "overflow" | "static_select":
+            _check_options(element, "plain_text")
             _require(element.get("initial_option") in (None, *element["options"]))
+        case "checkboxes":
+            _check_options(element, "plain_text", "mrkdwn")
+            ticked = element.get("initial_options", element["options"])
+            _require(ticked and all(option in element["options"] for option in ticked))
         case "plain_text_input":
             limit = element.get("max_length", 3_000)
             _require(len(element.get("initial_value", "")) <= limit <= 3_000)
-        case kind:
-            _require(kind == "datepicker")
