@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,11 +21,13 @@ from askfirst.bot.demo.loopback import serve
 from askfirst.bot.demo.page_server import page_app
 from askfirst.bot.demo.page_state import PageState, SkippingClock
 from askfirst.bot.demo.slack.server import LocalSlack
+from askfirst.bot.demo.slack.workspace import Workspace
 from askfirst.bot.models.settings import ModelSettings
 from askfirst.bot.runtime import logs
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings
 from askfirst.storage.records import Json
+from askfirst.storage.store import Store
 from askfirst.tools.registry import Registry
 
 DATABASE = "askfirst.db"
@@ -49,7 +51,8 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
         config = load(path) if path else _shop_config(folder, inbox)
         config.export_variables()
         logs.configure(config.scrub, logging.WARNING)
-        workspace = personas.workspace_for(config.settings) if path else personas.shop_workspace()
+        workspace, cast = Workspace(), personas.OWN_CAST if path else personas.SHOP_CAST
+        personas.populate(workspace, cast, config.settings)
         slack = await stack.enter_async_context(LocalSlack(workspace).serving())
 
         gemini, configured = None, config.settings.model
@@ -60,9 +63,12 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
         clock = SkippingClock()
 
         def reread() -> Config:
-            return _with_stand_ins(config.reread(), folder, slack, gemini)
+            nonlocal config
+            config = _with_stand_ins(config.reread(), folder, slack, gemini)
+            return config
 
         bot = await stack.enter_async_context(app.running(config, reread=reread, clock=clock))
+        _after_reload(bot.store, lambda: personas.populate(workspace, cast, config.settings))
 
         scripted = f"scripted. Set {configured.key_variable} for a real one."
         page_state = PageState(
@@ -72,11 +78,23 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
             inbox=None if path else inbox,
             shop=None if path else folder / "shop.db",
             model=None if gemini else config.settings.model.name,
-            suggestions=_suggestions(bot.gate.tools) if path else personas.SHOP_SUGGESTIONS,
+            suggestions=lambda: _suggestions(bot.gate.tools) if path else personas.SHOP_SUGGESTIONS,
         )
         url = await _serve_page(stack, page_state, port)
         model_note = scripted if gemini else configured.name
         yield RunningDemo(url, model_note, _log_settings(folder, config))
+
+
+def _after_reload(store: Store, follow: Callable[[], None]) -> None:
+    """Settings that were read can still be refused, so this waits for the audit event."""
+    usual = store.on_event
+
+    def on_event(event: str) -> None:
+        usual(event)
+        if event == "reloaded":
+            follow()
+
+    store.on_event = on_event
 
 
 def _log_settings(folder: Path, config: Config) -> Path:

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import html
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +11,9 @@ from aiohttp.typedefs import Handler
 
 from askfirst.bot.demo.page_state import PageState
 from askfirst.bot.demo.slack.actor import Actor
+from askfirst.bot.demo.slack.mentions import encode
 from askfirst.bot.demo.slack.server import Unacknowledged
-from askfirst.bot.demo.slack.workspace import BOT_USER_ID, SlackRefusal
+from askfirst.bot.demo.slack.workspace import SlackRefusal, Workspace
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.storage.records import Json
 
@@ -89,18 +89,15 @@ async def _act(page_state: PageState, actor: Actor, body: Json) -> Json:
     workspace = page_state.slack.workspace
     match body["do"]:
         case "say":
-            await _say(actor, workspace.channels[body["channel"]].id, body)
+            await _say(workspace, actor, body)
         case "click" if "ts" in body:
-            await actor.click(workspace.find(body["channel"], body["ts"]), body["label"])
-        case "click" if "block" in body:
-            home = workspace.homes[actor.id]
-            await actor.click(home | {"blocks": home["blocks"][body["block"] :][:1]}, body["label"])
+            await actor.send_action(workspace.find(body["channel"], body["ts"]), body["action"])
         case "click":
-            await actor.click(workspace.modals[actor.id], body["label"])
+            await actor.send_action(body["view"], body["action"])
         case "submit":
-            return {"errors": await actor.submit(body["values"])}
+            return {"errors": await actor.send_view(body["view"], body["values"])}
         case "close":
-            actor.close_form()
+            actor.close_form(body["view_id"])
         case "home":
             await actor.open_home()
         case "skip":
@@ -112,15 +109,15 @@ async def _act(page_state: PageState, actor: Actor, body: Json) -> Json:
     return {}
 
 
-async def _say(actor: Actor, channel_id: str, body: Json) -> None:
+async def _say(workspace: Workspace, actor: Actor, body: Json) -> None:
+    channel_id = workspace.channels[body["channel"]].id
     typed, thread_ts = body["text"], body.get("thread")
     if len(typed) > MAX_MESSAGE_CHARS:
         raise SlackRefusal(f"A message can be at most {MAX_MESSAGE_CHARS:,} characters.")
-    encoded = html.escape(typed.strip(), quote=False)
+    encoded = encode(typed.strip(), workspace)
     if not encoded.startswith("/"):
         files = {name: base64.b64decode(data) for name, data in body.get("files", {}).items()}
-        text = re.sub(r"@askfirst\b", f"<@{BOT_USER_ID}>", encoded)
-        await actor.say(channel_id, text, thread_ts, files)
+        await actor.say(channel_id, encoded, thread_ts, files)
     elif thread_ts:
         raise SlackRefusal("As in Slack, slash commands do not work in threads.")
     elif encoded.split()[0] != COMMAND:

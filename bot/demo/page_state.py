@@ -1,13 +1,16 @@
 """What the demo's page shows to one persona."""
 
+import secrets
 import time
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.demo.inbox import Inbox
-from askfirst.bot.demo.personas import Suggestion
+from askfirst.bot.demo.personas import Suggestion, initials
+from askfirst.bot.demo.slack.actor import with_block_ids
 from askfirst.bot.demo.slack.limits import MARKDOWN
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID
@@ -46,7 +49,8 @@ class PageState:
     inbox: Inbox | None
     shop: Path | None  # None when an operator's own tools are used
     model: str | None  # None when it is scripted
-    suggestions: Sequence[Suggestion]
+    suggestions: Callable[[], Sequence[Suggestion]]
+    run_id: str = field(default_factory=secrets.token_hex)  # tells a page of a restart
 
     async def seen_by(self, user_id: str) -> Json:
         workspace, read = self.slack.workspace, self.bot.store.read
@@ -55,14 +59,18 @@ class PageState:
         channels = [c for c in workspace.channels.values() if not c.is_direct]
         visible = {direct, *(channel.id for channel in channels)}
         messages = [
-            _with_html(message)
+            _drawable(message)
             for message in workspace.messages[-MAX_MESSAGES:]
             if message["channel"] in visible and message.get("only_for", user_id) == user_id
         ]
         waiting: Counter[str] = Counter()
-        for call in await read.calls.in_state(CallState.PENDING):
-            waiting.update(set(call.approver_ids) - {v.user_id for v in await read.votes.on(call)})
+        for state in (CallState.PENDING, CallState.UNKNOWN):
+            for call in await read.calls.in_state(state):
+                waiting.update(quorum.awaited(call, await read.votes.on(call)))
+        letters = initials(workspace.users.values())
+        modal, home = workspace.modals.get(user_id), workspace.homes.get(user_id)
         return {
+            "run": self.run_id,
             "version": version,
             "me": user_id,
             "bot": BOT_USER_ID,
@@ -70,15 +78,17 @@ class PageState:
             "ownTools": self.shop is None,
             "hoursSkipped": round(self.clock.skipped / 3600),
             "people": [
-                {"id": user.id, "name": user.name, "title": user.title, "waiting": waiting[user.id]}
+                {"id": user.id, "name": user.name, "title": user.title}
+                | {"initials": letters[user.id], "waiting": waiting[user.id]}
+                | {"direct": workspace.direct_channel(user.id)}
                 for user in workspace.users.values()
             ],
             "channels": [{"id": channel.id, "name": channel.name} for channel in channels],
             "direct": direct,
             "messages": messages,
-            "modal": workspace.modals.get(user_id),
-            "home": workspace.homes.get(user_id),
-            "suggestions": [asdict(suggestion) for suggestion in self.suggestions],
+            "modal": modal and _drawable(modal),
+            "home": home and _drawable(home),
+            "suggestions": [asdict(suggestion) for suggestion in self.suggestions()],
             "shop": self.shop and _shop_tables(self.shop),
             "inbox": self.inbox and _mails(self.inbox),
             "audit": [
@@ -101,10 +111,10 @@ def _mails(inbox: Inbox) -> list[Json]:
     ]
 
 
-def _with_html(message: Json) -> Json:
+def _drawable(where: Json) -> Json:
     """Markdown is rendered here, with raw HTML off, so that the page needs no library."""
     blocks = [
         block | {"html": MARKDOWN.render(block["text"])} if block["type"] == "markdown" else block
-        for block in message.get("blocks") or ()
+        for block in with_block_ids(where)
     ]
-    return message | {"blocks": blocks}
+    return where | {"blocks": blocks}

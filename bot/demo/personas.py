@@ -1,13 +1,17 @@
 """The demo's people and channels. All of the people are fictional."""
 
 from base64 import b64encode
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID
 from askfirst.bot.config.settings import Settings
 from askfirst.bot.demo.slack.workspace import Channel, User, Workspace
 
 REQUESTER = User("URITA", "Rita Requester", "asks")
+NO_ROLE = "no role"
 
 
 @dataclass(frozen=True)
@@ -40,35 +44,78 @@ SHOP_SUGGESTIONS = (
 )
 
 
-def shop_workspace() -> Workspace:
-    workspace = Workspace(groups={"SFINANCE": ["UFINN", "UFAY"]})
-    workspace.add(
+@dataclass(frozen=True)
+class Cast:
+    """Who and what is in the workspace, whatever the settings say."""
+
+    people: Sequence[User]
+    channels: Mapping[str, str]  # names, by id
+    groups: Mapping[str, list[str]] = field(default_factory=dict)
+
+
+OWN_CAST = Cast([REQUESTER], {"CGENERAL": "general"})
+SHOP_CAST = Cast(
+    [
         REQUESTER,
-        User("UFINN", "Finn Finance", "finance"),
-        User("UFAY", "Fay Finance", "finance"),
-        User("UOMAR", "Omar Admin", "admin"),
-        Channel("CSUPPORT", "support"),
-        Channel("CAPPROVALS", "approvals"),
-    )
-    return workspace
+        User("UFINN", "Finn Finance"),
+        User("UFAY", "Fay Finance"),
+        User("UOMAR", "Omar Admin"),
+    ],
+    {"CSUPPORT": "support", "CAPPROVALS": "approvals"},
+    {"SFINANCE": ["UFINN", "UFAY"]},
+)
 
 
-def workspace_for(settings: Settings) -> Workspace:
-    """A persona for everyone named in an operator's settings, so that the rules can be tried."""
-    workspace = Workspace()
-    workspace.add(REQUESTER, Channel("CGENERAL", "general"))
+def populate(workspace: Workspace, cast: Cast, settings: Settings) -> None:
+    """A persona for everyone named in the settings, so that the rules can be tried.
+
+    Whoever earlier settings named stays in the workspace, with no role, as they would in Slack.
+    """
+    named = [id_ for rule in settings.rules for id_ in (*(rule.channels or ()), rule.send_to)]
+    for id_ in (*cast.channels, *(id_ for id_ in named if id_[0] in "CG")):
+        workspace.channels.setdefault(id_, Channel(id_, cast.channels.get(id_, id_)))
+
+    roles = _roles(settings)
+    size = max(2, *(len(rule.terms.seats) for rule in settings.rules), 0)
+    held: defaultdict[str, dict[str, None]] = defaultdict(dict)  # each person's roles, in order
+    for role, ids in roles.items():
+        for group in filter(GROUP_ID.fullmatch, ids):
+            made_up = [f"U{group}{n}" for n in range(1, size + 1)]
+            workspace.groups[group] = cast.groups.get(group, made_up)
+        members = (user_id for id_ in ids for user_id in workspace.groups.get(id_, [id_]))
+        for user_id in filter(USER_ID.fullmatch, members):
+            held[user_id][role] = None
+
+    people = {user.id: user for user in cast.people}
+    numbers: Counter[str] = Counter()
+    for user_id in dict.fromkeys([*people, *held, *workspace.users]):
+        if user_id not in people:
+            stem = next(iter(held[user_id]), "member").removesuffix("s").capitalize()
+            numbers[stem] += 1
+            people[user_id] = User(user_id, f"{stem} {numbers[stem]}")
+        user = people[user_id]
+        workspace.add(replace(user, title=", ".join(held[user_id]) or user.title or NO_ROLE))
+    workspace.touch()
+
+
+def initials(users: Iterable[User]) -> dict[str, str]:
+    """For each person's avatar, by id. No two are the same."""
+    words = {user.id: user.name.split() for user in users}
+    usual = {id_: name[0][0] + name[-1][0] for id_, name in words.items()}
+    times = Counter(usual.values())
+    found = {id_: letters for id_, letters in usual.items() if times[letters] == 1}
+    for id_, name in words.items():
+        if id_ not in found:
+            first, last = name[0], name[-1]
+            wanted = first[:2] + last if last.isdigit() else first[:2]
+            spares = (f"{first[0]}{n}" if n else wanted for n in count())
+            found[id_] = next(letters for letters in spares if letters not in found.values())
+    return found
+
+
+def _roles(settings: Settings) -> dict[str, tuple[str, ...]]:
+    """The settings' roles, and one for each rule, of the people whom it names."""
     roles = dict(settings.all_roles)
     for number, rule in enumerate(settings.rules, 1):
         roles[f"rule {number}"] = tuple(id_ for ids in rule.people.values() for id_ in ids)
-        for channel_id in (*(rule.channels or ()), rule.send_to):
-            if channel_id[0] in "CG":
-                workspace.channels.setdefault(channel_id, Channel(channel_id, channel_id))
-    group_size = max(2, *(len(rule.terms.seats) for rule in settings.rules), 0)
-    for role, ids in roles.items():
-        for group in filter(GROUP_ID.fullmatch, ids):
-            workspace.groups[group] = [f"U{group}{n}" for n in range(1, group_size + 1)]
-        users = [user for id_ in ids for user in workspace.groups.get(id_, [id_])]
-        for number, user_id in enumerate(filter(USER_ID.fullmatch, users), 1):
-            name = f"{role.removesuffix('s').capitalize()} {number}"
-            workspace.users.setdefault(user_id, User(user_id, name, user_id))
-    return workspace
+    return roles

@@ -1,35 +1,38 @@
 // The page's state: who you are, where you are, and the latest state from the server.
 
-import { drawBlocks } from "./blocks.js";
-import { avatar, composer, drawThreads } from "./chat.js";
+import { drawChat } from "./chat.js";
+import { composer, MENTION } from "./composer.js";
 import { byId, h, sync } from "./dom.js";
+import { drawHome } from "./home.js";
 import { drawModal } from "./modal.js";
 import { drawPanels } from "./panels.js";
+import { badge, drawPeople, everyone } from "./people.js";
+import { saveSession, session } from "./session.js";
 
+// A place is a channel's id, or one of these.
 const [HOME, DIRECT, BEHIND] = ["home", "direct", "behind"];
-const STOPPED = "The demo has stopped. Start it again with askfirst demo.";
+const STOPPED = "The demo does not answer. If it has stopped, start it again with askfirst demo.";
 
 let state = null;
-let me = "";
-let place = null; // a channel's id, or one of the three above
 let listening = new AbortController();
-let lastShown = "";
-const read = new Map(); // by persona and channel: how many messages they have seen
 
-const channelId = () => (place === DIRECT ? state.direct : place);
+const channelId = () => (session.place === DIRECT ? state.direct : session.place);
 const inChannel = (id) => state.messages.filter((message) => message.channel === id);
 
 const app = {
-  nameOf: (id) => (id === state.bot ? "askfirst" : ([...state.people, ...state.channels].find((p) => p.id === id)?.name ?? id)),
-  async act(action) {
+  everyone: () => everyone(state),
+  nameOf: (id) => [...everyone(state), ...state.channels].find((named) => named.id === id)?.name ?? id,
+  // Whatever shows a name is drawn again when a reload of the settings changes the people.
+  versionOf: (shown) => JSON.stringify([shown, state.people.map((person) => [person.name, person.initials])]),
+  async act(action, report = showProblem) {
     try {
-      const body = JSON.stringify({ as: me, ...action });
+      const body = JSON.stringify({ as: session.me, ...action });
       const response = await fetch("act", { method: "POST", headers: { "Content-Type": "application/json" }, body });
       const reply = await response.json();
-      showProblem(reply.problem);
+      report(reply.problem);
       return response.ok ? reply : null;
     } catch {
-      showProblem(STOPPED);
+      report(STOPPED);
       return null;
     }
   },
@@ -42,62 +45,57 @@ const app = {
 };
 
 const say = (text, files) => app.act({ do: "say", channel: channelId(), text, files });
-const box = composer("Message", say);
+const box = composer("Message", app, say);
 
 function showProblem(problem) {
   byId("problem").hidden = !problem;
   byId("problem").textContent = problem ?? "";
 }
 
-function go(next) {
-  place = next;
+function go(place) {
+  session.place = place;
   showProblem();
-  if (place === HOME) app.act({ do: "home" });
   draw();
 }
 
-function switchPersona(id) {
-  me = id;
+function become(id) {
+  session.me = id;
   listening.abort();
-  if (place === HOME) app.act({ do: "home" });
+  // Until their own state comes, they see nothing that was for the last persona alone.
+  const messages = state.messages.filter((message) => !message.only_for && message.channel !== state.direct);
+  const { direct } = state.people.find((person) => person.id === id);
+  state = { ...state, version: "", direct, messages, home: null, modal: null };
+  showProblem();
+  draw();
 }
 
-function badge(parent, count, meaning) {
-  const element = parent.querySelector(".badge");
-  Object.assign(element, { hidden: !count, textContent: count, title: `${count} ${meaning}` });
-}
-
-function drawPeople() {
-  const id = (person) => person.id;
-  const chip = (person) =>
-    h(
-      "label.person",
-      {},
-      h("input", { type: "radio", name: "person", "aria-label": person.name, checked: person.id === me, onchange: () => switchPersona(person.id) }),
-      avatar(person.id, person.name),
-      h("span.who", {}, h("b", {}, person.name), h("small", {}, person.title)),
-      h("span.badge"),
-    );
-  const nodeOf = sync(byId("people"), state.people, id, chip, id);
-  for (const person of state.people) badge(nodeOf(person.id), person.waiting, "waiting for their approval");
+function unread(channel) {
+  const [key, messages] = [`${session.me} ${channel}`, inChannel(channel)];
+  if (channel === channelId() && messages.length) session.read[key] = messages.at(-1).ts;
+  return messages.filter((message) => message.ts > (session.read[key] ?? "") && message.user !== session.me).length;
 }
 
 function drawPlaces() {
+  const { waiting } = state.people.find((person) => person.id === session.me);
   const places = [
-    ...state.channels.map((channel) => [channel.id, `# ${channel.name}`, channel.id]),
-    [DIRECT, "Direct message", state.direct],
-    [HOME, "App Home"],
-    [BEHIND, "Behind the scenes"],
+    ...state.channels.map(({ id, name }) => ({ id, label: `# ${name}`, count: unread(id) })),
+    { id: DIRECT, label: "Direct message", short: "DM", count: unread(state.direct) },
+    { id: HOME, label: "App Home", short: "Home", count: waiting, meaning: "waiting for you" },
+    { id: BEHIND, label: "Behind the scenes", short: "Data" },
   ];
-  const key = ([name]) => name;
-  const tab = ([name, label]) =>
-    h("button", { type: "button", "data-place": name, onclick: () => go(name) }, label, h("span.badge", { "aria-hidden": "true" }));
+  const key = (place) => place.id;
+  const tab = ({ id, label, short }) =>
+    h(
+      "button",
+      { type: "button", "data-place": id, "aria-label": label, onclick: () => go(id) },
+      h("span.long", {}, label),
+      h("span.short", {}, short ?? label),
+      h("span.badge"),
+    );
   const nodeOf = sync(byId("places"), places, key, tab, key);
-  for (const [name, , channel] of places) {
-    const count = inChannel(channel).length;
-    if (name === place) read.set(me + channel, count);
-    nodeOf(name).setAttribute("aria-current", name === place);
-    badge(nodeOf(name), Math.max(0, count - (read.get(me + channel) ?? 0)), "unread");
+  for (const { id, count, meaning } of places) {
+    nodeOf(id).setAttribute("aria-current", id === session.place);
+    badge(nodeOf(id), count, meaning ?? "unread");
   }
 }
 
@@ -110,66 +108,65 @@ function drawBanner() {
   byId("banner").classList.toggle("warning", state.ownTools);
 }
 
-function drawChat() {
-  const messages = inChannel(channelId());
-  const scroller = byId("scroller");
-  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
-  drawThreads(byId("threads"), messages, app);
-  byId("empty").hidden = messages.length > 0 || place === HOME;
-  byId("home").hidden = place !== HOME;
-  byId("compose").hidden = place === HOME;
-  const inHome = { ...app, click: (label, block) => app.act({ do: "click", block, label }) };
-  sync(byId("home"), state.home ? [state.home] : [], () => HOME, (view) => h("div.blocks", {}, drawBlocks(view.blocks, inHome)));
-  box.needsMention(place !== DIRECT);
-
-  const newest = messages.at(-1);
-  if (newest && (newest.ts !== lastShown || wasAtEnd)) {
-    const isLast = (newest.thread_ts ?? newest.ts) === messages.findLast((m) => !m.thread_ts)?.ts;
-    if (isLast) scroller.scrollTop = scroller.scrollHeight;
-    else if (newest.ts !== lastShown) byId(`p${newest.ts.replace(".", "")}`)?.scrollIntoView({ block: "nearest" });
-  }
-  lastShown = newest?.ts;
-}
-
 function drawSuggestions() {
   // An operator's own tools really run, so their suggestions wait in the box to be filled in.
   const choose = ({ text, files }) =>
-    state.ownTools ? box.offer(text) : say((place === DIRECT || text.startsWith("/") ? "" : "@askfirst ") + text, files);
+    state.ownTools ? box.offer(text) : say((session.place === DIRECT || text.startsWith("/") ? "" : MENTION) + text, files);
   const chip = (s) => h("button", { type: "button", title: s.text, onclick: () => choose(s) }, s.label);
   sync(byId("suggestions"), state.suggestions, (s) => s.label, chip);
 }
 
 function draw() {
-  place ??= state.channels[0].id;
+  const places = [...state.channels.map((channel) => channel.id), DIRECT, HOME, BEHIND];
+  if (!places.includes(session.place)) session.place = places[0];
+  const { me, place } = session;
   document.body.dataset.place = place;
   document.body.dataset.me = state.me;
-  drawPeople();
+  byId("scroller").hidden = byId("compose").hidden = place === HOME;
+  box.needsMention(place !== DIRECT);
+  drawPeople(state, me, become);
   drawPlaces();
   drawBanner();
   drawSuggestions();
-  drawChat();
+  drawChat(channelId(), me, inChannel(channelId()), app);
+  drawHome(place === HOME ? me : null, state.home, app);
   drawPanels(state, app);
   drawModal(state.modal, app);
+  saveSession();
 }
 
 async function listen() {
   for (;;) {
     listening = new AbortController();
+    let latest;
     try {
-      const query = new URLSearchParams({ as: me, after: state?.me === me ? state.version : "" });
-      state = await (await fetch(`state?${query}`, { signal: listening.signal })).json();
+      const query = new URLSearchParams({ as: session.me, after: state?.version ?? "" });
+      latest = await (await fetch(`state?${query}`, { signal: listening.signal })).json();
+      listening.signal.throwIfAborted();
     } catch (error) {
       if (error.name === "AbortError") continue;
       showProblem(STOPPED);
       await new Promise((resume) => setTimeout(resume, 2000));
       continue;
     }
-    if (byId("problem").textContent === STOPPED) location.reload();
-    me = state.me;
+    if (state && state.run !== latest.run) return location.reload();
+    if (byId("problem").textContent === STOPPED) showProblem();
+    state = latest;
+    session.me = state.me;
     draw();
   }
 }
 
+// A wide window has no such place: it shows the panels beside the chat.
+const wide = matchMedia("(min-width: 901px)");
+function leavePanels() {
+  if (!wide.matches || session.place !== BEHIND) return;
+  session.place = null;
+  if (state) draw();
+}
+
+wide.addEventListener("change", leavePanels);
+leavePanels();
 byId("compose").append(box);
 byId("skip").addEventListener("click", () => app.act({ do: "skip" }));
 listen();
