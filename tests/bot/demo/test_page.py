@@ -1,59 +1,12 @@
 """The demo, in real Chromium."""
 
-import shutil
-
 import aiohttp
 import pytest
-from playwright.async_api import async_playwright, expect
+from browsing import become, click, type_in
+from playwright.async_api import expect
 
 from askfirst.bot.cli import log
 from askfirst.bot.demo.launch import running_demo
-from servers import require
-
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(autouse=True)
-def no_real_model(monkeypatch):
-    monkeypatch.delenv("GEMINI_API_KEY", raising=False)
-
-
-@pytest.fixture
-async def browser_page():
-    require(CHROMIUM, "chromium")
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM)
-        page = await browser.new_page()
-        trouble = []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or trouble.append(r.url))
-        page.on("console", lambda m: "Content Security" in m.text and trouble.append(m.text))
-        yield page
-        await browser.close()
-    assert trouble == []
-
-
-@pytest.fixture
-async def page(browser_page):
-    async with running_demo(None, 0) as demo:
-        await browser_page.goto(demo.url)
-        yield browser_page
-
-
-async def click(where, label):
-    await where.get_by_role("button", name=label, exact=True).first.click()
-
-
-async def become(page, name):
-    await page.get_by_role("radio", name=name).check()
-
-
-async def type_in(page, text):
-    await page.get_by_label("Message", exact=True).fill(text)
-    await page.keyboard.press("Enter")
 
 
 async def test_the_main_job_changes_the_chat_the_inbox_and_the_log(page):
