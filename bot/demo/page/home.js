@@ -1,9 +1,10 @@
 // App Home. It scrolls apart from the chat, and only when the reader scrolls it.
 
 import { drawBlocks } from "./blocks.js";
-import { byId, h, sync } from "./dom.js";
+import { byId, sync } from "./dom.js";
 
 let openFor = null;
+let shown = null;
 
 // `viewer` is the persona who has the tab open, or null.
 export function drawHome(viewer, view, app) {
@@ -14,9 +15,9 @@ export function drawHome(viewer, view, app) {
     home.scrollTop = 0;
     if (viewer) app.act({ do: "home" });
   }
-  const draw = (drawn) => {
-    const host = { ...app, click: (action) => app.act({ do: "click", view: drawn, action }) };
-    return h("div.blocks", { tabindex: -1 }, drawBlocks(drawn.blocks, host));
-  };
-  sync(home, view ? [view] : [], () => "home", draw, ({ blocks }) => app.versionOf(blocks));
+  shown = view;
+  const host = { ...app, click: (action) => app.act({ do: "click", view: shown, action }) };
+  const draw = (block) => Object.assign(drawBlocks([block], host)[0], { tabIndex: block.type === "table" ? 0 : -1 });
+  // Block by block, so that a change to one card leaves the focus or an open menu on another.
+  sync(home.firstElementChild, view?.blocks ?? [], (block) => block.block_id, draw, app.versionOf);
 }

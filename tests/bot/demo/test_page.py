@@ -86,7 +86,7 @@ async def test_direct_messages_threads_commands_tables_and_app_home(page):
     await expect(page.locator(".private table")).to_contain_text("look_up_customer(private)")
     await click(page, "App Home")
     await click(page.locator("#home"), "Approve")
-    await expect(page.locator("#home")).not_to_contain_text("Dmitri Mockup")
+    await expect(page.get_by_role("button", name="App Home").locator(".badge")).to_be_hidden()
     await click(page, "# approvals")
     await expect(page.locator(".card")).to_contain_text("Dmitri Mockup")
     await click(page, "Skip 13 hours")

@@ -1,11 +1,11 @@
 """App Home, scrolling, and what a reload of the page keeps."""
 
 import pytest
-from block_kit import plain, post
+from block_kit import actions, option, plain, post
 from browsing import become, click, redrawn, type_in
 from playwright.async_api import expect
 
-from world import GENERAL
+from world import GENERAL, until
 
 SCROLLED = "element => element.scrollTop"
 
@@ -14,8 +14,8 @@ def lines(word):
     return [{"type": "section", "text": plain(f"{word} {number}")} for number in range(45)]
 
 
-def publish(world, word):
-    view = {"type": "home", "blocks": lines(word)}
+def publish(world, word, *above):
+    view = {"type": "home", "blocks": [*above, *lines(word)]}
     world.slack.api.call("views.publish", {"user_id": "URITA", "view": view})
 
 
@@ -36,6 +36,19 @@ async def test_app_home_opens_at_its_top_and_a_republish_does_not_move_it(world,
     await expect(screen.get_by_text("chat 44")).to_be_in_viewport()
     await click(screen, "App Home")
     assert await home.evaluate(SCROLLED) == 0
+
+
+async def test_a_republish_leaves_a_menu_open_on_a_block_that_is_the_same(world, screen, accepted):
+    menu = actions({"type": "overflow", "action_id": "more", "options": [option("Skip", "1")]})
+    publish(world, "old", menu)
+    await click(screen, "App Home")
+    await click(screen, "More options")
+    publish(world, "new", menu)
+    await expect(screen.locator("#home")).to_contain_text("new 0")
+    await expect(screen.locator(".menu")).to_be_visible()
+    await click(screen, "Skip")
+    sent = await until(lambda: [p for p in accepted if p["type"] == "block_actions"])
+    assert sent[0]["view"]["id"] == world.workspace.homes["URITA"]["id"]
 
 
 async def test_the_bot_hears_of_app_home_once_for_each_opening(world, screen, delivered):
@@ -68,6 +81,7 @@ async def test_a_new_message_does_not_move_someone_who_has_scrolled_back(world, 
 async def test_app_home_and_its_badge_fit_a_phone(page, width):
     await page.set_viewport_size({"width": width, "height": 640})
     await click(page, "Delete a customer")
+    await expect(page.locator(".person").last.locator(".badge")).to_be_in_viewport(ratio=1)
     await become(page, "Omar Admin")
     badge = page.get_by_role("button", name="App Home").locator(".badge")
     await expect(badge).to_have_text("1")
