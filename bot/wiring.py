@@ -18,8 +18,6 @@ from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.new_settings import update_approvers
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.policy import lint
-from askfirst.bot.approvals.receipt_actions import ReceiptActions
-from askfirst.bot.approvals.votes import Voting
 from askfirst.bot.config.reload import SetupManager
 from askfirst.bot.runtime.workers import Jobs, Workers
 from askfirst.bot.slack.api import Api, Identity
@@ -75,7 +73,6 @@ class Bot:
             store, gate, self.executor, reader, self.indicators, limiter, setup.agent_config
         )
 
-        voting = Voting(store, gate)
         admin = AdminControls(store, lambda: gate.tools)
         reports = Reports(
             store,
@@ -89,11 +86,11 @@ class Bot:
         self.commands = Commands(store, api, roles, table)
         home = Home(store, api, roles, reports, info)
         events = Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt)
-        interactions = Interactions(store, api, gate, voting, scrub)
+        interactions = Interactions(store, api, gate, scrub)
         self.listeners = Listeners(events, interactions, self.commands, run, home)
         router = Router(store, directory, roles)
         delivery = Delivery(store, api, identity, router, home, agent=settings.slack.agent)
-        clicks = ClickHandler(store, roles, voting, ReceiptActions(store, gate))
+        clicks = ClickHandler(store, gate)
         handlers: dict[Job, Any] = {
             Job.ADVANCE: self._agent.advance,
             Job.ANSWER_CLICKS: clicks.answer,

@@ -1,22 +1,27 @@
 """Queries that find calls."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from askfirst.storage.encoding import call_from, pack_reason, revision_from
 from askfirst.storage.log import Filter, Log
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import Call, CallState, Link, Via
-from askfirst.storage.sql import Row, Table, placeholders
+from askfirst.storage.records import Call, CallState, Cause, Link
+from askfirst.storage.requests import Edit, Request
+from askfirst.storage.sql import Row, Table, placeholders, unpack
 
+_FROM = "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
 _SELECT = (
     "SELECT c.*, r.cause, r.arguments, r.fingerprint, r.description, r.preview, r.facts, r.rule, "
-    "r.terms, r.editors, r.edited_by, r.warnings "
-    "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
+    f"r.terms, r.editors, r.edited_by, r.warnings, r.title, r.statement {_FROM}"
 )
 _UNSETTLED = "state IN ('pending', 'approved', 'running', 'unknown')"
+# A plan's call waits for those before it to end, and for all of them to be approved.
 _RUNNABLE = (
     "c.state IN ('approved', 'running') AND (c.state = 'approved' OR EXISTS "
-    "(SELECT 1 FROM writes w WHERE w.state = 'waiting' AND w.call_id = c.id))"
+    "(SELECT 1 FROM writes w WHERE w.state = 'waiting' AND w.call_id = c.id)) "
+    "AND NOT EXISTS (SELECT 1 FROM calls p WHERE p.plan_id = c.plan_id AND (p.state || '' = "
+    "'pending' OR p.id < c.id AND p.state || '' IN ('approved', 'running')))"
 )
 
 
@@ -33,9 +38,40 @@ class CallQueries(Table):
             f"turn_id IN ({placeholders(turn_ids)}) AND via = 'model' ORDER BY c.id", *turn_ids
         )
 
-    async def others_in_step(self, call: Call) -> list[Call]:
-        """The other requests to write that the model proposed together with this one, in order."""
-        if not call.is_write or call.origin.via is not Via.MODEL:
+    async def request_of(self, call: Call) -> Request:
+        """This call as it is given, with the other calls of its plan as they are now."""
+        if call.plan_id is None:
+            return Request((call,))
+        calls = await self._where("plan_id = ? ORDER BY c.id", call.plan_id)
+        return Request(tuple(calls)).with_call(call)
+
+    async def find_request(self, call_id: int) -> Request | None:
+        """The request that holds this call, if the call passed the gate."""
+        calls = await self._where(
+            "c.id = ? OR plan_id = (SELECT plan_id FROM calls WHERE id = ?) ORDER BY c.id",
+            *(call_id, call_id),
+        )
+        return Request(tuple(calls)) if calls and calls[0].latest else None
+
+    async def get_request(self, call_id: int) -> Request:
+        if (request := await self.find_request(call_id)) is None:
+            raise LookupError(f"call {call_id} never passed the gate")
+        return request
+
+    async def edits(self, call: Call) -> list[Edit]:
+        """Oldest first."""
+        if call.revision.edited_by is None:
+            return []
+        sql = "SELECT cause, edited_by, arguments FROM revisions WHERE call_id = ? ORDER BY number"
+        return [
+            Edit(new["edited_by"], unpack(old["arguments"]), unpack(new["arguments"]))
+            for old, new in pairwise(await self._sql.rows(sql, call.id))
+            if new["cause"] == Cause.EDITED
+        ]
+
+    async def paired_with(self, call: Call) -> list[Call]:
+        """The other writes of its step, in order, if they are from storage format 1."""
+        if not call.is_paired:
             return []
         return await self._where(
             "turn_id = ? AND step_id = ? AND is_write AND c.id <> ? ORDER BY c.id",
@@ -112,14 +148,15 @@ class CallQueries(Table):
     async def waiting(
         self, user_id: str | None, limit: int, skip: int = 0, *, only_held: bool = False
     ) -> list[Call]:
-        """Open and unknown requests, oldest first: everyone's, or those that concern one person."""
+        """A call of each open or unknown request, oldest first: everyone's, or one person's."""
         kinds = "hold <> ''" if only_held else "(is_write OR terms IS NOT NULL OR hold <> '')"
-        where = f"{_UNSETTLED} AND {kinds}"
-        if user_id is None:
-            return await self._where(f"{where} ORDER BY c.id LIMIT ? OFFSET ?", limit, skip)
+        where, values = f"{_UNSETTLED} AND {kinds}", list[str]()
+        if user_id:
+            where += " AND (requester_id = ? OR approver_ids LIKE ?)"
+            values = [user_id, f'%"{user_id}"%']
+        firsts = f"SELECT MIN(c.id) {_FROM} WHERE {where} GROUP BY COALESCE(plan_id, c.id)"
         return await self._where(
-            f"{where} AND (requester_id = ? OR approver_ids LIKE ?) ORDER BY c.id LIMIT ? OFFSET ?",
-            *(user_id, f'%"{user_id}"%', limit, skip),
+            f"c.id IN ({firsts}) ORDER BY c.id LIMIT ? OFFSET ?", *values, limit, skip
         )
 
     async def matching(
@@ -148,7 +185,7 @@ class CallQueries(Table):
         return await self._where("conversation_id = ? ORDER BY c.id", conversation_id)
 
     async def open_of(self, user_id: str) -> list[Call]:
-        """Last first, so that ending one disturbs no later write of its step."""
+        """Last first, so that ending one disturbs no later write that is paired with it."""
         is_open = "state IN ('pending', 'approved', 'running')"
         return await self._where(f"{is_open} AND requester_id = ? ORDER BY c.id DESC", user_id)
 
@@ -164,8 +201,9 @@ class CallQueries(Table):
         return await self._where("due_at <= ? ORDER BY due_at LIMIT ?", self._sql.now, limit)
 
     async def count(self, state: CallState) -> int:
-        rows = await self._sql.rows("SELECT COUNT(*) FROM calls WHERE state = ?", state)
-        return int(rows[0][0])
+        """A plan counts once."""
+        sql = "SELECT COUNT(DISTINCT COALESCE(plan_id, id)) FROM calls WHERE state = ?"
+        return int((await self._sql.rows(sql, state))[0][0])
 
     async def _with_calls(self, rows: Sequence[Row]) -> list[tuple[str, Call]]:
         calls = {call_id: await self.get(call_id) for call_id in {row[1] for row in rows}}

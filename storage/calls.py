@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
+from askfirst.storage.annotations import Annotation, Annotations
 from askfirst.storage.audit import Audit, Keep
 from askfirst.storage.call_queries import CallQueries
 from askfirst.storage.encoding import call_from, pack_reason, pack_terms
 from askfirst.storage.masking import CONTENT_KEYS, SENSITIVE, mask_of
 from askfirst.storage.reasons import Reason, words
 from askfirst.storage.records import Call, CallState, Json, Link, Origin, Revision
+from askfirst.storage.requests import Request
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.sql import Conflict, Row, Sql, assignments, pack, storable
 
+NEW_PLAN = 0  # as a `plan_id`: the call is its plan's first
 _UNCHANGED = "id = ? AND state = ? AND revision = ?"
 
 
@@ -34,6 +37,8 @@ class Changes(TypedDict, total=False):
     escalated: bool
     deadline: float | None
     approved_at: float | None
+    plan_id: int | None
+    is_private_by_plan: bool
 
 
 class Calls(CallQueries):
@@ -55,6 +60,7 @@ class Calls(CallQueries):
         submission_key: str | None,
         sensitive: Sequence[str],
         message: str,
+        annotations: Sequence[Annotation] = (),
         **changes: Unpack[Changes],
     ) -> Call:
         """`message` is what the requester said."""
@@ -76,7 +82,10 @@ class Calls(CallQueries):
             **_columns(changes),
         )
         call = call_from(row, revision)
-        content = await self._store(call.id, revision) if revision else {"arguments": proposed}
+        if call.plan_id == NEW_PLAN:
+            call = await self._update(call, {"plan_id": call.id}, revision)
+        content = await self._store(call, annotations) if revision else {"arguments": proposed}
+        content |= {"plan": call.plan_id} if call.plan_id else {}
         content |= {"turn": origin.turn_id, "link": call.link, "linked": call.linked_id}
         content |= {"is_write": is_write, "channel": origin.channel_id, "via": origin.via}
         content |= _explained(call.reason)
@@ -104,6 +113,7 @@ class Calls(CallQueries):
         event: str | None = None,
         actor: str | None = None,
         revision: Revision | None = None,
+        annotations: Sequence[Annotation] = (),
         approvers: Sequence[str] = (),
         **changes: Unpack[Changes],
     ) -> Call:
@@ -113,7 +123,7 @@ class Calls(CallQueries):
         if revision:
             columns |= {"revision": revision.number, "digest": revision.digest}
         moved = await self._update(call, columns, revision or call.latest)
-        content = await self._store(call.id, revision) if revision else {}
+        content = await self._store(moved, annotations) if revision else {}
         if "result" in changes:
             content |= {"result": changes["result"], **_explained(moved.reason)}
         elif changes.get("hold"):
@@ -126,6 +136,9 @@ class Calls(CallQueries):
         """The call as it is now. Raises Conflict unless its state and revision are unchanged."""
         rows = await self._sql.rows(f"SELECT * FROM calls WHERE {_UNCHANGED}", *_as_read(call))
         return _unless_changed(rows, call.latest)
+
+    async def reread_request(self, request: Request) -> Request:
+        return Request(tuple([await self.reread(call) for call in request.calls]))
 
     async def set_deadline(self, call: Call, deadline: float | None) -> None:
         self._sql.defer("UPDATE calls SET deadline = ? WHERE id = ?", deadline, call.id)
@@ -162,18 +175,24 @@ class Calls(CallQueries):
             await self._sql.rows(sql, *columns.values(), *_as_read(call)), revision
         )
 
-    async def _store(self, call_id: int, revision: Revision) -> Json:
-        """Insert a revision, and return what the audit log keeps of it."""
+    async def _store(self, call: Call, annotations: Sequence[Annotation]) -> Json:
+        """Insert a call's new revision, and return what the audit log keeps of it."""
+        revision = call.revision
         values = {name: getattr(revision, name) for name in Revision.__slots__}
         packed = {name: pack(values[name]) for name in ("arguments", "preview", "facts", "editors")}
         packed["terms"] = pack_terms(revision.terms)
         packed["warnings"] = pack([warning.to_json() for warning in revision.warnings])
-        self._append("revisions", call_id=call_id, created_at=self._sql.now, **values | packed)
+        packed |= {name: storable(values[name]) for name in ("title", "statement")}
+        self._append("revisions", call_id=call.id, created_at=self._sql.now, **values | packed)
+        await Annotations(self._sql).add(call, annotations)
         audited = ("cause", "arguments", "preview", "fingerprint", "rule")
-        return {name: values[name] for name in audited} | {
+        content = {name: values[name] for name in audited} | {
             "terms": revision.terms and asdict(revision.terms),
             "warning": words(*revision.warnings),
         }
+        if annotations:
+            content["annotations"] = [each.for_audit() for each in annotations]
+        return content
 
 
 _TIMERS = ("expires_at", "remind_at", "escalate_at")

@@ -1,4 +1,4 @@
-"""Where each copy of a call's card is."""
+"""Where each copy of a request's card is."""
 
 from askfirst.storage.records import Card, Click
 from askfirst.storage.sql import Row, Table, record
@@ -19,15 +19,16 @@ class Cards(Table):
     async def get(self, card_id: int) -> Card:
         return _card((await self._sql.rows("SELECT * FROM cards WHERE id = ?", card_id))[0])
 
-    async def of_call(self, call_id: int) -> list[Card]:
-        rows = await self._sql.rows("SELECT * FROM cards WHERE call_id = ? ORDER BY id", call_id)
+    async def of_request(self, request_id: int) -> list[Card]:
+        rows = await self._sql.rows("SELECT * FROM cards WHERE call_id = ? ORDER BY id", request_id)
         return [_card(row) for row in rows]
 
     async def clicked(self, click: Click) -> Card | None:
         """The copy whose button was clicked. There is none for a click in App Home."""
         rows = await self._sql.rows(
-            "SELECT * FROM cards WHERE call_id = ? AND channel_id = ? AND message_ts = ?",
-            *(click.call_id, click.channel_id, click.message_ts),
+            "SELECT * FROM cards WHERE channel_id = ? AND message_ts = ? "
+            "AND call_id = (SELECT COALESCE(plan_id, id) FROM calls WHERE id = ?)",
+            *(click.channel_id, click.message_ts, click.call_id),
         )
         return _card(rows[0]) if rows else None
 

@@ -19,7 +19,10 @@ from askfirst.storage.records import (
 )
 from askfirst.storage.sql import Row, compact_json, pack, record, unpack
 
-_CALL_FLAGS = ("is_write", "is_private", "is_sheet", "can_undo", "escalated", "is_erased")
+_CALL_FLAGS = (
+    *("is_write", "is_private", "is_private_by_plan", "is_sheet", "is_paired"),
+    *("can_undo", "escalated", "is_erased"),
+)
 
 
 def call_from(row: Row, revision: Revision | None) -> Call:

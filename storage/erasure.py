@@ -17,6 +17,8 @@ _ENTRIES_OF_PERSON = (
     "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')"
 )
 _DENIED_BY = "decided_by = ? AND state = 'denied'"
+# These reasons hold only numbers, and a plan's receipt needs them.
+_PLACE_IN_PLAN = """reason = '{"code":"left_out"}' OR reason LIKE '{"code":"plan_stopped"%'"""
 _INPUTS = ("clicks", "forms", "feedback")
 # The writes whose outcome a person recorded, and whose reason still has that person's name.
 _NAMING_PERSON = (
@@ -114,9 +116,16 @@ class Erasure(Table):
         return bool(await self._sql.rows(sql, user_id, user_id))
 
     async def calls_quoting(self, user_id: str) -> list[int]:
-        """The calls that show this person's reason for a denial, or their name on an outcome."""
+        """The calls whose cards show this person's reason for a denial, their name on an outcome,
+        or something from their messages and reads."""
         denied = f"SELECT id FROM calls WHERE {_DENIED_BY} AND reason <> ''"
-        return await self._column(f"{denied} UNION {_CALLS_NAMING_PERSON}", user_id, user_id)
+        annotated = " UNION ".join(
+            f"SELECT call_id FROM annotations WHERE source_{kind}_id IN "
+            f"(SELECT id FROM {kind}s WHERE requester_id = ?)"
+            for kind in ("call", "turn")
+        )
+        sql = f"{denied} UNION {_CALLS_NAMING_PERSON} UNION {annotated}"
+        return await self._column(sql, *[user_id] * 4)
 
     async def of_person(self, user_id: str, actor: str | None) -> None:
         self._erase_calls("requester_id = ?", user_id)
@@ -134,7 +143,7 @@ class Erasure(Table):
         )
         await self._erase_name_on_outcomes(user_id)
         self._sql.defer("DELETE FROM material WHERE author_id = ?", user_id)
-        for table in _INPUTS:
+        for table in (*_INPUTS, "homes", "home_cards"):
             self._sql.defer(f"DELETE FROM {table} WHERE user_id = ?", user_id)
         await self._audit.erase(_ENTRIES_OF_PERSON, user_id, user_id, why="forget", actor=actor)
 
@@ -169,24 +178,34 @@ class Erasure(Table):
         )
         self._sql.defer(
             "UPDATE revisions SET arguments = '{}', preview = NULL, facts = '{\"args\":{}}', "
-            f"digest = '' WHERE call_id IN (SELECT id FROM calls WHERE {which})",
+            f"digest = '', statement = '' WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )
+        calls = f"(SELECT id FROM calls WHERE {which})"
+        self._sql.defer(f"DELETE FROM annotations WHERE call_id IN {calls}", *values)
+        self._erase_annotations_from(f"source_call_id IN {calls}", *values)
         self._sql.defer(
-            "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', reason = '', "
+            "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', "
+            f"reason = CASE WHEN {_PLACE_IN_PLAN} THEN reason ELSE '' END, "
             "result = ?, told = ?, digest = CASE WHEN state = 'unknown' THEN digest END "
             f"WHERE {which}",
             *(_ERASED_RESULT, _ERASED_RESULT, *values),
         )
 
-    def _erase_turns(self, which: str, *values: object) -> None:
+    def _erase_annotations_from(self, source: str, *values: object) -> None:
+        """A label goes with its source. A mark stays, but no longer says where it was found."""
+        self._sql.defer(f"DELETE FROM annotations WHERE kind = 'label' AND {source}", *values)
         self._sql.defer(
-            f"DELETE FROM material WHERE turn_id IN (SELECT id FROM turns WHERE {which})", *values
-        )
-        self._sql.defer(
-            "UPDATE steps SET text = '', raw = '{}' "
-            f"WHERE turn_id IN (SELECT id FROM turns WHERE {which})",
+            f"UPDATE annotations SET found = 'undisclosed', source = '', field = '' WHERE {source}",
             *values,
+        )
+
+    def _erase_turns(self, which: str, *values: object) -> None:
+        turns = f"(SELECT id FROM turns WHERE {which})"
+        self._erase_annotations_from(f"source_turn_id IN {turns}", *values)
+        self._sql.defer(f"DELETE FROM material WHERE turn_id IN {turns}", *values)
+        self._sql.defer(
+            f"UPDATE steps SET text = '', raw = '{{}}' WHERE turn_id IN {turns}", *values
         )
         self._sql.defer(
             "UPDATE turns SET is_erased = TRUE, omitted = TRUE, state = 'done', text = '', "

@@ -107,7 +107,9 @@ class Outbox(Table):
         await self.reply(click.user_id, str(reason), click.channel_id, click.thread_ts)
 
     async def redraw_home(self, user_id: str) -> None:
-        await self.add(f"home:{user_id}", Purpose.HOME, 0, details={"user": user_id})
+        lane = f"home:{user_id}"
+        self._sql.defer("DELETE FROM outbox WHERE lane = ? AND attempts = 0", lane)  # One will do.
+        await self.add(lane, Purpose.HOME, 0, details={"user": user_id})
 
     async def drop_delayed(self, lane: str, purpose: Purpose, subject_id: int) -> None:
         self._sql.defer(

@@ -83,6 +83,23 @@ class Code(Enum):
         "this may have changed nothing more. Please check the system."
     )
 
+    # Plans.
+    PLAN_NOT_OFFERED = (
+        "It was not offered, since a call of {tool} that was proposed with it could not be. "
+        "Correct that call or drop it, and propose again all the writes that still make sense."
+    )
+    FOLLOWS_REJECTED_ROWS = (
+        "It follows a sheet that has rejected rows, so it could never start. Once the sheet has "
+        "ended, propose it again if it is still right."
+    )
+    SAME_IN_PLAN = "It is the same as another write of this plan."
+    PLAN_STOPPED = "It was not run, since #{id} did not end done."
+    LEFT_OUT = "A person left it out of the plan."
+    REST_STOPPED = "The writes that had not started will not run."
+    EDIT_NOT_YOURS = "Your edit was not saved, since you may not approve #{id}."
+    EDIT_LEAVES_NOTHING = "That would leave out every write. To run none of them, use Deny."
+    NOT_UNDONE = "This does not undo {writes}."
+
     # Sheets, and their rows.
     SHEET_SIZE = "The sheet has {count:,} rows, and must have 1 to {limit:,}."
     NO_ROW_APPLIES = "No row can be applied. {rows}"

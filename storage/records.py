@@ -10,7 +10,9 @@ from typing import Any
 from askfirst.storage.reasons import Code, Reason
 
 Json = dict[str, Any]
-CELL_TEXTS = "written"  # the key among a write's facts
+# Keys among a write's facts.
+CELL_TEXTS = "written"
+MARKED = "marked_args"
 SHEET_TOOL = "apply_sheet"  # the tool by which the model proposes a sheet
 
 
@@ -147,7 +149,8 @@ class Cause(StrEnum):
     STALE = "stale"  # the data behind the preview changed
     REDEFINED = "redefined"  # the tool changed
     RULES = "rules"  # the rules or the roles changed
-    EARLIER = "earlier"  # an earlier write of the step did not end `done`
+    EARLIER = "earlier"  # an earlier paired write did not end `done`
+    PLAN = "plan"  # another write of its plan was revised or left out
 
 
 class Link(StrEnum):
@@ -213,6 +216,8 @@ class Revision:
     editors: tuple[str, ...] = ()  # whose edits the requester has yet to accept
     edited_by: str | None = None  # the latest editor, in this revision or an earlier one
     warnings: tuple[Reason, ...] = ()
+    title: str = ""  # the tool's, in plain words
+    statement: str = ""  # the SQL, or the HTTP request
 
     def as_write(self) -> Write:
         shown = (self.arguments, self.preview, self.facts, self.digest, self.rule, self.terms)
@@ -265,6 +270,13 @@ class Call:
     deadline: float | None  # of whatever it is running; past that, the process is taken for dead
     sensitive: tuple[str, ...]  # fields that the log masks
     is_erased: bool
+    plan_id: int | None = None  # the id of its plan's first call
+    is_private_by_plan: bool = False  # only because another write of its plan is private
+    is_paired: bool = False  # from storage format 1, where each write of a step had its own card
+
+    @property
+    def request_id(self) -> int:
+        return self.plan_id or self.id
 
     @property
     def revision(self) -> Revision:
@@ -288,6 +300,19 @@ class Call:
     @property
     def is_partly_done(self) -> bool:
         return self.reason is not None and self.reason.code is Code.SHEET_PARTLY_DONE
+
+    @property
+    def is_hidden(self) -> bool:
+        """Even from those who approve the other writes of its plan."""
+        return self.is_private and not self.is_private_by_plan
+
+    @property
+    def is_left_out(self) -> bool:
+        return self.reason is not None and self.reason.code is Code.LEFT_OUT
+
+    @property
+    def was_stopped_by_plan(self) -> bool:
+        return self.reason is not None and self.reason.code is Code.PLAN_STOPPED
 
     def has_expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -328,7 +353,7 @@ class Click:
     thread_ts: str | None
     message_ts: str
     reason: str = ""
-    arguments: Json | None = None
+    arguments: Json | None = None  # of an edit; in a plan, by call id, with None to leave one out
     id: int = 0
 
     @property
@@ -364,8 +389,3 @@ class Card:
     message_ts: str | None
     drawn: str  # a digest of what Slack shows now
     failed: bool
-
-    def may_show(self, call: Call) -> bool:
-        """A private request is only for its requester, and for those who can approve it now."""
-        is_requesters = self.conversation_id is not None or self.recipient == call.requester_id
-        return not call.is_private or is_requesters or self.recipient in call.approver_ids

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 
+from askfirst.storage.annotations import Annotations
 from askfirst.storage.attachments import Attachments
 from askfirst.storage.audit import Audit
 from askfirst.storage.calls import Calls
@@ -16,6 +17,7 @@ from askfirst.storage.controls import Controls, Switches
 from askfirst.storage.conversations import Conversations
 from askfirst.storage.erasure import Erasure
 from askfirst.storage.forms import Forms
+from askfirst.storage.homes import Homes
 from askfirst.storage.log import Log
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
@@ -53,6 +55,8 @@ class Records:
         self.votes = Votes(self, self.calls)
         self.charges = Charges(self)
         self.cards = Cards(self)
+        self.annotations = Annotations(self)
+        self.homes = Homes(self)
         self.outbox = Outbox(self)
         self.usage = Usage(self)
         self.controls = Controls(self)

@@ -76,7 +76,7 @@ async def _update_holds(tx: Records) -> list[Call]:
     """Hold the approved requests that a switch stops. Release the others, and return those."""
     switches, released = await tx.controls.switches(), []
     for call in await tx.calls.runnable():
-        if hold := lifecycle.admin_hold(call, switches):
+        if hold := lifecycle.admin_hold(await tx.calls.request_of(call), switches):
             await lifecycle.set_hold(tx, call, hold)
         elif call.hold and call.hold.code in (Code.PAUSED, Code.TOOL_DISABLED):
             released.append(await lifecycle.set_hold(tx, call, None))

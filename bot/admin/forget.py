@@ -53,9 +53,11 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
         if code not in (None, code_for(user_id, data)):
             raise CountsChanged("The counts have changed since you were asked. Run it again.")
         for call in await _cancellable(tx, user_id):
-            await lifecycle.end(tx, call, CallState.CANCELLED, by=actor, quietly=True)
+            await lifecycle.end_alone(tx, call, CallState.CANCELLED, by=actor)
         for card in await tx.cards.of_requester(user_id):
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
+        for user in await tx.homes.showing_requests_of(user_id):
+            await tx.outbox.redraw_home(user)
         for call_id in await tx.erasure.calls_quoting(user_id):
             await notify.redraw(tx, await tx.calls.get(call_id))
         await tx.outbox.drop_content_for(user_id)

@@ -10,6 +10,7 @@ from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy.matching import default_for
 from askfirst.bot.models.settings import Price
 from askfirst.storage.records import Call, Card, Tokens
+from askfirst.storage.requests import Request
 from askfirst.storage.store import Store
 from askfirst.storage.usage import ToolStats
 from askfirst.tools.tool import Tool
@@ -33,8 +34,8 @@ class OfferedTool:
 
 
 @dataclass(frozen=True)
-class ListedCall:
-    call: Call
+class ListedRequest:
+    request: Request
     card: Card | None  # the copy that the reader is likeliest to be able to open
 
 
@@ -89,7 +90,7 @@ class Reports:
 
     async def waiting(
         self, person: Person, limit: int, skip: int = 0, *, only_held: bool = False
-    ) -> list[ListedCall]:
+    ) -> list[ListedRequest]:
         """What this person asked for or can approve. An admin sees everyone's."""
         whose = None if await self.gate.roles.is_admin(person) else person.id
         calls = await self._read.calls.waiting(whose, limit, skip, only_held=only_held)
@@ -97,13 +98,14 @@ class Reports:
             calls = [call for call in calls if call.requester_id == person.id]
         return await self.listed(person, calls)
 
-    async def recent_writes(self, person: Person, limit: int) -> list[ListedCall]:
+    async def recent_writes(self, person: Person, limit: int) -> list[ListedRequest]:
         return await self.listed(person, await self._read.calls.latest_writes_of(person.id, limit))
 
-    async def listed(self, person: Person, calls: list[Call]) -> list[ListedCall]:
+    async def listed(self, person: Person, calls: list[Call]) -> list[ListedRequest]:
+        """The requests that these calls are in."""
         listed, is_direct = [], self.gate.roles.directory.is_direct
-        for call in calls:
-            cards = [card for card in await self._read.cards.of_call(call.id) if card.message_ts]
+        for request_id, call in {call.request_id: call for call in calls}.items():
+            cards = [c for c in await self._read.cards.of_request(request_id) if c.message_ts]
             own = [card for card in cards if card.recipient == person.id]
             shared = [
                 card
@@ -111,5 +113,6 @@ class Reports:
                 if card.recipient == card.channel_id and not is_direct(card.recipient)
             ]
             likeliest = cards[:1] if call.requester_id == person.id else own or shared[::-1]
-            listed.append(ListedCall(call, next(iter(likeliest), None)))
+            request = await self._read.calls.request_of(call)
+            listed.append(ListedRequest(request, next(iter(likeliest), None)))
         return listed

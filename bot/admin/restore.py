@@ -42,9 +42,9 @@ async def make_safe(tx: Records) -> int:
         for was in (WriteState.WAITING, WriteState.RUNNING):
             await tx.writes.move_all(call, was, WriteState.UNKNOWN, Code.RESTORED())
         if call.is_write:
-            await lifecycle.write_ended(tx, call, WriteState.UNKNOWN, Code.RESTORED(), quietly=True)
+            await lifecycle.write_ended(tx, call, WriteState.UNKNOWN, Code.RESTORED(), alone=True)
         else:
-            await lifecycle.end(tx, call, CallState.CANCELLED, Code.RESTORED(), quietly=True)
+            await lifecycle.end_alone(tx, call, CallState.CANCELLED, Code.RESTORED())
     for conversation_id in await tx.turns.conversations_with_work():
         conversation = await tx.conversations.get(conversation_id)
         turns = await tx.turns.unfinished(conversation_id, 10_000)

@@ -23,6 +23,7 @@ FIELDS = (
     *("call", "proposed_at", "tool", "requester", "channel", "words", "arguments", "before"),
     *("after", "rule", "edited_by", "approvers", "approver_names", "approver_roles"),
     *("self_approved", "denied_by", "state", "ended_at", "result", "erased", "sheet", "row"),
+    "plan",
 )
 _NO_VOTES = {"approvers": "", "approver_names": "", "approver_roles": "", "self_approved": False}
 
@@ -100,6 +101,7 @@ def _write(entries: list[Entry]) -> Json:
         "erased": any(entry.content is None for entry in sources if entry),
         "sheet": None,
         "row": None,
+        "plan": proposed.get("plan"),
     }
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.agent.thread import MAX_TURNS, Thread
 from askfirst.bot.models.protocol import File, HistoryEntry, ModelStep, Proposal, UserMessage
 from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.storage.records import Call, Json, Turn
+from askfirst.storage.threads import MAX_TURNS, Thread
 from askfirst.tools.values import compact
 
 MAX_FILE_BYTES = 60_000_000

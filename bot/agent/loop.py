@@ -9,7 +9,6 @@ from askfirst.bot.agent import notices, prompt
 from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.model_request import AgentConfig, ModelCaller
 from askfirst.bot.agent.ports import MessageContent, Progress, ProgressIndicators, Reader
-from askfirst.bot.agent.thread import Thread, load_thread
 from askfirst.bot.agent.tool_calls import ToolCalls
 from askfirst.bot.approvals.execute import Executor
 from askfirst.bot.approvals.gate import Gate
@@ -22,6 +21,7 @@ from askfirst.storage.reasons import Code
 from askfirst.storage.records import Tokens, Turn, TurnState
 from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
+from askfirst.storage.threads import Thread, load_thread
 
 log = structlog.get_logger()
 

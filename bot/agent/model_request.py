@@ -8,7 +8,6 @@ from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.agent.builtin_tools.charts import Charts
 from askfirst.bot.agent.builtin_tools.search import Toolbox, recently_used
 from askfirst.bot.agent.builtin_tools.sheets import Sheets
-from askfirst.bot.agent.thread import Thread
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.models.protocol import (
@@ -24,6 +23,7 @@ from askfirst.bot.models.protocol import (
 from askfirst.storage.attachments import AttachmentKind
 from askfirst.storage.records import Turn
 from askfirst.storage.store import Store
+from askfirst.storage.threads import Thread
 from askfirst.tools.tool import Tool
 
 

@@ -20,7 +20,7 @@ async def stop(tx: Records, conversation: Conversation, user_id: str) -> list[in
             if lifecycle.can_be_cancelled(call):
                 await lifecycle.cancel(tx, call, CallState.CANCELLED, None, by=user_id)
             continue
-        await lifecycle.end(tx, call, CallState.CANCELLED, by=user_id, quietly=True)
+        await lifecycle.end_alone(tx, call, CallState.CANCELLED, by=user_id)
         if call.has_card:
             withdrawn.append(f"#{call.id}")
     notice = "Stopped."

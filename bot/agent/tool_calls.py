@@ -1,23 +1,28 @@
 """Taking the calls of one model step through the gate."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.agent.ports import Progress
-from askfirst.bot.agent.thread import Thread
+from askfirst.bot.approvals.annotate import annotated, evidence_in
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
+from askfirst.bot.approvals.drafts import Submission
 from askfirst.bot.approvals.execute import Executor
-from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.gate import Gate, is_annotated
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.privacy import move_to_direct
-from askfirst.bot.approvals.submit import Submission, submit_together
+from askfirst.bot.approvals.provenance.evidence import Evidence
+from askfirst.bot.approvals.submit import submit
 from askfirst.bot.models.protocol import ModelReply, Proposal
 from askfirst.storage.masking import Mask
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Job, Origin, Turn, TurnState, Via
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Store
+from askfirst.storage.threads import Thread
 
 MAX_CALLS_PER_STEP = 50
 
@@ -42,17 +47,21 @@ class ToolCalls:
         # Even the name of a private tool reveals something.
         progress.running([t.name for t in tools if t and not gate.policy.is_private(t)])
         origin = Origin(person.id, Via.MODEL, turn.channel_id, turn_id=turn.id)
-        checks = await asyncio.gather(
-            *(
-                self._check(index, proposal, origin)
-                for index, proposal in enumerate(reply.proposals)
-            )
-        )
+        evidence = []
+        if any(tool and is_annotated(tool) for tool in tools):
+            evidence = evidence_in(thread, person)
+
+        async def check(index: int, proposal: Proposal) -> CheckedCall | Rejection:
+            checked = await self._check(index, proposal, origin, evidence)
+            return await annotated(gate, checked, evidence, thread.calls)
+
+        checks = await asyncio.gather(*starmap(check, enumerate(reply.proposals)))
         conversation = await self._store.read.conversations.get(turn.conversation_id)
         known: list[CheckedCall | Rejection | Call] = [*checks, *thread.calls]
         sensitive = {name for call in known for name in call.sensitive}
         message = Mask(sensitive, [call.proposed for call in known])(turn.text)
-        direct = None
+        # Any call in a private conversation may carry what a private tool returned.
+        was_private, direct = conversation.is_private, None
         if any(checked.is_private for checked in checks):
             direct = await gate.roles.directory.direct_channel(person.id)
 
@@ -70,20 +79,20 @@ class ToolCalls:
                 Submission(
                     replace(origin, provider_id=proposal.provider_id),
                     checked,
-                    # Any later call here may carry what a private tool returned.
-                    is_private=conversation.is_private,
+                    is_private=was_private,
+                    is_private_by_plan=conversation.is_private,
                     message=message,
                 )
                 for proposal, checked in zip(reply.proposals, checks, strict=True)
             ]
-            calls = await submit_together(tx, submissions)
+            calls = await submit(tx, submissions)
         await self._executor.run_reads(calls, person)
         if conversation.id != turn.conversation_id:
             raise Conflict  # The other conversation's job goes on with this turn.
         return turn
 
     async def _check(
-        self, index: int, proposal: Proposal, origin: Origin
+        self, index: int, proposal: Proposal, origin: Origin, evidence: Sequence[Evidence]
     ) -> CheckedCall | Rejection:
         name, arguments = proposal.name, proposal.arguments
         if index >= MAX_CALLS_PER_STEP:
@@ -92,4 +101,4 @@ class ToolCalls:
         if proposal.problem:
             reason = Code.TEXT(text=proposal.problem)
             return self._gate.reject(name, arguments, CallState.INVALID, reason)
-        return await self._gate.check(name, arguments, origin)
+        return await self._gate.check(name, arguments, origin, evidence=evidence)

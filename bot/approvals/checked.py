@@ -8,6 +8,8 @@ from typing import Any
 
 from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy.matching import Decision, Match
+from askfirst.bot.approvals.provenance.marks import FoundMark
+from askfirst.storage.annotations import Annotation
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import CallState, Cause, Json, Revision, Terms, Write, WriteState
 from askfirst.tools.tool import Tool
@@ -65,6 +67,16 @@ class CheckedCall:
     writes: Sequence[CheckedWrite]  # one, unless it is a sheet; a read has one too
     sheet: Json | None = None  # how the file was read
     warnings: tuple[Reason, ...] = ()  # a call with one is never run without a click
+    statement: str = ""
+    marks: Sequence[FoundMark] = ()
+    must_be_confirmed: bool = False  # by the requester, even if a rule allows it
+    annotations: Sequence[Annotation] = ()  # added by `annotate.py`
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it needs no approval, and counts against no cap."""
+        match = self.writes[0].match
+        return not (match.charges or match.otherwise.terms or match.otherwise.refusal)
 
     @property
     def name(self) -> str:
@@ -84,6 +96,8 @@ class CheckedCall:
             rule=rule,
             terms=terms,
             warnings=self.warnings,
+            title=self.tool.title,
+            statement=self.statement,
         )
 
 

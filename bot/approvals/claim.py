@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from askfirst.bot.approvals import lifecycle, notify, recheck
-from askfirst.bot.approvals.checked import Rejection
+from askfirst.bot.approvals.checked import CheckedCall
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy import quorum
 from askfirst.storage.calls import Changes
 from askfirst.storage.records import Call, CallState, Write, WriteState
+from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 from askfirst.tools.tool import Change, Context, Tool
 
@@ -31,29 +32,45 @@ class ToolBusy(Exception):
 
 
 async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Claim | Call:
-    """The claim; or, if the write is not to run, the request as that leaves it.
+    """The claim; or, if the write is not to run, its call as that leaves it.
 
-    Raises Held, Unreachable or ToolBusy if it cannot start just now.
+    Before a call of a plan starts, all that follow it are checked again too. Raises Held,
+    Unreachable or ToolBusy if it cannot start just now.
     """
-    checked = await recheck.check_again(gate, store.read, call, write, run_preview=True)
-    votes = await store.read.votes.on(call)
-    voters = {vote.user_id for vote in votes} - {call.requester_id}
-    roster = await gate.roles.vet(await recheck.roster_of(gate, checked), voters)
+    read = store.read
+    request = await read.calls.request_of(call)
+    if request.current.id != call.id:  # The plan has gone back to its card.
+        raise Conflict
+    following = request.open[1:] if call.state is CallState.APPROVED else []
+    own = await recheck.check_again(gate, read, call, write, run_preview=True)
+    checks = [own, *[await recheck.check_again(gate, read, c, run_preview=True) for c in following]]
+    votes = {each.id: await read.votes.on(each) for each in (call, *following)}
+    voters = {vote.user_id for each in votes.values() for vote in each} - {call.requester_id}
+    roster = await gate.roles.vet(await recheck.roster_of(gate, checks), voters)
 
     async with store.write() as tx:
-        call = await tx.calls.reread(call)
-        if call.has_expired(tx.now):
+        request = await tx.calls.reread_request(request)
+        if (call := request.get(call.id)).has_expired(tx.now):
             return await lifecycle.expire(tx, call)
-        if hold := lifecycle.admin_hold(call, await tx.controls.switches()):
+        if hold := lifecycle.admin_hold(request, await tx.controls.switches()):
             raise recheck.Held(hold)
         if call.is_write and await tx.writes.any_running(call.tool):
             raise ToolBusy
-        call, write = await recheck.compare_with_shown(tx, call, write, checked)
-        if _can_start(call, write):
-            call, write = await recheck.compare_votes(tx, call, write, votes, roster)
-        if isinstance(checked, Rejection) or not _can_start(call, write):
-            return call
-        approvers = quorum.counted_approvers(call, votes, roster)
+        request = await recheck.compare_with_shown(tx, request, checks)
+        if request.state.is_approved:
+            request = await recheck.compare_votes(tx, request, votes, roster)
+        if not request.state.is_approved:
+            return request.get(call.id)
+
+        call = request.get(call.id)
+        if not call.is_sheet:
+            write = call.revision.as_write()  # An allowed write may have a new preview.
+        elif reason := await recheck.compare_row(tx, call, own, votes[call.id], roster):
+            await tx.writes.move(call, write, WriteState.SKIPPED, reason)
+            return await lifecycle.write_ended(tx, call, WriteState.SKIPPED)
+        checked = own.checked
+        assert isinstance(checked, CheckedCall)  # A rejection has ended the call or the row.
+        approvers = quorum.counted_approvers(call, votes[call.id], roster)
         call = await _mark_running(tx, call, approvers, deadline=tx.now + checked.timeout)
         write = await tx.writes.move(call, write, WriteState.RUNNING)
     context = context_for(call, write, checked.requester.person, approvers)
@@ -77,7 +94,7 @@ def context_for(
 
 async def _mark_running(tx: Records, call: Call, approvers: Sequence[str], deadline: float) -> Call:
     call = await lifecycle.set_hold(tx, call, None)
-    if call.state is CallState.RUNNING:  # An earlier write of the request has run.
+    if call.state is CallState.RUNNING:  # An earlier row of the sheet has run.
         await tx.calls.set_deadline(call, deadline)
         return call
     await notify.redraw_if_it_lasts(tx, call)
@@ -85,7 +102,3 @@ async def _mark_running(tx: Records, call: Call, approvers: Sequence[str], deadl
     if call.is_sheet:
         changes["expires_at"] = max(call.expires_at or 0, tx.now + MIN_SHEET_SECONDS)
     return await tx.calls.move(call, CallState.RUNNING, approvers=approvers, **changes)
-
-
-def _can_start(call: Call, write: Write) -> bool:
-    return call.state.is_approved and write.state is WriteState.WAITING

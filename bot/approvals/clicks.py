@@ -3,23 +3,21 @@
 import structlog
 
 from askfirst.bot.approvals import lifecycle, notify
-from askfirst.bot.approvals.people import Refused, Roles, Unreachable
+from askfirst.bot.approvals.edits import Editing
+from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.people import Refused, Unreachable
 from askfirst.bot.approvals.receipt_actions import ReceiptActions
 from askfirst.bot.approvals.votes import Voting
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Action, Call, CallState, Card, Click
+from askfirst.storage.requests import Request
 from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Records, Store
 
 log = structlog.get_logger()
 
-_REQUIRED_STATE = {
-    Action.UNDO: CallState.DONE,
-    Action.HAPPENED: CallState.UNKNOWN,
-    Action.NOT_HAPPENED: CallState.UNKNOWN,
-    Action.RETRY: CallState.UNKNOWN,
-}
+_SETTLING = (Action.HAPPENED, Action.NOT_HAPPENED, Action.RETRY)
 # While Slack will not say who clicked, or who may, a click waits. In seconds:
 TELL_AFTER = 5.0
 GIVE_UP_AFTER = 120.0
@@ -27,18 +25,17 @@ MAX_WAITING = 100  # clicks on one call that are timed at once
 
 
 class ClickHandler:
-    def __init__(
-        self, store: Store, roles: Roles, voting: Voting, receipts: ReceiptActions
-    ) -> None:
+    def __init__(self, store: Store, gate: Gate) -> None:
         self._store = store
-        self._roles = roles
+        self._roles = gate.roles
+        voting, receipts = Voting(store, gate), ReceiptActions(store, gate)
         self._waiting_since: dict[int, float] = {}  # by click
         self._told: set[int] = set()
         self._handlers = {
             Action.APPROVE: voting.approve,
             Action.ACCEPT: voting.approve,
             Action.DENY: voting.deny,
-            Action.EDIT: voting.edit,
+            Action.EDIT: Editing(store, gate).edit,
             Action.UNDO: receipts.undo,
             Action.HAPPENED: receipts.settle,
             Action.NOT_HAPPENED: receipts.settle,
@@ -46,11 +43,12 @@ class ClickHandler:
         }
 
     async def answer(self, call_id: int) -> None:
-        """The job: answer one call's clicks, in the order they came."""
+        """The job: answer one request's clicks, in the order they came."""
         while click := await self._store.read.clicks.next(call_id):
-            call = await self._store.read.calls.find(call_id)
+            request = await self._store.read.calls.find_request(call_id)
+            call = request.get(call_id) if request else None
             try:
-                reply = await self._act(click, call)
+                reply = await self._act(click, request)
             except Refused as refusal:
                 await self._refuse(click, call, refusal.reason)
             except Unreachable as error:
@@ -84,15 +82,12 @@ class ClickHandler:
                 self._told.add(click.id)
         return now - self._waiting_since.get(first.id, now) < GIVE_UP_AFTER
 
-    async def _act(self, click: Click, call: Call | None) -> Reason | None:
-        state = _REQUIRED_STATE.get(click.action, CallState.PENDING)
-        if call and click.action is Action.DENY and lifecycle.can_be_cancelled(call):
-            state = call.state
-        call = as_shown(call, click, state)
+    async def _act(self, click: Click, found: Request | None) -> Reason | None:
+        request = still_possible(as_shown(found, click), click)
         person = await self._roles.directory.person(click.user_id)
         if not self._roles.access.may_ask(person):
             raise Refused(Code.OUTSIDER())
-        return await self._handlers[click.action](click, call, person)
+        return await self._handlers[click.action](click, request, person)
 
     async def _refuse(self, click: Click, call: Call | None, reason: Reason) -> None:
         async with self._store.write() as tx:
@@ -130,14 +125,35 @@ def audit_refusal(
         tx.audit.add("click refused", actor=click.user_id, click=content)
 
 
-def as_shown(call: Call | None, click: Click, state: CallState = CallState.PENDING) -> Call:
-    """The call, if it is still the revision that the card showed, and is in this state."""
-    if call is None or call.latest is None:
+def as_shown(request: Request | None, click: Click) -> Request:
+    """The request, unless the card that was clicked is not one of its own."""
+    if request is None:
         raise Refused(Code.FOREIGN_CARD())
-    if click.revision >= call.revision.number and click.seal != call.seal:
-        raise Refused(Code.FOREIGN_CARD())
-    if call.state is not state:
-        raise Refused(Code.TOO_LATE(status=call.status(), reason=None))
-    if click.revision != call.revision.number:
-        raise Refused(Code.OLD_CARD(id=call.id))
-    return call
+    if click.revision >= request.revision and click.seal != request.seal(click.user_id):
+        # A private plan's card changes with its approvers, without a new revision.
+        is_private_plan = request.is_plan and request.first.is_private
+        raise Refused(Code.OLD_CARD(id=request.id) if is_private_plan else Code.FOREIGN_CARD())
+    return request
+
+
+def still_possible(request: Request, click: Click) -> Request:
+    """The request, if it is still the revision that the card showed, and can take this click."""
+    status = request.status()
+    if click.action in _SETTLING:
+        call = request.get(click.call_id)
+        is_possible, status = call.state is CallState.UNKNOWN, call.status()
+    elif click.action is Action.UNDO:
+        is_possible = not request.open and bool(request.in_state(CallState.DONE))
+    elif click.action is Action.DENY:
+        is_possible = any(map(lifecycle.can_be_cancelled, request.calls))
+    else:
+        is_possible = request.state is CallState.PENDING
+    if not is_possible:
+        raise Refused(Code.TOO_LATE(status=status, reason=None))
+    return same_revision(request, click)
+
+
+def same_revision(request: Request, click: Click) -> Request:
+    if click.revision != request.revision:
+        raise Refused(Code.OLD_CARD(id=request.id))
+    return request

@@ -16,6 +16,7 @@ from askfirst.bot.approvals.recheck import Held
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Job, Write
+from askfirst.storage.requests import Request
 from askfirst.storage.sql import Conflict, Unavailable
 from askfirst.storage.store import Store
 from askfirst.tools.runner import Outcome, RunStatus
@@ -92,7 +93,10 @@ class Executor:
         with suppress(ToolBusy):
             for call in calls:
                 try:
+                    count = len(recording)
                     await self._run_request(call, recording)
+                    if call.plan_id and len(recording) > count:
+                        break  # Its outcome wakes this job, and the rest of its plan goes first.
                 except Held as held:
                     await asyncio.gather(*recording)
                     await self._hold(call, held.reason)
@@ -103,10 +107,12 @@ class Executor:
         structlog.contextvars.bind_contextvars(
             call=call.id, conversation=call.origin.conversation_id
         )
-        if hold := lifecycle.admin_hold(call, await self._store.read.controls.switches()):
+        switches = await self._store.read.controls.switches()
+        if hold := lifecycle.admin_hold(Request((call,)), switches):
             raise Held(hold)
-        if await self._waits_for_earlier_request(call, recording):
-            return
+        paired = await self._store.read.calls.paired_with(call)
+        if any(other.id < call.id and other.state.is_open for other in paired):
+            return  # When that one ends, it wakes this.
         for write in await self._store.read.writes.waiting(call):
             claim = await self._claim(call, write)
             call = claim.call if isinstance(claim, Claim) else claim
@@ -117,19 +123,6 @@ class Executor:
                 await asyncio.sleep(0)  # Let the outcome reach the database before the next claim.
             elif not call.state.is_approved:
                 return
-
-    async def _waits_for_earlier_request(
-        self, call: Call, recording: Sequence[asyncio.Future[Any]]
-    ) -> bool:
-        """Requests that the model proposed together run in order."""
-        is_recording = not all(task.done() for task in recording)
-        others = await self._store.read.calls.others_in_step(call)
-        if not any(other.id < call.id and other.state.is_open for other in others):
-            return False
-        if not is_recording:
-            return True
-        await asyncio.gather(*recording)
-        return await self._waits_for_earlier_request(call, ())
 
     async def _claim(self, call: Call, write: Write) -> Claim | Call:
         """If one request cannot be checked, it is held, and the others go on."""
@@ -149,8 +142,9 @@ class Executor:
         if call.hold != reason or call.state is CallState.RUNNING:  # A sheet may have gone on.
             async with self._store.write() as tx:
                 for now in await tx.calls.runnable(call.tool, call.id):
+                    request = await tx.calls.request_of(now)
                     # If an admin has just lifted the hold, the job has been woken again.
-                    switched = lifecycle.admin_hold(now, await tx.controls.switches())
+                    switched = lifecycle.admin_hold(request, await tx.controls.switches())
                     if switched or reason.code is not Code.PAUSED:
                         await lifecycle.set_hold(tx, now, switched or reason)
 

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import structlog
 
+from askfirst.bot.approvals.annotate import check_and_annotate
+from askfirst.bot.approvals.drafts import Submission
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Unreachable
-from askfirst.bot.approvals.submit import Submission, submit
+from askfirst.bot.approvals.submit import submit
 from askfirst.storage.forms import SubmittedForm
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Origin, Via
@@ -40,7 +42,7 @@ async def submit_form(store: Store, gate: Gate, row_id: int) -> None:
 async def _submit(store: Store, gate: Gate, row_id: int, form: SubmittedForm) -> None:
     directory, channel_id = gate.roles.directory, form.card_channel_id
     origin = Origin(form.user_id, Via.FORM, form.channel_id)
-    checked = await gate.check(form.tool, form.arguments, origin, raise_if_busy=True)
+    checked = await check_and_annotate(gate, store.read, form.tool, form.arguments, origin)
     if checked.is_private:
         channel_id = await directory.direct_channel(form.user_id)
     async with store.write() as tx:
@@ -50,7 +52,7 @@ async def _submit(store: Store, gate: Gate, row_id: int, form: SubmittedForm) ->
         if checked.is_private:
             await tx.conversations.make_private(conversation.id)
         origin = replace(origin, conversation_id=conversation.id)
-        call = await submit(tx, Submission(origin, checked, key=f"form:{form.form_id}"))
+        [call] = await submit(tx, [Submission(origin, checked, key=f"form:{form.form_id}")])
         if not call.state.is_open:
             text = str(Code.FORM_NOT_RUN(tool=form.tool, reason=call.reason))
             await tx.outbox.reply(form.user_id, text, channel_id)

@@ -4,22 +4,32 @@ A call is checked when it is proposed, at each vote, and just before it runs. Ch
 and runs previews, so it happens outside any transaction. It stores nothing: `submit.py` does.
 """
 
-from collections.abc import Awaitable, Callable, Iterable
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from askfirst.bot.approvals import sheets
 from askfirst.bot.approvals.checked import CheckedCall, CheckedWrite, Rejection, digest_of
-from askfirst.bot.approvals.people import Directory, Requester, RoleConfig, Roles, Unreachable
+from askfirst.bot.approvals.people import (
+    Directory,
+    Person,
+    Requester,
+    RoleConfig,
+    Roles,
+    Unreachable,
+)
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import Policy
+from askfirst.bot.approvals.provenance.evidence import Evidence, has_others_text
+from askfirst.bot.approvals.provenance.marks import FoundMark, find_marks
 from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Call, CallState, Json, Origin, Via, Write
+from askfirst.storage.records import MARKED, Call, CallState, Json, Origin, Via, Write
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.runner import Preview, Runner, RunStatus, crash_report
-from askfirst.tools.tool import Arguments, InvalidArguments, Tool, ToolError
+from askfirst.tools.tool import Arguments, InvalidArguments, Kind, Tool, ToolError
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class GateConfig:
     tool_timeout: float
     max_result_chars: int
     scrub: Callable[[str], str]
+    confirm_marked: bool = False
 
 
 @dataclass
@@ -61,7 +72,7 @@ class Gate:
     def configure(self, config: GateConfig) -> None:
         self.tools, self.policy, self._sensitive = config.tools, config.policy, config.sensitive
         self.runner = Runner(config.tool_timeout, config.max_result_chars, config.scrub)
-        self.roles.config = config.roles
+        self.roles.config, self._confirm_marked = config.roles, config.confirm_marked
 
     def add_builtin_tools(self, tools: Iterable[Tool]) -> None:
         self._builtin_tools |= {tool.name: tool for tool in tools}
@@ -75,21 +86,26 @@ class Gate:
         proposed: Any,
         origin: Origin,
         *,
+        evidence: Sequence[Evidence] = (),
+        marked: Sequence[str] = (),
         shown: Write | None = None,
         run_preview: bool = True,
         raise_if_busy: bool = False,
     ) -> CheckedCall | Rejection:
-        """To check a stored write again, give it as `shown`. Its arguments are then kept as they
+        """`evidence` is what the model has read. `marked` names arguments known to be marked.
+
+        To check a stored write again, give it as `shown`. Its arguments are then kept as they
         are, and so is its preview unless `run_preview`.
 
         With `raise_if_busy`, a retryable Unreachable is raised, so that the caller can wait.
         """
         tool = None
+        marks: list[FoundMark] = []
         try:
             requester = await self.roles.requester(origin.requester_id, origin.channel_id)
             tool = await self._permitted_tool(name, requester, origin.via)
             if isinstance(tool, sheets.SheetTool):
-                return await self._check_sheet(tool, proposed, origin, requester)
+                return await self._check_sheet(tool, proposed, origin, requester, evidence)
             if shown and not run_preview:
                 arguments, preview, facts = shown.arguments, shown.preview, shown.facts
             else:
@@ -97,7 +113,13 @@ class Gate:
                 if shown:
                     valid = Arguments(shown.arguments, shown.facts["args"])
                 arguments = valid.exact
-                preview, facts = await self._preview(tool, valid, requester)
+                if has_others_text(evidence) and is_annotated(tool):
+                    marks = await asyncio.to_thread(find_marks, arguments, evidence)
+                known = {"args": valid.plain} | _marked(marks, marked)
+                preview, foreseen = await self._preview(tool, arguments, known, requester)
+                if marks and preview:  # It may show that a value is the record's own.
+                    marks = await asyncio.to_thread(find_marks, arguments, evidence, preview)
+                facts = {"args": valid.plain} | foreseen | _marked(marks, marked)
             match = self.policy.match(tool, requester, facts)
             if refusal := match.certain_refusal:
                 raise _Rejected(CallState.REFUSED, refusal)
@@ -114,7 +136,8 @@ class Gate:
             return replace(rejection, problems=error.problems, is_for_any_arguments=tool is None)
         digest = digest_of(tool, requester, facts["args"], arguments)
         write = CheckedWrite(shown.number if shown else 0, arguments, preview, facts, digest, match)
-        return self._checked(tool, proposed, requester, digest, [write])
+        statement = self.runner.scrub(tool.statement(arguments))
+        return self._checked(tool, proposed, requester, digest, [write], marks, statement)
 
     def reject(self, name: str, proposed: Any, state: CallState, reason: Reason) -> Rejection:
         tool = self.tool(name)
@@ -145,19 +168,34 @@ class Gate:
             return True
         if call.is_sheet or call.latest is None:
             return not call.is_sheet and call.state is not CallState.FAILED
-        if (tool := self.tool(call.tool)) is None or (tool.personal and tool.rule_names):
-            return False
         with suppress(Unreachable):
-            person = await self.roles.requester(user_id, channel_id)
-            # If this person would need another's approval to read it, they have not got that.
-            return any(
-                call.is_write
-                or not decision.terms
-                or quorum.panel(decision.terms, user_id, person.roster).is_met_by([user_id])
-                for decision in self.policy.match(tool, person, call.latest.facts).decisions
-                if not decision.refusal
+            return self._could_make(call, await self.roles.requester(user_id, channel_id))
+        return False
+
+    def anyone_may_see(self, call: Call, where: Requester) -> bool:
+        """The same, for someone with no role."""
+        if call.is_sheet or call.latest is None:
+            return False
+        tool = self.tool(call.tool)
+        with suppress(Unreachable):
+            anyone = replace(where, person=Person("", ""))
+            return bool(
+                tool and not self.policy.is_private(tool) and self._could_make(call, anyone)
             )
         return False
+
+    def _could_make(self, call: Call, who: Requester) -> bool:
+        if (tool := self.tool(call.tool)) is None or (tool.personal and tool.rule_names):
+            return False
+        user_id = who.person.id
+        # If this person would need another's approval to read it, they have not got that.
+        return any(
+            call.is_write
+            or not decision.terms
+            or quorum.panel(decision.terms, user_id, who.roster).is_met_by([user_id])
+            for decision in self.policy.match(tool, who, call.revision.facts).decisions
+            if not decision.refusal
+        )
 
     async def _permitted_tool(self, name: str, requester: Requester, via: Via) -> Tool:
         tool = self.tool(name)
@@ -193,25 +231,29 @@ class Gate:
         return _Rejected(CallState.INVALID, reason, tuple(error.problems))
 
     async def _preview(
-        self, tool: Tool, arguments: Arguments, requester: Requester
+        self, tool: Tool, arguments: Json, facts: Json, requester: Requester
     ) -> tuple[Json | None, Json]:
-        """The preview, if the tool has one, and the facts that conditions see."""
-        facts: Json = {"args": arguments.plain}
+        """The preview, if the tool has one: as it is shown, and as conditions see it."""
         if not tool.has_preview:
-            return None, facts
+            return None, {}
         # A preview reads live data and its errors reveal it, so none is run for a denied call.
         refusal = self.policy.match(tool, requester, facts).certain_refusal
         if refusal and refusal.code is not Code.BAD_CONDITION:
             raise _Rejected(CallState.REFUSED, refusal)
-        outcome = await self.runner.preview(tool, arguments.exact, requester.context)
+        outcome = await self.runner.preview(tool, arguments, requester.context)
         if outcome.status in (RunStatus.CRASHED, RunStatus.TIMED_OUT):
             raise _Rejected(CallState.FAILED, Code.PREVIEW_FAILED(error=outcome.problem))
         if not isinstance(outcome.value, Preview):
             raise _Rejected(CallState.FAILED, Code.TEXT(text=outcome.problem))
-        return outcome.value.exact, facts | outcome.value.plain
+        return outcome.value.exact, outcome.value.plain
 
     async def _check_sheet(
-        self, tool: sheets.SheetTool, proposed: Any, origin: Origin, requester: Requester
+        self,
+        tool: sheets.SheetTool,
+        proposed: Any,
+        origin: Origin,
+        requester: Requester,
+        evidence: Sequence[Evidence],
     ) -> CheckedCall:
         """Read the table, and check each row as if it had been proposed alone."""
         arguments = self._valid_arguments(tool, proposed).exact
@@ -221,10 +263,15 @@ class Gate:
             raise self._invalid(error) from None
         except sheets.WrongSize as error:
             raise _Rejected(CallState.REFUSED, error.reason) from None
+        # Its cells are the file's own. The values that every row shares are the model's.
+        marks = await asyncio.to_thread(find_marks, arguments.get("fixed") or {}, evidence)
+        marked = [mark.argument for mark in marks]
         rows = await sheets.check_rows(
-            sheet, requester, lambda row: self.check(sheet.tool.name, row, origin)
+            sheet, requester, lambda row: self.check(sheet.tool.name, row, origin, marked=marked)
         )
-        checked = self._checked(sheet.tool, proposed, rows.requester, rows.digest, rows.writes)
+        checked = self._checked(
+            sheet.tool, proposed, rows.requester, rows.digest, rows.writes, marks
+        )
         return replace(checked, sheet=rows.notes)
 
     def _checked(
@@ -234,6 +281,8 @@ class Gate:
         requester: Requester,
         digest: str,
         writes: list[CheckedWrite],
+        marks: Sequence[FoundMark],
+        statement: str = "",
     ) -> CheckedCall:
         return CheckedCall(
             tool,
@@ -244,7 +293,20 @@ class Gate:
             timeout=self.runner.timeout_with_grace(tool),
             digest=digest,
             writes=writes,
+            statement=statement,
+            marks=marks,
+            must_be_confirmed=self._confirm_marked and bool(marks),
         )
 
     def _sensitive_in(self, tool: Tool | None) -> tuple[str, ...]:
         return (*self._sensitive, *(tool.sensitive if tool else ()))
+
+
+def is_annotated(tool: Tool) -> bool:
+    """Whether its calls get labels and marks: it changes something, or can send data out."""
+    return tool.kind is Kind.WRITE or tool.open_world
+
+
+def _marked(marks: Sequence[FoundMark], known: Sequence[str]) -> Json:
+    names = list(dict.fromkeys([*known, *(mark.argument for mark in marks)]))
+    return {MARKED: names} if names else {}

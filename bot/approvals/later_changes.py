@@ -12,6 +12,8 @@ from askfirst.tools.runner import Preview
 from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import leaves, same
 
+WARNINGS = (Code.LATER_CHANGE, Code.LATER_CHANGE_UNKNOWN)
+
 
 async def undone_by(read: Records, call: Call) -> Call | None:
     """The write that this call reverses, if it is an undo or a new try of one."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from askfirst.storage.reasons import Reason, words
+from askfirst.storage.reasons import Code, Reason, words
 from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.store import Records
 
@@ -21,12 +21,16 @@ _ERRORS = {
 
 
 def error_for(state: CallState, reason: Reason | None) -> Json:
+    if reason and reason.code is Code.PLAN_STOPPED:
+        return {"error": f"{reason} Say so, and ask before you propose it again."}
     return {"error": f"{_ERRORS[state]} {words(reason)}".strip()}
 
 
 def result_for(call: Call) -> Json:
     if call.result is None:
         status = "still awaiting approval" if call.state is CallState.PENDING else "not finished"
+        if call.plan_id and call.state is CallState.APPROVED:
+            status = "waiting for the rest of its plan"
         return {"output": f"Request #{call.id} is {status}. You will be told when it ends."}
     result = call.result
     if result.get("output", ...) in (None, ""):

@@ -10,18 +10,21 @@ from askfirst.bot.approvals.model_results import result_for
 from askfirst.storage.outbox import Nudge, Purpose
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Card, Job, TurnState, Via
+from askfirst.storage.requests import Request
 from askfirst.storage.store import Records
 
 BRIEF_STATE_SECONDS = 0.3  # A state that is over sooner is not shown.
 NEEDS_A_PERSON = (CallState.PENDING, CallState.UNKNOWN)
 
 
-async def post_card(tx: Records, call: Call) -> None:
-    conversation = await tx.conversations.get(call.origin.conversation_id)
-    if card := await tx.cards.add(call.id, conversation.channel_id, conversation.id):
+async def post_card(tx: Records, request: Request) -> None:
+    conversation = await tx.conversations.get(request.first.origin.conversation_id)
+    if card := await tx.cards.add(request.id, conversation.channel_id, conversation.id):
         await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-    if call.state is CallState.PENDING and set(call.approver_ids) - {call.requester_id}:
-        await send_copies(tx, call)
+        await redraw_homes(tx, *request.calls)
+    pending = request.in_state(CallState.PENDING)
+    if any(set(call.approver_ids) - {call.requester_id} for call in pending):
+        await send_copies(tx, pending[0])
 
 
 async def send_copies(tx: Records, call: Call, slack_error: str = "", after: float = 0) -> None:
@@ -30,13 +33,22 @@ async def send_copies(tx: Records, call: Call, slack_error: str = "", after: flo
     `slack_error` is set if this follows a copy that Slack would not take.
     """
     if call.state in NEEDS_A_PERSON:
-        await tx.outbox.add(f"route:{call.id}", Purpose.ROUTE, call.id, slack_error, after=after)
+        id_ = call.request_id
+        await tx.outbox.add(f"route:{id_}", Purpose.ROUTE, id_, slack_error, after=after)
 
 
-async def redraw(tx: Records, call: Call) -> None:
-    for card in await _live_cards(tx, call):
+async def redraw(tx: Records, *calls: Call) -> None:
+    """The calls are of one request."""
+    for card in await _live_cards(tx, calls[0]):
         await tx.outbox.drop_delayed(card.recipient, Purpose.CARD, card.id)
         await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
+    await redraw_homes(tx, *calls)
+
+
+async def redraw_homes(tx: Records, *calls: Call) -> None:
+    concerned = {id_ for call in calls for id_ in (call.requester_id, *call.approver_ids)}
+    for user_id in await tx.homes.following(calls[0].request_id, list(concerned)):
+        await tx.outbox.redraw_home(user_id)
 
 
 async def redraw_if_it_lasts(tx: Records, call: Call) -> None:
@@ -46,23 +58,27 @@ async def redraw_if_it_lasts(tx: Records, call: Call) -> None:
 
 
 async def nudge(
-    tx: Records, call: Call, why: Nudge, only: Sequence[str] = (), after: float = 0
+    tx: Records,
+    call: Call,
+    why: Nudge,
+    only: Sequence[str] = (),
+    after: float = 0,
+    editor: str | None = None,
 ) -> None:
     """Notify those who must act, or `only` some of them. Redrawing a card notifies nobody."""
     for card in await _live_cards(tx, call):
-        await tx.outbox.add(
-            card.recipient, Purpose.NUDGE, card.id, why, details={"only": only}, after=after
-        )
+        details = {"only": only, "editor": editor}
+        await tx.outbox.add(card.recipient, Purpose.NUDGE, card.id, why, None, details, after)
     await send_copies(tx, call, after=after)  # Someone may have no card, or have left its channel.
 
 
 async def attach_rows(tx: Records, call: Call) -> None:
-    for card in await tx.cards.of_call(call.id):
-        await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
+    for card in await tx.cards.of_request(call.request_id):
+        await tx.outbox.add(card.recipient, Purpose.ROWS, card.id, details={"call": call.id})
 
 
-async def tell_requester(tx: Records, call: Call, uncut_output: Any) -> None:
-    """Send an ended call's outcome to where its origin wants it."""
+async def tell_requester(tx: Records, request: Request, call: Call, uncut_output: Any) -> None:
+    """Send a request's outcome to where its origin wants it. `call` is the one that ended it."""
     if call.origin.via is Via.MODEL:
         if call.told is None:  # The turn is waiting for it.
             tx.wake(Job.ADVANCE, call.origin.conversation_id)
@@ -74,7 +90,8 @@ async def tell_requester(tx: Records, call: Call, uncut_output: Any) -> None:
         await tx.outbox.add(call.requester_id, Purpose.RESULT, call.id, details=details)
         return
     conversation = await tx.conversations.get(call.origin.conversation_id)
-    channel_id, text = conversation.channel_id, words(call.status(with_tool=True), call.reason)
+    status = request.status() if request.is_plan else call.status(with_tool=True)
+    channel_id, text = conversation.channel_id, words(status, call.reason)
     if call.has_card:
         await tx.outbox.add(channel_id, Purpose.NOTICE, conversation.id, text, call.requester_id)
     else:
@@ -84,8 +101,10 @@ async def tell_requester(tx: Records, call: Call, uncut_output: Any) -> None:
 
 async def add_to_history(tx: Records, call: Call) -> None:
     """The model sees the outcome on the next turn, but is not asked to answer now."""
-    await tx.turns.report(call, result_for(call), TurnState.DONE)
+    # A turn that still waits for its own call gets the outcome as that call's result.
+    if call.told is not None or call.origin.via is not Via.MODEL:
+        await tx.turns.report(call, result_for(call), TurnState.DONE)
 
 
 async def _live_cards(tx: Records, call: Call) -> list[Card]:
-    return [card for card in await tx.cards.of_call(call.id) if not card.failed]
+    return [card for card in await tx.cards.of_request(call.request_id) if not card.failed]

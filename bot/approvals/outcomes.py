@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 import structlog
 from tenacity import AsyncRetrying, retry_if_exception, wait_fixed
 
-from askfirst.bot.approvals import lifecycle, recheck
-from askfirst.bot.approvals.checked import CheckedCall, Rejection
+from askfirst.bot.approvals import lifecycle, recheck, revisions
+from askfirst.bot.approvals.recheck import Rechecked
 from askfirst.storage.masking import mask_of
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
@@ -75,8 +75,8 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
     if call.is_write:
         tx.wake(Job.RUN, call.tool)
     if outcome.status is RunStatus.STALE and call.is_write and not call.is_sheet:
-        write = await tx.writes.move(call, write, WriteState.WAITING)
-        await _ask_again(tx, call, write, outcome.value)
+        await tx.writes.move(call, write, WriteState.WAITING)
+        await _ask_again(tx, call, outcome.value)
         return
     state, reason = _state_after(call, outcome), _reason_for(call, write, outcome)
     await tx.writes.move(
@@ -121,14 +121,13 @@ def _reason_for(call: Call, write: Write, outcome: Outcome) -> Reason | None:
     return Code.TEXT(text=text[:MAX_ROW_OUTPUT])
 
 
-async def _ask_again(
-    tx: Records, call: Call, write: Write, checked: CheckedCall | Rejection | None
-) -> None:
+async def _ask_again(tx: Records, call: Call, check: Rechecked | None) -> None:
     """Always back to a person: an allowed write that kept raising `Stale` would never stop."""
-    if checked:
-        call, _ = await recheck.compare_with_shown(tx, call, write, checked)
-    if call.state.is_approved:
-        await lifecycle.ask_again(tx, call, Cause.STALE)
+    request = await tx.calls.request_of(call)
+    if check:
+        request = await recheck.compare_with_shown(tx, request, [check])
+    if request.state.is_approved:
+        await revisions.ask_again(tx, request.get(call.id), Cause.STALE)
 
 
 async def _stop_if_system_is_down(tx: Records, call: Call) -> None:

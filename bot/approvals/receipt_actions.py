@@ -5,15 +5,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from askfirst.bot.approvals import later_changes, lifecycle, notify
-from askfirst.bot.approvals.checked import CheckedCall
+from askfirst.bot.approvals.annotate import check_and_annotate
+from askfirst.bot.approvals.checked import CheckedCall, Rejection
 from askfirst.bot.approvals.claim import context_for
+from askfirst.bot.approvals.drafts import Submission
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Refused
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.privacy import move_to_direct
-from askfirst.bot.approvals.submit import Submission, submit
+from askfirst.bot.approvals.submit import submit
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Action, Call, Click, Json, Link, Origin, Via, WriteState
+from askfirst.storage.records import (
+    Action,
+    Call,
+    CallState,
+    Click,
+    Json,
+    Link,
+    Origin,
+    Via,
+    WriteState,
+)
+from askfirst.storage.requests import Request
 from askfirst.storage.store import Records, Store
 from askfirst.tools.runner import RunStatus
 from askfirst.tools.tool import Context, Tool
@@ -27,40 +40,49 @@ class ReceiptActions:
         self._gate = gate
         self._roles = gate.roles
 
-    async def undo(self, click: Click, call: Call, person: Person) -> Reason | None:
-        """Propose the opposite call, as a request of the person who clicked."""
-        if person.id != call.requester_id:
-            await self._require_approver_or_admin(call, person)
-        # With a reason, the outcome was recorded by a person, and the tool returned nothing.
-        result = call.result["output"] if call.result and not call.reason else None
-        name, arguments = await self._opposite(call, result)
-
+    async def undo(self, click: Click, request: Request, person: Person) -> Reason | None:
+        """Propose the opposite calls, last first, as a request of the person who clicked."""
+        if person.id != request.requester_id:
+            await self._require_approver_or_admin(request.calls, person)
         # The request goes beside the card that was clicked: they may not see the original thread.
-        card = await self._store.read.cards.clicked(click)
+        card, asked_in = await self._store.read.cards.clicked(click), request.first.origin
         is_copy = card is not None and card.conversation_id is None
-        origin = Origin(
-            person.id, Via.BUTTON, click.channel_id if is_copy else call.origin.channel_id
-        )
-        checked = await self._gate.check(name, arguments, origin, raise_if_busy=True)
-        if isinstance(checked, CheckedCall) and await self._acts_on_someone_else(call, checked):
-            raise Refused(Code.UNDO_PERSONAL(id=call.id))
-        checked = await later_changes.with_warning(self._gate, call, checked)
-        is_private = call.is_private or checked.is_private
+        origin = Origin(person.id, Via.BUTTON, click.channel_id if is_copy else asked_in.channel_id)
+
+        opposites: list[Submission] = []
+        refusals: dict[int, Refused] = {}
+        for call in reversed(request.in_state(CallState.DONE)):
+            if request.is_plan and await self._store.read.calls.linked_to(call, Link.UNDOES):
+                continue
+            try:
+                opposites.append(await self._undo_of(request, call, origin))
+            except Refused as refusal:
+                refusals[call.id] = refusal
+        if not opposites:
+            raise next(iter(refusals.values()), Refused(Code.NO_UNDO(id=request.id)))
+        if left := sorted([*refusals, *(call.id for call in request.in_state(CallState.UNKNOWN))]):
+            warning = Code.NOT_UNDONE(writes=", ".join(f"#{id_}" for id_ in left))
+            opposites[0] = replace(opposites[0], warnings=(warning,))
+
+        is_private = request.first.is_private or any(x.checked.is_private for x in opposites)
         direct = await self._roles.directory.direct_channel(person.id) if is_private else None
         async with self._store.write() as tx:
             if card:
                 conversation = await tx.conversations.under(card)
             else:
-                conversation = await tx.conversations.get(call.origin.conversation_id)
+                conversation = await tx.conversations.get(asked_in.conversation_id)
             if direct:
                 conversation = await move_to_direct(tx, conversation, direct, "")
             origin = replace(origin, conversation_id=conversation.id)
-            submission = Submission(origin, checked, is_private=is_private)
-            return await _submit_linked(tx, click, call, Link.UNDOES, submission)
+            submissions = [
+                replace(each, origin=origin, is_private_by_plan=is_private) for each in opposites
+            ]
+            return await _submit_linked(tx, click, submissions)
 
-    async def settle(self, click: Click, call: Call, person: Person) -> Reason | None:
-        """Record a person's word on whether the request's unknown writes happened."""
-        await self._require_approver_or_admin(call, person)
+    async def settle(self, click: Click, request: Request, person: Person) -> Reason | None:
+        """Record a person's word on whether a call's unknown writes happened."""
+        call = request.get(click.call_id)
+        await self._require_approver_or_admin(_deciding(request, call), person)
         if click.action is Action.HAPPENED:
             state, reason = WriteState.DONE, Code.RECORDED_DONE(name=person.name)
         else:
@@ -75,20 +97,43 @@ class ReceiptActions:
             )
         return None
 
-    async def retry(self, click: Click, call: Call, person: Person) -> Reason | None:
+    async def retry(self, click: Click, request: Request, person: Person) -> Reason | None:
         """Propose the same call again, for the same requester and with the same idempotency key."""
-        await self._require_approver_or_admin(call, person)
+        call, read = request.get(click.call_id), self._store.read
+        await self._require_approver_or_admin(_deciding(request, call), person)
         await self._require_not_running(call)
         if call.is_erased or call.is_sheet:
             raise Refused(Code.NO_RETRY(id=call.id))
         origin = replace(call.origin, via=Via.BUTTON, step_id=None, provider_id=None)
-        arguments, warnings = call.revision.arguments, (Code.RETRY(id=call.id),)
-        checked = await self._gate.check(call.tool, arguments, origin, raise_if_busy=True)
-        if undone := await later_changes.undone_by(self._store.read, call):
+        arguments = call.revision.arguments
+        checked = await check_and_annotate(self._gate, read, call.tool, arguments, origin)
+        if undone := await later_changes.undone_by(read, call):
             checked = await later_changes.with_warning(self._gate, undone, checked)
-        submission = Submission(origin, checked, is_private=call.is_private, warnings=warnings)
+        submission = Submission(
+            origin,
+            checked,
+            is_private=call.is_private,
+            warnings=(Code.RETRY(id=call.id),),
+            link=Link.RETRIES,
+            linked=call,
+        )
         async with self._store.write() as tx:
-            return await _submit_linked(tx, click, call, Link.RETRIES, submission)
+            return await _submit_linked(tx, click, [submission])
+
+    async def _undo_of(self, request: Request, call: Call, origin: Origin) -> Submission:
+        """Raises Refused if this person cannot undo this call."""
+        if request.is_plan and not request.shows(call, origin.requester_id):
+            raise Refused(Code.NOT_APPROVER_OR_ADMIN(id=call.id))
+        # With a reason, the outcome was recorded by a person, and the tool returned nothing.
+        result = call.result["output"] if call.result and not call.reason else None
+        name, arguments = await self._opposite(call, result)
+        checked = await check_and_annotate(self._gate, self._store.read, name, arguments, origin)
+        if isinstance(checked, CheckedCall) and await self._acts_on_someone_else(call, checked):
+            raise Refused(Code.UNDO_PERSONAL(id=call.id))
+        if request.is_plan and isinstance(checked, Rejection):
+            raise Refused(Code.NOT_PROPOSED(reason=checked.reason))
+        checked = await later_changes.with_warning(self._gate, call, checked)
+        return Submission(origin, checked, is_private=call.is_hidden, link=Link.UNDOES, linked=call)
 
     async def _opposite(self, call: Call, result: Json | None) -> tuple[str, Json]:
         """The tool and the arguments that reverse a write."""
@@ -135,24 +180,35 @@ class ReceiptActions:
         if (seconds := await read.writes.may_run_until(call) - read.now) > 0:
             raise Refused(Code.MAY_BE_RUNNING(id=call.id, minutes=math.ceil(seconds / 60)))
 
-    async def _require_approver_or_admin(self, call: Call, person: Person) -> None:
+    async def _require_approver_or_admin(self, calls: Sequence[Call], person: Person) -> None:
         """Admins always can, so that an outcome is never left with nobody to settle it."""
-        roles = self._roles
-        if not (
-            quorum.is_approver(call, person, await roles.roster(), roles.access)
-            or await roles.is_admin(person)
-        ):
-            raise Refused(Code.NOT_APPROVER_OR_ADMIN(id=call.id))
+        roles, roster = self._roles, await self._roles.roster()
+        is_approver = any(quorum.is_approver(c, person, roster, roles.access) for c in calls)
+        if not (is_approver or await roles.is_admin(person)):
+            raise Refused(Code.NOT_APPROVER_OR_ADMIN(id=calls[0].id))
+
+
+def _deciding(request: Request, call: Call) -> Sequence[Call]:
+    """The calls whose approvers may settle this one. An allowed write has none of its own."""
+    return [call] if call.revision.terms or call.is_hidden else [call, *request.calls]
 
 
 async def _submit_linked(
-    tx: Records, click: Click, call: Call, link: Link, submission: Submission
+    tx: Records, click: Click, submissions: Sequence[Submission]
 ) -> Reason | None:
     await tx.clicks.take(click)
-    call = await tx.calls.reread(call)
-    if earlier := await tx.calls.linked_to(call, link):
-        raise Refused(Code.ALREADY_ASKED(status=earlier.status()))
-    new = await submit(tx, replace(submission, link=link, linked=call))
-    tx.calls.audit(call, f"{click.action} asked", click.user_id, new_call=new.id)
-    await notify.redraw(tx, call)
-    return None if new.state.is_open else Code.NOT_PROPOSED(reason=new.reason)
+    originals = []
+    for each in submissions:
+        assert each.link
+        assert each.linked
+        originals.append(await tx.calls.reread(each.linked))
+        if earlier := await tx.calls.linked_to(each.linked, each.link):
+            raise Refused(Code.ALREADY_ASKED(status=earlier.status()))
+    calls = await submit(tx, submissions)
+    for original, new in zip(originals, calls, strict=True):
+        tx.calls.audit(original, f"{click.action} asked", click.user_id, new_call=new.id)
+    await notify.redraw(tx, *originals)
+    if any(call.state.is_open for call in calls):
+        return None
+    reasons = [c.reason for c in calls if c.reason and c.reason.code is not Code.PLAN_NOT_OFFERED]
+    return Code.NOT_PROPOSED(reason=reasons[0])

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from askfirst.bot.approvals import lifecycle, notify
+from askfirst.bot.approvals import lifecycle, notify, revisions
 from askfirst.bot.approvals.people import Roles, Roster, Unreachable
 from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.outbox import Nudge
-from askfirst.storage.records import Call
+from askfirst.storage.records import Call, CallState
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 
@@ -20,30 +21,37 @@ async def sweep(store: Store, roles: Roles) -> None:
             # Either way it is still due, and the next sweep will see it.
             with suppress(Conflict, Unreachable):
                 async with store.write() as tx:
-                    await _fire_timer(tx, await tx.calls.reread(call), roster)
+                    await _fire_timers(tx, await tx.calls.reread(call), roster)
 
 
-async def _fire_timer(tx: Records, call: Call, roster: Roster) -> None:
+async def _fire_timers(tx: Records, due: Call, roster: Roster) -> None:
+    """A plan's timers fire together, so that people are nudged once."""
+
     def passed(time: float | None) -> bool:
         return time is not None and time <= tx.now
 
-    if passed(call.expires_at):
-        await lifecycle.expire(tx, call)
-    elif passed(call.escalate_at) and (terms := call.revision.terms):
-        panel = quorum.panel(terms, call.requester_id, roster, escalated=True)
-        call = await tx.calls.move(
-            call,
-            call.state,
-            event="escalated",
-            escalated=True,
-            escalate_at=None,
-            remind_at=None if passed(call.remind_at) else call.remind_at,  # one nudge will do
-            approver_ids=panel.approver_ids,
-        )
-        await notify.redraw(tx, call)
-        await notify.nudge(tx, call, Nudge.ESCALATED)
-    elif passed(call.remind_at):
-        call = await tx.calls.move(call, call.state, event="reminded", remind_at=None)
-        call = await lifecycle.set_approvers(tx, call, roster, nudge=False)
-        await notify.redraw(tx, call)
-        await notify.nudge(tx, call, Nudge.REMINDER)
+    if passed(due.expires_at):
+        await lifecycle.expire(tx, due)
+        return
+    fired: list[Call] = []
+    why = Nudge.REMINDER
+    for call in (await tx.calls.request_of(due)).in_state(CallState.PENDING):
+        if passed(call.escalate_at):
+            terms, why = call.revision.terms or CONFIRMATION, Nudge.ESCALATED
+            panel = quorum.panel(terms, call.requester_id, roster, escalated=True)
+            escalated = await tx.calls.move(
+                call,
+                call.state,
+                event="escalated",
+                escalated=True,
+                escalate_at=None,
+                remind_at=None if passed(call.remind_at) else call.remind_at,  # one nudge will do
+                approver_ids=panel.approver_ids,
+            )
+            fired.append(escalated)
+        elif passed(call.remind_at):
+            reminded = await tx.calls.move(call, call.state, event="reminded", remind_at=None)
+            fired.append(await revisions.set_approvers(tx, reminded, roster, nudge=False))
+    if fired:
+        await notify.redraw(tx, *fired)
+        await notify.nudge(tx, fired[0], why)

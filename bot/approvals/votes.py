@@ -1,19 +1,17 @@
-"""What people can do to a pending request: approve it, deny it, edit it, accept an edit."""
+"""Voting on a pending request: approving it, denying it, or accepting an edit."""
 
-import uuid
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-from askfirst.bot.approvals import later_changes, lifecycle, notify, recheck, submit
-from askfirst.bot.approvals.checked import Rejection
+from askfirst.bot.approvals import lifecycle, notify, recheck
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.approvals.people import Person, Refused, Roster
+from askfirst.bot.approvals.people import Person, Refused, Roles, Roster
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.approvals.policy.caps import CapUsage, decide
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.outbox import Nudge
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Action, Call, CallState, Cause, Click, Job, Vote
-from askfirst.storage.store import Store
+from askfirst.storage.records import Action, Call, CallState, Click, Job, Vote
+from askfirst.storage.requests import Request
+from askfirst.storage.store import Records, Store
 
 MAX_REASON_CHARS = 1_000
 
@@ -26,126 +24,118 @@ class Voting:
         self._gate = gate
         self._roles = gate.roles
 
-    async def approve(self, click: Click, shown: Call, person: Person) -> Reason | None:
-        call, roster = await recheck.before_vote(self._store, self._gate, shown)
-        if call.state is not CallState.PENDING:
-            raise Refused(Code.TOO_LATE(status=call.status(), reason=call.reason))
-        if call.revision != shown.revision:
-            raise Refused(Code.JUST_REVISED(id=call.id))
-        votes = await self._store.read.votes.on(call)
-        vote = self._vote(click, call, person, roster, votes)
-        votes.append(vote)
-        roster = await self._roles.vet(roster, {v.user_id for v in votes} - {call.requester_id})
+    async def approve(self, click: Click, shown: Request, person: Person) -> Reason | None:
+        """One click is a vote on each pending call that this person may approve."""
+        request, roster = await recheck.before_vote(self._store, self._gate, shown)
+        if request.state is not CallState.PENDING:
+            raise Refused(Code.TOO_LATE(status=request.status(), reason=request.current.reason))
+        if request.seal(person.id) != click.seal:
+            raise Refused(Code.JUST_REVISED(id=request.id))
+        votes = {call.id: await self._store.read.votes.on(call) for call in request.open}
+        cast = self._votes_of(click, request, person, roster, votes)
+        voters = {person.id, *(vote.user_id for each in votes.values() for vote in each)}
+        roster = await self._roles.vet(roster, voters - {request.requester_id})
         async with self._store.write() as tx:
             await tx.clicks.take(click)
-            call = await tx.calls.reread(call)
-            await tx.votes.add(call, vote, person.name, roster.roles_of(person.id))
-            if quorum.has_enough_votes(call, await tx.votes.on(call), roster):
-                call = await tx.calls.move(
-                    call,
-                    CallState.APPROVED,
-                    actor=person.id,
-                    decided_by=person.id,
-                    approved_at=tx.now,
-                )
-                tx.wake(Job.RUN, call.tool)  # `execute.py` takes it from here.
-                await notify.redraw_if_it_lasts(tx, call)
+            request = await tx.calls.reread_request(request)
+            for call_id, vote in cast.items():
+                call = await _count(tx, request.get(call_id), vote, person, roster)
+                request = request.with_call(call)
+            if request.state is CallState.APPROVED:
+                tx.wake(Job.RUN, request.current.tool)  # `execute.py` takes it from here.
+                await notify.redraw_if_it_lasts(tx, request.current)
+                await notify.redraw_homes(tx, request.current)
             else:
-                await notify.redraw(tx, call)
-                if vote.action is Action.ACCEPT:
-                    await notify.nudge(tx, call, Nudge.ACCEPTED, call.revision.editors)
-        if person.id in quorum.unaccepted_editors(call, votes):
+                await notify.redraw(tx, request.current)
+                if any(vote.action is Action.ACCEPT for vote in cast.values()):
+                    editors = request.current.revision.editors
+                    await notify.nudge(tx, request.current, Nudge.ACCEPTED, editors)
+        if any(person.id in quorum.unaccepted_editors(request.get(i), votes[i]) for i in cast):
             return Code.VOTE_AWAITS_REQUESTER()
-        if call.is_write and (await self._store.switches()).is_paused:
+        if request.first.is_write and (await self._store.switches()).is_paused:
             return Code.VOTE_WHILE_PAUSED()
         return None
 
-    async def deny(self, click: Click, call: Call, person: Person) -> Reason | None:
+    async def deny(self, click: Click, request: Request, person: Person) -> Reason | None:
         """Stopping a request is always safe, so it is not checked again first."""
-        if not (call.hold and await self._roles.is_admin(person)):
-            await self.require_requester_or_approver(call, person)
+        if not (request.current.hold and await self._roles.is_admin(person)):
+            await require_requester_or_approver(self._roles, request, person)
         roles = (await self._roles.roster()).roles_of(person.id)
         text = click.reason.strip()[:MAX_REASON_CHARS]
-        state = CallState.CANCELLED if person.id == call.requester_id else CallState.DENIED
-        has_started = call.state is CallState.RUNNING
+        reason = Code.DENIAL(text=text) if text else None
+        state = CallState.CANCELLED if person.id == request.requester_id else CallState.DENIED
         async with self._store.write() as tx:
             await tx.clicks.take(click)
-            call = await tx.calls.reread(call)
-            if not has_started:
-                await tx.votes.add(call, Vote(person.id, Action.DENY), person.name, roles)
-            reason = Code.DENIAL(text=text) if text else None
-            await lifecycle.cancel(tx, call, state, reason, by=person.id)
-        return Code.ROWS_STOPPED() if has_started else None
+            request = await tx.calls.reread_request(request)
+            running = request.in_state(CallState.RUNNING)
+            if waiting := request.in_state(CallState.PENDING, CallState.APPROVED):
+                for call in waiting:
+                    await tx.votes.add(call, Vote(person.id, Action.DENY), person.name, roles)
+                await lifecycle.end(tx, waiting[0], state, reason, by=person.id)
+            for call in filter(lifecycle.can_be_cancelled, running):
+                await lifecycle.cancel(tx, call, state, reason, by=person.id)
+        if not running:
+            return None
+        return Code.REST_STOPPED() if request.is_plan else Code.ROWS_STOPPED()
 
-    async def edit(self, click: Click, call: Call, person: Person) -> Reason | None:
-        await self.require_requester_or_approver(call, person)
-        if call.is_sheet:
-            raise Refused(Code.EDIT_SHEET())
-        checked = await self._gate.check(
-            call.tool, click.arguments, call.origin, raise_if_busy=True
-        )
-        if await later_changes.undone_by(self._store.read, call):
-            raise Refused(Code.EDIT_UNDO())
-        if isinstance(checked, Rejection):
-            raise Refused(Code.EDIT_NOT_SAVED(reason=checked.reason))
-        if checked.digest == call.revision.digest:
-            raise Refused(Code.EDIT_UNCHANGED())
-        if call.linked_id:
-            checked = replace(checked, warnings=(Code.RETRY_EDITED(id=call.linked_id),))
-        match = checked.writes[0].match
-        async with self._store.write() as tx:
-            await tx.clicks.take(click)
-            duplicates = await submit.find_duplicates(tx, call.origin, checked)
-            if duplicate := duplicates.get(checked.digest):
-                raise Refused(Code.EDIT_NOT_SAVED(reason=submit.points_to(duplicate)))
-            await tx.charges.clear(call.id)
-            decision = await decide(match, checked.requester, CapUsage(tx))
-            if decision.refusal:
-                raise Refused(Code.EDIT_NOT_SAVED(reason=decision.refusal))
-            await tx.charges.add(call.id, 0, match.charges)
-            # An edit never releases a request by itself, even into a rule that allows it.
-            terms = decision.terms or CONFIRMATION
-            # With other arguments it is another write: it has a new key, and repeats no other.
-            await lifecycle.revise(
-                tx,
-                call,
-                checked.revision(Cause.EDITED, decision.rule, terms),
-                editor=person.id,
-                approver_ids=quorum.panel_of(call, checked.requester.roster, terms).approver_ids,
-                idempotency_key=str(uuid.uuid4()),
-                link=None,
-                linked_id=None,
-            )
-            if call.linked_id:
-                await notify.redraw(tx, await tx.calls.get(call.linked_id))
-        return None
+    def _votes_of(
+        self,
+        click: Click,
+        request: Request,
+        person: Person,
+        roster: Roster,
+        votes: Mapping[int, Sequence[Vote]],
+    ) -> dict[int, Vote]:
+        """What a click counts as, by call. Raises Refused if it counts for none."""
+        is_requester, approval = person.id == request.requester_id, Vote(person.id, Action.APPROVE)
+        cast = {}
+        for call in request.in_state(CallState.PENDING):
+            may_approve = quorum.is_approver(call, person, roster, self._roles.access)
+            if click.action is Action.APPROVE and may_approve and approval not in votes[call.id]:
+                cast[call.id] = approval
+            elif is_requester and quorum.unaccepted_editors(call, votes[call.id]):
+                cast[call.id] = Vote(person.id, Action.ACCEPT)
+        if cast:
+            return cast
+        if click.action is Action.ACCEPT:
+            code = Code.NO_EDIT_TO_ACCEPT if is_requester else Code.ONLY_REQUESTER_ACCEPTS
+            raise Refused(code())
+        if any(approval in each for each in votes.values()):
+            raise Refused(Code.ALREADY_VOTED(id=request.id))
+        raise _not_an_approver(request.current, person)
 
-    async def require_requester_or_approver(self, call: Call, person: Person) -> None:
-        if person.id != call.requester_id:
-            self._require_approver(call, person, await self._roles.roster())
 
-    def _vote(
-        self, click: Click, call: Call, person: Person, roster: Roster, votes: list[Vote]
-    ) -> Vote:
-        is_requester = person.id == call.requester_id
-        can_accept = is_requester and bool(quorum.unaccepted_editors(call, votes))
-        if click.action is Action.ACCEPT and not can_accept:
-            raise Refused(
-                Code.NO_EDIT_TO_ACCEPT() if is_requester else Code.ONLY_REQUESTER_ACCEPTS()
-            )
-        if click.action is Action.ACCEPT or (
-            can_accept and person.id not in quorum.panel_of(call, roster).approvers
-        ):
-            return Vote(person.id, Action.ACCEPT)
-        self._require_approver(call, person, roster)
-        if Vote(person.id, Action.APPROVE) in votes:
-            raise Refused(Code.ALREADY_VOTED(id=call.id))
-        return Vote(person.id, Action.APPROVE)
+async def within_reach(roles: Roles, request: Request, person: Person) -> list[Call]:
+    """The open calls that a person may edit: all for the requester, or else those that they may
+    approve. Raises Refused if there is none."""
+    if person.id == request.requester_id:
+        return request.open
+    roster = await roles.roster()
+    calls = [c for c in request.open if quorum.is_approver(c, person, roster, roles.access)]
+    if not calls:
+        raise _not_an_approver(request.current, person)
+    return calls
 
-    def _require_approver(self, call: Call, person: Person, roster: Roster) -> None:
-        if quorum.is_approver(call, person, roster, self._roles.access):
-            return
-        needs = quorum.describe(call.revision.terms or CONFIRMATION)
-        if person.id == call.requester_id:
-            raise Refused(Code.OWN_REQUEST(needs=needs))
-        raise Refused(Code.NOT_APPROVER(id=call.id, needs=needs))
+
+async def require_requester_or_approver(roles: Roles, request: Request, person: Person) -> None:
+    """Someone who approved a write that has run can still stop the rest of its plan."""
+    if person.id != request.requester_id:
+        roster = await roles.roster()
+        if not any(quorum.is_approver(c, person, roster, roles.access) for c in request.calls):
+            raise _not_an_approver(request.current, person)
+
+
+async def _count(tx: Records, call: Call, vote: Vote, person: Person, roster: Roster) -> Call:
+    await tx.votes.add(call, vote, person.name, roster.roles_of(person.id))
+    if not quorum.has_enough_votes(call, await tx.votes.on(call), roster):
+        return call
+    return await tx.calls.move(
+        call, CallState.APPROVED, actor=person.id, decided_by=person.id, approved_at=tx.now
+    )
+
+
+def _not_an_approver(call: Call, person: Person) -> Refused:
+    needs = quorum.describe(call.revision.terms or CONFIRMATION)
+    if person.id == call.requester_id:
+        return Refused(Code.OWN_REQUEST(needs=needs))
+    return Refused(Code.NOT_APPROVER(id=call.id, needs=needs))

@@ -89,4 +89,5 @@ def build_gate_config(config: Config, tools: Registry) -> GateConfig:
         settings.limits.tool_timeout,
         settings.limits.max_result_chars,
         config.scrub,
+        settings.confirm_marked,
     )

@@ -104,6 +104,8 @@ class Settings(Section):
     """Users and user groups. They approve writes that no rule covers, and read the log."""
     auditors: Members = ()
     """They may use the admins' read-only commands, and no others."""
+    confirm_marked: bool = False
+    """The requester confirms a call that has a marked value, even where a rule allows it."""
     slack: SlackSettings = SlackSettings()
     model: ModelSettings = ModelSettings()
     limits: Limits = Limits()

@@ -13,6 +13,7 @@ from askfirst.bot.slack import text
 from askfirst.storage.records import Json
 
 FEEDBACK = "feedback"
+DIVIDER = {"type": "divider"}
 MAX_TEXT = 3_000
 MAX_MARKDOWN = 11_000  # Slack takes 12,000; the rest is room for what the sanitiser adds
 

@@ -57,6 +57,48 @@ ALTER TABLE charges DROP CONSTRAINT charges_call_id_cap_bucket_key,
     ADD COLUMN write_number INTEGER NOT NULL DEFAULT 0;
 CREATE UNIQUE INDEX charges_by_write ON charges (call_id, write_number, cap, bucket);
 
+-- Plans. Older writes that were proposed together each have a card, and stay separate requests.
+ALTER TABLE calls ADD COLUMN plan_id BIGINT;
+ALTER TABLE calls ADD COLUMN is_private_by_plan BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE calls ADD COLUMN is_paired BOOLEAN NOT NULL DEFAULT FALSE;
+CREATE INDEX calls_by_plan ON calls (plan_id) WHERE plan_id IS NOT NULL;
+UPDATE calls SET is_paired = TRUE
+    WHERE state IN ('pending', 'approved', 'running') AND is_write AND step_id IS NOT NULL;
+
+-- What a card says beside the arguments.
+ALTER TABLE revisions ADD COLUMN title TEXT NOT NULL DEFAULT '';
+ALTER TABLE revisions ADD COLUMN statement TEXT NOT NULL DEFAULT '';
+CREATE TABLE annotations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    call_id BIGINT NOT NULL REFERENCES calls,
+    revision INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    argument TEXT NOT NULL,
+    value TEXT NOT NULL,
+    found TEXT NOT NULL,
+    text TEXT NOT NULL,
+    source TEXT NOT NULL,
+    field TEXT NOT NULL,
+    source_call_id BIGINT,
+    source_turn_id BIGINT
+);
+CREATE INDEX annotations_by_call ON annotations (call_id, revision);
+CREATE INDEX annotations_by_source_call ON annotations (source_call_id)
+    WHERE source_call_id IS NOT NULL;
+CREATE INDEX annotations_by_source_turn ON annotations (source_turn_id)
+    WHERE source_turn_id IS NOT NULL;
+
+-- App Home.
+CREATE TABLE homes (user_id TEXT PRIMARY KEY, opened_at DOUBLE PRECISION NOT NULL);
+CREATE TABLE home_cards (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    user_id TEXT NOT NULL,
+    request_id BIGINT NOT NULL,
+    state TEXT NOT NULL,
+    UNIQUE (user_id, request_id)
+);
+CREATE INDEX home_cards_by_request ON home_cards (request_id);
+
 -- Forms that wait for the gate.
 ALTER TABLE orders RENAME TO forms;
 ALTER TABLE forms RENAME COLUMN place_id TO card_channel_id;

@@ -1,4 +1,4 @@
-"""The promises under any order of clicks, edits, sheets, pauses, time, new rules and restarts.
+"""The promises under any order of clicks, edits, plans, sheets, pauses, new rules and restarts.
 
 ASKFIRST_TEST_EXAMPLES sets the number of examples.
 """
@@ -19,6 +19,7 @@ EXAMPLES = int(os.environ.get("ASKFIRST_TEST_EXAMPLES", "30"))
 FEATURES = {
     *("write ran", "edit ran", "undo ran", "retry ran", "ran under the cap", "cap was full"),
     *("sheet ran", "sheet fails", "sheet raises", "sheet restart", "sheet stop", "sheet paused"),
+    *("plan ran", "plan fails", "plan stop", "plan paused"),
     *("It happened", "It did not", "held while paused", "held while disabled", "Expired"),
 }
 RELEASE = {"paused": "resume", "disabled": "enable pay"}
@@ -83,7 +84,8 @@ class RandomEvents(Simulation):
             before = self.world.rows(edits)
             self.click(name, card, "Edit")
             if person.form:
-                self.do(person.hasty.submit({"amount": str(amount)}))
+                fields = ["amount", f"{number_of(card)}.amount"]  # of a single write, or a plan's
+                self.do(person.hasty.submit(dict.fromkeys(fields, str(amount))))
                 person.close_form()
             if self.world.rows(edits) != before:
                 self.judge.edits(card, person.id)
@@ -97,6 +99,17 @@ class RandomEvents(Simulation):
         self.ask(SHEET, "sheet", {"p.csv": "\n".join(["A,B", *lines]).encode()})
         self.vote(self.pick_voters(), ending=ending)
         if self.cards_with("Approve"):
+            self.vote(ENOUGH, ending=ending)
+
+    @event
+    def propose_a_plan(self):
+        ending = self.choose(ROW_ENDINGS)
+        self.release()
+        writes = [call("pay", account=name, amount=self.choose(AMOUNTS[1:])) for name in "BC"]
+        known = len(self.world.cards())
+        self.ask(writes, "plan")
+        if len(self.world.cards()) > known:
+            self.choose([self.someone_else_changes_the_data, self.edit, *[lambda: None] * 3])()
             self.vote(ENOUGH, ending=ending)
 
     @event
@@ -183,7 +196,8 @@ class RandomEvents(Simulation):
             request = self.judge.requests[number_of(card)]
             if re.search("Done|Partly done|unknown", headline(card)):
                 assert request.paid, words(card)
-            if "Nothing ran" in words(card) or "Approve" in buttons(card):
+            is_unstarted = "Approve" in buttons(card) and "Ran:" not in words(card)
+            if is_unstarted or "Nothing ran" in words(card):
                 assert not request.paid, words(card)
 
     def check_that_every_open_request_is_in_pending(self):
@@ -196,8 +210,9 @@ class RandomEvents(Simulation):
         self.listed = requests
 
     def play(self):
+        with_many_endings = [RandomEvents.send_a_sheet, RandomEvents.propose_a_plan]
         for _ in range(STEPS):
-            happen = self.choose([*EVENTS, RandomEvents.send_a_sheet])  # A sheet has many endings.
+            happen = self.choose([*EVENTS, *with_many_endings])
             print("Next:", happen.__name__)
             happen(self)
             self.check_that_every_run_was_allowed()

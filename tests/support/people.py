@@ -46,6 +46,10 @@ class Person(Actor):
         await self.click(message, label)
         await self.world.settle()
 
+    async def open_home(self):
+        await super().open_home()
+        await self.world.settle()
+
     async def submits(self, **typed):
         errors = await self.submit(typed)
         await self.world.settle()

@@ -54,6 +54,7 @@ class Simulation:
         ending, self.next_ending = self.next_ending, "returns"
         kind = "edit" if request.was_edited else request.kind
         REACHED.update([f"{kind} ran", f"{kind} {ending}"])
+        request.is_cut_short |= ending in ("fails", "raises", "restart")
         if ending == "fails":
             request.free_keys.discard(ctx.idempotency_key)
             raise ToolError("The bank declined it.")
@@ -89,7 +90,7 @@ class Simulation:
             await self.restart()
         elif how in HOLD:
             await self.hold(how)
-        elif self.judge.requests[number].kind == "sheet":
+        elif self.judge.requests[number].kind in ("sheet", "plan"):
             card = next(card for card in self.world.cards() if number_of(card) == number)
             await self.wait_until(lambda: "Stop" in buttons(card))
             await self.world.rita.hasty.click(card, "Stop")

@@ -62,6 +62,16 @@ async def test_approving_the_first_of_two_cards_does_not_approve_the_second(old)
     assert old.targets == ["kettle", "mill"]
 
 
+async def test_editing_the_first_of_two_cards_voids_the_vote_on_the_second(old):
+    await old.upgrade("everyday")
+    world = old.world
+    await world.finn.clicks(old.posted("second of two"), "Approve")
+    await world.rita.edits(old.posted("first of two"), sku="cup")
+    await world.finn.clicks(old.card("first of two"), "Approve")
+    assert old.targets == ["cup"]
+    assert "was edited" in words(old.card("second of two"))
+
+
 async def test_denying_the_first_of_two_cards_warns_on_the_second(old):
     await old.upgrade("everyday")
     world, second = old.world, old.card("second of two")

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from askfirst.bot.agent.thread import load_thread
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.sheets import MAX_ROWS, Sheet, SheetTool, WrongSize
 from askfirst.storage.attachments import AttachmentKind
 from askfirst.storage.records import SHEET_TOOL
 from askfirst.storage.store import Records
+from askfirst.storage.threads import load_thread
 from askfirst.tools.functions import in_thread
 from askfirst.tools.sheets.grid import Grid
 from askfirst.tools.sheets.layout import find_table

@@ -8,7 +8,7 @@ from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy.conditions import Unevaluable, scope_of
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, ONE_ADMIN, Cap, Rule
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Charge, Json, Terms
+from askfirst.storage.records import MARKED, Charge, Json, Terms
 from askfirst.tools.tool import Kind, Tool
 
 DEFAULT, NO_RULE = "the default", "no rule"
@@ -150,7 +150,9 @@ class _Scope:
             person = self._person
             requester: Json = {"id": person.id, "roles": self._roster.roles_of(person.id)}
             requester |= {"email": person.email} if person.email else {}
-            self._scope = scope_of(self._facts | {"requester": requester})
+            marked = self._facts.get(MARKED, [])
+            known = {"requester": requester, "marked": bool(marked), MARKED: marked}
+            self._scope = scope_of(self._facts | known)
         return rule.condition.holds(self._scope)
 
 

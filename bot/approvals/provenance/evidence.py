@@ -1,6 +1,6 @@
 """What a conversation held before a write was proposed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
@@ -48,7 +48,6 @@ class Evidence:
     call_id: int | None = None
     turn_id: int | None = None
     arguments: Any = None  # of the call that gave a result. The model wrote these.
-    text: str | None = None  # `content` as it is stored, in ASCII JSON. It only saves time.
 
     @_once
     def value(self) -> Any:
@@ -108,8 +107,7 @@ class Evidence:
         return simplify(" | ".join([str(item) for _, item, _ in records.fields(self.arguments)]))
 
     def _unescaped_json(self) -> bytes:
-        is_stored = self.text and "\\u" not in self.text
-        text = _unescaped(utf8(self.text or "") if is_stored else to_json(self.content))
+        text = _unescaped(to_json(self.content))
         if b"\\" in text and self.value is not self.content:
             return _unescaped(to_json(self.value))  # JSON held as text has escapes of its own.
         return text
@@ -118,3 +116,8 @@ class Evidence:
 def _unescaped(text: bytes) -> bytes:
     # This codec reads each byte as Latin-1, so UTF-8 passes through it unchanged.
     return text.decode("unicode_escape").encode("latin-1") if b"\\" in text else text
+
+
+def has_others_text(evidence: Sequence[Evidence]) -> bool:
+    """If not, there is nothing to search."""
+    return any(each.kind is not EvidenceKind.REQUESTER for each in evidence)

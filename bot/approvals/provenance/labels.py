@@ -1,7 +1,7 @@
 """Names for the ids in a write's arguments. A wrong name is worse than none."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -83,10 +83,15 @@ class _Id:
         text = self.value.encode()
         digits = digits_of(text)
         search = digits_pattern(self.value).search if text == digits else lambda t: text in t
-        sent = self.value.lower()
         return [
-            e for e in results if sent in e.model_words or (digits in e.digits and search(e.plain))
+            each
+            for each in results
+            if (digits in each.digits and search(each.plain))
+            or (isinstance(each.arguments, dict) and self._is_among(each.arguments.values()))
         ]
+
+    def _is_among(self, values: Iterable[Any]) -> bool:
+        return any(value in self.spellings for value in values)
 
     def fits(self, kind: str) -> bool:
         return self.is_unique or (bool(kind) and kind == self.kind)

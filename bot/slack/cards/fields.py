@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,7 @@ class Field:
     changes: bool = True
     is_added_or_removed: bool = False  # in a record that itself stays
     is_unforeseen: bool = False  # `new` is its present value, which may or may not change
+    means: str = ""  # what the id in `new` is
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,16 @@ class FieldGroup:
     title: str
     fields: Sequence[Field]
     max_on_card: int = CARD_FIELDS
+    paragraphs: Sequence[Json] = ()  # of rich text, for View
 
 
-def groups_of(arguments: Json, preview: Json | None) -> list[FieldGroup]:
-    given = [Field(_label(name), format_value(value)) for name, value in arguments.items()]
+def groups_of(
+    arguments: Json, preview: Json | None, labels: Mapping[str, str] | None = None
+) -> list[FieldGroup]:
+    given = [
+        Field(_label(name), format_value(value), means=_label((labels or {}).get(name, "")))
+        for name, value in arguments.items()
+    ]
     changes = _preview(preview["before"], preview["after"]) if preview else []
     return [FieldGroup("", given), *changes]
 
@@ -71,7 +78,7 @@ def outline(value: Any) -> str:
 
 
 def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json], bool]:
-    """Blocks for as much as suits a card, and whether that is everything."""
+    """Paragraphs for as much as suits a card, and whether that is everything."""
     fields = list(group.fields)
     if len(fields) > (most := min(max_fields, group.max_on_card)):
         fields = sorted(fields, key=lambda field: not field.changes)[:most]
@@ -84,15 +91,20 @@ def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json
             break
         room -= size
     fitted = [
-        replace(f, label=shorten(f.label, 60), new=_cut(f.new, share), old=_cut(f.old, share))
+        replace(
+            f,
+            label=shorten(f.label, 60),
+            new=_cut(f.new, share),
+            old=_cut(f.old, share),
+            means=shorten(f.means, 300),
+        )
         for f in fields
     ]
     elements = [element for field in fitted for element in _elements(field, bool(group.title))]
     if left_out := len(group.fields) - len(fields):
         elements.append(paragraph(literal(f"and {left_out} more", "italic")))
     title = [paragraph(literal(group.title, "bold"))] if group.title else []
-    blocks = [rich(*title, *elements)] if title or elements else []
-    return blocks, fitted == list(group.fields)
+    return [*title, *elements], fitted == list(group.fields)
 
 
 def pages(groups: Sequence[FieldGroup]) -> list[list[Json]]:
@@ -101,6 +113,7 @@ def pages(groups: Sequence[FieldGroup]) -> list[list[Json]]:
     for group in groups:
         if group.title:
             blocks.append(rich(paragraph(literal(group.title, "bold"))))
+        blocks += map(rich, group.paragraphs)
         for field in group.fields:
             blocks += [rich(*_elements(piece, bool(group.title))) for piece in _pieces(field)]
     return list(batches(blocks, _json_size, _PAGE_CHARS, _PAGE_BLOCKS))
@@ -111,10 +124,14 @@ def as_text(groups: Sequence[FieldGroup]) -> str:
     lines = []
     for group in groups:
         lines += ["", group.title]
+        for each in group.paragraphs:
+            lines.append("".join(part.get("text") or part["user_id"] for part in each["elements"]))
         for field in group.fields:
             for suffix, text in ((" (before)", field.old), ("", field.new)):
                 if text is not None:
                     lines.append(f"{field.label}{suffix}: " + text.replace("\n", "\n    "))
+            if field.means:
+                lines.append(f"    ({field.means})")
     return "\n".join(lines).strip() + "\n"
 
 
@@ -210,6 +227,7 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
     def label(suffix: str = "") -> Json:
         return literal(f"{field.label}{suffix}: ", *([] if is_change else ["bold"]))
 
+    means = [literal(f" ({field.means})")] if field.means else []
     texts = [text for text in (field.old, field.new) if text is not None]
     if any("\n" in text or len(text) > _ONE_LINE for text in texts):
         marked = is_change and field.changes
@@ -218,7 +236,7 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
         for suffix, text in sides:
             if text is not None:
                 boxes += [paragraph(label(suffix)), box(text)]
-        return boxes
+        return [*boxes, paragraph(*means)] if means else boxes
     elements = [label()]
     if field.old is not None:
         elements.append(literal(field.old, "strike"))
@@ -229,4 +247,4 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
         elements.append(literal(field.new, *style))
     if field.is_added_or_removed:
         elements.append(literal(" (removed)" if field.new is None else " (added)", "italic"))
-    return [paragraph(*elements)]
+    return [paragraph(*elements, *means)]

@@ -1,97 +1,57 @@
-"""The forms that a card opens, and reading what was typed into them. Pure."""
+"""Forms made from a tool's schema, and reading what was typed into them. Pure."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from askfirst.bot.slack.blocks import MAX_TEXT, button, context, literal, paragraph, plain, rich
-from askfirst.bot.slack.cards import fields, sheet
-from askfirst.bot.slack.cards.fields import FieldGroup
-from askfirst.bot.slack.cards.request_card import CardData, outcome_of, reference, title_of
+from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, plain, rich
 from askfirst.bot.slack.text import shorten
-from askfirst.storage.reasons import words
-from askfirst.storage.records import Call, CallState, Json, Write
+from askfirst.storage.records import Json
 from askfirst.tools.schemas import without_null
 from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import compact
 
-EDIT_FORM, REASON_FORM, RUN_FORM, TURN_PAGE = "edit_form", "reason_form", "run_form", "turn_page"
+EDIT_FORM, REASON_FORM, RUN_FORM = "edit_form", "reason_form", "run_form"
 _VALUE = "value"
 _MAX_INPUTS = 90
 _MAX_OPTIONS = 100
 _MAX_BLOCK_ID = 255
 
 
-def request_groups(data: CardData) -> list[FieldGroup]:
-    """All that a card may have had to cut."""
-    revision = data.call.revision
-    groups = _warning_and_outcome(data.call)
-    groups += fields.groups_of(revision.arguments, revision.preview)
-    if data.turn and data.turn.text:
-        groups.append(FieldGroup("The request", [fields.note("words", data.turn.text)]))
-    return groups
-
-
-def sheet_groups(call: Call, rows: Sequence[Write]) -> list[FieldGroup]:
-    return [*_warning_and_outcome(call), *sheet.in_view(call.revision, rows)]
-
-
-def _warning_and_outcome(call: Call) -> list[FieldGroup]:
-    warning = words(*call.revision.warnings) if call.state is CallState.PENDING else ""
-    texts = {"warning": warning, "outcome": outcome_of(call)}
-    return [FieldGroup("", [fields.note(label, text)]) for label, text in texts.items() if text]
-
-
-def view_page(call: Call, groups: Sequence[FieldGroup], page: int) -> Json:
-    pages = fields.pages(groups)
-    page = min(page, len(pages) - 1)
-    blocks = [context(f"`{call.tool}` · revision {call.revision.number}"), *pages[page]]
-    if len(pages) > 1:
-        buttons = [
-            button(label, f"{TURN_PAGE}_{label.lower()}", f"{reference(call)}:{to}")
-            for label, to in (("Previous", page - 1), ("Next", page + 1))
-            if 0 <= to < len(pages)
-        ]
-        blocks.append(context(f"Page {page + 1} of {len(pages)}"))
-        blocks.append({"type": "actions", "elements": buttons})
-    return _modal(f"Request #{call.id}", blocks) | {"close": plain("Close")}
-
-
-def reason_form(call: Call, metadata: str, max_length: int) -> Json:
+def reason_form(request_id: int, metadata: str, max_length: int) -> Json:
     box = {"type": "plain_text_input", "multiline": True, "max_length": max_length}
     hint = "The requester sees this, and so does the model."
-    blocks = [_input("reason", f"Why not {title_of(call).lower()}?", box, hint, optional=False)]
-    return _modal(f"Deny #{call.id}", blocks, REASON_FORM, "Deny", metadata)
+    blocks = [_input("reason", "Why not?", box, hint, optional=False)]
+    return modal(f"Deny #{request_id}", blocks, REASON_FORM, "Deny", metadata)
 
 
 def read_reason(view: Json) -> str:
     return _typed_text(view, "reason")
 
 
-def edit_form(call: Call, schema: Json, metadata: str) -> Json:
-    arguments = call.revision.arguments
-    blocks = [
-        context(f"`{call.tool}` · Saving voids all approvals, and the rules are applied again."),
-        *_inputs(schema, arguments),
-    ]
-    if fixed := [name for name in arguments if name not in _editable(schema, arguments)]:
-        note = f"Too long for a form, and kept as it is: {', '.join(fixed)}"
-        blocks.append(rich(paragraph(literal(shorten(note, MAX_TEXT), "italic"))))
-    return _modal(f"Edit #{call.id}", blocks, EDIT_FORM, "Save", metadata)
+def choice(block_id: str, label: str, field: Json, value: str, hint: str) -> Json:
+    return _input(block_id, label, _element(field, value), hint, optional=False)
+
+
+def chosen(view: Json, block_id: str) -> Any:
+    return json.loads(_typed_text(view, block_id) or "null")
 
 
 def run_form(tool: Tool, metadata: str) -> Json:
     about = rich(paragraph(literal(tool.name, "code"), literal(f" {shorten(tool.summary, 1_000)}")))
-    return _modal("Run a tool", [about, *_inputs(tool.schema, {})], RUN_FORM, "Submit", metadata)
+    return modal("Run a tool", [about, *inputs(tool.schema, {})], RUN_FORM, "Submit", metadata)
 
 
-def read_arguments(view: Json, schema: Json, shown: Json | None = None) -> Json:
+def read_arguments(view: Json, schema: Json, shown: Json | None = None, prefix: str = "") -> Json:
     """The arguments, not yet validated. Raises InvalidArguments if one cannot be read."""
     arguments, problems = dict(shown or {}), []
-    for name in _editable(schema, arguments):
+    for name in editable(schema, arguments):
+        if prefix and _block_id(prefix + name) not in view["state"]["values"]:
+            continue  # A plan's form may have no room for it.
         field = schema["properties"].get(name, {})
-        typed, initial = _typed_text(view, name), _as_text(field, arguments.get(name))
+        typed, initial = _typed_text(view, prefix + name), _as_text(field, arguments.get(name))
         if typed.split() == initial.split() and typed.strip() in (
             initial.strip(),
             _normalised(initial),
@@ -107,34 +67,48 @@ def read_arguments(view: Json, schema: Json, shown: Json | None = None) -> Json:
             else:
                 del arguments[name]
         except ValueError as error:
-            problems.append((name, str(error)))
+            problems.append((prefix + name, str(error)))
     if problems:
         raise InvalidArguments(problems)
     return arguments
 
 
+def by_argument(
+    problems: Iterable[tuple[str, str]], arguments: Json, shown: Json, prefix: str = ""
+) -> list[tuple[str, str]]:
+    """Give each problem a field. One without a path goes to a changed field: the one that its
+    words name, or else the first."""
+    changed = [name for name in arguments if arguments[name] != shown.get(name)] or [*arguments]
+
+    def likeliest(what: str) -> str:
+        named = (n for n in changed if re.search(rf"\b{re.escape(n)}\b", what, re.IGNORECASE))
+        return next(named, next(iter(changed), ""))
+
+    return [(prefix + (path or likeliest(what)), what) for path, what in problems]
+
+
 def errors(view: Json, problems: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Put each problem beside its field, or beside the first field if it belongs to none."""
-    inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    ids = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
     found: dict[str, str] = {}
-    for path, what in problems if inputs else ():
+    for path, what in problems if ids else ():
         # A name may have dots of its own, so the longest that has a field is the one.
         steps = path.split(".")
         names = (".".join(steps[:count]) for count in range(len(steps), 0, -1))
-        name = next((name for name in names if _block_id(name) in inputs), steps[0])
-        where = _block_id(name) if _block_id(name) in inputs else inputs[0]
+        name = next((name for name in names if _block_id(name) in ids), steps[0])
+        where = _block_id(name) if _block_id(name) in ids else ids[0]
         inner = path[len(name) + 1 :]
         found.setdefault(where, shorten(f"{inner}: {what}" if inner else what, 300))
     return found
 
 
-def _editable(schema: Json, arguments: Json) -> list[str]:
+def editable(schema: Json, arguments: Json) -> list[str]:
     names = dict.fromkeys([*schema["properties"], *arguments])
     return [name for name in names if len(compact(arguments.get(name))) < MAX_TEXT][:_MAX_INPUTS]
 
 
-def _inputs(schema: Json, arguments: Json) -> Iterator[Json]:
-    for name in _editable(schema, arguments):
+def inputs(schema: Json, arguments: Json, prefix: str = "") -> Iterator[Json]:
+    for name in editable(schema, arguments):
         field, value = schema["properties"].get(name, {}), arguments.get(name)
         # Slack would not let a required box stay empty; the tool's own check comes later.
         is_empty = name in arguments and not _as_text(field, value)
@@ -143,7 +117,9 @@ def _inputs(schema: Json, arguments: Json) -> Iterator[Json]:
         if name not in arguments and field.get("default") not in (None, ""):
             hints.append(f"If empty: {_as_text(field, field['default'])}")
         hint = " ".join(filter(None, hints))
-        yield _input(_block_id(name), name, _element(field, value), hint, optional=optional)
+        yield _input(
+            _block_id(prefix + name), name, _element(field, value), hint, optional=optional
+        )
 
 
 def _block_id(name: str) -> str:
@@ -230,7 +206,7 @@ def _input(block_id: str, label: str, element: Json, hint: str, *, optional: boo
     return block | ({"hint": plain(hint, 2000)} if hint else {})
 
 
-def _modal(
+def modal(
     title: str, blocks: list[Json], callback_id: str = "", submit: str = "", metadata: str = ""
 ) -> Json:
     view = {"type": "modal", "title": plain(title, 24), "blocks": blocks}

@@ -15,7 +15,7 @@ from askfirst.bot.admin.reports import Reports, Spending
 from askfirst.bot.approvals.people import Directory
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.blocks import literal, paragraph
-from askfirst.bot.slack.cards.request_card import HEADLINES
+from askfirst.bot.slack.cards.status import HEADLINES
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.files import Files

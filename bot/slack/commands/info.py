@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from askfirst.bot.admin.reports import ListedCall, OfferedTool, Reports
+from askfirst.bot.admin.reports import ListedRequest, OfferedTool, Reports
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import context, local_time, section, sections
-from askfirst.bot.slack.cards.request_card import headline
+from askfirst.bot.slack.cards.status import headline, subject
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.storage.records import CallState, Json
@@ -62,16 +62,16 @@ class InfoCommands:
         ]
         return sections(lines)
 
-    def request_line(self, listed: ListedCall) -> str:
-        call, card = listed.call, listed.card
-        label = f"#{call.id}"
+    def request_line(self, listed: ListedRequest) -> str:
+        request, card = listed.request, listed.card
+        label, hold = f"#{request.id}", request.current.hold
         if card and card.channel_id and card.message_ts:
             link = self.identity.link(card.channel_id, card.message_ts, card.thread_ts)
             label = f"<{link}|{label}>"
-        why = f" · {escape(shorten(str(call.hold), 200))}" if call.hold else ""
+        why = f" · {escape(shorten(str(hold), 200))}" if hold else ""
         return (
-            f"{headline(call)} · {label} `{call.tool}` for <@{call.requester_id}>, "
-            f"{local_time(call.created_at)}{why}"
+            f"{headline(request)} · {label} {subject(request)} for <@{request.requester_id}>, "
+            f"{local_time(request.first.created_at)}{why}"
         )
 
     async def pending(self, command: Invocation) -> list[Json]:

@@ -36,10 +36,12 @@ class RunCommand:
         try:
             if tool:
                 arguments = to_json(forms.read_arguments(view, tool.schema), scrub=self.scrub)
-            await precheck(self.gate, name, arguments, Origin(user_id, Via.FORM, channel_id))
+            origin = Origin(user_id, Via.FORM, channel_id)
+            problems = await precheck(self.gate, name, arguments, origin)
         except InvalidArguments as error:
-            if errors := forms.errors(view, error.problems):
-                return errors
+            problems = list(error.problems)
+        if errors := forms.errors(view, forms.by_argument(problems, arguments, {})):
+            return errors
         form = SubmittedForm(view["id"], user_id, channel_id, place_id, name, arguments)
         async with self.store.write() as tx:
             await tx.forms.receive(form)

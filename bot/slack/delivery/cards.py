@@ -11,6 +11,7 @@ from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, Identity, InvalidBlocks, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.cards import request_card, sheet
+from askfirst.bot.slack.cards.data import CardData, load
 from askfirst.bot.slack.delivery import routing
 from askfirst.bot.slack.delivery.progress import session_status
 from askfirst.bot.slack.delivery.routing import Router
@@ -18,7 +19,8 @@ from askfirst.bot.slack.delivery.sender import Place, Sender
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.storage.outbox import Nudge, OutboxItem, Purpose, retry_lane
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import Call, CallState, Card, Cause, Via
+from askfirst.storage.records import CallState, Card, Via
+from askfirst.storage.requests import Request
 from askfirst.storage.store import Records, Store
 from askfirst.tools.functions import in_thread
 
@@ -39,15 +41,15 @@ class CardDelivery:
 
     async def send_card(self, item: OutboxItem) -> None:
         card = await self.store.read.cards.get(item.subject_id)
-        data = await request_card.load(self.store.read, card.call_id)
-        call = data.call
-        if card.may_show(call):
+        data = await self._load(card)
+        request = data.request
+        if data.shown:
             message = request_card.draw(data, self.identity)
         else:
-            message = blocks.simple(str(Code.NO_LONGER_APPROVER(id=call.id)))
+            message = blocks.simple(str(Code.NO_LONGER_APPROVER(id=request.id)))
         digest = hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()
         is_due = "retry_until" in item.details if card.failed else digest != card.drawn
-        if not is_due or await self._is_unneeded(item, card, call):
+        if not is_due or await self._is_unneeded(item, card, request):
             await self.sender.finish(item)
             return
         channel_id, thread_ts = await self._place(card)
@@ -60,10 +62,12 @@ class CardDelivery:
             await tx.cards.mark_posted(card.id, channel_id, thread_ts, ts, digest)
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            missed_outcomes = card.failed and sheet.has_outcomes(call) and not call.is_erased
-            if call.is_sheet and (missed_outcomes or not card.message_ts):
-                await tx.outbox.add(card.recipient, Purpose.ROWS, card.id)
-            is_from_form = call.origin.via is Via.FORM
+            for call in (call for call in request.calls if call.is_sheet):
+                missed_outcomes = card.failed and sheet.has_outcomes(call) and not call.is_erased
+                if missed_outcomes or not card.message_ts:
+                    details = {"call": call.id}
+                    await tx.outbox.add(card.recipient, Purpose.ROWS, card.id, details=details)
+            is_from_form = request.first.origin.via is Via.FORM
             if is_from_form and card.conversation_id and not (card.message_ts or thread_ts):
                 await tx.conversations.set_thread(card.conversation_id, ts)
             await tx.outbox.remove(item)
@@ -71,24 +75,22 @@ class CardDelivery:
     async def send_nudge(self, item: OutboxItem) -> None:
         read, why = self.store.read, Nudge(item.text)
         card = await read.cards.get(item.subject_id)
-        data = await request_card.load(read, card.call_id)
-        call, only = data.call, item.details.get("only")
-        is_edit = why is Nudge.REVISED and call.revision.cause is Cause.EDITED
-        editor = call.revision.edited_by if is_edit else None
-        conversation = await read.conversations.get(call.origin.conversation_id)
-        copies = await read.cards.of_call(call.id)
-        wanted = [
+        data = await self._load(card)
+        request, only, editor = data.request, item.details.get("only"), item.details.get("editor")
+        conversation = await read.conversations.get(request.first.origin.conversation_id)
+        copies = await read.cards.of_request(request.id)
+        awaited = (
             id_
-            for id_ in quorum.awaited(call, data.votes)
-            if id_ != editor
-            and (not only or id_ in only)
-            and routing.is_nudged_at(card, id_, call, conversation, copies)
-        ]
+            for each in data.shown
+            for id_ in quorum.awaited(each.call, each.votes)
+            if routing.is_nudged_at(card, id_, each.call, conversation, copies)
+        )
+        wanted = [i for i in dict.fromkeys(awaited) if i != editor and (not only or i in only)]
         # The requester follows their request in its own thread, even when others must act.
         for_requester = card.conversation_id and not only and why is not Nudge.UNKNOWN
-        is_wanted = wanted or (for_requester and editor != call.requester_id)
+        is_wanted = wanted or (for_requester and editor != request.requester_id)
         state = CallState.UNKNOWN if why is Nudge.UNKNOWN else CallState.PENDING
-        if card.channel_id and not card.failed and call.state is state and is_wanted:
+        if card.channel_id and not card.failed and request.in_state(state) and is_wanted:
             to_mention = [] if SlackDirectory.is_direct(card.channel_id) else wanted
             place = (card.channel_id, card.thread_ts or card.message_ts)
             await self.sender.post(item, place, request_card.nudge(data, why, to_mention))
@@ -97,9 +99,10 @@ class CardDelivery:
     async def send_rows(self, item: OutboxItem) -> None:
         read = self.store.read
         card = await read.cards.get(item.subject_id)
-        call = await read.calls.get(card.call_id)
+        request = await read.calls.get_request(card.call_id)
+        call = request.get(item.details.get("call", request.id))
         # A failed card gets its file when it is retried.
-        if card.channel_id and not card.failed and card.may_show(call):
+        if card.channel_id and not card.failed and request.shows(call, request.viewer_of(card)):
             rows = await read.writes.of_call(call.id)
             name, table = await in_thread(lambda: sheet.as_file(call, rows))
             place = (card.channel_id, card.thread_ts or card.message_ts)
@@ -118,7 +121,7 @@ class CardDelivery:
                     await tx.outbox.add(recipient, Purpose.CARD, card.id)
             await tx.outbox.remove(item)
             if refusal := item.text:
-                await _withdraw_if_unseen(tx, await tx.calls.get(item.subject_id), refusal)
+                await _withdraw_if_unseen(tx, await tx.calls.get_request(item.subject_id), refusal)
 
     async def retry(self, item: OutboxItem) -> None:
         """Queue a failed card again in its own lane, so that its updates stay in order."""
@@ -142,12 +145,16 @@ class CardDelivery:
             if card.failed:
                 return
             await tx.cards.mark_failed(card.id)
-            call = await tx.calls.get(card.call_id)
-            tx.calls.audit(call, "undelivered", None, why=code)
-            await notify.send_copies(tx, call, code)
+            request = await tx.calls.get_request(card.call_id)
+            tx.calls.audit(request.first, "undelivered", None, why=code)
+            await notify.send_copies(tx, request.current, code)
+
+    async def _load(self, card: Card) -> CardData:
+        request = await self.store.read.calls.get_request(card.call_id)
+        return await load(self.store.read, request, request.viewer_of(card))
 
     async def _post_or_update(
-        self, item: OutboxItem, card: Card, data: request_card.CardData, message: Message
+        self, item: OutboxItem, card: Card, data: CardData, message: Message
     ) -> str:
         """Post or update a card. If Slack refuses its blocks, draw it with fewer fields."""
         channel_id, _ = place = await self._place(card)
@@ -159,11 +166,11 @@ class CardDelivery:
                     await self.api.update(channel_id, ts, message)
                 return ts
             except InvalidBlocks as error:
-                if not card.may_show(data.call):
+                if not data.shown:
                     raise
                 size = message_size.size(message.blocks)
                 message = request_card.draw(data, self.identity, size * 2 // 3)
-                is_needed = not ts or data.call.state is CallState.PENDING
+                is_needed = not ts or data.request.state is CallState.PENDING
                 is_smaller = message_size.size(message.blocks) < size
                 if is_smaller and (is_needed or error.code.startswith("msg_blocks_too")):
                     continue
@@ -173,9 +180,9 @@ class CardDelivery:
             await self.api.update(channel_id, ts, blocks.simple(message.text))
             return ts
 
-    async def _is_unneeded(self, item: OutboxItem, card: Card, call: Call) -> bool:
+    async def _is_unneeded(self, item: OutboxItem, card: Card, request: Request) -> bool:
         """An approver's copy is not posted once there is nothing left for them to do."""
-        if card.conversation_id or card.message_ts or call.state in notify.NEEDS_A_PERSON:
+        if card.conversation_id or card.message_ts or request.state in notify.NEEDS_A_PERSON:
             return False
         return not (item.attempts and await self.sender.find(item, await self._place(card)))
 
@@ -188,13 +195,14 @@ class CardDelivery:
         return await self.sender.place_of(card.recipient)
 
 
-async def _withdraw_if_unseen(tx: Records, call: Call, code: str) -> None:
-    conversation = await tx.conversations.get(call.origin.conversation_id)
-    copies = await tx.cards.of_call(call.id)
-    is_seen = routing.reaches_an_approver(call, conversation, copies)
-    if is_seen or call.state is not CallState.PENDING:
-        return
-    note = Code.CARD_UNDELIVERED(error=code)
-    if any(card.conversation_id and card.failed for card in copies):
-        await tx.outbox.reply(call.requester_id, f"Request #{call.id} was withdrawn. {note}")
-    await lifecycle.end(tx, call, CallState.CANCELLED, note)
+async def _withdraw_if_unseen(tx: Records, request: Request, code: str) -> None:
+    conversation = await tx.conversations.get(request.first.origin.conversation_id)
+    copies = await tx.cards.of_request(request.id)
+    for call in request.in_state(CallState.PENDING):
+        if not routing.reaches_an_approver(call, conversation, copies):
+            note = Code.CARD_UNDELIVERED(error=code)
+            if any(card.conversation_id and card.failed for card in copies):
+                text = f"Request #{request.id} was withdrawn. {note}"
+                await tx.outbox.reply(request.requester_id, text)
+            await lifecycle.end(tx, call, CallState.CANCELLED, note)
+            return

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from askfirst.bot.approvals.notify import NEEDS_A_PERSON
-from askfirst.bot.approvals.people import ADMINS, Roles, Roster
+from askfirst.bot.approvals.people import ADMINS, USER_ID, Roles, Roster
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, DIRECT
 from askfirst.bot.slack.cards import request_card
@@ -21,17 +21,21 @@ class Router:
     directory: SlackDirectory
     roles: Roles
 
-    async def recipients(self, call_id: int) -> list[str]:
+    async def recipients(self, request_id: int) -> list[str]:
+        request = await self.store.read.calls.get_request(request_id)
+        calls = [call for call in request.in_state(*NEEDS_A_PERSON) if not call.is_erased]
+        return list(dict.fromkeys([to for call in calls for to in await self._recipients(call)]))
+
+    async def _recipients(self, call: Call) -> list[str]:
         """The rule's channel, if it names one, and the people whom no card there would notify.
 
         Slack notifies only a channel's members of a mention, even in a public channel.
         """
         read = self.store.read
-        call = await read.calls.get(call_id)
-        if call.state not in NEEDS_A_PERSON or call.is_erased:
-            return []
         conversation = await read.conversations.get(call.origin.conversation_id)
-        failed = {card.recipient for card in await read.cards.of_call(call_id) if card.failed}
+        failed = {
+            card.recipient for card in await read.cards.of_request(call.request_id) if card.failed
+        }
         place = _approvers_channel(call, conversation)
         channels = [place] if place and place not in failed else []
         notified = {call.requester_id}
@@ -98,10 +102,10 @@ def is_nudged_at(
 
 def reaches_an_approver(call: Call, conversation: Conversation, copies: Sequence[Card]) -> bool:
     own = {call.requester_id} | ({conversation.channel_id} if conversation.is_direct else set())
-    return any(
-        not card.failed and (card.recipient not in own or call.requester_id in call.approver_ids)
-        for card in copies
-    )
+    live = {card.recipient for card in copies if not card.failed}
+    if call.plan_id:  # A copy for another write's approver is no use to this one.
+        live = {to for to in live if to in call.approver_ids or not USER_ID.fullmatch(to)}
+    return bool(live if call.requester_id in call.approver_ids else live - own)
 
 
 def _approvers_channel(call: Call, conversation: Conversation) -> str | None:

@@ -3,23 +3,30 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 import structlog
 
 from askfirst.bot.approvals.checked import Rejection
-from askfirst.bot.approvals.clicks import as_shown, audit_refusal
+from askfirst.bot.approvals.clicks import as_shown, audit_refusal, same_revision, still_possible
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Refused, Unreachable
-from askfirst.bot.approvals.votes import MAX_REASON_CHARS, Voting
+from askfirst.bot.approvals.votes import (
+    MAX_REASON_CHARS,
+    require_requester_or_approver,
+    within_reach,
+)
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, SlackError, TooLarge
-from askfirst.bot.slack.cards import fields, forms, request_card
+from askfirst.bot.slack.cards import controls, edit_form, fields, forms
+from askfirst.bot.slack.cards.data import CardData, load
+from askfirst.bot.slack.cards.view import TURN_PAGE, groups, page_of
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Action, Call, CallState, Click, Json, Origin
+from askfirst.storage.records import Action, Call, Click, Json, Origin
+from askfirst.storage.requests import Request
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
 from askfirst.tools.functions import in_thread
@@ -30,7 +37,7 @@ log = structlog.get_logger()
 CHECK_SECONDS = 2.0  # Slack waits three for a form's errors
 DATABASE_DOWN = "I cannot reach my database, so that was lost. Please try again in a few minutes."
 _REFERENCE = re.compile(r"(\d{1,15}):(\d{1,9}):(\w{1,32})(?::(\d{1,6}))?")
-_FORM_CONTROLS = (request_card.OPEN_EDIT, request_card.OPEN_REASON)  # the others open View
+_FORM_CONTROLS = (controls.OPEN_EDIT, controls.OPEN_REASON)  # the others open View
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,6 @@ class Interactions:
     store: Store
     api: Api
     gate: Gate
-    voting: Voting
     scrub: Callable[[str], str]
 
     async def click(self, body: Json) -> None:
@@ -87,15 +93,30 @@ class Interactions:
             await self._commit(replace(click, action=Action.DENY, reason=reason))
             return {}
         try:
-            call = await self._pending(click)
-            arguments = forms.read_arguments(view, self._schema(call), call.revision.arguments)
-            await precheck(self.gate, call.tool, arguments, call.origin)
+            request = await self._pending(click)
+            edits = edit_form.read(view, request, self._schemas(request.open))
+            await self._precheck(request, edits)
         except InvalidArguments as error:
             return forms.errors(view, error.problems)
         except Refused as refusal:
             return forms.errors(view, [("", str(refusal))])
+        by_id = {str(call_id): arguments for call_id, arguments in edits.items()}
+        arguments = by_id if request.is_plan else edits[request.id]
         await self._commit(replace(click, action=Action.EDIT, arguments=arguments))
         return {}
+
+    async def _precheck(self, request: Request, edits: Mapping[int, Json | None]) -> None:
+        if list(edits.values()).count(None) == len(request.open):
+            raise Refused(Code.EDIT_LEAVES_NOTHING())
+
+        async def problems_of(call: Call, arguments: Json) -> list[tuple[str, str]]:
+            found = await precheck(self.gate, call.tool, arguments, call.origin)
+            shown = call.revision.arguments
+            return forms.by_argument(found, arguments, shown, edit_form.prefix_of(call))
+
+        checks = [problems_of(request.get(i), new) for i, new in edits.items() if new is not None]
+        if problems := [problem for each in await asyncio.gather(*checks) for problem in each]:
+            raise InvalidArguments(problems)
 
     async def _commit(self, click: Click) -> None:
         async with self.store.write() as tx:
@@ -104,7 +125,7 @@ class Interactions:
     async def _open(self, body: Json, name: str, click: Click, page: int) -> None:
         try:
             view = await self._form(name, click, page)
-            if name.startswith(forms.TURN_PAGE):
+            if name.startswith(TURN_PAGE):
                 await self.api.update_view(body["view"]["id"], view)
             else:
                 await self.api.open_view(body["trigger_id"], view)
@@ -125,49 +146,53 @@ class Interactions:
 
     async def _send_as_file(self, click: Click) -> None:
         """In place of a View that Slack will not show."""
-        call = await self.store.read.calls.get(click.call_id)
-        text = fields.as_text(await self._field_groups(call))
-        notice = f"Request #{call.id} is too large to view, so I am sending it to you as a file."
+        data, whole = await self._view_of(click)
+        text, id_ = fields.as_text(whole), data.request.id
+        notice = f"Request #{id_} is too large to view, so I am sending it to you as a file."
         async with self.store.write() as tx:
-            name = f"request-{call.id}.txt"
+            name = f"request-{id_}.txt"
             await tx.outbox.add(click.user_id, Purpose.FILE, 0, text, details={"name": name})
             await tx.outbox.reply(click.user_id, notice, click.channel_id, click.thread_ts)
 
-    async def _field_groups(self, call: Call) -> list[fields.FieldGroup]:
-        if call.is_sheet:
-            rows = await self.store.read.writes.of_call(call.id)
-            return list(await in_thread(lambda: forms.sheet_groups(call, rows)))
-        return forms.request_groups(await request_card.load(self.store.read, call.id))
+    async def _view_of(self, click: Click) -> tuple[CardData, list[fields.FieldGroup]]:
+        """Whoever can see a card may see the rest of it."""
+        read = self.store.read
+        request = as_shown(await read.calls.find_request(click.call_id), click)
+        if not same_revision(request, click).shows_any(click.user_id):
+            raise Refused(Code.NO_LONGER_APPROVER(id=request.id))
+        data = await load(read, request, click.user_id)
+        sheets = [each.call.id for each in data.shown if each.call.is_sheet]
+        rows = {call_id: await read.writes.of_call(call_id) for call_id in sheets}
+        return data, list(await in_thread(lambda: groups(data, rows)))
 
     async def _form(self, name: str, click: Click, page: int) -> Json:
         person = await self.gate.roles.directory.person(click.user_id)
         if not self.gate.roles.access.may_ask(person):
             raise Refused(Code.OUTSIDER())
         if name not in _FORM_CONTROLS:
-            # Whoever can see a card may see the rest of it.
-            found = await self.store.read.calls.find(click.call_id)
-            call = as_shown(found, click, found.state if found else CallState.PENDING)
-            if call.is_private and person.id not in (call.requester_id, *call.approver_ids):
-                raise Refused(Code.NO_LONGER_APPROVER(id=call.id))
-            groups = await self._field_groups(call)
-            return dict(await in_thread(lambda: forms.view_page(call, groups, page)))
-        call = await self._pending(click)
-        await self.voting.require_requester_or_approver(call, person)
-        metadata = json.dumps(asdict(click))
-        if name == request_card.OPEN_REASON:
-            return forms.reason_form(call, metadata, MAX_REASON_CHARS)
-        form = forms.edit_form(call, self._schema(call), metadata)
+            data, whole = await self._view_of(click)
+            return dict(await in_thread(lambda: page_of(data, whole, page)))
+        request, metadata = await self._pending(click), json.dumps(asdict(click))
+        if name == controls.OPEN_REASON:
+            await require_requester_or_approver(self.gate.roles, request, person)
+            return forms.reason_form(request.id, metadata, MAX_REASON_CHARS)
+        calls = await within_reach(self.gate.roles, request, person)
+        form = edit_form.draw(request, calls, self._schemas(calls), metadata)
         if not any(block["type"] == "input" for block in form["blocks"]):
             raise Refused(Code.EDIT_TOO_LONG())
         return form
 
-    async def _pending(self, click: Click) -> Call:
-        return as_shown(await self.store.read.calls.find(click.call_id), click)
+    async def _pending(self, click: Click) -> Request:
+        request = await self.store.read.calls.find_request(click.call_id)
+        return still_possible(as_shown(request, click), click)
 
-    def _schema(self, call: Call) -> Json:
-        if (tool := self.gate.tools.get(call.tool)) is None:
-            raise Refused(Code.TOOL_REMOVED())
-        return tool.schema
+    def _schemas(self, calls: Sequence[Call]) -> dict[int, Json]:
+        schemas = {}
+        for call in calls:
+            if (tool := self.gate.tools.get(call.tool)) is None:
+                raise Refused(Code.TOOL_REMOVED())
+            schemas[call.id] = tool.schema
+        return schemas
 
     async def _refuse(self, click: Click, control: str, reason: Reason) -> None:
         call = await self.store.read.calls.find(click.call_id)
@@ -176,12 +201,13 @@ class Interactions:
             await tx.outbox.reply_to(click, reason)
 
 
-async def precheck(gate: Gate, tool: str, arguments: Json, origin: Origin) -> None:
-    """Raise InvalidArguments if the gate rejects the call within CHECK_SECONDS.
+async def precheck(gate: Gate, tool: str, arguments: Json, origin: Origin) -> list[tuple[str, str]]:
+    """The problems that the gate finds with a call within CHECK_SECONDS.
 
     This only puts errors beside a form's fields. The call is checked again after the commit.
     """
     with suppress(TimeoutError, Unreachable):
         checking = gate.check(tool, arguments, origin, raise_if_busy=True)
         if isinstance(checked := await asyncio.wait_for(checking, CHECK_SECONDS), Rejection):
-            raise InvalidArguments(list(checked.problems) or [("", str(checked.reason))])
+            return list(checked.problems) or [("", str(checked.reason))]
+    return []

@@ -12,6 +12,7 @@ from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.cards import request_card, results
+from askfirst.bot.slack.cards.data import CallData, CardData
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import (
     Action,
@@ -26,6 +27,7 @@ from askfirst.storage.records import (
     Vote,
     Write,
 )
+from askfirst.storage.requests import Request
 
 OPENING = blocks.notice(
     "askfirst doctor is trying this channel. Everything in this thread is a sample: its buttons "
@@ -133,8 +135,8 @@ class Samples:
             votes = [Vote(self._identity.user_id, Action.DENY)]
         elif call.state is not CallState.PENDING:
             votes = [Vote(self._identity.user_id, Action.APPROVE)]
-        data = request_card.CardData(call, votes, first_rejected=rejected)
-        return request_card.draw(data, self._identity)
+        shown = CallData(call, votes, call.revision.warnings, first_rejected=rejected)
+        return request_card.draw(CardData(Request((call,)), [shown]), self._identity)
 
     def _call(self, state: CallState) -> Call:
         bot_id, arguments = self._identity.user_id, {"item": "Sample tea", "price": "2.50"}

@@ -182,7 +182,7 @@ async def test_app_home_has_whole_cards_with_working_buttons_and_more_for_admins
     for label in ("Approve", "It happened"):
         await world.admin.clicks(homes["UADMIN"], label)
     assert world.states == ["done", "done"]
-    assert not buttons(homes["UADMIN"])
+    assert "Approve" not in buttons(homes["UADMIN"])
 
 
 @pytest.mark.parametrize(

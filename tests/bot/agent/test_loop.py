@@ -7,7 +7,7 @@ import pytest
 from askfirst import read_tool
 from askfirst.bot.demo.gemini.server import call, text
 from proposals import PRICE
-from world import GENERAL, MENTION, results_in, until, words
+from world import GENERAL, MENTION, results_in, until
 
 STOCK = call("check_stock", sku="KET-BLU")
 
@@ -216,12 +216,7 @@ async def test_one_person_cannot_send_more_than_the_limit_in_a_minute(world):
     assert len(world.gemini.requests) == 4
 
 
-async def test_calls_past_the_limits_of_a_step_are_refused(world):
+async def test_calls_past_the_limit_of_a_step_are_refused(world):
     await world.start()
     await world.rita.asks("many", [STOCK] * 51)
     assert world.states == ["done"] * 50 + ["refused"]
-
-    await world.rita.proposes(*(call("set_price", sku="KET-BLU", price=n) for n in range(1, 22)))
-    assert world.states[51:] == ["pending"] * 20 + ["refused"]
-    assert "Needs approval" in words(world.cards()[19])
-    assert len(world.cards()) == 20

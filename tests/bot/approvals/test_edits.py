@@ -6,7 +6,7 @@ from typing import Literal
 
 from askfirst import write_tool
 from askfirst.bot.demo.gemini.server import call
-from askfirst.bot.slack.cards.request_card import OPEN_EDIT
+from askfirst.bot.slack.cards.controls import OPEN_EDIT
 from proposals import FINANCE, PRICE, REFUND, TWO_OF_FINANCE, price
 from world import buttons, words
 
@@ -45,7 +45,7 @@ async def test_errors_appear_beside_their_fields_and_change_nothing(world):
         ({"order_id": "true"}, "order_id", "integer"),
         ({"reason": "x" * 501}, "reason", "at most 500"),
         ({"order_id": "77"}, "order_id", "There is no order 77."),
-        ({"amount": "701"}, "order_id", "not allowed"),
+        ({"amount": "701"}, "amount", "not allowed"),
     ):
         assert error in (await world.finn.submits(**typed))[field]
     await world.finn.submits()

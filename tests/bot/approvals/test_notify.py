@@ -82,7 +82,7 @@ async def test_the_card_says_what_for_whom_who_can_approve_the_votes_and_the_exp
     for expected in (
         "<@URITA> asked:\nmake the ‹U+202E›blue kettle cheaper",
         "set_price Change one product's price.",
-        "sku: KET-BLU\nprice: 30",
+        "sku: KET-BLU (Blue kettle)\nprice: 30",
         "What changes\nprice: 34.99 → 30.00",
         "*Needs* 2 of finance: <@UFAY>, <@UFINN>\n*Approved so far by* <@UFINN>",
         "expires <!date^",

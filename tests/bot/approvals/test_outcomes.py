@@ -129,7 +129,7 @@ async def test_a_write_whose_result_is_not_json_is_still_done(world):
 
 
 async def test_an_outcome_is_recorded_once_the_database_takes_it_again(world, monkeypatch):
-    runs = []
+    runs, flush = [], Audit.flush
 
     @write_tool
     async def fill_disk() -> str:
@@ -140,8 +140,9 @@ async def test_an_outcome_is_recorded_once_the_database_takes_it_again(world, mo
 
     async def fail_once(audit):
         if any(columns[0] == "done" for columns, *_ in audit._unwritten):
-            monkeypatch.undo()
+            monkeypatch.setattr(Audit, "flush", flush)
             await full_disk()
+        return await flush(audit)
 
     await world.start(tools=[fill_disk])
     await world.admin.clicks(await world.rita.proposes(call("fill_disk")), "Approve")

@@ -119,10 +119,9 @@ async def test_a_changed_tool_voids_the_votes_and_a_removed_one_ends_the_call(wo
 @pytest.mark.parametrize("change", ["quorum", "denial", "left the role", "deactivated"])
 async def test_rules_and_membership_are_checked_again_when_the_call_runs(world, change):
     await world.start(FINANCE)
-    await world.rita.proposes(PRICE, REFUND)
-    first, second = world.cards()
-    await world.finn.clicks(second, "Approve")
-    assert world.states == ["pending", "approved"]
+    await world.admin.runs("pause")
+    await world.finn.clicks(await world.rita.proposes(REFUND), "Approve")
+    assert world.states == ["approved"]
 
     stricter = {"quorum": 'approvers = "finance"\nquorum = 2', "denial": 'action = "deny"'}
     if change == "left the role":
@@ -131,6 +130,6 @@ async def test_rules_and_membership_are_checked_again_when_the_call_runs(world, 
         world.workspace.users["UFINN"].fields["deleted"] = True
     extra = f'[[rules]]\ntools = "refund_*"\n{stricter[change]}\n' if change in stricter else ""
     await world.start(extra + FINANCE)
-    await world.fay.clicks(first, "Approve")
-    assert world.states == ["done", "refused" if change == "denial" else "pending"]
+    await world.admin.runs("resume")
+    assert world.states == ["refused" if change == "denial" else "pending"]
     assert world.shop("SELECT * FROM refunds") == []

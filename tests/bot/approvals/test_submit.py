@@ -4,7 +4,8 @@ import asyncio
 from dataclasses import replace
 
 from askfirst import write_tool
-from askfirst.bot.approvals.submit import Submission, submit
+from askfirst.bot.approvals.drafts import Submission
+from askfirst.bot.approvals.submit import submit
 from askfirst.bot.demo.gemini.server import call
 from askfirst.storage.records import Origin, Via
 from world import GENERAL
@@ -16,7 +17,7 @@ async def submitted(world, key, *, user="URITA", price=30):
     async with world.bot.store.write() as tx:
         conversation = await tx.conversations.at(GENERAL, None, is_direct=False)
         origin = replace(origin, conversation_id=conversation.id)
-        stored = await submit(tx, Submission(origin, checked, key=key))
+        [stored] = await submit(tx, [Submission(origin, checked, key=key)])
     await world.settle()
     return stored
 

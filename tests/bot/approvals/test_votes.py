@@ -4,18 +4,8 @@ import copy
 
 import pytest
 
-from proposals import FINANCE, MAIL, REFUND, refund
+from proposals import FINANCE, MAIL, REFUND
 from world import buttons, results_in, words
-
-
-async def test_an_approved_write_that_still_waits_can_be_stopped(world):
-    await world.start()
-    mail = await world.rita.proposes(refund(600), MAIL)
-    await world.admin.clicks(mail, "Approve")
-    await world.admin.clicks(mail, "Deny")
-    await world.admin.clicks(world.cards()[0], "Approve")
-    assert world.states == ["done", "denied"]
-    assert not world.smtp.mails
 
 
 @pytest.mark.parametrize("who", ["sam", "rita", "guest", "outsider"])

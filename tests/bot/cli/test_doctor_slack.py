@@ -12,7 +12,7 @@ from askfirst.bot.demo.slack.actor import controls
 from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID, Channel
 from askfirst.bot.slack import message_size
-from askfirst.bot.slack.cards.request_card import HEADLINES
+from askfirst.bot.slack.cards.status import HEADLINES
 from askfirst.bot.slack.live import tracking
 from askfirst.storage.records import CallState
 from live_check import intercept, left, refuse, sent, use_agent

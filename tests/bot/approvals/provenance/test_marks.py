@@ -4,7 +4,6 @@ import pytest
 
 from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
 from askfirst.bot.approvals.provenance.marks import MAX_TRACED, FoundMark, find_marks
-from askfirst.storage.sql import pack
 
 EVIL = "drop@evil.io"
 
@@ -14,7 +13,7 @@ def typed(text):
 
 
 def result(content, **arguments):
-    return Evidence(EvidenceKind.RESULT, content, "read", arguments=arguments, text=pack(content))
+    return Evidence(EvidenceKind.RESULT, content, "read", arguments=arguments)
 
 
 def note(text):

@@ -42,7 +42,7 @@ def test_any_request_fits_a_card_and_what_the_card_leaves_out_is_in_the_view(arg
     viewed = words(pages)
     for group in groups:
         drawn, is_whole = fields.on_card(group)
-        check_blocks(drawn)
+        check_blocks([blocks.rich(*drawn)] if drawn else [])
         assert len(words(drawn)) < 5_500
         for value in filter(None, (side for f in group.fields for side in (f.old, f.new))):
             assert not is_whole or value in words(drawn)

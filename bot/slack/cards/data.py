@@ -1,0 +1,72 @@
+"""All that a request's card says, loaded from its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from askfirst.bot.approvals.sheets import SAMPLES
+from askfirst.storage.annotations import Annotation
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.records import Call, CallState, Link, Turn, Vote, Write, WriteState
+from askfirst.storage.requests import Edit, Request
+from askfirst.storage.store import Records
+
+
+@dataclass(frozen=True)
+class CallData:
+    call: Call
+    votes: Sequence[Vote]
+    warnings: Sequence[Reason] = ()  # those of its revision that are still true
+    annotations: Sequence[Annotation] = ()
+    edits: Sequence[Edit] = ()
+    waits_for: Call | None = None  # an earlier request that is paired with it
+    linked: Call | None = None  # its undo, or its retry
+    first_rejected: Sequence[Write] = ()  # of a sheet's rows
+    position: Reason | None = None  # where a held sheet has stopped
+
+
+@dataclass(frozen=True)
+class CardData:
+    request: Request
+    shown: Sequence[CallData]  # the calls that the viewer may see
+    turn: Turn | None = None  # the message that led to it
+    viewer: str | None = None  # a person, or a channel
+
+    def reference(self, call: Call | None = None) -> str:
+        """A button's value. It names one revision of the request, and holds nothing else."""
+        request = self.request
+        return f"{(call or request).id}:{request.revision}:{request.seal(self.viewer)}"
+
+
+async def load(read: Records, request: Request, viewer: str | None) -> CardData:
+    shown = [await _load_call(read, call) for call in request.calls if request.shows(call, viewer)]
+    turn, turn_id = None, request.first.origin.turn_id
+    while turn_id:
+        turn = await read.turns.get(turn_id)
+        turn_id = (await read.calls.get(turn.call_id)).origin.turn_id if turn.call_id else None
+    if len(shown) < len(request.calls):
+        turn = None  # The requester's words would say what the private write is.
+    return CardData(request, shown, turn, viewer)
+
+
+async def _load_call(read: Records, call: Call) -> CallData:
+    earlier = [other for other in await read.calls.paired_with(call) if other.id < call.id]
+    link = {CallState.DONE: Link.UNDOES, CallState.UNKNOWN: Link.RETRIES}.get(call.state)
+    data = CallData(
+        call,
+        await read.votes.on(call),
+        [each for each in call.revision.warnings if await _is_still_true(read, each)],
+        await read.annotations.of(call),
+        await read.calls.edits(call),
+        next((other for other in reversed(earlier) if other.state.is_open), None),
+        await read.calls.linked_to(call, link) if link else None,
+    )
+    if not call.is_sheet:
+        return data
+    rejected = await read.writes.in_state(call, WriteState.REJECTED, SAMPLES)
+    return replace(data, first_rejected=rejected, position=await read.writes.position(call))
+
+
+async def _is_still_true(read: Records, warning: Reason) -> bool:
+    if warning.code in (Code.RETRY, Code.RETRY_EDITED):
+        return (await read.calls.get(warning.values["id"])).state.may_take_effect
+    return True

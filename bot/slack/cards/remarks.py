@@ -1,0 +1,136 @@
+"""What a card points out about a call's values: marks, edits, and what an edit left behind."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from askfirst.bot.slack.blocks import literal, paragraph
+from askfirst.bot.slack.cards.data import CallData
+from askfirst.bot.slack.cards.fields import format_value
+from askfirst.bot.slack.text import shorten, show_invisible
+from askfirst.storage.annotations import Annotation, AnnotationKind, Found
+from askfirst.storage.records import Json
+from askfirst.storage.requests import Edit
+from askfirst.tools.values import leaves, same
+
+CHECK = "Check this value"
+_MAX_VALUE = 120
+_MIN_DISTINCT = 3  # A shorter text or number could be anything's.
+_NUMBER = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*(?!\d)")
+_NOTHING = "(nothing)"
+
+
+def about(data: CallData, plan: Sequence[CallData]) -> list[Json]:
+    """Paragraphs of rich text, the most urgent first. `plan` has all the calls that are shown."""
+    if data.call.is_erased:
+        return []
+    marks = [_mark(each) for each in data.annotations if each.kind is AnnotationKind.MARK]
+    outdated = _outdated(data, plan) if data.call.state.is_open else ()
+    return [*marks, *outdated, *(line for edit in data.edits for line in _edit(edit))]
+
+
+def _mark(mark: Annotation) -> Json:
+    where = "text that someone else wrote"
+    if mark.found is Found.RESULT:
+        field = f'"{_brief(mark.field)}", in ' if mark.field else ""
+        where = f"{field}the result of {mark.source} (#{mark.source_call_id})"
+    elif mark.found is Found.MESSAGE:
+        where = "a message that someone else wrote"
+    elif mark.found is Found.FILE:
+        where = f'the file "{_brief(mark.source)}"'
+    return paragraph(
+        literal(f"⚠️ {CHECK}: ", "bold"),
+        literal(_brief(mark.value), "code"),
+        literal(f' in "{_brief(mark.argument)}". The requester did not write it.'),
+        literal(f" It is from {where}."),
+    )
+
+
+def _edit(edit: Edit) -> Iterator[Json]:
+    for name in dict.fromkeys([*edit.old, *edit.new]):
+        if not same(edit.old.get(name), edit.new.get(name)):
+            old, new = (
+                format_value(x[name]) if name in x else _NOTHING for x in (edit.old, edit.new)
+            )
+            old, new = _from_first_difference(old, new)
+            yield paragraph(
+                literal("✏️ Edited by "),
+                {"type": "user", "user_id": edit.editor},
+                literal(f". {_brief(name)}: "),
+                literal(_brief(old), "strike"),
+                literal(" → "),
+                literal(_brief(new), "bold"),
+            )
+
+
+def _from_first_difference(old: str, new: str) -> tuple[str, str]:
+    """Two long texts are shown from just before the place where they part."""
+    pairs = enumerate(zip(old, new, strict=False))
+    start = next((n for n, (a, b) in pairs if a != b), min(len(old), len(new))) - 30
+    if start <= 0 or max(len(old), len(new)) <= _MAX_VALUE:
+        return old, new
+    return f"…{old[start:]}", f"…{new[start:]}"
+
+
+def _outdated(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
+    """Where this call still holds a value that an edit has replaced, in it or in its plan."""
+    arguments = {} if data.call.is_sheet else data.call.revision.arguments
+    for edited in plan:
+        for name, old, new in _replaced(edited):
+            for holder, held in arguments.items():
+                is_itself = edited is data and holder == name
+                if not is_itself and _holds(held, old, new, is_same_name=holder == name):
+                    yield paragraph(
+                        literal(f"⚠️ {_brief(holder)} still says ", "bold"),
+                        literal(_brief(str(old)), "code"),
+                        literal(
+                            f". In #{edited.call.id}, {_brief(name)} was changed from that to "
+                        ),
+                        literal(_brief(_NOTHING if new is None else str(new)), "code"),
+                        literal("."),
+                    )
+
+
+def _replaced(data: CallData) -> list[tuple[str, Any, Any]]:
+    """By argument: each value that it once had, and the value that is there now."""
+    found = []
+    for edit in data.edits:
+        for name, value in edit.old.items():
+            now = dict(leaves(data.call.revision.arguments.get(name)))
+            for path, old in leaves(value):
+                is_gone = not any(same(old, kept) for kept in now.values())
+                if is_gone and type(old) in (str, int, float):
+                    found.append((name, old, now.get(path)))
+    return [each for index, each in enumerate(found) if each not in found[:index]]
+
+
+def _holds(held: Any, old: Any, new: Any, *, is_same_name: bool) -> bool:
+    texts = [str(value) for _, value in leaves(held) if type(value) in (str, int, float)]
+    old = str(old)
+    if re.fullmatch(r"\d{1,30}(\.\d{1,30})?", old):
+        # A bare small number is more likely an id or a count of its own.
+        is_distinct = is_same_name or Decimal(old) >= 10 ** (_MIN_DISTINCT - 1)
+        return any(
+            Decimal(old) in _numbers_in(text)
+            for text in texts
+            if is_distinct or not _NUMBER.fullmatch(text)
+        )
+    if len(old) < _MIN_DISTINCT:
+        return False
+    if new and old.casefold() in str(new).casefold():  # The new text is not a use of the old.
+        texts = [text.casefold().replace(str(new).casefold(), " ") for text in texts]
+    word = re.compile(rf"(?<!\w){re.escape(old.casefold())}(?!\w)")
+    return any(word.search(text.casefold()) for text in texts)
+
+
+def _numbers_in(text: str) -> Iterator[Decimal]:
+    """Each number, read with a decimal point and with a decimal comma."""
+    for found in _NUMBER.findall(text):
+        for reading in (found.replace(",", ""), found.replace(".", "").replace(",", ".")):
+            if reading.count(".") <= 1:
+                yield Decimal(reading)
+
+
+def _brief(text: str) -> str:
+    return shorten(" ".join(show_invisible(text).split()), _MAX_VALUE)

@@ -1,0 +1,206 @@
+"""The lines of a card that say who has decided what, and what came of it."""
+
+from collections.abc import Iterable, Sequence
+
+from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.slack.blocks import mentions
+from askfirst.bot.slack.cards import content, controls
+from askfirst.bot.slack.cards.data import CallData, CardData
+from askfirst.bot.slack.text import escape, shorten
+from askfirst.storage.reasons import words
+from askfirst.storage.records import Action, Call, CallState, Cause, Link, Via
+from askfirst.storage.requests import Request
+
+MAX_MENTIONS = 25
+HEADLINES = {
+    CallState.PENDING: "✋ Needs approval",
+    CallState.APPROVED: "⏳ Approved",
+    CallState.RUNNING: "⏳ Running",
+    CallState.DONE: "✅ Done",
+    CallState.FAILED: "❌ Failed",
+    CallState.UNKNOWN: "❓ Outcome unknown",
+    CallState.DENIED: "🚫 Denied",
+    CallState.CANCELLED: "↩️ Withdrawn",
+    CallState.EXPIRED: "⌛ Expired",
+    CallState.REFUSED: "⛔ Refused",
+    CallState.INVALID: "⛔ Invalid",
+}
+_REASK_REASONS = {
+    Cause.STALE: "The data has changed since this was first shown.",
+    Cause.REDEFINED: (
+        "The tool has changed since this was first shown, as it can with an upgrade or new "
+        "settings."
+    ),
+    Cause.RULES: "The rules or the roles have changed since this was first shown.",
+}
+_VOID = "Earlier approvals are void."
+_PLEASE_CHECK = (
+    "may or may not have happened,* and it will not be run again by itself. Please check the "
+    "system, and record what you find."
+)
+
+
+def headline(request: Request) -> str:
+    if request.current.hold:
+        return "⏸️ On hold"
+    return "⚠️ Partly done" if request.is_partly_done else HEADLINES[request.state]
+
+
+def subject(request: Request) -> str:
+    """What a request is for. A plan's tools are not named, since one may be private."""
+    if request.is_plan:
+        return f"a plan of {len(request.calls)} writes"
+    return f"`{request.first.tool}`"
+
+
+def warnings(data: CardData, max_chars: int) -> list[str]:
+    """Of a pending request."""
+    request, lines = data.request, []
+    pending = [each for each in data.shown if each.call.state is CallState.PENDING]
+    editors = [id_ for each in pending for id_ in quorum.unaccepted_editors(each.call, each.votes)]
+    if editors:
+        lines.append(
+            f"Approval by {mentions(dict.fromkeys(editors))} counts only once "
+            f"<@{request.requester_id}> accepts the edit."
+        )
+    for each in (each for each in data.shown if each.call.state.is_open):
+        revision = each.call.revision
+        why = _REASK_REASONS.get(revision.cause, "") if revision.number == request.revision else ""
+        if why and not request.in_state(CallState.DONE):
+            why += " Nothing ran."
+        if warning := f"{why} {shorten(words(*each.warnings), max_chars)}".strip():
+            number = f"#{each.call.id}: " if request.is_plan else ""
+            again = f" {_VOID}" if request.revision > 1 else ""
+            lines.append(f"⚠️ *{number}{escape(warning)}*{again}")
+    return lines
+
+
+def of_call(data: CallData) -> list[str]:
+    call, lines = data.call, []
+    if call.state is CallState.PENDING:
+        approvers = mentions(call.approver_ids, MAX_MENTIONS) or "nobody yet"
+        lines.append(f"*Needs* {_needs(call)}: {approvers}")
+        if approvals := _voters([data], Action.APPROVE):
+            lines.append(f"*Approved so far by* {mentions(approvals)}")
+    elif denial := _denial(call.state, [data]):
+        lines.append(f"{denial} Nothing ran.")
+    elif call.state in (CallState.EXPIRED, CallState.REFUSED, CallState.CANCELLED):
+        lines.append("Nothing ran.")
+    else:
+        lines += _approval([data])
+    if data.waits_for and call.state.is_open:
+        lines.append(f"It runs only after #{data.waits_for.id} (`{data.waits_for.tool}`).")
+    lines += _hold(data)
+    if call.state is CallState.FAILED:
+        lines.append("Nothing was changed.")
+    if call.state is CallState.UNKNOWN:
+        lines.append(f"*This {_PLEASE_CHECK}")
+    if call.state is CallState.DONE and not call.is_write and call.origin.via is not Via.MODEL:
+        lines.append(f"The result goes to <@{call.requester_id}> by direct message.")
+    return [*lines, *_afterwards([data])] or [str(call.status())]
+
+
+def of_plan(data: CardData) -> list[str]:
+    request, lines = data.request, []
+    if request.state is CallState.PENDING:
+        lines += _awaited(data)
+    elif denial := _denial(request.state, data.shown):
+        lines.append(denial)
+    else:
+        started = [each for each in data.shown if each.call.started_at]
+        lines += _approval(data.shown if request.open else started)
+    if request.current.hold and len(data.shown) < len(request.calls):
+        lines.append("*It is on hold,* and goes on if that changes before it expires.")
+    else:
+        lines += [line for each in data.shown for line in _hold(each)]
+
+    done, unknown = request.in_state(CallState.DONE), request.in_state(CallState.UNKNOWN)
+    rest = [c for c in request.calls if not c.state.may_take_effect]
+    if done and request.state is not CallState.DONE:
+        lines.append(f"*Ran:* {_numbers(done)}.")
+    if unknown:
+        lines.append(f"*{_numbers(unknown)} {_PLEASE_CHECK}")
+    if not request.open and rest:
+        failed = request.in_state(CallState.FAILED)
+        lines += [f"*Failed,* and changed nothing: {_numbers(failed)}."] if failed else []
+        if not_run := [call for call in rest if call not in failed]:
+            is_all = len(not_run) == len(request.calls)
+            lines.append("Nothing ran." if is_all else f"*Did not run:* {_numbers(not_run)}.")
+    final = [call for call in done if not call.can_undo]
+    if final and not request.open and any(map(controls.can_be_undone, data.shown)):
+        lines.append(f"Undo cannot reverse {_numbers(final)}.")
+    return [*lines, *_afterwards(data.shown)] or [str(request.status())]
+
+
+def _awaited(data: CardData) -> list[str]:
+    """Whom a pending plan still waits for. Calls that need the same people share a line."""
+    groups: dict[tuple[str, str], list[Call]] = {}
+    shown = {each.call.id: each for each in data.shown}
+    for call in data.request.in_state(CallState.PENDING):
+        key = ("its own approvers", "")
+        if each := shown.get(call.id):
+            voted = _voters([each], Action.APPROVE)
+            people = [id_ for id_ in call.approver_ids[:MAX_MENTIONS] if id_ not in voted]
+            key = (_needs(call), f": {mentions(people, MAX_MENTIONS)}" if people else ".")
+        groups.setdefault(key, []).append(call)
+    lines = [
+        f"*Needs* {needs} for {_numbers(calls)}{people or '.'}"
+        for (needs, people), calls in groups.items()
+    ]
+    if voters := _voters([e for e in data.shown if e.call.state.is_open], Action.APPROVE):
+        lines.append(f"*Approved so far by* {mentions(voters)}")
+    which = "The rest runs" if data.request.in_state(CallState.DONE) else "It runs"
+    return [*lines, f"{which} in this order, once all of it is approved."]
+
+
+def _needs(call: Call) -> str:
+    terms = call.revision.terms
+    needs = quorum.describe(terms) if terms else "nobody"
+    if terms and call.escalated:
+        needs += f", or now {' or '.join(terms.escalate_to)}"
+    return escape(needs)
+
+
+def _approval(calls: Sequence[CallData]) -> list[str]:
+    counted = [id_ for each in calls for id_ in quorum.approvals(each.call, each.votes)]
+    if counted:  # A restored backup may have none.
+        return [f"*Approved* by {mentions(dict.fromkeys(counted))}."]
+    if not calls or any(each.call.revision.terms for each in calls):
+        return []
+    rules = dict.fromkeys(each.call.revision.rule for each in calls)
+    return [f"*Allowed* by {escape(', '.join(rules))}."]
+
+
+def _denial(state: CallState, calls: Sequence[CallData]) -> str:
+    denials = _voters(calls, Action.DENY)
+    verb = "Denied" if state is CallState.DENIED else "Withdrawn"
+    return f"*{verb}* by {mentions(denials)}." if denials else ""
+
+
+def _hold(data: CallData) -> list[str]:
+    lines = []
+    if hold := data.call.hold:
+        lines.append(f"*{escape(str(hold))}* It goes on if that changes before it expires.")
+    return [*lines, str(data.position)] if data.position else lines
+
+
+def _afterwards(calls: Sequence[CallData]) -> list[str]:
+    lines = []
+    for each in calls:
+        if content.may_have_repeated(each.call):
+            lines.append(f"⚠️ *{each.call.reason}*")
+        if linked := each.linked:
+            which = f"#{each.call.id}: " if each.call.plan_id else ""
+            is_undo = linked.link is Link.UNDOES
+            asked = "An undo has been asked for." if is_undo else "It has been proposed again."
+            lines.append(f"{which}{asked} {linked.status()}")
+    return lines
+
+
+def _voters(calls: Sequence[CallData], action: Action) -> list[str]:
+    votes = (vote for each in calls for vote in each.votes)
+    return list(dict.fromkeys(vote.user_id for vote in votes if vote.action is action))
+
+
+def _numbers(calls: Iterable[Call]) -> str:
+    return ", ".join(f"#{call.id}" for call in calls)
