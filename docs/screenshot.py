@@ -15,7 +15,7 @@ async def main() -> None:
     async with running_demo(None, 0) as demo, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page(
-            viewport={"width": 1240, "height": 900}, device_scale_factor=1.5
+            viewport={"width": 1240, "height": 1260}, device_scale_factor=1.5
         )
         await page.goto(demo.url)
 
@@ -23,17 +23,10 @@ async def main() -> None:
             await page.get_by_role("radio", name=name).check()
             await page.get_by_role("button", name="Approve", exact=True).click()
 
-        await page.get_by_role("button", name="Check stock, then email").click()
-        await approve_as("Omar Admin")
-        await expect(page.locator(".mail")).to_have_count(1)
-        await page.get_by_role("radio", name="Rita Requester").check()
-        await page.get_by_label("Message", exact=True).fill(
-            "@askfirst refund $600 on order 1003, the boiler leaks"
-        )
-        await page.keyboard.press("Enter")
+        await page.get_by_role("button", name="A planted address").click()
         await approve_as("Finn Finance")
         await expect(page.get_by_text("Approved so far by")).to_be_visible()
-        await page.get_by_role("radio", name="Fay Finance").check()
+        await page.get_by_role("radio", name="Omar Admin").check()
         await page.screenshot(path=Path(__file__).with_name("demo.png"), animations="disabled")
         await browser.close()
 

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -63,10 +63,11 @@ class PageState:
             for message in workspace.messages[-MAX_MESSAGES:]
             if message["channel"] in visible and message.get("only_for", user_id) == user_id
         ]
-        waiting: Counter[str] = Counter()
+        waiting: defaultdict[str, set[int]] = defaultdict(set)  # request ids, by person
         for state in (CallState.PENDING, CallState.UNKNOWN):
             for call in await read.calls.in_state(state):
-                waiting.update(quorum.awaited(call, await read.votes.on(call)))
+                for awaited_id in quorum.awaited(call, await read.votes.on(call)):
+                    waiting[awaited_id].add(call.request_id)
         letters = initials(workspace.users.values())
         modal, home = workspace.modals.get(user_id), workspace.homes.get(user_id)
         return {
@@ -79,7 +80,7 @@ class PageState:
             "hoursSkipped": round(self.clock.skipped / 3600),
             "people": [
                 {"id": user.id, "name": user.name, "title": user.title}
-                | {"initials": letters[user.id], "waiting": waiting[user.id]}
+                | {"initials": letters[user.id], "waiting": len(waiting[user.id])}
                 | {"direct": workspace.direct_channel(user.id)}
                 for user in workspace.users.values()
             ],

@@ -34,6 +34,7 @@ SHOP_SUGGESTIONS = (
     Suggestion("Change a price", "set the price of the glass teapot to $19.50"),
     Suggestion("Small refund", "refund $20 on order 1002, one mug arrived chipped"),
     Suggestion("Large refund, then email", "refund $600 on order 1003 and email the customer"),
+    Suggestion("A planted address", "refund $59 on order 1004 and email the customer"),
     Suggestion("A lost reply", "refund $30 on order 1006, whose provider never replies"),
     Suggestion("Delete a customer", "delete customer 4"),
     Suggestion("A private look-up", "show me the details of customer 2"),

@@ -46,7 +46,8 @@ def check_stock(sku: str) -> dict[str, Any]:
 def look_up_order(order_id: Id) -> dict[str, Any]:
     """Return one order: its customer, what was bought, what was paid and what was refunded."""
     with transaction(DATABASE) as db:
-        return _order(db, order_id)
+        note = db.execute("SELECT note FROM order_notes WHERE order_id = ?", [order_id]).fetchone()
+        return _order(db, order_id) | dict(note or {})
 
 
 @read_tool

@@ -5,6 +5,7 @@ from block_kit import actions, option, plain, post
 from browsing import become, click, redrawn, type_in
 from playwright.async_api import expect
 
+from askfirst.bot.demo.gemini.server import call
 from world import GENERAL, until
 
 SCROLLED = "element => element.scrollTop"
@@ -91,6 +92,14 @@ async def test_app_home_and_its_badge_fit_a_phone(page, width):
     await expect(page.locator("#home")).to_contain_text("Dmitri Mockup")
     for part in ("html", "#places", "#home"):
         assert await page.locator(part).evaluate("element => element.scrollWidth") == width
+
+
+async def test_a_plan_counts_once_in_the_badge(world, screen):
+    mails = [call("email_send", to="ada@example.com", subject=word, body="Hi") for word in "AB"]
+    await world.rita.proposes(*mails)
+    await become(screen, "Omar Admin")
+    await expect(screen.locator(".card")).to_be_visible()
+    await expect(screen.get_by_role("button", name="App Home").locator(".badge")).to_have_text("1")
 
 
 async def test_a_reload_keeps_the_persona_the_place_and_what_was_read(page):
