@@ -34,6 +34,7 @@ class Annotation:
     field: str = ""  # of the record
     source_call_id: int | None = None
     source_turn_id: int | None = None
+    is_restricted: bool = False  # Its card's readers may see its source, but not everyone may.
 
     def for_audit(self) -> Json:
         """The log says where it came from and holds no value, so there is none to mask."""
@@ -49,6 +50,15 @@ class Annotations(Table):
             values |= {k: storable(v) for k, v in values.items() if isinstance(v, str)}
             self._append("annotations", call_id=call.id, revision=call.revision.number, **values)
 
+    async def withhold_restricted(self, call: Call) -> None:
+        """A label goes. A mark stays, but no longer says where it was found."""
+        which = "is_restricted AND call_id = ?"
+        self._sql.defer(f"DELETE FROM annotations WHERE kind = 'label' AND {which}", call.id)
+        self._sql.defer(
+            f"UPDATE annotations SET found = 'undisclosed', source = '', field = '' WHERE {which}",
+            call.id,
+        )
+
     async def of(self, call: Call) -> list[Annotation]:
         """Those of the call's current revision."""
         rows = await self._sql.rows(
@@ -56,6 +66,12 @@ class Annotations(Table):
             *(call.id, call.revision.number),
         )
         return [
-            record(Annotation, row, kind=AnnotationKind(row["kind"]), found=Found(row["found"]))
+            record(
+                Annotation,
+                row,
+                kind=AnnotationKind(row["kind"]),
+                found=Found(row["found"]),
+                is_restricted=bool(row["is_restricted"]),
+            )
             for row in rows
         ]

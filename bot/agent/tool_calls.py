@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import starmap
 
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.agent.ports import Progress
@@ -23,6 +22,7 @@ from askfirst.storage.records import Call, CallState, Job, Origin, Turn, TurnSta
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Store
 from askfirst.storage.threads import Thread
+from askfirst.tools.tool import Kind
 
 MAX_CALLS_PER_STEP = 50
 
@@ -51,11 +51,13 @@ class ToolCalls:
         if any(tool and is_annotated(tool) for tool in tools):
             evidence = evidence_in(thread, person)
 
-        async def check(index: int, proposal: Proposal) -> CheckedCall | Rejection:
-            checked = await self._check(index, proposal, origin, evidence)
-            return await annotated(gate, checked, evidence, thread.calls)
-
-        checks = await asyncio.gather(*starmap(check, enumerate(reply.proposals)))
+        proposals = enumerate(reply.proposals)
+        checks = await asyncio.gather(*(self._check(*each, origin, evidence) for each in proposals))
+        writes = [c for c in checks if isinstance(c, CheckedCall) and c.tool.kind is Kind.WRITE]
+        terms = {terms for write in writes for terms in write.possible_terms}
+        checks = await asyncio.gather(
+            *(annotated(gate, checked, evidence, thread.calls, terms) for checked in checks)
+        )
         conversation = await self._store.read.conversations.get(turn.conversation_id)
         known: list[CheckedCall | Rejection | Call] = [*checks, *thread.calls]
         sensitive = {name for call in known for name in call.sensitive}

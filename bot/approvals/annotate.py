@@ -5,7 +5,7 @@ readers may not see.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,14 +13,13 @@ from typing import Any
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
 from askfirst.bot.approvals.gate import Gate, is_annotated
 from askfirst.bot.approvals.people import Person, Unreachable
-from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.approvals.policy.rules import DIRECT
 from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind, has_others_text
 from askfirst.bot.approvals.provenance.labels import FoundLabel, find_labels, name_of
 from askfirst.bot.approvals.provenance.marks import FoundMark
+from askfirst.bot.approvals.readers import Readers, SeenBy
 from askfirst.storage.annotations import Annotation, AnnotationKind, Found
 from askfirst.storage.attachments import AttachmentKind
-from askfirst.storage.records import Call, CallState, Origin, Revision, Via
+from askfirst.storage.records import Call, CallState, Origin, Revision, Terms, Via
 from askfirst.storage.store import Records
 from askfirst.storage.threads import Thread, load_thread
 from askfirst.tools.runner import RunStatus
@@ -28,11 +27,15 @@ from askfirst.tools.tool import Kind, ResultWithExtras
 
 LABEL_READ_SECONDS = 5.0
 MAX_LABEL_READS = 20  # for one call
-MAX_READERS = 100  # With more approvers than this, only what anyone may see is shown.
 
 
 async def check_and_annotate(
-    gate: Gate, read: Records, name: str, proposed: Any, origin: Origin
+    gate: Gate,
+    read: Records,
+    name: str,
+    proposed: Any,
+    origin: Origin,
+    beside: Collection[Terms] = (),
 ) -> CheckedCall | Rejection:
     """For a call that a person makes or changes. Raises Unreachable if Slack is busy."""
     thread = Thread((), (), ())
@@ -40,7 +43,7 @@ async def check_and_annotate(
         thread = await load_thread(read, await read.turns.get(origin.turn_id))
     evidence = evidence_in(thread, await gate.roles.directory.person(origin.requester_id))
     checked = await gate.check(name, proposed, origin, evidence=evidence, raise_if_busy=True)
-    return await annotated(gate, checked, evidence, thread.calls)
+    return await annotated(gate, checked, evidence, thread.calls, beside)
 
 
 def evidence_in(thread: Thread, requester: Person) -> list[Evidence]:
@@ -74,14 +77,18 @@ async def annotated(
     checked: CheckedCall | Rejection,
     evidence: Sequence[Evidence],
     calls: Sequence[Call],
+    beside: Collection[Terms] = (),
 ) -> CheckedCall | Rejection:
-    """`calls` are those whose results are among the evidence."""
+    """`calls` are those whose results are among the evidence.
+
+    `beside` has the terms of the other writes of its plan, whose approvers read the same card.
+    """
     if isinstance(checked, Rejection) or not is_annotated(checked.tool):
         return checked
-    labels, named = [], []
+    readers, labels, named = Readers(gate, checked, beside), [], []
     if not checked.sheet:
         write = checked.writes[0]
-        named = await _labels_from_reads(gate, checked)
+        named = await _labels_from_reads(gate, readers)
         taken = {(label.argument, label.value) for label in named}
         if has_others_text(evidence):
             found = await asyncio.to_thread(find_labels, write.arguments, evidence, write.preview)
@@ -91,16 +98,23 @@ async def annotated(
 
     used = [*(mark.evidence for mark in checked.marks), *(label.evidence for label in labels)]
     ids = {each.call_id for each in used if each}
-    visible = {c.id: c for c in calls if c.id in ids and await _all_may_see(gate, checked, c)}
+    seen_by = {call.id: await readers.may_see(call) for call in calls if call.id in ids}
+    sources = {
+        call.id: call for call in calls if seen_by.get(call.id) not in (None, SeenBy.NOT_ALL)
+    }
 
     def may_show(label: FoundLabel) -> bool:
         if label.evidence is None:  # The preview is on the card itself.
             return True
-        source = visible.get(label.evidence.call_id or 0)
+        source = sources.get(label.evidence.call_id or 0)
         return source is not None and not _is_sensitive(label.field, source.sensitive)
 
-    marks = [_mark(mark, mark.evidence.call_id in (None, *visible)) for mark in checked.marks]
-    return replace(checked, annotations=(*named, *map(_label, filter(may_show, labels)), *marks))
+    marks = [_mark(mark, mark.evidence.call_id in (None, *sources)) for mark in checked.marks]
+    quoting = [
+        replace(each, is_restricted=seen_by.get(each.source_call_id or 0) is SeenBy.THESE_READERS)
+        for each in (*map(_label, filter(may_show, labels)), *marks)
+    ]
+    return replace(checked, annotations=(*named, *quoting))
 
 
 def with_new_preview(old: Sequence[Annotation], revision: Revision) -> list[Annotation]:
@@ -111,32 +125,9 @@ def with_new_preview(old: Sequence[Annotation], revision: Revision) -> list[Anno
     return [*(_label(x) for x in found if (x.argument, x.value) not in taken), *kept]
 
 
-async def _all_may_see(gate: Gate, checked: CheckedCall, source: Call) -> bool:
-    """Whether everyone who can read this call's card may see an earlier call's result.
-
-    Anyone may come to read a channel. A direct message's card goes only to the approvers.
-    """
-    requester = checked.requester
-    if gate.anyone_may_see(source, requester):
-        return True
-    all_terms = {d.terms for write in checked.writes for d in write.match.decisions if d.terms}
-    is_direct = requester.is_direct or checked.is_private or source.is_private
-    if not is_direct or any(terms.send_to not in ("thread", DIRECT) for terms in all_terms):
-        return False
-    readers = {requester.person.id}
-    for terms in all_terms:
-        panel = quorum.panel(terms, requester.person.id, requester.roster, escalated=True)
-        readers |= panel.approvers
-    tool = gate.tool(source.tool)
-    if tool and gate.policy.is_private(tool) and not checked.is_private:
-        return readers == {source.requester_id}
-    return len(readers) <= MAX_READERS and all(
-        [await gate.may_see(source, reader, requester.channel_id) for reader in readers]
-    )
-
-
-async def _labels_from_reads(gate: Gate, checked: CheckedCall) -> list[Annotation]:
+async def _labels_from_reads(gate: Gate, readers: Readers) -> list[Annotation]:
     """From the reads that the operator has named. One that fails or is slow gives no label."""
+    checked = readers.checked
     wanted = [
         (name, value)
         for name, given in checked.writes[0].arguments.items()
@@ -144,14 +135,14 @@ async def _labels_from_reads(gate: Gate, checked: CheckedCall) -> list[Annotatio
         for value in (given if isinstance(given, list) else [given])
         if isinstance(value, str | int)
     ]
-    reads = [_label_from_read(gate, checked, *each) for each in wanted[:MAX_LABEL_READS]]
+    reads = [_label_from_read(gate, readers, *each) for each in wanted[:MAX_LABEL_READS]]
     return [label for label in await asyncio.gather(*reads) if label] if reads else []
 
 
 async def _label_from_read(
-    gate: Gate, write: CheckedCall, argument: str, value: str | int
+    gate: Gate, readers: Readers, argument: str, value: str | int
 ) -> Annotation | None:
-    named, requester = write.tool.labels[argument], write.requester
+    named, requester = readers.checked.tool.labels[argument], readers.checked.requester
     if (tool := gate.tool(named.tool)) is None or tool.kind is not Kind.READ:
         return None
     origin = Origin(requester.person.id, Via.FORM, requester.channel_id)
@@ -160,6 +151,8 @@ async def _label_from_read(
             read = await gate.check(tool.name, named.arguments_for(tool, argument, value), origin)
             if isinstance(read, Rejection) or read.is_private or not read.is_free:
                 return None
+            if (seen_by := await readers.may_see_read(read)) is SeenBy.NOT_ALL:
+                return None
             outcome = await gate.runner.execute(tool, read.writes[0].arguments, requester.context)
         result = outcome.value
         record = result.result if isinstance(result, ResultWithExtras) else result
@@ -167,7 +160,8 @@ async def _label_from_read(
             field, text = name
             if not _is_sensitive(field, read.sensitive):
                 kind, found = AnnotationKind.LABEL, Found.RESULT
-                return Annotation(kind, argument, str(value), found, text, tool.name, field)
+                label = Annotation(kind, argument, str(value), found, text, tool.name, field)
+                return replace(label, is_restricted=seen_by is SeenBy.THESE_READERS)
     return None
 
 

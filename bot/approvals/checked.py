@@ -79,6 +79,11 @@ class CheckedCall:
         return not (match.charges or match.otherwise.terms or match.otherwise.refusal)
 
     @property
+    def possible_terms(self) -> set[Terms]:
+        """Which of them will hold depends on the caps."""
+        return {d.terms for write in self.writes for d in write.match.decisions if d.terms}
+
+    @property
     def name(self) -> str:
         return self.tool.name
 

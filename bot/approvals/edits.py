@@ -37,7 +37,7 @@ class Editing:
         edited: list[tuple[Call, CheckedCall]] = []
         for call_id, arguments in sorted(wanted.items()):
             call = request.get(call_id)
-            if arguments is not None and (checked := await self._check(call, arguments)):
+            if arguments is not None and (checked := await self._check(request, call, arguments)):
                 edited.append((call, checked))
         if not (edited or left_out):
             raise Refused(Code.EDIT_UNCHANGED())
@@ -63,12 +63,15 @@ class Editing:
                     await notify.redraw(tx, await tx.calls.get(call.linked_id))
         return None
 
-    async def _check(self, call: Call, arguments: Json) -> CheckedCall | None:
+    async def _check(self, request: Request, call: Call, arguments: Json) -> CheckedCall | None:
         """None if the arguments come to the same as before."""
         if call.is_sheet:
             raise Refused(Code.EDIT_SHEET())
         read = self._store.read
-        checked = await check_and_annotate(self._gate, read, call.tool, arguments, call.origin)
+        beside = [c.revision.terms for c in request.calls if c.revision.terms and c.id != call.id]
+        checked = await check_and_annotate(
+            self._gate, read, call.tool, arguments, call.origin, beside
+        )
         if await later_changes.undone_by(read, call):
             raise Refused(Code.EDIT_UNDO())
         if isinstance(checked, Rejection):

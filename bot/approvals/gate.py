@@ -14,7 +14,6 @@ from askfirst.bot.approvals import sheets
 from askfirst.bot.approvals.checked import CheckedCall, CheckedWrite, Rejection, digest_of
 from askfirst.bot.approvals.people import (
     Directory,
-    Person,
     Requester,
     RoleConfig,
     Roles,
@@ -169,31 +168,20 @@ class Gate:
         if call.is_sheet or call.latest is None:
             return not call.is_sheet and call.state is not CallState.FAILED
         with suppress(Unreachable):
-            return self._could_make(call, await self.roles.requester(user_id, channel_id))
+            who = await self.roles.requester(user_id, channel_id)
+            return self.could_make(call.tool, call.latest.facts, who)
         return False
 
-    def anyone_may_see(self, call: Call, where: Requester) -> bool:
-        """The same, for someone with no role."""
-        if call.is_sheet or call.latest is None:
-            return False
-        tool = self.tool(call.tool)
-        with suppress(Unreachable):
-            anyone = replace(where, person=Person("", ""))
-            return bool(
-                tool and not self.policy.is_private(tool) and self._could_make(call, anyone)
-            )
-        return False
-
-    def _could_make(self, call: Call, who: Requester) -> bool:
-        if (tool := self.tool(call.tool)) is None or (tool.personal and tool.rule_names):
+    def could_make(self, name: str, facts: Json, who: Requester) -> bool:
+        if (tool := self.tool(name)) is None or (tool.personal and tool.rule_names):
             return False
         user_id = who.person.id
         # If this person would need another's approval to read it, they have not got that.
         return any(
-            call.is_write
+            tool.kind is Kind.WRITE
             or not decision.terms
             or quorum.panel(decision.terms, user_id, who.roster).is_met_by([user_id])
-            for decision in self.policy.match(tool, who, call.revision.facts).decisions
+            for decision in self.policy.match(tool, who, facts).decisions
             if not decision.refusal
         )
 

@@ -52,11 +52,19 @@ async def revise(
         revision = replace(kept.revision, terms=CONFIRMATION)
         new[call.id] = replace(kept, revision=revision, approver_ids=(call.requester_id,))
 
+    new_terms = {
+        i for i, each in new.items() if each.revision.terms != request.get(i).revision.terms
+    }
     number, editors = request.revision + 1, await _editors(tx, request, editor)
     for call_id, each in new.items():
         revision = replace(each.revision, number=number, editors=editors)
         call = await _store(tx, request.get(call_id), replace(each, revision=revision), editor)
         request = request.with_call(call)
+    for call in request.calls:
+        # Other terms bring other readers. An edited call was annotated for its own new terms.
+        was_edited = call.id in new and new[call.id].revision.cause is Cause.EDITED
+        if new_terms - {call.id} if was_edited else new_terms:
+            await tx.annotations.withhold_restricted(call)
     await notify.redraw(tx, *request.calls)
     if request.state is CallState.PENDING:
         await notify.nudge(tx, request.current, Nudge.REVISED, editor=editor)

@@ -80,7 +80,8 @@ CREATE TABLE annotations (
     source TEXT NOT NULL,
     field TEXT NOT NULL,
     source_call_id BIGINT,
-    source_turn_id BIGINT
+    source_turn_id BIGINT,
+    is_restricted BOOLEAN NOT NULL
 );
 CREATE INDEX annotations_by_call ON annotations (call_id, revision);
 CREATE INDEX annotations_by_source_call ON annotations (source_call_id)

@@ -7,7 +7,7 @@ from askfirst import Change, read_tool, write_tool
 from askfirst.bot.demo.gemini.server import call
 from proposals import rules
 from seen import headline
-from world import buttons, words
+from world import GENERAL, buttons, words
 
 PLANTED = "eve@evil.example"
 MARK = "Check this value"
@@ -215,3 +215,49 @@ async def test_a_label_goes_with_the_read_that_it_came_from(world):
     await forget(world, "USAM")
     assert "Zoë Adler" not in words(card)
     assert "Approve" in buttons(card)
+
+
+ONLY_RITA = rules(
+    'tools = ["find_customer", "get_customer", "read_ticket"]; action = "allow"; users = "URITA"'
+)
+SHE_CONFIRMS = rules('kind = "write"; approvers = "requester"')
+
+
+async def test_a_named_read_that_the_readers_may_not_make_gives_no_label(world):
+    helpdesk = Helpdesk(labels={"customer_id": "get_customer"})
+    await world.start(ONLY_RITA + SHE_CONFIRMS, tools=helpdesk.tools)
+    assert "Zoë" not in words(await card_after(world.rita, CLOSE))
+    await world.rita.clicks(world.cards()[-1], "Deny")
+    assert "Zoë" in words(await card_after(world.rita, CLOSE, channel=world.rita.dm))
+
+
+@pytest.mark.parametrize("place", ["thread", GENERAL])
+async def test_the_approvers_of_a_plans_other_writes_are_readers_too(world, place):
+    mail = rules(f'tools = "send"; approvers = "finance"; send_to = "{place}"')
+    await world.start(ONLY_RITA + mail + SHE_CONFIRMS, tools=Helpdesk().tools)
+    card = await card_after(world.rita, FIND, [CLOSE, send("a@example.com")], channel=world.rita.dm)
+    assert "Zoë" not in words(world.cards())
+    await world.rita.edits(card, **{"2.customer_id": "c_92"})
+    await world.rita.edits(card, **{"2.customer_id": "c_91"})
+    assert "Zoë" not in words(world.cards())
+
+
+async def test_an_edit_that_brings_new_readers_takes_a_restricted_label_off_the_plan(world):
+    mail = rules("tools = 'send'; when = \"args.body == 'Big'\"; approvers = 'finance'")
+    await world.start(ONLY_RITA + mail + SHE_CONFIRMS, tools=Helpdesk().tools)
+    card = await card_after(world.rita, FIND, [CLOSE, send("a@example.com")], channel=world.rita.dm)
+    await world.rita.edits(card, **{"3.body": "Small"})
+    assert "Zoë" in words(card)
+    await world.rita.edits(card, **{"3.body": "Big"})
+    assert "c_91" in words(world.finn.inbox)
+    assert "Zoë" not in words(world.finn.inbox)
+
+
+@pytest.mark.parametrize(("reads", "is_shown"), [(ONLY_RITA, False), ("", True)])
+async def test_new_approvers_see_only_the_labels_and_places_that_anyone_may(world, reads, is_shown):
+    await world.start(reads + SHE_CONFIRMS, tools=Helpdesk().tools)
+    await card_after(world.rita, [FIND, READ], [CLOSE, send(PLANTED)], channel=world.rita.dm)
+    await world.start(reads + ASK, tools=Helpdesk().tools)
+    assert MARK in words(world.finn.inbox)
+    assert ("Zoë" in words(world.finn.inbox)) == is_shown
+    assert ("read_ticket" in words(world.finn.inbox)) == is_shown
