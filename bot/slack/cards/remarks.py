@@ -12,7 +12,7 @@ from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage.annotations import Annotation, AnnotationKind, Found
 from askfirst.storage.records import Json
 from askfirst.storage.requests import Edit
-from askfirst.tools.values import leaves, same
+from askfirst.tools.values import same
 
 CHECK = "Check this value"
 _MAX_VALUE = 120
@@ -23,11 +23,17 @@ _NOTHING = "(nothing)"
 
 def about(data: CallData, plan: Sequence[CallData]) -> list[Json]:
     """Paragraphs of rich text, the most urgent first. `plan` has all the calls that are shown."""
+    edits = () if data.call.is_erased else data.edits
+    return [*warnings(data, plan), *(line for edit in edits for line in _edit(edit))]
+
+
+def warnings(data: CallData, plan: Sequence[CallData]) -> list[Json]:
     if data.call.is_erased:
         return []
     marks = [_mark(each) for each in data.annotations if each.kind is AnnotationKind.MARK]
-    outdated = _outdated(data, plan) if data.call.state.is_open else ()
-    return [*marks, *outdated, *(line for edit in data.edits for line in _edit(edit))]
+    if data.call.is_sheet or not data.call.state.is_open:
+        return marks
+    return [*marks, *_outdated(data, plan), *_about_left_out(data, plan)]
 
 
 def _mark(mark: Annotation) -> Json:
@@ -75,8 +81,8 @@ def _from_first_difference(old: str, new: str) -> tuple[str, str]:
 
 def _outdated(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
     """Where this call still holds a value that an edit has replaced, in it or in its plan."""
-    arguments = {} if data.call.is_sheet else data.call.revision.arguments
-    for edited in plan:
+    arguments = data.call.revision.arguments
+    for edited in (each for each in plan if not each.call.is_left_out):
         for name, old, new in _replaced(edited):
             for holder, held in arguments.items():
                 is_itself = edited is data and holder == name
@@ -92,21 +98,39 @@ def _outdated(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
                     )
 
 
+def _about_left_out(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
+    """Where this call's free text speaks of a write that is no longer in its plan."""
+    for gone in (each for each in plan if each.call.is_left_out and not each.call.is_sheet):
+        versions = [gone.call.revision.arguments, *(edit.old for edit in gone.edits)]
+        values = [value for _, value in _scalars(versions) if type(value) in (str, int, float)]
+        for holder, held in data.call.revision.arguments.items():
+            texts = [t for _, t in _scalars(held) if isinstance(t, str) and len(t.split()) > 1]
+            texts = [text for text in texts if text not in values]  # such as the same reason
+            for value in [v for v in values if _holds(texts, v, None, is_same_name=False)][:1]:
+                yield paragraph(
+                    literal(f"⚠️ {_brief(holder)} still says ", "bold"),
+                    literal(_brief(str(value)), "code"),
+                    literal(f". That is from #{gone.call.id}, which was left out."),
+                )
+
+
 def _replaced(data: CallData) -> list[tuple[str, Any, Any]]:
     """By argument: each value that it once had, and the value that is there now."""
     found = []
     for edit in data.edits:
         for name, value in edit.old.items():
-            now = dict(leaves(data.call.revision.arguments.get(name)))
-            for path, old in leaves(value):
+            now = dict(_scalars(data.call.revision.arguments.get(name)))
+            for path, old in _scalars(value):
                 is_gone = not any(same(old, kept) for kept in now.values())
                 if is_gone and type(old) in (str, int, float):
-                    found.append((name, old, now.get(path)))
+                    # When an item leaves a list, the next one only moves up into its place.
+                    is_new = not any(same(now.get(path), had) for _, had in _scalars(value))
+                    found.append((name, old, now.get(path) if is_new else None))
     return [each for index, each in enumerate(found) if each not in found[:index]]
 
 
 def _holds(held: Any, old: Any, new: Any, *, is_same_name: bool) -> bool:
-    texts = [str(value) for _, value in leaves(held) if type(value) in (str, int, float)]
+    texts = [str(value) for _, value in _scalars(held) if type(value) in (str, int, float)]
     old = str(old)
     if re.fullmatch(r"\d{1,30}(\.\d{1,30})?", old):
         # A bare small number is more likely an id or a count of its own.
@@ -122,6 +146,15 @@ def _holds(held: Any, old: Any, new: Any, *, is_same_name: bool) -> bool:
         texts = [text.casefold().replace(str(new).casefold(), " ") for text in texts]
     word = re.compile(rf"(?<!\w){re.escape(old.casefold())}(?!\w)")
     return any(word.search(text.casefold()) for text in texts)
+
+
+def _scalars(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """With their paths, through records and lists alike."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _scalars(item, (*path, key))
+    else:
+        yield path, value
 
 
 def _numbers_in(text: str) -> Iterator[Decimal]:

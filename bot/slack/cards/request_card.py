@@ -1,13 +1,13 @@
 """A request's card, drawn from its rows and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import Message, context, literal, mentions, paragraph, rich
-from askfirst.bot.slack.cards import content, controls, fields, remarks, status
+from askfirst.bot.slack.cards import brief, content, controls, fields, remarks, status
 from askfirst.bot.slack.cards.data import CallData, CardData
 from askfirst.bot.slack.cards.fields import FieldGroup
 from askfirst.bot.slack.cards.status import MAX_MENTIONS
@@ -17,9 +17,12 @@ from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Link
 from askfirst.storage.requests import Request
 
+_PRIVATE_WRITE = "A private write"
 _MAX_WORDS = 500
 _MAX_OUTCOME = 1_100
 _MAX_DIVIDED = 10  # A longer plan has no blocks to spare for lines between its writes.
+_MIN_PLAN_FIELDS = 6  # Rather than show fewer, a plan is drawn in brief.
+_BRIEF_ROOMS = (2_000, 1_200, 800, 550, 400, 300, 240, 190, 150, 120, 90, 60, 0)  # for each write
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,14 @@ class _Part:
     data: CallData
     groups: Sequence[FieldGroup]
     remarks: Sequence[Json]
+    warnings: Sequence[Json]  # the remarks that are urgent
+    outcome: str
+
+
+@dataclass(frozen=True)
+class _Size:
+    max_fields: int
+    brief_room: int | None = None  # characters for each write, if they are drawn in brief
 
 
 def draw(
@@ -40,11 +51,17 @@ def draw(
 ) -> Message:
     """Draw as many fields as fit. A card that leaves anything out says so, and has View."""
     parts = {
-        each.call.id: _Part(each, content.groups_on_card(each), remarks.about(each, data.shown))
+        each.call.id: _Part(
+            each,
+            content.groups_on_card(each),
+            remarks.about(each, data.shown),
+            remarks.warnings(each, data.shown),
+            _outcome(each.call, data),
+        )
         for each in data.shown
     }
-    for max_fields in range(fields.CARD_FIELDS, -1, -1):
-        drawn = [*_blocks(data, parts, max_fields, only_view=only_view), _footer(data, identity)]
+    for size in _sizes(data.request):
+        drawn = [*_blocks(data, parts, size, only_view=only_view), _footer(data, identity)]
         if message_size.size(drawn) <= max_chars and len(drawn) <= message_size.MAX_BLOCKS:
             break
     request = data.request
@@ -75,10 +92,27 @@ def nudge(data: CardData, why: Nudge, user_ids: Sequence[str]) -> Message:
     return blocks.simple(f"{text} {mentions(user_ids, MAX_MENTIONS + 1)}".strip())
 
 
-def _blocks(
-    data: CardData, parts: dict[int, _Part], max_fields: int, *, only_view: bool
-) -> list[Json]:
-    request = data.request
+def _sizes(request: Request) -> Iterator[_Size]:
+    """The largest first."""
+    fewest = _MIN_PLAN_FIELDS if request.is_plan else 0
+    yield from map(_Size, range(fields.CARD_FIELDS, fewest - 1, -1))
+    if request.is_plan:
+        yield from (_Size(min(room // 100, fewest), room) for room in _BRIEF_ROOMS)
+
+
+def _outcome(call: Call, data: CardData) -> str:
+    """A heading says if a write was left out or not run. A plan's denial is said once."""
+    if call.is_left_out or call.was_stopped_by_plan:
+        return ""
+    if call.state in (CallState.DENIED, CallState.CANCELLED, CallState.EXPIRED):
+        later = [each.call for each in data.shown if each.call.id > call.id]
+        if any(each.reason == call.reason for each in later):
+            return ""
+    return content.outcome_of(call)
+
+
+def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: bool) -> list[Json]:
+    request, max_fields = data.request, size.max_fields
     room = 100 + 70 * max_fields  # for each text that is not a field
     text = show_invisible(data.turn.text) if data.turn and data.turn.message_ts else ""
     max_words = min(room, _MAX_WORDS)
@@ -92,16 +126,21 @@ def _blocks(
     for position, call in enumerate(request.calls, 1):
         drawn += divider
         if (part := parts.get(call.id)) is None:
-            drawn.append(rich(_heading(position, call, "A private write")))
+            drawn.append(rich(_heading(position, call, _PRIVATE_WRITE)))
             continue
-        groups, outcome, fits = _fitted(part, max_fields, room)
-        is_whole = is_whole and fits
-        if request.is_plan:
-            heading = _heading(position, call, content.title_of(call))
-            drawn.append(rich(heading, *(p for group in groups for p in group), *outcome))
-            drawn += [] if only_view else controls.of_unknown_call(data, part.data)
+        if size.brief_room is not None:
+            drawn.append(_in_brief(position, part, size.brief_room))
+            is_whole = False
         else:
-            drawn += [rich(*group) for group in groups]
+            groups, outcome, fits = _fitted(part, max_fields, room)
+            is_whole = is_whole and fits
+            if request.is_plan:
+                heading = _heading(position, call, content.title_of(call))
+                drawn.append(rich(heading, *(p for group in groups for p in group), *outcome))
+            else:
+                drawn += [rich(*group) for group in groups]
+        if request.is_plan and not only_view:
+            drawn += controls.of_unknown_call(data, part.data)
 
     drawn += divider
     calls = [each.call for each in data.shown]
@@ -113,7 +152,7 @@ def _blocks(
     elif not is_whole:
         drawn.append(context("*This card cannot show everything.* View has the rest."))
     if request.state is CallState.PENDING:
-        drawn += blocks.sections(status.warnings(data, room))
+        drawn += blocks.sections([*_look_again(request, parts, size), *status.warnings(data, room)])
     if request.is_plan:
         drawn += blocks.sections(status.of_plan(data))
     else:
@@ -133,12 +172,32 @@ def _fitted(part: _Part, max_fields: int, room: int) -> tuple[list[list[Json]], 
     most = max(1, max_fields // 2)  # Even the smallest card keeps the most urgent remark.
     if not call.is_left_out:
         groups.insert(1, list(part.remarks[:most]))  # under the arguments
-    outcome, max_outcome = content.outcome_of(call), min(room, _MAX_OUTCOME)
-    if call.is_left_out or call.was_stopped_by_plan:
-        outcome = ""  # Its heading says so.
+    outcome, max_outcome = part.outcome, min(room, _MAX_OUTCOME)
     is_cut = len(outcome) > max_outcome or len(words(*part.data.warnings)) > room
     quote = [paragraph(literal(shorten(outcome, max_outcome)), kind="quote")] if outcome else []
     return list(filter(None, groups)), quote, is_whole and not is_cut and len(part.remarks) <= most
+
+
+def _in_brief(position: int, part: _Part, room: int) -> Json:
+    call = part.data.call
+    heading = _heading(position, call, shorten(content.title_of(call), max(room // 2, 30)))
+    if call.is_left_out:
+        return rich(heading)
+    notes = ["✏️ Edited" if part.data.edits else "", part.outcome]
+    title, rest = heading["elements"][0], heading["elements"][1:]
+    lines = [
+        "".join(each["text"] for each in rest),
+        brief.text(part.groups, part.warnings, notes, room),
+    ]
+    return rich(paragraph(title, literal("\n".join(lines).rstrip())))
+
+
+def _look_again(request: Request, parts: dict[int, _Part], size: _Size) -> list[str]:
+    """On a phone, a plan's earlier writes are off the screen by the time its buttons are on it."""
+    doubtful = [call for call in request.open if call.id in parts and parts[call.id].warnings]
+    if not doubtful or (doubtful == [request.calls[-1]] and size.brief_room is None):
+        return []
+    return [f"⚠️ *Look again at {status.numbers(doubtful)} before you approve.*"]
 
 
 def _heading(position: int, call: Call, title: str) -> Json:
@@ -158,19 +217,21 @@ def _heading(position: int, call: Call, title: str) -> Json:
 
 
 def _title(data: CardData) -> str:
-    titles = [content.title_of(each.call) for each in data.shown]
-    if not data.request.is_plan:
+    shown = {each.call.id for each in data.shown}
+    kept = [call for call in data.request.calls if not call.is_left_out]
+    titles = [content.title_of(call) for call in kept if call.id in shown] or [_PRIVATE_WRITE]
+    if len(kept) == 1:
         return titles[0]
-    if len(titles) == len(data.request.calls) == len(set(titles)) == 2:
+    if len(titles) == len(kept) == len(set(titles)) == 2:
         return " + ".join(titles)
-    return f"{titles[0]}, and {len(data.request.calls) - 1} more"
+    return f"{titles[0]}, and {len(kept) - 1} more"
 
 
 def _who_asked(request: Request, text: str) -> Json:
     call = request.first
     asked = " asked:" if text else " asked."
     if call.link is Link.UNDOES:
-        undone = ", ".join(f"#{each.linked_id}" for each in request.calls)
+        undone = ", ".join(f"#{each.linked_id}" for each in request.calls if not each.is_left_out)
         asked = f" asked to undo {'' if request.is_plan else 'request '}{undone}."
     who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
     quote = [paragraph(literal(text), kind="quote")] if text else []

@@ -63,15 +63,18 @@ def warnings(data: CardData, max_chars: int) -> list[str]:
             f"Approval by {mentions(dict.fromkeys(editors))} counts only once "
             f"<@{request.requester_id}> accepts the edit."
         )
+    calls_with: dict[str, list[Call]] = {}
     for each in (each for each in data.shown if each.call.state.is_open):
         revision = each.call.revision
         why = _REASK_REASONS.get(revision.cause, "") if revision.number == request.revision else ""
         if why and not request.in_state(CallState.DONE):
             why += " Nothing ran."
         if warning := f"{why} {shorten(words(*each.warnings), max_chars)}".strip():
-            number = f"#{each.call.id}: " if request.is_plan else ""
-            again = f" {_VOID}" if request.revision > 1 else ""
-            lines.append(f"⚠️ *{number}{escape(warning)}*{again}")
+            calls_with.setdefault(warning, []).append(each.call)
+    for warning, calls in calls_with.items():
+        which = f"{numbers(calls)}: " if request.is_plan else ""
+        again = f" {_VOID}" if request.revision > 1 else ""
+        lines.append(f"⚠️ *{which}{escape(warning)}*{again}")
     return lines
 
 
@@ -117,18 +120,18 @@ def of_plan(data: CardData) -> list[str]:
     done, unknown = request.in_state(CallState.DONE), request.in_state(CallState.UNKNOWN)
     rest = [c for c in request.calls if not c.state.may_take_effect]
     if done and request.state is not CallState.DONE:
-        lines.append(f"*Ran:* {_numbers(done)}.")
+        lines.append(f"*Ran:* {numbers(done)}.")
     if unknown:
-        lines.append(f"*{_numbers(unknown)} {_PLEASE_CHECK}")
+        lines.append(f"*{numbers(unknown)} {_PLEASE_CHECK}")
     if not request.open and rest:
         failed = request.in_state(CallState.FAILED)
-        lines += [f"*Failed,* and changed nothing: {_numbers(failed)}."] if failed else []
+        lines += [f"*Failed,* and changed nothing: {numbers(failed)}."] if failed else []
         if not_run := [call for call in rest if call not in failed]:
             is_all = len(not_run) == len(request.calls)
-            lines.append("Nothing ran." if is_all else f"*Did not run:* {_numbers(not_run)}.")
+            lines.append("Nothing ran." if is_all else f"*Did not run:* {numbers(not_run)}.")
     final = [call for call in done if not call.can_undo]
     if final and not request.open and any(map(controls.can_be_undone, data.shown)):
-        lines.append(f"Undo cannot reverse {_numbers(final)}.")
+        lines.append(f"Undo cannot reverse {numbers(final)}.")
     return [*lines, *_afterwards(data.shown)] or [str(request.status())]
 
 
@@ -144,7 +147,7 @@ def _awaited(data: CardData) -> list[str]:
             key = (_needs(call), f": {mentions(people, MAX_MENTIONS)}" if people else ".")
         groups.setdefault(key, []).append(call)
     lines = [
-        f"*Needs* {needs} for {_numbers(calls)}{people or '.'}"
+        f"*Needs* {needs} for {numbers(calls)}{people or '.'}"
         for (needs, people), calls in groups.items()
     ]
     if voters := _voters([e for e in data.shown if e.call.state.is_open], Action.APPROVE):
@@ -202,5 +205,5 @@ def _voters(calls: Sequence[CallData], action: Action) -> list[str]:
     return list(dict.fromkeys(vote.user_id for vote in votes if vote.action is action))
 
 
-def _numbers(calls: Iterable[Call]) -> str:
+def numbers(calls: Iterable[Call]) -> str:
     return ", ".join(f"#{call.id}" for call in calls)
