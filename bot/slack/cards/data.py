@@ -43,9 +43,24 @@ async def load(read: Records, request: Request, viewer: str | None) -> CardData:
     while turn_id:
         turn = await read.turns.get(turn_id)
         turn_id = (await read.calls.get(turn.call_id)).origin.turn_id if turn.call_id else None
-    if len(shown) < len(request.calls):
+    if len(shown) < len(request.calls) or await _follows_hidden_write(read, request, viewer):
         turn = None  # The requester's words would say what the private write is.
     return CardData(request, shown, turn, viewer)
+
+
+async def _follows_hidden_write(read: Records, request: Request, viewer: str | None) -> bool:
+    """Whether the same words led to an earlier private write, which this viewer may not see."""
+    first = request.first
+    if not (first.is_private and first.origin.turn_id) or viewer == first.requester_id:
+        return False
+    return any(
+        call.id < first.id
+        and call.is_write
+        and call.is_hidden
+        and call.tool not in {each.tool for each in request.calls}  # as when it is corrected
+        and viewer not in call.approver_ids
+        for call in await read.calls.of_turns([first.origin.turn_id])
+    )
 
 
 async def _load_call(read: Records, call: Call) -> CallData:

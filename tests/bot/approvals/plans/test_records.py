@@ -74,3 +74,20 @@ async def test_forgetting_the_requester_ends_and_empties_their_plan(world, offic
         assert f"cents: {amount}" not in words(card)
         assert f"cents: {amount}" not in words(world.workspace.homes["UFINN"])
         assert f'"cents":{amount}'.encode() not in stored(world)
+
+
+async def test_proposing_a_write_again_does_not_show_the_words_of_its_private_plan(world, office):
+    office.unanswered.add("A")
+    await private_plan(world)
+    await world.finn.clicks(finns := waiting_card(world, world.finn), "Approve")
+    await world.lena.clicks(waiting_card(world, world.lena), "Approve")
+    await world.finn.clicks(finns, "Propose again")
+    assert "This repeats request #1" in words(waiting_card(world, world.finn))
+    assert SECRET not in all_seen_by(world.finn)
+
+
+async def test_nor_does_a_write_that_follows_a_private_one_in_a_step_of_its_own(world, office):
+    await world.rita.asks(f"file, then pay: {SECRET}", review(SECRET), pay("A", 10))
+    await world.lena.clicks(waiting_card(world, world.lena), "Approve")
+    assert "1000 → 990" in words(waiting_card(world, world.finn))
+    assert SECRET not in all_seen_by(world.finn)
