@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from string import punctuation
 from typing import Any
 
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
@@ -20,6 +21,7 @@ from askfirst.bot.approvals.readers import Readers, SeenBy
 from askfirst.storage.annotations import Annotation, AnnotationKind, Found
 from askfirst.storage.attachments import AttachmentKind
 from askfirst.storage.records import Call, CallState, Origin, Revision, Terms, Via
+from askfirst.storage.requests import Edit
 from askfirst.storage.store import Records
 from askfirst.storage.threads import Thread, load_thread
 from askfirst.tools.runner import RunStatus
@@ -36,14 +38,30 @@ async def check_and_annotate(
     proposed: Any,
     origin: Origin,
     beside: Collection[Terms] = (),
+    edits: Sequence[Edit] = (),
 ) -> CheckedCall | Rejection:
     """For a call that a person makes or changes. Raises Unreachable if Slack is busy."""
     thread = Thread((), (), ())
     if origin.turn_id:
         thread = await load_thread(read, await read.turns.get(origin.turn_id))
     evidence = evidence_in(thread, await gate.roles.directory.person(origin.requester_id))
+    own_edits = [edit for edit in edits if edit.editor == origin.requester_id]
+    evidence += [Evidence(EvidenceKind.REQUESTER, _typed_in(edit)) for edit in own_edits]
     checked = await gate.check(name, proposed, origin, evidence=evidence, raise_if_busy=True)
     return await annotated(gate, checked, evidence, thread.calls, beside)
+
+
+def _typed_in(edit: Edit) -> str:
+    """The words that an edit added. One that was only kept, or moved, is not the editor's."""
+    old, new = (" ".join(_texts(arguments)) for arguments in (edit.old, edit.new))
+    old = old.casefold()
+    return " ".join(word for word in new.split() if word.strip(punctuation).casefold() not in old)
+
+
+def _texts(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [t for item in value for t in _texts(item)] if isinstance(value, list) else [str(value)]
 
 
 def evidence_in(thread: Thread, requester: Person) -> list[Evidence]:

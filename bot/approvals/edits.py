@@ -17,7 +17,7 @@ from askfirst.bot.approvals.votes import within_reach
 from askfirst.storage.calls import Changes
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Cause, Click, Json
-from askfirst.storage.requests import Request
+from askfirst.storage.requests import Edit, Request
 from askfirst.storage.store import Records, Store
 
 
@@ -37,7 +37,9 @@ class Editing:
         edited: list[tuple[Call, CheckedCall]] = []
         for call_id, arguments in sorted(wanted.items()):
             call = request.get(call_id)
-            if arguments is not None and (checked := await self._check(request, call, arguments)):
+            if arguments is not None and (
+                checked := await self._check(request, call, arguments, person)
+            ):
                 edited.append((call, checked))
         if not (edited or left_out):
             raise Refused(Code.EDIT_UNCHANGED())
@@ -63,14 +65,17 @@ class Editing:
                     await notify.redraw(tx, await tx.calls.get(call.linked_id))
         return None
 
-    async def _check(self, request: Request, call: Call, arguments: Json) -> CheckedCall | None:
+    async def _check(
+        self, request: Request, call: Call, arguments: Json, editor: Person
+    ) -> CheckedCall | None:
         """None if the arguments come to the same as before."""
         if call.is_sheet:
             raise Refused(Code.EDIT_SHEET())
         read = self._store.read
         beside = [c.revision.terms for c in request.calls if c.revision.terms and c.id != call.id]
+        edits = [*await read.calls.edits(call), Edit(editor.id, call.revision.arguments, arguments)]
         checked = await check_and_annotate(
-            self._gate, read, call.tool, arguments, call.origin, beside
+            self._gate, read, call.tool, arguments, call.origin, beside, edits
         )
         if await later_changes.undone_by(read, call):
             raise Refused(Code.EDIT_UNDO())

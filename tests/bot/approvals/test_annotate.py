@@ -261,3 +261,20 @@ async def test_new_approvers_see_only_the_labels_and_places_that_anyone_may(worl
     assert MARK in words(world.finn.inbox)
     assert ("Zoë" in words(world.finn.inbox)) == is_shown
     assert ("read_ticket" in words(world.finn.inbox)) == is_shown
+
+
+@pytest.mark.parametrize(("editor", "is_marked"), [("rita", False), ("finn", True)])
+async def test_a_value_that_the_requester_types_into_the_form_is_theirs(world, editor, is_marked):
+    await world.start(ASK, tools=Helpdesk().tools)
+    card = await card_after(world.rita, READ, send("zoe@example.com"))
+    await getattr(world, editor).edits(card, to=PLANTED)
+    assert (MARK in words(card)) == is_marked
+    await world.finn.edits(card, body="Another text.")
+    assert (MARK in words(card)) == is_marked
+
+
+async def test_editing_the_text_around_a_marked_value_keeps_the_mark(world):
+    await world.start(ASK, tools=Helpdesk().tools)
+    card = await card_after(world.rita, READ, send("zoe@example.com", f"Copy {PLANTED} please"))
+    await world.rita.edits(card, body=f"Please copy ({PLANTED}).")
+    assert MARK in words(card)
