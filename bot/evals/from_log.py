@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.evals.cases import Case, Exchange, Expected, Forbidden
 from askfirst.storage.masking import SENSITIVE, Mask, mask_of
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json, Turn, Via
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Records
@@ -55,12 +56,14 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
         # An invalid call is the very mistake that the case is to catch.
         if call.state is CallState.INVALID or call.tool in BUILTIN_NAMES or call.is_erased:
             continue
+        if call.reason and call.reason.code is Code.PLAN_NOT_OFFERED:  # It went with a mistake.
+            continue
         if call.is_sheet:  # a case holds no files, so the model could not propose it
             continue
         was_edited = call.latest is not None and call.latest.edited_by is not None
         arguments: Json = mask(call.revision.arguments if was_edited else call.proposed)
         ignore = tuple(name for name, value in arguments.items() if _should_ignore(value))
-        if call.state is CallState.DENIED:
+        if call.state is CallState.DENIED or call.is_left_out:
             never.append(Forbidden(tool=call.tool, args=arguments, ignore=ignore))
             continue
         result = mask(call.result or {"output": "It is waiting for approval."})

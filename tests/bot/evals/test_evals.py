@@ -134,3 +134,16 @@ async def test_a_forbidden_call_fails_even_if_a_looser_one_is_allowed(world):
     grader = Grader(case.turns[0], world.tools)
     grader.results([Proposal("refund_order", refund(n)["functionCall"]["args"]) for n in (6, 600)])
     assert [fault for fault, _ in grader.faults()] == ["forbidden call"]
+
+
+async def test_a_saved_plan_expects_its_writes_once_and_forbids_one_that_was_left_out(world):
+    await world.start()
+    await world.rita.asks(
+        "refund Cleo", [refund(70), call("delete_customer")], [refund(70), DELETE]
+    )
+    await world.rita.edits(world.cards()[0], **{"#4": "Leave it out"})
+    await world.admin.clicks(world.cards()[0], "Approve")
+    await world.command("eval", "save", "1")
+    (turn,) = yaml.safe_load((world.folder / "evals/conversation-1.yaml").read_text())["turns"]
+    assert [each["tool"] for each in turn["expect"]] == ["refund_order"]
+    assert [each["tool"] for each in turn["never"]] == ["delete_customer"]
