@@ -15,7 +15,7 @@ async def main() -> None:
     async with running_demo(None, 0) as demo, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page(
-            viewport={"width": 1240, "height": 1260}, device_scale_factor=1.5
+            viewport={"width": 1240, "height": 1330}, device_scale_factor=1.5
         )
         await page.goto(demo.url)
 
