@@ -164,6 +164,7 @@ class Code(Enum):
         "keep trying for two minutes."
     )
     CLICK_UNCHECKED = "I could not check this just now. {error} Please click again soon."
+    PART_UNAVAILABLE = "Something that this plan needs is not available."
     CLICK_FAILED = (
         "Something went wrong on my side. Please look at the card, and click again if it has not "
         "changed. The bot's log has the details."

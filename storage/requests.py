@@ -99,6 +99,9 @@ class Request:
             return True
         return not call.is_hidden and any(viewer in c.approver_ids for c in self.calls)
 
+    def shows_all(self, viewer: str | None) -> bool:
+        return all(self.shows(call, viewer) for call in self.calls)
+
     def shows_any(self, viewer: str | None) -> bool:
         return any(self.shows(call, viewer) for call in self.calls)
 

@@ -54,7 +54,10 @@ class ClickHandler:
             except Unreachable as error:
                 if error.retryable and await self._may_wait(click):
                     raise  # the job is tried again, and later clicks stay behind this one
-                await self._refuse(click, call, Code.CLICK_UNCHECKED(error=str(error)))
+                # The error may name a private write's tool or source.
+                may_know = not (request and request.is_plan) or request.shows_all(click.user_id)
+                why = str(error) if may_know else str(Code.PART_UNAVAILABLE())
+                await self._refuse(click, call, Code.CLICK_UNCHECKED(error=why))
             except (Conflict, Unavailable):
                 raise
             except Exception:

@@ -28,7 +28,8 @@ class Voting:
         """One click is a vote on each pending call that this person may approve."""
         request, roster = await recheck.before_vote(self._store, self._gate, shown)
         if request.state is not CallState.PENDING:
-            raise Refused(Code.TOO_LATE(status=request.status(), reason=request.current.reason))
+            reason = request.current.reason if request.shows_all(person.id) else None
+            raise Refused(Code.TOO_LATE(status=request.status(), reason=reason))
         if request.seal(person.id) != click.seal:
             raise Refused(Code.JUST_REVISED(id=request.id))
         votes = {call.id: await self._store.read.votes.on(call) for call in request.open}

@@ -39,6 +39,8 @@ class CardData:
 
 async def load(read: Records, request: Request, viewer: str | None) -> CardData:
     shown = [await _load_call(read, call) for call in request.calls if request.shows(call, viewer)]
+    if len(shown) < len(request.calls):
+        shown = [_without_denial(each, viewer) for each in shown]
     turn, turn_id = None, request.first.origin.turn_id
     while turn_id:
         turn = await read.turns.get(turn_id)
@@ -46,6 +48,14 @@ async def load(read: Records, request: Request, viewer: str | None) -> CardData:
     if len(shown) < len(request.calls) or await _follows_hidden_write(read, request, viewer):
         turn = None  # The requester's words would say what the private write is.
     return CardData(request, shown, turn, viewer)
+
+
+def _without_denial(data: CallData, viewer: str | None) -> CallData:
+    """Someone else's reason for denying a plan may be about its private write."""
+    call = data.call
+    if call.reason and call.reason.code is Code.DENIAL and call.decided_by != viewer:
+        return replace(data, call=replace(call, reason=None))
+    return data
 
 
 async def _follows_hidden_write(read: Records, request: Request, viewer: str | None) -> bool:

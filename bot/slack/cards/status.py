@@ -7,7 +7,7 @@ from askfirst.bot.slack.blocks import mentions
 from askfirst.bot.slack.cards import content, controls
 from askfirst.bot.slack.cards.data import CallData, CardData
 from askfirst.bot.slack.text import escape, shorten
-from askfirst.storage.reasons import words
+from askfirst.storage.reasons import Code, words
 from askfirst.storage.records import Action, Call, CallState, Cause, Link, Via
 from askfirst.storage.requests import Request
 
@@ -63,6 +63,9 @@ def warnings(data: CardData, max_chars: int) -> list[str]:
             f"Approval by {mentions(dict.fromkeys(editors))} counts only once "
             f"<@{request.requester_id}> accepts the edit."
         )
+    for each in (each for each in data.shown if each.call.is_left_out):
+        # This one is about the whole undo, though it is stored with its first write.
+        lines += [f"⚠️ *{w}*" for w in each.warnings if w.code is Code.NOT_UNDONE]
     calls_with: dict[str, list[Call]] = {}
     for each in (each for each in data.shown if each.call.state.is_open):
         revision = each.call.revision

@@ -93,3 +93,11 @@ async def test_an_old_value_is_found_inside_a_list_and_when_it_has_left_one(worl
     await world.rita.edits(card, **{"1.to": "zoe@example.com", "1.cc": '["c@example.com"]'})
     assert f"cc still says {ada}." in words(card)
     assert f"to still says {budi}. In #1, cc was changed from that to (nothing)." in words(card)
+
+
+async def test_an_undo_still_names_what_it_cannot_reverse_without_its_first_write(world, office):
+    receipt = await world.rita.proposes(pay("A", 10), pay("B", 20), note("a"))
+    await world.finn.clicks(receipt, "Approve")
+    await world.rita.clicks(receipt, "Undo")
+    await world.rita.edits(card := waiting_card(world), **{"#4": LEAVE_OUT})
+    assert "This does not undo #3." in words(card)

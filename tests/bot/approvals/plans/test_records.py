@@ -4,7 +4,8 @@ import json
 
 from records import forget, json_rows, stored
 
-from plans import pay, review, waiting_card
+from plans import RULES, pay, review, waiting_card
+from proposals import rules
 from world import GENERAL, words
 
 SECRET = "Often late"
@@ -90,4 +91,29 @@ async def test_nor_does_a_write_that_follows_a_private_one_in_a_step_of_its_own(
     await world.rita.asks(f"file, then pay: {SECRET}", review(SECRET), pay("A", 10))
     await world.lena.clicks(waiting_card(world, world.lena), "Approve")
     assert "1000 → 990" in words(waiting_card(world, world.finn))
+    assert SECRET not in all_seen_by(world.finn)
+
+
+async def test_a_click_that_cannot_be_checked_does_not_name_the_private_tool(world, office):
+    await private_plan(world)
+    await world.admin.runs("disable review")
+    await world.finn.clicks(waiting_card(world, world.finn), "Approve")
+    assert "click again" in world.finn.whispers[-1]
+    assert "review" not in world.finn.whispers[-1]
+
+
+async def test_why_a_private_write_is_refused_is_not_told_to_other_approvers(world, office):
+    await private_plan(world)
+    ban = rules('tools = "review"; action = "deny"; name = "no reviews"; private = true')
+    await world.start(ban + RULES, tools=office.tools)
+    await world.finn.clicks(waiting_card(world, world.finn), "Approve")
+    assert "was refused" in world.finn.whispers[-1]
+    assert "no reviews" not in all_seen_by(world.finn)
+
+
+async def test_the_reason_for_a_denial_goes_only_to_those_who_see_the_whole_plan(world, office):
+    await private_plan(world)
+    await world.lena.clicks(waiting_card(world, world.lena), "Deny with a reason…")
+    await world.lena.submits(reason=f"{SECRET} is unfair")
+    assert "is unfair" in words(world.rita.inbox)
     assert SECRET not in all_seen_by(world.finn)
