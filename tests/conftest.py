@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 
 import pytest
 import structlog
@@ -24,6 +25,13 @@ def pytest_collection_modifyitems(items):
         items[:] = [
             i for i in items if "world" in i.fixturenames and not i.get_closest_marker("sqlite")
         ]
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would each command that a test interrupts.
+    # A handler that does nothing has the same effect here, but is not inherited.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
