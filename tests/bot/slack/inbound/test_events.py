@@ -155,12 +155,13 @@ async def test_a_client_that_cannot_reconnect_is_rebuilt(world, monkeypatch):
         app = AsyncApp(client=api.client, logger=logging.getLogger("test"))
         async with connection.socket_mode(app, None, api, world.slack.app_token):
             # The SDK keeps retrying an address that has been used up.
-            monkeypatch.setattr(world.slack, "_tickets", Forgetful())
+            world.slack._tickets = Forgetful()
             with capture_logs() as logged:
                 for connected in list(world.slack.sockets):
                     await connected.close()
                 await until(lambda: any("starting afresh" in entry["event"] for entry in logged))
-            monkeypatch.undo()
+            # The new client may have been given a useless address too. Then it is rebuilt in turn.
+            world.slack._tickets = set()
             assert await until(lambda: world.slack.sockets)
 
 
