@@ -139,7 +139,7 @@ async def test_an_outcome_is_recorded_once_the_database_takes_it_again(world, mo
         return "written"
 
     async def fail_once(audit):
-        if any(columns[0] == "done" for columns, *_ in audit._unwritten):
+        if any(columns[0] == "done" for columns, *_ in audit._pending):
             monkeypatch.setattr(Audit, "flush", flush)
             await full_disk()
         return await flush(audit)

@@ -181,7 +181,7 @@ RUNS = ACME + "async def run(self, publish): "
         (RUNS + "publish([])\n def check(self): ...", "must define `check` with `async def`"),
         (RUNS + "publish([])\n def warnings(self): ...", "must define `warnings` with `async def`"),
         (RUNS + "publish(len)", "takes a list of tools"),
-        (RUNS + "self.read_tool(timout=3)", "no option `timout`. It has: sensitive, timeout"),
+        (RUNS + "self.read_tool(timout=3)", "no option `timout`. It has: title, labels, "),
         (RUNS + "self.write_tool(open_world=True)", "@write_tool has no option `open_world`"),
         (RUNS + "self.read_tool('name')", "goes directly above a function"),
     ],

@@ -163,7 +163,8 @@ components:
     await world.start('[sources.api]\ntype = "openapi"\nspec = "api.yaml"\noperations = "*"')
     good = {"id": 1, "power": "on", "until": None}
     wrong = [{"id": 0}, {"power": True}, {"until": "soon"}, {"serial": "x"}]
-    await world.rita.proposes(*(call("api_lamps_set", **good | change) for change in [{}, *wrong]))
+    for change in [{}, *wrong]:
+        await world.rita.proposes(call("api_lamps_set", **good | change))
     assert world.states == ["pending", *["invalid"] * 4]
 
 
@@ -210,6 +211,7 @@ components: {schemas: {Id: {type: integer, readOnly: true}}}
         {"born": "soon"},
         {"id": 1},
     ]
-    await world.rita.proposes(*(call("api_post_pets", **good | change) for change in [{}, *wrong]))
-    assert world.states == ["pending", *["invalid"] * 5], world.rows("SELECT note FROM calls")
+    for change in [{}, *wrong]:
+        await world.rita.proposes(call("api_post_pets", **good | change))
+    assert world.states == ["pending", *["invalid"] * 5], world.rows("SELECT reason FROM calls")
     assert "server of its own" in world.tools.skipped["api"][0]
