@@ -22,6 +22,11 @@ class Charges(Table):
                 *(*key, str(charge.amount), *key),
             )
 
+    async def of_call(self, call_id: int) -> list[Charge]:
+        sql = "SELECT cap, bucket, amount FROM charges WHERE call_id = ? ORDER BY id"
+        rows = await self._sql.rows(sql, call_id)
+        return [Charge(cap, bucket, Decimal(amount)) for cap, bucket, amount in rows]
+
     async def clear(self, call_id: int) -> None:
         self._sql.defer("DELETE FROM charges WHERE call_id = ?", call_id)
 

@@ -41,14 +41,22 @@ async def check_and_annotate(
     edits: Sequence[Edit] = (),
 ) -> CheckedCall | Rejection:
     """For a call that a person makes or changes. Raises Unreachable if Slack is busy."""
+    evidence, calls = await evidence_for(gate, read, origin, edits)
+    checked = await gate.check(name, proposed, origin, evidence=evidence, raise_if_busy=True)
+    return await annotated(gate, checked, evidence, calls, beside)
+
+
+async def evidence_for(
+    gate: Gate, read: Records, origin: Origin, edits: Sequence[Edit]
+) -> tuple[list[Evidence], Sequence[Call]]:
+    """With the calls whose results are among it."""
     thread = Thread((), (), ())
     if origin.turn_id:
         thread = await load_thread(read, await read.turns.get(origin.turn_id))
     evidence = evidence_in(thread, await gate.roles.directory.person(origin.requester_id))
     own_edits = [edit for edit in edits if edit.editor == origin.requester_id]
     evidence += [Evidence(EvidenceKind.REQUESTER, _typed_in(edit)) for edit in own_edits]
-    checked = await gate.check(name, proposed, origin, evidence=evidence, raise_if_busy=True)
-    return await annotated(gate, checked, evidence, thread.calls, beside)
+    return evidence, thread.calls
 
 
 def _typed_in(edit: Edit) -> str:

@@ -102,11 +102,16 @@ async def draft(
 
 
 async def find_duplicates(
-    tx: Records, origin: Origin, checked: CheckedCall, link: Link | None = None
+    tx: Records,
+    origin: Origin,
+    checked: CheckedCall,
+    link: Link | None = None,
+    replaced: Collection[int] = (),
 ) -> dict[str, Call]:
     """By the digest of the call, or of one of its writes: the earlier call that it repeats.
 
-    That is one which is open or unknown, or which a person stopped in this same turn.
+    That is one which is open or unknown, or which a person stopped in this same turn. The calls
+    in `replaced` do not count: an edit is about to change them, or leave them out.
     """
     is_write = checked.tool.kind is Kind.WRITE
     if not is_write and not any(decision.terms for decision in checked.writes[0].match.decisions):
@@ -114,7 +119,7 @@ async def find_duplicates(
     digests = {checked.digest, *(write.digest for write in checked.writes if write.digest)}
     found: dict[str, Call] = {}
     for digest, other in await tx.calls.unsettled(list(digests)):
-        if link is Link.RETRIES and other.state is CallState.UNKNOWN:
+        if other.id in replaced or (link is Link.RETRIES and other.state is CallState.UNKNOWN):
             continue
         if other.is_private and other.requester_id != origin.requester_id:
             continue  # Pointing to it would reveal what it asks for.

@@ -11,6 +11,7 @@ import structlog
 
 from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.clicks import as_shown, audit_refusal, same_revision, still_possible
+from askfirst.bot.approvals.edits import Editing
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Refused, Unreachable
 from askfirst.bot.approvals.votes import (
@@ -95,7 +96,7 @@ class Interactions:
         try:
             request = await self._pending(click)
             edits = edit_form.read(view, request, self._schemas(request.open))
-            await self._precheck(request, edits)
+            await self._precheck(request, edits, click.user_id)
         except InvalidArguments as error:
             return forms.errors(view, error.problems)
         except Refused as refusal:
@@ -105,17 +106,18 @@ class Interactions:
         await self._commit(replace(click, action=Action.EDIT, arguments=arguments))
         return {}
 
-    async def _precheck(self, request: Request, edits: Mapping[int, Json | None]) -> None:
+    async def _precheck(
+        self, request: Request, edits: Mapping[int, Json | None], user_id: str
+    ) -> None:
         if list(edits.values()).count(None) == len(request.open):
             raise Refused(Code.EDIT_LEAVES_NOTHING())
-
-        async def problems_of(call: Call, arguments: Json) -> list[tuple[str, str]]:
-            found = await precheck(self.gate, call.tool, arguments, call.origin)
+        editing, problems = Editing(self.store, self.gate), []
+        by_call = await editing.precheck(request, edits, user_id, CHECK_SECONDS)
+        for call_id, found in by_call.items():
+            call, arguments = request.get(call_id), edits[call_id] or {}
             shown = call.revision.arguments
-            return forms.by_argument(found, arguments, shown, edit_form.prefix_of(call))
-
-        checks = [problems_of(request.get(i), new) for i, new in edits.items() if new is not None]
-        if problems := [problem for each in await asyncio.gather(*checks) for problem in each]:
+            problems += forms.by_argument(found, arguments, shown, edit_form.prefix_of(call))
+        if problems:
             raise InvalidArguments(problems)
 
     async def _commit(self, click: Click) -> None:

@@ -4,11 +4,18 @@ import copy
 from datetime import date
 from typing import Literal
 
+import pytest
+
 from askfirst import write_tool
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.slack.cards.controls import OPEN_EDIT
-from proposals import FINANCE, PRICE, REFUND, TWO_OF_FINANCE, price
+from proposals import FINANCE, PRICE, REFUND, TWO_OF_FINANCE, price, refund, rules
 from world import buttons, words
+
+UP_TO_100 = rules(
+    'tools = "refund_*"; approvers = "finance"; cap = { sum = "amount", max = 100, period = "1d" }',
+    'tools = "refund_*"; action = "deny"',
+)
 
 
 def with_edit_button(card):
@@ -124,16 +131,53 @@ async def test_an_edit_into_an_allowing_rule_still_waits_for_the_requester(world
     assert price(world) == 9900
 
 
-async def test_a_form_left_open_cannot_overwrite_a_newer_revision_or_copy_another_call(world):
+async def test_a_form_left_open_cannot_overwrite_a_newer_revision(world):
     await world.start(FINANCE)
     card = await world.rita.proposes(PRICE)
-    await world.rita.proposes(call("set_price", sku="KET-BLU", price=5))
     await world.finn.clicks(card, "Edit")
     await world.rita.edits(card, price="31")
     assert "has changed" in (await world.finn.submits(price="1"))["sku"]
-    await world.fay.edits(card, price="5")
-    assert "same as request #2" in world.fay.whispers[0]
     assert "→ 31.00" in words(card)
+
+
+async def test_the_form_says_that_an_edit_would_copy_another_request(world):
+    await world.start(FINANCE)
+    card = await world.rita.proposes(PRICE)
+    await world.rita.proposes(call("set_price", sku="KET-BLU", price=5))
+    assert "same as request #2" in (await world.fay.edits(card, price="5"))["price"]
+    assert world.fay.whispers == []
+    assert "revision" not in words(card)
+
+
+async def test_the_form_says_that_an_edit_would_go_over_a_cap(world):
+    await world.start(UP_TO_100)
+    card = await world.rita.proposes(refund(60))
+    await world.rita.proposes(refund(30))
+    assert "not allowed" in (await world.rita.edits(card, amount="71"))["amount"]
+    assert await world.rita.submits(amount="70") == {}
+    assert "0.00 → 70.00" in words(card)
+
+
+@pytest.mark.parametrize(("amount", "why"), [("71", "not allowed"), ("30", "same as request #2")])
+async def test_what_the_form_had_no_time_to_find_is_refused_later(world, monkeypatch, amount, why):
+    monkeypatch.setattr("askfirst.bot.slack.inbound.interactions.CHECK_SECONDS", 0)
+    await world.start(UP_TO_100)
+    card = await world.rita.proposes(refund(60))
+    await world.rita.proposes(refund(30))
+    assert await world.rita.edits(card, amount=amount) == {}
+    assert why in world.rita.whispers[-1]
+    assert "revision" not in words(card)
+
+
+async def test_the_form_tells_nothing_of_other_requests_to_someone_who_may_no_longer_edit(world):
+    await world.start(FINANCE)
+    card = await world.rita.proposes(PRICE)
+    await world.rita.proposes(call("set_price", sku="KET-BLU", price=5))
+    await world.fay.clicks(card, "Edit")
+    world.workspace.groups["SFINANCE"].remove("UFAY")
+    await world.start(FINANCE)
+    assert await world.fay.submits(price="5") == {}
+    assert "#2" not in world.fay.whispers[-1]
 
 
 async def test_an_undo_cannot_be_edited(world):

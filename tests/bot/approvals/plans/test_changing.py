@@ -2,9 +2,11 @@
 
 import copy
 
+import pytest
+
 from askfirst.bot.demo.gemini.server import call
-from plans import grant, note, pay, waiting_card
-from proposals import FINANCE, refund
+from plans import Office, grant, note, pay, waiting_card
+from proposals import FINANCE, refund, rules
 from seen import headline
 from world import buttons, results_in, words
 
@@ -103,8 +105,42 @@ async def test_an_error_stands_by_the_field_of_its_own_write(world, office):
 
 async def test_an_edit_cannot_make_one_write_the_same_as_another(world, office):
     card = await world.rita.proposes(pay("A", 10), pay("A", 20))
-    await world.rita.edits(card, **{"2.cents": "10"})
-    assert "not saved" in world.rita.whispers[-1]
+    same = {"2.cents": "It is the same as another write of this plan."}
+    assert await world.rita.edits(card, **{"2.cents": "10"}) == same
+    assert await world.rita.submits(**{"1.cents": "5", "2.cents": "5"}) == same
+
+
+async def test_one_edit_can_swap_the_values_of_two_writes(world, office):
+    card = await world.rita.proposes(pay("A", 10), pay("B", 20))
+    swapped = {"1.account": "B", "1.cents": "20", "2.account": "A", "2.cents": "10"}
+    assert await world.rita.edits(card, **swapped) == {}
+    await world.finn.clicks(card, "Approve")
+    assert office.ran == ["pay B 20", "pay A 10"]
+
+
+async def test_a_write_can_take_the_values_of_one_that_the_same_edit_leaves_out(world, office):
+    card = await world.rita.proposes(pay("A", 10), pay("A", 20))
+    assert await world.rita.edits(card, **{"#1": LEAVE_OUT, "2.cents": "10"}) == {}
+    await world.finn.clicks(card, "Approve")
+    assert office.ran == ["pay A 10"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "errors", "ran"),
+    [
+        ({"1.cents": "25", "2.cents": "5"}, [], ["pay A 25", "pay B 5"]),
+        ({"#1": LEAVE_OUT, "2.cents": "30"}, [], ["pay B 30"]),
+        ({"1.cents": "11"}, ["1.cents"], ["pay A 10", "pay B 20"]),
+        ({"1.cents": "15", "2.cents": "16"}, ["2.cents"], ["pay A 10", "pay B 20"]),
+    ],
+)
+async def test_a_cap_counts_the_plan_as_the_whole_edit_leaves_it(world, typed, errors, ran):
+    office, cap = Office(), 'cap = { sum = "args.cents", max = 30, period = "1d" }'
+    await world.start(rules(f'tools = "pay"; approvers = "finance"; {cap}'), tools=office.tools)
+    card = await world.rita.proposes(pay("A", 10), pay("B", 20))
+    assert list(await world.rita.edits(card, **typed)) == errors
+    await world.finn.clicks(card, "Approve")
+    assert office.ran == ran
 
 
 async def test_undo_proposes_the_opposites_in_reverse_and_names_what_has_none(world, office):
