@@ -20,12 +20,12 @@ from askfirst.bot.approvals.provenance.marks import FoundMark
 from askfirst.bot.approvals.readers import Readers, SeenBy
 from askfirst.storage.annotations import Annotation, AnnotationKind, Found
 from askfirst.storage.attachments import AttachmentKind
-from askfirst.storage.records import Call, CallState, Origin, Revision, Terms, Via
+from askfirst.storage.records import Call, CallState, Json, Origin, Revision, Terms, Via
 from askfirst.storage.requests import Edit
 from askfirst.storage.store import Records
 from askfirst.storage.threads import Thread, load_thread
 from askfirst.tools.runner import RunStatus
-from askfirst.tools.tool import Kind, ResultWithExtras
+from askfirst.tools.tool import Kind, LabelRead, ResultWithExtras, Tool
 
 LABEL_READ_SECONDS = 5.0
 MAX_LABEL_READS = 20  # for one call
@@ -133,7 +133,7 @@ async def annotated(
         if label.evidence is None:  # The preview is on the card itself.
             return True
         source = sources.get(label.evidence.call_id or 0)
-        return source is not None and not _is_sensitive(label.field, source.sensitive)
+        return source is not None and not is_sensitive(label.field, source.sensitive)
 
     marks = [_mark(mark, mark.evidence.call_id in (None, *sources)) for mark in checked.marks]
     quoting = [
@@ -144,8 +144,8 @@ async def annotated(
 
 
 def with_new_preview(old: Sequence[Annotation], revision: Revision) -> list[Annotation]:
-    """For a revision with the same arguments. Only labels from the preview can have changed."""
-    kept = [each for each in old if each.found is not Found.PREVIEW]
+    """For a revision with the same arguments. Only labels from its preview can have changed."""
+    kept = [each for each in old if each.found is not Found.PREVIEW or each.source_call_id]
     taken = {(each.argument, each.value) for each in kept if each.kind is AnnotationKind.LABEL}
     found = find_labels(revision.arguments, (), revision.preview)
     return [*(_label(x) for x in found if (x.argument, x.value) not in taken), *kept]
@@ -154,44 +154,59 @@ def with_new_preview(old: Sequence[Annotation], revision: Revision) -> list[Anno
 async def _labels_from_reads(gate: Gate, readers: Readers) -> list[Annotation]:
     """From the reads that the operator has named. One that fails or is slow gives no label."""
     checked = readers.checked
-    wanted = [
+    wanted = labelled_values(checked.tool, checked.writes[0].arguments)
+    reads = [_label_from_read(gate, readers, *each) for each in wanted[:MAX_LABEL_READS]]
+    return [label for label in await asyncio.gather(*reads) if label] if reads else []
+
+
+def labelled_values(tool: Tool, arguments: Json) -> list[tuple[str, str | int]]:
+    """Each value for which the tool names a read, with its argument."""
+    return [
         (name, value)
-        for name, given in checked.writes[0].arguments.items()
-        if name in checked.tool.labels
+        for name, given in arguments.items()
+        if name in tool.labels
         for value in (given if isinstance(given, list) else [given])
         if isinstance(value, str | int)
     ]
-    reads = [_label_from_read(gate, readers, *each) for each in wanted[:MAX_LABEL_READS]]
-    return [label for label in await asyncio.gather(*reads) if label] if reads else []
+
+
+async def labelling_read(
+    readers: Readers, named: LabelRead, argument: str, value: str | int
+) -> CheckedCall | None:
+    """None unless the requester may make it freely."""
+    gate, requester = readers.gate, readers.checked.requester
+    if (tool := gate.tool(named.tool)) is None or tool.kind is not Kind.READ:
+        return None
+    origin = Origin(requester.person.id, Via.FORM, requester.channel_id)
+    read = await gate.check(tool.name, named.arguments_for(tool, argument, value), origin)
+    return None if isinstance(read, Rejection) or read.is_private or not read.is_free else read
 
 
 async def _label_from_read(
     gate: Gate, readers: Readers, argument: str, value: str | int
 ) -> Annotation | None:
     named, requester = readers.checked.tool.labels[argument], readers.checked.requester
-    if (tool := gate.tool(named.tool)) is None or tool.kind is not Kind.READ:
-        return None
-    origin = Origin(requester.person.id, Via.FORM, requester.channel_id)
     with suppress(TimeoutError, Unreachable):
         async with asyncio.timeout(LABEL_READ_SECONDS):
-            read = await gate.check(tool.name, named.arguments_for(tool, argument, value), origin)
-            if isinstance(read, Rejection) or read.is_private or not read.is_free:
+            if (read := await labelling_read(readers, named, argument, value)) is None:
                 return None
             if (seen_by := await readers.may_see_read(read)) is SeenBy.NOT_ALL:
                 return None
-            outcome = await gate.runner.execute(tool, read.writes[0].arguments, requester.context)
+            outcome = await gate.runner.execute(
+                read.tool, read.writes[0].arguments, requester.context
+            )
         result = outcome.value
         record = result.result if isinstance(result, ResultWithExtras) else result
         if outcome.status is RunStatus.RETURNED and (name := name_of(record, named.field)):
             field, text = name
-            if not _is_sensitive(field, read.sensitive):
+            if not is_sensitive(field, read.sensitive):
                 kind, found = AnnotationKind.LABEL, Found.RESULT
-                label = Annotation(kind, argument, str(value), found, text, tool.name, field)
+                label = Annotation(kind, argument, str(value), found, text, read.name, field)
                 return replace(label, is_restricted=seen_by is SeenBy.THESE_READERS)
     return None
 
 
-def _is_sensitive(fields: str, sensitive: Sequence[str]) -> bool:
+def is_sensitive(fields: str, sensitive: Sequence[str]) -> bool:
     names = {name.lower() for name in sensitive}
     return any(field.strip().lower() in names for field in fields.split(","))
 

@@ -14,6 +14,7 @@ from askfirst.bot.approvals.people import Person, Refused
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.privacy import move_to_direct
 from askfirst.bot.approvals.submit import submit
+from askfirst.bot.approvals.undo_labels import with_labels
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import (
     Action,
@@ -60,6 +61,7 @@ class ReceiptActions:
                 refusals[call.id] = refusal
         if not opposites:
             raise next(iter(refusals.values()), Refused(Code.NO_UNDO(id=request.id)))
+        opposites = await self._labelled(opposites)
         if left := sorted([*refusals, *(call.id for call in request.in_state(CallState.UNKNOWN))]):
             warning = Code.NOT_UNDONE(writes=", ".join(f"#{id_}" for id_ in left))
             opposites[0] = replace(opposites[0], warnings=(warning,))
@@ -106,9 +108,12 @@ class ReceiptActions:
             raise Refused(Code.NO_RETRY(id=call.id))
         origin = replace(call.origin, via=Via.BUTTON, step_id=None, provider_id=None)
         arguments = call.revision.arguments
-        checked = await check_and_annotate(self._gate, read, call.tool, arguments, origin)
         if undone := await later_changes.undone_by(read, call):
+            checked = await self._gate.check(call.tool, arguments, origin, raise_if_busy=True)
+            checked = await with_labels(self._gate, read, undone, checked)
             checked = await later_changes.with_warning(self._gate, undone, checked)
+        else:
+            checked = await check_and_annotate(self._gate, read, call.tool, arguments, origin)
         submission = Submission(
             origin,
             checked,
@@ -127,13 +132,24 @@ class ReceiptActions:
         # With a reason, the outcome was recorded by a person, and the tool returned nothing.
         result = call.result["output"] if call.result and not call.reason else None
         name, arguments = await self._opposite(call, result)
-        checked = await check_and_annotate(self._gate, self._store.read, name, arguments, origin)
+        checked = await self._gate.check(name, arguments, origin, raise_if_busy=True)
         if isinstance(checked, CheckedCall) and await self._acts_on_someone_else(call, checked):
             raise Refused(Code.UNDO_PERSONAL(id=call.id))
         if request.is_plan and isinstance(checked, Rejection):
             raise Refused(Code.NOT_PROPOSED(reason=checked.reason))
         checked = await later_changes.with_warning(self._gate, call, checked)
         return Submission(origin, checked, is_private=call.is_hidden, link=Link.UNDOES, linked=call)
+
+    async def _labelled(self, undos: Sequence[Submission]) -> list[Submission]:
+        """They share a card, so the approvers of each are readers of all."""
+        checks = [each.checked for each in undos if isinstance(each.checked, CheckedCall)]
+        beside = {terms for checked in checks for terms in checked.possible_terms}
+        read, labelled = self._store.read, []
+        for each in undos:
+            assert each.linked
+            checked = await with_labels(self._gate, read, each.linked, each.checked, beside)
+            labelled.append(replace(each, checked=checked))
+        return labelled
 
     async def _opposite(self, call: Call, result: Json | None) -> tuple[str, Json]:
         """The tool and the arguments that reverse a write."""

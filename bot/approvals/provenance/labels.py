@@ -27,7 +27,7 @@ from askfirst.bot.approvals.provenance.spelling import (
 )
 from askfirst.tools.tool import Json
 
-__all__ = ["FoundLabel", "find_labels", "name_of"]
+__all__ = ["FoundLabel", "arguments_with_same_id", "find_labels", "name_of"]
 
 MAX_LABELS = 20
 MAX_IDS = 100  # of one write. Each is a search of the whole thread.
@@ -116,6 +116,21 @@ def find_labels(
     # A label belongs to an argument and a value, so it cannot tell two uses of that value apart.
     uses = [(argument, id_.value) for argument, id_ in ids if not id_.is_unique]
     return [label for use, label in labels.items() if uses.count(use) < 2][:MAX_LABELS]
+
+
+def arguments_with_same_id(
+    old: Json, argument: str, value: str, new: Json, *, is_same_tool: bool
+) -> list[str]:
+    """The arguments in `new` that hold what `value` means in one argument of `old`."""
+    kinds = {id_.kind for name, id_ in _ids(old) if (name, id_.value) == (argument, value)}
+
+    def is_same(name: str, id_: _Id) -> bool:
+        is_same_place = is_same_tool and name == argument and kinds == {id_.kind}
+        return is_same_place or id_.is_unique or (len(kinds) == 1 and id_.fits(*kinds))
+
+    uses = [(name, id_) for name, id_ in _ids(new) if id_.value == value]
+    doubtful = {name for name, id_ in uses if not is_same(name, id_)}
+    return list(dict.fromkeys(name for name, _ in uses if name not in doubtful))
 
 
 def _ids(arguments: Json) -> Iterator[tuple[str, _Id]]:
