@@ -18,6 +18,8 @@ from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.new_settings import update_approvers
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.policy import lint
+from askfirst.bot.approvals.previews import Previews
+from askfirst.bot.approvals.rehearsals import begin_rehearsal
 from askfirst.bot.config.reload import SetupManager
 from askfirst.bot.runtime.workers import Jobs, Workers
 from askfirst.bot.slack.api import Api, Identity
@@ -57,7 +59,8 @@ class Bot:
         self._reload_lock = asyncio.Lock()
         self._audited: object = None
         self._reload_token: str | None = None
-        self.gate = gate = Gate(setup.gate_config, directory, store.switches)
+        previews = Previews(store.read.saved_rows.of, partial(begin_rehearsal, store))
+        self.gate = gate = Gate(setup.gate_config, directory, store.switches, previews)
         roles = gate.roles
         self.executor = Executor(store, gate)
         settings, scrub = setup.config.settings, setup.config.scrub
@@ -124,6 +127,7 @@ class Bot:
     async def maintain(self) -> None:
         settings = self._setups.current.config.settings
         await maintenance.post_head(self.store, settings.log.head_channel)
+        await maintenance.erase_saved_rows(self.store, settings.retention)
         await maintenance.apply_retention(self.store, settings.retention)
 
     async def audit_setup(self, occasion: str, actor: str | None = None) -> list[str]:

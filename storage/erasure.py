@@ -172,7 +172,7 @@ class Erasure(Table):
         # An unknown write keeps its digest, which is what stops it from being proposed again.
         self._sql.defer(
             "UPDATE writes SET arguments = '{}', preview = NULL, facts = '{}', reason = '', "
-            "digest = CASE WHEN state = 'unknown' THEN digest ELSE '' END "
+            "actual = NULL, digest = CASE WHEN state = 'unknown' THEN digest ELSE '' END "
             f"WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )
@@ -182,7 +182,8 @@ class Erasure(Table):
             *values,
         )
         calls = f"(SELECT id FROM calls WHERE {which})"
-        self._sql.defer(f"DELETE FROM annotations WHERE call_id IN {calls}", *values)
+        for table in ("annotations", "saved_rows"):
+            self._sql.defer(f"DELETE FROM {table} WHERE call_id IN {calls}", *values)
         self._erase_annotations_from(f"source_call_id IN {calls}", *values)
         self._sql.defer(
             "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', "

@@ -15,6 +15,7 @@ MAX_DEPTH = 100  # whatever is nested deeper is masked whole
 _KEY = re.compile(r'"([^"\\]{1,200})\\*"\s*:')  # of a JSON object, perhaps with its quotes escaped
 # The parts of an entry that hold what people and tools said.
 CONTENT_KEYS = (
+    "actual",
     "annotations",
     "arguments",
     "preview",

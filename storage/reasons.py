@@ -37,6 +37,9 @@ class Code(Enum):
     NO_SUCH_TOOL = "There is no tool called {tool}.{suggestion}"
     UNDO_ONLY = "Only the Undo button of a {tool} receipt can propose this."
     PREVIEW_FAILED = "Its preview failed. {error}"
+    LIKE_READ = "Its card would show rows that {tool} may not show here. {reason}"
+    READ_NEEDS_APPROVAL = "It needs approval, by {rule}."
+    NOT_FOR_SHEETS = "{tool} cannot be run for each row of a sheet. Use a named tool."
     NO_RULE = "No rule lets this person use {tool} in this way here."
     DENIED_BY_RULE = "It is not allowed, by {rule}. {text}"
     BAD_CONDITION = "The condition or cap of {rule} cannot be evaluated: {error}."
@@ -109,6 +112,7 @@ class Code(Enum):
     ROWS_DISAGREE = "{rows} give different values for the same {key}. Keep one."
     ROW_STOPPED = "It was stopped."
     ROW_STALE = "The data changed after it was shown."
+    ROW_DIFFERED = "The database did something other than was shown, so it was rolled back."
     ROW_NEEDS_VOTES = "It now needs {needs}."
     ROW_NOT_TRIED = "It was not tried, after {count} unknown outcomes in a row."
     SHEET_TOOL_CHANGED = (

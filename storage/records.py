@@ -147,6 +147,7 @@ class Cause(StrEnum):
     PROPOSED = "proposed"
     EDITED = "edited"
     STALE = "stale"  # the data behind the preview changed
+    DIFFERED = "differed"  # the write did something else than it showed, and was rolled back
     REDEFINED = "redefined"  # the tool changed
     RULES = "rules"  # the rules or the roles changed
     EARLIER = "earlier"  # an earlier paired write did not end `done`

@@ -21,6 +21,7 @@ from askfirst.storage.homes import Homes
 from askfirst.storage.log import Log
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
+from askfirst.storage.saved_rows import SavedRows
 from askfirst.storage.sql import Connection, Row, Statement, Unavailable, Writer
 from askfirst.storage.steps import Steps
 from askfirst.storage.turns import Turns
@@ -51,6 +52,7 @@ class Records:
         self.clicks = Clicks(self)
         self.attachments = Attachments(self)
         self.writes = Writes(self, self.calls)
+        self.saved_rows = SavedRows(self)
         self.forms = Forms(self)
         self.votes = Votes(self, self.calls)
         self.charges = Charges(self)

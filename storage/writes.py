@@ -7,8 +7,8 @@ from dataclasses import replace
 from askfirst.storage.calls import Calls
 from askfirst.storage.encoding import pack_reason, pack_terms, write_from
 from askfirst.storage.reasons import Code, Reason, words
-from askfirst.storage.records import Call, Write, WriteState
-from askfirst.storage.sql import Conflict, Sql, Table, pack
+from askfirst.storage.records import Call, Json, Write, WriteState
+from askfirst.storage.sql import Conflict, Sql, Table, pack, unpack
 
 
 class Writes(Table):
@@ -82,6 +82,15 @@ class Writes(Table):
         if rows and call.is_sheet:
             numbers = [row[0] for row in rows]
             self._calls.audit(call, f"rows {state}", actor, rows=numbers, note=str(reason))
+
+    async def set_actual(self, call: Call, actual: Json) -> None:
+        """What a single write really did."""
+        self._sql.defer("UPDATE writes SET actual = ? WHERE call_id = ?", pack(actual), call.id)
+        self._calls.audit(call, "changed", None, actual=actual)
+
+    async def actual(self, call: Call) -> Json | None:
+        rows = await self._column("SELECT actual FROM writes WHERE call_id = ? LIMIT 1", call.id)
+        return unpack(rows[0]) if rows else None
 
     async def get(self, call: Call, number: int) -> Write:
         return (await self._where("call_id = ? AND number = ?", call.id, number))[0]

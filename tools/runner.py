@@ -10,7 +10,9 @@ from typing import Any
 import structlog
 
 from askfirst.tools import spreadsheet
+from askfirst.tools.effects import Differs, Written
 from askfirst.tools.tool import (
+    Change,
     Context,
     Json,
     OutcomeUnknown,
@@ -26,7 +28,6 @@ log = structlog.get_logger()
 GRACE_SECONDS = 10.0
 MAX_ERROR_CHARS = 2_000
 MAX_TABLE_CHARS = 20_000_000
-MAX_PREVIEW_CHARS = 200_000
 
 
 class RunStatus(Enum):
@@ -43,6 +44,9 @@ class Outcome:
     value: Any = None
     problem: str = ""  # safe to show to the model and to people
     late: "asyncio.Task[Outcome] | None" = None  # a write that outlived its timeout
+    actual: "Preview | None" = None  # what a write did; or if STALE, what it would have done
+    saved: Json | None = None  # rows for its undo
+    saved_for: float = 0  # seconds
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Preview:
 
     exact: Json
     plain: Json
+    is_as_shown: bool = False  # The tool found that `Context.preview` is still true.
 
 
 @dataclass(frozen=True)
@@ -65,35 +70,39 @@ class Runner:
     async def execute(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         async def work() -> Any:
             result = await tool.execute(arguments, context)
-            if isinstance(result, ResultWithExtras):
-                return result
-            try:
-                value = to_json(result, scrub=self.scrub)
-                truncated = truncate(value, tool.max_result_chars or self.max_result_chars)
-                return value if truncated is value else _with_full_result(tool, value, truncated)
-            except ValueError as error:
-                # The tool has finished, so this must not make a write's outcome unknown.
-                log.warning("a tool's result cannot be shown", tool=tool.name, cause=str(error))
-                return f"The tool finished, but its result cannot be shown: {error}."
+            if not isinstance(result, Written):
+                return self._shown_result(tool, result)
+            value = self._shown_result(tool, result.result)
+            actual = await asyncio.to_thread(self._as_preview, result.actual)
+            return Outcome(
+                RunStatus.RETURNED, value, "", None, actual, result.saved, result.saved_for
+            )
 
         return await self._run(tool, work, interruptible=tool.kind == "read")
 
     async def preview(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         """The outcome's value is a Preview, or None if the tool has none."""
 
+        def checked(change: Change) -> Preview:
+            preview = self._as_preview(change)
+            if len(compact(preview.exact)) > tool.max_preview_chars:
+                raise ToolError(
+                    f"This change is too large to show (over {tool.max_preview_chars} characters). "
+                    "Make it in smaller parts."
+                )
+            return preview
+
         async def work() -> Preview | None:
             change = await tool.describe_change(arguments, context)
             if change is None:
                 return None
-            exact = to_json(change, scrub=self.scrub)
-            if len(compact(exact)) > MAX_PREVIEW_CHARS:
-                raise ToolError(
-                    f"This change is too large to show (over {MAX_PREVIEW_CHARS} characters). "
-                    "Make it in smaller parts."
-                )
-            return Preview(exact, to_json(change, numbers=True, scrub=self.scrub))
+            if change is context.preview:
+                return Preview({}, {}, is_as_shown=True)
+            return await asyncio.to_thread(checked, change) if tool.has_effects else checked(change)
 
-        return await self._run(tool, work) if tool.has_preview else Outcome(RunStatus.RETURNED)
+        if tool.has_preview or tool.has_effects:
+            return await self._run(tool, work)
+        return Outcome(RunStatus.RETURNED)
 
     async def undo_call(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
         """The outcome's value is the name and the arguments of the call that reverses this one."""
@@ -108,6 +117,22 @@ class Runner:
             return undo.tool, undo_arguments
 
         return await self._run(tool, work)
+
+    def _shown_result(self, tool: Tool, result: object) -> Any:
+        if isinstance(result, ResultWithExtras):
+            return result
+        try:
+            value = to_json(result, scrub=self.scrub)
+            truncated = truncate(value, tool.max_result_chars or self.max_result_chars)
+            return value if truncated is value else _with_full_result(tool, value, truncated)
+        except ValueError as error:
+            # The tool has finished, so this must not make a write's outcome unknown.
+            log.warning("a tool's result cannot be shown", tool=tool.name, cause=str(error))
+            return f"The tool finished, but its result cannot be shown: {error}."
+
+    def _as_preview(self, change: Change) -> Preview:
+        exact = to_json(change, scrub=self.scrub)
+        return Preview(exact, to_json(change, numbers=True, scrub=self.scrub))
 
     async def _run(
         self, tool: Tool, work: Callable[[], Awaitable[Any]], *, interruptible: bool = True
@@ -130,7 +155,11 @@ class Runner:
 
     async def _catch_errors(self, tool: Tool, work: Callable[[], Awaitable[Any]]) -> Outcome:
         try:
-            return Outcome(RunStatus.RETURNED, await work())
+            value = await work()
+            return value if isinstance(value, Outcome) else Outcome(RunStatus.RETURNED, value)
+        except Differs as error:
+            actual = await asyncio.to_thread(self._as_preview, error.change)
+            return Outcome(RunStatus.STALE, problem=str(error), actual=actual)
         except (ToolError, OutcomeUnknown) as error:
             message = _truncate_error(to_json(str(error), scrub=self.scrub))
             if isinstance(error, OutcomeUnknown):

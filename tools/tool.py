@@ -55,7 +55,7 @@ class Change:
 # Values for `Change.after` when a preview cannot predict it.
 UNFORESEEN = "(decided by the system)"
 FIRST_PAGE = "(decided by the system; `before` is only a first page)"
-# A source's own undo tool has this suffix on its name, and takes the old values in this argument.
+# A source's own undo tool has this suffix on its name, and takes what to put back in this argument.
 UNDO_SUFFIX, RESTORE = "_undo", "restore"
 
 
@@ -71,7 +71,11 @@ class Context:
     preview: Change | None = None  # the preview that was approved, as JSON values
     call_id: int = 0  # the number on the card; 0 in a preview
     result: Any = None  # in an undo function: what the write returned, as JSON values
-    turn_id: int | None = field(default=None, repr=False)  # for the bot's own tools
+    # The rest is for the bot's own tools and sources.
+    turn_id: int | None = field(default=None, repr=False)
+    may_rehearse: bool = field(default=False, repr=False)  # The gate has logged that it will.
+    can_undo: bool = field(default=True, repr=False)  # False for a sheet's row
+    saved: Json | None = field(default=None, repr=False)  # the rows that an undo puts back
 
 
 @dataclass(frozen=True)
@@ -136,7 +140,12 @@ class Tool(ABC):
     title: str = ""  # for its card; not in the fingerprint, and nor are the labels
     labels: Mapping[str, LabelRead] = MappingProxyType({})  # by argument
     has_preview: bool = False
+    has_effects: bool = False  # Its preview is a TableChange, even if that can show no rows.
+    rehearses: bool = False  # Its preview runs it and rolls back, if `Context.may_rehearse`.
+    max_preview_chars: int = 200_000
     has_undo: bool = False
+    needs_person: bool = False  # A rule that allows it only lets its requester confirm it.
+    reads_like: "Tool | None" = None  # Its card shows what that read would, so its rules apply too.
     open_world: bool = False  # a read whose destination the model picks
     personal: bool = False  # what it does depends on who asks
     sensitive: tuple[str, ...] = ()  # fields that the log masks
@@ -148,6 +157,11 @@ class Tool(ABC):
     def rule_names(self) -> tuple[str, ...]:
         """The names that a rule can match. An undo tool also matches the rules of its write."""
         return (self.name, self.undoes.name) if self.undoes else (self.name,)
+
+    @property
+    def switch_names(self) -> tuple[str, ...]:
+        """Disabling any of these disables it."""
+        return (self.name, *(tool.name for tool in (self.undoes, self.reads_like) if tool))
 
     @cached_property
     def fingerprint(self) -> str:

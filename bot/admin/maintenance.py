@@ -1,9 +1,10 @@
-"""Periodic upkeep of the log: posting its head, applying retention, and auditing the settings."""
+"""Periodic upkeep: posting the log's head, erasing what is due, and auditing the settings."""
 
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from askfirst.bot.approvals import notify
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Json
@@ -58,6 +59,23 @@ async def apply_retention(store: Store, retention: Retention) -> None:
         await tx.controls.set_marker("retention", hour)
     if batches:
         await store.purge_erased()
+
+
+async def erase_saved_rows(store: Store, retention: Retention) -> None:
+    """Those that were saved for Undo, and have expired or are past retention. Its button goes."""
+    cutoff = store.read.now - retention.writes if retention.writes else 0
+    if not await store.read.saved_rows.expired(cutoff):
+        return
+    while True:
+        async with store.write() as tx:
+            if not (call_ids := await tx.saved_rows.expired(cutoff)):
+                break
+            for call_id in call_ids:
+                await tx.saved_rows.erase(call_id)
+                call = await tx.calls.get(call_id)
+                await tx.calls.move(call, call.state, event="undo expired", can_undo=False)
+                await notify.redraw(tx, call)
+    await store.purge_erased()
 
 
 async def audit_changes(

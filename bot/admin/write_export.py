@@ -75,7 +75,10 @@ def _write(entries: list[Entry]) -> Json:
     denial = next((entry for entry in since if entry.event == "voted against"), None)
     ending, result = _ending(since)
     sources = (first, entries[start], *votes, denial, ending)
-    before, after = _before_and_after(shown.get("preview"))
+    actual = next(
+        (e.content.get("actual") for e in since if e.event == "changed" and e.content), None
+    )
+    before, after = _before_and_after(actual or shown.get("preview"))
     return {
         "call": first.call_id,
         "proposed_at": iso(first.at),

@@ -14,7 +14,16 @@ from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import CallState, Cause, Json, Revision, Terms, Write, WriteState
 from askfirst.tools.tool import Tool
 
-_TEMPORARY = (Code.TOOL_DISABLED, Code.SOURCE_DOWN, Code.PERMISSIONS_UNKNOWN)
+_TEMPORARY = (Code.TOOL_DISABLED, Code.SOURCE_DOWN, Code.PERMISSIONS_UNKNOWN, Code.PAUSED)
+
+
+@dataclass
+class Rejected(Exception):
+    """Raised inside the gate, which turns it into a Rejection."""
+
+    state: CallState
+    reason: Reason
+    problems: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Claiming a write: the last check before it runs, and the commit that lets it run only once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from askfirst.bot.approvals import lifecycle, notify, recheck
 from askfirst.bot.approvals.checked import CheckedCall
@@ -12,7 +12,8 @@ from askfirst.storage.calls import Changes
 from askfirst.storage.records import Call, CallState, Write, WriteState
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
-from askfirst.tools.tool import Change, Context, Tool
+from askfirst.tools.effects import change_from
+from askfirst.tools.tool import Context, Tool
 
 MIN_SHEET_SECONDS = 3_600.0  # A sheet that starts just before its expiry gets this long to finish.
 
@@ -46,6 +47,8 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
     checks = [own, *[await recheck.check_again(gate, read, c, run_preview=True) for c in following]]
     votes = {each.id: await read.votes.on(each) for each in (call, *following)}
     voters = {vote.user_id for each in votes.values() for vote in each} - {call.requester_id}
+    tool = own.checked.tool
+    saved = await gate.previews.saved_for(tool, write.arguments) if tool else None
     roster = await gate.roles.vet(await recheck.roster_of(gate, checks), voters)
 
     async with store.write() as tx:
@@ -74,7 +77,7 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
         call = await _mark_running(tx, call, approvers, deadline=tx.now + checked.timeout)
         write = await tx.writes.move(call, write, WriteState.RUNNING)
     context = context_for(call, write, checked.requester.person, approvers)
-    return Claim(call, write, checked.tool, context)
+    return Claim(call, write, checked.tool, replace(context, saved=saved))
 
 
 def context_for(
@@ -87,8 +90,9 @@ def context_for(
         email=requester.email,
         approvers=tuple(approvers),
         idempotency_key=f"{key}-{write.number}" if write.number else key,
-        preview=Change(**write.preview) if write.preview else None,
+        preview=change_from(write.preview) if write.preview else None,
         call_id=call.id,
+        can_undo=call.can_undo,
     )
 
 

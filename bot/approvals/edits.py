@@ -116,13 +116,13 @@ class Editing:
             return wanted.keys() <= {call.id for call in calls if not call.is_sheet}
         return False
 
-    async def _try(self, call: Call, arguments: Json, editor_id: str) -> CheckedCall | Rejection:
+    async def _try(
+        self, call: Call, arguments: Json, editor_id: str
+    ) -> CheckedCall | Rejection | None:
         """With marks, which rules can depend on, but with no labels."""
         gate, edits = self._gate, await self._edits_with(call, arguments, editor_id)
         evidence, _ = await evidence_for(gate, self._store.read, call.origin, edits)
-        return await gate.check(
-            call.tool, arguments, call.origin, evidence=evidence, raise_if_busy=True
-        )
+        return await gate.check_without_rehearsal(call.tool, arguments, call.origin, evidence)
 
     async def _edits_with(self, call: Call, arguments: Json, editor_id: str) -> list[Edit]:
         earlier = await self._store.read.calls.edits(call)

@@ -160,7 +160,7 @@ class Executor:
                 with suppress(Unreachable, Unavailable):  # The new card needs a new preview.
                     read = self._store.read
                     checked = await recheck.check_again(
-                        self._gate, read, call, write, run_preview=True
+                        self._gate, read, call, write, run_preview=True, actual=outcome.actual
                     )
                     outcome = replace(outcome, value=checked)
         except BaseException:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from askfirst.bot.approvals import sheets
-from askfirst.bot.approvals.checked import CheckedCall, CheckedWrite, Rejection, digest_of
+from askfirst.bot.approvals.checked import CheckedCall, CheckedWrite, Rejected, Rejection, digest_of
 from askfirst.bot.approvals.people import (
     Directory,
     Requester,
@@ -21,13 +21,14 @@ from askfirst.bot.approvals.people import (
 )
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import Policy
+from askfirst.bot.approvals.previews import Previews, facts_of
 from askfirst.bot.approvals.provenance.evidence import Evidence, has_others_text
 from askfirst.bot.approvals.provenance.marks import FoundMark, find_marks
 from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import MARKED, Call, CallState, Json, Origin, Via, Write
 from askfirst.tools.registry import Registry, suggestion
-from askfirst.tools.runner import Preview, Runner, RunStatus, crash_report
+from askfirst.tools.runner import Preview, Runner, crash_report
 from askfirst.tools.tool import Arguments, InvalidArguments, Kind, Tool, ToolError
 
 
@@ -45,13 +46,6 @@ class GateConfig:
     confirm_marked: bool = False
 
 
-@dataclass
-class _Rejected(Exception):
-    state: CallState
-    reason: Reason
-    problems: tuple[tuple[str, str], ...] = ()
-
-
 async def _no_switches() -> Switches:
     return Switches()
 
@@ -62,7 +56,9 @@ class Gate:
         config: GateConfig,
         directory: Directory,
         switches: Callable[[], Awaitable[Switches]] = _no_switches,
+        previews: Previews | None = None,
     ) -> None:
+        self.previews = previews or Previews()
         self.roles = Roles(directory, config.roles)
         self._switches = switches
         self._builtin_tools: dict[str, Tool] = {}
@@ -89,12 +85,13 @@ class Gate:
         marked: Sequence[str] = (),
         shown: Write | None = None,
         run_preview: bool = True,
+        actual: Preview | None = None,
         raise_if_busy: bool = False,
     ) -> CheckedCall | Rejection:
         """`evidence` is what the model has read. `marked` names arguments known to be marked.
 
         To check a stored write again, give it as `shown`. Its arguments are then kept as they
-        are, and so is its preview unless `run_preview`.
+        are, and so is its preview unless `run_preview`. `actual` takes the place of its preview.
 
         With `raise_if_busy`, a retryable Unreachable is raised, so that the caller can wait.
         """
@@ -115,14 +112,19 @@ class Gate:
                 if has_others_text(evidence) and is_annotated(tool):
                     marks = await asyncio.to_thread(find_marks, arguments, evidence)
                 known = {"args": valid.plain} | _marked(marks, marked)
-                preview, foreseen = await self._preview(tool, arguments, known, requester)
+                self._require_rules_of_read(tool, requester, known)
+                preview, foreseen = (actual.exact, facts_of(actual)) if actual else (None, {})
+                if not actual and (tool.has_preview or tool.has_effects):
+                    bare = self._single(tool, proposed, requester, arguments, None, known)
+                    preview, foreseen = await self.previews.run(self.runner, origin, bare, shown)
                 if marks and preview:  # It may show that a value is the record's own.
                     marks = await asyncio.to_thread(find_marks, arguments, evidence, preview)
                 facts = {"args": valid.plain} | foreseen | _marked(marks, marked)
-            match = self.policy.match(tool, requester, facts)
-            if refusal := match.certain_refusal:
-                raise _Rejected(CallState.REFUSED, refusal)
-            all_terms = (decision.terms for decision in match.decisions)
+            checked = self._single(tool, proposed, requester, arguments, preview, facts, marks)
+            write = replace(checked.writes[0], number=shown.number if shown else 0)
+            if refusal := write.match.certain_refusal:
+                raise Rejected(CallState.REFUSED, refusal)
+            all_terms = (decision.terms for decision in write.match.decisions)
             roster = await self.roles.vet_approvers(requester.roster, *all_terms)
             requester = replace(requester, roster=roster)
         except Unreachable as error:
@@ -130,13 +132,21 @@ class Gate:
                 raise
             reason = Code.PERMISSIONS_UNKNOWN(error=str(error))
             return self.reject(name, proposed, CallState.REFUSED, reason)
-        except _Rejected as error:
+        except Rejected as error:
             rejection = self.reject(name, proposed, error.state, error.reason)
             return replace(rejection, problems=error.problems, is_for_any_arguments=tool is None)
-        digest = digest_of(tool, requester, facts["args"], arguments)
-        write = CheckedWrite(shown.number if shown else 0, arguments, preview, facts, digest, match)
         statement = self.runner.scrub(tool.statement(arguments))
-        return self._checked(tool, proposed, requester, digest, [write], marks, statement)
+        return replace(checked, requester=requester, writes=[write], statement=statement)
+
+    async def check_without_rehearsal(
+        self, name: str, proposed: Any, origin: Origin, evidence: Sequence[Evidence] = ()
+    ) -> CheckedCall | Rejection | None:
+        """For an early look at a call that is checked again later. None if it needs a rehearsal."""
+        if (tool := self.tool(name)) and tool.rehearses:
+            with suppress(Rejected):
+                self._valid_arguments(tool, proposed)
+                return None
+        return await self.check(name, proposed, origin, evidence=evidence, raise_if_busy=True)
 
     def reject(self, name: str, proposed: Any, state: CallState, reason: Reason) -> Rejection:
         tool = self.tool(name)
@@ -152,7 +162,7 @@ class Gate:
         disabled = (await self._switches()).disabled
 
         def may_use(tool: Tool) -> bool:
-            if tool.undoes or tool.name in disabled:
+            if tool.undoes or disabled.intersection(tool.switch_names):
                 return False
             try:
                 return not self.policy.refusal_for_any_arguments(tool, requester)
@@ -188,19 +198,19 @@ class Gate:
     async def _permitted_tool(self, name: str, requester: Requester, via: Via) -> Tool:
         tool = self.tool(name)
         if not self.roles.access.may_ask(requester.person):
-            raise _Rejected(CallState.REFUSED, Code.OUTSIDER())
+            raise Rejected(CallState.REFUSED, Code.OUTSIDER())
         if tool is None and (source := self.tools.down_source_of(name)):
-            raise _Rejected(CallState.FAILED, Code.SOURCE_DOWN(source=source))
+            raise Rejected(CallState.FAILED, Code.SOURCE_DOWN(source=source))
         if tool is None:
             offered = await self.offered(requester.person.id, requester.channel_id)
             close = suggestion(name, (tool.name for tool in offered))
-            raise _Rejected(CallState.INVALID, Code.NO_SUCH_TOOL(tool=name[:100], suggestion=close))
+            raise Rejected(CallState.INVALID, Code.NO_SUCH_TOOL(tool=name[:100], suggestion=close))
         if tool.undoes and via is not Via.BUTTON:
-            raise _Rejected(CallState.REFUSED, Code.UNDO_ONLY(tool=tool.undoes.name))
-        if disabled := (await self._switches()).disabled.intersection(tool.rule_names):
-            raise _Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=min(disabled)))
+            raise Rejected(CallState.REFUSED, Code.UNDO_ONLY(tool=tool.undoes.name))
+        if disabled := (await self._switches()).disabled.intersection(tool.switch_names):
+            raise Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=min(disabled)))
         if refusal := self.policy.refusal_for_any_arguments(tool, requester):
-            raise _Rejected(CallState.REFUSED, refusal)
+            raise Rejected(CallState.REFUSED, refusal)
         return tool
 
     def _valid_arguments(self, tool: Tool, proposed: Any) -> Arguments:
@@ -214,26 +224,23 @@ class Gate:
             problem = f"The arguments could not be checked. {crash_report(tool, error)}"
         raise self._invalid(InvalidArguments([("", problem.rstrip("."))]))
 
-    def _invalid(self, error: InvalidArguments) -> _Rejected:
+    def _invalid(self, error: InvalidArguments) -> Rejected:
         reason = Code.TEXT(text=self.runner.scrub(f"{error}."))
-        return _Rejected(CallState.INVALID, reason, tuple(error.problems))
+        return Rejected(CallState.INVALID, reason, tuple(error.problems))
 
-    async def _preview(
-        self, tool: Tool, arguments: Json, facts: Json, requester: Requester
-    ) -> tuple[Json | None, Json]:
-        """The preview, if the tool has one: as it is shown, and as conditions see it."""
-        if not tool.has_preview:
-            return None, {}
-        # A preview reads live data and its errors reveal it, so none is run for a denied call.
-        refusal = self.policy.match(tool, requester, facts).certain_refusal
-        if refusal and refusal.code is not Code.BAD_CONDITION:
-            raise _Rejected(CallState.REFUSED, refusal)
-        outcome = await self.runner.preview(tool, arguments, requester.context)
-        if outcome.status in (RunStatus.CRASHED, RunStatus.TIMED_OUT):
-            raise _Rejected(CallState.FAILED, Code.PREVIEW_FAILED(error=outcome.problem))
-        if not isinstance(outcome.value, Preview):
-            raise _Rejected(CallState.FAILED, Code.TEXT(text=outcome.problem))
-        return outcome.value.exact, outcome.value.plain
+    def _require_rules_of_read(self, tool: Tool, requester: Requester, facts: Json) -> None:
+        """A card that shows whichever rows are asked for must not get round the rules for reads."""
+        if (read := tool.reads_like) is None:
+            return
+        own_rules = {covering.label for covering in self.policy.covering(tool)}
+        for decision in self.policy.match(read, requester, facts).decisions[:1]:
+            reason, terms = decision.refusal, decision.terms
+            if terms and decision.rule not in own_rules:
+                panel = quorum.panel(terms, requester.person.id, requester.roster)
+                if not panel.is_met_by([requester.person.id]):
+                    reason = Code.READ_NEEDS_APPROVAL(rule=decision.rule)
+            if reason:
+                raise Rejected(CallState.REFUSED, Code.LIKE_READ(tool=read.name, reason=reason))
 
     async def _check_sheet(
         self,
@@ -250,7 +257,9 @@ class Gate:
         except InvalidArguments as error:
             raise self._invalid(error) from None
         except sheets.WrongSize as error:
-            raise _Rejected(CallState.REFUSED, error.reason) from None
+            raise Rejected(CallState.REFUSED, error.reason) from None
+        if sheet.tool.needs_person:  # Each of its calls is to be seen in full.
+            raise Rejected(CallState.REFUSED, Code.NOT_FOR_SHEETS(tool=sheet.tool.name))
         # Its cells are the file's own. The values that every row shares are the model's.
         marks = await asyncio.to_thread(find_marks, arguments.get("fixed") or {}, evidence)
         marked = [mark.argument for mark in marks]
@@ -262,6 +271,21 @@ class Gate:
         )
         return replace(checked, sheet=rows.notes)
 
+    def _single(
+        self,
+        tool: Tool,
+        proposed: Any,
+        requester: Requester,
+        arguments: Json,
+        preview: Json | None,
+        facts: Json,
+        marks: Sequence[FoundMark] = (),
+    ) -> CheckedCall:
+        digest = digest_of(tool, requester, facts["args"], arguments)
+        match = self.policy.match(tool, requester, facts)
+        write = CheckedWrite(0, arguments, preview, facts, digest, match)
+        return self._checked(tool, proposed, requester, digest, [write], marks)
+
     def _checked(
         self,
         tool: Tool,
@@ -270,7 +294,6 @@ class Gate:
         digest: str,
         writes: list[CheckedWrite],
         marks: Sequence[FoundMark],
-        statement: str = "",
     ) -> CheckedCall:
         return CheckedCall(
             tool,
@@ -281,7 +304,6 @@ class Gate:
             timeout=self.runner.timeout_with_grace(tool),
             digest=digest,
             writes=writes,
-            statement=statement,
             marks=marks,
             must_be_confirmed=self._confirm_marked and bool(marks),
         )

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 from tenacity import AsyncRetrying, retry_if_exception, wait_fixed
 
-from askfirst.bot.approvals import lifecycle, recheck, revisions
+from askfirst.bot.approvals import later_changes, lifecycle, recheck, revisions
 from askfirst.bot.approvals.recheck import Rechecked
 from askfirst.storage.masking import mask_of
 from askfirst.storage.outbox import Purpose
@@ -52,8 +52,9 @@ async def record_late(store: Store, call: Call, write: Write, outcome: Outcome) 
             return
         reason = _reason_for(now, write, outcome)
         await tx.writes.move(now, stored, state, reason)
+        can_undo = await _keep_rows(tx, now, outcome)
         await lifecycle.write_ended(
-            tx, now, state, reason, output=outcome.value, event="late result"
+            tx, now, state, reason, output=outcome.value, event="late result", can_undo=can_undo
         )
 
     await _commit(store, settle)
@@ -90,7 +91,22 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
     if isinstance(output, ResultWithExtras):
         await _send_attachments(tx, call, output)
         output, uncut = output.result, output.whole
-    await lifecycle.write_ended(tx, call, state, reason, output=output, uncut_output=uncut)
+    can_undo = await _keep_rows(tx, call, outcome)
+    await lifecycle.write_ended(
+        tx, call, state, reason, output=output, uncut_output=uncut, can_undo=can_undo
+    )
+
+
+async def _keep_rows(tx: Records, call: Call, outcome: Outcome) -> bool:
+    """Store what a database write really did, and what its undo needs. False if it has none."""
+    if outcome.status is not RunStatus.RETURNED or not outcome.actual or call.is_sheet:
+        return True
+    await tx.writes.set_actual(call, outcome.actual.exact)
+    if outcome.saved is not None:
+        await tx.saved_rows.add(call, outcome.saved, outcome.saved_for)
+    if undone := await later_changes.undone_by(tx, call):
+        await tx.saved_rows.erase(undone.id)
+    return outcome.saved is not None
 
 
 def _state_after(call: Call, outcome: Outcome) -> WriteState:
@@ -109,7 +125,7 @@ def _reason_for(call: Call, write: Write, outcome: Outcome) -> Reason | None:
     if outcome.late:
         return Code.TIMED_OUT(error=outcome.problem)
     if outcome.status is RunStatus.STALE and call.is_sheet:
-        return Code.ROW_STALE()
+        return Code.ROW_DIFFERED() if outcome.actual else Code.ROW_STALE()
     if outcome.status is not RunStatus.RETURNED:
         return Code.TEXT(text=outcome.problem)
     if not call.is_sheet or outcome.value is None:

@@ -158,7 +158,8 @@ class ReceiptActions:
             raise Refused(Code.NO_UNDO(id=call.id))
         requester = await self._roles.directory.person(call.requester_id)
         write = call.revision.as_write()
-        context = replace(context_for(call, write, requester), result=result)
+        saved = await self._store.read.saved_rows.of(call.id, call.tool)
+        context = replace(context_for(call, write, requester), result=result, saved=saved)
         outcome = await self._gate.runner.undo_call(tool, write.arguments, context)
         if outcome.status is not RunStatus.RETURNED:
             raise Refused(Code.UNDO_FAILED(id=call.id, error=outcome.problem))
@@ -176,6 +177,8 @@ class ReceiptActions:
         """An undo runs as whoever clicked, so one that acts on its requester would miss."""
         if undo.requester.person.id == call.requester_id:
             return False
+        if undo.tool.undoes:  # A source knows whether its own tool is personal.
+            return undo.tool.undoes.personal
         requester = await self._roles.requester(call.requester_id, call.origin.channel_id)
         # Two people's records can be equal, so the preview for nobody is compared too.
         contexts = (requester.context, undo.requester.context, Context("", requester.channel_id))
@@ -186,8 +189,8 @@ class ReceiptActions:
 
     async def _is_personal(self, tool: Tool, arguments: Json, contexts: Sequence[Context]) -> bool:
         """A tool can depend on who asks without saying so. Its previews then differ."""
-        if tool.personal:
-            return True
+        if tool.personal or tool.has_effects:
+            return tool.personal
         first, *others = [await self._gate.runner.preview(tool, arguments, c) for c in contexts]
         return any(other.value != first.value for other in others)
 

@@ -17,6 +17,8 @@ from askfirst.storage.records import MARKED, Call, CallState, Cause, Vote, Write
 from askfirst.storage.requests import Request
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
+from askfirst.tools.effects import Method, effects_in
+from askfirst.tools.runner import Preview
 from askfirst.tools.values import same
 
 
@@ -38,7 +40,13 @@ class Rechecked:
 
 
 async def check_again(
-    gate: Gate, read: Records, call: Call, write: Write | None = None, *, run_preview: bool
+    gate: Gate,
+    read: Records,
+    call: Call,
+    write: Write | None = None,
+    *,
+    run_preview: bool,
+    actual: Preview | None = None,
 ) -> Rechecked:
     """Take a write through the gate again: by default, the call's next one.
 
@@ -55,6 +63,7 @@ async def check_again(
         shown=write if is_same_tool else None,
         marked=write.facts.get(MARKED, ()),
         run_preview=run_preview,
+        actual=actual,
         raise_if_busy=True,
     )
     if isinstance(checked, Rejection) and checked.is_temporary:
@@ -165,7 +174,8 @@ async def _revision_if_changed(
     if checked.tool.fingerprint != shown.fingerprint:
         cause = Cause.REDEFINED
     elif is_stale or has_new_warning:
-        cause = Cause.STALE
+        effects = effects_in(checked.writes[0].preview) if is_stale else None
+        cause = Cause.DIFFERED if effects and effects.method is Method.TRIED else Cause.STALE
     elif terms != shown.terms:
         cause = Cause.RULES
     else:

@@ -14,6 +14,7 @@ from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Cause, Revision, Terms
 from askfirst.storage.requests import Request
 from askfirst.storage.store import Records
+from askfirst.tools.effects import EFFECTS
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,12 @@ class NewRevision:
     approver_ids: tuple[str, ...]
     annotations: Sequence[Annotation] | None = None  # None keeps the old ones
     changes: Changes = field(default_factory=Changes)
+
+
+def has_rows_file(call: Call) -> bool:
+    """Whether its card comes with a file of every row."""
+    preview = call.revision.preview or {}
+    return call.is_sheet or bool(preview.get(EFFECTS, {}).get("has_file"))
 
 
 def timers(terms: Terms | None, now: float, life: float | None = None) -> Changes:
@@ -138,4 +145,6 @@ async def _store(tx: Records, call: Call, new: NewRevision, editor: str | None) 
     )
     if not call.is_sheet:  # A sheet's rows never change.
         await tx.writes.replace(call, revision.as_write())
+    if has_rows_file(call) and revision.preview != old.preview:
+        await notify.attach_rows(tx, call)
     return call

@@ -16,9 +16,11 @@ from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.bot.approvals.row_conflicts import conflicts_in
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import CELL_TEXTS, Cause, Json, Revision, Write, WriteState
+from askfirst.tools.effects import TableChange, summed
 from askfirst.tools.functions import BuiltinTool, in_thread
 from askfirst.tools.sheets.mapping import ParsedSheet, Row
 from askfirst.tools.tool import Context, Tool
+from askfirst.tools.values import to_json
 
 MAX_ROWS = 5_000
 PREVIEWS_AT_ONCE = 4
@@ -117,6 +119,8 @@ def revision(checked: CheckedCall, writes: Sequence[Write]) -> Revision:
         "cells": _one_cell_of_each_format(accepted),
         "cells changed": sum(len(write.cell_texts) for write in accepted),
     }
+    if totals := summed(write.preview for write in accepted):
+        preview["totals"] = to_json(TableChange(effects=totals))
     rules = ", ".join(dict.fromkeys(write.rule for write in accepted))
     # The model chose the columns, so a person looks even where every row is allowed.
     terms = quorum.combined([write.terms for write in accepted if write.terms] or [CONFIRMATION])

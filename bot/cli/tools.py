@@ -30,6 +30,7 @@ from askfirst.storage.database import open_reader
 from askfirst.storage.records import CallState, Json, Origin, Via
 from askfirst.storage.store import Records
 from askfirst.tools import lint
+from askfirst.tools.effects import EFFECTS
 from askfirst.tools.registry import Registry
 from askfirst.tools.values import compact
 
@@ -167,7 +168,11 @@ async def _explanation(
     write, usage, roster = checked.writes[0], caps.CapUsage(records), checked.requester.roster
     decision = await caps.decide(write.match, checked.requester, usage)
     lines = [f"Arguments: {compact(write.arguments)}"]
-    lines += [f"{k.capitalize()}: {compact(v)}" for k, v in (write.preview or {}).items()]
+    lines += [
+        f"{k.capitalize()}: {compact(v)}" for k, v in (write.preview or {}).items() if k != EFFECTS
+    ]
+    if "change" in write.facts:
+        lines.append(f"Change: {compact(write.facts['change'])}")
     for option in write.match.capped:
         lines.append(
             f"Cap of {option.decision.rule}: {await usage.of(option)} of {option.cap.max} used; "

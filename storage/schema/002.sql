@@ -135,3 +135,11 @@ UPDATE calls SET reason = converted.reason FROM converted WHERE converted.note =
 UPDATE writes SET reason = converted.reason FROM converted WHERE converted.note = writes.reason;
 DROP TABLE notes;
 DROP TABLE converted;
+
+-- What a database write really did, and the rows that its undo puts back.
+ALTER TABLE writes ADD COLUMN actual TEXT;
+CREATE TABLE saved_rows (
+    call_id BIGINT PRIMARY KEY REFERENCES calls,
+    expires_at DOUBLE PRECISION NOT NULL,
+    content TEXT NOT NULL
+);

@@ -7,7 +7,7 @@ from typing import Any
 from askfirst.storage.records import Json
 from askfirst.tools.registry import suggestion
 
-VARIABLES = ("args", "before", "after", "requester", "marked", "marked_args")
+VARIABLES = ("args", "before", "after", "change", "requester", "marked", "marked_args")
 MAX_LENGTH = 2_000
 
 _FUNCTIONS = (
@@ -50,8 +50,14 @@ class Condition:
                 raise ValueError(f"There is no function `{name}`.{suggestion(name, _FUNCTIONS)}")
         self.source = source
         self.needs_preview = bool(re.search(r"(?<![\w.])(before|after)\b", code))
+        self.needs_effects = bool(re.search(r"(?<![\w.])change\b", code)) and "change" not in bound
+        for name in re.findall(r"(?<![\w.])change\.(\w+)", code) if self.needs_effects else ():
+            if name not in ("rows", "tables"):
+                raise ValueError(f"`change` has rows and tables, not `{name}`")
         self.needs_roles = "requester" in code and "roles" in source
-        self.is_about_requester_alone = not re.search(r"\b(args|before|after|marked\w*)\b", code)
+        self.is_about_requester_alone = not re.search(
+            r"\b(args|before|after|change|marked\w*)\b", code
+        )
         self.roles = re.findall(r"""["'](\S+)["']\s+in\s+requester\.roles""", source)
         for name in re.findall(r"(?<![\w.])requester\.(\w+)", code):
             if name not in ("id", "email", "roles"):

@@ -94,3 +94,8 @@ def _unevaluable(label: str, rule: Rule, tool: Tool) -> Iterator[str]:
             f"{label} uses `before` or `after`, but {tool.name} has no preview, so calls that "
             "reach it are refused."
         )
+    if rule.condition and rule.condition.needs_effects and not tool.has_effects:
+        yield (
+            f"{label} uses `change`, but {tool.name} is no write of a `sql` source, so calls that "
+            "reach it are refused."
+        )

@@ -75,9 +75,14 @@ class Policy:
         return self._covering[tool]
 
     def is_private(self, tool: Tool) -> bool:
-        return any(covering.rule.private for covering in self.covering(tool))
+        read = (tool.undoes or tool).reads_like
+        return any(covering.rule.private for covering in self.covering(tool)) or (
+            read is not None and self.is_private(read)
+        )
 
     def refusal_for_any_arguments(self, tool: Tool, requester: Requester) -> Reason | None:
+        if (read := tool.reads_like) and (why := self.refusal_for_any_arguments(read, requester)):
+            return Code.LIKE_READ(tool=read.name, reason=why)
         if not self.covering(tool):
             return None
         scope = _Scope(requester, {})
@@ -172,7 +177,7 @@ def _decision(label: str, rule: Rule, tool: Tool) -> Decision | None:
     if rule.action == "deny":
         return Decision(label, refusal=Code.DENIED_BY_RULE(rule=label, text=rule.reason))
     if any(name in rule.tools for name in tool.rule_names):
-        return Decision(label)
+        return Decision(label, CONFIRMATION if tool.needs_person else None)
     # A glob may come to match a tool that nobody had in mind, so it frees only harmless reads.
     if tool.kind is Kind.WRITE:
         return None

@@ -78,7 +78,8 @@ class Rule(Section):
     channels: Many[Annotated[str, AfterValidator(_channel)]] | None = None
     """Channel ids, and `"dm"`."""
     when: str | None = None
-    """A CEL condition over `args`, `before`, `after`, `requester`, `marked` and `marked_args`."""
+    """A CEL condition over `args`, `before`, `after`, `change`, `requester`, `marked` and
+    `marked_args`."""
     cap: Cap | None = None
     action: Literal["ask", "allow", "deny"] = "ask"
     """`"ask"`, `"allow"` or `"deny"`."""

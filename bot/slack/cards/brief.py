@@ -33,13 +33,17 @@ def text(
 
 
 def _lines(group: FieldGroup) -> list[str]:
-    if group.title == NO_CHANGE:
+    if group.title.startswith(NO_CHANGE):
         return [NO_CHANGE]
-    return [_line(f, bool(group.title)) for f in group.fields if f.changes or not group.title]
+    return [
+        _line(f, bool(group.title))
+        for f in group.fields
+        if f.changes or f.is_summary or not group.title
+    ]
 
 
 def _line(field: Field, is_change: bool) -> str:
-    if not is_change:
+    if field.is_summary or not is_change:
         return f"{field.label}: {field.new}" + (f" ({field.means})" if field.means else "")
     old, new = ("(nothing)" if side is None else side for side in (field.old, field.new))
     return f"{field.label}: {shorten(old, _MIN_LINE)} → {new}"

@@ -1,12 +1,12 @@
 """What a card shows of one call, whether alone or in a plan: its title, fields and outcome."""
 
-from askfirst.bot.slack.cards import fields, sheet
+from askfirst.bot.slack.cards import effects, fields, sheet
 from askfirst.bot.slack.cards.data import CallData
 from askfirst.bot.slack.cards.fields import FieldGroup
 from askfirst.bot.slack.text import show_invisible
 from askfirst.storage.annotations import AnnotationKind
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import Call, Link
+from askfirst.storage.records import Call, Json, Link
 from askfirst.tools.tool import RESTORE, UNDO_SUFFIX
 
 
@@ -19,10 +19,19 @@ def title_of(call: Call) -> str:
 def groups_on_card(data: CallData) -> list[FieldGroup]:
     call, revision = data.call, data.call.revision
     if call.is_sheet:
-        return sheet.on_card(revision, data.first_rejected)
+        first, *rest = sheet.on_card(revision, data.first_rejected)
+        return [first, *(effects.summary(data.effects) if data.effects else ()), *rest]
     arguments = {} if is_restoring(call) else revision.arguments
+    if data.effects and (data.actual or not may_have_repeated(call)):
+        return [*fields.groups_of(arguments, None, labels_of(data)), *effects.on_card(data.effects)]
     preview = None if may_have_repeated(call) else revision.preview
     return fields.groups_of(arguments, preview, labels_of(data))
+
+
+def caveats_of(data: CallData) -> list[Json]:
+    """They stand under the rows, for as long as they matter."""
+    is_relevant = data.call.state.is_open or data.actual
+    return effects.caveats(data.effects) if data.effects and is_relevant else []
 
 
 def labels_of(data: CallData) -> dict[str, str]:
@@ -36,9 +45,12 @@ def labels_of(data: CallData) -> dict[str, str]:
     return {name: "; ".join(texts) for name, texts in found.items()}
 
 
-def outcome_of(call: Call) -> str:
+def outcome_of(data: CallData) -> str:
     """Why a call ended as it did, or what a write returned."""
+    call = data.call
     output = (call.result or {}).get("output") if call.is_write else None
+    if data.actual and isinstance(output, dict):  # The card has its rows already.
+        output = {"returned": output["returned"]} if "returned" in output else None
     if call.reason and not may_have_repeated(call):
         return show_invisible(str(call.reason))
     return fields.outline(output) if output else ""
@@ -47,7 +59,7 @@ def outcome_of(call: Call) -> str:
 def is_restoring(call: Call) -> bool:
     """A source's own undo. Its arguments only repeat its preview, so they are left for View."""
     revision = call.revision
-    is_undo = call.link is Link.UNDOES and call.tool.endswith(UNDO_SUFFIX)
+    is_undo = call.link in (Link.UNDOES, Link.RETRIES) and call.tool.endswith(UNDO_SUFFIX)
     return is_undo and RESTORE in revision.arguments and bool(revision.preview)
 
 

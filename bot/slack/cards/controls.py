@@ -3,6 +3,7 @@
 from askfirst.bot.approvals import lifecycle
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.slack.blocks import button, plain
+from askfirst.bot.slack.cards import content
 from askfirst.bot.slack.cards.data import CallData, CardData
 from askfirst.storage.records import Action, Call, CallState, Json, Link
 
@@ -44,7 +45,8 @@ def of_unknown_call(data: CardData, part: CallData) -> list[Json]:
 
 
 def has_editable_arguments(call: Call) -> bool:
-    return bool(call.revision.arguments) and call.link is not Link.UNDOES and not call.is_sheet
+    is_undo = call.link is Link.UNDOES or content.is_restoring(call)
+    return bool(call.revision.arguments) and not is_undo and not call.is_sheet
 
 
 def can_be_undone(part: CallData) -> bool:

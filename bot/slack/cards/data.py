@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from askfirst.bot.approvals.sheets import SAMPLES
 from askfirst.storage.annotations import Annotation
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Call, CallState, Link, Turn, Vote, Write, WriteState
+from askfirst.storage.records import Call, CallState, Json, Link, Turn, Vote, Write, WriteState
 from askfirst.storage.requests import Edit, Request
 from askfirst.storage.store import Records
+from askfirst.tools.effects import EFFECTS, Effects, effects_in
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,13 @@ class CallData:
     linked: Call | None = None  # its undo, or its retry
     first_rejected: Sequence[Write] = ()  # of a sheet's rows
     position: Reason | None = None  # where a held sheet has stopped
+    actual: Json | None = None  # what a database write really did
+
+    @cached_property
+    def effects(self) -> Effects | None:
+        """Of a database write: what it did, or else what it will do. For a sheet, the totals."""
+        preview = self.call.revision.preview or {}
+        return effects_in(preview.get("totals") if self.call.is_sheet else self.actual or preview)
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,8 @@ async def _load_call(read: Records, call: Call) -> CallData:
         await read.calls.linked_to(call, link) if link else None,
     )
     if not call.is_sheet:
-        return data
+        is_done = call.state is CallState.DONE and EFFECTS in (call.revision.preview or {})
+        return replace(data, actual=await read.writes.actual(call)) if is_done else data
     rejected = await read.writes.in_state(call, WriteState.REJECTED, SAMPLES)
     return replace(data, first_rejected=rejected, position=await read.writes.position(call))
 

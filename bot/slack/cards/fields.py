@@ -9,6 +9,7 @@ from typing import Any
 from askfirst.bot.slack.blocks import MAX_TEXT, box, literal, paragraph, rich
 from askfirst.bot.slack.text import batches, chunks, shorten, show_invisible
 from askfirst.storage.records import Json
+from askfirst.tools.effects import EFFECTS
 from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import same
 
@@ -32,6 +33,7 @@ class Field:
     is_added_or_removed: bool = False  # in a record that itself stays
     is_unforeseen: bool = False  # `new` is its present value, which may or may not change
     means: str = ""  # what the id in `new` is
+    is_summary: bool = False  # a count or a row's name, which is drawn as one plain line
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class FieldGroup:
     fields: Sequence[Field]
     max_on_card: int = CARD_FIELDS
     paragraphs: Sequence[Json] = ()  # of rich text, for View
+    more: int = 0  # rows that are left out of `fields`
+    is_cut: bool = False  # View shows more of it.
+    keeps_order: bool = False  # If it must be cut, changes do not go first.
 
 
 def groups_of(
@@ -49,7 +54,8 @@ def groups_of(
         Field(_label(name), format_value(value), means=_label((labels or {}).get(name, "")))
         for name, value in arguments.items()
     ]
-    changes = _preview(preview["before"], preview["after"]) if preview else []
+    has_rows = preview and (EFFECTS not in preview or preview["before"] or preview["after"])
+    changes = change_groups(preview["before"], preview["after"]) if preview and has_rows else []
     return [FieldGroup("", given), *changes]
 
 
@@ -81,7 +87,7 @@ def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json
     """Paragraphs for as much as suits a card, and whether that is everything."""
     fields = list(group.fields)
     if len(fields) > (most := min(max_fields, group.max_on_card)):
-        fields = sorted(fields, key=lambda field: not field.changes)[:most]
+        fields = sorted(fields, key=lambda f: not (f.changes or group.keeps_order))[:most]
     sizes = sorted(len(text) for field in fields for text in (field.old, field.new) if text)
     # Short values stay whole, and long ones share what room is left.
     room = share = max_fields * _FIELD_CHARS
@@ -93,7 +99,7 @@ def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json
     fitted = [
         replace(
             f,
-            label=shorten(f.label, 60),
+            label=shorten(f.label, 140 if group.keeps_order else 60),
             new=_cut(f.new, share),
             old=_cut(f.old, share),
             means=shorten(f.means, 300),
@@ -101,10 +107,14 @@ def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json
         for f in fields
     ]
     elements = [element for field in fitted for element in _elements(field, bool(group.title))]
-    if left_out := len(group.fields) - len(fields):
-        elements.append(paragraph(literal(f"and {left_out} more", "italic")))
+    if (left_out := len(group.fields) - len(fields)) or group.more:
+        is_countable = not group.keeps_order and (
+            not group.more or (fields[:1] and fields[0].is_summary)
+        )
+        rest = f"and {left_out + group.more:,} more" if is_countable else "and more"
+        elements.append(paragraph(literal(rest, "italic")))
     title = [paragraph(literal(group.title, "bold"))] if group.title else []
-    return [*title, *elements], fitted == list(group.fields)
+    return [*title, *elements], fitted == list(group.fields) and not (group.more or group.is_cut)
 
 
 def pages(groups: Sequence[FieldGroup]) -> list[list[Json]]:
@@ -135,11 +145,11 @@ def as_text(groups: Sequence[FieldGroup]) -> str:
     return "\n".join(lines).strip() + "\n"
 
 
-def _preview(before: Any, after: Any) -> list[FieldGroup]:
+def change_groups(before: Any, after: Any) -> list[FieldGroup]:
     if after in (UNFORESEEN, FIRST_PAGE):
         title = "As it is now" if after == UNFORESEEN else "As it is now: only the first page"
         return [FieldGroup(title, list(_differences("", before, before)))]
-    fields = list(_differences("", *(_ABSENT if v is None else v for v in (before, after))))
+    fields = list(differences("", before, after))
     unforeseen = [field for field in fields if field.is_unforeseen]
     known = [field for field in fields if not field.is_unforeseen]
     if not unforeseen:
@@ -161,6 +171,11 @@ def _changes(fields: list[Field], before: Any, after: Any) -> list[FieldGroup]:
     if not staying or any(_PATH_SEPARATOR in field.label for field in fields):
         return [FieldGroup("What changes", fields)]
     return [FieldGroup("What changes", changing), FieldGroup("What stays", staying)]
+
+
+def differences(path: str, before: Any, after: Any) -> Iterator[Field]:
+    """`before` is None for something new, and `after` for a deletion."""
+    return _differences(path, *(_ABSENT if side is None else side for side in (before, after)))
 
 
 def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
@@ -227,6 +242,9 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
     def label(suffix: str = "") -> Json:
         return literal(f"{field.label}{suffix}: ", *([] if is_change else ["bold"]))
 
+    if field.is_summary:
+        line = (field.new or "").replace("\n", " ↵ ")
+        return [paragraph(literal(f"{field.label}: {line}" if line else field.label))]
     means = [literal(f" ({field.means})")] if field.means else []
     texts = [text for text in (field.old, field.new) if text is not None]
     if any("\n" in text or len(text) > _ONE_LINE for text in texts):

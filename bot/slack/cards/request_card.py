@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.revisions import has_rows_file
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Identity
 from askfirst.bot.slack.blocks import Message, context, literal, mentions, paragraph, rich
@@ -34,6 +35,7 @@ class _Part:
     remarks: Sequence[Json]
     warnings: Sequence[Json]  # the remarks that are urgent
     outcome: str
+    caveats: Sequence[Json]
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ def draw(
             content.groups_on_card(each),
             remarks.about(each, data.shown),
             remarks.warnings(each, data.shown),
-            _outcome(each.call, data),
+            _outcome(each, data),
+            content.caveats_of(each),
         )
         for each in data.shown
     }
@@ -100,15 +103,16 @@ def _sizes(request: Request) -> Iterator[_Size]:
         yield from (_Size(min(room // 100, fewest), room) for room in _BRIEF_ROOMS)
 
 
-def _outcome(call: Call, data: CardData) -> str:
+def _outcome(own: CallData, data: CardData) -> str:
     """A heading says if a write was left out or not run. A plan's denial is said once."""
+    call = own.call
     if call.is_left_out or call.was_stopped_by_plan:
         return ""
     if call.state in (CallState.DENIED, CallState.CANCELLED, CallState.EXPIRED):
         later = [each.call for each in data.shown if each.call.id > call.id]
         if any(each.reason == call.reason for each in later):
             return ""
-    return content.outcome_of(call)
+    return content.outcome_of(own)
 
 
 def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: bool) -> list[Json]:
@@ -146,7 +150,7 @@ def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: 
     calls = [each.call for each in data.shown]
     if request.first.is_erased:
         drawn.append(context("Its details have been erased."))
-    elif any(call.is_sheet for call in calls):
+    elif any(map(has_rows_file, calls)):
         is_whole = False
         drawn.append(context("*Every row* is in the attached file, and under View."))
     elif not is_whole:
@@ -172,6 +176,7 @@ def _fitted(part: _Part, max_fields: int, room: int) -> tuple[list[list[Json]], 
     most = max(1, max_fields // 2)  # Even the smallest card keeps the most urgent remark.
     if not call.is_left_out:
         groups.insert(1, list(part.remarks[:most]))  # under the arguments
+        groups.append(list(part.caveats))
     outcome, max_outcome = part.outcome, min(room, _MAX_OUTCOME)
     is_cut = len(outcome) > max_outcome or len(words(*part.data.warnings)) > room
     quote = [paragraph(literal(shorten(outcome, max_outcome)), kind="quote")] if outcome else []
@@ -183,11 +188,12 @@ def _in_brief(position: int, part: _Part, room: int) -> Json:
     heading = _heading(position, call, shorten(content.title_of(call), max(room // 2, 30)))
     if call.is_left_out:
         return rich(heading)
+    urgent = [each for each in part.caveats if each["elements"][0]["text"].startswith("⚠️")]
     notes = ["✏️ Edited" if part.data.edits else "", part.outcome]
     title, rest = heading["elements"][0], heading["elements"][1:]
     lines = [
         "".join(each["text"] for each in rest),
-        brief.text(part.groups, part.warnings, notes, room),
+        brief.text(part.groups, [*part.warnings, *urgent], notes, room),
     ]
     return rich(paragraph(title, literal("\n".join(lines).rstrip())))
 

@@ -8,6 +8,7 @@ from askfirst.bot.slack.text import shorten, show_invisible
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Revision, Write, WriteState
 from askfirst.tools import spreadsheet
+from askfirst.tools.effects import effects_in
 
 
 def on_card(revision: Revision, first_rejected: Sequence[Write]) -> list[FieldGroup]:
@@ -82,7 +83,10 @@ def _record(row: Write) -> Json:
     outcome = "to apply" if row.state is WriteState.WAITING else row.state
     cells: Json = {"sheet row": row.number, "row outcome": outcome, **row.arguments}
     cells |= {f"{name} in the sheet": text for name, text in row.cell_texts.items()}
-    for side, value in (row.preview or {}).items():
+    if found := effects_in(row.preview):
+        cells["rows changed"] = found.count
+    for side in ("before", "after") if row.preview else ():
+        value = (row.preview or {})[side]
         named = value if isinstance(value, dict) else {"": value}
         cells |= {f"{side} {name}".strip(): item for name, item in named.items()}
     return {name: show_invisible(v) if isinstance(v, str) else v for name, v in cells.items()}

@@ -27,6 +27,10 @@ HEADLINES = {
 }
 _REASK_REASONS = {
     Cause.STALE: "The data has changed since this was first shown.",
+    Cause.DIFFERED: (
+        "The database did something other than the card showed, so it was rolled back. The card "
+        "now shows what really happens."
+    ),
     Cause.REDEFINED: (
         "The tool has changed since this was first shown, as it can with an upgrade or new "
         "settings."
@@ -70,7 +74,7 @@ def warnings(data: CardData, max_chars: int) -> list[str]:
     for each in (each for each in data.shown if each.call.state.is_open):
         revision = each.call.revision
         why = _REASK_REASONS.get(revision.cause, "") if revision.number == request.revision else ""
-        if why and not request.in_state(CallState.DONE):
+        if why and revision.cause is not Cause.DIFFERED and not request.in_state(CallState.DONE):
             why += " Nothing ran."
         if warning := f"{why} {shorten(words(*each.warnings), max_chars)}".strip():
             calls_with.setdefault(warning, []).append(each.call)

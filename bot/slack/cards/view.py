@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from askfirst.bot.slack.blocks import button, context, plain
-from askfirst.bot.slack.cards import content, fields, forms, remarks, sheet
+from askfirst.bot.slack.cards import content, effects, fields, forms, remarks, sheet
 from askfirst.bot.slack.cards.data import CallData, CardData
 from askfirst.bot.slack.cards.fields import FieldGroup, note
 from askfirst.storage.reasons import words
@@ -22,10 +22,13 @@ def groups(data: CardData, rows: Mapping[int, Sequence[Write]]) -> list[FieldGro
             found.append(FieldGroup(title, [note("tool", call.tool)]))
         found += _notes(each, data)
         if call.is_sheet:
+            found += effects.in_view(each.effects) if each.effects else []
             found += sheet.in_view(call.revision, rows[call.id])
             continue
         revision = call.revision
-        found += fields.groups_of(revision.arguments, revision.preview, content.labels_of(each))
+        preview = None if each.effects else revision.preview
+        found += fields.groups_of(revision.arguments, preview, content.labels_of(each))
+        found += effects.in_view(each.effects) if each.effects else []
         if revision.statement:
             found.append(FieldGroup("What is sent", [note("statement", revision.statement)]))
     if data.turn and data.turn.text:
@@ -51,6 +54,6 @@ def page_of(data: CardData, all_groups: Sequence[FieldGroup], page: int) -> Json
 
 def _notes(each: CallData, data: CardData) -> list[FieldGroup]:
     warning = words(*each.warnings) if data.request.state is CallState.PENDING else ""
-    texts = {"warning": warning, "outcome": content.outcome_of(each.call)}
+    texts = {"warning": warning, "outcome": content.outcome_of(each)}
     notes = [FieldGroup("", [note(label, text)]) for label, text in texts.items() if text]
     return [*notes, FieldGroup("", [], paragraphs=remarks.about(each, data.shown))]

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from askfirst.bot.approvals import lifecycle, notify
 from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.approvals.revisions import has_rows_file
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, Identity, InvalidBlocks, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
-from askfirst.bot.slack.cards import request_card, sheet
+from askfirst.bot.slack.cards import effects, request_card, sheet
 from askfirst.bot.slack.cards.data import CardData, load
 from askfirst.bot.slack.delivery import routing
 from askfirst.bot.slack.delivery.progress import session_status
@@ -19,9 +20,10 @@ from askfirst.bot.slack.delivery.sender import Place, Sender
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.storage.outbox import Nudge, OutboxItem, Purpose, retry_lane
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import CallState, Card, Via
+from askfirst.storage.records import Call, CallState, Card, Via
 from askfirst.storage.requests import Request
 from askfirst.storage.store import Records, Store
+from askfirst.tools.effects import effects_in
 from askfirst.tools.functions import in_thread
 
 # Slack's errors for a channel that the bot may be let back into.
@@ -62,7 +64,7 @@ class CardDelivery:
             await tx.cards.mark_posted(card.id, channel_id, thread_ts, ts, digest)
             if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
-            for call in (call for call in request.calls if call.is_sheet):
+            for call in filter(has_rows_file, request.calls):
                 missed_outcomes = card.failed and sheet.has_outcomes(call) and not call.is_erased
                 if missed_outcomes or not card.message_ts:
                     details = {"call": call.id}
@@ -103,8 +105,10 @@ class CardDelivery:
         call = request.get(item.details.get("call", request.id))
         # A failed card gets its file when it is retried.
         if card.channel_id and not card.failed and request.shows(call, request.viewer_of(card)):
-            rows = await read.writes.of_call(call.id)
-            name, table = await in_thread(lambda: sheet.as_file(call, rows))
+            if (file := await self._rows_file(call)) is None:
+                await self.sender.finish(item)
+                return
+            name, table = file
             place = (card.channel_id, card.thread_ts or card.message_ts)
             try:
                 await self.sender.share(item, place, name, table)
@@ -148,6 +152,14 @@ class CardDelivery:
             request = await tx.calls.get_request(card.call_id)
             tx.calls.audit(request.first, "undelivered", None, why=code)
             await notify.send_copies(tx, request.current, code)
+
+    async def _rows_file(self, call: Call) -> tuple[str, str] | None:
+        if call.is_sheet:
+            rows = await self.store.read.writes.of_call(call.id)
+            return await in_thread(lambda: sheet.as_file(call, rows))
+        if (found := effects_in(call.revision.preview)) is None:  # It has been erased.
+            return None
+        return await in_thread(lambda: effects.as_file(call.id, call.revision.number, found))
 
     async def _load(self, card: Card) -> CardData:
         request = await self.store.read.calls.get_request(card.call_id)

@@ -209,7 +209,7 @@ async def precheck(gate: Gate, tool: str, arguments: Json, origin: Origin) -> li
     This only puts errors beside a form's fields. The call is checked again after the commit.
     """
     with suppress(TimeoutError, Unreachable):
-        checking = gate.check(tool, arguments, origin, raise_if_busy=True)
+        checking = gate.check_without_rehearsal(tool, arguments, origin)
         if isinstance(checked := await asyncio.wait_for(checking, CHECK_SECONDS), Rejection):
             return list(checked.problems) or [("", str(checked.reason))]
     return []

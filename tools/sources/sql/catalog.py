@@ -27,6 +27,24 @@ WITH RECURSIVE own(id) AS (SELECT format('%%I.%%I', %s::text, %s::text)::regclas
 SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE c.oid IN (TABLE up UNION TABLE down)
 """
+_PARTITIONS = """
+SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+WHERE nspname = %s AND relispartition
+"""
+_PROCEDURES = {
+    "postgresql": """
+        SELECT proname FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+        WHERE nspname = %s AND prokind = 'p' AND has_function_privilege(p.oid, 'EXECUTE')
+    """,
+    "mysql": """
+        SELECT routine_name FROM information_schema.routines
+        WHERE routine_schema = %s AND routine_type = 'PROCEDURE'
+    """,
+}
+_LABELS = (
+    *("name", "full_name", "title", "email", "label"),
+    *("display_name", "subject", "username", "last_name"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +55,15 @@ class Column:
     comment: str
     refers_to: str
     is_hidden: bool
+
+    @property
+    def is_temporal(self) -> bool:
+        return isinstance(self.type, types.Date | types.DateTime | types.Time)
+
+    @property
+    def has_numeric_affinity(self) -> bool:
+        """Whether SQLite stores text that looks like a number as a number."""
+        return bool(self.declared) and not re.search("CHAR|CLOB|TEXT|BLOB", self.declared)
 
 
 @dataclass(frozen=True)
@@ -59,10 +86,16 @@ class Table:
     def hidden(self) -> list[str]:
         return [column.name for column in self.columns if column.is_hidden]
 
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        other_case = {column.name.lower(): column for column in reversed(self.columns)}
+        return other_case | {column.name: column for column in self.columns}
+
+    def has_column(self, name: str) -> bool:
+        return name.lower() in self._by_name
+
     def column(self, name: str) -> Column:
-        exact = (column for column in self.columns if column.name == name)
-        other_case = (column for column in self.columns if column.name.lower() == name.lower())
-        if found := next(exact, None) or next(other_case, None):
+        if found := self._by_name.get(name) or self._by_name.get(name.lower()):
             return found
         close = suggestion(name, (column.name for column in self.columns))
         raise DefinitionError(f"{self.title} has no column `{name}`.{close}")
@@ -79,6 +112,11 @@ class Table:
         return f"{self.title}({', '.join(columns)})"
 
 
+def label_among(columns: Sequence[str]) -> str:
+    """The column that best says what a row is, or ""."""
+    return next((name for label in _LABELS for name in columns if name.lower() == label), "")
+
+
 class Catalog:
     def __init__(self, connection: sqlalchemy.Connection, hidden: Sequence[str]) -> None:
         self._inspector = sqlalchemy.inspect(connection)
@@ -89,9 +127,7 @@ class Catalog:
 
     def table(self, schema: str | None, name: str) -> Table:
         schema = None if schema == self.default_schema else schema or None
-        known = self._inspector.get_table_names(schema) + self._inspector.get_view_names(schema)
-        if self._dialect.name == "postgresql":
-            known += self._inspector.get_materialized_view_names(schema)
+        known = self._names(schema)
         spellings = {other.lower(): other for other in known} | {other: other for other in known}
         if (found := spellings.get(name) or spellings.get(name.lower())) is None:
             raise DefinitionError(
@@ -107,6 +143,34 @@ class Catalog:
         return Table(
             schema, found, columns, key, frozenset(n.rpartition(".")[2] for n in self._hidden)
         )
+
+    def tables(self, title: str) -> list[Table]:
+        """One table; or for `*` or `schema.*`, every table and view, without partitions."""
+        schema, _, name = title.rpartition(".")
+        if name != "*":
+            return [self.table(schema, name)]
+        names = set(self._names(schema or None))
+        if self._dialect.name == "postgresql":
+            names -= set(self._run(_PARTITIONS, (schema or self.default_schema,)).scalars())
+        tables = (self.table(schema, each) for each in sorted(names))
+        return [table for table in tables if table.visible]
+
+    def is_view(self, table: Table) -> bool:
+        return table.name not in self._inspector.get_table_names(table.schema)
+
+    def procedure(self, schema: str | None, name: str) -> tuple[str, str]:
+        """Its schema and name."""
+        if self._dialect.name == "sqlite":
+            raise DefinitionError("SQLite has no procedures.")
+        query = _PROCEDURES[self._dialect.name]
+        known = list(self._run(query, (schema or self.default_schema,)).scalars())
+        spellings = {other.lower(): other for other in known} | {other: other for other in known}
+        if (found := spellings.get(name)) is None:
+            raise DefinitionError(
+                f"The database has no procedure `{name}` that this user can call."
+                + suggestion(name, known)
+            )
+        return schema or self.default_schema or "", found
 
     def cascades_to(self, table: Table, event: str) -> list[str]:
         """The tables to which a "delete" or an "update" of this one cascades."""
@@ -137,6 +201,12 @@ class Catalog:
                 f"`hidden_columns` names {self._hidden[spelling]}, which is not a column of any "
                 "table that this source uses. Check its spelling."
             )
+
+    def _names(self, schema: str | None) -> list[str]:
+        names = self._inspector.get_table_names(schema) + self._inspector.get_view_names(schema)
+        if self._dialect.name == "postgresql":
+            names += self._inspector.get_materialized_view_names(schema)
+        return names
 
     def _reflect(self, schema: str | None, table: str) -> tuple[list[Column], list[str]]:
         """A table's columns, and its primary key."""

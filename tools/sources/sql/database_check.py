@@ -51,7 +51,10 @@ def _check_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None:
     fully_visible = {ascii_lower(table.name) for table in query.tables if not table.hidden}
     fully_visible |= set(_SQLITE_TABLE_FUNCTIONS)
     countable = {name for _, table, _, view in permitted for name in (table, view)} | defined
-    for action, table_name, column, _ in _accesses(session, query.sql) - permitted:
+    accesses = _accesses(session, query.sql) - permitted
+    if query.target:
+        accesses = _reads_of_change(session, query.target, accesses, defined)
+    for action, table_name, column, _ in accesses:
         if action == sqlite3.SQLITE_FUNCTION:
             if column not in (*guard.functions, *_SQLITE_OPERATORS):
                 raise ToolError(_NOT_ALLOWED.format(column))
@@ -69,11 +72,25 @@ def _check_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None:
         _check_joins_by_name(session, guard, query)
 
 
+def _reads_of_change(
+    session: Session, target: Table, accesses: set[_Access], defined: set[str]
+) -> set[_Access]:
+    """All but its writes to its own table's visible columns, and what triggers do."""
+    rows = session.run("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+    triggers = {ascii_lower(name) for (name,) in rows}
+    for name in defined & triggers:
+        raise ToolError(f"A trigger has the name {name}. Give your WITH another.")
+    table = ascii_lower(target.name)
+    own = {(sqlite3.SQLITE_INSERT, table, "", ""), (sqlite3.SQLITE_DELETE, table, "", "")}
+    own |= {(sqlite3.SQLITE_UPDATE, table, ascii_lower(name), "") for name in target.visible}
+    return {access for access in accesses - own if access[3] not in triggers}
+
+
 def _check_joins_by_name(session: Session, guard: Guard, query: CheckedQuery) -> None:
     """The authoriser is not told of the columns that USING or NATURAL joins on."""
     selects = (f"SELECT * FROM {guard.sql_for(table)}" for table in query.tables)
     permitted = {table for sql in selects for table in _opened_tables(session, sql)}
-    if _opened_tables(session, query.sql) - permitted:
+    if not query.target and _opened_tables(session, query.sql) - permitted:
         raise ToolError(_UNLISTED)
     names = {token.name or ascii_lower(token.text.strip("'")) for token in query.tokens}
     for name in (n for table in query.tables for n in table.hidden if ascii_lower(n) in names):
@@ -161,7 +178,9 @@ def _check_postgres(session: Session, guard: Guard, query: CheckedQuery) -> None
     plain = [(table, {(name, "")}) for name, table in listed.items()]
     if not _exceeds_baselines(reads, listed, plain):
         return
-    if _exceeds_baselines(reads, listed, _baselines(session, guard, query)):
+    # A change's plan names a partitioned table as well as its partitions.
+    own = plain if query.target else []
+    if _exceeds_baselines(reads, listed, [*own, *_baselines(session, guard, query)]):
         raise ToolError(_UNLISTED)
 
 

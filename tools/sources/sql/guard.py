@@ -1,7 +1,7 @@
 """The first check of the model's query, before the database sees it. No I/O.
 
 The query is sent as it was written, so it means what the database takes it to mean. Only its
-table names are rewritten: see `Guard._edits`. sqlglot finds them, but generates no SQL. The
+table names are rewritten: see `Guard.edits`. sqlglot finds them, but generates no SQL. The
 database then checks the text that is sent: see `database_check.py`.
 """
 
@@ -33,6 +33,7 @@ class CheckedQuery:
     tokens: Sequence[Token]  # of that text
     tables: Sequence[Table]  # the listed tables that it names
     rewrites: Sequence[tuple[str, str]] = ()  # parts of that text, and what the model wrote there
+    target: Table | None = None  # the table that a one-off change writes to
 
     def label(self, column: str) -> str:
         """SQLite and MySQL name a column after its expression, which may have been rewritten."""
@@ -44,13 +45,16 @@ class CheckedQuery:
 class ParsedQuery:
     """A query's tokens, and sqlglot's tree of them. Names are always read from the tokens."""
 
-    def __init__(self, sql: str, dialect: str) -> None:
+    def __init__(self, sql: str, dialect: str, *, is_change: bool = False) -> None:
         self.tokens = tokenize(sql, dialect)
         self._dialect = dialect
         self._index_at = {token.start: index for index, token in enumerate(self.tokens)}
         self._tree = parse(apply_edits(sql, self._simplified()), dialect)
-        is_query = isinstance(self._tree, exp.Query | exp.Values)
-        if not is_query or self._tree.find(exp.DML, exp.DDL, exp.Command):
+        writes = list(self._tree.find_all(exp.DML, exp.DDL, exp.Command))
+        if is_change:
+            if not isinstance(self._tree, exp.Insert | exp.Update | exp.Delete) or writes[1:]:
+                raise ValueError("Give each INSERT, UPDATE or DELETE as a statement of its own")
+        elif writes or not isinstance(self._tree, exp.Query | exp.Values):
             raise ValueError(ONLY_SELECT)
 
     def token_of(self, identifier: Any) -> Token:
@@ -152,12 +156,11 @@ class Guard:
 
     def __call__(self, sql: str) -> CheckedQuery:
         """Raises ValueError, with a message that lets the model correct the query."""
-        comments = [t for t in tokenize(sql, self.dialect) if t.kind is TokenKind.COMMENT]
-        sql = apply_edits(sql, (Edit(c.start, c.end, "\n") for c in comments)).rstrip("; \t\r\n")
+        sql = without_comments(sql, self.dialect).rstrip("; \t\r\n")
         query = ParsedQuery(sql, self.dialect)
         check_tokens(query.tokens, self.dialect, self.functions)
-        named = [(node, self._listed_table(query, node)) for node in query.table_nodes()]
-        edits = [edit for node, table in named for edit in self._edits(query, node, table)]
+        named = [(node, self.listed_table(query, node)) for node in query.table_nodes()]
+        edits = [edit for node, table in named for edit in self.edits(query, node, table)]
         sent = apply_edits(sql, edits)
         tokens = tokenize(sent, self.dialect)
         check_tokens(tokens, self.dialect, self.functions)
@@ -176,7 +179,7 @@ class Guard:
         columns = ", ".join(quoted(name, self.dialect) for name in table.visible)
         return f"(SELECT {columns} FROM {self.full_name(table)})"
 
-    def _listed_table(self, query: ParsedQuery, node: exp.Table) -> Table:
+    def listed_table(self, query: ParsedQuery, node: exp.Table) -> Table:
         matches = [
             table
             for table in self.tables
@@ -189,7 +192,7 @@ class Guard:
         exact_name = query.token_of(node.this).name if self.dialect == "postgres" else node.name
         return min(matches, key=lambda table: (table.name != exact_name, bool(table.schema)))
 
-    def _edits(self, query: ParsedQuery, node: exp.Table, table: Table) -> Iterator[Edit]:
+    def edits(self, query: ParsedQuery, node: exp.Table, table: Table) -> Iterator[Edit]:
         """Give a table its schema. If it has hidden columns, put a SELECT of the others there."""
         first, name = query.token_of(node.args.get("db") or node.this), query.token_of(node.this)
         alias = node.args.get("alias")
@@ -214,3 +217,8 @@ class Guard:
             text += f" AS {name.text}"
             yield from (Edit(start, end, "") for start, end in query.schemas_before(name))
         yield Edit(first.start, name.end, text)
+
+
+def without_comments(sql: str, dialect: str) -> str:
+    comments = [token for token in tokenize(sql, dialect) if token.kind is TokenKind.COMMENT]
+    return apply_edits(sql, (Edit(comment.start, comment.end, "\n") for comment in comments))

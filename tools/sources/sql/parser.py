@@ -1,7 +1,7 @@
-"""Parsing and generating one statement with sqlglot."""
+"""Parsing one statement with sqlglot, and quoting names."""
 
 import logging
-import re
+from functools import lru_cache
 from typing import Any
 
 import sqlglot
@@ -27,34 +27,13 @@ def parse(sql: str, dialect: str) -> Any:
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
     if len(statements) != 1:
         raise ValueError("Give exactly one statement")
-    return statements[0].transform(_portable_regexp) if dialect == "mysql" else statements[0]
+    return statements[0]
 
 
-def _portable_regexp(node: Any) -> Any:
-    """sqlglot writes REGEXP as a function that MariaDB lacks."""
-    if not isinstance(node, exp.RegexpLike):
-        return node
-    found = exp.Anonymous(this="REGEXP_INSTR", expressions=[node.this, node.expression])
-    return exp.paren(found > 0)
-
-
-def to_sql(tree: Any, dialect: str) -> str:
-    return str(tree.sql(dialect, comments=False))
-
-
+@lru_cache(maxsize=10_000)
 def quoted(name: str, dialect: str) -> str:
-    return to_sql(exp.to_identifier(name, quoted=True), dialect)
+    return exp.to_identifier(name, quoted=True).sql(dialect)
 
 
 def qualified(schema: str | None, table: str, dialect: str) -> str:
     return ".".join(quoted(part, dialect) for part in (schema, table) if part)
-
-
-def function_name(node: exp.Func, dialect: str) -> str | None:
-    """The name that the database will see. None for an operator that sqlglot calls a function."""
-    if isinstance(node, exp.Anonymous | exp.AnonymousAggFunc):
-        return node.name.lower()
-    if isinstance(node, exp.Connector):
-        return None
-    found = re.match(r"(\w+)\(" if node.this else r"(\w+)(\(|$)", to_sql(node, dialect))
-    return found[1].lower() if found else None

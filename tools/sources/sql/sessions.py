@@ -5,8 +5,10 @@ Each transaction has its own connection, so nothing that one call sets can affec
 
 import json
 import math
+import re
 import sqlite3
 import time
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,25 +22,43 @@ from askfirst.tools.sources.sql.engines import create_engines
 from askfirst.tools.tool import DefinitionError, OutcomeUnknown, Stale, ToolError
 
 MAX_SQLITE_VALUE_BYTES = 20_000_000
+BRIEF_SECONDS, BRIEF_LOCK_SECONDS = 3.0, 1.0
 JSON_NULL = "(JSON null)"
 _RANGE_PREFIXES = ("int4", "int8", "num", "date", "ts", "tstz")
 _DATES_AND_TIMES = ("date", "timestamp", "timestamptz", "time", "timetz")
+
+
+class TimedOut(ToolError):
+    """A statement, or the wait for a lock, took too long."""
 
 
 class Session(ABC):
     dialect: str  # as sqlglot names it
     title: str
     placeholder = "%s"
-    lock = " FOR UPDATE"
+    lock = ""  # for a SELECT of rows that are about to be changed
+    has_returning, is_mariadb = True, False
 
-    def __init__(self, connection: Any, timeout: float) -> None:
+    def __init__(self, connection: Any, timeout: float, *, brief: bool = False) -> None:
+        """A `brief` session has short timeouts, and a limit on its whole length."""
         self.connection = connection
-        self._timeout = timeout
+        self._timeout = min(timeout, BRIEF_SECONDS) if brief else timeout
+        self._lock_timeout = min(timeout, BRIEF_LOCK_SECONDS) if brief else timeout
+        self._deadline = time.monotonic() + self._timeout if brief else math.inf
 
     @abstractmethod
-    def begin(self, *, write: bool) -> None: ...
+    def begin(self, *, write: bool, forbids_commit: bool) -> None:
+        """With `forbids_commit`, a procedure cannot end the transaction."""
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    @abstractmethod
+    def is_timeout(self, error: Exception) -> bool: ...
 
     def run(self, sql: str, values: Sequence[Any] | None = None, cursor: Any = None) -> Any:
+        if time.monotonic() > self._deadline:
+            raise TimedOut(f"It took more than {self._timeout:g} seconds.")
         if cursor is None:
             cursor = self.connection.cursor()
         if values is None:
@@ -64,15 +84,21 @@ class Session(ABC):
 
 
 class Sqlite(Session):
-    dialect, title, placeholder, lock = "sqlite", "SQLite", "?", ""
+    dialect, title, placeholder = "sqlite", "SQLite", "?"
+    has_returning = sqlite3.sqlite_version_info >= (3, 35)
 
-    def begin(self, *, write: bool) -> None:
+    def begin(self, *, write: bool, forbids_commit: bool) -> None:
         deadline = time.monotonic() + self._timeout
         self.connection.text_factory = lambda data: data.decode(errors="replace")
         self.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_SQLITE_VALUE_BYTES)
         self.connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
         self.run("PRAGMA foreign_keys = ON" if write else "PRAGMA query_only = ON")
+        self.run(f"PRAGMA busy_timeout = {math.ceil(self._lock_timeout * 1000)}")
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def is_timeout(self, error: Exception) -> bool:
+        code = getattr(error, "sqlite_errorcode", 0)
+        return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_INTERRUPT)
 
     def error_message(self, error: Exception) -> str:
         timed_out = f"the statement took more than {self._timeout:g} seconds"
@@ -89,14 +115,19 @@ class Sqlite(Session):
 class Postgres(Session):
     dialect, title = "postgres", "PostgreSQL"
 
-    def begin(self, *, write: bool) -> None:
+    def begin(self, *, write: bool, forbids_commit: bool) -> None:
         set_postgres_decoders(self.connection)
-        # One snapshot, so that the write matches the very rows that the recheck saw.
+        # One snapshot, so that a write changes the very rows that were read before it, or fails.
+        # That needs no lock, and so no privilege to lock.
         self.run(
             f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ {'WRITE' if write else 'ONLY'};"
             f"SET LOCAL statement_timeout = {math.ceil(self._timeout * 1000)};"
-            "SET LOCAL standard_conforming_strings = on"
+            f"SET LOCAL lock_timeout = {math.ceil(self._lock_timeout * 1000)};"
+            "SET LOCAL standard_conforming_strings = on; SET LOCAL extra_float_digits = 1"
         )
+
+    def is_timeout(self, error: Exception) -> bool:
+        return getattr(error, "sqlstate", None) in ("57014", "55P03")
 
     def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
         # A named cursor takes only one statement.
@@ -107,15 +138,17 @@ class Postgres(Session):
 
 
 class MySql(Session):
-    dialect, title = "mysql", "MySQL"
+    dialect, title, lock = "mysql", "MySQL", " FOR UPDATE"
+    _xid = ""
 
-    def begin(self, *, write: bool) -> None:
+    def begin(self, *, write: bool, forbids_commit: bool) -> None:
         set_mysql_decoders(self.connection)
-        if "MariaDB" in self.connection.get_server_info():
+        self.has_returning = self.is_mariadb = "MariaDB" in self.connection.get_server_info()
+        if self.is_mariadb:
             limit = f"max_statement_time = {self._timeout}"
         else:
             limit = f"max_execution_time = {math.ceil(self._timeout * 1000)}"
-        wait = math.ceil(self._timeout)
+        wait = math.ceil(self._lock_timeout)
         # Strict, or else a value that does not fit its column would be cut to fit.
         mode = "CONCAT(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), ',STRICT_ALL_TABLES')"
         self.run(
@@ -124,7 +157,21 @@ class MySql(Session):
         )
         if write:  # so that subqueries lock what they read, too
             self.run("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
-        self.run("START TRANSACTION" if write else "START TRANSACTION READ ONLY")
+        if write and forbids_commit:  # Inside an XA transaction, COMMIT and DDL are errors.
+            self._xid = f"'askfirst-{uuid.uuid4()}'"
+            self.run(f"XA START {self._xid}")
+        else:
+            self.run("START TRANSACTION" if write else "START TRANSACTION READ ONLY")
+
+    def commit(self) -> None:
+        if not self._xid:
+            super().commit()
+            return
+        self.run(f"XA END {self._xid}")
+        self.run(f"XA COMMIT {self._xid} ONE PHASE")
+
+    def is_timeout(self, error: Exception) -> bool:
+        return error.args[:1] in ((1205,), (1969,), (3024,))
 
     def stream(self, sql: str, values: Sequence[Any] | None = None) -> Any:
         from pymysql.constants import FIELD_TYPE, FLAG
@@ -147,7 +194,12 @@ class MySql(Session):
         return error.args[:1] in ((1213,), (1020,))
 
     def error_message(self, error: Exception) -> str:
-        return str(error.args[-1]) if error.args else type(error).__name__
+        if error.args[:1] == (1399,):
+            return "a procedure may not commit, start a transaction or run DDL here"
+        message = str(error.args[-1]) if error.args else type(error).__name__
+        return re.sub(
+            r"(?s)^Duplicate entry '.*' for", "Duplicate entry for", message
+        )  # may be hidden
 
     def _adapt(self, value: Any) -> Any:
         return super()._adapt(_in_utc(value))
@@ -181,7 +233,13 @@ class Database:
 
     @contextmanager
     def transaction(
-        self, *, write: bool = False, commit: bool = False, for_model: bool = False
+        self,
+        *,
+        write: bool = False,
+        commit: bool = False,
+        for_model: bool = False,
+        brief: bool = False,
+        forbids_commit: bool = False,
     ) -> Iterator[Session]:
         """Whatever goes wrong before COMMIT is rolled back, and raised as a ToolError."""
         try:
@@ -190,22 +248,26 @@ class Database:
             raise ToolError(f"Cannot reach the database: {error_cause(error)}.") from None
         connection: Any = pooled.driver_connection
         pooled.detach()
-        session = self._session_class(connection, self._timeout)
+        session = self._session_class(connection, self._timeout, brief=brief)
         try:
             try:
-                session.begin(write=write)
+                session.begin(write=write, forbids_commit=forbids_commit)
                 yield session
             except (self._driver.Error, OverflowError, UnicodeError) as error:
                 raise _rolled_back_error(session, error) from None
             if commit:
                 self._commit(session)
         finally:
+            # Closing alone would leave the server to release the locks a moment later.
+            with suppress(self._driver.Error):
+                if write:
+                    connection.rollback()
             with suppress(self._driver.Error):
                 connection.close()
 
     def _commit(self, session: Session) -> None:
         try:
-            session.connection.commit()
+            session.commit()
         except self._driver.Error as error:
             is_locked = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
             breaks_constraint = isinstance(error, self._driver.IntegrityError)
@@ -228,7 +290,8 @@ def error_cause(error: Exception) -> str:
 
 
 def _rolled_back_error(session: Session, error: Exception) -> ToolError:
-    kind = Stale if session.is_conflict(error) else ToolError
+    kind = TimedOut if session.is_timeout(error) else ToolError
+    kind = Stale if session.is_conflict(error) else kind
     return kind(f"The database said: {session.error_message(error).rstrip('.')}.")
 
 

@@ -22,6 +22,7 @@ from askfirst.tools.sources.base import SourceSettings
 from askfirst.tools.tool import Kind
 
 MAX_WRITTEN_ROWS = 100
+MAX_STATEMENTS = 100
 MAX_LIST_ITEMS = 1_000
 _TYPES: dict[str, Any] = {
     "string": Annotated[str, Field(pattern=r"^[^\x00]*$")],
@@ -91,19 +92,19 @@ class StatementSettings(CardSettings):
     """`"read"` or `"write"`."""
     description: str = Field(min_length=1)
     """What it does, for the model and for the approver."""
-    sql: str = Field(min_length=1)
-    """One statement. `:name` is a parameter; the bot fills `:requester_id` and
-    `:requester_email`."""
+    sql: str | tuple[str, ...] = Field(min_length=1)
+    """One statement, or for a write a list of up to 100, which are one transaction. `:name` is a
+    parameter; the bot fills `:requester_id` and `:requester_email`."""
     params: dict[Name, Param] = Field(default_factory=dict)
     max_rows: int | None = Field(default=None, ge=1)
-    """The most rows that a write may change: 100 unless set. For a read, in place of the
-    source's."""
+    """The most rows that a write's statements may change, cascades apart: 100 unless set. For a
+    read, in place of the source's."""
     expect_rows: int | None = Field(default=None, ge=1)
     """A write must change exactly this many."""
     show: Many[str] | None = None
     """Columns for the card, beside the key and those that are set."""
     undo: bool = False
-    """Offer Undo on the receipt of an UPDATE."""
+    """Offer Undo on the receipt."""
 
     @model_validator(mode="after")
     def _check_write_options(self) -> Self:
@@ -111,9 +112,15 @@ class StatementSettings(CardSettings):
             keys := self.model_fields_set & {"expect_rows", "show", "undo"}
         ):
             raise ValueError(f"`{min(keys)}` has no effect on a read")
+        if len(self.statements) > (1 if self.kind is Kind.READ else MAX_STATEMENTS):
+            raise ValueError(f"A read has one statement, and a write at most {MAX_STATEMENTS}")
         if self.expect_rows and self.max_rows and self.expect_rows > self.max_rows:
             raise ValueError("`expect_rows` is above `max_rows`")
         return self
+
+    @property
+    def statements(self) -> tuple[str, ...]:
+        return (self.sql,) if isinstance(self.sql, str) else self.sql
 
     @property
     def write_limit(self) -> int:
@@ -126,7 +133,18 @@ class SqlSettings(SourceSettings):
     description: str = ""
     """What the database holds, for the model."""
     tables: Many[str] = ()
-    """The tables and views that `<source>_query` may read. Without any, there is no such tool."""
+    """The tables and views that `<source>_query` may read, or `"*"` or `"schema.*"` for all.
+    Without any, there is no such tool."""
+    writable: Many[str] = ()
+    """Those of `tables` that `<source>_change` may change, or `"*"` for all but the views. Without
+    any, there is no such tool."""
+    max_changed_rows: int = Field(default=1_000, ge=1, le=10_000)
+    """The most rows that `<source>_change` may change, cascades included."""
+    rehearse: Literal[False, True, "all"] = False
+    """Make a named write's preview by running it and rolling back. With `"all"`, a one-off change's
+    too."""
+    undo_expires: Duration = 30 * 86_400
+    """After this, the rows that were saved for Undo are erased."""
     hidden_columns: Many[str] = ()
     """`"table.column"`, or `"column"` for every table."""
     functions: Many[str] = ()
@@ -157,6 +175,8 @@ class SqlSettings(SourceSettings):
 
     @model_validator(mode="after")
     def _require_a_tool(self) -> Self:
+        if self.writable and not self.tables:
+            raise ValueError("List the `writable` tables under `tables` too")
         if not self.tables and not self.tools:
             raise ValueError('List `tables` to read, as in tables = ["customers"], or add `tools`')
         return self

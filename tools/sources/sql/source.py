@@ -12,15 +12,17 @@ from sqlglot import exp
 from askfirst.tools.functions import in_thread
 from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.sql.catalog import Catalog, Table
+from askfirst.tools.sources.sql.changes.named import NamedWrite
+from askfirst.tools.sources.sql.changes.one_off import OneOffChange
+from askfirst.tools.sources.sql.changes.tool import Connected
+from askfirst.tools.sources.sql.changes.undo import UndoTool
 from askfirst.tools.sources.sql.guard import Guard
-from askfirst.tools.sources.sql.preview import plan_preview, target_table
 from askfirst.tools.sources.sql.privileges import excess_privileges
 from askfirst.tools.sources.sql.reads import NamedRead, query_tools
 from askfirst.tools.sources.sql.sessions import Database, error_cause
 from askfirst.tools.sources.sql.settings import SqlSettings
 from askfirst.tools.sources.sql.statements import StatementTool, bind, parse_statement
-from askfirst.tools.sources.sql.writes import NamedWrite, UndoTool, can_restore
-from askfirst.tools.tool import RESTORE, DefinitionError, Kind, Tool, ToolError
+from askfirst.tools.tool import DefinitionError, Kind, Tool, ToolError
 
 _SAMPLE_VALUES = {
     "integer": 1,
@@ -47,16 +49,22 @@ def load_tools(settings: SqlSettings, name: str, scrub: Callable[[str], str]) ->
     try:
         with database.engine.connect() as connection:
             catalog = Catalog(connection, settings.hidden_columns)
-            tables = _listed_tables(settings, catalog)
+            tables, schema = _listed_tables(settings, catalog), catalog.default_schema or ""
+            listed = {(table.schema or schema, table.name): table for table in tables}
+            source = Connected(database, settings, schema, listed, scrub)
             guard = Guard(database.dialect, catalog.default_schema, tables, settings.functions)
             tools = query_tools(name, settings, database, tables, guard) if tables else []
+            if settings.writable:
+                change = OneOffChange(name, source, guard, _writable(source, catalog), tools[0])
+                tools += [change, UndoTool(change)]
             for key, definition in settings.tools.items():
-                parts = (f"{name}_{key}", definition, database, settings, scrub)
                 try:
                     if definition.kind is Kind.READ:
-                        tools.append(_prepare_read(NamedRead(*parts), catalog))
+                        read = NamedRead(f"{name}_{key}", definition, database, settings, scrub)
+                        tools.append(_prepare_read(read, catalog))
                     else:
-                        tools += _prepare_write(NamedWrite(*parts), catalog)
+                        write = NamedWrite(f"{name}_{key}", definition, source, catalog)
+                        tools += _prepare_write(write)
                 except DefinitionError as error:
                     raise DefinitionError(f"tools.{key}: {error}") from None
             catalog.check_hidden_columns()
@@ -68,7 +76,8 @@ def load_tools(settings: SqlSettings, name: str, scrub: Callable[[str], str]) ->
 
 def _privilege_warnings(settings: SqlSettings) -> list[str]:
     database = Database(settings.url.get_secret_value(), settings.timeout)
-    trees = [parse_statement(each.sql, database.dialect)[1] for each in settings.tools.values()]
+    statements = (sql for each in settings.tools.values() for sql in each.statements)
+    trees = [parse_statement(sql, database.dialect)[1] for sql in statements]
     columns = {column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}
     try:
         with database.engine.connect() as connection:
@@ -86,7 +95,28 @@ def _privilege_warnings(settings: SqlSettings) -> list[str]:
 
 
 def _listed_tables(settings: SqlSettings, catalog: Catalog) -> list[Table]:
-    return [catalog.table(*title.rpartition(".")[::2]) for title in settings.tables]
+    tables = (table for title in settings.tables for table in catalog.tables(title))
+    return list({table.title: table for table in tables}.values())
+
+
+def _writable(source: Connected, catalog: Catalog) -> list[Table]:
+    writable = {}
+    for title in source.settings.writable:
+        for table in source.listed.values() if title == "*" else catalog.tables(title):
+            problem = ""
+            if source.name_of(table) not in source.listed:
+                problem = "is not under `tables`"
+            elif catalog.is_view(table):
+                problem = "is a view. Name the table under it"
+            elif not catalog.can_roll_back(table):
+                problem = "cannot roll back a change. Convert it to InnoDB"
+            if not problem:
+                writable[table.title] = table
+            elif not title.endswith("*"):
+                raise DefinitionError(f"`writable` names {table.title}, which {problem}.")
+    if not writable:
+        raise DefinitionError("`writable` matches no table that is under `tables`.")
+    return list(writable.values())
 
 
 def _tables_in(tree: Any, catalog: Catalog) -> Iterator[tuple[exp.Table, Table]]:
@@ -97,7 +127,8 @@ def _tables_in(tree: Any, catalog: Catalog) -> Iterator[tuple[exp.Table, Table]]
 
 def _prepare_read(tool: NamedRead, catalog: Catalog) -> Tool:
     tree = tool.tree
-    if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
+    is_call = tool.sql.startswith("CALL")
+    if is_call or not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
         raise DefinitionError('A read must be a SELECT. To change rows, set kind = "write".')
     _explain(tool, tool.sql)
     hidden: set[str] = set()
@@ -141,40 +172,11 @@ def _star_is_renamed(table: exp.Table) -> bool:
     return False
 
 
-def _prepare_write(tool: NamedWrite, catalog: Catalog) -> list[Tool]:
-    tree, definition = tool.tree, tool.definition
-    if not isinstance(tree, exp.Insert | exp.Update | exp.Delete):
-        raise DefinitionError("A write must be one INSERT, UPDATE or DELETE.")
-    target = target_table(tree)
-    table = tool.table = catalog.table(target.db, target.name)
-    if not catalog.can_roll_back(table):
-        raise DefinitionError(f"{table.title} cannot roll back a change. Convert it to InnoDB.")
-    _explain(tool, tool.sql)
-    tool.selects = plan_preview(tree, table, definition.show, tool.database.dialect)
-    tool.has_preview = bool(tool.selects)
-    for select in tool.selects:
-        _explain(tool, select.sql)
-
-    is_update = isinstance(tree, exp.Update) and tool.has_preview
-    sets_key = is_update and bool(set(tool.assigned) & set(table.key))
-    may_cascade = isinstance(tree, exp.Delete) or sets_key
-    if may_cascade and (others := catalog.cascades_to(table, "update" if sets_key else "delete")):
-        first, gap, rest = tool.description.partition("\n\n")
-        warning = f"Rows of {', '.join(others)} that refer to it are changed or deleted too."
-        tool.description = f"{first} {warning}{gap}{rest}"
-    if not definition.undo:
-        return [tool]
-    if not is_update or not table.key or sets_key or RESTORE in definition.params:
-        raise DefinitionError(
-            "`undo` needs an UPDATE of one table that has a primary key, and leaves that key "
-            "alone. No parameter may be called `restore`."
-        )
-    if {*table.key, *tool.assigned} - set(table.visible):
-        raise DefinitionError("`undo` would have to keep the old value of a hidden column.")
-    for column in map(table.column, (*table.key, *tool.assigned)):
-        if not can_restore(column, tool.database.dialect):
-            raise DefinitionError(f"`undo` cannot restore {column.name}, because of its type.")
-    return [tool, UndoTool(tool)]
+def _prepare_write(tool: NamedWrite) -> list[Tool]:
+    for bound, (sql, _) in zip(tool.statements, tool.parsed, strict=True):
+        if bound.table:
+            _explain(tool, sql)
+    return [tool, UndoTool(tool)] if tool.has_undo else [tool]
 
 
 def _explain(tool: StatementTool, sql: str) -> None:

@@ -21,15 +21,19 @@ from askfirst.tools.values import to_json
 REQUESTER_PARAMS = ("requester_id", "requester_email")
 # A parameter is parsed as a column of this name, which sqlglot's transformations keep.
 PARAM_MARKER = re.compile(r"\baskfirst_param_(\w+)")
+_CALL = re.compile(r"(?:\s|--[^\n]*\n)*call\s+", re.I)
 
 
 def parse_statement(sql: str, dialect: str) -> tuple[str, Any]:
     """Its text, with a marker for each parameter, and its tree."""
     try:
-        marked = _with_markers(sql, dialect)
-        return marked, parse(marked, dialect)
+        # sqlglot does not look inside a CALL, so it gets a SELECT of the same name and arguments.
+        call = _CALL.match(sql)
+        marked = _with_markers(f"SELECT {sql[call.end() :]}" if call else sql, dialect)
+        return f"CALL{marked.removeprefix('SELECT')}" if call else marked, parse(marked, dialect)
     except ValueError as error:
-        raise DefinitionError(PARAM_MARKER.sub(r":\1", f"{error}.")) from None
+        hint = " For several, make `sql` a list." if "exactly one" in str(error) else ""
+        raise DefinitionError(PARAM_MARKER.sub(r":\1", f"{error}.{hint}")) from None
 
 
 class StatementTool(TypedTool):
@@ -48,12 +52,14 @@ class StatementTool(TypedTool):
         self.timeout = settings.timeout * 4 + 5  # The database's own timeout fires first.
         self.definition, self.database, self.settings = definition, database, settings
         self.has_undo, self._scrub = definition.undo, scrub
-        self.sql, self.tree = parse_statement(definition.sql, database.dialect)
+        self.parsed = [parse_statement(sql, database.dialect) for sql in definition.statements]
+        self.sql, self.tree = ";\n".join(sql for sql, _ in self.parsed), self.parsed[0][1]
         self.names = set(PARAM_MARKER.findall(self.sql))
         _check_params(self.names, list(definition.params))
         # An UPDATE that only records who made it is the same change, whoever asks.
-        selection = self.tree.args.get("where") or "" if self.tree.key == "update" else self.tree
-        self.personal = bool(set(PARAM_MARKER.findall(str(selection))) & set(REQUESTER_PARAMS))
+        selections = [t.args.get("where") or "" if t.key == "update" else t for _, t in self.parsed]
+        used = PARAM_MARKER.findall(" ".join(map(str, selections)))
+        self.personal = bool(set(used) & set(REQUESTER_PARAMS))
         self._declare(name, {key: param.parameter for key, param in definition.params.items()})
         settled = definition.model_dump_json(exclude=set(CardSettings.model_fields))
         self.implementation = f"{database.location} {settled}"
@@ -68,14 +74,11 @@ class StatementTool(TypedTool):
         filled = [
             f":{name} is filled in from Slack" for name in REQUESTER_PARAMS if name in self.names
         ]
-        return self._with_values(self.sql, arguments, filled)
-
-    def _with_values(self, sql: str, values: Json, notes: Sequence[str] = ()) -> str:
-        """The values stand apart, as they are sent, so that none can pass for SQL."""
-        given = to_json(values, scrub=self._scrub).items()
+        # The values stand apart, as they are sent, so that none can pass for SQL.
+        given = to_json(arguments, scrub=self._scrub).items()
         lines = [f":{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in given]
-        text = self._scrub(PARAM_MARKER.sub(r":\1", sql)).strip()
-        return "\n".join([text, *(f"-- {line}" for line in (*lines, *notes))])
+        text = self._scrub(PARAM_MARKER.sub(r":\1", self.sql)).strip()
+        return "\n".join([text, *(f"-- {line}" for line in (*lines, *filled))])
 
 
 def bind(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, list[Any]]:
@@ -90,7 +93,7 @@ def bind(session: Session, sql: str, values: Mapping[str, Any]) -> tuple[str, li
             ordered.append(value)
             return "CAST(%s AS text)"
         items = value if isinstance(value, list) else [value]
-        ordered.extend(list(item) if isinstance(item, tuple) else item for item in items)
+        ordered.extend(items)
         return ", ".join([session.placeholder] * len(items))
 
     escaped = sql.replace("%", "%%") if session.placeholder == "%s" else sql

@@ -94,20 +94,27 @@ _LEXERS = {
 }
 
 
-def tokenize(sql: str, dialect: str) -> list[Token]:
-    """Raises ValueError, with a message that lets the model correct the query."""
+def tokenize(sql: str, dialect: str, *, lenient: bool = False) -> list[Token]:
+    """Raises ValueError, with a message that lets the model correct the query.
+
+    `lenient` is for an operator's own SQL. What cannot be read then becomes symbols.
+    """
     if "\0" in sql:
         raise ValueError("This SQL holds a NUL character")
     tokens: list[Token] = []
     start = 0
     while start < len(sql):
         found = _LEXERS[dialect].match(sql, start)
+        if found is None and lenient:
+            tokens.append(Token(TokenKind.SYMBOL, sql[start], start))
+            start += 1
+            continue
         if found is None:
             raise _unreadable_error(sql, start)
         if found.lastgroup:
             kind = TokenKind(found.lastgroup)
             token = Token(kind, found[0], start, _name(kind, found[0], dialect))
-            if _is_ambiguous(tokens[-1] if tokens else _BOUNDARY, token, dialect):
+            if not lenient and _is_ambiguous(tokens[-1] if tokens else _BOUNDARY, token, dialect):
                 raise _unreadable_error(sql, start)
             tokens.append(token)
         start = found.end()

@@ -1,8 +1,12 @@
+import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
+from askfirst.tools.effects import change_from
+from askfirst.tools.runner import Runner, RunStatus
 from askfirst.tools.sources.sql.settings import SqlSettings
 from askfirst.tools.sources.sql.source import load_tools
 from askfirst.tools.tool import Context
@@ -47,6 +51,19 @@ class Crm:
             f'hidden_columns = ["customers.ssn"]\n{rest}'
         )
 
+    def script(self, *statements, **by_kind):
+        """Run statements, and then those for this kind of database."""
+        own = by_kind.get(self.kind, ())
+        with closing(self.connect()) as connection:
+            for statement in (*statements, *([own] if isinstance(own, str) else own)):
+                connection.cursor().execute(statement)
+
+    def dump(self, *tables):
+        return {name: sorted(self.rows(f"SELECT * FROM {name}"), key=repr) for name in tables}
+
+    def changes(self, **settings):
+        return Changes(self, **settings)
+
     def query_tool(self, **settings):
         """The model's tool, without a bot around it."""
         (tool,) = load_tools(
@@ -82,3 +99,48 @@ def new_database(request, folder):
     server = request.getfixturevalue(request.param)
     name = server.new_database()
     return Crm(request.param, server.url(name), lambda: server.connect(name))
+
+
+class Changes:
+    """One-off changes and their undos, without a bot around them."""
+
+    def __init__(self, crm, **settings):
+        settings = {"tables": "*", "writable": "*", "url": crm.url} | settings
+        tools = load_tools(SqlSettings(type="sql", timeout=30, **settings), "crm", str)
+        self.tools = {tool.name: tool for tool in tools}
+        self.runner = Runner(60, 20_000, str)
+
+    async def preview(self, sql=None, tool="crm_change", saved=None, shown=None, **arguments):
+        """The outcome, with what `run` needs."""
+        tool = self.tools[tool]
+        arguments |= {"sql": sql, "reason": "test"} if sql else {}
+        self.call = tool, tool.validate(arguments).exact
+        self.context = Context("URITA", "C1", call_id=1, saved=saved, may_rehearse=True)
+        context = replace(self.context, preview=shown and change_from(shown))
+        return await self.runner.preview(*self.call, context)
+
+    async def card(self, *arguments, **options):
+        outcome = await self.preview(*arguments, **options)
+        assert outcome.status is RunStatus.RETURNED, outcome.problem
+        return outcome.value.exact
+
+    async def run(self, card):
+        return await self.runner.execute(
+            *self.call, replace(self.context, preview=change_from(card))
+        )
+
+    async def do(self, *arguments, **options):
+        outcome = await self.run(await self.card(*arguments, **options))
+        assert outcome.status is RunStatus.RETURNED, outcome.problem
+        return outcome
+
+    def undo_of(self, done):
+        """The options for `preview`, `card` or `do`."""
+        tool, arguments = self.call
+        name = tool.name if tool.undoes else f"{tool.name}_undo"
+        return {
+            **arguments,
+            "tool": name,
+            "saved": json.loads(json.dumps(done.saved)),
+            "restore": 1,
+        }

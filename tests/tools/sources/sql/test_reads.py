@@ -195,7 +195,7 @@ async def test_mistakes_are_found_at_start_and_named(world, crm):
         crm.settings(tool(UNITED, "read")): "hidden columns under other names",
         crm.settings(tool("DROP TABLE notes")): "one INSERT, UPDATE or DELETE",
         crm.settings(tool("DELETE FROM notes; DELETE FROM notes")): "exactly one statement",
-        crm.settings(tool("DELETE FROM notes", more="undo = true")): "`undo` needs an UPDATE",
+        crm.settings(tool("UPDATE salaries SET who = ''", more="undo = true")): "a primary key",
     }
     for settings, message in mistakes.items():
         with pytest.raises(

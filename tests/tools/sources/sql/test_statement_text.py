@@ -51,14 +51,5 @@ def test_the_statement_keeps_values_apart_from_the_sql(load):
     ]
 
 
-def test_an_undo_shows_its_own_statement(load):
-    restore = [{"key": {"id": 1}, "from": {"plan": "pro"}, "to": {"plan": "free"}}]
-    assert load()[1].statement({"id": 1, "plan": "pro", "restore": restore}).splitlines() == [
-        'UPDATE "plans" SET "plan" = :old0 WHERE "id" = :key0',
-        '-- :old0 = "free"',
-        "-- :key0 = 1",
-    ]
-
-
 def test_arguments_that_do_not_fit_give_no_statement(load):
     assert load()[1].statement({}) == ""

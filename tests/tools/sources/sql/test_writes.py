@@ -4,18 +4,12 @@ from contextlib import closing
 import pytest
 
 from askfirst.bot.demo.gemini.server import call
-from askfirst.tools.tool import Change, Context, Stale
+from askfirst.tools.effects import change_from
+from askfirst.tools.tool import Context, Stale
 from askfirst.tools.values import to_json
+from databases import tool
 from manual import examples
 from world import buttons, words
-
-
-def tool(name, sql, params, more=""):
-    return (
-        f'[sources.crm.tools.{name}]\nkind = "write"\ndescription = "Change it."\n'
-        f'sql = "{sql}"\nparams = {{ {params} }}\n{more}\n'
-    )
-
 
 SET_PLAN = tool(
     "set_plan",
@@ -72,7 +66,7 @@ async def test_inserts_and_deletes_show_their_rows_and_what_else_goes(world, crm
     drop = await world.rita.proposes(call("crm_drop", id=3))
     assert "What is created" in words(note)
     assert "at: (set by the database" in words(note)
-    assert "row 2 › body: Bolt 100%" in words(copy)
+    assert "id 102 › body: Bolt 100%" in words(copy)
     assert "What is removed" in words(drop)
     assert "Rows of notes that refer to it" in words(drop)
     assert "Çelik" in words(drop)
@@ -104,7 +98,7 @@ async def test_a_change_in_the_last_instant_is_caught_inside_the_transaction(wor
     with closing(crm.connect()) as other:
         other.cursor().execute("BEGIN")
         other.cursor().execute("UPDATE customers SET plan = 'gold' WHERE id = 1")
-        context = Context("URITA", "C1", preview=Change(**shown))
+        context = Context("URITA", "C1", preview=change_from(shown))
         writing = asyncio.create_task(write.execute(arguments, context))
         await asyncio.wait([writing], timeout=0.2)  # it waits for the lock
         other.cursor().execute("COMMIT")
@@ -161,8 +155,8 @@ async def test_undo_puts_every_row_back_under_the_rules_of_the_write(world, crm)
     undo = world.cards()[-1]
     assert "1 of finance" in words(undo)
     assert buttons(undo) == ["Approve", "Deny", "View"]
-    assert "rows_changed: 2\nrows › row 1 › credit: " in words(card)
-    assert "row 1 › credit: " in words(undo)
+    assert "id 1 (Acme) › credit: 10.5" in words(card)
+    assert "id 1 (Acme) › credit: 12.75 → 10.5" in words(undo)
     assert "restore" not in words(undo)
     await world.fay.clicks(undo, "View")
     assert "restore" in words(world.fay.form)

@@ -1,0 +1,4 @@
+"""Writes: predicting their rows, running and checking them, and undoing them.
+
+Start with `tool.py`.
+"""

@@ -1,0 +1,264 @@
+"""Finding what statements would do, with SELECTs alone. Nothing is locked, and no trigger fires."""
+
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from sqlalchemy import types
+
+from askfirst.tools.effects import SET_BY_DATABASE, Action, Cause
+from askfirst.tools.sources.sql.catalog import Column
+from askfirst.tools.sources.sql.changes.cascades import Dependent, add_cascades, may_cascade_to
+from askfirst.tools.sources.sql.changes.rows import (
+    Changed,
+    Reader,
+    Row,
+    RowId,
+    TooManyRows,
+    id_of,
+)
+from askfirst.tools.sources.sql.changes.statement import Form, Span
+from askfirst.tools.sources.sql.changes.steps import BoundStatement, Step, triggers_of
+from askfirst.tools.sources.sql.tokens import Edit, apply_edits, with_neighbours
+from askfirst.tools.tool import Json
+
+MAX_JOINED_ROWS = 100_000  # A join can give one row many times.
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.I | re.A)
+
+
+def predict(
+    reader: Reader, statements: Sequence[BoundStatement], limit: int, cascade_limit: int
+) -> list[Step]:
+    steps: list[Step] = []
+    earlier: dict[RowId, Changed] = {}
+    can_go_on = True
+    for bound in statements:
+        step = Step(bound, is_known=can_go_on and bound.form is Form.PLAIN)
+        try:
+            if step.is_known:
+                step.rows = _after_earlier(reader, bound, own_rows(reader, bound, limit), earlier)
+                add_cascades(reader, step, cascade_limit, earlier)
+        except Dependent:
+            step = Step(bound, is_known=False)
+        if not step.is_known:
+            step.uncounted = may_cascade_to(reader.structure, step)
+        steps.append(step)
+        if len(steps) < len(statements):
+            _remember(earlier, step, len(steps))
+            written = triggers_of(reader.structure, [step])[1] | step.uncounted
+            named = set().union(*(each.statement.text.names for each in statements[len(steps) :]))
+            can_go_on = step.is_known and not named & {table.lower() for _, table in written}
+    return steps
+
+
+def own_rows(reader: Reader, bound: BoundStatement, limit: int, lock: str = "") -> list[Changed]:
+    """The rows that the statement itself would change, if it ran now."""
+    if bound.statement.action is Action.INSERT:
+        rows = _inserted(reader, bound, limit)
+    else:
+        rows = _selected(reader, bound, limit, lock)
+    if len(rows) > limit:
+        raise TooManyRows(limit)
+    return rows
+
+
+def _selected(reader: Reader, bound: BoundStatement, limit: int, lock: str) -> list[Changed]:
+    statement, shape = bound.statement, reader.structure.shape(bound.name)
+    is_plain = bound.form is Form.PLAIN
+    computed = _new_values(reader, bound) if is_plain else {}
+    listed = [reader.select_list(shape, shape.readable, statement.label), *computed.values()]
+    where = f"WHERE {statement.where}" if statement.where else ""
+    end = statement.limit
+    if "limit" not in end:
+        end += f" LIMIT {(limit if is_plain else MAX_JOINED_ROWS) + 1}"
+    sql = f"{statement.prefix} SELECT {', '.join(listed)} FROM {statement.tables} {where} {end}"
+    found = reader.run(sql + lock).fetchall()
+    if len(found) > max(limit, MAX_JOINED_ROWS):
+        raise TooManyRows(limit)
+    unknown = dict.fromkeys(bound.assignments, f"{SET_BY_DATABASE})") | bound.placeholders
+    rows: dict[RowId, Changed] = {}
+    for number, cells in enumerate(map(iter, found)):
+        old = reader.row(shape, shape.readable, cells)
+        old.copy = number
+        assigned = unknown | _as_stored(reader, bound, dict(zip(computed, cells, strict=False)))
+        new = Row(old.values | assigned) if statement.action is Action.UPDATE else None
+        # SQLite lets a primary key be NULL, and several rows can then share it.
+        row_id = (shape.name, (number,)) if None in old.key(shape.key) else id_of(shape, old)
+        rows[row_id] = Changed(shape, old, new, Cause.STATEMENT, assigned)
+    return list(rows.values())
+
+
+def _new_values(reader: Reader, bound: BoundStatement) -> dict[str, str]:
+    """The SQL for each new value that can be predicted and shown."""
+    assert bound.table
+    texts: dict[str, str] = {}
+    for name, value in bound.assignments.items():
+        text = _seeing_earlier(value, texts) if reader.dialect == "mysql" else str(value)
+        texts[name] = _cast(text, bound.table.column(name), reader.dialect)
+    return {name: text for name, text in texts.items() if name not in bound.placeholders}
+
+
+def _seeing_earlier(value: Span, earlier: Mapping[str, str]) -> str:
+    """In MySQL, an assignment sees the ones to its left."""
+    if "select" in value.names:
+        return str(value)
+    texts, offset = {name.lower(): text for name, text in earlier.items()}, value.tokens[0].start
+    edits = []
+    for index, (before, token, after) in enumerate(with_neighbours(value.tokens)):
+        if token.name in texts and after.text not in ("(", "."):
+            first = value.tokens[index - 2] if before.text == "." else token
+            edits.append(Edit(first.start - offset, token.end - offset, f"({texts[token.name]})"))
+    return apply_edits(str(value), edits)
+
+
+def _inserted(reader: Reader, bound: BoundStatement, limit: int) -> list[Changed]:
+    assert bound.table
+    statement, shape = bound.statement, reader.structure.shape(bound.name)
+    if len(statement.values) > limit:
+        raise TooManyRows(limit)
+    columns = bound.inserted
+    if not statement.columns and reader.dialect == "sqlite":
+        columns = [name for name in columns if not shape.fields[name].is_computed]
+    rows = []
+    for cells in statement.values:
+        values = dict(zip(columns, cells, strict=False))
+        unknown = bound.placeholders_in(values)
+        known = [name for name in values if name not in unknown]
+        casts = [bound.table.column(name) for name in known]
+        if statement.source:  # The outer SELECT leaves its aliases and GROUP BY as they are.
+            inner = ", ".join("NULL" if n in unknown else str(v) for n, v in values.items())
+            aliases = {name: f"askfirst_{number}" for number, name in enumerate(values)}
+            listed = [_cast(aliases[c.name], c, reader.dialect) for c in casts]
+            sql = (
+                f"WITH askfirst_new ({', '.join(aliases.values())}) AS "
+                f"(SELECT {inner} {statement.source}) "
+                f"SELECT {', '.join([*listed, '1'])} FROM askfirst_new LIMIT {limit + 1}"
+            )
+        else:
+            listed = [_cast(_unaliased(values[c.name]), c, reader.dialect) for c in casts]
+            sql = f"SELECT {', '.join([*listed, '1'])}"
+        for found in reader.run(sql).fetchall():
+            new = _as_stored(reader, bound, dict(zip(known, found, strict=False))) | unknown
+            # NULL asks SQLite and MySQL to number the row.
+            numbered = [
+                n for n in shape.key if new.get(n, 0) is None and shape.fields[n].is_generated
+            ]
+            new = {n: f"{SET_BY_DATABASE})" if n in numbered else new[n] for n in values}
+            rows.append(Changed(shape, None, Row(new), Cause.STATEMENT, new))
+    return rows
+
+
+def _unaliased(cell: Span) -> str:
+    return str(cell[: cell.find("as")])
+
+
+def _cast(sql: str, column: Column, dialect: str) -> str:
+    """The value as its column will keep it: rounded, or read as a date."""
+    kind = column.type
+    is_text = isinstance(kind, types.String) and not isinstance(kind, types.Enum)
+    if dialect == "sqlite" or not column.declared:
+        return sql
+    if dialect == "postgres":
+        # A cast to varchar(n) would cut what the write itself refuses.
+        return f"CAST({sql} AS {'text' if is_text else column.declared})"
+    if isinstance(kind, types.Integer):
+        return f"CAST({sql} AS DECIMAL(65, 0))"
+    if isinstance(kind, types.Numeric) and not isinstance(kind, types.Float):
+        return f"CAST({sql} AS DECIMAL(65, {kind.scale or 0}))"
+    if isinstance(kind, types.DateTime | types.Time):
+        name = "TIME" if isinstance(kind, types.Time) else "DATETIME"
+        return f"CAST({sql} AS {name}({getattr(kind, 'fsp', None) or 0}))"
+    if isinstance(kind, types.Date):
+        return f"CAST({sql} AS DATE)"
+    return f"CAST({sql} AS CHAR)" if is_text else sql
+
+
+def _as_stored(reader: Reader, bound: BoundStatement, values: Json) -> Json:
+    """Convert values as their columns will, where a cast cannot."""
+
+    def convert(column: Column, value: Any) -> Any:
+        kind = column.type
+        if isinstance(value, str) and isinstance(kind, types.CHAR):
+            padded = {"postgres": value.ljust(kind.length or 1), "mysql": value.rstrip(" ")}
+            return padded.get(reader.dialect, value)
+        is_numeric = column.has_numeric_affinity if reader.dialect == "sqlite" else False
+        is_float = isinstance(kind, types.Float)
+        if isinstance(value, str) and (is_numeric or is_float) and _NUMBER.fullmatch(value):
+            value = int(value) if value.strip().lstrip("+-").isdigit() else float(value)
+        if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+            return value
+        if is_float:
+            return float(value)
+        if isinstance(kind, types.String):
+            return str(value)
+        is_whole = (is_numeric or isinstance(kind, types.Integer)) and abs(float(value)) < 2**64
+        return int(value) if is_whole and value == int(value) else value
+
+    table = bound.table
+    assert table
+    return {name: convert(table.column(name), value) for name, value in values.items()}
+
+
+def _after_earlier(
+    reader: Reader, bound: BoundStatement, rows: list[Changed], earlier: Mapping[RowId, Changed]
+) -> list[Changed]:
+    """The rows as the earlier statements will have left them. Raises Dependent."""
+    statement = bound.statement
+    values = [*bound.assignments.values(), *(cell for row in statement.values for cell in row)]
+    read = set().union(*(span.names for span in (statement.where, statement.source, *values)))
+    for (name, _), change in earlier.items():
+        is_read = change.action is not Action.UPDATE or read & _lower(change.assigned)
+        if name[1].lower() in read and (is_read or "*" in str(statement.text)):
+            raise Dependent
+    same_table = {i: change for i, change in earlier.items() if i[0] == bound.name}
+    if statement.action is Action.INSERT or not same_table:
+        return rows
+    shape = reader.structure.shape(bound.name)
+    assigned = {name for change in same_table.values() for name in change.assigned}
+    has_new_rows = any(not change.old for change in same_table.values())
+    if has_new_rows or not shape.key or assigned & set(shape.key):
+        raise Dependent
+    if statement.where.names & _lower(assigned):
+        _require_other_rows(reader, bound, _lower(assigned), same_table)
+    kept = []
+    for row in rows:
+        assert row.old
+        if (before := same_table.get(id_of(shape, row.old))) is None:
+            kept.append(row)
+        elif before.new:
+            if any(value.names & _lower(before.assigned) for value in values):
+                raise Dependent
+            row.old.values |= before.assigned
+            row.new = row.new and Row(row.old.values | row.assigned)
+            kept.append(row)
+    return kept
+
+
+def _require_other_rows(
+    reader: Reader, bound: BoundStatement, assigned: set[str], changed: Mapping[RowId, Changed]
+) -> None:
+    """The WHERE reads a changed column. Its other conditions must rule out every changed row."""
+    statement, shape = bound.statement, reader.structure.shape(bound.name)
+    where = statement.where
+    terms = [] if where.has("or", "xor", "between", "case", "|") else where.split("and")
+    stable = " AND ".join(str(term) for term in terms if not term.names & assigned)
+    if not stable:
+        raise Dependent
+    key = ", ".join(map(reader.quote, shape.key))
+    sql = f"SELECT {key} FROM {statement.tables} WHERE {stable} LIMIT {MAX_JOINED_ROWS}"
+    rows = [Row(dict(zip(shape.key, cells, strict=True))) for cells in reader.run(sql)]
+    if len(rows) == MAX_JOINED_ROWS or any(id_of(shape, row) in changed for row in rows):
+        raise Dependent
+
+
+def _remember(earlier: dict[RowId, Changed], step: Step, number: int) -> None:
+    for index, row in enumerate(step.rows):
+        row_id = id_of(row.shape, row.old) if row.old else (row.shape.name, ("new", number, index))
+        before = earlier.get(row_id)
+        assigned = (before.assigned if before else {}) | row.assigned
+        earlier[row_id] = Changed(row.shape, row.old, row.new, row.cause, assigned)
+
+
+def _lower(names: Any) -> set[str]:
+    return {name.lower() for name in names}
