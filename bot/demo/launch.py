@@ -14,7 +14,7 @@ from typing import Any
 from askfirst.bot import app
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config, load
-from askfirst.bot.demo import personas, script
+from askfirst.bot.demo import helpdesk, personas, script
 from askfirst.bot.demo.gemini.server import LocalGemini
 from askfirst.bot.demo.inbox import Inbox
 from askfirst.bot.demo.loopback import serve
@@ -113,6 +113,7 @@ def _has_a_model(config: Config) -> bool:
 
 
 def _shop_config(folder: Path, inbox: Inbox) -> Config:
+    helpdesk.seed(folder)
     path = folder / "askfirst.toml"
     path.write_bytes(Path(__file__).with_name("shop.toml").read_bytes())
     return load(path, {**os.environ, "DEMO_SMTP_PORT": str(inbox.port)})

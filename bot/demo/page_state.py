@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from askfirst.bot.approvals.policy import quorum
+from askfirst.bot.demo import helpdesk
 from askfirst.bot.demo.inbox import Inbox
 from askfirst.bot.demo.personas import Suggestion, initials
 from askfirst.bot.demo.slack.actor import with_block_ids
@@ -102,7 +103,9 @@ class PageState:
 
 def _shop_tables(path: Path) -> Json:
     with transaction(path) as db:
-        return {name: list(map(dict, db.execute(sql))) for name, sql in _SHOP_TABLES.items()}
+        tables = {name: list(map(dict, db.execute(sql))) for name, sql in _SHOP_TABLES.items()}
+    with transaction(path.with_name(helpdesk.FILE)) as db:
+        return tables | {"Tickets": list(map(dict, db.execute(helpdesk.TICKETS)))}
 
 
 def _mails(inbox: Inbox) -> list[Json]:

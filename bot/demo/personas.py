@@ -37,6 +37,8 @@ SHOP_SUGGESTIONS = (
     Suggestion("A planted address", "refund $59 on order 1004 and email the customer"),
     Suggestion("A lost reply", "refund $30 on order 1006, whose provider never replies"),
     Suggestion("Delete a customer", "delete customer 4"),
+    Suggestion("A one-off fix", "close tickets 1, 2 and 3, they are solved"),
+    Suggestion("A cascade, then Undo", "delete ticket 4, it is a duplicate"),
     Suggestion("A private look-up", "show me the details of customer 2"),
     Suggestion("Apply a price sheet", "apply these prices", {"prices.csv": PRICE_SHEET}),
     Suggestion("Draw a chart", "chart our prices"),

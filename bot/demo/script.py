@@ -22,7 +22,8 @@ _TYPED_HELP = (
 )
 _SHOP_HELP = (
     "I am a scripted stand-in for Gemini, so I know only the suggestions below and variations of "
-    "them: another product, order, customer or amount. Set `GEMINI_API_KEY` for the real thing."
+    "them: another product, order, customer, ticket or amount. Set `GEMINI_API_KEY` for the real "
+    "thing."
 )
 
 
@@ -40,7 +41,8 @@ class Replay:
         return results
 
     def outcome(self, *calls: Json) -> str:
-        return "\n\n".join(dict.fromkeys(map(_describe, self.step(*calls))))
+        said = list(dict.fromkeys(map(_describe, self.step(*calls))))
+        return "\n\n".join(s for s in said if not any(o != s and s in o for o in said))
 
     def output(self, name: str, **arguments: object) -> Any:
         (result,) = self.step(call(name, **arguments))
@@ -81,6 +83,8 @@ def _answer(replay: Replay, message: str, tools: Collection[str], knows_shop: bo
     message = message.lower()
     if re.search(r"\b(chart|plot|graph)\b", message):
         return _chart(replay, message)
+    if re.search(r"\btickets?\b", message):
+        return _tickets(replay, message)
     if re.search(r"\brefund\b", message):
         return _refund(replay, message)
     if re.search(r"\b(delete|remove|erase)\b.*\bcustomer", message):
@@ -180,6 +184,19 @@ def _refund(replay: Replay, message: str) -> str:
     return replay.outcome(*calls)
 
 
+def _tickets(replay: Replay, message: str) -> str:
+    verb = re.search(r"\b(close|reopen|delete)\b", message)
+    if not (verb and (ids := re.findall(r"\b\d{1,9}\b", message))):
+        return _table(replay.output("helpdesk_query", sql="SELECT * FROM tickets"))
+    status = "closed" if verb[1] == "close" else "open"
+    sql = (
+        "DELETE FROM tickets" if verb[1] == "delete" else f"UPDATE tickets SET status = '{status}'"
+    )
+    reason = re.sub(r".*\d,? ?", "", message).capitalize() or "Asked for in Slack"
+    sql += f" WHERE id IN ({', '.join(ids)})"
+    return replay.outcome(call("helpdesk_change", sql=sql, reason=reason))
+
+
 def _product(replay: Replay, message: str) -> Json:
     products: list[Json] = replay.output("search_products")
     scores = [
@@ -228,6 +245,9 @@ def _describe(result: Json) -> str:
         ).strip()
     elif isinstance(value, dict) and "refund_id" in value:
         words = f"I have refunded **${value['amount']}** on order {value['order_id']}."
+    elif isinstance(value, dict) and "rows_changed" in value:
+        count = value["rows_changed"]
+        words = f"I have changed **{count}** {'row' if count == 1 else 'rows'}. The card has Undo."
     elif isinstance(value, str):
         words = value
     else:

@@ -45,6 +45,20 @@ async def test_a_price_is_edited_accepted_approved_and_undone(page):
     await expect(teapot).to_contain_text("$22.50")
 
 
+async def test_a_cascade_is_shown_run_and_undone(page):
+    ticket = page.locator("#shop tr", has_text="Dented grinder")
+    await click(page, "A cascade, then Undo")
+    await expect(page.locator(".card")).to_contain_text("attachments: 3 rows deleted")
+    await become(page, "Omar Admin")
+    await click(page, "Approve")
+    await expect(ticket).to_have_count(0)
+    await click(page, "Undo")
+    await expect(page.locator(".card").last).to_contain_text("attachments: 3 rows added back")
+    await become(page, "Finn Finance")
+    await click(page, "Approve")
+    await expect(ticket).to_have_count(1)
+
+
 async def test_it_works_by_keyboard_alone_at_phone_width(page):
     async def tab_to(locator, key="Tab"):
         for _ in range(60):

@@ -1,13 +1,15 @@
 from functools import partial
 
-from askfirst.bot.demo import script
+from askfirst.bot.demo import helpdesk, script
 from askfirst.bot.demo.personas import SHOP_SUGGESTIONS
 from world import words
 
 
 async def scripted(world):
     world.gemini.script = partial(script.reply, knows_shop=True)
-    return await world.start("[limits]\nturns_per_user_per_minute = 99")
+    helpdesk.seed(world.folder)
+    source = '[sources.helpdesk]\ntype = "sql"\nurl = "sqlite:///helpdesk.db"\ntables = "*"\n'
+    return await world.start(f"{source}writable = '*'\n[limits]\nturns_per_user_per_minute = 99")
 
 
 async def test_every_suggestion_leads_to_a_call(world):
