@@ -8,6 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
+import changes
 import compare
 import decisions
 import faults
@@ -32,6 +33,7 @@ BENCHMARKS = {
     "startup": startup.measure,
     "decisions": decisions.measure,
     "provenance": provenance.measure,
+    "changes": changes.measure,
 }
 
 
