@@ -126,7 +126,7 @@ class MariaDb(Server):
 
     def connect(self, name=None):
         where = {"host": "127.0.0.1", "port": self.port, "user": "root", "database": name}
-        return pymysql.connect(**where, autocommit=True)
+        return pymysql.connect(**where, autocommit=True, ssl_disabled=True)
 
 
 @contextmanager

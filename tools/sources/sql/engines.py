@@ -6,6 +6,7 @@ import re
 import sqlite3
 import ssl
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,36 @@ def _mysql_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
     if "ssl_mode" in options:
         arguments |= _tls_arguments(options)
         options = {name: value for name, value in options.items() if not name.startswith("ssl_")}
-    return _engine(url.set(drivername="mysql+pymysql", query=options), timeout, arguments)
+    engine = _engine(url.set(drivername="mysql+pymysql", query=options), timeout, arguments)
+    sqlalchemy.event.listen(engine, "do_connect", _connect_to_mysql)
+    return engine
+
+
+def _connect_to_mysql(dialect: Any, record: Any, arguments: Any, options: Any) -> Any:
+    return _mysql_connection_class()(*arguments, **options)
+
+
+@cache
+def _mysql_connection_class() -> Any:
+    """By default the driver loads the system's certificates for each connection, and checks none.
+
+    That takes longer than a preview's queries, so its default TLS context is made only once.
+    """
+    import pymysql
+
+    base: Any = pymysql.Connection
+
+    class Connection(base):  # type: ignore[misc]
+        default_context: ssl.SSLContext | None = None
+
+        def _create_ssl_ctx(self, given: Any) -> Any:
+            if given:
+                return super()._create_ssl_ctx(given)
+            if Connection.default_context is None:
+                Connection.default_context = super()._create_ssl_ctx(given)
+            return Connection.default_context
+
+    return Connection
 
 
 def _engine(url: sqlalchemy.URL, timeout: float, arguments: Mapping[str, Any]) -> sqlalchemy.Engine:
