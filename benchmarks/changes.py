@@ -1,11 +1,14 @@
 """A one-off change of 1,000 rows in a table of ten million, on each database."""
 
+import logging
 import sqlite3
 import statistics
 import tempfile
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
+
+import structlog
 
 from askfirst.bot.demo.gemini.server import call
 from servers import MariaDb, Postgres
@@ -30,6 +33,7 @@ LOCK_ROWS = "SELECT id FROM orders WHERE id BETWEEN {} AND {} FOR UPDATE NOWAIT"
 
 
 async def measure():
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     for kind, server in (("SQLite", None), ("PostgreSQL", Postgres), ("MariaDB", MariaDb)):
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
