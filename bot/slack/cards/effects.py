@@ -119,7 +119,8 @@ def _caveats(effects: Effects, limit: int) -> Iterator[str]:
     elif effects.was_not_rehearsed:
         yield "It could not be rehearsed just now, so this is worked out from its SQL."
     if effects.triggers and effects.method is Method.DERIVED:
-        yield "What triggers do is not shown. If they alter a value here, you are asked again."
+        then = "it fails" if effects.is_undo else "you are asked again"
+        yield f"What triggers do is not shown. If they alter a value here, {then}."
     if effects.no_undo:
         why, table = effects.no_undo
         sign = "" if why == NoUndo.NOT_OFFERED else "⚠️ "

@@ -44,6 +44,8 @@ def _check_sqlite(session: Session, guard: Guard, query: CheckedQuery) -> None:
         select = f"SELECT * FROM {guard.sql_for(table)}"
         session.run(f"EXPLAIN {select}")  # so does that of a virtual table
         permitted |= _accesses(session, select)
+    if query.target:  # Its triggers can write to a virtual table, such as a full-text index.
+        session.run(f"EXPLAIN {query.sql}")
     defined = cte_names(query.tokens)
     # SQLite reports a WITH as it does a view, so one with a view's name would get its access.
     for name in defined & {view for *_, view in permitted}:
@@ -213,8 +215,10 @@ def _reads_in(session: Session, sql: str) -> Reads:
     """What the plan of this query reads."""
     # Binary results force the extended protocol, which allows only one statement.
     cursor = session.connection.execute(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}", binary=True)
-    plan = cursor.fetchone()[0][0]["Plan"]
-    nodes = list(_nodes(plan, parent_projects=False))
+    plans = cursor.fetchone()[0]
+    if len(plans) != 1:
+        raise ToolError("A rule rewrites this statement, so its rows cannot be read back.")
+    nodes = list(_nodes(plans[0]["Plan"], parent_projects=False))
     scans = {
         node["Alias"]: (node["Schema"], node["Relation Name"])
         for node, _ in nodes

@@ -24,6 +24,7 @@ from askfirst.tools.tool import DefinitionError, OutcomeUnknown, Stale, ToolErro
 MAX_SQLITE_VALUE_BYTES = 20_000_000
 BRIEF_SECONDS, BRIEF_LOCK_SECONDS = 3.0, 1.0
 JSON_NULL = "(JSON null)"
+_QUOTED_VALUE = re.compile(r"""(?:(?<=: )|(?<=value ))["'].*""")
 _RANGE_PREFIXES = ("int4", "int8", "num", "date", "ts", "tstz")
 _DATES_AND_TIMES = ("date", "timestamp", "timestamptz", "time", "timetz")
 
@@ -38,6 +39,7 @@ class Session(ABC):
     placeholder = "%s"
     lock = ""  # for a SELECT of rows that are about to be changed
     has_returning, is_mariadb = True, False
+    hides_values = False  # Its statements read a hidden column, whose value an error could quote.
 
     def __init__(self, connection: Any, timeout: float, *, brief: bool = False) -> None:
         """A `brief` session has short timeouts, and a limit on its whole length."""
@@ -292,7 +294,10 @@ def error_cause(error: Exception) -> str:
 def _rolled_back_error(session: Session, error: Exception) -> ToolError:
     kind = TimedOut if session.is_timeout(error) else ToolError
     kind = Stale if session.is_conflict(error) else kind
-    return kind(f"The database said: {session.error_message(error).rstrip('.')}.")
+    message = session.error_message(error).rstrip(".")
+    if session.hides_values:
+        message = _QUOTED_VALUE.sub("(hidden)", message)
+    return kind(f"The database said: {message}.")
 
 
 def set_postgres_decoders(connection: Any) -> None:

@@ -108,7 +108,7 @@ def _sets_off(parent: Changed, reference: Reference) -> bool:
 
 def _can_count(child: Shape, reference: Reference, parent: Changed) -> bool:
     """A cascade ignores privileges and row security, and a SELECT does not."""
-    can_join = set(reference.referred) <= set(parent.shape.readable)
+    can_join = parent.shape.can_match(reference.referred)
     return can_join and child.has_every_row and set(reference.columns) <= set(child.readable)
 
 

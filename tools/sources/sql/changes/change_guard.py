@@ -3,6 +3,7 @@
 It is the queries' guard, with one table that may be written.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from askfirst.tools.sources.sql.syntax import check_tokens
 from askfirst.tools.sources.sql.tokens import Edit, apply_edits, tokenize, with_neighbours
 
 MAX_STATEMENTS = 1_000
+_BEGIN = re.compile(r"begin(\s+transaction)?|start\s+transaction", re.I)
 _ONLY_CHANGES = "Only INSERT, UPDATE and DELETE are allowed, each beginning with that word"
 _ONE_TABLE = (
     "Each statement must change one table, and set each column on its own, as in SET a = 1, b = 2. "
@@ -32,6 +34,8 @@ def check_changes(guard: Guard, writable: Sequence[Table], sql: str) -> list[Che
     """Raises ValueError, with a message that lets the model correct the change."""
     sql = without_comments(sql, guard.dialect)
     texts = [str(part) for part in Span(sql, tokenize(sql, guard.dialect)).split(";") if part]
+    if texts and _BEGIN.fullmatch(texts[0]) and texts[-1].lower() == "commit":
+        texts = texts[1:-1]  # They are one transaction in any case.
     if not 0 < len(texts) <= MAX_STATEMENTS:
         raise ValueError(f"Give from 1 to {MAX_STATEMENTS:,} statements")
     checked = []
@@ -50,6 +54,9 @@ def _check(guard: Guard, writable: Sequence[Table], sql: str) -> CheckedChange:
         raise ValueError(_ONLY_CHANGES)
     if statement.form is Form.OPAQUE or statement.text.word(1) in ("or", "ignore"):
         raise ValueError(_ONE_TABLE)
+    if statement.action is Action.DELETE and statement.text.word(1) != "from":
+        # MySQL's DELETE with a join needs a default database, which this session lacks.
+        raise ValueError("Begin with DELETE FROM, and use a subquery in place of a join")
     if statement.text.has("returning"):
         raise ValueError("Leave out RETURNING. The result has the changed rows")
     check_tokens(statement.text.tokens[statement.header :], dialect, functions)
@@ -65,8 +72,7 @@ def _check(guard: Guard, writable: Sequence[Table], sql: str) -> CheckedChange:
         raise ValueError(f"{table.title} cannot be changed here. These can: {titles}")
     _check_columns(statement, table, {*nodes, name.start})
 
-    # In MySQL's `DELETE c FROM customers c`, the first c is no table.
-    read = [(n, guard.listed_table(parsed, n)) for start, n in nodes.items() if start > name.start]
+    read = [(node, guard.listed_table(parsed, node)) for node in nodes.values()]
     edits = [edit for node, each in read for edit in guard.edits(parsed, node, each)]
     sent = apply_edits(sql, [*edits, Edit(first.start, name.end, guard.full_name(table))])
     rewritten = read_statement(sent, dialect)

@@ -33,6 +33,20 @@ def unstable_columns(one: Effects, other: Effects) -> set[tuple[str, str]]:
     return {column for column in first if first[column] != second.get(column)}
 
 
+def clock_columns(shown: Effects, actual: Effects) -> set[tuple[str, str]]:
+    """Those that got the clock's time in place of the card's value.
+
+    Two runs within one second would not show that they are unstable.
+    """
+    claimed, found = _new_values(shown), _new_values(actual)
+    others = {column: found[column] - values for column, values in claimed.items()}
+    return {
+        column
+        for column, values in others.items()
+        if values and all(is_recent(json.loads(value)) for value in values)
+    }
+
+
 def from_older_card(preview: Json, table: str) -> Effects:
     """A preview from storage format 1 has only the rows of its one statement."""
     before, after = (

@@ -141,14 +141,7 @@ class Observer:
         bound, structure = step.bound, self.reader.structure
         shape, expected = structure.shape(bound.name), len(step.own_rows)
         if inserted is not None:
-            existing = {row.old.key(shape.key) for row in step.own_rows if row.old}
-            rows = {row.key(shape.key) or (n,): row for n, row in enumerate(inserted)}
-            assigned = dict.fromkeys(bound.inserted, "") | bound.placeholders
-            step.rows = [row for row in step.rows if row.old] + [
-                Changed(shape, None, row, Cause.STATEMENT, assigned)
-                for key, row in rows.items()
-                if key not in existing
-            ]
+            step.rows = [row for row in step.rows if row.old] + _added(step, shape, inserted)
         elif shape.is_table and count > expected:
             raise Stale("The rows have just changed.")
         by_table: defaultdict[Shape, list[Changed]] = defaultdict(list)
@@ -250,6 +243,17 @@ class Observer:
         self.reader.session.run("SAVEPOINT askfirst_try")
         yield
         self.reader.session.run("ROLLBACK TO SAVEPOINT askfirst_try")
+
+
+def _added(step: Step, shape: Shape, returned: Sequence[Row]) -> list[Changed]:
+    """The rows that an INSERT returned, without those that an upsert found there already."""
+    existing = {row.old.key(shape.key) for row in step.own_rows if row.old}
+    assigned = dict.fromkeys(step.bound.inserted, "") | step.bound.placeholders
+    for predicted in (row for row in step.own_rows if not row.old):
+        assigned |= {name: v for name, v in predicted.assigned.items() if is_placeholder(v)}
+    rows = {row.key(shape.key) or (number,): row for number, row in enumerate(returned)}
+    new = (row for key, row in rows.items() if key not in existing)
+    return [Changed(shape, None, row, Cause.STATEMENT, assigned) for row in new]
 
 
 def _last(change: Changed) -> Row:

@@ -114,6 +114,10 @@ class OneOffChange(WriteTool):
                 f"{_NOT_EXACT} Foreign keys reach {', '.join(tables)}, which the database user may "
                 "not count."
             )
+        if tables := findings.effects.unchecked:
+            raise ToolError(
+                f"{_NOT_EXACT} The rows of {', '.join(tables)} cannot be read back afterwards."
+            )
         super().require_acceptable(findings)
 
     def _confine(self, session: Session, proposal: Proposal) -> None:

@@ -1,14 +1,9 @@
 """Finding what statements would do, with SELECTs alone. Nothing is locked, and no trigger fires."""
 
-import re
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import types
-
 from askfirst.tools.effects import SET_BY_DATABASE, Action, Cause
-from askfirst.tools.sources.sql.catalog import Column
 from askfirst.tools.sources.sql.changes.cascades import Dependent, add_cascades, may_cascade_to
 from askfirst.tools.sources.sql.changes.rows import (
     Changed,
@@ -20,11 +15,14 @@ from askfirst.tools.sources.sql.changes.rows import (
 )
 from askfirst.tools.sources.sql.changes.statement import Form, Span
 from askfirst.tools.sources.sql.changes.steps import BoundStatement, Step, triggers_of
+from askfirst.tools.sources.sql.changes.stored_values import as_stored, cast
+from askfirst.tools.sources.sql.structure.base import Shape
 from askfirst.tools.sources.sql.tokens import Edit, apply_edits, with_neighbours
-from askfirst.tools.tool import Json
+from askfirst.tools.tool import Json, ToolError
 
 MAX_JOINED_ROWS = 100_000  # A join can give one row many times.
-_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.I | re.A)
+# These give a key that an earlier statement has generated.
+_LAST_KEYS = frozenset(["lastval", "currval", "last_insert_id", "last_insert_rowid"])
 
 
 def predict(
@@ -34,6 +32,8 @@ def predict(
     earlier: dict[RowId, Changed] = {}
     can_go_on = True
     for bound in statements:
+        picking = bound.statement.where.names | bound.statement.source.names
+        can_go_on = can_go_on and not picking & _LAST_KEYS
         step = Step(bound, is_known=can_go_on and bound.form is Form.PLAIN)
         try:
             if step.is_known:
@@ -64,6 +64,7 @@ def own_rows(reader: Reader, bound: BoundStatement, limit: int, lock: str = "") 
 
 
 def _selected(reader: Reader, bound: BoundStatement, limit: int, lock: str) -> list[Changed]:
+    assert bound.table
     statement, shape = bound.statement, reader.structure.shape(bound.name)
     is_plain = bound.form is Form.PLAIN
     computed = _new_values(reader, bound) if is_plain else {}
@@ -81,7 +82,9 @@ def _selected(reader: Reader, bound: BoundStatement, limit: int, lock: str) -> l
     for number, cells in enumerate(map(iter, found)):
         old = reader.row(shape, shape.readable, cells)
         old.copy = number
-        assigned = unknown | _as_stored(reader, bound, dict(zip(computed, cells, strict=False)))
+        assigned = unknown | as_stored(
+            bound.table, reader.dialect, dict(zip(computed, cells, strict=False))
+        )
         new = Row(old.values | assigned) if statement.action is Action.UPDATE else None
         # SQLite lets a primary key be NULL, and several rows can then share it.
         row_id = (shape.name, (number,)) if None in old.key(shape.key) else id_of(shape, old)
@@ -95,7 +98,7 @@ def _new_values(reader: Reader, bound: BoundStatement) -> dict[str, str]:
     texts: dict[str, str] = {}
     for name, value in bound.assignments.items():
         text = _seeing_earlier(value, texts) if reader.dialect == "mysql" else str(value)
-        texts[name] = _cast(text, bound.table.column(name), reader.dialect)
+        texts[name] = cast(text, bound.table.column(name), reader.dialect)
     return {name: text for name, text in texts.items() if name not in bound.placeholders}
 
 
@@ -122,82 +125,49 @@ def _inserted(reader: Reader, bound: BoundStatement, limit: int) -> list[Changed
         columns = [name for name in columns if not shape.fields[name].is_computed]
     rows = []
     for cells in statement.values:
+        if statement.columns and len(cells) != len(columns):
+            raise ToolError("Each row needs one value for each column that the INSERT lists.")
         values = dict(zip(columns, cells, strict=False))
         unknown = bound.placeholders_in(values)
         known = [name for name in values if name not in unknown]
-        casts = [bound.table.column(name) for name in known]
-        if statement.source:  # The outer SELECT leaves its aliases and GROUP BY as they are.
-            inner = ", ".join("NULL" if n in unknown else str(v) for n, v in values.items())
-            aliases = {name: f"askfirst_{number}" for number, name in enumerate(values)}
-            listed = [_cast(aliases[c.name], c, reader.dialect) for c in casts]
-            sql = (
-                f"WITH askfirst_new ({', '.join(aliases.values())}) AS "
-                f"(SELECT {inner} {statement.source}) "
-                f"SELECT {', '.join([*listed, '1'])} FROM askfirst_new LIMIT {limit + 1}"
-            )
-        else:
-            listed = [_cast(_unaliased(values[c.name]), c, reader.dialect) for c in casts]
-            sql = f"SELECT {', '.join([*listed, '1'])}"
-        for found in reader.run(sql).fetchall():
-            new = _as_stored(reader, bound, dict(zip(known, found, strict=False))) | unknown
-            # NULL asks SQLite and MySQL to number the row.
-            numbered = [
-                n for n in shape.key if new.get(n, 0) is None and shape.fields[n].is_generated
-            ]
-            new = {n: f"{SET_BY_DATABASE})" if n in numbered else new[n] for n in values}
+        for found in reader.run(
+            _select_new(bound, reader.dialect, values, known, limit)
+        ).fetchall():
+            new = as_stored(bound.table, reader.dialect, dict(zip(known, found, strict=False)))
+            numbered = [name for name in shape.key if _asks_for_number(reader, shape, name, new)]
+            new |= unknown | dict.fromkeys(numbered, f"{SET_BY_DATABASE})")
+            new = {name: new[name] for name in values}
             rows.append(Changed(shape, None, Row(new), Cause.STATEMENT, new))
     return rows
 
 
+def _select_new(
+    bound: BoundStatement, dialect: str, values: Mapping[str, Span], known: list[str], limit: int
+) -> str:
+    """A SELECT of the `known` columns of one list of values, or of an INSERT's own SELECT."""
+    assert bound.table
+    column, source = bound.table.column, bound.statement.source
+    if not source:
+        listed = [cast(_unaliased(values[name]), column(name), dialect) for name in known]
+        return f"SELECT {', '.join([*listed, '1'])}"
+    # The outer SELECT leaves its aliases and GROUP BY as they are.
+    inner = ", ".join(str(value) if name in known else "NULL" for name, value in values.items())
+    aliases = {name: f"askfirst_{number}" for number, name in enumerate(values)}
+    listed = [cast(aliases[name], column(name), dialect) for name in known]
+    return (
+        f"WITH askfirst_new ({', '.join(aliases.values())}) AS (SELECT {inner} {source}) "
+        f"SELECT {', '.join([*listed, '1'])} FROM askfirst_new LIMIT {limit + 1}"
+    )
+
+
+def _asks_for_number(reader: Reader, shape: Shape, column: str, new: Json) -> bool:
+    """NULL asks SQLite and MySQL to number the row. In MySQL, so does 0."""
+    blanks = (None, 0) if reader.dialect == "mysql" else (None,)
+    return column in new and new[column] in blanks and shape.fields[column].is_generated
+
+
 def _unaliased(cell: Span) -> str:
     return str(cell[: cell.find("as")])
-
-
-def _cast(sql: str, column: Column, dialect: str) -> str:
-    """The value as its column will keep it: rounded, or read as a date."""
-    kind = column.type
-    is_text = isinstance(kind, types.String) and not isinstance(kind, types.Enum)
-    if dialect == "sqlite" or not column.declared:
-        return sql
-    if dialect == "postgres":
-        # A cast to varchar(n) would cut what the write itself refuses.
-        return f"CAST({sql} AS {'text' if is_text else column.declared})"
-    if isinstance(kind, types.Integer):
-        return f"CAST({sql} AS DECIMAL(65, 0))"
-    if isinstance(kind, types.Numeric) and not isinstance(kind, types.Float):
-        return f"CAST({sql} AS DECIMAL(65, {kind.scale or 0}))"
-    if isinstance(kind, types.DateTime | types.Time):
-        name = "TIME" if isinstance(kind, types.Time) else "DATETIME"
-        return f"CAST({sql} AS {name}({getattr(kind, 'fsp', None) or 0}))"
-    if isinstance(kind, types.Date):
-        return f"CAST({sql} AS DATE)"
-    return f"CAST({sql} AS CHAR)" if is_text else sql
-
-
-def _as_stored(reader: Reader, bound: BoundStatement, values: Json) -> Json:
-    """Convert values as their columns will, where a cast cannot."""
-
-    def convert(column: Column, value: Any) -> Any:
-        kind = column.type
-        if isinstance(value, str) and isinstance(kind, types.CHAR):
-            padded = {"postgres": value.ljust(kind.length or 1), "mysql": value.rstrip(" ")}
-            return padded.get(reader.dialect, value)
-        is_numeric = column.has_numeric_affinity if reader.dialect == "sqlite" else False
-        is_float = isinstance(kind, types.Float)
-        if isinstance(value, str) and (is_numeric or is_float) and _NUMBER.fullmatch(value):
-            value = int(value) if value.strip().lstrip("+-").isdigit() else float(value)
-        if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
-            return value
-        if is_float:
-            return float(value)
-        if isinstance(kind, types.String):
-            return str(value)
-        is_whole = (is_numeric or isinstance(kind, types.Integer)) and abs(float(value)) < 2**64
-        return int(value) if is_whole and value == int(value) else value
-
-    table = bound.table
-    assert table
-    return {name: convert(table.column(name), value) for name, value in values.items()}
 
 
 def _after_earlier(

@@ -21,7 +21,7 @@ from askfirst.tools.effects import (
     is_placeholder,
 )
 from askfirst.tools.sources.sql.catalog import Table, label_among
-from askfirst.tools.sources.sql.changes.rows import Changed, changed_columns, hashable
+from askfirst.tools.sources.sql.changes.rows import Changed, RowId, changed_columns, hashable, id_of
 from askfirst.tools.sources.sql.changes.steps import Step
 from askfirst.tools.sources.sql.structure.base import Name
 from askfirst.tools.tool import Json
@@ -38,6 +38,7 @@ class Report:
     has_all_columns: bool = False  # for comparing with a card, whichever columns that has
     unstable: Collection[tuple[str, str]] = ()  # tables and columns that differ at each run
     _new_keys: set[tuple[str, Any]] = field(default_factory=set)
+    _left_open: dict[RowId, Json] = field(default_factory=dict)  # each row's placeholders so far
 
     def groups(self, steps: Sequence[Step]) -> list[Group]:
         self._new_keys = set(_generated_keys(steps))
@@ -87,36 +88,52 @@ class Report:
     def _row(
         self, table: Table, row: Changed, columns: Sequence[str], placeholders: Json
     ) -> tuple[Json | None, Json | None]:
-        before: Json | None = None
-        after: Json | None = None
-        changing = _changing(row)
-        if row.old:
-            old = row.old.values
-            before = {
-                name: HIDDEN if name in table.hidden else old[name]
-                for name in columns
-                if name in old or name in table.hidden
+        # What an earlier statement's run gave this row may differ in the real one, too.
+        open_values = self._left_open.get(id_of(row.shape, row.old), {}) if row.old else {}
+        before = _before(table, row.old.values | open_values, columns) if row.old else None
+        after = self._after(table, row, columns, placeholders, open_values) if row.new else None
+        if after and row.new and self._is_trial and set(row.shape.key) <= row.new.values.keys():
+            values = (open_values | after).items()
+            self._left_open[id_of(row.shape, row.new)] = {
+                name: v for name, v in values if name in table.visible and is_placeholder(v)
             }
-        if row.new:
-            after = {}
-            for name in columns:
-                if name in table.hidden or (
-                    placeholders.get(name) == NEW_HIDDEN and name in changing
-                ):
-                    if row.old or name in changing:
-                        after[name] = NEW_HIDDEN if name in changing else HIDDEN
-                elif name in row.new.values:
-                    is_new = name in changing or not row.old
-                    claim = self._claim(table, row, name, placeholders) if is_new else None
-                    after[name] = claim or row.new.values[name]
         if before == {} or after == {}:  # The table shows none of its columns.
             before, after = (side if side != {} else {"row": HIDDEN} for side in (before, after))
         return before, after
 
+    def _after(
+        self,
+        table: Table,
+        row: Changed,
+        columns: Sequence[str],
+        placeholders: Json,
+        open_values: Json,
+    ) -> Json:
+        assert row.new
+        changing, after = _changing(row), {}
+        for name in columns:
+            if name in changing and (name in table.hidden or placeholders.get(name) == NEW_HIDDEN):
+                after[name] = NEW_HIDDEN
+            elif name in table.hidden:
+                if row.old:
+                    after[name] = HIDDEN
+            elif name in row.new.values:
+                is_new = name in changing or not row.old
+                unknown = (
+                    self._claim(table, row, name, placeholders) if is_new else open_values.get(name)
+                )
+                after[name] = unknown or row.new.values[name]
+        return after
+
+    @property
+    def _is_trial(self) -> bool:
+        """Whether it is the card of a run that was rolled back."""
+        return self.method in (Method.REHEARSED, Method.TRIED) and not self.has_all_columns
+
     def _claim(self, table: Table, row: Changed, name: str, placeholders: Json) -> str | None:
         """A placeholder, if the value that a rolled-back run gave may differ in the real one."""
         assert row.new
-        if self.method not in (Method.REHEARSED, Method.TRIED) or self.has_all_columns:
+        if not self._is_trial:
             return None
         if name in placeholders:
             return str(placeholders[name])
@@ -125,7 +142,7 @@ class Report:
         if (table.title, name) in self.unstable or (parent, hashable(value)) in self._new_keys:
             return _UNKNOWN
         if name in row.assigned:
-            return None
+            return _UNKNOWN if row.assigned[name] == _UNKNOWN and not row.old else None
         is_generated = not row.old and column is not None and column.is_generated
         return _UNKNOWN if is_generated or isinstance(value, UUID) or is_recent(value) else None
 
@@ -144,6 +161,11 @@ def is_recent(value: Any) -> bool:
     # A time that is whole days from now comes from the clock too, unless it is a round one.
     is_near = abs(age) < 15 * 3_600 or bool(value.second or value.microsecond)
     return is_near and (age + 1) % 900 < 30
+
+
+def _before(table: Table, values: Json, columns: Sequence[str]) -> Json:
+    shown = (name for name in columns if name in values or name in table.hidden)
+    return {name: HIDDEN if name in table.hidden else values[name] for name in shown}
 
 
 def _changing(row: Changed) -> Collection[str]:

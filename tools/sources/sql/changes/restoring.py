@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from askfirst.tools.effects import Action
 from askfirst.tools.sources.sql.catalog import Table
 from askfirst.tools.sources.sql.changes.report import is_recent
 from askfirst.tools.sources.sql.changes.rows import Reader, Row, changed_columns
@@ -27,6 +28,7 @@ class Saved:
     is_own: bool
     assigned: Sequence[str]
     set: Sequence[str]
+    stamped: Collection[str] = ()  # the columns that its triggers will set again, in lower case
     now: Row | None = None  # as the undo finds it, once the later statements are undone
 
     def place(self, values: Json) -> Place:
@@ -69,6 +71,8 @@ class Restorer:
             # Rows are deleted last, or else a cascade could take a row that is to be kept.
             left = self._in_any_order([*updated, *deleted], self._put_back)
             left_over = self._in_any_order(inserted, self._delete)
+            if left and self._reader.dialect == "postgres":  # Rows may have swapped a unique value.
+                self._reader.session.run("SET CONSTRAINTS ALL DEFERRED")
             left = self._in_any_order(left, self._put_back)
             left = self._in_any_order(left, partial(self._put_back, without_references=True))
             self._require_none([*left, *left_over])
@@ -81,6 +85,11 @@ class Restorer:
         is_update = row.before and row.after
         if not set(shape.key) <= set(known) <= set(shape.readable) or (is_update and not shape.key):
             raise ToolError(f"The columns of {shape.title} have changed since.")
+        stamped = partial(self._reader.structure.stamped, shape.name)
+        # What only an INSERT's trigger stamps can be corrected with an UPDATE.
+        row.stamped = stamped(Action.UPDATE) & stamped(
+            Action.UPDATE if row.after else Action.INSERT
+        )
         return row
 
     def _read(self, wanted: Iterable[tuple[Saved, Json]], lock: str = "") -> dict[Place, Row]:
@@ -179,7 +188,8 @@ class Restorer:
             return
         override = " OVERRIDING SYSTEM VALUE" if reader.dialect == "postgres" else ""
         reader.execute(
-            f"INSERT INTO {shape.sql} ({', '.join(map(reader.quote, values))}){override} "
+            f"INSERT{_or_abort(shape)} INTO {shape.sql} "
+            f"({', '.join(map(reader.quote, values))}){override} "
             f"VALUES ({', '.join(chr(0) * len(values))})",
             [reader.decoded(value) for value in values.values()],
         )
@@ -190,7 +200,8 @@ class Restorer:
 
     def _update(self, shape: Shape, key: Json, values: Json) -> None:
         assignments = ", ".join(f"{self._reader.quote(name)} = \0" for name in values)
-        self._by_key(f"UPDATE {shape.sql} SET {assignments}", values.values(), shape, key)
+        sql = f"UPDATE{_or_abort(shape)} {shape.sql} SET {assignments}"
+        self._by_key(sql, values.values(), shape, key)
 
     def _by_key(self, sql: str, values: Iterable[object], shape: Shape, key: Json) -> None:
         where = " AND ".join(f"{self._reader.quote(name)} = \0" for name in shape.key)
@@ -243,12 +254,16 @@ class Restorer:
         return ToolError(f"{which} {row.shape.title} {what}.")
 
 
+def _or_abort(shape: Shape) -> str:
+    """A row that is put back must not replace a later one."""
+    return " OR ABORT" if shape.replaces_rows else ""
+
+
 def _moves(row: Saved, columns: Collection[str]) -> bool:
     return bool(set(changed_columns(row.before or {}, row.after or {})) & set(columns))
 
 
 def _matter(row: Saved, names: Sequence[str], now: Row) -> bool:
     """A trigger fires again, and may stamp the row or count a version."""
-    if row.after:
-        return any(name in row.assigned for name in names)
-    return not all(is_recent(now.values[name]) for name in names)
+    restored = (name for name in names if not row.after or name in row.assigned)
+    return not all(name.lower() in row.stamped or is_recent(now.values[name]) for name in restored)

@@ -89,7 +89,9 @@ def _only_deletes(step: Step) -> bool:
 
 def _obstacle_in(structure: Structure, row: Changed) -> tuple[NoUndo, str] | None:
     shape, fields = row.shape, row.shape.fields.values()
-    if not shape.is_table or (row.action is not Action.DELETE and not shape.primary_key):
+    if not shape.is_table:
+        return NoUndo.UNKNOWN_ROWS, shape.title
+    if row.action is not Action.DELETE and not shape.primary_key:
         return NoUndo.NO_KEY, shape.title
     if row.action is Action.UPDATE:
         if any(is_placeholder(row.assigned.get(name)) for name in shape.key):

@@ -233,16 +233,24 @@ def _read_insert(statement: Statement, body: Span, dialect: str) -> Form:
         if not (assignments := _assignments(updates.get("set") or updates[""], statement.label)):
             return Form.OPAQUE
         statement.assignments = assignments
-    is_plain = _read_values(statement, source)
+    if source.word(0) == "set":  # MySQL's INSERT … SET a = 1
+        if not (pairs := _assignments(source[1:], statement.label)):
+            return Form.OPAQUE
+        statement.columns = [column for column, _ in pairs]
+        statement.values = [[value for _, value in pairs]]
+    is_plain = bool(statement.values) or _read_values(statement, source)
     return Form.PLAIN if is_plain and not (modifiers or clause) else Form.INSERTS
 
 
 _CONFLICTS = (("on", "conflict"), ("on", "duplicate"))
+_ONLY_DEFAULTS = (["default", "values"], ["values", "(", ")"])
 
 
 def _read_values(statement: Statement, source: Span) -> bool:
     """Whether each column's expression could be told apart."""
-    if source.word(0) in ("values", "value"):
+    if [token.word or token.text for token in source.tokens] in _ONLY_DEFAULTS:
+        statement.values = [[]]
+    elif source.word(0) in ("values", "value"):
         rows = source[1:].split()
         if all(row.word(0) == "(" and row.find(")") == len(row.tokens) - 1 for row in rows):
             statement.values = [row[1:-1].split() for row in rows]

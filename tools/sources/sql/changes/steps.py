@@ -46,6 +46,10 @@ class BoundStatement:
         picking.update(re.findall(r"\w+", statement.limit.lower()))
         return not (picking & RANDOM or (names & {"limit", "fetch"} and "order" not in names))
 
+    @property
+    def names_hidden(self) -> bool:
+        return bool(self.table and self.statement.text.names & self.table.hidden_anywhere)
+
     @cached_property
     def assignments(self) -> dict[str, Span]:
         return {self._column(column): value for column, value in self.statement.assignments}
@@ -54,6 +58,8 @@ class BoundStatement:
     def inserted(self) -> list[str]:
         """The columns for which an INSERT gives values."""
         if self.table is None or self.statement.action is not Action.INSERT:
+            return []
+        if self.statement.values == [[]]:  # DEFAULT VALUES
             return []
         listed = [self._column(column) for column in self.statement.columns]
         return listed or [column.name for column in self.table.columns]

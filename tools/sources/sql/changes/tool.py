@@ -101,6 +101,7 @@ class WriteTool(TypedTool):
     def transaction(self, proposal: Proposal, **options: bool) -> Iterator[Reader]:
         forbids_commit = any(each.table is None for each in proposal.statements)
         with self.source.database.transaction(**options, forbids_commit=forbids_commit) as session:
+            session.hides_values = any(each.names_hidden for each in proposal.statements)
             schema, parameters = self.source.default_schema, proposal.parameters
             yield Reader(session, schema, parameters, is_saving=proposal.is_saving)
 
@@ -193,10 +194,14 @@ class WriteTool(TypedTool):
         self, proposal: Proposal, findings: Findings, shown: Effects | None
     ) -> Collection[tuple[str, str]]:
         """If real values were wrong once, some may differ at each run. A second run finds them."""
-        if shown is None or shown.method is Method.DERIVED:
+        if shown is None:
             return ()
-        again = self._try(proposal, findings.effects.method)
-        return compare.unstable_columns(self._in_full(findings), self._in_full(again))
+        actual = self._in_full(findings)
+        unstable = compare.clock_columns(shown, actual)
+        if shown.method is not Method.DERIVED:
+            again = self._try(proposal, findings.effects.method)
+            unstable |= compare.unstable_columns(actual, self._in_full(again))
+        return unstable
 
     def _observe(self, reader: Reader, proposal: Proposal, method: Method) -> Findings:
         observer = Observer(
@@ -213,7 +218,8 @@ class WriteTool(TypedTool):
             shape.title
             for step in steps
             for shape in ([structure.shape(step.bound.name)] if step.bound.table else [])
-            if not shape.is_table or (triggers and not shape.key and step.bound.assignments)
+            if not shape.is_table
+            or (step.bound.assignments and not shape.key and (triggers or shape.primary_key))
         }
         may_cascade = any(_may_cascade(step) for step in steps)
         effects = Effects(

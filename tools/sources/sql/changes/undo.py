@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from askfirst.tools.effects import (
+    SET_BY_DATABASE,
     Action,
     Cause,
     Effects,
@@ -117,6 +118,7 @@ class UndoTool(TypedTool):
         effects = Effects(
             groups,
             statements=len(steps),
+            is_undo=True,
             triggers=triggers_of(reader.structure, steps)[0],
             has_file=sum(len(group.rows) for group in groups) > ROWS_WITHOUT_FILE,
         )
@@ -141,6 +143,9 @@ class UndoTool(TypedTool):
                 for column, value in row.shown.items()
                 if table and column in table.visible and column in restored
             }
+            if row.assigned:  # As on the write's card, what only a trigger sets is not claimed.
+                shown = {name: value for name, value in shown.items() if name in row.assigned}
+            shown |= {name: f"{SET_BY_DATABASE})" for name in shown if name.lower() in row.stamped}
             new = Row((row.now.values if row.now else {}) | shown) if row.before else None
             assigned = dict.fromkeys(row.assigned)
             cause = Cause.STATEMENT if row.is_own else Cause.UNDO

@@ -22,6 +22,13 @@ _WRITES = re.compile(
     rf"\s+(?:only\s+)?(?:({_NAME})\.)?({_NAME})",
     re.I,
 )
+_CALLS = re.compile(rf"({_NAME})\s*\(|\bcall\s+(?:{_NAME}\.)?({_NAME})", re.I)
+# An assignment of the clock's time, or of a counter's next value.
+_STAMPS = re.compile(
+    rf"({_NAME})\s*:?=\s*(?:(?:{_NAME}\.)?\1\s*\+\s*1\b|current_time|localtime|utc_timestamp"
+    r"|(?:now|sysdate|\w+_timestamp|unixepoch)\s*\(|\w+\s*\([^()]*'now')",
+    re.I,
+)
 _COMMENTS = re.compile(r"'(?:[^']|'')*'|(--[^\n]*|/\*.*?\*/)", re.S)
 
 
@@ -37,6 +44,12 @@ class Field:
     can_insert: bool = True
     can_update: bool = True
     is_single_precision: bool = False
+    is_structured: bool = False  # an array or JSON
+
+    @property
+    def can_match(self) -> bool:
+        """Whether a value that was read from it finds its row again."""
+        return self.can_read and not (self.is_single_precision or self.is_structured)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +62,11 @@ class Shape:
     fields: Mapping[str, Field]
     primary_key: Sequence[str]
     root: Name  # of a partition: the table that it is a part of
-    is_table: bool = True  # False for a view, and for a table whose writes are rewritten
+    is_table: bool = True  # False for a view, or if writes to it are rewritten or inherited
     has_every_row: bool = True  # False under row security
     has_every_column: bool = True
     can_delete: bool = True
+    replaces_rows: bool = False  # A constraint deletes the rows that are in a new one's way.
 
     @cached_property
     def readable(self) -> list[str]:
@@ -61,8 +75,11 @@ class Shape:
     @cached_property
     def key(self) -> Sequence[str]:
         """Empty unless a row can be found again by it."""
-        is_usable = self.is_table and set(self.primary_key) <= set(self.readable)
+        is_usable = self.is_table and self.can_match(self.primary_key)
         return self.primary_key if is_usable else ()
+
+    def can_match(self, columns: Iterable[str]) -> bool:
+        return all(name in self.fields and self.fields[name].can_match for name in columns)
 
 
 class Rule(Enum):
@@ -110,6 +127,9 @@ class Structure(ABC):
         self.shape: Callable[[Name], Shape] = cache(self._shape)
         self.references_to: Callable[[Name], list[Reference]] = cache(self._references_to)
         self.triggers_on: Callable[[Name], list[Trigger]] = cache(self._triggers_on)
+        self.with_routines: Callable[[str], str] = cache(self._with_routines)
+        self.stamped: Callable[[Name, Action], set[str]] = cache(self._stamped)
+        self.written_by: Callable[[str, str], list[tuple[Name, Action]]] = cache(self._written_by)
 
     def title(self, name: Name) -> str:
         return name[1] if name[0] == self.default_schema else ".".join(name)
@@ -151,14 +171,32 @@ class Structure(ABC):
                 if action is Action.UPDATE and trigger.columns and is_for_others:
                     continue
                 titles[title] = None
-                for other, done in self.written_by(trigger.body, name[0]):
+                for other, done in self.written_by(self.with_routines(trigger.body), name[0]):
                     waiting.append((other, done, None))
                     # An update of its own table is how SQLite's triggers set a column.
                     if (other, done) != (name, Action.UPDATE):
                         written.add(other)
         return sorted(titles), written
 
-    def written_by(self, body: str, schema: str) -> list[tuple[Name, Action]]:
+    def _stamped(self, name: Name, action: Action) -> set[str]:
+        """The columns, in lower case, that its triggers plainly set to the time or count up."""
+        bodies = (trigger.body for trigger in self.triggers_on(name) if action in trigger.actions)
+        return {column.strip('"`[]').lower() for body in bodies for column in _STAMPS.findall(body)}
+
+    def _with_routines(self, body: str) -> str:
+        """The text, followed by that of the functions and procedures that it calls."""
+        texts, seen = [body], set[str]()
+        for text in texts:  # It grows, since one can call others.
+            called = {"".join(found).strip('"`[]').lower() for found in _CALLS.findall(text)} - seen
+            seen |= called
+            texts += self._routine_texts(sorted(called)) if called else []
+        return ";\n".join(texts)
+
+    def _routine_texts(self, names: Sequence[str]) -> list[str]:
+        """Of the routines that have these names, in lower case, and that the user may read."""
+        return []
+
+    def _written_by(self, body: str, schema: str) -> list[tuple[Name, Action]]:
         """The tables that a trigger's or a procedure's text plainly writes to."""
         writes = []
         for found in _WRITES.finditer(_COMMENTS.sub(lambda m: " " if m[1] else m[0], body)):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -79,6 +80,14 @@ class MySqlStructure(Structure):
             name,
         ).fetchone()
         return str(row[0] or "") if row else ""
+
+    def _routine_texts(self, names: Sequence[str]) -> list[str]:
+        rows = self.session.run(
+            "SELECT routine_definition FROM information_schema.routines "
+            "WHERE routine_schema = %s AND LOWER(routine_name) IN %s",
+            [self.default_schema, tuple(names)],
+        )
+        return [text for (text,) in rows if text]
 
     def _shape(self, name: Name) -> Shape:
         sql = self.sql(name)

@@ -1,6 +1,7 @@
 """The structure of a PostgreSQL database. Every user may read its catalog."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from askfirst.tools.effects import Action
 from askfirst.tools.sources.sql.sessions import Session
@@ -24,7 +25,9 @@ WITH own AS (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relname
 family AS (TABLE own UNION SELECT relid::oid FROM own, pg_partition_tree(own.oid))
 """
 _TABLE = f"""{_OWN}
-SELECT c.relkind IN ('r', 'p') AND NOT c.relhasrules, NOT row_security_active(c.oid),
+SELECT NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid) AND (c.relkind = 'p'
+        OR c.relkind = 'r' AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)),
+    NOT row_security_active(c.oid),
     has_schema_privilege(c.relnamespace, 'USAGE'), has_table_privilege(c.oid, 'DELETE'),
     nspname, root.relname,
     (SELECT conkey FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
@@ -34,9 +37,10 @@ JOIN pg_namespace n ON n.oid = root.relnamespace
 """
 _COLUMNS = f"""{_OWN}
 SELECT attnum, attname, NOT attnotnull, attgenerated <> '', attidentity <> '',
-    pg_get_expr(adbin, adrelid), has_column_privilege(attrelid, attnum, 'SELECT'),
+    pg_get_expr(adbin, adrelid), format_type(atttypid, NULL),
+    has_column_privilege(attrelid, attnum, 'SELECT'),
     has_column_privilege(attrelid, attnum, 'INSERT'),
-    has_column_privilege(attrelid, attnum, 'UPDATE')
+    has_column_privilege(attrelid, attnum, 'UPDATE') AND attidentity <> 'a'
 FROM own JOIN pg_attribute ON attrelid = own.oid
 LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
 WHERE attnum > 0 AND NOT attisdropped ORDER BY attnum
@@ -100,16 +104,32 @@ class PostgresStructure(Structure):
         ).fetchone()
         return (row[0], row[1]) if row else None
 
+    def _routine_texts(self, names: Sequence[str]) -> list[str]:
+        rows = self.session.run(
+            "SELECT prosrc FROM pg_proc WHERE oid >= 16384 AND lower(proname) = ANY(%s)", [names]
+        )
+        return [text for (text,) in rows]
+
     def _shape(self, name: Name) -> Shape:
         if (row := self.session.run(_TABLE, name).fetchone()) is None:
             raise ToolError(f"The database no longer has the table {self.title(name)}.")
         is_table, has_every_row, can_use, can_delete, *root, key = row
         fields = {}
         for number, column, *facts in self.session.run(_COLUMNS, name):
-            is_nullable, is_computed, is_identity, default, *privileges = facts
+            is_nullable, is_computed, is_identity, default, kind, *privileges = facts
             is_generated = is_identity or (not is_computed and is_volatile_default(default))
-            granted = (can_use and each for each in privileges)
-            fields[number] = Field(column, is_nullable, is_computed, is_generated, *granted)
+            can_read, can_insert, can_update = (can_use and each for each in privileges)
+            fields[number] = Field(
+                column,
+                is_nullable,
+                is_computed,
+                is_generated,
+                can_read,
+                can_insert,
+                can_update,
+                is_single_precision=kind == "real",
+                is_structured=kind in ("json", "jsonb") or kind.endswith("[]"),
+            )
         return Shape(
             name,
             self.title(name),

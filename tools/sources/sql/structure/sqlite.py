@@ -1,5 +1,6 @@
 """The structure of a SQLite database."""
 
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable
@@ -30,6 +31,9 @@ WHERE m.type = 'table' AND f."table" = ? COLLATE NOCASE ORDER BY m.name, f.id, f
 """
 _COLUMNS = 'SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)'
 _WRITES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
+_REPLACES = re.compile(r"(?<!null)\s+on\s+conflict\s+replace\b", re.I)
+# It deletes rows as a trigger could, so a card names it as one. No real trigger is told of them.
+_REPLACING = Trigger("ON CONFLICT REPLACE", [Action.INSERT, Action.UPDATE], (), "")
 
 
 class SqliteStructure(Structure):
@@ -37,6 +41,7 @@ class SqliteStructure(Structure):
         super().__init__(session, default_schema)
         self.watched: list[Name] = []
         self._changed: set[tuple[int, str, tuple[Any, ...]]] = set()
+        self._sizes: dict[Name, int] = {}  # of the watched tables that replace rows
 
     def count_changes_of(self, sql: Callable[[str], object]) -> None:
         """Temporary triggers report each row. They last only as long as this connection."""
@@ -64,11 +69,15 @@ class SqliteStructure(Structure):
         rows, self._changed = self._changed, set()
         # A row that was inserted and then updated, or updated and then deleted, counts once.
         settled = {(number, key) for number, action, key in rows if action != Action.UPDATE}
-        return Counter(
+        counts: Counts = Counter(
             (self.watched[number], Action(action))
             for number, action, key in rows
             if action != Action.UPDATE or (number, key) not in settled
         )
+        for name, earlier in self._sizes.items():
+            self._sizes[name] = self._size(name)
+            counts[name, Action.DELETE] = earlier + counts[name, Action.INSERT] - self._sizes[name]
+        return +counts
 
     def find(self, schema: str, table: str) -> Name | None:
         found = self._tables.get(ascii_lower(table))
@@ -85,6 +94,8 @@ class SqliteStructure(Structure):
     def _watch(self, shape: Shape) -> None:
         number = len(self.watched)
         self.watched.append(shape.name)
+        if shape.replaces_rows:
+            self._sizes[shape.name] = self._size(shape.name)
         for action in Action:
             side = "old" if action is Action.DELETE else "new"
             key = ", ".join(f"{side}.{quoted(name, 'sqlite')}" for name in shape.key or ["rowid"])
@@ -92,6 +103,9 @@ class SqliteStructure(Structure):
                 f"CREATE TEMP TRIGGER askfirst_{action}_{number} AFTER {action} ON {shape.sql} "
                 f"BEGIN SELECT askfirst_row({number}, '{action}', {key}); END"
             )
+
+    def _size(self, name: Name) -> int:
+        return int(self.session.run(f"SELECT COUNT(*) FROM {self.sql(name)}").fetchone()[0])
 
     def _shape(self, name: Name) -> Shape:
         rows = [row for row in self.session.run(_COLUMNS, [name[1]]) if row[5] != 1]
@@ -107,7 +121,10 @@ class SqliteStructure(Structure):
             for column, kind, not_null, default, place, hidden in rows
         }
         is_table = self._tables.get(ascii_lower(name[1]), ("", False))[1]
-        return Shape(name, self.title(name), self.sql(name), fields, key, name, is_table)
+        created = self.session.run("SELECT sql FROM sqlite_master WHERE name = ?", [name[1]])
+        replaces = is_table and any(_REPLACES.search(sql) for (sql,) in created.fetchall())
+        title, sql = self.title(name), self.sql(name)
+        return Shape(name, title, sql, fields, key, name, is_table, replaces_rows=replaces)
 
     def _references_to(self, name: Name) -> list[Reference]:
         parent = self.shape(name)
@@ -127,7 +144,8 @@ class SqliteStructure(Structure):
             "WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE",
             [name[1]],
         )
-        return [_trigger(*row) for row in rows]
+        triggers = [_trigger(*row) for row in rows]
+        return [*triggers, _REPLACING] if self.shape(name).replaces_rows else triggers
 
 
 def _trigger(name: str, sql: str) -> Trigger:
