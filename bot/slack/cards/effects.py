@@ -198,7 +198,7 @@ def _name(group: Group, number: int, row: Json, *, with_label: bool) -> str:
     """Such as `id 7 (Acme)`. A value is cut short, and cannot break the line."""
 
     def brief(value: Any, limit: int) -> str:
-        return shorten(" ".join(show_invisible(as_text(value)).replace("›", ">").split()), limit)
+        return shorten(" ".join(show_invisible(as_text(value).replace("›", ">")).split()), limit)
 
     is_known = group.key and all(
         name in row and not is_placeholder(row[name]) for name in group.key

@@ -47,6 +47,13 @@ async def test_the_card_has_the_sql_and_the_rows_and_a_file_and_undo_works(world
     assert crm.plans == ["free", "free", "pro"]
 
 
+@sqlite
+async def test_a_rows_name_cannot_imitate_a_column_or_hide_a_character(world, crm):
+    crm.script("UPDATE customers SET name = 'a › b\u202e' WHERE id = 1")
+    await world.start(crm.settings(WRITABLE))
+    assert "id 1 (a > b‹U+202E›) › plan" in words(await world.rita.proposes(FIX))
+
+
 REFUSED = [
     "DROP TABLE notes",
     "TRUNCATE customers",
@@ -133,6 +140,8 @@ ORDINARY = [
     "DELETE FROM customers WHERE NOT EXISTS (SELECT * FROM notes WHERE customer_id = customers.id)",
     "DELETE FROM customers WHERE id = (SELECT MAX(id) FROM customers)",
     "DELETE FROM customers",
+    "UPDATE customers SET name = 'A' WHERE name = 'Acme'; "
+    "UPDATE customers SET name = 'C' WHERE name = 'Çelik'",
 ]
 
 
@@ -158,6 +167,14 @@ async def test_rows_that_cannot_be_shown_exactly_are_refused(crm):
         with pytest.raises(InvalidArguments, match="cannot be shown exactly"):
             await changes.preview(sql)
     assert len((await crm.changes(rehearse="all").card(dependent))["before"]) == 3
+
+
+@sqlite
+@pytest.mark.parametrize("name", ["Acme", "New", "NÉW "])
+async def test_a_statement_that_could_find_a_renamed_row_is_not_predicted(crm, name):
+    rename = "UPDATE customers SET name = '{}' WHERE name = '{}'"
+    sql = f"{rename.format('New', 'Acme')}; {rename.format('Other', name)}"
+    assert "Statement 2 depends" in (await crm.changes().preview(sql)).problem
 
 
 async def test_the_limit_counts_cascades(crm):

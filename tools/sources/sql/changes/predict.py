@@ -1,10 +1,10 @@
 """Finding what statements would do, with SELECTs alone. Nothing is locked, and no trigger fires."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from askfirst.tools.effects import SET_BY_DATABASE, Action, Cause
 from askfirst.tools.sources.sql.changes.cascades import Dependent, add_cascades, may_cascade_to
+from askfirst.tools.sources.sql.changes.earlier import after_earlier, remember
 from askfirst.tools.sources.sql.changes.rows import (
     Changed,
     Reader,
@@ -37,7 +37,7 @@ def predict(
         step = Step(bound, is_known=can_go_on and bound.form is Form.PLAIN)
         try:
             if step.is_known:
-                step.rows = _after_earlier(reader, bound, own_rows(reader, bound, limit), earlier)
+                step.rows = after_earlier(reader, bound, own_rows(reader, bound, limit), earlier)
                 add_cascades(reader, step, cascade_limit, earlier)
         except Dependent:
             step = Step(bound, is_known=False)
@@ -45,7 +45,7 @@ def predict(
             step.uncounted = may_cascade_to(reader.structure, step)
         steps.append(step)
         if len(steps) < len(statements):
-            _remember(earlier, step, len(steps))
+            remember(earlier, step, len(steps))
             written = triggers_of(reader.structure, [step])[1] | step.uncounted
             named = set().union(*(each.statement.text.names for each in statements[len(steps) :]))
             can_go_on = step.is_known and not named & {table.lower() for _, table in written}
@@ -168,67 +168,3 @@ def _asks_for_number(reader: Reader, shape: Shape, column: str, new: Json) -> bo
 
 def _unaliased(cell: Span) -> str:
     return str(cell[: cell.find("as")])
-
-
-def _after_earlier(
-    reader: Reader, bound: BoundStatement, rows: list[Changed], earlier: Mapping[RowId, Changed]
-) -> list[Changed]:
-    """The rows as the earlier statements will have left them. Raises Dependent."""
-    statement = bound.statement
-    values = [*bound.assignments.values(), *(cell for row in statement.values for cell in row)]
-    read = set().union(*(span.names for span in (statement.where, statement.source, *values)))
-    for (name, _), change in earlier.items():
-        is_read = change.action is not Action.UPDATE or read & _lower(change.assigned)
-        if name[1].lower() in read and (is_read or "*" in str(statement.text)):
-            raise Dependent
-    same_table = {i: change for i, change in earlier.items() if i[0] == bound.name}
-    if statement.action is Action.INSERT or not same_table:
-        return rows
-    shape = reader.structure.shape(bound.name)
-    assigned = {name for change in same_table.values() for name in change.assigned}
-    has_new_rows = any(not change.old for change in same_table.values())
-    if has_new_rows or not shape.key or assigned & set(shape.key):
-        raise Dependent
-    if statement.where.names & _lower(assigned):
-        _require_other_rows(reader, bound, _lower(assigned), same_table)
-    kept = []
-    for row in rows:
-        assert row.old
-        if (before := same_table.get(id_of(shape, row.old))) is None:
-            kept.append(row)
-        elif before.new:
-            if any(value.names & _lower(before.assigned) for value in values):
-                raise Dependent
-            row.old.values |= before.assigned
-            row.new = row.new and Row(row.old.values | row.assigned)
-            kept.append(row)
-    return kept
-
-
-def _require_other_rows(
-    reader: Reader, bound: BoundStatement, assigned: set[str], changed: Mapping[RowId, Changed]
-) -> None:
-    """The WHERE reads a changed column. Its other conditions must rule out every changed row."""
-    statement, shape = bound.statement, reader.structure.shape(bound.name)
-    where = statement.where
-    terms = [] if where.has("or", "xor", "between", "case", "|") else where.split("and")
-    stable = " AND ".join(str(term) for term in terms if not term.names & assigned)
-    if not stable:
-        raise Dependent
-    key = ", ".join(map(reader.quote, shape.key))
-    sql = f"SELECT {key} FROM {statement.tables} WHERE {stable} LIMIT {MAX_JOINED_ROWS}"
-    rows = [Row(dict(zip(shape.key, cells, strict=True))) for cells in reader.run(sql)]
-    if len(rows) == MAX_JOINED_ROWS or any(id_of(shape, row) in changed for row in rows):
-        raise Dependent
-
-
-def _remember(earlier: dict[RowId, Changed], step: Step, number: int) -> None:
-    for index, row in enumerate(step.rows):
-        row_id = id_of(row.shape, row.old) if row.old else (row.shape.name, ("new", number, index))
-        before = earlier.get(row_id)
-        assigned = (before.assigned if before else {}) | row.assigned
-        earlier[row_id] = Changed(row.shape, row.old, row.new, row.cause, assigned)
-
-
-def _lower(names: Any) -> set[str]:
-    return {name.lower() for name in names}
