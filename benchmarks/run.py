@@ -8,6 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
+import api
 import changes
 import compare
 import decisions
@@ -34,6 +35,7 @@ BENCHMARKS = {
     "decisions": decisions.measure,
     "provenance": provenance.measure,
     "changes": changes.measure,
+    "api": api.measure,
 }
 
 

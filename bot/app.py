@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import structlog
 
@@ -55,7 +56,7 @@ async def running(
         bot = Bot(setups, store, api, identity)
         await _recover(bot)
         store.waker = bot.workers.wake
-        store.on_event = lambda event: metrics.EVENTS.labels(event).inc()
+        store.on_event = partial(_on_event, bot)
         # These run from last to first: stop commands, let writes finish, then stop jobs.
         stack.push_async_callback(bot.indicators.stop)
         stack.push_async_callback(bot.workers.stop)
@@ -80,6 +81,11 @@ async def running(
         )
         try:
             await stack.enter_async_context(monitor.serving(settings.monitoring))
+            if settings.api:
+                from askfirst.bot.api.server import serving  # It brings in a web server.
+
+                server = serving(settings.api, bot.clients, bot.api_calls)
+                bot.api_address = await stack.enter_async_context(server)
         except PortTaken as problem:
             raise SettingsError(str(problem)) from None
         bot.workers.start()
@@ -95,10 +101,16 @@ async def running(
             "askfirst is ready",
             workspace=identity.team_name,
             by="Socket Mode" if secrets.app_token else f"HTTP, port {settings.slack.port}",
-            model=settings.model.name,
+            model=setups.current.agent_config.model.name,
             tools=len(bot.gate.tools),
+            **({"api": bot.api_address} if bot.api_address else {}),
         )
         yield bot
+
+
+def _on_event(bot: Bot, event: str) -> None:
+    metrics.EVENTS.labels(event).inc()
+    bot.api_calls.waiters.notice(event)
 
 
 async def _recover(bot: Bot) -> None:

@@ -10,6 +10,8 @@ from askfirst.bot.admin.controls import AdminControls, CommandError
 from askfirst.bot.admin.reports import Reports
 from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.loop import Agent
+from askfirst.bot.api.calls import CallService
+from askfirst.bot.api.clients import Clients
 from askfirst.bot.approvals import timers
 from askfirst.bot.approvals.clicks import ClickHandler
 from askfirst.bot.approvals.execute import Executor
@@ -29,6 +31,7 @@ from askfirst.bot.slack.commands.dispatch import Commands, command_table
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.info import InfoCommands
 from askfirst.bot.slack.commands.run import RunCommand
+from askfirst.bot.slack.commands.tokens import TokenCommand
 from askfirst.bot.slack.delivery.outbox import Delivery
 from askfirst.bot.slack.delivery.progress import ProgressIndicators
 from askfirst.bot.slack.delivery.routing import Router
@@ -85,7 +88,12 @@ class Bot:
         )
         info, run = InfoCommands(reports, identity), RunCommand(store, api, gate, scrub)
         audit = AuditCommands(store, reports, directory, Files(api), lambda: gate.tools)
-        table = command_table(info, run, audit, AdminCommands(store, directory, admin, self.reload))
+        self.clients = Clients(store, roles, lambda: setups.current.api_config)
+        self.api_calls = CallService(store, gate, self.executor)
+        self.api_address: str | None = None  # once it listens
+        token = TokenCommand(self.clients, lambda: self.api_address)
+        admin_commands = AdminCommands(store, directory, admin, self.reload)
+        table = command_table(info, run, audit, admin_commands, token)
         self.commands = Commands(store, api, roles, table)
         home = Home(store, api, roles, reports, info)
         events = Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt)

@@ -39,6 +39,7 @@ class Changes(TypedDict, total=False):
     approved_at: float | None
     plan_id: int | None
     is_private_by_plan: bool
+    content_digest: str | None
 
 
 class Calls(CallQueries):
@@ -66,7 +67,8 @@ class Calls(CallQueries):
         """`message` is what the requester said."""
         row = await self._insert(
             "calls",
-            **{name: getattr(origin, name) for name in Origin.__slots__},
+            **{name: getattr(origin, name) for name in Origin.__slots__}
+            | {"justification": storable(origin.justification)},
             tool=storable(tool),
             is_write=is_write,
             is_private=is_private,
@@ -88,13 +90,18 @@ class Calls(CallQueries):
         content |= {"plan": call.plan_id} if call.plan_id else {}
         content |= {"turn": origin.turn_id, "link": call.link, "linked": call.linked_id}
         content |= {"is_write": is_write, "channel": origin.channel_id, "via": origin.via}
+        content |= {"client": origin.client} if origin.client else {}
         content |= _explained(call.reason)
         # The evidence for a write outlives its conversation, so it holds the message too. If the
         # call has a sensitive value, the message may have more of them, and is left out.
         secrets = mask_of(call).values if sensitive else ()
         message = SENSITIVE if secrets else message
         self.audit(
-            call, "proposed", call.requester_id, **content, words=message if is_write else ""
+            call,
+            "proposed",
+            call.requester_id,
+            **content,
+            words=message if is_write or origin.client else "",
         )
         # A message can quote any cell of a sheet, in any spelling.
         sheet_mask = sheet_mask_of(call)

@@ -143,7 +143,7 @@ class Erasure(Table):
         )
         await self._erase_name_on_outcomes(user_id)
         self._sql.defer("DELETE FROM material WHERE author_id = ?", user_id)
-        for table in (*_INPUTS, "homes", "home_cards"):
+        for table in (*_INPUTS, "homes", "home_cards", "tokens"):
             self._sql.defer(f"DELETE FROM {table} WHERE user_id = ?", user_id)
         await self._audit.erase(_ENTRIES_OF_PERSON, user_id, user_id, why="forget", actor=actor)
 
@@ -187,6 +187,8 @@ class Erasure(Table):
         self._erase_annotations_from(f"source_call_id IN {calls}", *values)
         self._sql.defer(
             "UPDATE calls SET is_erased = TRUE, can_undo = FALSE, proposed = '{}', "
+            "justification = '', "
+            "content_digest = CASE WHEN state = 'unknown' THEN content_digest END, "
             f"reason = CASE WHEN {_PLACE_IN_PLAN} THEN reason ELSE '' END, "
             "result = ?, told = ?, digest = CASE WHEN state = 'unknown' THEN digest END "
             f"WHERE {which}",

@@ -37,6 +37,11 @@ class Code(Enum):
     NO_SUCH_TOOL = "There is no tool called {tool}.{suggestion}"
     UNDO_ONLY = "Only the Undo button of a {tool} receipt can propose this."
     PREVIEW_FAILED = "Its preview failed. {error}"
+    PRIVATE_FROM_PROGRAM = (
+        "{tool} is private, and no rule opens it to programs. An admin can add one that has "
+        'via = ["api"].'
+    )
+    CLIENT_REMOVED = "The program that asked for it may no longer use {tool}."
     LIKE_READ = "Its card would show rows that {tool} may not show here. {reason}"
     READ_NEEDS_APPROVAL = "It needs approval, by {rule}."
     NOT_FOR_SHEETS = "{tool} cannot be run for each row of a sheet. Use a named tool."
@@ -67,6 +72,8 @@ class Code(Enum):
     DENIAL = "Reason: {text}"
     NOT_APPROVED_IN_TIME = "It was not approved in time."
     NOT_RUN_IN_TIME = "It was not run in time."
+    CLIENT_WITHDREW = "The program withdrew it."
+    TOKEN_REVOKED = "The token of the program that asked for it was revoked."
     TOOL_REMOVED = "Its tool has been removed."
     NOW_PRIVATE = "A rule has made {tool} private since this was asked. Please ask again."
     CARD_UNDELIVERED = "Its card could not be shown to an approver: Slack said {error}."

@@ -139,6 +139,15 @@ class Via(StrEnum):
     MODEL = "model"
     FORM = "form"
     BUTTON = "button"  # Undo, or Propose again
+    API = "api"
+
+
+class Way(StrEnum):
+    """The same, as a rule's `via` names it."""
+
+    SLACK = "slack"
+    API = "api"
+    SCHEDULE = "schedule"
 
 
 class Cause(StrEnum):
@@ -236,6 +245,13 @@ class Origin:
     turn_id: int | None = None  # the message that led to it
     step_id: int | None = None  # the model's reply that proposed it
     provider_id: str | None = None  # the model's own id for the call
+    client: str = ""  # the outside program that asked
+    justification: str = ""  # why, in the words of whoever asked
+
+    @property
+    def way(self) -> Way:
+        """A program's call is still a program's when a person proposes it again."""
+        return Way.API if self.client else Way.SLACK
 
 
 @dataclass(frozen=True, slots=True)
@@ -273,6 +289,7 @@ class Call:
     is_erased: bool
     plan_id: int | None = None  # the id of its plan's first call
     is_private_by_plan: bool = False  # only because another write of its plan is private
+    content_digest: str | None = None  # of all that a program sent with it, to find a repeat
     is_paired: bool = False  # from storage format 1, where each write of a step had its own card
 
     @property

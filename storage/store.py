@@ -13,6 +13,7 @@ from askfirst.storage.calls import Calls
 from askfirst.storage.cards import Cards
 from askfirst.storage.charges import Charges
 from askfirst.storage.clicks import Clicks
+from askfirst.storage.client_calls import ClientCalls
 from askfirst.storage.controls import Controls, Switches
 from askfirst.storage.conversations import Conversations
 from askfirst.storage.erasure import Erasure
@@ -24,6 +25,7 @@ from askfirst.storage.records import Job
 from askfirst.storage.saved_rows import SavedRows
 from askfirst.storage.sql import Connection, Row, Statement, Unavailable, Writer
 from askfirst.storage.steps import Steps
+from askfirst.storage.tokens import PersonalTokens
 from askfirst.storage.turns import Turns
 from askfirst.storage.usage import Usage
 from askfirst.storage.votes import Votes
@@ -49,6 +51,8 @@ class Records:
         self.turns = Turns(self, self.audit)
         self.steps = Steps(self)
         self.calls = Calls(self, self.audit)
+        self.client_calls = ClientCalls(self)
+        self.tokens = PersonalTokens(self)
         self.clicks = Clicks(self)
         self.attachments = Attachments(self)
         self.writes = Writes(self, self.calls)

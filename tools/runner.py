@@ -188,11 +188,8 @@ def _with_full_result(tool: Tool, value: Any, truncated: Json) -> Any:
     csv = spreadsheet.table(rows) if rows else ""
     if len(csv or compact(value)) > MAX_TABLE_CHARS:
         return truncated
-    if csv:
-        truncated["truncated"] += (
-            f" All {len(rows)} rows are being sent to the requester as a CSV file."
-        )
-    return ResultWithExtras(truncated, csv=csv, whole=value)
+    note = f"All {len(rows)} rows are being sent to the requester as a CSV file." if csv else ""
+    return ResultWithExtras(truncated, csv=csv, whole=value, file_note=note)
 
 
 def crash_report(tool: Tool, error: BaseException) -> str:

@@ -86,6 +86,7 @@ class ResultWithExtras:
     csv: str = ""
     chart: Json | None = None
     whole: Any = None  # the result before it was truncated for the model
+    file_note: str = ""  # what the model is told of the file, if that is sent
 
 
 class Undo:

@@ -7,7 +7,19 @@ from askfirst.tools.values import compact
 
 ERASED = "(erased)"
 _SHOWN = (
-    *("row", "rows", "text", "via", "words", "arguments", "preview", "rule", "cause", "name"),
+    *(
+        "row",
+        "rows",
+        "text",
+        "via",
+        "client",
+        "words",
+        "arguments",
+        "preview",
+        "rule",
+        "cause",
+        "name",
+    ),
     *("roles", "approvers", "action", "why", "reason", "actual", "result", "output", "notice"),
 )
 _USUAL = (("cause", "proposed"), ("via", "model"))  # These go without saying.

@@ -60,6 +60,7 @@ async def make_safe(tx: Records) -> int:
         await notify.redraw(tx, call)
     await tx.calls.forbid_undos()  # Any of them may have been used since the backup.
     await tx.saved_rows.erase_all()
+    await tx.tokens.remove_all()  # Any of them may have been revoked since.
     await tx.controls.set_marker(ROLE_MARKER, LIVE)
     writes = sum(call.is_write for call in calls)
     tx.audit.add("restored", keep=Keep.ALWAYS, open_writes=writes)

@@ -23,7 +23,7 @@ FIELDS = (
     *("call", "proposed_at", "tool", "requester", "channel", "words", "arguments", "before"),
     *("after", "rule", "edited_by", "approvers", "approver_names", "approver_roles"),
     *("self_approved", "denied_by", "state", "ended_at", "result", "erased", "sheet", "row"),
-    "plan",
+    *("plan", "via", "client"),
 )
 _NO_VOTES = {"approvers": "", "approver_names": "", "approver_roles": "", "self_approved": False}
 
@@ -105,6 +105,8 @@ def _write(entries: list[Entry]) -> Json:
         "sheet": None,
         "row": None,
         "plan": proposed.get("plan"),
+        "via": proposed.get("via"),
+        "client": proposed.get("client"),
     }
 
 

@@ -39,7 +39,7 @@ class Agent:
         limiter: TurnLimiter,
         config: AgentConfig,
     ) -> None:
-        self._store, self._roles, self._limiter = store, gate.roles, limiter
+        self._store, self._gate, self._roles, self._limiter = store, gate, gate.roles, limiter
         self._reader, self._indicators = reader, indicators
         self._model, self._tool_calls = ModelCaller(store, gate), ToolCalls(store, gate, executor)
         gate.add_builtin_tools(self._model.builtin_tools)
@@ -101,6 +101,9 @@ class Agent:
             # Bots get no answer at all: two of them could keep each other going for ever.
             silent = person.account_type is AccountType.BOT or turn.call_id is not None
             return await self._abort(turn, None if silent else str(Code.OUTSIDER()), omit=True)
+        if not self.config.has_model:
+            tools = await self._gate.offered(person.id, turn.channel_id)
+            return await self._abort(turn, notices.no_model([t.name for t in tools]), omit=True)
         content, limit = MessageContent(turn.text), self.config.turns_per_minute
         if turn.call_id is None:
             if await self._store.read.turns.count_before(turn, 60) >= limit:

@@ -40,6 +40,7 @@ class AgentConfig:
     turns_per_minute: int
     max_tools: int
     left_out: Sequence[tuple[str, Mapping[str, str]]]  # by model: the tools it refuses, and why
+    has_model: bool = True
 
 
 class ModelCaller:

@@ -35,6 +35,15 @@ BUSY = "I have more requests waiting than I can take. Please ask again in a few 
 CUT_SHORT = "\n\n_The answer was cut short at the model's length limit._"
 
 
+def no_model(tools: Sequence[str]) -> str:
+    more = f" and {len(tools) - 20:,} more" if len(tools) > 20 else ""
+    listed = f"You can use: {', '.join(tools[:20])}{more}." if tools else "No tool is open to you."
+    return (
+        "I have no model here, so I cannot read requests. /askfirst run TOOL opens a tool's form, "
+        f"/askfirst tools describes them, and /askfirst pending lists what is waiting. {listed}"
+    )
+
+
 def too_fast(limit: int) -> str:
     return f"I take at most {limit} messages a minute from one person. Please send that again soon."
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from askfirst.bot.approvals.provenance.marks import FoundMark
 from askfirst.storage.annotations import Annotation
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import CallState, Cause, Json, Revision, Terms, Write, WriteState
-from askfirst.tools.tool import Tool
+from askfirst.tools.tool import Kind, Tool
 
 _TEMPORARY = (Code.TOOL_DISABLED, Code.SOURCE_DOWN, Code.PERMISSIONS_UNKNOWN, Code.PAUSED)
 
@@ -132,3 +133,12 @@ def _long_strings(value: Any) -> list[str]:
     if isinstance(value, list):
         return [found for item in value for found in _long_strings(item)]
     return [value] if isinstance(value, str) and len(value) > 15 else []
+
+
+def comparable(tool: Tool | None, proposed: Any) -> Any:
+    """Arguments in a form that is equal for equal calls, however they were spelt."""
+    with suppress(Exception):  # The gate reports what is wrong with them.
+        if tool and tool.kind is Kind.WRITE:
+            valid = tool.validate(proposed)
+            return [valid.plain, _long_strings(valid.exact)]
+    return proposed

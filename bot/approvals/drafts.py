@@ -38,6 +38,7 @@ class Submission:
     warnings: tuple[Reason, ...] = ()
     link: Link | None = None
     linked: Call | None = None
+    content_digest: str | None = None
 
     @property
     def is_write(self) -> bool:

@@ -5,9 +5,10 @@ and runs previews, so it happens outside any transaction. It stores nothing: `su
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from askfirst.bot.approvals import sheets
@@ -27,6 +28,7 @@ from askfirst.bot.approvals.provenance.marks import FoundMark, find_marks
 from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import MARKED, Call, CallState, Json, Origin, Via, Write
+from askfirst.storage.tokens import PERSONAL
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.runner import Preview, Runner, crash_report
 from askfirst.tools.tool import Arguments, InvalidArguments, Kind, Tool, ToolError
@@ -44,6 +46,12 @@ class GateConfig:
     max_result_chars: int
     scrub: Callable[[str], str]
     confirm_marked: bool = False
+    client_tools: Mapping[str, Sequence[str]] = field(default_factory=dict)  # patterns, by client
+
+    def admits(self, origin: Origin, name: str) -> bool:
+        """Whether a program's list of tools has this one. All personal tokens share one list."""
+        client = PERSONAL if PERSONAL in origin.client else origin.client
+        return not client or any(fnmatchcase(name, p) for p in self.client_tools.get(client, ()))
 
 
 async def _no_switches() -> Switches:
@@ -68,6 +76,7 @@ class Gate:
         self.tools, self.policy, self._sensitive = config.tools, config.policy, config.sensitive
         self.runner = Runner(config.tool_timeout, config.max_result_chars, config.scrub)
         self.roles.config, self._confirm_marked = config.roles, config.confirm_marked
+        self._admits = config.admits
 
     def add_builtin_tools(self, tools: Iterable[Tool]) -> None:
         self._builtin_tools |= {tool.name: tool for tool in tools}
@@ -98,8 +107,10 @@ class Gate:
         tool = None
         marks: list[FoundMark] = []
         try:
-            requester = await self.roles.requester(origin.requester_id, origin.channel_id)
-            tool = await self._permitted_tool(name, requester, origin.via)
+            requester = await self.roles.requester_of(origin)
+            if shown and not self._admits(origin, name):
+                raise Rejected(CallState.REFUSED, Code.CLIENT_REMOVED(tool=name))
+            tool = await self._permitted_tool(name, requester, origin)
             if isinstance(tool, sheets.SheetTool):
                 return await self._check_sheet(tool, proposed, origin, requester, evidence)
             if shown and not run_preview:
@@ -156,9 +167,15 @@ class Gate:
     async def offered(self, user_id: str, channel_id: str) -> list[Tool]:
         return list(filter(await self.may_use(user_id, channel_id), self.tools))
 
+    async def offered_at(self, origin: Origin) -> list[Tool]:
+        may_use = await self._may_use(await self.roles.requester_of(origin))
+        return [tool for tool in self.tools if self._admits(origin, tool.name) and may_use(tool)]
+
     async def may_use(self, user_id: str, channel_id: str) -> Callable[[Tool], bool]:
         """A test of whether this person could use a tool here, with some arguments."""
-        requester = await self.roles.requester(user_id, channel_id)
+        return await self._may_use(await self.roles.requester(user_id, channel_id))
+
+    async def _may_use(self, requester: Requester) -> Callable[[Tool], bool]:
         disabled = (await self._switches()).disabled
 
         def may_use(tool: Tool) -> bool:
@@ -195,17 +212,19 @@ class Gate:
             if not decision.refusal
         )
 
-    async def _permitted_tool(self, name: str, requester: Requester, via: Via) -> Tool:
-        tool = self.tool(name)
+    async def _permitted_tool(self, name: str, requester: Requester, origin: Origin) -> Tool:
+        # A program has none of the built-in tools, and learns nothing of those outside its list.
+        is_admitted = self._admits(origin, name)
+        tool = (self.tools.get(name) if is_admitted else None) if origin.client else self.tool(name)
         if not self.roles.access.may_ask(requester.person):
             raise Rejected(CallState.REFUSED, Code.OUTSIDER())
-        if tool is None and (source := self.tools.down_source_of(name)):
+        if tool is None and is_admitted and (source := self.tools.down_source_of(name)):
             raise Rejected(CallState.FAILED, Code.SOURCE_DOWN(source=source))
         if tool is None:
-            offered = await self.offered(requester.person.id, requester.channel_id)
+            offered = await self.offered_at(origin)
             close = suggestion(name, (tool.name for tool in offered))
             raise Rejected(CallState.INVALID, Code.NO_SUCH_TOOL(tool=name[:100], suggestion=close))
-        if tool.undoes and via is not Via.BUTTON:
+        if tool.undoes and origin.via is not Via.BUTTON:
             raise Rejected(CallState.REFUSED, Code.UNDO_ONLY(tool=tool.undoes.name))
         if disabled := (await self._switches()).disabled.intersection(tool.switch_names):
             raise Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=min(disabled)))

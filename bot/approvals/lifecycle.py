@@ -60,6 +60,16 @@ async def cancel(
     return await write_ended(tx, call, WriteState.SKIPPED)
 
 
+async def withdraw(tx: Records, request: Request, reason: Reason) -> bool:
+    """End the calls that have not started. Returns whether there were any."""
+    waiting = request.in_state(CallState.PENDING, CallState.APPROVED)
+    for call in waiting[:0:-1]:
+        await end_alone(tx, call, CallState.CANCELLED, reason)
+    for call in waiting[:1]:
+        await end(tx, call, CallState.CANCELLED, reason)
+    return bool(waiting)
+
+
 async def expire(tx: Records, call: Call) -> Call:
     is_pending = (await tx.calls.request_of(call)).state is CallState.PENDING
     code = Code.NOT_APPROVED_IN_TIME if is_pending else Code.NOT_RUN_IN_TIME

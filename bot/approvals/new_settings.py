@@ -36,7 +36,7 @@ async def update_approvers(store: Store, gate: Gate) -> None:
 
 
 async def _update(store: Store, gate: Gate, call: Call) -> None:
-    requester = await gate.roles.requester(call.requester_id, call.origin.channel_id)
+    requester = await gate.roles.requester_of(call.origin)
     revision = await _under_current_rules(store.read, gate, call, requester)
     if revision.terms is None:
         return

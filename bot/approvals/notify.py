@@ -85,6 +85,9 @@ async def tell_requester(tx: Records, request: Request, call: Call, uncut_output
         else:
             await tx.turns.report(call, result_for(call), TurnState.QUEUED)
         return
+    if call.origin.via is Via.API:  # The program asks for it, and people have the receipt.
+        await add_to_history(tx, call)
+        return
     if not call.is_write and call.state is CallState.DONE:
         details = {"whole": uncut_output}
         await tx.outbox.add(call.requester_id, Purpose.RESULT, call.id, details=details)
@@ -101,6 +104,8 @@ async def tell_requester(tx: Records, request: Request, call: Call, uncut_output
 
 async def add_to_history(tx: Records, call: Call) -> None:
     """The model sees the outcome on the next turn, but is not asked to answer now."""
+    if call.origin.via is Via.API and not call.is_write:
+        return
     # A turn that still waits for its own call gets the outcome as that call's result.
     if call.told is not None or call.origin.via is not Via.MODEL:
         await tx.turns.report(call, result_for(call), TurnState.DONE)

@@ -90,7 +90,11 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
     output, uncut = outcome.value, None
     if isinstance(output, ResultWithExtras):
         await _send_attachments(tx, call, output)
-        output, uncut = output.result, output.whole
+        is_sent = output.file_note and call.origin.via is not Via.API
+        note = (
+            {"truncated": f"{output.result['truncated']} {output.file_note}"} if is_sent else None
+        )
+        output, uncut = output.result | note if note else output.result, output.whole
     can_undo = await _keep_rows(tx, call, outcome)
     await lifecycle.write_ended(
         tx, call, state, reason, output=output, uncut_output=uncut, can_undo=can_undo

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Literal, Protocol, TypeVar
 
 from askfirst.storage.reasons import Reason
-from askfirst.storage.records import Terms
+from askfirst.storage.records import Origin, Terms, Way
 from askfirst.tools.settings import Section
 from askfirst.tools.tool import Context
 
@@ -138,6 +138,7 @@ class Requester:
     channel_id: str
     is_direct: bool
     roster: Roster
+    way: Way = Way.SLACK
 
     @property
     def context(self) -> Context:
@@ -175,6 +176,10 @@ class Roles:
             self.directory.is_direct(channel_id),
         )
         return Requester(person, channel_id, is_direct, await self.roster())
+
+    async def requester_of(self, origin: Origin) -> Requester:
+        requester = await self.requester(origin.requester_id, origin.channel_id)
+        return replace(requester, way=origin.way)
 
     async def roster(self) -> Roster:
         roles, group_ids = self.config.roles, self.config.groups

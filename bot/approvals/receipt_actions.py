@@ -48,7 +48,8 @@ class ReceiptActions:
         # The request goes beside the card that was clicked: they may not see the original thread.
         card, asked_in = await self._store.read.cards.clicked(click), request.first.origin
         is_copy = card is not None and card.conversation_id is None
-        origin = Origin(person.id, Via.BUTTON, click.channel_id if is_copy else asked_in.channel_id)
+        channel_id = click.channel_id if is_copy or not asked_in.channel_id else asked_in.channel_id
+        origin = Origin(person.id, Via.BUTTON, channel_id)
 
         opposites: list[Submission] = []
         refusals: dict[int, Refused] = {}

@@ -19,8 +19,8 @@ from askfirst.storage.store import Records
 async def submit(tx: Records, submissions: Sequence[Submission]) -> list[Call]:
     """Store each call as refused, pending or approved. The writes among them are one request.
 
-    A read that the model asked for, and that needs no approval, is stored as running instead. The
-    caller then runs it.
+    A read that the model or a program asked for, and that needs no approval, is stored as running
+    instead. The caller then runs it.
     """
     calls: dict[int, Call] = {}
     for place, each in enumerate(submissions):
@@ -63,7 +63,7 @@ async def _store(
         state = CallState.PENDING
         panel = quorum.panel(revision.terms, checked.requester.person.id, checked.requester.roster)
         changes["approver_ids"] = panel.approver_ids
-    elif submission.origin.via is Via.MODEL and not submission.is_write:
+    elif submission.origin.via in (Via.MODEL, Via.API) and not submission.is_write:
         state = CallState.RUNNING
         changes = Changes(started_at=tx.now, deadline=tx.now + checked.timeout)
     else:
@@ -96,6 +96,7 @@ async def _insert(
     is_private = submission.is_private or checked.is_private or checked.tool is None
     changes |= Changes(
         link=submission.link,
+        content_digest=retried.content_digest if retried else submission.content_digest,
         linked_id=linked.id if linked else None,
         can_undo=checked.tool is not None and checked.tool.has_undo and not is_sheet,
         idempotency_key=retried.idempotency_key if retried else str(uuid.uuid4()),

@@ -99,6 +99,27 @@ def run(config: ConfigOption) -> None:
     run_command(serve_bot(config))
 
 
+@app.command()
+def call(
+    tool: Annotated[str, typer.Argument(help="The tool's name.")],
+    args: Annotated[str, typer.Option(metavar="JSON", help="Or @FILE, or - for stdin.")] = "{}",
+    reason: Annotated[str, typer.Option(help="Why, for whoever approves it.")] = "",
+    key: Annotated[str, typer.Option(help="With the same key, it is the same call.")] = "",
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until it has ended.")] = False,
+    timeout: Annotated[
+        float | None, typer.Option(min=0.1, metavar="SECONDS", help="Wait, but only this long.")
+    ] = None,
+) -> None:
+    """Ask the bot at ASKFIRST_URL for a call, with ASKFIRST_TOKEN, and print it as JSON.
+
+    Exit codes: 0 done, 1 no answer, 3 still open, 4 denied, 5 refused, 6 invalid, 7 failed,
+    8 outcome unknown, 9 expired, 10 withdrawn.
+    """
+    from askfirst.bot.cli.call import call_tool
+
+    raise typer.Exit(call_tool(tool, args, reason, key, wait, timeout))
+
+
 @tools_app.callback(invoke_without_command=True)
 def tools(context: typer.Context, config: ConfigOption, as_json: JsonOption = False) -> None:
     """List the tools, lint them, or explain what the rules make of a call."""

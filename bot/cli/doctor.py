@@ -6,8 +6,10 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from askfirst.bot.api.settings import SAFE_TOKEN_CHARS
 from askfirst.bot.approvals.people import GROUP_ID, USER_ID, AccountType, Person, Unreachable
 from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.policy.matching import Policy
@@ -16,6 +18,7 @@ from askfirst.bot.cli.doctor_model import check_model
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings
+from askfirst.bot.models.settings import NO_PROVIDER
 from askfirst.bot.slack import connection
 from askfirst.bot.slack.api import Api, Identity, SlackError, open_api
 from askfirst.bot.slack.directory import SlackDirectory
@@ -26,6 +29,7 @@ from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage.database import check_database, name_of
 from askfirst.storage.sql import StorageError
 from askfirst.tools.registry import Registry
+from askfirst.tools.settings import is_loopback
 from askfirst.tools.sources.supervisor import run_sources
 from askfirst.tools.tool import DefinitionError
 
@@ -80,7 +84,11 @@ async def run_doctor(path: Path, live: str | None = None) -> bool:
         except Interrupted:
             print("\nStopped before the end.")
             return False
+        _check_api(checks, config.settings, tools)
         for endpoint in config.settings.model.endpoints:
+            if endpoint.provider == NO_PROVIDER:
+                checks.report("note", "Model", "there is none. Forms, cards and the API work.")
+                continue
             with checks.checking("Model"):
                 await check_model(config, endpoint, tools, checks.report, fully=live is not None)
         if missing:
@@ -141,6 +149,7 @@ async def _check_slack(checks: Checklist, config: Config, live: str | None) -> N
             )
         await _check_people(checks, config, api, identity)
         channels = {settings.log.head_channel or "dm", *(rule.send_to for rule in settings.rules)}
+        channels |= {client.channel or "dm" for client in settings.clients.values()}
         for channel in sorted(channels - {"thread", "dm"}):
             try:
                 is_member = (await api.channel(channel)).get("is_member")
@@ -157,6 +166,7 @@ async def _check_people(checks: Checklist, config: Config, api: Api, identity: I
     settings, before = config.settings, checks.failures
     directory = SlackDirectory(api, identity, time.time)
     in_rules = [ids for rule in settings.rules for ids in rule.people.values()]
+    in_rules += [settings.token_holders, tuple(client.user for client in settings.clients.values())]
     named = sorted({id_ for ids in (*settings.all_roles.values(), *in_rules) for id_ in ids})
     for group in filter(GROUP_ID.fullmatch, named):
         try:
@@ -179,6 +189,22 @@ async def _check_people(checks: Checklist, config: Config, api: Api, identity: I
                 )
     if checks.failures == before:
         checks.passed("People", "every user and group in the settings is in the workspace")
+
+
+def _check_api(checks: Checklist, settings: Settings, tools: Registry) -> None:
+    if settings.api is None:
+        return
+    if not is_loopback(settings.api.host) and not (settings.api.url or "").startswith("https"):
+        advice = "Put a proxy with TLS before it, and give that address as `url`."
+        checks.report("warn", "API", f"it listens beyond this machine, with no TLS. {advice}")
+    for name, client in settings.clients.items():
+        if len(client.token.get_secret_value()) < SAFE_TOKEN_CHARS:
+            checks.report(
+                "warn", f"Client {name}", "its token is short. Use `openssl rand -hex 24`."
+            )
+        for pattern in client.tools:
+            if not (tools.down or any(fnmatchcase(tool.name, pattern) for tool in tools)):
+                checks.report("FAIL", f"Client {name}", f'"{pattern}" matches no tool.')
 
 
 def _check_rules(checks: Checklist, config: Config, tools: Registry) -> None:

@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from askfirst.bot import app
+from askfirst.bot.api import connecting
 from askfirst.bot.config.loader import load
 from askfirst.bot.runtime import logs
 
@@ -36,6 +37,9 @@ async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool)
         print(f"Model: {demo.model_note}")
         if path:
             print(f"Your tools from {path} really run. Slack and the bot's database are local.")
+        print(f"Your own agent can ask too, at {demo.api_url}/mcp with the token {demo.api_token}")
+        for agent, line in connecting.lines(demo.api_url, demo.api_token).items():
+            print(f"  {agent}:\n    {line}")
         print("Its log is deleted when it stops. Until then you can list, export or verify it:")
         print(f"  askfirst log verify --config {shlex.quote(str(demo.log_settings))}")
         print("Press Ctrl-C to stop.", flush=True)

@@ -3,10 +3,12 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.model_request import AgentConfig
+from askfirst.bot.api.clients import ApiConfig
 from askfirst.bot.approvals.gate import GateConfig
 from askfirst.bot.approvals.people import RoleConfig
 from askfirst.bot.approvals.policy.matching import Policy
@@ -15,8 +17,9 @@ from askfirst.bot.config.loader import Config
 from askfirst.bot.models.protocol import Model
 from askfirst.bot.models.refusals import RefusalIsolator
 from askfirst.bot.models.retries import FallbackModel, RetryingModel, Sleep
-from askfirst.bot.models.settings import Endpoint
+from askfirst.bot.models.settings import NO_PROVIDER, Endpoint
 from askfirst.storage.records import Json
+from askfirst.storage.tokens import PERSONAL
 from askfirst.tools.registry import Registry
 
 
@@ -32,12 +35,23 @@ class Setup:
     def gate_config(self) -> GateConfig:
         return build_gate_config(self.config, self.tools)
 
+    @cached_property
+    def api_config(self) -> ApiConfig:
+        return ApiConfig(self.config.settings.api, self.config.settings.clients)
+
     def audited_settings(self) -> Json:
         """The settings whose changes go into the audit log."""
         settings = self.config.settings
         tables = settings.model_dump(mode="json", include={"access", "log", "retention", "budgets"})
         rules = [rule.model_dump(mode="json", exclude_defaults=True) for rule in settings.rules]
         roles = {name: list(ids) for name, ids in settings.all_roles.items()}
+        if settings.api:
+            clients = {
+                n: c.model_dump(mode="json", exclude={"token"}) for n, c in settings.clients.items()
+            }
+            tables["api"] = settings.api.model_dump(mode="json", exclude={"host", "port"}) | {
+                "clients": clients
+            }
         return tables | {"rules": rules, "roles": roles, "model": self.agent_config.model.name}
 
 
@@ -63,6 +77,7 @@ async def open_agent_config(config: Config, sleep: Sleep) -> AsyncIterator[Agent
             turns_per_minute=limits.turns_per_user_per_minute,
             max_tools=limits.max_tools_offered,
             left_out=[(model.name, model.refused_tools) for model in models],
+            has_model=settings.provider != NO_PROVIDER,
         )
 
 
@@ -81,6 +96,9 @@ def open_model(config: Config, endpoint: Endpoint) -> AbstractAsyncContextManage
 
 def build_gate_config(config: Config, tools: Registry) -> GateConfig:
     settings = config.settings
+    client_tools = {name: client.tools for name, client in settings.clients.items()}
+    if settings.api and settings.api.personal_tokens:
+        client_tools[PERSONAL] = settings.api.personal_tools
     return GateConfig(
         tools,
         Policy(settings.rules),
@@ -90,4 +108,5 @@ def build_gate_config(config: Config, tools: Registry) -> GateConfig:
         settings.limits.max_result_chars,
         config.scrub,
         settings.confirm_marked,
+        client_tools,
     )

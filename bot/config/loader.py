@@ -110,7 +110,9 @@ def load(
     except ValidationError as error:
         explanation = file.explain(error, lambda name: source_class(name).settings_class)
         raise SettingsError(scrub(explanation)) from None
-    if problems := [file.problem(*problem) for problem in _rule_problems(settings)]:
+    scrub.add(client.token.get_secret_value() for client in settings.clients.values())
+    found = (*_rule_problems(settings), *_api_problems(settings))
+    if problems := [file.problem(*problem) for problem in found]:
         raise SettingsError("\n".join(problems))
     scrub.add(secret for source in settings.sources.values() for secret in source.secrets())
     scrub.add(secrets_in({"": str(settings.database)}))
@@ -160,3 +162,16 @@ def _rule_problems(settings: Settings) -> Iterator[tuple[Key, str]]:
                     if name.startswith("@") and name[1:] not in known:
                         fix = f" For one person, give their id. {WHERE_IDS_ARE}"
                     yield ["rules", number, key], f'There is no role "{name}".{fix}'
+
+
+def _api_problems(settings: Settings) -> Iterator[tuple[Key, str]]:
+    owners: dict[str, str] = {}
+    for name, client in settings.clients.items():
+        if settings.api is None:
+            yield ["clients", name], "A client needs an [api] table, even an empty one"
+        if (owner := owners.setdefault(client.token.get_secret_value(), name)) != name:
+            yield ["clients", name, "token"], f"The client {owner} has the same token"
+    for name in settings.token_holders:
+        if name not in settings.all_roles and not is_id(name):
+            fix = suggestion(name, settings.all_roles) or " Write true, or add it under [roles]"
+            yield ["api", "personal_tokens"], f'There is no role "{name}".{fix}'

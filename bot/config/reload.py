@@ -69,6 +69,7 @@ def _restart_only_settings(config: Config) -> dict[str, object]:
         "database": settings.database,
         "[monitoring]": settings.monitoring,
         "[slack]": settings.slack,
+        "the API's host or port": settings.api and (settings.api.host, settings.api.port),
         "the limits on turns at once": (
             limits.turns_at_once,
             limits.turns_at_once_per_user,

@@ -15,6 +15,7 @@ from pydantic import (
 
 from askfirst.bot.admin.maintenance import Retention
 from askfirst.bot.agent.budgets import Budgets
+from askfirst.bot.api.settings import ApiSettings, ClientSettings
 from askfirst.bot.approvals.people import ADMINS, AUDITORS, GROUP_ID, REQUESTER, USER_ID, Access
 from askfirst.bot.approvals.policy.rules import Rule
 from askfirst.bot.models.settings import ModelSettings, Price
@@ -119,6 +120,8 @@ class Settings(Section):
     """Each role is a list of users (`U…`) and Slack user groups (`S…`)."""
     sources: dict[Name, AnySourceSettings] = Field(min_length=1)
     rules: tuple[Rule, ...] = ()
+    api: ApiSettings | None = None
+    clients: dict[Name, ClientSettings] = Field(default_factory=dict)
 
     @field_validator("roles")
     @classmethod
@@ -135,4 +138,10 @@ class Settings(Section):
     @property
     def groups_in_rules(self) -> set[str]:
         named = (name for rule in self.rules for names in rule.people.values() for name in names)
-        return {name for name in named if GROUP_ID.fullmatch(name)}
+        return {name for name in (*named, *self.token_holders) if GROUP_ID.fullmatch(name)}
+
+    @property
+    def token_holders(self) -> tuple[str, ...]:
+        """The roles and ids that `personal_tokens` names."""
+        allowed = self.api.personal_tokens if self.api else False
+        return () if isinstance(allowed, bool) else allowed

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
@@ -11,7 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pydantic import SecretStr
+
 from askfirst.bot import app
+from askfirst.bot.api.settings import ApiSettings, ClientSettings
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config, load
 from askfirst.bot.demo import helpdesk, personas, script
@@ -22,7 +26,7 @@ from askfirst.bot.demo.page_server import page_app
 from askfirst.bot.demo.page_state import PageState, SkippingClock
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import Workspace
-from askfirst.bot.models.settings import ModelSettings
+from askfirst.bot.models.settings import NO_PROVIDER, ModelSettings
 from askfirst.bot.runtime import logs
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings
@@ -39,6 +43,8 @@ MAX_SUGGESTIONS = 12
 class RunningDemo:
     url: str
     model_note: str
+    api_url: str
+    api_token: str  # It acts for the requester.
     log_settings: Path  # for `askfirst log --config`, while the demo runs
 
 
@@ -59,12 +65,15 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
         if not _has_a_model(config):
             gemini = LocalGemini(partial(script.reply, knows_shop=path is None))
             await stack.enter_async_context(gemini.serving())
-        config = _with_stand_ins(config, folder, slack, gemini)
+        token, channel = secrets.token_hex(24), next(iter(cast.channels))
+        config = _with_api(_with_stand_ins(config, folder, slack, gemini), token, channel)
         clock = SkippingClock()
 
         def reread() -> Config:
             nonlocal config
-            config = _with_stand_ins(config.reread(), folder, slack, gemini)
+            config = _with_api(
+                _with_stand_ins(config.reread(), folder, slack, gemini), token, channel
+            )
             return config
 
         bot = await stack.enter_async_context(app.running(config, reread=reread, clock=clock))
@@ -82,7 +91,9 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
         )
         url = await _serve_page(stack, page_state, port)
         model_note = scripted if gemini else configured.name
-        yield RunningDemo(url, model_note, _log_settings(folder, config))
+        model_note = "none" if configured.provider == NO_PROVIDER else model_note
+        assert bot.api_address
+        yield RunningDemo(url, model_note, bot.api_address, token, _log_settings(folder, config))
 
 
 def _after_reload(store: Store, follow: Callable[[], None]) -> None:
@@ -123,19 +134,29 @@ def _with_stand_ins(
     config: Config, folder: Path, slack: LocalSlack, gemini: LocalGemini | None
 ) -> Config:
     """The same settings, but touching neither a real workspace nor the real bot's database."""
-    secrets = {"SLACK_BOT_TOKEN": slack.bot_token, "SLACK_APP_TOKEN": slack.app_token}
+    tokens = {"SLACK_BOT_TOKEN": slack.bot_token, "SLACK_APP_TOKEN": slack.app_token}
     changes: Json = {
         "database": folder / DATABASE,
         "monitoring": Monitoring(port=0),
         "slack": SlackSettings(api_url=slack.api_url, mode="socket"),
     }
     if gemini:
-        secrets["GEMINI_API_KEY"] = gemini.api_key
+        tokens["GEMINI_API_KEY"] = gemini.api_key
         changes["model"] = ModelSettings(base_url=gemini.url)
-    config.scrub.add(secrets.values())
-    environment = replace(config.environment, values={**config.environment.values, **secrets})
+    config.scrub.add(tokens.values())
+    environment = replace(config.environment, values={**config.environment.values, **tokens})
     settings = config.settings.model_copy(update=changes)
     return replace(config, settings=settings, environment=environment)
+
+
+def _with_api(config: Config, token: str, channel: str) -> Config:
+    """On a free port of this machine, with one client. The operator's own tokens do not work."""
+    where = {"host": "127.0.0.1", "port": 0, "url": None, "personal_tokens": True}
+    api = (config.settings.api or ApiSettings()).model_copy(update=where)
+    client = ClientSettings(token=SecretStr(token), user=personas.REQUESTER.id, channel=channel)
+    config.scrub.add([token])
+    changes = {"api": api, "clients": {"your-agent": client}}
+    return replace(config, settings=config.settings.model_copy(update=changes))
 
 
 async def _serve_page(stack: AsyncExitStack, page_state: PageState, port: int | None) -> str:

@@ -8,13 +8,14 @@ from askfirst.bot.models.protocol import ToolChoice
 from askfirst.storage.records import Tokens
 from askfirst.tools.settings import Duration, Many, Section, Url
 
-Provider = Literal["gemini", "openai", "anthropic"]
+Provider = Literal["gemini", "openai", "anthropic", "none"]
+NO_PROVIDER = "none"
 PROVIDERS: tuple[Provider, ...] = get_args(Provider)
 
 
 class Endpoint(Section):
     provider: Provider = "gemini"
-    """Whose API to call: `"gemini"`, `"openai"` or `"anthropic"`."""
+    """Whose API: `"gemini"`, `"openai"` or `"anthropic"`. `"none"` is no model at all."""
     name: str = Field(default="gemini-3.8-flash", pattern=r"^[\w./@:-]+$")
     """The model. Only Gemini has a default."""
     base_url: Url | None = None
@@ -36,7 +37,7 @@ class Endpoint(Section):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        if self.provider != "gemini" and "name" not in self.model_fields_set:
+        if self.provider not in ("gemini", NO_PROVIDER) and "name" not in self.model_fields_set:
             raise ValueError(f'with `provider = "{self.provider}"`, give the model\'s `name` too')
         if self.provider != "gemini" and self.vertex:
             raise ValueError("`vertex` is for Gemini alone")
@@ -53,6 +54,8 @@ class Endpoint(Section):
     @property
     def needs_key(self) -> bool:
         """A Vertex project uses Google's credentials, and a self-hosted server may need no key."""
+        if self.provider == NO_PROVIDER:
+            return False
         return self.project is None if self.provider == "gemini" else self.base_url is None
 
 
@@ -63,6 +66,12 @@ class ModelSettings(Endpoint):
     """`"auto"`, `"any"`, `"none"`, or tools to choose among. Forcing holds for a turn's first
     step."""
     fallback: Endpoint | None = None
+
+    @model_validator(mode="after")
+    def _check_fallback(self) -> Self:
+        if self.fallback and NO_PROVIDER in (self.provider, self.fallback.provider):
+            raise ValueError(f'`provider = "{NO_PROVIDER}"` cannot have a fallback, or be one')
+        return self
 
     @property
     def choice(self) -> ToolChoice:

@@ -9,6 +9,8 @@ from askfirst.tools.values import REDACTED
 
 MIN_LENGTH = 6  # replacing anything shorter would mangle ordinary text
 
+TOKEN_PREFIX = "askfirst_pat_"  # of a personal token. Only its hash is known, so its form is used.
+_PERSONAL_TOKEN = re.compile(f"{TOKEN_PREFIX}[0-9a-f]{{48}}")
 _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS|PASSWORD|PASSWD|PASSPHRASE|DSN)$|^PGPASSWORD$", re.I
 )
@@ -38,7 +40,7 @@ class Redactor:
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, REDACTED)
-        return text
+        return _PERSONAL_TOKEN.sub(REDACTED, text) if TOKEN_PREFIX in text else text
 
 
 def secrets_in(variables: Mapping[str, str]) -> list[str]:

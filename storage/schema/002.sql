@@ -143,3 +143,20 @@ CREATE TABLE saved_rows (
     expires_at DOUBLE PRECISION NOT NULL,
     content TEXT NOT NULL
 );
+
+-- Outside programs.
+ALTER TABLE calls ADD COLUMN client TEXT NOT NULL DEFAULT '';
+ALTER TABLE calls ADD COLUMN justification TEXT NOT NULL DEFAULT '';
+ALTER TABLE calls ADD COLUMN content_digest TEXT;
+CREATE INDEX calls_by_client_key ON calls (client, submission_key) WHERE client <> '';
+CREATE INDEX calls_by_client_content ON calls (client, content_digest)
+    WHERE content_digest IS NOT NULL;
+CREATE INDEX calls_by_client_time ON calls (client, created_at) WHERE content_digest IS NOT NULL;
+CREATE TABLE tokens (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    user_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    digest TEXT NOT NULL UNIQUE,
+    created_at DOUBLE PRECISION NOT NULL,
+    expires_at DOUBLE PRECISION NOT NULL
+);

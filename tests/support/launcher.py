@@ -19,6 +19,7 @@ from pathlib import Path
 
 from google.genai import types
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from askfirst.bot import app, cli
 from askfirst.bot.models import gemini
@@ -34,7 +35,7 @@ REPORTS = os.dup(1)
 MAX_SECONDS = 120  # seconds, after which a bot that hangs is ended, and its test fails
 LATE_IMPORTS = (
     *("askfirst.bot.cli.serve", "aiosmtplib", "anyio._backends._asyncio", "encodings.idna"),
-    *("google.auth.aio.credentials", "httpcore2", "truststore"),
+    *("google.auth.aio.credentials", "httpcore2", "truststore", "askfirst.bot.api.server"),
 )
 
 
@@ -47,15 +48,22 @@ def die():
 
 
 class KillPoint:
-    """Kills at a point, given by its name or its number; or `delay` seconds after it."""
+    """Kills at a point, given by its name or its number; or `delay` seconds after it.
 
-    def __init__(self, at=None, delay=0):
-        self.at, self.delay, self.passed = at, delay, Counter()
+    With `drop`, it only cuts the API's connections.
+    """
+
+    def __init__(self, at=None, delay=0, drop=False):
+        self.at, self.delay, self.drop, self.passed = at, delay, drop, Counter()
 
     def passes(self, place):
         self.passed[place] += 1
         report(point := f"{place} #{self.passed[place]}")
-        if self.at in (point, self.passed.total()):
+        if self.drop and self.at == point:
+            for each in gc.get_objects():
+                if type(each) is H11Protocol and each.transport:
+                    each.transport.abort()
+        elif self.at in (point, self.passed.total()):
             threading.Timer(self.delay, die).start() if self.delay else die()
 
     def surround(self, owner, method, names):
@@ -102,7 +110,12 @@ def listen_for_commands():
     running, waiting = app.running, set()
 
     async def report_when_idle(bot):
-        while bot.workers.tasks or bot.indicators._showing or bot.store._committing:
+        while (
+            bot.workers.tasks
+            or bot.indicators._showing
+            or bot.store._committing
+            or bot.api_calls._tasks
+        ):
             await asyncio.sleep(0.002)
         report("idle")
 

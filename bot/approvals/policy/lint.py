@@ -76,7 +76,7 @@ def _reached(covering: Sequence[Covering]) -> list[Covering]:
 
 
 def _is_total(rule: Rule) -> bool:
-    return all(part is None for part in (rule.users, rule.channels, rule.when, rule.cap))
+    return all(part is None for part in (rule.users, rule.channels, rule.via, rule.when, rule.cap))
 
 
 def _unevaluable(label: str, rule: Rule, tool: Tool) -> Iterator[str]:

@@ -8,7 +8,7 @@ from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy.conditions import Unevaluable, scope_of
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, ONE_ADMIN, Cap, Rule
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import MARKED, Charge, Json, Terms
+from askfirst.storage.records import MARKED, Charge, Json, Terms, Way
 from askfirst.tools.tool import Kind, Tool
 
 DEFAULT, NO_RULE = "the default", "no rule"
@@ -95,6 +95,9 @@ class Policy:
                 return None  # `match` will say why.
             if not decision.refusal or ignores_arguments:
                 return decision.refusal
+        names_api = any(Way.API in (covering.rule.via or ()) for covering in self.covering(tool))
+        if self._is_closed_to(tool, requester) and not names_api:
+            return Code.PRIVATE_FROM_PROGRAM(tool=tool.name)
         return Code.NO_RULE(tool=tool.name)
 
     def match(self, tool: Tool, requester: Requester, facts: Json) -> Match:
@@ -127,16 +130,26 @@ class Policy:
         return Match(tuple(capped), final, tuple(charges))
 
     def _applying_to(self, tool: Tool, requester: Requester) -> Iterator[tuple[Rule, Decision]]:
+        is_closed = self._is_closed_to(tool, requester)
         for covering in self.covering(tool):
-            rule = covering.rule
+            rule, decision = covering.rule, covering.decision
             if (
-                covering.decision
-                and rule.applies_in(requester.channel_id, is_direct=requester.is_direct)
-                and (
-                    rule.users is None or requester.roster.includes(rule.users, requester.person.id)
-                )
+                decision is None
+                or (rule.via is not None and requester.way not in rule.via)
+                or (rule.via is None and is_closed and not decision.refusal)
+                or not rule.applies_in(requester.channel_id, is_direct=requester.is_direct)
             ):
-                yield rule, covering.decision
+                continue
+            if rule.users is None or requester.roster.includes(rule.users, requester.person.id):
+                # The rule was written with a person at the keyboard in mind.
+                is_unattended = rule.via is None and requester.way is not Way.SLACK
+                if is_unattended and tool.kind is Kind.WRITE and rule.action == "allow":
+                    decision = replace(decision, terms=CONFIRMATION)
+                yield rule, decision
+
+    def _is_closed_to(self, tool: Tool, requester: Requester) -> bool:
+        """Whether only a rule that names `api` can admit the call."""
+        return requester.way is Way.API and any(c.rule.private for c in self.covering(tool))
 
 
 class _Scope:

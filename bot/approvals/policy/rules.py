@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from askfirst.bot.approvals.people import ADMINS, REQUESTER
 from askfirst.bot.approvals.policy.conditions import Condition, Unevaluable, compiled
-from askfirst.storage.records import Charge, Json, Terms
+from askfirst.storage.records import Charge, Json, Terms, Way
 from askfirst.tools.settings import Duration, Many, Section
 from askfirst.tools.tool import Kind, Tool
 from askfirst.tools.values import compact
@@ -77,6 +77,9 @@ class Rule(Section):
     """Roles and ids of the requesters to whom it applies."""
     channels: Many[Annotated[str, AfterValidator(_channel)]] | None = None
     """Channel ids, and `"dm"`."""
+    via: Many[Way] | None = Field(default=None, min_length=1)
+    """How the call came: `"slack"`, `"api"` or `"schedule"`. Only a rule that names one of the
+    last two can free its writes."""
     when: str | None = None
     """A CEL condition over `args`, `before`, `after`, `change`, `requester`, `marked` and
     `marked_args`."""
@@ -194,7 +197,8 @@ class Rule(Section):
     @cached_property
     def _cap_identity(self) -> str:
         """It stays the same when rules are reordered or the limit changes. With a name, always."""
-        matched = self.name or [self.tools, self.kind, self.users, self.channels, self.when]
+        parts = [self.tools, self.kind, self.users, self.channels, self.when]
+        matched = self.name or ([*parts, self.via] if self.via else parts)
         return _digest([matched, self.cap and [self.cap.sum, self.cap.per]])
 
 

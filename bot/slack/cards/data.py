@@ -40,6 +40,14 @@ class CardData:
     turn: Turn | None = None  # the message that led to it
     viewer: str | None = None  # a person, or a channel
 
+    @property
+    def words(self) -> str:
+        """Those of whoever asked. They could say what a private write is."""
+        if self.turn and self.turn.message_ts:
+            return self.turn.text
+        is_whole = len(self.shown) == len(self.request.calls)
+        return self.request.first.origin.justification if is_whole else ""
+
     def reference(self, call: Call | None = None) -> str:
         """A button's value. It names one revision of the request, and holds nothing else."""
         request = self.request

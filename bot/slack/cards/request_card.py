@@ -17,6 +17,7 @@ from askfirst.storage.outbox import Nudge
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Link
 from askfirst.storage.requests import Request
+from askfirst.storage.tokens import PERSONAL
 
 _PRIVATE_WRITE = "A private write"
 _MAX_WORDS = 500
@@ -118,7 +119,7 @@ def _outcome(own: CallData, data: CardData) -> str:
 def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: bool) -> list[Json]:
     request, max_fields = data.request, size.max_fields
     room = 100 + 70 * max_fields  # for each text that is not a field
-    text = show_invisible(data.turn.text) if data.turn and data.turn.message_ts else ""
+    text = show_invisible(data.words)
     max_words = min(room, _MAX_WORDS)
     is_whole = len(text) <= max_words and text.count("\n") < 8
     drawn = [
@@ -240,6 +241,13 @@ def _who_asked(request: Request, text: str) -> Json:
         undone = ", ".join(f"#{each.linked_id}" for each in request.calls if not each.is_left_out)
         asked = f" asked to undo {'' if request.is_plan else 'request '}{undone}."
     who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
+    if call.origin.client:
+        name = literal(call.origin.client.partition(PERSONAL)[0], "code")
+        own_words = ". Its reason, in its own words:" if text else ", and gave no reason."
+        user = {"type": "user", "user_id": call.requester_id}
+        who = paragraph(
+            literal("🤖 The program "), name, literal(" asked for "), user, literal(own_words)
+        )
     quote = [paragraph(literal(text), kind="quote")] if text else []
     if request.is_plan:
         return rich(who, *quote)

@@ -105,7 +105,7 @@ def of_call(data: CallData) -> list[str]:
         lines.append("Nothing was changed.")
     if call.state is CallState.UNKNOWN:
         lines.append(f"*This {_PLEASE_CHECK}")
-    if call.state is CallState.DONE and not call.is_write and call.origin.via is not Via.MODEL:
+    if call.state is CallState.DONE and not call.is_write and call.origin.via is Via.FORM:
         lines.append(f"The result goes to <@{call.requester_id}> by direct message.")
     return [*lines, *_afterwards([data])] or [str(call.status())]
 

@@ -31,8 +31,9 @@ def groups(data: CardData, rows: Mapping[int, Sequence[Write]]) -> list[FieldGro
         found += effects.in_view(each.effects) if each.effects else []
         if revision.statement:
             found.append(FieldGroup("What is sent", [note("statement", revision.statement)]))
-    if data.turn and data.turn.text:
-        found.append(FieldGroup("The request", [note("words", data.turn.text)]))
+    if data.words:
+        whose = "the program's own words" if data.request.first.origin.client else "words"
+        found.append(FieldGroup("The request", [note(whose, data.words)]))
     return found
 
 

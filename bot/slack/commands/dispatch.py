@@ -16,6 +16,7 @@ from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message, section, sections
+from askfirst.bot.slack.commands import tokens
 from askfirst.bot.slack.commands.admin import AdminCommands
 from askfirst.bot.slack.commands.audit import AuditCommands
 from askfirst.bot.slack.commands.info import InfoCommands
@@ -51,7 +52,11 @@ Command = tuple[str, str, Callable[[Invocation], Awaitable[list[Json]]]]
 
 
 def command_table(
-    info: InfoCommands, run: RunCommand, audit: AuditCommands, admin: AdminCommands
+    info: InfoCommands,
+    run: RunCommand,
+    audit: AuditCommands,
+    admin: AdminCommands,
+    token: tokens.TokenCommand,
 ) -> dict[Rank, list[Command]]:
     return {
         Rank.EVERYONE: [
@@ -59,6 +64,7 @@ def command_table(
             ("pending", "requests that you made, or can approve", info.pending),
             ("status", "how the bot is doing", info.status),
             ("run TOOL", "use a tool through a form, with no model", run.open_form),
+            (tokens.USAGE, "let your own agent or script ask for you", token.run),
         ],
         Rank.AUDITORS: [
             (f"log [writes] {filters.USAGE}", "calls, newest first", audit.log),
@@ -112,16 +118,18 @@ class Commands:
                 details = {"user": user_id, "asked_at": asked_at}
                 await tx.outbox.add(lane, Purpose.REPLY, 0, note, None, details, OVERDUE_SECONDS)
         parts = message_size.parts(reply) if (reply := await working) else []
-        try:
+        is_secret = name.lower() == tokens.NAME  # It must not be stored, even in the outbox.
+        with suppress(Unavailable):
             async with self.store.write() as tx:
                 await tx.outbox.clear(lane)
-                for part in parts:
+                for part in () if is_secret else parts:
                     await tx.outbox.reply(
                         user_id, part.text, channel_id, blocks=part.blocks, asked_at=asked_at
                     )
-        except Unavailable:
-            for part in parts:
-                await self.api.tell_privately(channel_id, None, user_id, part)
+            if not is_secret:
+                return
+        for part in parts:
+            await self.api.tell_privately(channel_id, None, user_id, part)
 
     async def _reply(self, payload: Json) -> Message | None:
         name, text = _name_and_text(payload)

@@ -69,8 +69,8 @@ class CardDelivery:
                 if missed_outcomes or not card.message_ts:
                     details = {"call": call.id}
                     await tx.outbox.add(card.recipient, Purpose.ROWS, card.id, details=details)
-            is_from_form = request.first.origin.via is Via.FORM
-            if is_from_form and card.conversation_id and not (card.message_ts or thread_ts):
+            starts_thread = request.first.origin.via in (Via.FORM, Via.API)
+            if starts_thread and card.conversation_id and not (card.message_ts or thread_ts):
                 await tx.conversations.set_thread(card.conversation_id, ts)
             await tx.outbox.remove(item)
 

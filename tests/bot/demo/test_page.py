@@ -1,5 +1,7 @@
 """The demo, in real Chromium."""
 
+import asyncio
+
 import aiohttp
 import pytest
 from browsing import become, click, type_in
@@ -7,6 +9,7 @@ from playwright.async_api import expect
 
 from askfirst.bot.cli import log
 from askfirst.bot.demo.launch import running_demo
+from clients import PRICE, over_mcp
 
 
 async def test_the_main_job_changes_the_chat_the_inbox_and_the_log(page):
@@ -173,3 +176,12 @@ async def test_a_sheet_a_chart_an_upload_and_a_thumb(page):
     await page.locator("#compose").get_by_label("Attach files").set_input_files(upload)
     await type_in(page, "@askfirst sum up")
     await expect(page.locator(".markdown").last).to_contain_text("Kettles sell well.")
+
+
+async def test_an_outside_agent_asks_and_its_write_is_approved_on_the_page(page, demo):
+    async with over_mcp(demo.api_url, token=demo.api_token) as agent:
+        calling = asyncio.create_task(agent.call_tool("set_price", PRICE))
+        await become(page, "Finn Finance")
+        await expect(page.locator(".card")).to_contain_text("The program your-agent asked for")
+        await click(page, "Approve")
+        assert (await calling).structured_content["state"] == "done"

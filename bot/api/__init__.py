@@ -1,0 +1,1 @@
+"""The gate for outside programs, over HTTP and MCP. Start with `calls.py`."""

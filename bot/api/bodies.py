@@ -1,0 +1,84 @@
+"""What a client sends, and what it is told of its calls. HTTP and MCP share these."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from askfirst.bot.admin.log_format import iso
+from askfirst.bot.api.errors import bad_request
+from askfirst.bot.approvals.plans import MAX_WRITES
+from askfirst.storage.reasons import Code
+from askfirst.storage.records import Call, CallState, Json
+from askfirst.storage.requests import Request
+
+MAX_REASON_CHARS = 2_000
+MAX_ID = 2**63 - 1
+Reason = Annotated[
+    str | None,
+    Field(max_length=MAX_REASON_CHARS, description="Why. Whoever approves it reads this."),
+]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Proposed(Body):
+    tool: str = Field(min_length=1, max_length=200)
+    args: dict[str, Any] = Field(default_factory=dict)
+
+
+class NewCall(Proposed):
+    reason: Reason = None
+
+
+class NewPlan(Body):
+    calls: list[Proposed] = Field(min_length=1, max_length=MAX_WRITES)
+    reason: Reason = None
+
+
+class CallId(Body):
+    id: int = Field(ge=1, le=MAX_ID, description="The id from an earlier answer.")
+
+
+B = TypeVar("B", bound=Body)
+
+
+def parse(model: type[B], data: bytes | Json) -> B:
+    """Raises ApiError."""
+    try:
+        if isinstance(data, bytes):
+            return model.model_validate_json(data.removeprefix(b"\xef\xbb\xbf"))
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, each['loc']))[:80] or 'The body'}: {each['msg']}."
+            for each in error.errors()[:5]
+        ]
+        raise bad_request(
+            f"{' '.join(problems)} It takes: {', '.join(model.model_fields)}."
+        ) from None
+
+
+def describe_call(call: Call) -> Json:
+    described: Json = {"id": call.id, "state": call.state.value, "tool": call.tool}
+    if call.plan_id:
+        described["plan"] = call.plan_id
+    if call.state.is_open:
+        described["expires_at"] = iso(call.expires_at) if call.expires_at else None
+        described["hold"] = str(call.hold) if call.hold else None
+    elif call.reason and call.reason.code is not Code.TEXT:
+        described["code"] = call.reason.code.name.lower()
+    if call.latest and call.latest.edited_by and not call.is_erased:
+        described["edited_args"] = call.latest.arguments
+    given = {name: value for name, value in described.items() if value is not None}
+    return given | (call.result or {})
+
+
+def describe_plan(calls: Sequence[Call]) -> Json:
+    """A plan that was not offered has the state of the call that spoilt it."""
+    offered = [call for call in calls if call.latest]
+    causes = [c for c in calls if not (c.reason and c.reason.code is Code.PLAN_NOT_OFFERED)]
+    state: CallState = Request(tuple(offered)).state if offered else (causes or calls)[0].state
+    return {"id": calls[0].id, "state": state.value, "calls": list(map(describe_call, calls))}

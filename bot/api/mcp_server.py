@@ -1,0 +1,177 @@
+"""The same tools over MCP, with four more for waiting, plans, withdrawing and repeating."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import structlog
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from askfirst.bot.api import bodies
+from askfirst.bot.api.bodies import CallId, NewCall, NewPlan, Proposed
+from askfirst.bot.api.calls import CallService, Sent
+from askfirst.bot.api.clients import Client
+from askfirst.bot.api.errors import ApiError, bad_request, unavailable
+from askfirst.bot.api.routes import client_of
+from askfirst.bot.approvals.people import Unreachable
+from askfirst.storage.reasons import Code
+from askfirst.storage.records import Call, CallState, Json
+from askfirst.storage.sql import Unavailable
+from askfirst.tools.schemas import inline_refs
+from askfirst.tools.tool import Kind, Tool
+from askfirst.tools.values import compact
+
+log = structlog.get_logger()
+
+PROGRESS_SECONDS = 15.0
+REASON = "askfirst_reason"
+WAIT, PLAN, WITHDRAW, REPEAT = (f"askfirst_{v}" for v in ("wait", "plan", "withdraw", "repeat"))
+INSTRUCTIONS = (
+    "These tools act on a company's own systems. A write is only proposed: people approve it in "
+    f'Slack, and it then runs once. If its answer is "pending", call {WAIT} with its id. '
+    "Do not call the tool again, and say that it was done only when its state is done."
+)
+_OWN_TOOLS: dict[str, tuple[str, type[bodies.Body]]] = {
+    WAIT: ("Wait for the outcome of a call or a plan that is still pending.", CallId),
+    PLAN: (
+        "Propose several writes on one card. They run in order once all are approved, and stop at "
+        "the first that fails.",
+        NewPlan,
+    ),
+    WITHDRAW: ("Withdraw a call or a plan that has not started.", CallId),
+    REPEAT: ("Ask for an ended call or plan a second time, on purpose.", CallId),
+}
+_REASON_SCHEMA = {"type": "string", "description": "Why. Whoever approves it reads this."}
+RequestContext = ServerRequestContext[Any, Any]
+
+
+@dataclass(frozen=True)
+class McpTools:
+    calls: CallService
+
+    def server(self) -> Server[Any]:
+        return Server(
+            "askfirst",
+            version=version("askfirst"),
+            instructions=INSTRUCTIONS,
+            get_tool_input_schema=lambda name: None,  # or else each call would list the tools
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+
+    async def _list(self, context: RequestContext, _: object) -> types.ListToolsResult:
+        offered = await self.calls.tools(_client(context))
+        tools = [_described(tool) for tool in offered if tool.name not in _OWN_TOOLS]
+        for name, (description, body) in _OWN_TOOLS.items():
+            schema = inline_refs(body.model_json_schema())
+            hints = types.ToolAnnotations(read_only_hint=name == WAIT)
+            tools.append(
+                types.Tool(
+                    name=name, description=description, input_schema=schema, annotations=hints
+                )
+            )
+        return types.ListToolsResult(tools=tools)
+
+    async def _call(
+        self, context: RequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = _client(context)
+        try:
+            sent = await self._send(client, params.name, dict(params.arguments or {}))
+            seconds = 0 if params.name == WITHDRAW else client.settings.mcp_wait
+            calls = await self._wait(context, sent.calls, seconds)
+        except ApiError as error:
+            return _result(error.body, is_error=True)
+        except (Unreachable, Unavailable) as error:
+            return _result(unavailable(error).body, is_error=True)
+        except Exception:  # The SDK would send its message, which may hold anything.
+            log.exception("a call over MCP broke")
+            return _result({"error": str(Code.INTERNAL_ERROR()), "code": "internal"}, is_error=True)
+        is_plan = params.name == PLAN or len(calls) > 1
+        body = bodies.describe_plan(calls) if is_plan else bodies.describe_call(calls[0])
+        if note := _note(body["id"], CallState(body["state"]), is_repeat=sent.is_repeat):
+            body["note"] = note
+        state = CallState(body["state"])
+        is_as_wanted = state.is_open or state is CallState.DONE or params.name == WITHDRAW
+        return _result(body, is_error=not is_as_wanted)
+
+    async def _send(self, client: Client, name: str, arguments: Json) -> Sent:
+        if name == PLAN:
+            plan = bodies.parse(NewPlan, arguments)
+            return await self.calls.send(client, plan.calls, plan.reason, None)
+        if name not in _OWN_TOOLS:
+            reason = arguments.pop(REASON, None)
+            call = bodies.parse(NewCall, {"tool": name, "args": arguments, "reason": reason})
+            return await self.calls.send(client, [call], call.reason, None)
+        call_id = bodies.parse(CallId, arguments).id
+        if name == WITHDRAW:
+            return Sent(await self.calls.withdraw(client, call_id))
+        calls = await self.calls.sent_with(client, call_id)
+        return Sent(calls) if name == WAIT else await self._repeat(client, calls)
+
+    async def _repeat(self, client: Client, calls: Sequence[Call]) -> Sent:
+        """Its key names the earlier call, so that a retry of this makes no third one."""
+        for call in calls:
+            if call.state.is_open or call.state is CallState.UNKNOWN or call.is_erased:
+                raise bad_request(f"It cannot be repeated now. {call.status()}")
+        proposed = [Proposed(tool=call.tool, args=call.proposed) for call in calls]
+        key = f"\n{REPEAT} {calls[0].id}"  # No header can hold this.
+        return await self.calls.send(client, proposed, calls[0].origin.justification, key)
+
+    async def _wait(
+        self, context: RequestContext, calls: Sequence[Call], seconds: float
+    ) -> Sequence[Call]:
+        """The calls are read again only at the end, so that a waiting client costs little."""
+        loop, waiters = asyncio.get_running_loop(), self.calls.waiters
+        start, open_calls = loop.time(), [call for call in calls if call.state.is_open]
+        if not open_calls or not seconds:
+            return calls
+        message = f"Request #{calls[0].id} has not ended yet."
+        waiting = asyncio.ensure_future(self.calls.wait(calls, seconds))
+        try:
+            while not (waiting.done() or waiters.is_closed):
+                await context.session.report_progress(loop.time() - start, seconds, message)
+                await asyncio.wait([waiting], timeout=PROGRESS_SECONDS)
+            return await waiting
+        finally:
+            waiting.cancel()
+
+
+def _client(context: RequestContext) -> Client:
+    assert context.request
+    return client_of(context.request)
+
+
+def _described(tool: Tool) -> types.Tool:
+    schema: Json = tool.schema | {"type": "object"}
+    is_read = tool.kind is Kind.READ
+    if not is_read:
+        schema["properties"] = schema.get("properties", {}) | {REASON: _REASON_SCHEMA}
+    return types.Tool(
+        name=tool.name,
+        title=tool.title or None,
+        description=tool.description,
+        input_schema=schema,
+        annotations=types.ToolAnnotations(read_only_hint=is_read, open_world_hint=tool.open_world),
+    )
+
+
+def _note(id_: int, state: CallState, *, is_repeat: bool) -> str:
+    notes = [f"This is the same as request #{id_}, so nothing new was asked."] if is_repeat else []
+    if state.is_open:
+        notes.append(f"It has not ended yet. Call {WAIT} with id {id_}.")
+    if is_repeat:
+        when = (
+            "Once it has an outcome, you" if state.is_open or state is CallState.UNKNOWN else "You"
+        )
+        notes.append(f"{when} can ask for a second on purpose: call {REPEAT} with id {id_}.")
+    return " ".join(notes)
+
+
+def _result(body: Json, *, is_error: bool) -> types.CallToolResult:
+    content = types.TextContent(text=compact(body))
+    return types.CallToolResult(content=[content], structured_content=body, is_error=is_error)

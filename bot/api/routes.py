@@ -1,0 +1,123 @@
+"""The routes under /v1."""
+
+import math
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from askfirst.bot.api import bodies, openapi
+from askfirst.bot.api.bodies import describe_call, describe_plan
+from askfirst.bot.api.calls import CallService, Sent
+from askfirst.bot.api.clients import Client
+from askfirst.bot.api.errors import ApiError, bad_request
+from askfirst.storage.records import Call, Json
+
+MAX_WAIT_SECONDS = 600.0
+FREE_WAIT_SECONDS = 30.0  # for a call that needs no person, unless `wait` is given
+_REPEAT = (
+    "This repeats an earlier request, so nothing new was asked. To ask for a second on purpose, "
+    "send it with a new Idempotency-Key."
+)
+
+
+@dataclass(frozen=True)
+class Routes:
+    calls: CallService
+
+    def table(self) -> list[Route]:
+        routes: list[tuple[str, list[str], Callable[[Request], Awaitable[Response]]]] = [
+            ("/v1/tools", ["GET"], self._tools),
+            ("/v1/calls", ["POST"], self._new_call),
+            ("/v1/calls/{id}", ["GET", "DELETE"], self._call),
+            ("/v1/plans", ["POST"], self._new_plan),
+            ("/v1/plans/{id}", ["GET", "DELETE"], self._plan),
+            ("/v1/openapi.json", ["GET"], self._description),
+        ]
+        return [Route(path, handler, methods=methods) for path, methods, handler in routes]
+
+    async def _tools(self, request: Request) -> Response:
+        tools = [
+            {"name": t.name, "kind": t.kind, "description": t.description, "parameters": t.schema}
+            for t in await self.calls.tools(client_of(request))
+        ]
+        return JSONResponse({"tools": tools})
+
+    async def _new_call(self, request: Request) -> Response:
+        body = bodies.parse(bodies.NewCall, await request.body())
+        sent = await self._send(request, [body], body.reason)
+        return _answer(request, sent, describe_call(sent.calls[0]), "calls")
+
+    async def _new_plan(self, request: Request) -> Response:
+        body = bodies.parse(bodies.NewPlan, await request.body())
+        sent = await self._send(request, body.calls, body.reason)
+        return _answer(request, sent, describe_plan(sent.calls), "plans")
+
+    async def _call(self, request: Request) -> Response:
+        own = [call for call in await self._found(request) if call.id == _id(request)]
+        [call] = await self.calls.wait(own, _wait(request) or 0)
+        return JSONResponse(describe_call(call))
+
+    async def _plan(self, request: Request) -> Response:
+        calls = await self.calls.wait(await self._found(request), _wait(request) or 0)
+        return JSONResponse(describe_plan(calls))
+
+    async def _description(self, request: Request) -> Response:
+        return JSONResponse(openapi.description(MAX_WAIT_SECONDS))
+
+    async def _found(self, request: Request) -> list[Call]:
+        act = self.calls.withdraw if request.method == "DELETE" else self.calls.sent_with
+        return await act(client_of(request), _id(request))
+
+    async def _send(
+        self, request: Request, proposed: Sequence[bodies.Proposed], reason: str | None
+    ) -> Sent:
+        wait = _wait(request)
+        sent = await self.calls.send(client_of(request), proposed, reason, _key(request))
+        if wait is None:
+            wait = FREE_WAIT_SECONDS if await self.calls.starts_at_once(sent.calls) else 0
+        return Sent(await self.calls.wait(sent.calls, wait), sent.is_repeat)
+
+
+def client_of(request: Request) -> Client:
+    client: Client = request.scope["askfirst.client"]
+    return client
+
+
+def _answer(request: Request, sent: Sent, body: Json, kind: str) -> Response:
+    is_open = any(call.state.is_open for call in sent.calls)
+    if sent.is_repeat and _key(request) is None:
+        body |= {"note": _REPEAT}
+    # A relative address stays right behind a proxy that adds a prefix.
+    headers = {"Location": f"{kind}/{body['id']}"} if is_open else {}
+    headers |= {"Idempotent-Replayed": "true"} if sent.is_repeat else {}
+    return JSONResponse(body, 202 if is_open else 200, headers)
+
+
+def _id(request: Request) -> int:
+    text = request.path_params["id"]
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise ApiError(404, "not_found", "A call's id is a number.")
+    return int(text)
+
+
+def _key(request: Request) -> str | None:
+    key = request.headers.get("idempotency-key")
+    if key is not None and not 0 < len(key) <= 255:
+        raise bad_request("An Idempotency-Key has 1 to 255 characters.")
+    return key
+
+
+def _wait(request: Request) -> float | None:
+    if (text := request.query_params.get("wait")) is None:
+        return None
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds <= MAX_WAIT_SECONDS:
+        raise bad_request(f"`wait` is a number of seconds, from 0 to {MAX_WAIT_SECONDS:g}.")
+    return seconds

@@ -1,0 +1,115 @@
+"""`askfirst call`: ask a running bot for one call, from a script."""
+
+import json
+import os
+import sys
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
+
+EXIT_CODES = {
+    "done": 0,
+    **dict.fromkeys(("pending", "approved", "running"), 3),
+    **{"denied": 4, "refused": 5, "invalid": 6, "failed": 7, "unknown": 8},
+    **{"expired": 9, "cancelled": 10},
+}
+NO_ANSWER, OPEN = 1, 3
+POLL_SECONDS = 30.0
+RETRY_SECONDS = 60.0  # for which a bot that is restarting is tried again
+
+
+class Problem(Exception):
+    def __init__(self, message: str, code: str, *, is_passing: bool = False) -> None:
+        super().__init__(message)
+        self.code, self.is_passing = code, is_passing
+
+
+def call_tool(
+    tool: str, args: str, reason: str, key: str, wait: bool, timeout: float | None
+) -> int:
+    """Prints the call, or an error, as JSON. Returns the exit code."""
+    key, call = key or str(uuid.uuid4()), {}
+    try:
+        body = {"tool": tool, "args": _arguments(args), "reason": reason}
+        with _http() as http:
+            call = _send(http, "POST", "v1/calls", json=body, headers={"Idempotency-Key": key})
+            deadline = time.monotonic() + (timeout or float("inf"))
+            while (wait or timeout) and EXIT_CODES[call["state"]] == OPEN:
+                if (left := min(deadline - time.monotonic(), POLL_SECONDS)) <= 0:
+                    break
+                call = _send(http, "GET", f"v1/calls/{call['id']}", params={"wait": f"{left:.1f}"})
+    except Problem as problem:
+        known = {"id": call["id"]} if call else {}
+        print(json.dumps({"error": str(problem), "code": problem.code, "key": key} | known))
+        return NO_ANSWER
+    is_open = EXIT_CODES[call["state"]] == OPEN
+    print(json.dumps(call | ({"key": key} if is_open else {})))
+    return EXIT_CODES[call["state"]]
+
+
+def _arguments(text: str) -> Any:
+    try:
+        if text == "-":
+            return json.loads(sys.stdin.buffer.read())
+        return json.loads(Path(text[1:]).read_bytes() if text.startswith("@") else text)
+    except (OSError, ValueError, RecursionError) as error:
+        message = f"--args takes a JSON object, @FILE or -. {error}."
+        raise Problem(message, "bad_request") from None
+
+
+def _http() -> httpx2.Client:
+    url, token = (os.environ.get(f"ASKFIRST_{name}", "").strip() for name in ("URL", "TOKEN"))
+    if not url.startswith(("http://", "https://")) or not (
+        token.isascii() and token.isprintable() and token
+    ):
+        message = "Set ASKFIRST_URL, such as http://127.0.0.1:8700, and ASKFIRST_TOKEN."
+        raise Problem(message, "not_set")
+    try:
+        return httpx2.Client(
+            base_url=url.rstrip("/").removesuffix("/mcp"),
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx2.Timeout(POLL_SECONDS + 60, connect=10),
+        )
+    except httpx2.InvalidURL as error:
+        raise Problem(f"ASKFIRST_URL is not an address: {error}.", "not_set") from None
+
+
+def _send(http: httpx2.Client, method: str, path: str, **options: Any) -> Any:
+    """Sending again is safe, because of the key. A bot that was never reached is not waited for."""
+    has_reached = method == "GET"
+
+    def attempt() -> Any:
+        nonlocal has_reached
+        try:
+            response = http.request(method, path, **options)
+        except httpx2.TransportError as error:
+            has_reached |= not isinstance(error, httpx2.ConnectError)
+            message = f"The bot did not answer: {str(error) or type(error).__name__}."
+            raise Problem(message, "unreachable", is_passing=has_reached) from None
+        except (ValueError, httpx2.HTTPError) as error:
+            raise Problem(f"The request cannot be sent: {error}.", "bad_request") from None
+        has_reached = True
+        return _answer(response)
+
+    return Retrying(
+        retry=retry_if_exception(lambda error: isinstance(error, Problem) and error.is_passing),
+        stop=stop_after_delay(RETRY_SECONDS),
+        wait=wait_exponential(0.25, max=5),
+        reraise=True,
+    )(attempt)
+
+
+def _answer(response: httpx2.Response) -> Any:
+    try:
+        body = dict(response.json())
+    except (ValueError, TypeError):
+        body = {}
+    if response.is_success and body.get("state") in EXIT_CODES:
+        return body
+    other = f"The address answered {response.status_code}, and not as askfirst does."
+    is_passing = response.status_code in (502, 503, 504)
+    raise Problem(body.get("error", other), body.get("code", "unreachable"), is_passing=is_passing)

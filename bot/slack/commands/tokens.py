@@ -1,0 +1,95 @@
+"""`/askfirst token`: a person's own tokens for the API."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from askfirst.bot.admin.controls import CommandError
+from askfirst.bot.api import connecting
+from askfirst.bot.api.clients import Clients
+from askfirst.bot.slack.blocks import (
+    box,
+    context,
+    literal,
+    local_time,
+    paragraph,
+    rich,
+    section,
+    sections,
+)
+from askfirst.bot.slack.commands.invocation import Invocation
+from askfirst.bot.slack.manifest import COMMAND
+from askfirst.storage.records import Json
+from askfirst.tools.settings import seconds
+
+NAME = "token"
+USAGE = f"{NAME} [new NAME 7d | list | revoke NAME]"
+PAGE = 40
+
+
+@dataclass(frozen=True)
+class TokenCommand:
+    clients: Clients
+    address: Callable[[], str | None]  # on which the API listens
+
+    async def run(self, command: Invocation) -> list[Json]:
+        verb, *rest = command.arguments.replace("`", "").split() or ["new"]
+        if verb.lower() == "new" and len(rest) <= 2:
+            return await self._create(command, rest)
+        if verb.lower() == "list" and rest in ([], ["all"]):
+            return await self._list(command, is_for_all=bool(rest))
+        if verb.lower() == "revoke" and len(rest) == 1:
+            return await self._revoke(command, rest[0])
+        raise CommandError(f"Write {COMMAND} {USAGE}.")
+
+    async def _create(self, command: Invocation, words: list[str]) -> list[Json]:
+        settings, address = self.clients.config().settings, self.address()
+        if not (settings and address and await self.clients.may_have_token(command.person)):
+            raise CommandError(
+                "Personal tokens are not open to you. An admin can allow them with personal_tokens "
+                "under [api]."
+            )
+        life = settings.token_expires
+        if words and re.match(r"\d", words[-1]):
+            try:
+                life = seconds(words.pop())
+            except ValueError as error:
+                raise CommandError(f"{error}.") from None
+        if life > settings.token_expires:
+            raise CommandError(
+                f"A token can last at most {settings.token_expires / 86_400:g} days."
+            )
+        token, text = await self.clients.create_token(command.person, " ".join(words), life)
+        ways = connecting.lines(settings.url or address, text).items()
+        return [
+            section(
+                f"Your token *{token.name}* acts for you until {local_time(token.expires_at)}. It "
+                "can ask for what you can, and can never approve. *It is shown only this once.*"
+            ),
+            rich(box(text)),
+            *(rich(paragraph(literal(agent, "bold")), box(line)) for agent, line in ways),
+            context(f"To end it, send `{COMMAND} {NAME} revoke {token.name}`"),
+        ]
+
+    async def _list(self, command: Invocation, *, is_for_all: bool) -> list[Json]:
+        if is_for_all and not command.may_audit:
+            raise CommandError("Only admins and auditors can list everyone's tokens.")
+        tokens = await self.clients.store.read.tokens.of(None if is_for_all else command.person.id)
+        lines = [
+            f"`{token.client}` of <@{token.user_id}>, made {local_time(token.created_at)}, expires "
+            f"{local_time(token.expires_at)}"
+            for token in command.page_of(tokens, PAGE)
+        ]
+        listed = sections(lines) or [section("There are no tokens.")]
+        return listed + command.next_page_hint(len(tokens) > command.page * PAGE)
+
+    async def _revoke(self, command: Invocation, name: str) -> list[Json]:
+        """An admin can revoke anyone's, by the name and number that the list gives."""
+        person = command.person
+        is_admin = await self.clients.roles.is_admin(person)
+        for token in await self.clients.store.read.tokens.of(None if is_admin else person.id):
+            if name == token.client or (name, person.id) == (token.name, token.user_id):
+                count = await self.clients.revoke(token, person.id)
+                withdrawn = f" Open requests withdrawn: {count}." if count else ""
+                return [section(f"The token `{token.client}` is revoked.{withdrawn}")]
+        raise CommandError(f"You have no such token. {COMMAND} {NAME} list shows them.")

@@ -1,0 +1,119 @@
+"""Personal tokens, and `askfirst call`."""
+
+import asyncio
+import json
+import re
+
+import pytest
+from records import forget, stored
+
+from clients import MAIL, PRICE, STOCK, TOKEN, Http, settings
+from servers import free_port
+from world import GENERAL, until, words
+
+OPEN = "personal_tokens = true\n"
+
+
+async def token_of(person, line="token"):
+    return Http(person.world, re.search(r"askfirst_pat_\w+", await person.runs(line))[0])
+
+
+async def is_accepted(api):
+    await api.send("GET", "/v1/tools")
+    return api.status == 200
+
+
+async def test_a_token_is_shown_once_with_how_to_connect_and_only_its_hash_is_kept(world):
+    await world.start(settings(OPEN + 'url = "https://ask.example.com"\npersonal_tools = "set_*"'))
+    api = await token_of(world.sam)
+    assert (
+        "claude mcp add --transport http askfirst https://ask.example.com/mcp"
+        in world.sam.whispers[-1]
+    )
+    assert await api.tools() == ["set_price"]
+    await api.call("set_price", PRICE, reason=f"My token is {api.token}")
+    await world.sam.asks(f"is {api.token} right?", "No idea.")
+    assert "The program agent asked for <@USAM>" in words(world.sam.inbox)
+    assert api.token not in await world.sam.runs("token list")
+    assert api.token.encode() not in stored(world)
+    assert api.token not in str([world.posted(), world.gemini.requests])
+
+
+async def test_a_slow_reply_does_not_put_the_token_in_the_database(world, monkeypatch):
+    monkeypatch.setattr("askfirst.bot.slack.commands.dispatch.ANSWER_SECONDS", 0)
+    await world.start(settings(OPEN))
+    api = await token_of(world.sam)
+    assert await is_accepted(api)
+    assert api.token.encode() not in stored(world)
+
+
+@pytest.mark.parametrize("allowed", ["", 'personal_tokens = ["finance"]'])
+async def test_only_those_whom_the_operator_allows_get_one(world, allowed):
+    await world.start(settings(allowed))
+    assert "not open to you" in await world.sam.runs("token")
+
+
+@pytest.mark.parametrize("how", ["revoke", "admin", "expire", "forget", "role", "leave"])
+async def test_a_token_ends(world, how):
+    await world.start(settings('personal_tokens = ["finance"]'))
+    api = await token_of(world.finn, "token new laptop 2h")
+    await api.call("set_price", PRICE)
+    assert "no such token" in await world.fay.runs("token revoke laptop#1")
+    if how == "revoke":
+        assert "withdrawn: 1" in await world.finn.runs("token revoke laptop")
+    elif how == "admin":
+        assert "laptop#1" in await world.admin.runs("token list all")
+        await world.admin.runs("token revoke laptop#1")
+    elif how == "forget":
+        await forget(world, "UFINN")
+    elif how == "role":
+        world.workspace.groups["SFINANCE"].remove("UFINN")
+    elif how == "leave":
+        world.workspace.users["UFINN"].fields["deleted"] = True
+    await world.later(minutes=121 if how == "expire" else 2)
+    assert not await is_accepted(api)
+
+
+async def test_a_new_token_of_the_same_name_is_another_client(world):
+    await world.start(settings(OPEN))
+    read = await (await token_of(world.sam, "token new a")).call("check_stock", STOCK)
+    assert "You have a token called a" in await world.sam.runs("token new a")
+    assert "at most 30 days" in await world.sam.runs("token new b 31d")
+    await world.sam.runs("token revoke a")
+    assert (await (await token_of(world.sam, "token new a")).get(read))["code"] == "not_found"
+
+
+async def script(world, tool, arguments, *options, **variables):
+    variables = {"ASKFIRST_URL": world.bot.api_address, "ASKFIRST_TOKEN": TOKEN} | variables
+    given = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    status, output = await world.command("call", tool, "--args", given, *options, **variables)
+    return status, json.loads(output)
+
+
+async def test_the_command_prints_json_and_has_an_exit_code_for_each_outcome(world):
+    await world.start(settings(rules='[[rules]]\ntools = "delete_customer"\naction = "deny"'))
+    outcomes = await asyncio.gather(
+        script(world, "check_stock", STOCK),
+        script(world, "set_price", PRICE, "--timeout", "0.1"),
+        script(world, "delete_customer", {"customer_id": 1}),
+        script(world, "check_stock", {}),
+        script(world, "look_up_order", {"order_id": 1}),
+        script(world, "check_stock", STOCK, ASKFIRST_TOKEN="wrong"),
+        script(world, "check_stock", STOCK, ASKFIRST_URL="http://127.0.0.1:1"),
+        script(world, "check_stock", "{sku"),
+    )
+    assert [(status, body.get("state") or body["code"]) for status, body in outcomes] == [
+        *((0, "done"), (3, "pending"), (5, "refused"), (6, "invalid"), (7, "failed")),
+        *((1, "unauthorized"), (1, "unreachable"), (1, "bad_request")),
+    ]
+
+
+async def test_the_command_waits_through_a_restart(world):
+    text = settings(client=f'channel = "{GENERAL}"', port=free_port())
+    await world.start(text)
+    calling = asyncio.create_task(script(world, "email_send", MAIL, "--wait"))
+    await until(lambda: world.bot.api_calls.waiters._waiting, 60)
+    await world.start(text)
+    await world.admin.clicks(world.cards()[0], "Approve")
+    status, body = await calling
+    assert (status, body["state"]) == (0, "done")
