@@ -14,7 +14,7 @@ from clients import MAIL, TOKEN, settings
 from servers import free_port
 from world import World
 
-READS, WAITING, IDLE_SECONDS = 500, 500, 90
+READS, WAITING = 500, 500
 TOOL = 'from askfirst import read_tool\n@read_tool\nasync def ping() -> str:\n "Ping."\n return "a"'
 LIMITS = "max_open = 1000\nwrites_per_minute = 1000\nrequests_per_minute = 100000"
 REVISIONS = ("2025-11-25", "2026-07-28")
@@ -29,14 +29,16 @@ async def running():
             world.configure(source + settings(LIMITS, port=(port := free_port())))
             await world.run_process()
             draining = asyncio.create_task(world.process.stdout.read())
-            async with aiohttp.ClientSession(
-                f"http://127.0.0.1:{port}",
-                headers={"Authorization": f"Bearer {TOKEN}"},
-                connector=aiohttp.TCPConnector(limit=0),
-            ) as http:
-                yield world, http
-            draining.cancel()
-            await asyncio.wait([draining])
+            try:
+                async with aiohttp.ClientSession(
+                    f"http://127.0.0.1:{port}",
+                    headers={"Authorization": f"Bearer {TOKEN}"},
+                    connector=aiohttp.TCPConnector(limit=0),
+                ) as http:
+                    yield world, http
+            finally:
+                draining.cancel()
+                await asyncio.wait([draining])
 
 
 async def over_mcp(http, revision, name, arguments):
@@ -58,6 +60,14 @@ async def over_http(http, method, path, body=None):
         return await response.text()
 
 
+async def wait_over_http(http, call_id, seconds):
+    return await over_http(http, "GET", f"/v1/calls/{call_id}?wait={seconds}")
+
+
+async def wait_over_mcp(http, call_id):
+    return await over_mcp(http, REVISIONS[1], "askfirst_wait", {"id": call_id})
+
+
 async def median_ms(send):
     times = []
     for _ in range(READS):
@@ -68,8 +78,8 @@ async def median_ms(send):
     return f"{statistics.median(times) * 1000:.1f} ms"
 
 
-async def waiting_cpu(world, wait):
-    """Each client asks again whenever its wait ends."""
+async def waiting_cpu(world, wait, seconds):
+    """Each client asks again whenever its wait ends. `seconds` holds one such round."""
 
     async def keep_waiting(call_id):
         while '"pending"' in await wait(call_id):
@@ -78,11 +88,12 @@ async def waiting_cpu(world, wait):
     tasks = [asyncio.create_task(keep_waiting(n)) for n in range(1, WAITING + 1)]
     await asyncio.sleep(5)
     started = cpu_ms(world.process)
-    await asyncio.sleep(IDLE_SECONDS)
-    share = (cpu_ms(world.process) - started) / 1000 / IDLE_SECONDS
+    await asyncio.sleep(seconds)
+    share = (cpu_ms(world.process) - started) / 1000 / seconds
     assert not any(task.done() for task in tasks)
     for task in tasks:
         task.cancel()
+    await asyncio.wait(tasks)
     return f"{share:.2%}"
 
 
@@ -103,9 +114,10 @@ async def measure():
         while world.rows("SELECT 1 FROM outbox LIMIT 1"):
             await asyncio.sleep(1)
         ways = {
-            "/v1, with wait=600": lambda n: over_http(http, "GET", f"/v1/calls/{n}?wait=600"),
-            "/v1, with wait=30": lambda n: over_http(http, "GET", f"/v1/calls/{n}?wait=30"),
-            "/mcp": lambda n: over_mcp(http, REVISIONS[1], "askfirst_wait", {"id": n}),
+            "/v1, in one long wait": (lambda n: wait_over_http(http, n, 600), 20),
+            "/v1, asking again every 30 s": (lambda n: wait_over_http(http, n, 30), 30),
+            "/mcp, asking again every 45 s": (lambda n: wait_over_mcp(http, n), 45),
         }
-        for way, wait in ways.items():
-            yield f"CPU while {WAITING} clients wait on {way}", await waiting_cpu(world, wait)
+        for way, (wait, seconds) in ways.items():
+            share = await waiting_cpu(world, wait, seconds)
+            yield f"CPU while {WAITING} clients wait on {way}", share

@@ -42,3 +42,10 @@ class ClientCalls(Table):
     async def open_among(self, call_ids: Collection[int]) -> set[int]:
         sql = f"SELECT id FROM calls WHERE id IN ({placeholders(call_ids)}) AND {_OPEN}"
         return set(await self._column(sql, *call_ids))
+
+    async def is_any_undone(self, call_ids: Collection[int]) -> bool:
+        sql = (
+            f"SELECT id FROM calls WHERE linked_id IN ({placeholders(call_ids)}) "
+            "AND link = 'undoes' AND state || '' = 'done'"
+        )
+        return bool(await self._column(sql, *call_ids))

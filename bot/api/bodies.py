@@ -76,6 +76,16 @@ def describe_call(call: Call) -> Json:
     return given | (call.result or {})
 
 
+def repeat_note(id_: int, state: CallState, how: str, *, is_undone: bool) -> str:
+    """For a request with no key that found an earlier one. `how` asks for a second."""
+    undone = " A person has since undone it, or part of it." if is_undone else ""
+    when = "Once it has an outcome, you" if state.is_open or state is CallState.UNKNOWN else "You"
+    return (
+        f"This is the same as request #{id_}, so nothing new was asked.{undone} "
+        f"{when} can ask for a second on purpose: {how}."
+    )
+
+
 def describe_plan(calls: Sequence[Call]) -> Json:
     """A plan that was not offered has the state of the call that spoilt it."""
     offered = [call for call in calls if call.latest]

@@ -3,9 +3,9 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from askfirst.bot.api.bodies import Proposed
 from askfirst.bot.api.clients import Client
@@ -25,12 +25,15 @@ from askfirst.tools.tool import Kind, Tool
 from askfirst.tools.values import same, to_json
 
 REPEAT_SECONDS = 600.0  # For this long after it ends, an equal request with no key finds it.
+QUICK_READ_SECONDS = 1.0  # A slower read is waited for like any other open call.
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Sent:
     calls: Sequence[Call]
     is_repeat: bool = False  # They were sent before, and nothing new was stored.
+    is_undone: bool = False  # of a repeat with no key, which may take "done" for how things stand
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,8 @@ class CallService:
     async def send(
         self, client: Client, proposed: Sequence[Proposed], reason: str | None, key: str | None
     ) -> Sent:
-        """A free read has ended when this returns. It goes on even if the client disconnects."""
-        task = asyncio.ensure_future(self._send(client, proposed, reason or "", key))
-        self._tasks.add(task)
-        task.add_done_callback(self._forget)
-        return await asyncio.shield(task)
+        """A quick read has ended when this returns. It goes on even if the client disconnects."""
+        return await asyncio.shield(self._spawn(self._send(client, proposed, reason or "", key)))
 
     async def sent_with(self, client: Client, call_id: int) -> list[Call]:
         """A call, and those that were sent together with it. Raises ApiError."""
@@ -79,14 +79,16 @@ class CallService:
     async def withdraw(self, client: Client, call_id: int) -> list[Call]:
         """With the rest of its plan. Raises ApiError if it is too late."""
         async with self._store.write() as tx:
-            await _sent_with(tx, client, call_id)
-            request, reason = await tx.calls.find_request(call_id), Code.CLIENT_WITHDREW()
-            is_withdrawn = request and await lifecycle.withdraw(tx, request, reason)
             calls = await _sent_with(tx, client, call_id)
-        if not (is_withdrawn or any(call.state is CallState.CANCELLED for call in calls)):
-            status = next(call for call in calls if call.id == call_id).status()
-            raise ApiError(409, "too_late", f"It is too late to withdraw it. {status}")
-        return calls
+            offered = [call for call in calls if call.latest]
+            request = await tx.calls.request_of(offered[0]) if offered else None
+            if request and (
+                request.state is CallState.CANCELLED
+                or await lifecycle.withdraw(tx, request, Code.CLIENT_WITHDREW())
+            ):
+                return await _sent_with(tx, client, call_id)
+        status = (request or calls[0]).status()
+        raise ApiError(409, "too_late", f"It is too late to withdraw it. {status}")
 
     async def stop(self) -> None:
         await cancel_and_wait(*self._tasks)
@@ -128,7 +130,8 @@ class CallService:
             )
         if not any(call.state is CallState.RUNNING for call in calls):
             return Sent(calls)
-        await self._executor.run_reads(calls, client.person)
+        reading = self._spawn(self._executor.run_reads(calls, client.person))
+        await asyncio.wait([reading], timeout=QUICK_READ_SECONDS)
         return Sent([await read.calls.get(call.id) for call in calls])
 
     async def _require_no_read(self, client: Client, tools: Sequence[Tool | None]) -> None:
@@ -145,6 +148,12 @@ class CallService:
         normal = [(name, comparable(self._gate.tools.get(name), args)) for name, args in calls]
         return _Content(calls, key and f"api:{_hash([client.name, key])}", _hash(normal))
 
+    def _spawn(self, work: Awaitable[T]) -> asyncio.Future[T]:
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
     def _forget(self, task: asyncio.Future[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled():
@@ -158,7 +167,9 @@ async def _earlier(records: Records, client: Client, content: _Content) -> Sent 
         call = await records.calls.get(call_id) if call_id else None
         if call is None or call.requester_id != client.person.id:
             return None
-        return Sent(await _sent_with(records, client, call.id), is_repeat=True)
+        calls = await _sent_with(records, client, call.id)
+        is_undone = await records.client_calls.is_any_undone([each.id for each in calls])
+        return Sent(calls, is_repeat=True, is_undone=is_undone)
     if (call_id := await records.client_calls.with_key(client.name, content.key)) is None:
         return None
     first = await records.calls.get(call_id)
@@ -167,7 +178,9 @@ async def _earlier(records: Records, client: Client, content: _Content) -> Sent 
         is_same = same([(call.tool, call.proposed) for call in calls], content.calls)
         if is_same or first.content_digest == content.digest or first.is_erased:
             return Sent(calls, is_repeat=True)
-    message = f"This Idempotency-Key was used for call {call_id}, with other arguments."
+        message = f"This Idempotency-Key was used for call {call_id}, with other arguments."
+    else:
+        message = "This Idempotency-Key was used while this client acted for someone else."
     raise ApiError(409, "key_reused", message)
 
 

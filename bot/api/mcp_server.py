@@ -93,18 +93,20 @@ class McpTools:
             return _result({"error": str(Code.INTERNAL_ERROR()), "code": "internal"}, is_error=True)
         is_plan = params.name == PLAN or len(calls) > 1
         body = bodies.describe_plan(calls) if is_plan else bodies.describe_call(calls[0])
-        if note := _note(body["id"], CallState(body["state"]), is_repeat=sent.is_repeat):
-            body["note"] = note
         state = CallState(body["state"])
+        if note := _note(body["id"], state, sent):
+            body["note"] = note
         is_as_wanted = state.is_open or state is CallState.DONE or params.name == WITHDRAW
         return _result(body, is_error=not is_as_wanted)
 
     async def _send(self, client: Client, name: str, arguments: Json) -> Sent:
+        reason = arguments.pop(REASON, None)  # A model that has seen it on writes adds it anywhere.
+        if not isinstance(reason, str | None) or len(reason or "") > bodies.MAX_REASON_CHARS:
+            raise bad_request(f"{REASON} is text of up to {bodies.MAX_REASON_CHARS:,} characters.")
         if name == PLAN:
-            plan = bodies.parse(NewPlan, arguments)
+            plan = bodies.parse(NewPlan, {"reason": reason} | arguments)
             return await self.calls.send(client, plan.calls, plan.reason, None)
         if name not in _OWN_TOOLS:
-            reason = arguments.pop(REASON, None)
             call = bodies.parse(NewCall, {"tool": name, "args": arguments, "reason": reason})
             return await self.calls.send(client, [call], call.reason, None)
         call_id = bodies.parse(CallId, arguments).id
@@ -160,15 +162,11 @@ def _described(tool: Tool) -> types.Tool:
     )
 
 
-def _note(id_: int, state: CallState, *, is_repeat: bool) -> str:
-    notes = [f"This is the same as request #{id_}, so nothing new was asked."] if is_repeat else []
-    if state.is_open:
-        notes.append(f"It has not ended yet. Call {WAIT} with id {id_}.")
-    if is_repeat:
-        when = (
-            "Once it has an outcome, you" if state.is_open or state is CallState.UNKNOWN else "You"
-        )
-        notes.append(f"{when} can ask for a second on purpose: call {REPEAT} with id {id_}.")
+def _note(id_: int, state: CallState, sent: Sent) -> str:
+    notes = [f"It has not ended yet. Call {WAIT} with id {id_}."] if state.is_open else []
+    if sent.is_repeat:
+        how = f"call {REPEAT} with id {id_}"
+        notes.append(bodies.repeat_note(id_, state, how, is_undone=sent.is_undone))
     return " ".join(notes)
 
 

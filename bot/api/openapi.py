@@ -68,10 +68,12 @@ def _schemas() -> Json:
         "hold": _TEXT | {"description": "Why it cannot start, although it is approved."},
         "note": _TEXT,
     }
+    plan = _object(id=_NUMBER, state=_STATE, calls={"type": "array", "items": _ref("Call")})
+    plan["properties"] |= {"note": _TEXT}
     return dict(sent["$defs"]) | {
         "Tools": _object(tools={"type": "array", "items": tool}),
         "Call": call,
-        "Plan": _object(id=_NUMBER, state=_STATE, calls={"type": "array", "items": _ref("Call")}),
+        "Plan": plan,
         "Error": _object(error=_TEXT, code=_TEXT),
     }
 

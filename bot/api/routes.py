@@ -1,11 +1,12 @@
 """The routes under /v1."""
 
+import asyncio
 import math
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
@@ -14,14 +15,10 @@ from askfirst.bot.api.bodies import describe_call, describe_plan
 from askfirst.bot.api.calls import CallService, Sent
 from askfirst.bot.api.clients import Client
 from askfirst.bot.api.errors import ApiError, bad_request
-from askfirst.storage.records import Call, Json
+from askfirst.storage.records import Call, CallState, Json
 
 MAX_WAIT_SECONDS = 600.0
 FREE_WAIT_SECONDS = 30.0  # for a call that needs no person, unless `wait` is given
-_REPEAT = (
-    "This repeats an earlier request, so nothing new was asked. To ask for a second on purpose, "
-    "send it with a new Idempotency-Key."
-)
 
 
 @dataclass(frozen=True)
@@ -57,12 +54,14 @@ class Routes:
         return _answer(request, sent, describe_plan(sent.calls), "plans")
 
     async def _call(self, request: Request) -> Response:
+        seconds = _wait(request) or 0  # A bad request must withdraw nothing.
         own = [call for call in await self._found(request) if call.id == _id(request)]
-        [call] = await self.calls.wait(own, _wait(request) or 0)
+        [call] = await self._waited(request, own, seconds)
         return JSONResponse(describe_call(call))
 
     async def _plan(self, request: Request) -> Response:
-        calls = await self.calls.wait(await self._found(request), _wait(request) or 0)
+        seconds = _wait(request) or 0
+        calls = await self._waited(request, await self._found(request), seconds)
         return JSONResponse(describe_plan(calls))
 
     async def _description(self, request: Request) -> Response:
@@ -79,7 +78,29 @@ class Routes:
         sent = await self.calls.send(client_of(request), proposed, reason, _key(request))
         if wait is None:
             wait = FREE_WAIT_SECONDS if await self.calls.starts_at_once(sent.calls) else 0
-        return Sent(await self.calls.wait(sent.calls, wait), sent.is_repeat)
+        return replace(sent, calls=await self._waited(request, sent.calls, wait))
+
+    async def _waited(
+        self, request: Request, calls: Sequence[Call], seconds: float
+    ) -> Sequence[Call]:
+        """A client that hangs up stops counting against its limit of requests in progress."""
+        if not seconds or not any(call.state.is_open for call in calls):
+            return calls
+        waiting = asyncio.ensure_future(self.calls.wait(calls, seconds))
+        hanging_up = asyncio.ensure_future(_until_disconnected(request))
+        try:
+            await asyncio.wait([waiting, hanging_up], return_when=asyncio.FIRST_COMPLETED)
+            if not waiting.done():
+                raise ClientDisconnect
+            return waiting.result()
+        finally:
+            waiting.cancel()
+            hanging_up.cancel()
+
+
+async def _until_disconnected(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def client_of(request: Request) -> Client:
@@ -90,7 +111,8 @@ def client_of(request: Request) -> Client:
 def _answer(request: Request, sent: Sent, body: Json, kind: str) -> Response:
     is_open = any(call.state.is_open for call in sent.calls)
     if sent.is_repeat and _key(request) is None:
-        body |= {"note": _REPEAT}
+        how, state = "send it with a new Idempotency-Key", CallState(body["state"])
+        body["note"] = bodies.repeat_note(body["id"], state, how, is_undone=sent.is_undone)
     # A relative address stays right behind a proxy that adds a prefix.
     headers = {"Location": f"{kind}/{body['id']}"} if is_open else {}
     headers |= {"Idempotent-Replayed": "true"} if sent.is_repeat else {}

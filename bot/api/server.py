@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from askfirst.bot.api.calls import CallService
 from askfirst.bot.api.clients import Clients
-from askfirst.bot.api.errors import ApiError, unavailable
+from askfirst.bot.api.errors import ApiError, bad_request, unavailable
 from askfirst.bot.api.limits import RequestLimiter
 from askfirst.bot.api.mcp_server import McpTools
 from askfirst.bot.api.routes import Routes
@@ -30,6 +30,7 @@ from askfirst.storage.sql import Unavailable
 
 log = structlog.get_logger()
 
+MCP_PATHS = ("/mcp", "/mcp/")
 BODY_SECONDS = 30.0
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's usual 60, so that it is the one that closes
 STOP_SECONDS = 2
@@ -44,7 +45,7 @@ async def serving(
     mcp = StreamableHTTPSessionManager(
         McpTools(calls).server(), stateless=True, max_request_body_size=2**31
     )
-    mcp_routes = [Route(path, StreamableHTTPASGIApp(mcp)) for path in ("/mcp", "/mcp/")]
+    mcp_routes = [Route(path, StreamableHTTPASGIApp(mcp)) for path in MCP_PATHS]
     router = Router([*Routes(calls).table(), *mcp_routes], redirect_slashes=False)
     config = uvicorn.Config(
         Front(router, clients),
@@ -85,7 +86,7 @@ class Front:
         self._routes, self._clients, self._limiter = routes, clients, RequestLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        has_answered = False
+        has_answered, allow = False, dict[str, str]()
 
         async def answer(message: Message) -> None:
             nonlocal has_answered
@@ -102,7 +103,7 @@ class Front:
         except HTTPException as refusal:
             code = "not_found" if refusal.status_code == 404 else "bad_method"
             problem = "There is no such route, or it takes another method. See /v1/openapi.json."
-            error = ApiError(refusal.status_code, code, problem)
+            error, allow = ApiError(refusal.status_code, code, problem), dict(refusal.headers or {})
         except (Unreachable, Unavailable) as cause:
             # Whoever has no valid token must not learn what is down, or for whom.
             is_known = "askfirst.client" in scope
@@ -111,7 +112,8 @@ class Front:
             log.exception("an API request broke")
             error = ApiError(500, "internal", str(Code.INTERNAL_ERROR()))
         if not has_answered:
-            await JSONResponse(error.body, error.status, error.headers)(scope, receive, send)
+            response = JSONResponse(error.body, error.status, error.headers | allow)
+            await response(scope, receive, send)
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -120,6 +122,8 @@ class Front:
         scope.update({"askfirst.client": client, "app": self})  # With "app", the router raises.
         with self._limiter.admitting(client):
             body = await _read_body(Request(scope, receive), client.settings.max_body_bytes)
+            if scope["path"] in MCP_PATHS and scope["method"] == "POST":
+                _require_json(headers)
             unread: list[Message] = [{"type": "http.request", "body": body}]
 
             async def replay() -> Message:
@@ -145,6 +149,12 @@ def _refuse_web_pages(headers: Headers, settings: ApiSettings | None) -> None:
     if is_from_page and origin not in allowed:
         problem = "A request from a web page is refused, unless `origins` under [api] lists it."
         raise ApiError(403, "cross_site", problem)
+
+
+def _require_json(headers: Headers) -> None:
+    """The SDK would refuse it too, but not in JSON."""
+    if not headers.get("content-type", "").lower().startswith("application/json"):
+        raise bad_request("Send the header Content-Type: application/json.")
 
 
 async def _read_body(request: Request, limit: int) -> bytes:

@@ -112,8 +112,8 @@ def call(
 ) -> None:
     """Ask the bot at ASKFIRST_URL for a call, with ASKFIRST_TOKEN, and print it as JSON.
 
-    Exit codes: 0 done, 1 no answer, 3 still open, 4 denied, 5 refused, 6 invalid, 7 failed,
-    8 outcome unknown, 9 expired, 10 withdrawn.
+    Exit codes: 0 done, 1 no answer, 2 usage, 3 still open, 4 denied, 5 refused, 6 invalid,
+    7 failed, 8 outcome unknown, 9 expired, 10 withdrawn.
     """
     from askfirst.bot.cli.call import call_tool
 

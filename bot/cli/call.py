@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 import uuid
@@ -17,7 +18,8 @@ EXIT_CODES = {
     **{"denied": 4, "refused": 5, "invalid": 6, "failed": 7, "unknown": 8},
     **{"expired": 9, "cancelled": 10},
 }
-NO_ANSWER, OPEN = 1, 3
+NO_ANSWER, USAGE, OPEN = 1, 2, 3
+USAGE_CODES = ("bad_request", "not_set", "key_reused", "too_large")  # Trying again cannot help.
 POLL_SECONDS = 30.0
 RETRY_SECONDS = 60.0  # for which a bot that is restarting is tried again
 
@@ -32,20 +34,28 @@ def call_tool(
     tool: str, args: str, reason: str, key: str, wait: bool, timeout: float | None
 ) -> int:
     """Prints the call, or an error, as JSON. Returns the exit code."""
-    key, call = key or str(uuid.uuid4()), {}
+    key, call, waits = key or str(uuid.uuid4()), {}, wait or bool(timeout)
     try:
         body = {"tool": tool, "args": _arguments(args), "reason": reason}
+        first = {"json": body, "headers": _key_header(key), "params": {"wait": 0} if waits else {}}
         with _http() as http:
-            call = _send(http, "POST", "v1/calls", json=body, headers={"Idempotency-Key": key})
             deadline = time.monotonic() + (timeout or float("inf"))
-            while (wait or timeout) and EXIT_CODES[call["state"]] == OPEN:
+            call = _send(http, "POST", "v1/calls", deadline, **first)
+            if waits and EXIT_CODES[call["state"]] == OPEN and sys.stderr.isatty():
+                print(f"Waiting for request #{call['id']}. Ctrl-C leaves it open.", file=sys.stderr)
+            while waits and EXIT_CODES[call["state"]] == OPEN:
                 if (left := min(deadline - time.monotonic(), POLL_SECONDS)) <= 0:
                     break
-                call = _send(http, "GET", f"v1/calls/{call['id']}", params={"wait": f"{left:.1f}"})
+                path = f"v1/calls/{call['id']}"
+                call = _send(http, "GET", path, deadline, params={"wait": f"{left:.1f}"})
+    except KeyboardInterrupt:  # Without its key, running the command again would ask again.
+        if not call:
+            print(json.dumps({"error": "It was interrupted.", "code": "interrupted", "key": key}))
+            return NO_ANSWER
     except Problem as problem:
         known = {"id": call["id"]} if call else {}
         print(json.dumps({"error": str(problem), "code": problem.code, "key": key} | known))
-        return NO_ANSWER
+        return USAGE if problem.code in USAGE_CODES else NO_ANSWER
     is_open = EXIT_CODES[call["state"]] == OPEN
     print(json.dumps(call | ({"key": key} if is_open else {})))
     return EXIT_CODES[call["state"]]
@@ -59,6 +69,13 @@ def _arguments(text: str) -> Any:
     except (OSError, ValueError, RecursionError) as error:
         message = f"--args takes a JSON object, @FILE or -. {error}."
         raise Problem(message, "bad_request") from None
+
+
+def _key_header(key: str) -> dict[str, str]:
+    if not re.fullmatch(r"[ -~]{1,255}", key) or key != key.strip():
+        message = "--key takes up to 255 ASCII characters, with no space at either end."
+        raise Problem(message, "bad_request")
+    return {"Idempotency-Key": key}
 
 
 def _http() -> httpx2.Client:
@@ -78,7 +95,7 @@ def _http() -> httpx2.Client:
         raise Problem(f"ASKFIRST_URL is not an address: {error}.", "not_set") from None
 
 
-def _send(http: httpx2.Client, method: str, path: str, **options: Any) -> Any:
+def _send(http: httpx2.Client, method: str, path: str, deadline: float, **options: Any) -> Any:
     """Sending again is safe, because of the key. A bot that was never reached is not waited for."""
     has_reached = method == "GET"
 
@@ -97,7 +114,7 @@ def _send(http: httpx2.Client, method: str, path: str, **options: Any) -> Any:
 
     return Retrying(
         retry=retry_if_exception(lambda error: isinstance(error, Problem) and error.is_passing),
-        stop=stop_after_delay(RETRY_SECONDS),
+        stop=stop_after_delay(min(RETRY_SECONDS, deadline - time.monotonic())),
         wait=wait_exponential(0.25, max=5),
         reraise=True,
     )(attempt)
@@ -111,5 +128,6 @@ def _answer(response: httpx2.Response) -> Any:
     if response.is_success and body.get("state") in EXIT_CODES:
         return body
     other = f"The address answered {response.status_code}, and not as askfirst does."
-    is_passing = response.status_code in (502, 503, 504)
+    is_throttled_wait = response.status_code == 429 and response.request.method == "GET"
+    is_passing = is_throttled_wait or response.status_code in (502, 503, 504)
     raise Problem(body.get("error", other), body.get("code", "unreachable"), is_passing=is_passing)

@@ -50,9 +50,12 @@ class TokenCommand:
                 "under [api]."
             )
         life = settings.token_expires
-        if words and re.match(r"\d", words[-1]):
+        if word := next((each for each in words if re.match(r"[-\d]", each)), None):
+            words.remove(word)
+            if not word[-1].isalpha():  # It would be read as seconds.
+                raise CommandError("Give the token's life with a unit, such as 7d or 12h.")
             try:
-                life = seconds(words.pop())
+                life = seconds(word)
             except ValueError as error:
                 raise CommandError(f"{error}.") from None
         if life > settings.token_expires:

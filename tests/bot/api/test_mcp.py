@@ -120,3 +120,14 @@ async def test_other_sdks_wait_for_an_approval(world, sdk):
     assert seen["progress"] >= 1
     assert seen["result"]["structuredContent"]["state"] == "done"
     assert len(world.smtp.mails) == 1
+
+
+async def test_a_plan_takes_its_reason_under_the_name_that_writes_use(world):
+    await world.start(settings(BRIEF, IN_GENERAL))
+    plan = {"calls": [{"tool": "set_price", "args": PRICE}], "askfirst_reason": "A sale"}
+    async with over_mcp(world.bot.api_address) as client:
+        await answer(client, "askfirst_plan", plan)
+        wrong = await answer(client, "set_price", PRICE | {"askfirst_reason": 5})
+    await world.settle()
+    assert "A sale" in words(world.cards()[0])
+    assert wrong["error"].startswith("askfirst_reason is text")

@@ -1,5 +1,6 @@
 """What every request passes before its route, and the routes' description."""
 
+import asyncio
 import json
 
 import jsonschema
@@ -10,7 +11,7 @@ from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.demo.slack.server import Fault
 from clients import MAIL, OTHER_TOKEN, PRICE, STOCK, TOKEN, Http, settings
 from manual import examples
-from world import words
+from world import until, words
 
 ROUTES = [("GET", "/v1/tools"), ("POST", "/v1/calls"), ("POST", "/mcp"), ("GET", "/nowhere")]
 
@@ -53,6 +54,7 @@ async def test_a_web_page_is_refused_unless_listed_and_a_proxy_is_not(world):
         ("/v1/calls", '{"tool": "x", "reason": "' + "x" * 2_001 + '"}', 400, "reason"),
         ("/v1/calls", " " * 1_000_001, 413, "1,000,000 bytes"),
         ("/mcp", " " * 1_000_001, 413, "1,000,000 bytes"),
+        ("/mcp", "{}", 400, "Content-Type: application/json"),
         ("/v1/calls?wait=nan", '{"tool": "x"}', 400, "`wait`"),
         ("/v1/tools", "{}", 405, "another method"),
         ("/v2/calls", "{}", 404, "no such route"),
@@ -94,6 +96,25 @@ async def test_at_its_limit_a_program_can_still_read_and_find_its_calls(world):
     assert (await api.call("check_stock", STOCK))["state"] == "done"
 
 
+async def test_a_client_that_hangs_up_no_longer_counts_as_in_progress(world, monkeypatch):
+    monkeypatch.setattr("askfirst.bot.api.limits.MAX_CONNECTIONS", 1)
+    await world.start(settings())
+    api, waiters = Http(world), world.bot.api_calls.waiters
+    answer = await api.call("set_price", PRICE)
+    waiting = asyncio.create_task(api.get(answer, wait=600))
+    await until(lambda: waiters._waiting)
+    waiting.cancel()
+    await until(lambda: not waiters._waiting)
+    assert (await api.get(answer))["state"] == "pending"
+
+
+async def test_a_wrong_method_is_told_the_right_one(world):
+    await world.start(settings())
+    api = Http(world)
+    await api.send("GET", "/v1/calls")
+    assert api.headers["Allow"] == "POST"
+
+
 async def test_while_slack_is_down_nothing_is_stored_under_a_key(world):
     await world.start(settings())
     api = Http(world)
@@ -115,6 +136,7 @@ async def test_the_answers_fit_the_openapi_description_and_a_client_can_be_made_
         ("Call", await api.call("set_price", PRICE)),
         ("Call", await api.call("nothing")),
         ("Plan", await api.plan(("email_send", MAIL))),
+        ("Plan", await api.plan(("email_send", MAIL))),  # A repeat has a note.
         ("Error", await api.get({"id": 99})),
     ):
         schema = description["components"]["schemas"][name] | {"additionalProperties": False}

@@ -3,10 +3,12 @@
 import asyncio
 import json
 import re
+import signal
 
 import pytest
 from records import forget, stored
 
+from askfirst import read_tool
 from clients import MAIL, PRICE, STOCK, TOKEN, Http, settings
 from servers import free_port
 from world import GENERAL, until, words
@@ -83,6 +85,12 @@ async def test_a_new_token_of_the_same_name_is_another_client(world):
     assert (await (await token_of(world.sam, "token new a")).get(read))["code"] == "not_found"
 
 
+async def test_a_tokens_life_needs_a_unit_and_can_come_before_its_name(world):
+    await world.start(settings(OPEN))
+    assert "with a unit" in await world.sam.runs("token new laptop 7")
+    assert "Your token *laptop*" in await world.sam.runs("token new 7d laptop")
+
+
 async def script(world, tool, arguments, *options, **variables):
     variables = {"ASKFIRST_URL": world.bot.api_address, "ASKFIRST_TOKEN": TOKEN} | variables
     given = arguments if isinstance(arguments, str) else json.dumps(arguments)
@@ -104,7 +112,7 @@ async def test_the_command_prints_json_and_has_an_exit_code_for_each_outcome(wor
     )
     assert [(status, body.get("state") or body["code"]) for status, body in outcomes] == [
         *((0, "done"), (3, "pending"), (5, "refused"), (6, "invalid"), (7, "failed")),
-        *((1, "unauthorized"), (1, "unreachable"), (1, "bad_request")),
+        *((1, "unauthorized"), (1, "unreachable"), (2, "bad_request")),
     ]
 
 
@@ -117,3 +125,38 @@ async def test_the_command_waits_through_a_restart(world):
     await world.admin.clicks(world.cards()[0], "Approve")
     status, body = await calling
     assert (status, body["state"]) == (0, "done")
+
+
+@pytest.mark.parametrize("key", [" a", "é", "a\nb"])
+async def test_the_command_says_at_once_that_a_key_cannot_be_sent(world, key):
+    await world.start(settings())
+    status, body = await script(world, "check_stock", STOCK, "--key", key)
+    assert status == 2
+    assert "--key takes" in body["error"]
+
+
+async def test_the_commands_timeout_bounds_a_call_that_needs_no_person(world):
+    @read_tool
+    async def slow() -> str:
+        """Take long."""
+        await asyncio.sleep(15)
+        return "late"
+
+    await world.start(settings(), tools=[slow])
+    status, body = await script(world, "slow", {}, "--timeout", "0.1")
+    assert (status, body["state"]) == (3, "running")
+
+
+async def test_an_interrupted_command_prints_the_key_with_which_to_go_on(world):
+    await world.start(settings())
+    process = await world.spawn(
+        *("call", "set_price", "--args", json.dumps(PRICE), "--wait"),
+        ASKFIRST_URL=world.bot.api_address,
+        ASKFIRST_TOKEN=TOKEN,
+    )
+    await until(lambda: world.bot.api_calls.waiters._waiting, 60)
+    process.send_signal(signal.SIGINT)
+    printed = json.loads((await process.communicate())[0])
+    assert process.returncode == 3
+    again = await Http(world).call("set_price", PRICE, key=printed["key"])
+    assert again["id"] == printed["id"]
