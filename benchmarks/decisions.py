@@ -1,6 +1,7 @@
 """One decision among 200 rules, of which the last decides."""
 
 import timeit
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from askfirst import write_tool
@@ -21,7 +22,7 @@ def decision_ms(patterns):
     ]
     policy = Policy([*rules, Rule(tools=["refund"])])
     roster = Roster({"staff": frozenset({"URITA"})})
-    requester = Requester(Person("URITA", "Rita"), "C1", is_direct=False, roster=roster)
+    requester = Requester(Person("URITA", "Rita"), "C1", False, roster, datetime.now(UTC))
 
     def decide():
         facts = {"args": {"order_id": 1, "amount": 20.0}}

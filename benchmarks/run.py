@@ -17,6 +17,7 @@ import latency
 import log
 import provenance
 import scale
+import schedules
 import startup
 import turns
 
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "decisions": decisions.measure,
     "provenance": provenance.measure,
     "changes": changes.measure,
+    "schedules": schedules.measure,
     "api": api.measure,
 }
 

@@ -10,7 +10,8 @@ import structlog
 
 from askfirst.bot.admin import restore
 from askfirst.bot.approvals.new_settings import update_approvers
-from askfirst.bot.approvals.policy import lint
+from askfirst.bot.config import checks
+from askfirst.bot.config.assembly import Setup
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.config.reload import SetupManager
@@ -54,7 +55,7 @@ async def running(
         connection.check_scopes(identity, require_all=False)
 
         bot = Bot(setups, store, api, identity)
-        await _recover(bot)
+        await _recover(bot, setups.current)
         store.waker = bot.workers.wake
         store.on_event = partial(_on_event, bot)
         # These run from last to first: stop commands, let writes finish, then stop jobs.
@@ -113,13 +114,14 @@ def _on_event(bot: Bot, event: str) -> None:
     bot.api_calls.waiters.notice(event)
 
 
-async def _recover(bot: Bot) -> None:
+async def _recover(bot: Bot, setup: Setup) -> None:
     """Go on from where the last process stopped."""
     async with bot.store.write() as tx:
         if (writes := await restore.at_start(tx)) is not None:
             log.warning("this database is a backup; its open writes are now unknown", writes=writes)
-    for mistake in lint.mistakes(bot.gate.policy, bot.gate.tools):
+    for mistake in (*setup.mistakes(), *await checks.failures(setup.config, setup.tools)):
         log.warning(mistake)
+    await bot.store_schedules()
     changes = await bot.audit_setup("start")
     await bot.follow_reloads()
     await bot.executor.recover()

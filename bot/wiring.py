@@ -19,11 +19,12 @@ from askfirst.bot.approvals.forms import submit_form
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.new_settings import update_approvers
 from askfirst.bot.approvals.people import Unreachable
-from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.previews import Previews
 from askfirst.bot.approvals.rehearsals import begin_rehearsal
 from askfirst.bot.config.reload import SetupManager
 from askfirst.bot.runtime.workers import Jobs, Workers
+from askfirst.bot.schedules import firing, manage
+from askfirst.bot.schedules.personal import PersonalSchedules
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.commands.admin import AdminCommands
 from askfirst.bot.slack.commands.audit import AuditCommands
@@ -31,6 +32,7 @@ from askfirst.bot.slack.commands.dispatch import Commands, command_table
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.info import InfoCommands
 from askfirst.bot.slack.commands.run import RunCommand
+from askfirst.bot.slack.commands.schedules import ScheduleCommands
 from askfirst.bot.slack.commands.tokens import TokenCommand
 from askfirst.bot.slack.delivery.outbox import Delivery
 from askfirst.bot.slack.delivery.progress import ProgressIndicators
@@ -58,12 +60,16 @@ class Bot:
     def __init__(self, setups: SetupManager, store: Store, api: Api, identity: Identity) -> None:
         setup = setups.current
         self._setups, self.store = setups, store
-        directory = SlackDirectory(api, identity, lambda: store.read.now)
+
+        def clock() -> float:
+            return store.read.now
+
+        directory = SlackDirectory(api, identity, clock)
         self._reload_lock = asyncio.Lock()
         self._audited: object = None
         self._reload_token: str | None = None
         previews = Previews(store.read.saved_rows.of, partial(begin_rehearsal, store))
-        self.gate = gate = Gate(setup.gate_config, directory, store.switches, previews)
+        self.gate = gate = Gate(setup.gate_config, directory, store.switches, previews, clock)
         roles = gate.roles
         self.executor = Executor(store, gate)
         settings, scrub = setup.config.settings, setup.config.scrub
@@ -93,9 +99,12 @@ class Bot:
         self.api_address: str | None = None  # once it listens
         token = TokenCommand(self.clients, lambda: self.api_address)
         admin_commands = AdminCommands(store, directory, admin, self.reload)
-        table = command_table(info, run, audit, admin_commands, token)
+        schedules = ScheduleCommands(store, roles)
+        personal = PersonalSchedules(store, roles, lambda: setups.current.personal_limits)
+        gate.add_builtin_tools([personal.tool])
+        table = command_table(info, run, audit, admin_commands, token, schedules)
         self.commands = Commands(store, api, roles, table)
-        home = Home(store, api, roles, reports, info)
+        home = Home(store, api, roles, reports, info, schedules)
         events = Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt)
         interactions = Interactions(store, api, gate, scrub)
         self.listeners = Listeners(events, interactions, self.commands, run, home)
@@ -107,18 +116,20 @@ class Bot:
             Job.ANSWER_CLICKS: clicks.answer,
             Job.SUBMIT_FORM: partial(submit_form, store, gate),
             Job.RUN: self.executor.run_approved,
+            Job.FIRE: partial(firing.advance, store, gate),
             Job.DELIVER: delivery.deliver,
         }
         self.jobs = Jobs(handlers, expected=(Unreachable, Unavailable))
         self.workers = _workers(store, self.jobs, limiter.capacity)
 
     async def sweep(self) -> None:
-        """Handle delayed messages and timers that are due, and changes in the sources' tools."""
+        """Handle the messages, timers and schedules that are due, and changes in the tools."""
         if await self.store.read.outbox.any_due():
             async with self.store.write() as tx:
                 await tx.outbox.wake_due()
         await self.executor.sweep()
         await timers.sweep(self.store, self.gate.roles)
+        await firing.sweep(self.store)
         if not self._reload_lock.locked():
             await self.audit_setup("a source changed")
 
@@ -150,6 +161,11 @@ class Bot:
         self._audited = current
         return changes
 
+    async def store_schedules(self) -> None:
+        definitions = self._setups.current.config.settings.schedule_definitions
+        async with self.store.write() as tx:
+            await manage.follow_settings(tx, definitions)
+
     async def reload(self, actor: str) -> list[str]:
         """Returns what to tell the admin. Raises CommandError."""
         async with self._reload_lock:
@@ -172,11 +188,12 @@ class Bot:
         setup = self._setups.current
         self.gate.configure(setup.gate_config)
         self._agent.config = setup.agent_config
+        await self.store_schedules()
         return [
             *(await self.audit_setup("reload", actor) or ["No rule, role or tool has changed."]),
             *(f"A change to {key} needs a restart." for key in need_restart),
             *(f"The source {name} is down: {why}" for name, why in setup.tools.down.items()),
-            *lint.mistakes(self.gate.policy, setup.tools),
+            *setup.mistakes(),
         ]
 
     async def _wait_for_running_work(self) -> None:

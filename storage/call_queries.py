@@ -18,7 +18,8 @@ _SELECT = (
 _UNSETTLED = "state IN ('pending', 'approved', 'running', 'unknown')"
 # A plan's call waits for those before it to end, and for all of them to be approved.
 _RUNNABLE = (
-    "c.state IN ('approved', 'running') AND (c.state = 'approved' OR EXISTS "
+    "c.state IN ('approved', 'running') AND c.start_at IS NULL "
+    "AND (c.state = 'approved' OR EXISTS "
     "(SELECT 1 FROM writes w WHERE w.state = 'waiting' AND w.call_id = c.id)) "
     "AND NOT EXISTS (SELECT 1 FROM calls p WHERE p.plan_id = c.plan_id AND (p.state || '' = "
     "'pending' OR p.id < c.id AND p.state || '' IN ('approved', 'running')))"
@@ -178,6 +179,12 @@ class CallQueries(Table):
         sql = f"SELECT id FROM calls c WHERE {where} AND id < ? ORDER BY id DESC LIMIT ?"
         return [row[0] for row in await self._sql.rows(sql, *values, before or 2**62, limit)]
 
+    async def as_proposed(self, since: float, after: int, limit: int) -> list[Call]:
+        """Oldest first, each with its first revision in place of its current one."""
+        select = _SELECT.replace("r.number = c.revision", "r.number = 1")
+        sql = f"{select} WHERE c.id > ? AND c.created_at >= ? ORDER BY c.id LIMIT ?"
+        return _calls(await self._sql.rows(sql, after, since, limit))
+
     async def sheets_among(self, call_ids: Sequence[int]) -> list[Call]:
         return await self._where(f"is_sheet AND c.id IN ({placeholders(call_ids)})", *call_ids)
 
@@ -210,8 +217,7 @@ class CallQueries(Table):
         return [(digest, calls[call_id]) for digest, call_id in rows]
 
     async def _where(self, clause: str, *values: object) -> list[Call]:
-        rows = await self._sql.rows(f"{_SELECT} WHERE {clause}", *values)
-        return [call_from(row, revision_from(row) if row["revision"] else None) for row in rows]
+        return _calls(await self._sql.rows(f"{_SELECT} WHERE {clause}", *values))
 
     async def _logged(self, wanted: Filter) -> tuple[str, list[object]]:
         """Calls that have an entry of this person's in this period, as the log finds entries."""
@@ -227,6 +233,10 @@ class CallQueries(Table):
             terms.append(f"c.id IN ({entries})")
             values += [*span, wanted.user] * 2 if wanted.user else span
         return " AND ".join(terms) or "TRUE", values
+
+
+def _calls(rows: Sequence[Row]) -> list[Call]:
+    return [call_from(row, revision_from(row) if row["revision"] else None) for row in rows]
 
 
 def _writes(wanted: Filter) -> tuple[str, list[object]]:

@@ -10,7 +10,7 @@ from askfirst.storage.call_queries import CallQueries
 from askfirst.storage.encoding import call_from, pack_reason, pack_terms
 from askfirst.storage.masking import CONTENT_KEYS, SENSITIVE, mask_of
 from askfirst.storage.reasons import Reason, words
-from askfirst.storage.records import Call, CallState, Json, Link, Origin, Revision
+from askfirst.storage.records import Call, CallState, Job, Json, Link, Origin, Revision
 from askfirst.storage.requests import Request
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.sql import Conflict, Row, Sql, assignments, pack, storable
@@ -40,6 +40,8 @@ class Changes(TypedDict, total=False):
     plan_id: int | None
     is_private_by_plan: bool
     content_digest: str | None
+    start_at: float | None
+    start_by: float | None
 
 
 class Calls(CallQueries):
@@ -90,12 +92,15 @@ class Calls(CallQueries):
         content |= {"plan": call.plan_id} if call.plan_id else {}
         content |= {"turn": origin.turn_id, "link": call.link, "linked": call.linked_id}
         content |= {"is_write": is_write, "channel": origin.channel_id, "via": origin.via}
-        content |= {"client": origin.client} if origin.client else {}
+        given = {"client": origin.client, "schedule": origin.schedule, "run_at": origin.run_at}
+        content |= {name: value for name, value in given.items() if value}
         content |= _explained(call.reason)
         # The evidence for a write outlives its conversation, so it holds the message too. If the
         # call has a sensitive value, the message may have more of them, and is left out.
         secrets = mask_of(call).values if sensitive else ()
         message = SENSITIVE if secrets else message
+        if origin.justification:
+            content["justification"] = SENSITIVE if secrets else origin.justification
         self.audit(
             call,
             "proposed",
@@ -137,6 +142,8 @@ class Calls(CallQueries):
             content |= _explained(moved.hold)
         content |= {"approvers": list(approvers)} if approvers else {}
         self.audit(moved, event or state, actor, **content)
+        if call.origin.schedule and not state.is_open:
+            self._sql.wake(Job.FIRE, call.origin.schedule)  # It counts its failures.
         return moved
 
     async def reread(self, call: Call) -> Call:
@@ -202,7 +209,7 @@ class Calls(CallQueries):
         return content
 
 
-_TIMERS = ("expires_at", "remind_at", "escalate_at")
+_TIMERS = ("expires_at", "remind_at", "escalate_at", "start_at")
 
 
 def _as_read(call: Call) -> tuple[int, CallState, int]:
@@ -221,7 +228,7 @@ def _due(state: CallState, timers: Json) -> float | None:
     if state is CallState.PENDING:
         active = _TIMERS
     elif state is CallState.APPROVED or timers.get("hold"):
-        active = ("expires_at",)
+        active = ("start_at",) if timers.get("start_at") else ("expires_at",)
     return min((timers[name] for name in active if timers.get(name)), default=None)
 
 

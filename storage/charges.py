@@ -31,9 +31,9 @@ class Charges(Table):
         self._sql.defer("DELETE FROM charges WHERE call_id = ?", call_id)
 
     async def used_before(
-        self, call_id: int | None, write_number: int, charge: Charge, period: float
+        self, call_id: int | None, write_number: int, charge: Charge, since: float
     ) -> Decimal:
-        """What other writes have used of this cap: open ones, and those that ran in the period.
+        """What other writes have used of this cap: open ones, and those that have run since.
 
         A write keeps its place in line, so later ones cannot push it over a cap that it was under.
         """
@@ -43,10 +43,10 @@ class Charges(Table):
             "WHERE h.cap = ? AND h.bucket = ? "
             f"AND h.id < COALESCE((SELECT MIN(id) FROM charges WHERE {_OWN}), {_LAST_IN_LINE}) "
             "AND (c.state IN ('pending', 'approved', 'running') "
-            "OR c.state IN ('done', 'unknown') AND COALESCE(w.started_at, c.started_at) > ?) "
+            "OR c.state IN ('done', 'unknown') AND COALESCE(w.started_at, c.started_at) >= ?) "
             "AND COALESCE(w.state, '') NOT IN ('failed', 'skipped') GROUP BY h.amount",
             *(charge.cap, charge.bucket),
             *(call_id, write_number, charge.cap, charge.bucket),
-            self._sql.now - period,
+            since,
         )
         return sum((Decimal(amount) * count for amount, count in rows), Decimal(0))

@@ -79,4 +79,5 @@ def _content(row: Row) -> Json:
 
 def _terms(stored: Json) -> Terms:
     tuples = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
-    return record(Terms, stored, **tuples | {"also": tuple(map(_terms, stored["also"]))})
+    fields: Json = stored | tuples | {"also": tuple(map(_terms, stored["also"]))}
+    return Terms(**fields)

@@ -45,6 +45,7 @@ class PersonalData:
     outcomes: int  # unknown outcomes that they recorded, and that still name them
     inputs: int
     entries: int
+    schedules: int = 0
 
     @property
     def is_empty(self) -> bool:
@@ -91,7 +92,7 @@ class Erasure(Table):
 
         own = "requester_id = ? AND NOT is_erased"
         return PersonalData(
-            messages=await count(f"turns WHERE {own} AND message_ts IS NOT NULL"),
+            messages=await count(f"turns WHERE {own} AND call_id IS NULL"),
             files=await count(
                 f"material WHERE author_id = ? OR turn_id IN (SELECT id FROM turns WHERE {own})"
             ),
@@ -106,6 +107,7 @@ class Erasure(Table):
             ),
             outcomes=await count(f"({_CALLS_NAMING_PERSON}) named"),
             inputs=sum([await count(f"{table} WHERE user_id = ?") for table in _INPUTS]),
+            schedules=await count("schedules WHERE owner = ? AND is_personal"),
             entries=await count(
                 f"audit_content WHERE keep < {Keep.ALWAYS:d} AND {_ENTRIES_OF_PERSON}"
             ),
@@ -142,6 +144,7 @@ class Erasure(Table):
             *(denied, denied, user_id),
         )
         await self._erase_name_on_outcomes(user_id)
+        self._sql.defer("DELETE FROM schedules WHERE owner = ? AND is_personal", user_id)
         self._sql.defer("DELETE FROM material WHERE author_id = ?", user_id)
         for table in (*_INPUTS, "homes", "home_cards", "tokens"):
             self._sql.defer(f"DELETE FROM {table} WHERE user_id = ?", user_id)

@@ -18,6 +18,7 @@ CONTENT_KEYS = (
     "actual",
     "annotations",
     "arguments",
+    "justification",
     "preview",
     "result",
     "output",

@@ -19,6 +19,7 @@ class Purpose(StrEnum):
     ROUTE = "route"  # work out who else needs a copy
     NUDGE = "nudge"  # draw attention to a card
     RESULT = "result"  # what a read that no model asked for returned
+    REPORT = "report"  # the same for a schedule, in its channel
     FILE = "file"  # a table, as CSV
     CHART = "chart"
     ROWS = "rows"  # every row of a sheet, as a file beside one copy of its card
@@ -122,7 +123,7 @@ class Outbox(Table):
         """Drop a person's queued items that hold a copy of content, which erasure would miss."""
         self._sql.defer(
             "DELETE FROM outbox "
-            "WHERE purpose IN ('answer', 'notice', 'result', 'file', 'chart', 'reply') "
+            "WHERE purpose IN ('answer', 'notice', 'result', 'report', 'file', 'chart', 'reply') "
             "AND (lane IN (?, ?) OR mention = ? OR details LIKE ?)",
             *(user_id, f"reply:{user_id}", user_id, f'%"for":"{user_id}"%'),
         )

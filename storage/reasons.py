@@ -57,6 +57,33 @@ class Code(Enum):
         "Too few people could approve it: {rule} needs {needs}, and only {count} other than the "
         "requester could vote. An admin can add approvers in the settings."
     )
+    NEEDS_REASON = "It needs a reason from the requester, by {rule}. {text}"
+    NEEDS_REASON_LIKE = (
+        "It needs a reason from the requester that matches {pattern}, by {rule}. {text}"
+    )
+    REASON_NOT_QUOTED = (
+        "{argument} must be the requester's own words, copied exactly. If they gave no reason, ask."
+    )
+    NO_OWNER = (
+        "The record's owner must approve it, by {rule}, but the record gives no email or member id."
+    )
+    OWNER_NOT_FOUND = (
+        "The record's owner must approve it, by {rule}, but is not an active, full member of this "
+        "workspace."
+    )
+    OWNER_IS_REQUESTER = (
+        "The record's owner must approve it, by {rule}, but that is the requester, and the rule "
+        "names nobody else."
+    )
+    TOO_MANY_OWNERS = "Its records have more than {limit} owners. Ask for it in smaller parts."
+    PRIVATE_IN_SCHEDULE = (
+        "A schedule can use a private tool only if it answers in its owner's direct messages."
+    )
+    NOT_IN_SCHEDULE = "A schedule cannot make another schedule."
+    TIMES_DIFFER = (
+        "Writes that are proposed together share one card and one time. Propose those for one time "
+        "now, and the others afterwards."
+    )
     DUPLICATE = "It is the same as request #{id}. {status}"
     TOO_MANY_CALLS = "At most {limit} calls can be made at once."
     TOO_MANY_WRITES = "At most {limit} writes can be proposed at once."
@@ -158,6 +185,13 @@ class Code(Enum):
         "I cannot tell whether the data is still as request #{id} left it. Check that approving "
         "would overwrite no later change."
     )
+
+    # Why a schedule is paused.
+    SCHEDULE_PAUSED_BY_PERSON = "Someone paused it."
+    SCHEDULE_KEEPS_FAILING = "It failed {count} times in a row."
+    SCHEDULE_OWNER_GONE = "Its owner has left the workspace, or may no longer use the bot."
+    SCHEDULE_OWNER_NOT_THERE = "Its owner is not in its channel, or the bot is not."
+    SCHEDULE_RESTORED = "The bot was restored from a backup, which does not know what ran since."
 
     # Replies to a click.
     FOREIGN_CARD = "I have no record of this card, so your click changed nothing. Please ask again."

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -23,6 +23,7 @@ class Job(StrEnum):
     ANSWER_CLICKS = "answer_clicks"  # bot/approvals/clicks.py, for one call
     SUBMIT_FORM = "take_order"  # bot/approvals/forms.py, for one form
     RUN = "run"  # bot/approvals/execute.py, for one tool
+    FIRE = "fire"  # bot/schedules/firing.py, for one schedule
     DELIVER = "deliver"  # bot/slack/delivery/outbox.py, for one queue of the outbox
 
 
@@ -68,6 +69,12 @@ class Turn:
     is_erased: bool
     left_id: int | None  # the conversation that it was moved from, for privacy
     created_at: float
+    schedule: str = ""  # the schedule that asked
+    late_for: float | None = None  # when that was due, if it fired late
+
+    @property
+    def way(self) -> "Way":
+        return Way.SCHEDULE if self.schedule else Way.SLACK
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +147,7 @@ class Via(StrEnum):
     FORM = "form"
     BUTTON = "button"  # Undo, or Propose again
     API = "api"
+    SCHEDULE = "schedule"  # its fixed call; if it asks the model, the calls are the model's
 
 
 class Way(StrEnum):
@@ -161,6 +169,7 @@ class Cause(StrEnum):
     RULES = "rules"  # the rules or the roles changed
     EARLIER = "earlier"  # an earlier paired write did not end `done`
     PLAN = "plan"  # another write of its plan was revised or left out
+    LATE = "late"  # the time for which it was asked has passed
 
 
 class Link(StrEnum):
@@ -182,7 +191,13 @@ class Terms:
     send_to: str = "thread"  # or "dm", or a channel id
     escalate_after: float | None = None
     escalate_to: tuple[str, ...] = ()
-    also: tuple["Terms", ...] = ()  # of a sheet: what the rules of its other rows ask for
+    also: tuple["Terms", ...] = ()  # what the rules or the owners of its other rows ask for
+    is_owners: bool = False  # The approvers are a record's owners.
+
+    @property
+    def parts(self) -> tuple["Terms", ...]:
+        """Each must be met."""
+        return (replace(self, also=()), *self.also)
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,10 +262,15 @@ class Origin:
     provider_id: str | None = None  # the model's own id for the call
     client: str = ""  # the outside program that asked
     justification: str = ""  # why, in the words of whoever asked
+    run_at: float | None = None  # when it is to run, if not at once
+    schedule: str = ""  # the schedule that asked
+    late_for: float | None = None  # when that was due, if it fired late
 
     @property
     def way(self) -> Way:
         """A program's call is still a program's when a person proposes it again."""
+        if self.schedule:
+            return Way.SCHEDULE
         return Way.API if self.client else Way.SLACK
 
 
@@ -291,6 +311,8 @@ class Call:
     is_private_by_plan: bool = False  # only because another write of its plan is private
     content_digest: str | None = None  # of all that a program sent with it, to find a repeat
     is_paired: bool = False  # from storage format 1, where each write of a step had its own card
+    start_at: float | None = None  # its origin's `run_at`, until that time has come
+    start_by: float | None = None  # If it has not started by then, people are asked again.
 
     @property
     def request_id(self) -> int:
@@ -333,6 +355,9 @@ class Call:
         return self.reason is not None and self.reason.code is Code.PLAN_STOPPED
 
     def has_expired(self, now: float) -> bool:
+        """Once approved, a call waits for its time, however far off that is."""
+        if self.start_at and self.state is CallState.APPROVED:
+            return False
         return self.expires_at is not None and self.expires_at <= now
 
     def status(self, *, with_tool: bool = False) -> Reason:

@@ -86,6 +86,19 @@ class Request:
     def expires_at(self) -> float | None:
         return min((call.expires_at for call in self.open if call.expires_at), default=None)
 
+    @property
+    def waits_until(self) -> float | None:
+        """The time for which it was asked, until that has come."""
+        return next((call.start_at for call in self.open), None)
+
+    @property
+    def is_approved_for_later(self) -> bool:
+        return self.state is CallState.APPROVED and self.waits_until is not None
+
+    def has_missed_its_time(self, now: float) -> bool:
+        has_begun = any(call.started_at for call in self.calls)
+        return not has_begun and any(call.start_by and call.start_by < now for call in self.open)
+
     def seal(self, viewer: str | None) -> str:
         """A plan's seal also covers which of its calls this person is shown."""
         if not self.is_plan:

@@ -23,6 +23,7 @@ from askfirst.storage.log import Log
 from askfirst.storage.outbox import Outbox
 from askfirst.storage.records import Job
 from askfirst.storage.saved_rows import SavedRows
+from askfirst.storage.schedules import Schedules
 from askfirst.storage.sql import Connection, Row, Statement, Unavailable, Writer
 from askfirst.storage.steps import Steps
 from askfirst.storage.tokens import PersonalTokens
@@ -53,6 +54,7 @@ class Records:
         self.calls = Calls(self, self.audit)
         self.client_calls = ClientCalls(self)
         self.tokens = PersonalTokens(self)
+        self.schedules = Schedules(self)
         self.clicks = Clicks(self)
         self.attachments = Attachments(self)
         self.writes = Writes(self, self.calls)
@@ -97,6 +99,7 @@ class Records:
             (Job.ANSWER_CLICKS, self.clicks.unanswered_calls),
             (Job.SUBMIT_FORM, self.forms.waiting_ids),
             (Job.RUN, self.calls.runnable_tools),
+            (Job.FIRE, self.schedules.with_work),
             (Job.DELIVER, self.outbox.lanes),
         ):
             self.wakes += [(job, key) for key in await keys()]

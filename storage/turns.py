@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from askfirst.storage.audit import Audit
-from askfirst.storage.records import Call, Conversation, Job, Json, Turn, TurnState
+from askfirst.storage.records import Call, Conversation, Job, Json, Origin, Turn, TurnState
 from askfirst.storage.sql import (
     Conflict,
     Row,
@@ -58,6 +58,24 @@ class Turns(Table):
         self._sql.wake(Job.ADVANCE, conversation.id)
         return _turn(rows[0])
 
+    async def ask_for_schedule(self, origin: Origin, text: str) -> None:
+        """Queue a schedule's question, as the first turn of its conversation."""
+        names = ("conversation_id", "requester_id", "channel_id", "schedule", "late_for")
+        columns = {name: getattr(origin, name) for name in names}
+        row = await self._insert(
+            "turns", **columns, text=text, state="queued", created_at=self._sql.now, place=0
+        )
+        self._audit.add(
+            "asked",
+            actor=origin.requester_id,
+            conversation_id=origin.conversation_id,
+            turn=row["id"],
+            channel=origin.channel_id,
+            text=text,
+            schedule=origin.schedule,
+        )
+        self._sql.wake(Job.ADVANCE, origin.conversation_id)
+
     async def complete(self, channel_id: str, message_ts: str, enclosed: Json | None) -> None:
         """Replace what came with a message, unless its turn has begun."""
         self._sql.defer(
@@ -71,10 +89,10 @@ class Turns(Table):
         origin = call.origin
         self._sql.defer(
             "INSERT INTO turns (conversation_id, requester_id, channel_id, call_id, outcome, "
-            "state, created_at, place) VALUES (?, ?, ?, ?, ?, ?, ?, "
+            "schedule, state, created_at, place) VALUES (?, ?, ?, ?, ?, ?, ?, ?, "
             "COALESCE((SELECT MAX(place) + 1 FROM turns WHERE conversation_id = ?), 0))",
             *(origin.conversation_id, call.requester_id, origin.channel_id, call.id, pack(outcome)),
-            *(state, self._sql.now, origin.conversation_id),
+            *(origin.schedule, state, self._sql.now, origin.conversation_id),
         )
         self._sql.wake(Job.ADVANCE, origin.conversation_id)
 
@@ -102,6 +120,8 @@ class Turns(Table):
                 turn=turn.id,
                 notice=moved.notice,
             )
+            if turn.schedule:
+                self._sql.wake(Job.FIRE, turn.schedule)  # It counts its failures.
         return moved
 
     async def transfer(self, turn: Turn, conversation_id: int) -> None:
@@ -184,7 +204,8 @@ class Turns(Table):
         return await self._column(
             "SELECT DISTINCT conversation_id FROM turns t WHERE state <> 'done' AND NOT EXISTS "
             "(SELECT 1 FROM calls WHERE turn_id = t.id AND told IS NULL AND via = 'model' "
-            "AND state || '' IN ('pending', 'approved', 'running'))"
+            "AND state || '' IN ('pending', 'approved', 'running') "
+            "AND (state = 'pending' OR start_at IS NULL))"
         )
 
 

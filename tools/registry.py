@@ -9,6 +9,8 @@ from askfirst.tools.tool import DefinitionError, Tool
 MAX_TOOLS = 10_000
 # The bot's own tools, which come from no source.
 SEARCH, CHART, APPLY = BUILTIN_NAMES = ("search_tools", "draw_chart", "apply_sheet")
+# These came later, so they have a prefix that no operator's tool is likely to have.
+LATER, SCHEDULE = "askfirst_run_later", "askfirst_make_schedule"
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 

@@ -2,9 +2,12 @@
 
 import json
 import re
+from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -74,6 +77,21 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}
+
+
+def check_zone(name: str) -> str:
+    """Only IANA names, since an offset or an abbreviation would ignore daylight saving."""
+    zones, wanted = _zone_names(), name.lower().replace(" ", "_")
+    if wanted in zones:
+        return zones[wanted]
+    close = [key for key in zones if key.endswith(f"/{wanted}")] or get_close_matches(wanted, zones)
+    fix = f'Did you mean "{zones[close[0]]}"?' if close else 'Write one such as "Europe/Berlin"'
+    raise ValueError(f'"{name[:60]}" is not the name of a time zone. {fix}')
+
+
 def check_title(title: object) -> str:
     if not isinstance(title, str) or len(title.splitlines()) > 1 or len(title) > MAX_TITLE_CHARS:
         raise ValueError(f"A title is one line of text, of at most {MAX_TITLE_CHARS} characters")
@@ -87,6 +105,7 @@ def is_loopback(host_or_url: str) -> bool:
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$", max_length=40)]
 Url = Annotated[str, AfterValidator(_check_url)]
+Zone = Annotated[str, AfterValidator(check_zone)]
 Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Duration = Annotated[float, BeforeValidator(seconds)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]  # a string may stand for a list

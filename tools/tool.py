@@ -141,6 +141,7 @@ class Tool(ABC):
     title: str = ""  # for its card; not in the fingerprint, and nor are the labels
     labels: Mapping[str, LabelRead] = MappingProxyType({})  # by argument
     has_preview: bool = False
+    preview_fields: frozenset[str] | None = None  # all that its records can have, if that is known
     has_effects: bool = False  # Its preview is a TableChange, even if that can show no rows.
     rehearses: bool = False  # Its preview runs it and rolls back, if `Context.may_rehearse`.
     max_preview_chars: int = 200_000

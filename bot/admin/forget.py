@@ -40,6 +40,7 @@ def counts(data: PersonalData) -> list[str]:
         "Votes on others' requests": data.votes,
         "Their name on outcomes that they recorded": data.outcomes,
         "Ratings, clicks and forms": data.inputs,
+        "Schedules that they made": data.schedules,
         "Log entries emptied": data.entries,
         "Open requests cancelled": data.open_requests,
     }

@@ -88,6 +88,7 @@ async def audit_changes(
     current = {name: digest for name, digest in old.items() if tools.down_source_of(name)}
     current |= {tool.name: f"{tool.kind} {tool.fingerprint[:16]}" for tool in tools}
     sections = {key: value for key, value in settings.items() if previous.get(key) != value}
+    sections |= dict.fromkeys(previous.keys() - settings.keys() - {"tools"})  # now removed
     changes = {
         "added": {name: digest for name, digest in current.items() if name not in old},
         "changed": {name: new for name, new in current.items() if old.get(name, new) != new},

@@ -2,6 +2,7 @@
 
 from askfirst.bot.approvals import lifecycle, notify
 from askfirst.bot.approvals.model_results import store_results
+from askfirst.bot.schedules import manage
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code
@@ -61,6 +62,7 @@ async def make_safe(tx: Records) -> int:
     await tx.calls.forbid_undos()  # Any of them may have been used since the backup.
     await tx.saved_rows.erase_all()
     await tx.tokens.remove_all()  # Any of them may have been revoked since.
+    await manage.after_restore(tx)
     await tx.controls.set_marker(ROLE_MARKER, LIVE)
     writes = sum(call.is_write for call in calls)
     tx.audit.add("restored", keep=Keep.ALWAYS, open_writes=writes)

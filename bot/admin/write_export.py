@@ -23,7 +23,7 @@ FIELDS = (
     *("call", "proposed_at", "tool", "requester", "channel", "words", "arguments", "before"),
     *("after", "rule", "edited_by", "approvers", "approver_names", "approver_roles"),
     *("self_approved", "denied_by", "state", "ended_at", "result", "erased", "sheet", "row"),
-    *("plan", "via", "client"),
+    *("plan", "via", "client", "schedule", "run_at", "reason"),
 )
 _NO_VOTES = {"approvers": "", "approver_names": "", "approver_roles": "", "self_approved": False}
 
@@ -107,6 +107,9 @@ def _write(entries: list[Entry]) -> Json:
         "plan": proposed.get("plan"),
         "via": proposed.get("via"),
         "client": proposed.get("client"),
+        "schedule": proposed.get("schedule"),
+        "run_at": proposed.get("run_at") and iso(proposed["run_at"]),
+        "reason": proposed.get("justification"),
     }
 
 

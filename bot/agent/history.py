@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from askfirst.bot.agent import prompt
-from askfirst.bot.models.protocol import File, HistoryEntry, ModelStep, Proposal, UserMessage
+from askfirst.bot.agent.builtin_tools.later import as_proposed
+from askfirst.bot.models.protocol import File, HistoryEntry, ModelStep, UserMessage
 from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.storage.records import Call, Json, Turn
 from askfirst.storage.threads import MAX_TURNS, Thread
@@ -59,7 +60,7 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[History
         # As a call and its result, so that a tool's output never poses as a person's words.
         late = calls[0]
         arguments = late.proposed if late.is_sheet else late.revision.arguments
-        proposal = Proposal(late.proposed_tool, {} if late.id in withheld else arguments)
+        proposal = as_proposed(late, {} if late.id in withheld else arguments)
         entries.append(UserMessage(f"{turn.heading}\n{prompt.late_notice(late.id)}".strip()))
         entries.append(ModelStep("", (proposal,), (result(late, turn.outcome),)))
     # Signatures carry the model's reasoning, and so what it knew of a withheld result.
@@ -69,10 +70,7 @@ def _turn(thread: Thread, turn: Turn, withheld: Collection[int]) -> list[History
         entries.append(
             ModelStep(
                 step.text if may_see_reasoning or not made else "",
-                tuple(
-                    Proposal(call.proposed_tool, call.proposed, call.origin.provider_id)
-                    for call in made
-                ),
+                tuple(as_proposed(call, call.proposed, call.origin.provider_id) for call in made),
                 tuple(result(call, call.told) for call in made),
                 step.raw if may_see_reasoning else None,
                 step.model,

@@ -52,7 +52,7 @@ class Agent:
             turn = turns[0]
             structlog.contextvars.bind_contextvars(turn=turn.id)
             try:
-                is_new = turn.state is TurnState.QUEUED and turn.call_id is None
+                is_new = turn.state is TurnState.QUEUED and turn.message_ts is not None
                 if is_new and self._limiter.is_full_for(turn.requester_id):
                     await self._abort(turn, notices.BUSY, omit=True)
                     continue
@@ -105,7 +105,10 @@ class Agent:
             tools = await self._gate.offered(person.id, turn.channel_id)
             return await self._abort(turn, notices.no_model([t.name for t in tools]), omit=True)
         content, limit = MessageContent(turn.text), self.config.turns_per_minute
-        if turn.call_id is None:
+        heading = prompt.heading(person, turn.created_at)
+        if turn.schedule and turn.call_id is None:
+            heading += f"\n{prompt.SCHEDULED}"
+        elif turn.call_id is None:
             if await self._store.read.turns.count_before(turn, 60) >= limit:
                 return await self._abort(turn, notices.too_fast(limit), omit=True)
             content = await self._reader.gather(turn)
@@ -116,7 +119,7 @@ class Agent:
             return await tx.turns.move(
                 turn,
                 TurnState.THINKING,
-                heading=prompt.heading(person, turn.created_at),
+                heading=heading,
                 text=content.words,
                 has_material=bool(content.pieces),
                 enclosed=None,
@@ -151,7 +154,8 @@ class Agent:
         """Close the last step once its calls have ended, or early if the thread has moved on."""
         async with self._store.write() as tx:
             calls = [call for call in await tx.calls.of_turns([turn.id]) if call.told is None]
-            is_open = any(call.state.is_open for call in calls)
+            waiting = [await tx.calls.request_of(call) for call in calls if call.state.is_open]
+            is_open = not all(request.is_approved_for_later for request in waiting)
             if is_open and len(await tx.turns.unfinished(turn.conversation_id)) == 1:
                 return turn
             await store_results(tx, calls)
@@ -200,4 +204,6 @@ async def _queue_message(
     # By the time of a late outcome the thread is about something else, so say whom it is for.
     mention = turn.requester_id if turn.call_id else None
     details["for"] = turn.requester_id
+    if turn.call_id is None:
+        details |= {"schedule": turn.schedule, "late_for": turn.late_for}
     await tx.outbox.add(conversation.channel_id, purpose, conversation.id, text, mention, details)

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 from askfirst.bot.agent import history, prompt
 from askfirst.bot.agent.budgets import Budgets
+from askfirst.bot.agent.builtin_tools import later
 from askfirst.bot.agent.builtin_tools.charts import Charts
 from askfirst.bot.agent.builtin_tools.search import Toolbox, recently_used
 from askfirst.bot.agent.builtin_tools.sheets import Sheets
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
+from askfirst.bot.approvals.reason_argument import with_reason
 from askfirst.bot.models.protocol import (
     ErrorKind,
     Model,
@@ -24,7 +26,8 @@ from askfirst.storage.attachments import AttachmentKind
 from askfirst.storage.records import Turn
 from askfirst.storage.store import Store
 from askfirst.storage.threads import Thread
-from askfirst.tools.tool import Tool
+from askfirst.tools.registry import SCHEDULE
+from askfirst.tools.tool import Kind, Tool
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class AgentConfig:
     max_tools: int
     left_out: Sequence[tuple[str, Mapping[str, str]]]  # by model: the tools it refuses, and why
     has_model: bool = True
+    offers_schedules: bool = True
 
 
 class ModelCaller:
@@ -50,7 +54,7 @@ class ModelCaller:
         self._toolbox = Toolbox(gate)
         self._charts = Charts(store.read)
         self._sheets = Sheets(store.read, gate)
-        self.builtin_tools = [self._toolbox.tool, self._charts.tool, self._sheets.tool]
+        self.builtin_tools = [self._toolbox.tool, self._charts.tool, self._sheets.tool, later.TOOL]
 
     async def reply(
         self,
@@ -62,7 +66,7 @@ class ModelCaller:
         turn = thread.turns[-1]
         mode = (await self._store.switches()).modes.get(turn.channel_id)
         wanted = ToolChoice.parse([mode]) if mode else config.choice
-        tools = await self._tools(thread, person, wanted, config.max_tools)
+        tools = await self._tools(thread, person, wanted, config)
         withheld = {
             call.id
             for call in thread.calls
@@ -89,16 +93,26 @@ class ModelCaller:
         return reply
 
     async def _tools(
-        self, thread: Thread, person: Person, wanted: ToolChoice, most: int
+        self, thread: Thread, person: Person, wanted: ToolChoice, config: AgentConfig
     ) -> list[Tool]:
         turn = thread.turns[-1]
-        may_use = await self._gate.may_use(person.id, turn.channel_id)
+        may_use = await self._gate.may_use(person.id, turn.channel_id, turn.way)
         needed = [*wanted.names, *recently_used(thread.calls)]
-        tools = self._toolbox.shown(may_use, turn.text, needed, most)
+        tools = self._toolbox.shown(may_use, turn.text, needed, config.max_tools)
+        policy = self._gate.policy
+        has_write = any(tool.kind is Kind.WRITE for tool in tools)
+        may_schedule = config.offers_schedules and tools and not turn.schedule
+        tools = [with_reason(t, prompt.REASON) if policy.asks_reason(t) else t for t in tools]
         if self._charts.has_data(thread.calls, person.id):
             tools.append(self._charts.tool)
         if any(piece.kind is AttachmentKind.SHEET for piece in thread.material):
-            tools.append(self._sheets.tool)
+            sheets = self._sheets.tool
+            asks_reason = any(rule.require_reason for rule in policy.rules.values())
+            tools.append(with_reason(sheets, prompt.REASON) if asks_reason else sheets)
+        if has_write:
+            tools.append(later.TOOL)
+        if may_schedule and (make_schedule := self._gate.tool(SCHEDULE)):
+            tools.append(make_schedule)
         return tools
 
     async def _start_window(self, first: Turn, current: Turn) -> None:

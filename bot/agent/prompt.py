@@ -35,6 +35,14 @@ WRAP_UP = (
     "[System notice] No more tools can be called in this turn. Answer now with what you have, and "
     "say what is still missing."
 )
+SCHEDULED = (
+    "[System notice] This is one run of a schedule that this person set up earlier. Do what it "
+    "says now, once. Nobody is there to answer a question."
+)
+REASON = (
+    "Why the requester wants this, such as a ticket number, copied exactly from their own words. "
+    "Leave it out if they gave none."
+)
 
 
 def system(instructions: str) -> str:
@@ -44,7 +52,7 @@ def system(instructions: str) -> str:
 def heading(person: Person, at: float) -> str:
     name = json.dumps(person.name, ensure_ascii=False)
     who = ", ".join(filter(None, (person.id, person.email)))
-    when = datetime.fromtimestamp(at, _zone(person))
+    when = datetime.fromtimestamp(at, zone_of(person))
     return f"[From {name} ({who}) on {when:%A %Y-%m-%d %H:%M}, {person.timezone}]"
 
 
@@ -55,7 +63,7 @@ def late_notice(call_id: int) -> str:
     )
 
 
-def _zone(person: Person) -> tzinfo:
+def zone_of(person: Person) -> tzinfo:
     try:
         return ZoneInfo(person.timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError):

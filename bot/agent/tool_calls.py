@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.agent.ports import Progress
+from askfirst.bot.agent.proposals import unpack
 from askfirst.bot.approvals.annotate import annotated, evidence_in
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
 from askfirst.bot.approvals.drafts import Submission
@@ -43,16 +44,25 @@ class ToolCalls:
     ) -> Turn:
         """Check the calls, commit the step with them and their cards, then run its reads."""
         turn, gate = thread.turns[-1], self._gate
-        tools = [gate.tool(proposal.name) for proposal in reply.proposals]
+        origin = Origin(
+            person.id,
+            Via.MODEL,
+            turn.channel_id,
+            turn_id=turn.id,
+            schedule=turn.schedule,
+            late_for=turn.late_for,
+        )
+        proposals = [unpack(gate, each, origin, person, thread) for each in reply.proposals]
+        tools = [gate.tool(proposal.name) for proposal, _ in proposals]
         # Even the name of a private tool reveals something.
         progress.running([t.name for t in tools if t and not gate.policy.is_private(t)])
-        origin = Origin(person.id, Via.MODEL, turn.channel_id, turn_id=turn.id)
         evidence = []
         if any(tool and is_annotated(tool) for tool in tools):
             evidence = evidence_in(thread, person)
 
-        proposals = enumerate(reply.proposals)
-        checks = await asyncio.gather(*(self._check(*each, origin, evidence) for each in proposals))
+        checks = await asyncio.gather(
+            *(self._check(index, *each, evidence) for index, each in enumerate(proposals))
+        )
         writes = [c for c in checks if isinstance(c, CheckedCall) and c.tool.kind is Kind.WRITE]
         terms = {terms for write in writes for terms in write.possible_terms}
         checks = await asyncio.gather(
@@ -76,16 +86,15 @@ class ToolCalls:
                 tx.wake(Job.ADVANCE, conversation.id)
             step_id = await tx.steps.add(turn, reply.text, reply.raw, reply.model)
             await budgets.spend(tx, turn, reply.model, reply.tokens)
-            origin = replace(origin, conversation_id=conversation.id, step_id=step_id)
             submissions = [
                 Submission(
-                    replace(origin, provider_id=proposal.provider_id),
+                    replace(own, conversation_id=conversation.id, step_id=step_id),
                     checked,
                     is_private=was_private,
                     is_private_by_plan=conversation.is_private,
                     message=message,
                 )
-                for proposal, checked in zip(reply.proposals, checks, strict=True)
+                for (_, own), checked in zip(proposals, checks, strict=True)
             ]
             calls = await submit(tx, submissions)
         await self._executor.run_reads(calls, person)

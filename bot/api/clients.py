@@ -61,7 +61,7 @@ class Clients:
         if config.settings and scheme.lower() == "bearer":
             if digest in config.by_digest:
                 name, client = config.by_digest[digest]
-                person = await self.roles.directory.person(client.user)
+                person = await self.roles.person_named(client.user)
                 if person.account_type is not AccountType.GONE:
                     return self._admitted(
                         Client(name, person, client.channel or "", config.settings)

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from askfirst.bot.approvals.people import USER_ID
+from askfirst.bot.approvals.people import OnePerson
 from askfirst.tools.settings import Duration, Many, Section, Url
 
 MIN_TOKEN_CHARS, SAFE_TOKEN_CHARS = 8, 24
@@ -47,8 +47,8 @@ class ApiSettings(Section):
 class ClientSettings(Section):
     token: SecretStr
     """What it sends as `Authorization: Bearer`. Write `"${NAME}"`, and keep it in `.env`."""
-    user: str
-    """The person for whom it acts."""
+    user: OnePerson
+    """The id or email of the person for whom it acts."""
     channel: str | None = Field(default=None, pattern=r"^[CG][A-Z0-9_]{2,}$")
     """The id of the channel for its cards. That person's direct messages, unless set."""
     tools: Many[str] = Field(default=("*",), min_length=1)
@@ -63,10 +63,3 @@ class ClientSettings(Section):
                 "`openssl rand -hex 24` makes one"
             )
         return token
-
-    @field_validator("user")
-    @classmethod
-    def _check_user(cls, user: str) -> str:
-        if not USER_ID.fullmatch(user):
-            raise ValueError("Give one person's member id, such as U0123ABCD")
-        return user

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from askfirst.bot.approvals import lifecycle, notify, recheck
+from askfirst.bot.approvals import lifecycle, notify, recheck, revisions
 from askfirst.bot.approvals.checked import CheckedCall
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy import quorum
 from askfirst.storage.calls import Changes
-from askfirst.storage.records import Call, CallState, Write, WriteState
+from askfirst.storage.records import Call, CallState, Cause, Write, WriteState
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 from askfirst.tools.effects import change_from
@@ -59,7 +59,11 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
             raise recheck.Held(hold)
         if call.is_write and await tx.writes.any_running(call.tool):
             raise ToolBusy
+        if isinstance(own.checked, CheckedCall) and not gate.matches_now(own.checked):
+            raise Conflict
         request = await recheck.compare_with_shown(tx, request, checks)
+        if request.state.is_approved and request.has_missed_its_time(tx.now):
+            request = await revisions.ask_again(tx, request.current, Cause.LATE)
         if request.state.is_approved:
             request = await recheck.compare_votes(tx, request, votes, roster)
         if not request.state.is_approved:

@@ -10,6 +10,7 @@ from askfirst.bot.approvals import sheets
 from askfirst.bot.approvals.checked import CheckedCall, Rejection
 from askfirst.bot.approvals.policy.caps import CapUsage, decide
 from askfirst.bot.approvals.policy.matching import Decision
+from askfirst.bot.approvals.policy.owners import MAX_OWNERS
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import (
@@ -95,6 +96,8 @@ async def draft(
 
     if checked.sheet:
         revision = sheets.revision(checked, writes)
+        if revision.terms and sum(part.is_owners for part in revision.terms.parts) > MAX_OWNERS:
+            return Refusal(submission, Code.TOO_MANY_OWNERS(limit=MAX_OWNERS))
     else:
         revision = checked.revision(Cause.PROPOSED, writes[0].rule, writes[0].terms)
     if (warnings := (*revision.warnings, *submission.warnings)) or checked.must_be_confirmed:

@@ -8,6 +8,7 @@ from askfirst.bot.approvals.annotate import check_and_annotate
 from askfirst.bot.approvals.drafts import Submission
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.reason_argument import split_reason
 from askfirst.bot.approvals.submit import submit
 from askfirst.storage.forms import SubmittedForm
 from askfirst.storage.reasons import Code
@@ -41,8 +42,9 @@ async def submit_form(store: Store, gate: Gate, row_id: int) -> None:
 
 async def _submit(store: Store, gate: Gate, row_id: int, form: SubmittedForm) -> None:
     directory, channel_id = gate.roles.directory, form.card_channel_id
-    origin = Origin(form.user_id, Via.FORM, form.channel_id)
-    checked = await check_and_annotate(gate, store.read, form.tool, form.arguments, origin)
+    arguments, why = split_reason(form.arguments)
+    origin = Origin(form.user_id, Via.FORM, form.channel_id, justification=why)
+    checked = await check_and_annotate(gate, store.read, form.tool, arguments, origin)
     if checked.is_private:
         channel_id = await directory.direct_channel(form.user_id)
     async with store.write() as tx:

@@ -5,6 +5,7 @@ and runs previews, so it happens outside any transaction. It stores nothing: `su
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,9 +28,9 @@ from askfirst.bot.approvals.provenance.evidence import Evidence, has_others_text
 from askfirst.bot.approvals.provenance.marks import FoundMark, find_marks
 from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import MARKED, Call, CallState, Json, Origin, Via, Write
+from askfirst.storage.records import MARKED, Call, CallState, Json, Origin, Via, Way, Write
 from askfirst.storage.tokens import PERSONAL
-from askfirst.tools.registry import Registry, suggestion
+from askfirst.tools.registry import SCHEDULE, Registry, suggestion
 from askfirst.tools.runner import Preview, Runner, crash_report
 from askfirst.tools.tool import Arguments, InvalidArguments, Kind, Tool, ToolError
 
@@ -65,9 +66,10 @@ class Gate:
         directory: Directory,
         switches: Callable[[], Awaitable[Switches]] = _no_switches,
         previews: Previews | None = None,
+        clock: Callable[[], float] = time.time,
     ) -> None:
         self.previews = previews or Previews()
-        self.roles = Roles(directory, config.roles)
+        self.roles = Roles(directory, config.roles, clock)
         self._switches = switches
         self._builtin_tools: dict[str, Tool] = {}
         self.configure(config)
@@ -131,6 +133,7 @@ class Gate:
                 if marks and preview:  # It may show that a value is the record's own.
                     marks = await asyncio.to_thread(find_marks, arguments, evidence, preview)
                 facts = {"args": valid.plain} | foreseen | _marked(marks, marked)
+            requester = await self.with_owners(tool, requester, facts)
             checked = self._single(tool, proposed, requester, arguments, preview, facts, marks)
             write = replace(checked.writes[0], number=shown.number if shown else 0)
             if refusal := write.match.certain_refusal:
@@ -159,6 +162,21 @@ class Gate:
                 return None
         return await self.check(name, proposed, origin, evidence=evidence, raise_if_busy=True)
 
+    async def with_owners(self, tool: Tool, requester: Requester, facts: Json) -> Requester:
+        """Look up the people whom a preview names as its records' owners."""
+        if not self.policy.asks_owners(tool):
+            return requester
+        names = await asyncio.to_thread(self.policy.owner_names, tool, requester, facts)
+        return replace(requester, roster=await self.roles.with_owners(requester.roster, names))
+
+    def matches_now(self, checked: CheckedCall) -> bool:
+        """False if the clock has crossed into another rule since the call was checked."""
+        if not self.policy.uses_time:
+            return True
+        write, requester = checked.writes[0], replace(checked.requester, at=self.roles.run_time())
+        match = self.policy.match(checked.tool, requester, write.facts)
+        return match.decisions == write.match.decisions
+
     def reject(self, name: str, proposed: Any, state: CallState, reason: Reason) -> Rejection:
         tool = self.tool(name)
         is_private = tool is not None and self.policy.is_private(tool)
@@ -171,9 +189,13 @@ class Gate:
         may_use = await self._may_use(await self.roles.requester_of(origin))
         return [tool for tool in self.tools if self._admits(origin, tool.name) and may_use(tool)]
 
-    async def may_use(self, user_id: str, channel_id: str) -> Callable[[Tool], bool]:
+    async def may_use(
+        self, user_id: str, channel_id: str, way: Way = Way.SLACK
+    ) -> Callable[[Tool], bool]:
         """A test of whether this person could use a tool here, with some arguments."""
-        return await self._may_use(await self.roles.requester(user_id, channel_id))
+        return await self._may_use(
+            replace(await self.roles.requester(user_id, channel_id), way=way)
+        )
 
     async def _may_use(self, requester: Requester) -> Callable[[Tool], bool]:
         disabled = (await self._switches()).disabled
@@ -226,6 +248,8 @@ class Gate:
             raise Rejected(CallState.INVALID, Code.NO_SUCH_TOOL(tool=name[:100], suggestion=close))
         if tool.undoes and origin.via is not Via.BUTTON:
             raise Rejected(CallState.REFUSED, Code.UNDO_ONLY(tool=tool.undoes.name))
+        if origin.schedule and tool.name == SCHEDULE:
+            raise Rejected(CallState.REFUSED, Code.NOT_IN_SCHEDULE())
         if disabled := (await self._switches()).disabled.intersection(tool.switch_names):
             raise Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=min(disabled)))
         if refusal := self.policy.refusal_for_any_arguments(tool, requester):

@@ -65,6 +65,7 @@ async def _under_current_rules(
     usage = CapUsage(read, call.id, writes[0].number)
     for write in writes:
         await asyncio.sleep(0)  # Thousands of rows must not keep Slack waiting.
+        requester = await gate.with_owners(tool, requester, write.facts)
         match = gate.policy.match(tool, requester, write.facts)
         if (decision := await decide(match, requester, usage, write)).terms:
             asking.append(decision)

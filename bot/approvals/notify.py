@@ -88,6 +88,9 @@ async def tell_requester(tx: Records, request: Request, call: Call, uncut_output
     if call.origin.via is Via.API:  # The program asks for it, and people have the receipt.
         await add_to_history(tx, call)
         return
+    if call.origin.via is Via.SCHEDULE and not (call.is_write and call.has_card):
+        await tell_schedule_channel(tx, call, uncut_output)
+        return
     if not call.is_write and call.state is CallState.DONE:
         details = {"whole": uncut_output}
         await tx.outbox.add(call.requester_id, Purpose.RESULT, call.id, details=details)
@@ -100,6 +103,17 @@ async def tell_requester(tx: Records, request: Request, call: Call, uncut_output
     else:
         await tx.outbox.reply(call.requester_id, text, channel_id, asked_at=call.created_at)
     await add_to_history(tx, call)
+
+
+async def tell_schedule_channel(tx: Records, call: Call, uncut_output: Any = None) -> None:
+    """Post a fixed read's result, or why a fixed call has none."""
+    origin, conversation = call.origin, await tx.conversations.get(call.origin.conversation_id)
+    details = {"for": call.requester_id, "schedule": origin.schedule, "late_for": origin.late_for}
+    purpose, text = Purpose.NOTICE, words(call.status(with_tool=True), call.reason)
+    if call.state is CallState.DONE:
+        purpose, text = Purpose.REPORT, ""
+        details |= {"call": call.id, "whole": uncut_output}
+    await tx.outbox.add(conversation.channel_id, purpose, conversation.id, text, details=details)
 
 
 async def add_to_history(tx: Records, call: Call) -> None:

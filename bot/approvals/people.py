@@ -2,10 +2,14 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
-from typing import Literal, Protocol, TypeVar
+from typing import Annotated, Literal, Protocol, TypeVar
+
+from pydantic import AfterValidator
 
 from askfirst.storage.reasons import Reason
 from askfirst.storage.records import Origin, Terms, Way
@@ -18,6 +22,25 @@ ADMINS, AUDITORS = "admins", "auditors"
 REQUESTER = "requester"
 USER_ID = re.compile(r"[UW][A-Z0-9_]{2,}")
 GROUP_ID = re.compile(r"S[A-Z0-9_]{2,}")
+EMAIL = re.compile(r"[^\s@<>,;]{1,64}@[\w-]{1,63}(\.[\w-]{1,63}){1,10}")
+
+
+def is_person(name: str) -> bool:
+    return bool(USER_ID.fullmatch(name) or EMAIL.fullmatch(name))
+
+
+def needs_lookup(name: str) -> bool:
+    """Whether only Slack can say whom it names."""
+    return bool(GROUP_ID.fullmatch(name) or EMAIL.fullmatch(name))
+
+
+def _check_person(name: str) -> str:
+    if not is_person(name):
+        raise ValueError("Give one person's email, or their member id, such as U0123ABCD")
+    return name
+
+
+OnePerson = Annotated[str, AfterValidator(_check_person)]
 
 
 class AccountType(StrEnum):
@@ -61,15 +84,25 @@ class Refused(Exception):
 
 
 class Directory(Protocol):
-    """Answers may be up to a minute old. Each method can raise Unreachable."""
+    """Answers may be a minute old, or ten for an email. Each method can raise Unreachable."""
 
     async def person(self, user_id: str) -> Person: ...
 
     async def group(self, group_id: str) -> frozenset[str]: ...
 
+    async def id_of(self, email: str) -> str | None: ...
+
+    async def members(self, channel_id: str) -> set[str]: ...
+
     async def direct_channel(self, user_id: str) -> str: ...
 
     def is_direct(self, channel_id: str) -> bool: ...
+
+
+async def look_up(directory: Directory, name: str) -> Person:
+    """By id or by email."""
+    user_id = await directory.id_of(name) if EMAIL.fullmatch(name) else name
+    return await directory.person(user_id) if user_id else Person(name, name, AccountType.GONE)
 
 
 class Access(Section):
@@ -101,6 +134,7 @@ class Roster:
     unreadable: frozenset[str] = frozenset()  # names whose members are not all known
     ineligible: frozenset[str] = frozenset()  # people who were looked up, and may not approve
     retryable: frozenset[str] = frozenset()  # the unreadable names that a retry may read
+    owners: Mapping[str, str] = field(default_factory=dict)  # ids, by the name in a record
 
     def includes(self, names: Iterable[str], user_id: str) -> bool:
         if any(name == user_id or user_id in self.members.get(name, ()) for name in names):
@@ -113,14 +147,14 @@ class Roster:
         return self.known(names) - self.ineligible
 
     def known(self, names: Iterable[str]) -> frozenset[str]:
-        named = (self.members.get(n, [n] if USER_ID.fullmatch(n) else []) for n in names)
+        named = (self.members.get(n, [n] if is_person(n) else []) for n in names)
         return frozenset().union(*named)
 
     def roles_of(self, user_id: str) -> list[str]:
         return [
             name
             for name, members in self.members.items()
-            if user_id in members and not GROUP_ID.fullmatch(name)
+            if user_id in members and not needs_lookup(name)
         ]
 
     def require(self, names: Iterable[str]) -> None:
@@ -132,13 +166,15 @@ class Roster:
 
 @dataclass(frozen=True)
 class Requester:
-    """Who asks and where, as the rules see it."""
+    """Who asks, where, when and why, as the rules see it."""
 
     person: Person
     channel_id: str
     is_direct: bool
     roster: Roster
+    at: datetime  # when the call would run, in the configured zone
     way: Way = Way.SLACK
+    justification: str = ""
 
     @property
     def context(self) -> Context:
@@ -148,54 +184,76 @@ class Requester:
 
 class RoleConfig:
     def __init__(
-        self, roles: Mapping[str, Iterable[str]], groups: Iterable[str], access: Access
+        self,
+        roles: Mapping[str, Iterable[str]],
+        named: Iterable[str],
+        access: Access,
+        zone: tzinfo = UTC,
     ) -> None:
-        """`roles` includes the admins. `groups` are those that rules name directly."""
+        """`roles` includes the admins. `named` has the groups and emails that rules name."""
         self.roles = {name: tuple(ids) for name, ids in roles.items()}
-        self.roles |= {group: (group,) for group in groups}
-        self.groups = sorted(
-            {i for ids in self.roles.values() for i in ids if GROUP_ID.fullmatch(i)}
-        )
+        self.roles |= {name: (name,) for name in named}
+        self.lookups = sorted({i for ids in self.roles.values() for i in ids if needs_lookup(i)})
         self.access = access
+        self.zone = zone
 
 
 class Roles:
     """Answers who someone is, and what they may do. A reload replaces its `config`."""
 
-    def __init__(self, directory: Directory, config: RoleConfig) -> None:
+    def __init__(
+        self, directory: Directory, config: RoleConfig, clock: Callable[[], float] = time.time
+    ) -> None:
         self.directory = directory
         self.config = config
+        self.clock = clock
 
     @property
     def access(self) -> Access:
         return self.config.access
 
+    def run_time(self, not_before: float | None = None) -> datetime:
+        return datetime.fromtimestamp(max(self.clock(), not_before or 0), self.config.zone)
+
+    async def person_named(self, name: str) -> Person:
+        return await look_up(self.directory, name)
+
     async def requester(self, user_id: str, channel_id: str) -> Requester:
-        person, is_direct = (
-            await self.directory.person(user_id),
-            self.directory.is_direct(channel_id),
-        )
-        return Requester(person, channel_id, is_direct, await self.roster())
+        person, roster = await self.directory.person(user_id), await self.roster()
+        is_direct = self.directory.is_direct(channel_id)
+        return Requester(person, channel_id, is_direct, roster, self.run_time())
 
     async def requester_of(self, origin: Origin) -> Requester:
-        requester = await self.requester(origin.requester_id, origin.channel_id)
-        return replace(requester, way=origin.way)
+        return replace(
+            await self.requester(origin.requester_id, origin.channel_id),
+            at=self.run_time(origin.run_at),
+            way=origin.way,
+            justification=origin.justification,
+        )
+
+    async def with_owners(self, roster: Roster, names: Sequence[str]) -> Roster:
+        """Look up the ids and emails that a record gives as its owners."""
+        people = zip(names, await _gather(self.person_named, names), strict=True)
+        return replace(roster, owners={n: p.id for n, p in people if self.access.may_approve(p)})
 
     async def roster(self) -> Roster:
-        roles, group_ids = self.config.roles, self.config.groups
+        roles, lookups = self.config.roles, self.config.lookups
         found: dict[str, frozenset[str]] = {}
         refused: set[str] = set()
 
-        async def read(group: str) -> None:
+        async def read(name: str) -> None:
             try:
-                found[group] = await self.directory.group(group)
+                if GROUP_ID.fullmatch(name):
+                    found[name] = await self.directory.group(name)
+                else:
+                    found[name] = frozenset(filter(None, [await self.directory.id_of(name)]))
             except Unreachable as error:
                 if not error.retryable:
-                    refused.add(group)
+                    refused.add(name)
 
-        await _gather(read, group_ids)
-        groups = Roster(found)
-        missing = set(group_ids) - found.keys()
+        await _gather(read, lookups)
+        missing = set(lookups) - found.keys()
+        groups = Roster(found | dict.fromkeys(missing, frozenset()))
         unreadable = frozenset(n for n, ids in roles.items() if missing.intersection(ids))
         return Roster(
             {name: groups.known(ids) for name, ids in roles.items()},
@@ -220,7 +278,7 @@ class Roles:
 
     async def vet_approvers(self, roster: Roster, *all_terms: Terms | None) -> Roster:
         """Vet only enough of each role to know whether the quorum could be met."""
-        for terms in filter(None, all_terms):
+        for terms in (part for each in all_terms if each for part in each.parts):
             enough = len(terms.seats) + 1  # The requester may be among them.
             for name in (*terms.approvers, *terms.escalate_to):
                 roster.require([name])

@@ -23,6 +23,9 @@ async def draft_plan(
         reason = Code.TOO_MANY_WRITES(limit=MAX_WRITES)
         return {place: Refusal(each, reason) for place, each in writes.items()}
 
+    if len({each.origin.run_at for each in writes.values()}) > 1:
+        return {place: Refusal(each, Code.TIMES_DIFFER()) for place, each in writes.items()}
+
     usage, planned = CapUsage(tx), set[str]()
     drafts: dict[int, Draft | Refusal] = {}
     for place, each in writes.items():

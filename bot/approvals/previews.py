@@ -64,6 +64,18 @@ class Previews:
         return preview.exact, facts_of(preview)
 
 
+@dataclass(frozen=True, kw_only=True)
+class GivenPreview(Previews):
+    """For a check of the rules. No preview is run."""
+
+    facts: Json
+
+    async def run(
+        self, runner: Runner, origin: Origin, checked: CheckedCall, shown: Write | None
+    ) -> tuple[Json | None, Json]:
+        return None, self.facts
+
+
 def facts_of(preview: Preview) -> Json:
     if (effects := effects_in(preview.exact)) is None:
         return preview.plain

@@ -76,9 +76,13 @@ class ReceiptActions:
                 conversation = await tx.conversations.get(asked_in.conversation_id)
             if direct:
                 conversation = await move_to_direct(tx, conversation, direct, "")
-            origin = replace(origin, conversation_id=conversation.id)
             submissions = [
-                replace(each, origin=origin, is_private_by_plan=is_private) for each in opposites
+                replace(
+                    each,
+                    origin=replace(each.origin, conversation_id=conversation.id),
+                    is_private_by_plan=is_private,
+                )
+                for each in opposites
             ]
             return await _submit_linked(tx, click, submissions)
 
@@ -107,7 +111,7 @@ class ReceiptActions:
         await self._require_not_running(call)
         if call.is_erased or call.is_sheet:
             raise Refused(Code.NO_RETRY(id=call.id))
-        origin = replace(call.origin, via=Via.BUTTON, step_id=None, provider_id=None)
+        origin = replace(call.origin, via=Via.BUTTON, step_id=None, provider_id=None, run_at=None)
         arguments = call.revision.arguments
         if undone := await later_changes.undone_by(read, call):
             checked = await self._gate.check(call.tool, arguments, origin, raise_if_busy=True)
@@ -133,6 +137,8 @@ class ReceiptActions:
         # With a reason, the outcome was recorded by a person, and the tool returned nothing.
         result = call.result["output"] if call.result and not call.reason else None
         name, arguments = await self._opposite(call, result)
+        if (tool := self._gate.tool(name)) and self._gate.policy.asks_reason(tool):
+            origin = replace(origin, justification=call.origin.justification)  # A button has none.
         checked = await self._gate.check(name, arguments, origin, raise_if_busy=True)
         if isinstance(checked, CheckedCall) and await self._acts_on_someone_else(call, checked):
             raise Refused(Code.UNDO_PERSONAL(id=call.id))

@@ -130,14 +130,23 @@ async def compare_row(
 
 
 async def before_vote(store: Store, gate: Gate, request: Request) -> tuple[Request, Roster]:
-    """Before a vote: apply the clock and today's tools, rules and roles. No preview is run."""
-    checks = [await check_again(gate, store.read, call, run_preview=False) for call in request.open]
+    """Before a vote: apply the clock and today's tools, rules and roles.
+
+    A preview is run only where a rule takes the approvers from it.
+    """
+    checks = []
+    for call in request.open:
+        tool = gate.tool(call.tool)
+        asks_owners = tool is not None and gate.policy.asks_owners(tool)
+        checks.append(await check_again(gate, store.read, call, run_preview=asks_owners))
     roster = await roster_of(gate, checks)
     async with store.write() as tx:
         if expired := [call for call in request.open if call.has_expired(tx.now)]:
             return await tx.calls.request_of(await lifecycle.expire(tx, expired[0])), roster
         if request.is_plan:
             request = await tx.calls.reread_request(request)
+        if request.waits_until and request.waits_until <= tx.now:  # Its timer has yet to fire.
+            return await revisions.ask_again(tx, request.current, Cause.LATE), roster
         request = await compare_with_shown(tx, request, checks)
         for call in request.open:
             request = request.with_call(await revisions.set_approvers(tx, call, roster))
@@ -170,8 +179,11 @@ async def _revision_if_changed(
     is_stale = not same(checked.writes[0].preview, shown.preview)
     has_new_warning = any(warning not in shown.warnings for warning in checked.warnings)
     # Once people have been asked, they decide, even if a rule would now let the call through.
-    terms = decision.terms or shown.terms or (CONFIRMATION if has_new_warning else None)
-    if checked.tool.fingerprint != shown.fingerprint:
+    is_redefined = checked.tool.fingerprint != shown.fingerprint
+    # An allowed write that has waited for its time was on show meanwhile, with the old data.
+    needs_look = has_new_warning or (call.origin.run_at and (is_stale or is_redefined))
+    terms = decision.terms or shown.terms or (CONFIRMATION if needs_look else None)
+    if is_redefined:
         cause = Cause.REDEFINED
     elif is_stale or has_new_warning:
         effects = effects_in(checked.writes[0].preview) if is_stale else None

@@ -67,6 +67,14 @@ async def revise(
         revision = replace(each.revision, number=number, editors=editors)
         call = await _store(tx, request.get(call_id), replace(each, revision=revision), editor)
         request = request.with_call(call)
+    for call in request.open:
+        if call.start_by and (call.origin.run_at or 0) <= tx.now:
+            # The card now says that its time has passed, and that it runs once it is approved.
+            changes = Changes(start_at=None, start_by=None)
+            if not call.revision.terms:
+                changes |= timers(None, tx.now)
+            moved = await tx.calls.move(call, call.state, event="time passed", **changes)
+            request = request.with_call(moved)
     for call in request.calls:
         # Other terms bring other readers. An edited call was annotated for its own new terms.
         was_edited = call.id in new and new[call.id].revision.cause is Cause.EDITED
@@ -132,7 +140,8 @@ async def _store(tx: Records, call: Call, new: NewRevision, editor: str | None) 
     revision = replace(new.revision, edited_by=editor if is_edit else old.edited_by)
     changes = Changes(approver_ids=new.approver_ids, decided_by=None, started_at=None, hold=None)
     changes |= new.changes
-    if revision.terms != old.terms:
+    has_waited = call.start_by and call.state is CallState.APPROVED
+    if revision.terms != old.terms or has_waited:
         changes |= timers(revision.terms, tx.now)
     call = await tx.calls.move(
         call,

@@ -15,6 +15,8 @@ from askfirst.storage.records import Call, CallState, Job, Link, Revision, Via, 
 from askfirst.storage.requests import Request
 from askfirst.storage.store import Records
 
+MAX_LATE_SECONDS = 900.0  # A write that cannot start this soon after its time asks again.
+
 
 async def submit(tx: Records, submissions: Sequence[Submission]) -> list[Call]:
     """Store each call as refused, pending or approved. The writes among them are one request.
@@ -68,6 +70,8 @@ async def _store(
         changes = Changes(started_at=tx.now, deadline=tx.now + checked.timeout)
     else:
         state = CallState.APPROVED
+    if run_at := submission.origin.run_at:
+        changes |= Changes(start_at=run_at, start_by=run_at + MAX_LATE_SECONDS)
     call = await _insert(tx, submission, state, revision, changes)
     await tx.writes.add(call, drafted.writes if call.is_sheet else [revision.as_write()])
     for write, checked_write in zip(drafted.writes, checked.writes, strict=True):

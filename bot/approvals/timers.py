@@ -1,4 +1,4 @@
-"""Reminders, escalation and expiry. They are columns, so downtime loses none."""
+"""Reminders, escalation, expiry and later starts. They are columns, so downtime loses none."""
 
 from contextlib import suppress
 
@@ -7,7 +7,8 @@ from askfirst.bot.approvals.people import Roles, Roster, Unreachable
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.outbox import Nudge
-from askfirst.storage.records import Call, CallState
+from askfirst.storage.records import Call, CallState, Cause, Job
+from askfirst.storage.requests import Request
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 
@@ -30,8 +31,11 @@ async def _fire_timers(tx: Records, due: Call, roster: Roster) -> None:
     def passed(time: float | None) -> bool:
         return time is not None and time <= tx.now
 
-    if passed(due.expires_at):
+    if due.has_expired(tx.now):
         await lifecycle.expire(tx, due)
+        return
+    if passed(due.start_at):
+        await _start(tx, await tx.calls.request_of(due))
         return
     fired: list[Call] = []
     why = Nudge.REMINDER
@@ -55,3 +59,18 @@ async def _fire_timers(tx: Records, due: Call, roster: Roster) -> None:
     if fired:
         await notify.redraw(tx, *fired)
         await notify.nudge(tx, fired[0], why)
+
+
+async def _start(tx: Records, request: Request) -> None:
+    """Its time has come. The executor checks it again, and sees whether it is too late."""
+    if request.state is CallState.PENDING:
+        if expired := [call for call in request.open if call.has_expired(tx.now)]:
+            await lifecycle.expire(tx, expired[0])
+        else:
+            await revisions.ask_again(tx, request.current, Cause.LATE)
+        return
+    for call in request.open:
+        expiry = revisions.timers(call.revision.terms, tx.now)["expires_at"]
+        await tx.calls.move(call, call.state, event="due", start_at=None, expires_at=expiry)
+    await notify.redraw_if_it_lasts(tx, request.current)
+    tx.wake(Job.RUN, request.current.tool)

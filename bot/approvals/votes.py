@@ -9,7 +9,7 @@ from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
 from askfirst.storage.outbox import Nudge
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import Action, Call, CallState, Click, Job, Vote
+from askfirst.storage.records import Action, Call, CallState, Cause, Click, Job, Via, Vote
 from askfirst.storage.requests import Request
 from askfirst.storage.store import Records, Store
 
@@ -31,7 +31,8 @@ class Voting:
             reason = request.current.reason if request.shows_all(person.id) else None
             raise Refused(Code.TOO_LATE(status=request.status(), reason=reason))
         if request.seal(person.id) != click.seal:
-            raise Refused(Code.JUST_REVISED(id=request.id))
+            is_about_data = request.current.revision.cause in (Cause.STALE, Cause.LATE)
+            raise Refused((Code.OLD_CARD if is_about_data else Code.JUST_REVISED)(id=request.id))
         votes = {call.id: await self._store.read.votes.on(call) for call in request.open}
         cast = self._votes_of(click, request, person, roster, votes)
         voters = {person.id, *(vote.user_id for each in votes.values() for vote in each)}
@@ -42,7 +43,11 @@ class Voting:
             for call_id, vote in cast.items():
                 call = await _count(tx, request.get(call_id), vote, person, roster)
                 request = request.with_call(call)
-            if request.state is CallState.APPROVED:
+            if request.is_approved_for_later:
+                await notify.redraw(tx, request.current)
+                if request.first.origin.via is Via.MODEL:  # Its turn need wait no longer.
+                    tx.wake(Job.ADVANCE, request.first.origin.conversation_id)
+            elif request.state is CallState.APPROVED:
                 tx.wake(Job.RUN, request.current.tool)  # `execute.py` takes it from here.
                 await notify.redraw_if_it_lasts(tx, request.current)
                 await notify.redraw_homes(tx, request.current)
@@ -59,7 +64,8 @@ class Voting:
 
     async def deny(self, click: Click, request: Request, person: Person) -> Reason | None:
         """Stopping a request is always safe, so it is not checked again first."""
-        if not (request.current.hold and await self._roles.is_admin(person)):
+        is_waiting = request.current.hold or request.is_approved_for_later
+        if not (is_waiting and await self._roles.is_admin(person)):
             await require_requester_or_approver(self._roles, request, person)
         roles = (await self._roles.roster()).roles_of(person.id)
         text = click.reason.strip()[:MAX_REASON_CHARS]

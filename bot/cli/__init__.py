@@ -34,6 +34,7 @@ app = typer.Typer(
 tools_app = typer.Typer(cls=_LazyGroup)
 app.add_typer(tools_app, name="tools")
 for name, purpose in {
+    "rules": "Test the rules before they are live.",
     "log": "Read, export and verify the audit log, or erase a person from it.",
     "eval": "Turn logged conversations into tests of the model's choices.",
     "db": "Back up, restore or move the bot's own database.",

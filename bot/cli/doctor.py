@@ -10,11 +10,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from askfirst.bot.api.settings import SAFE_TOKEN_CHARS
-from askfirst.bot.approvals.people import GROUP_ID, USER_ID, AccountType, Person, Unreachable
+from askfirst.bot.approvals.people import (
+    GROUP_ID,
+    AccountType,
+    Person,
+    Unreachable,
+    is_person,
+    look_up,
+)
 from askfirst.bot.approvals.policy import lint
 from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.cli.common import load_config
 from askfirst.bot.cli.doctor_model import check_model
+from askfirst.bot.config import checks as rule_checks
+from askfirst.bot.config import mistakes
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings
@@ -96,7 +105,7 @@ async def run_doctor(path: Path, live: str | None = None) -> bool:
             checks.report("skip", "Model tools", why)
             checks.report("skip", "Rules", "they are checked once every source loads")
         elif tools:
-            _check_rules(checks, config, tools)
+            await _check_rules(checks, config, tools)
     print(f"\n{checks.failures} to fix." if checks.failures else "\nReady for `askfirst run`.")
     return not checks.failures
 
@@ -150,6 +159,7 @@ async def _check_slack(checks: Checklist, config: Config, live: str | None) -> N
         await _check_people(checks, config, api, identity)
         channels = {settings.log.head_channel or "dm", *(rule.send_to for rule in settings.rules)}
         channels |= {client.channel or "dm" for client in settings.clients.values()}
+        channels |= {each.channel for each in settings.schedules.values() if each.channel[0] != "D"}
         for channel in sorted(channels - {"thread", "dm"}):
             try:
                 is_member = (await api.channel(channel)).get("is_member")
@@ -167,6 +177,7 @@ async def _check_people(checks: Checklist, config: Config, api: Api, identity: I
     directory = SlackDirectory(api, identity, time.time)
     in_rules = [ids for rule in settings.rules for ids in rule.people.values()]
     in_rules += [settings.token_holders, tuple(client.user for client in settings.clients.values())]
+    in_rules.append(tuple(schedule.user for schedule in settings.schedules.values()))
     named = sorted({id_ for ids in (*settings.all_roles.values(), *in_rules) for id_ in ids})
     for group in filter(GROUP_ID.fullmatch, named):
         try:
@@ -175,12 +186,14 @@ async def _check_people(checks: Checklist, config: Config, api: Api, identity: I
         except Unreachable as problem:
             fix = "Check its id, and that it is enabled."
             checks.report("FAIL", f"Group {group}", f"{problem} {fix}")
-    for user_id in filter(USER_ID.fullmatch, named):
+    for user_id in filter(is_person, named):
         with checks.checking(f"User {user_id}"):
-            person = await directory.person(user_id)
+            person = await look_up(directory, user_id)
             if person.is_unknown:
+                what = "email" if "@" in user_id else "id"
                 raise SettingsError(
-                    f"Slack has nobody with this id. Replace it in the settings. {WHERE_IDS_ARE}."
+                    f"Slack has nobody with this {what}. Replace it in the settings. "
+                    f"{WHERE_IDS_ARE}."
                 )
             if not settings.access.may_ask(person):
                 raise SettingsError(
@@ -207,13 +220,17 @@ def _check_api(checks: Checklist, settings: Settings, tools: Registry) -> None:
                 checks.report("FAIL", f"Client {name}", f'"{pattern}" matches no tool.')
 
 
-def _check_rules(checks: Checklist, config: Config, tools: Registry) -> None:
+async def _check_rules(checks: Checklist, config: Config, tools: Registry) -> None:
     policy = Policy(config.settings.rules)
-    mistakes = list(lint.mistakes(policy, tools))
-    for mistake in mistakes:
+    found = mistakes.find(config.settings, tools)
+    for mistake in found:
         checks.report("FAIL", "Rules", mistake)
-    if policy.rules and not mistakes:
+    if policy.rules and not found:
         checks.passed("Rules", "every pattern and condition fits the tools")
+    for failure in (failed := await rule_checks.failures(config, tools)):
+        checks.report("FAIL", "Checks", failure)
+    if config.settings.checks and not failed:
+        checks.passed("Checks", f"all {len(config.settings.checks)} pass")
     for remark in lint.remarks(policy, tools, config.settings.roles):
         checks.report("note", "Rules", remark)
 
@@ -274,6 +291,6 @@ async def _first_active_admin(directory: SlackDirectory, settings: Settings) -> 
     for id_ in settings.admins:
         with suppress(Unreachable):  # an earlier check has reported it
             for user_id in sorted(await directory.group(id_)) if GROUP_ID.fullmatch(id_) else [id_]:
-                if (person := await directory.person(user_id)).account_type is AccountType.MEMBER:
+                if (person := await look_up(directory, user_id)).account_type is AccountType.MEMBER:
                     return person
     return None

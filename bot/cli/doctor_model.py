@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.model_request import ModelCaller
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.cli.tools import OfflineDirectory
+from askfirst.bot.approvals.offline import OfflineDirectory
 from askfirst.bot.config.assembly import build_gate_config, open_model
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config

@@ -13,9 +13,9 @@ from askfirst.bot.admin import filters, log_format
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.agent.builtin_tools.search import Toolbox
 from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.offline import OfflineDirectory
 from askfirst.bot.cli.common import load_config, progress, records_of
 from askfirst.bot.cli.options import ConfigOption, command
-from askfirst.bot.cli.tools import OfflineDirectory
 from askfirst.bot.config.assembly import build_gate_config, open_agent_config
 from askfirst.bot.config.errors import SettingsError, read_text
 from askfirst.bot.evals import from_log, reports

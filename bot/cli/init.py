@@ -5,7 +5,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from askfirst.bot.approvals.people import USER_ID
+from askfirst.bot.approvals.people import is_person
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.settings import WHERE_IDS_ARE
 from askfirst.bot.slack.manifest import creation_link
@@ -15,7 +15,7 @@ NO_ADMIN = "U0000000000"
 
 
 async def write_starter(path: Path, admin: str | None, url: str | None, *, agent: bool) -> None:
-    if admin and not USER_ID.fullmatch(admin):
+    if admin and not is_person(admin):
         raise SettingsError(f"--admin takes a member id, such as U0123ABCD. {WHERE_IDS_ARE}.")
     if url and not re.fullmatch(r"https://[^\s/]+\S*", url):
         raise SettingsError("--url takes the bot's public address, which must start with https://.")

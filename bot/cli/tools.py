@@ -2,9 +2,8 @@
 
 import json
 import sys
-import time
 from contextlib import AsyncExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,22 +11,19 @@ import typer
 
 from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.approvals.people import USER_ID, Directory, Person, Unreachable
+from askfirst.bot.approvals.people import USER_ID, Unreachable, is_person
 from askfirst.bot.approvals.policy import caps, quorum
 from askfirst.bot.approvals.policy.matching import DEFAULT, Decision, Policy, default_for
-from askfirst.bot.approvals.policy.rules import MAX_QUORUM
+from askfirst.bot.approvals.policy.rules import Rule
 from askfirst.bot.cli.common import load_config
+from askfirst.bot.cli.directory import open_directory
 from askfirst.bot.cli.options import ConfigOption, JsonOption, command
 from askfirst.bot.config.assembly import build_gate_config
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.config.settings import WHERE_IDS_ARE
-from askfirst.bot.slack import connection
-from askfirst.bot.slack.api import open_api
-from askfirst.bot.slack.directory import SlackDirectory
-from askfirst.bot.slack.settings import ConnectionProblem
 from askfirst.storage.database import open_reader
-from askfirst.storage.records import CallState, Json, Origin, Via
+from askfirst.storage.records import CallState, Json, Origin, Via, Way
 from askfirst.storage.store import Records
 from askfirst.tools import lint
 from askfirst.tools.effects import EFFECTS
@@ -35,22 +31,6 @@ from askfirst.tools.registry import Registry
 from askfirst.tools.values import compact
 
 app = typer.Typer(rich_markup_mode=None)
-
-
-class OfflineDirectory:
-    """Treats every id as a full member, and every group as big enough for any quorum."""
-
-    async def person(self, user_id: str) -> Person:
-        group, is_stand_in, _ = user_id.partition("#")
-        return Person(user_id, f"the members of {group}" if is_stand_in else user_id)
-
-    async def group(self, group_id: str) -> frozenset[str]:
-        return frozenset(f"{group_id}#{number}" for number in range(MAX_QUORUM))
-
-    async def direct_channel(self, user_id: str) -> str:
-        raise Unreachable(user_id)
-
-    is_direct = staticmethod(SlackDirectory.is_direct)
 
 
 async def list_tools(path: Path, *, as_json: bool) -> bool:
@@ -61,7 +41,7 @@ async def list_tools(path: Path, *, as_json: bool) -> bool:
             "name": tool.name,
             "kind": tool.kind,
             "source": source,
-            "rules": [_describe_rule(c.label, c.decision) for c in policy.covering(tool)]
+            "rules": [_describe_rule(c.label, c.decision, c.rule) for c in policy.covering(tool)]
             or [_describe_rule(DEFAULT, default_for(tool))],
             "preview": tool.has_preview,
             "undo": tool.has_undo,
@@ -104,9 +84,11 @@ async def _tools(config: Config) -> Registry:
         return tools
 
 
-def _describe_rule(label: str, decision: Decision | None) -> str:
+def _describe_rule(label: str, decision: Decision | None, rule: Rule | None = None) -> str:
     if decision is None:
         return f"{label}: skipped"
+    if rule and rule.owners:
+        return f"{label}: asks the record's owner"
     asks = f"asks {quorum.describe(decision.terms)}" if decision.terms else "allows"
     return f"{label}: {'denies' if decision.refusal else asks}"
 
@@ -120,6 +102,8 @@ async def explain_call(
     channel: Annotated[
         str | None, typer.Option(metavar="ID", help='Where: a channel id, or "dm".')
     ] = None,
+    via: Annotated[Way, typer.Option(help="How the call comes.")] = Way.SLACK,
+    reason: Annotated[str, typer.Option(help="The requester's reason.")] = "",
 ) -> bool:
     """Say which rule decides a call, and who could approve it. Only its preview is run."""
     try:
@@ -127,33 +111,30 @@ async def explain_call(
     except (ValueError, RecursionError) as error:
         example = """--args '{"amount": 600}'"""
         raise SettingsError(f"--args is not JSON ({error}). Write it like {example}.") from None
-    if not USER_ID.fullmatch(user):
-        raise SettingsError(f"--user takes a member id, such as U0123ABCD. {WHERE_IDS_ARE}.")
+    if not is_person(user):
+        raise SettingsError(
+            f"--user takes a member id, such as U0123ABCD, or an email. {WHERE_IDS_ARE}."
+        )
     config = load_config(path)
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(config.open_tools())
-        gate = Gate(build_gate_config(config, tools), await _directory(stack, config))
+        gate_config = replace(build_gate_config(config, tools), client_tools={"any": ["*"]})
+        gate = Gate(gate_config, await open_directory(stack, config))
         records = await stack.enter_async_context(open_reader(config.settings.database))
-        # Without a channel, it is one that no rule names.
-        origin = Origin(user, Via.FORM, "D" if channel == "dm" else channel or "C")
         try:
+            origin = Origin(
+                (await gate.roles.person_named(user)).id,
+                Via.FORM,
+                "D" if channel == "dm" else channel or "C",  # By default, one that no rule names.
+                client="any" if via is Way.API else "",
+                schedule="any" if via is Way.SCHEDULE else "",
+                justification=reason,
+            )
             lines, is_valid = await _explanation(gate, records, tool, arguments, origin)
         except Unreachable as error:
             raise SettingsError(str(error)) from None
     print("\n".join(lines))
     return is_valid
-
-
-async def _directory(stack: AsyncExitStack, config: Config) -> Directory:
-    why = "SLACK_BOT_TOKEN is not set."
-    if token := config.environment.get("SLACK_BOT_TOKEN"):
-        api = await stack.enter_async_context(open_api(config.settings.slack.api_url, token))
-        try:
-            return SlackDirectory(api, await connection.check_bot_token(api), time.time)
-        except ConnectionProblem as problem:
-            why = str(problem)
-    print(f"{why} So user groups cannot be read: this takes the user to be in none.\n")
-    return OfflineDirectory()
 
 
 async def _explanation(
@@ -174,10 +155,11 @@ async def _explanation(
     if "change" in write.facts:
         lines.append(f"Change: {compact(write.facts['change'])}")
     for option in write.match.capped:
-        lines.append(
-            f"Cap of {option.decision.rule}: {await usage.of(option)} of {option.cap.max} used; "
-            f"this call adds {option.charge.amount}."
-        )
+        lines += [
+            f"Cap of {option.decision.rule}: {await usage.of(limit)} of {limit.max} used; "
+            f"this call adds {limit.charge.amount}."
+            for limit in option.limits
+        ]
     lines.append(f"Decided by: {decision.rule}")
     if decision.refusal:
         return [*lines, f"Refused. {decision.refusal}"], True

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from zoneinfo import ZoneInfo
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.model_request import AgentConfig
@@ -12,12 +13,14 @@ from askfirst.bot.api.clients import ApiConfig
 from askfirst.bot.approvals.gate import GateConfig
 from askfirst.bot.approvals.people import RoleConfig
 from askfirst.bot.approvals.policy.matching import Policy
+from askfirst.bot.config import mistakes
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.models.protocol import Model
 from askfirst.bot.models.refusals import RefusalIsolator
 from askfirst.bot.models.retries import FallbackModel, RetryingModel, Sleep
 from askfirst.bot.models.settings import NO_PROVIDER, Endpoint
+from askfirst.bot.schedules.personal import PersonalLimits
 from askfirst.storage.records import Json
 from askfirst.storage.tokens import PERSONAL
 from askfirst.tools.registry import Registry
@@ -39,6 +42,14 @@ class Setup:
     def api_config(self) -> ApiConfig:
         return ApiConfig(self.config.settings.api, self.config.settings.clients)
 
+    @property
+    def personal_limits(self) -> PersonalLimits:
+        limits = self.config.settings.limits
+        return PersonalLimits(limits.schedules_per_user, limits.min_schedule_gap)
+
+    def mistakes(self) -> list[str]:
+        return mistakes.find(self.config.settings, self.tools)
+
     def audited_settings(self) -> Json:
         """The settings whose changes go into the audit log."""
         settings = self.config.settings
@@ -51,6 +62,14 @@ class Setup:
             }
             tables["api"] = settings.api.model_dump(mode="json", exclude={"host", "port"}) | {
                 "clients": clients
+            }
+        if settings.timezone != "UTC":
+            tables["timezone"] = settings.timezone
+        if settings.schedules:
+            # Arguments may be sensitive. Each firing's call has them, masked where they must be.
+            tables["schedules"] = {
+                name: each.model_dump(mode="json", exclude={"args"}, exclude_defaults=True)
+                for name, each in settings.schedules.items()
             }
         return tables | {"rules": rules, "roles": roles, "model": self.agent_config.model.name}
 
@@ -78,6 +97,7 @@ async def open_agent_config(config: Config, sleep: Sleep) -> AsyncIterator[Agent
             max_tools=limits.max_tools_offered,
             left_out=[(model.name, model.refused_tools) for model in models],
             has_model=settings.provider != NO_PROVIDER,
+            offers_schedules=limits.schedules_per_user > 0,
         )
 
 
@@ -102,7 +122,12 @@ def build_gate_config(config: Config, tools: Registry) -> GateConfig:
     return GateConfig(
         tools,
         Policy(settings.rules),
-        RoleConfig(settings.all_roles, settings.groups_in_rules, settings.access),
+        RoleConfig(
+            settings.all_roles,
+            settings.looked_up_for_rules,
+            settings.access,
+            ZoneInfo(settings.timezone),
+        ),
         settings.log.sensitive,
         settings.limits.tool_timeout,
         settings.limits.max_result_chars,

@@ -136,7 +136,7 @@ def _locate(loc: Key, source_model: SourceModel) -> tuple[list[str | int], type[
         if len(inner) == 1 and isinstance(part, str):
             table = inner[0]
             field = table.model_fields.get(part)
-            inner = _models(field.annotation) if field else []
+            inner = list(dict.fromkeys(_models(field.annotation))) if field else []
     return key, table
 
 
@@ -160,8 +160,10 @@ def _message(problem: Any, key: Key, table: type[BaseModel]) -> str:
             return f"There is no such key.{suggestion(name, table.model_fields) or known}"
         case "missing":
             return f"This is required. {_ADVICE_IF_MISSING.get(name, '')}".strip()
-        case "tuple_type" if name == "rules":
-            return "Start each rule with [[rules]], in double brackets"
+        case "tuple_type" if name in ("rules", "checks"):
+            return f"Start each {name[:-1]} with [[{name}]], in double brackets"
+        case "dict_type" if name == "schedules":
+            return "Start each schedule with its name, as in [schedules.low_stock]"
         case "string_pattern_mismatch" if key[0] == "model":
             return 'Give the name that the provider\'s API uses, such as "gemini-3.8-flash"'
         case "string_pattern_mismatch" if not in_source or problem["loc"][-1] == "[key]":

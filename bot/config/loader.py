@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from askfirst.bot.approvals.people import REQUESTER
+from askfirst.bot.approvals.people import GROUP_ID, REQUESTER
 from askfirst.bot.config.environment import Environment, read_environment
 from askfirst.bot.config.errors import Key, SettingsError, SettingsFile, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
@@ -111,7 +111,7 @@ def load(
         explanation = file.explain(error, lambda name: source_class(name).settings_class)
         raise SettingsError(scrub(explanation)) from None
     scrub.add(client.token.get_secret_value() for client in settings.clients.values())
-    found = (*_rule_problems(settings), *_api_problems(settings))
+    found = (*_rule_problems(settings), *_api_problems(settings), *_check_problems(settings))
     if problems := [file.problem(*problem) for problem in found]:
         raise SettingsError("\n".join(problems))
     scrub.add(secret for source in settings.sources.values() for secret in source.secrets())
@@ -160,7 +160,7 @@ def _rule_problems(settings: Settings) -> Iterator[tuple[Key, str]]:
                 if name not in known and not is_id(name):
                     fix = suggestion(name, known) or " Add it under [roles]"
                     if name.startswith("@") and name[1:] not in known:
-                        fix = f" For one person, give their id. {WHERE_IDS_ARE}"
+                        fix = f" For one person, give their id or email. {WHERE_IDS_ARE}"
                     yield ["rules", number, key], f'There is no role "{name}".{fix}'
 
 
@@ -175,3 +175,11 @@ def _api_problems(settings: Settings) -> Iterator[tuple[Key, str]]:
         if name not in settings.all_roles and not is_id(name):
             fix = suggestion(name, settings.all_roles) or " Write true, or add it under [roles]"
             yield ["api", "personal_tokens"], f'There is no role "{name}".{fix}'
+
+
+def _check_problems(settings: Settings) -> Iterator[tuple[Key, str]]:
+    for number, check in enumerate(settings.checks):
+        for name in check.roles:
+            if name not in settings.all_roles and not GROUP_ID.fullmatch(name):
+                close = suggestion(name, settings.all_roles)
+                yield ["checks", number, "roles"], f'There is no role "{name}".{close}'

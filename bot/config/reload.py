@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
 from askfirst.bot.admin.controls import CommandError
+from askfirst.bot.config import checks
 from askfirst.bot.config.assembly import Setup, open_agent_config
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
@@ -24,9 +25,11 @@ class SetupManager:
         self._open: list[AsyncExitStack] = []
         self._closing: set[asyncio.Task[None]] = set()
 
-    async def open(self, config: Config) -> None:
+    async def open(self, config: Config, *, must_pass_checks: bool = False) -> None:
         async with AsyncExitStack() as stack:
             tools = await stack.enter_async_context(config.open_tools())
+            if must_pass_checks and (failed := await checks.failures(config, tools)):
+                raise SettingsError("\n".join(failed))
             agent_config = await stack.enter_async_context(open_agent_config(config, self._sleep))
             self.current = Setup(config, tools, agent_config)
             self._open.append(stack.pop_all())
@@ -37,7 +40,7 @@ class SetupManager:
         try:
             config = self._reread()
             config.export_variables()
-            await self.open(config)
+            await self.open(config, must_pass_checks=True)
         except (SettingsError, ModelError) as problem:
             for name in os.environ.keys() - variables.keys():
                 del os.environ[name]

@@ -16,26 +16,38 @@ from pydantic import (
 from askfirst.bot.admin.maintenance import Retention
 from askfirst.bot.agent.budgets import Budgets
 from askfirst.bot.api.settings import ApiSettings, ClientSettings
-from askfirst.bot.approvals.people import ADMINS, AUDITORS, GROUP_ID, REQUESTER, USER_ID, Access
+from askfirst.bot.approvals.people import (
+    ADMINS,
+    AUDITORS,
+    GROUP_ID,
+    REQUESTER,
+    Access,
+    is_person,
+    needs_lookup,
+)
 from askfirst.bot.approvals.policy.rules import Rule
+from askfirst.bot.config.check_settings import Check
 from askfirst.bot.models.settings import ModelSettings, Price
 from askfirst.bot.runtime.settings import Monitoring
+from askfirst.bot.schedules.settings import MAX_SCHEDULES, ScheduleSettings
 from askfirst.bot.slack.settings import SlackSettings
-from askfirst.tools.settings import Duration, Many, Name, Section, resolve_path
+from askfirst.storage.schedules import Definition
+from askfirst.tools.settings import Duration, Many, Name, Section, Zone, resolve_path
 from askfirst.tools.sources.base import SourceSettings
 
 WHERE_IDS_ARE = "In Slack, open the person's profile, then ⋮ and Copy member ID"
 
 
 def is_id(name: str) -> bool:
-    return bool(USER_ID.fullmatch(name) or GROUP_ID.fullmatch(name))
+    """Of a person or a group. A person's email counts."""
+    return bool(is_person(name) or GROUP_ID.fullmatch(name))
 
 
 def _check_member(name: str) -> str:
     if not is_id(name):
         raise ValueError(
-            f'"{name}" is not the id of a user (U…) or a user group (S…). Names can change, '
-            f"so only ids are taken. {WHERE_IDS_ARE}"
+            f'"{name}" is not the id of a user (U…) or a user group (S…), nor an email. '
+            f"Names can change, so they are not taken. {WHERE_IDS_ARE}"
         )
     return name
 
@@ -89,6 +101,10 @@ class Limits(Section):
     """If a person may use more tools than this, the model searches for the ones that it needs."""
     max_history_tokens: int = Field(default=100_000, ge=0)
     """An estimate. Past it, the oldest turns are left out, whole, until half of it is used."""
+    schedules_per_user: int = Field(default=10, ge=0, le=100)
+    """Schedules that a person can make by asking. With 0, nobody can make one."""
+    min_schedule_gap: Duration = 900
+    """The shortest time between two firings of such a schedule."""
 
 
 class LogSettings(Section):
@@ -105,6 +121,8 @@ class Settings(Section):
     """Users and user groups. They approve writes that no rule covers, and read the log."""
     auditors: Members = ()
     """They may use the admins' read-only commands, and no others."""
+    timezone: Zone = "UTC"
+    """For `now` in rules, for caps' calendar periods, and for schedules."""
     confirm_marked: bool = False
     """The requester confirms a call that has a marked value, even where a rule allows it."""
     slack: SlackSettings = SlackSettings()
@@ -117,9 +135,11 @@ class Settings(Section):
     retention: Retention = Retention()
     access: Access = Access()
     roles: dict[Name, Members] = Field(default_factory=dict)
-    """Each role is a list of users (`U…`) and Slack user groups (`S…`)."""
+    """Each role is a list of users (`U…` or an email) and Slack user groups (`S…`)."""
     sources: dict[Name, AnySourceSettings] = Field(min_length=1)
     rules: tuple[Rule, ...] = ()
+    checks: tuple[Check, ...] = ()
+    schedules: dict[Name, ScheduleSettings] = Field(default_factory=dict, max_length=MAX_SCHEDULES)
     api: ApiSettings | None = None
     clients: dict[Name, ClientSettings] = Field(default_factory=dict)
 
@@ -136,9 +156,14 @@ class Settings(Section):
         return {ADMINS: self.admins, AUDITORS: self.auditors} | self.roles
 
     @property
-    def groups_in_rules(self) -> set[str]:
+    def schedule_definitions(self) -> list[Definition]:
+        return [each.definition(name, self.timezone) for name, each in self.schedules.items()]
+
+    @property
+    def looked_up_for_rules(self) -> set[str]:
+        """The groups and emails that are named outside any role."""
         named = (name for rule in self.rules for names in rule.people.values() for name in names)
-        return {name for name in (*named, *self.token_holders) if GROUP_ID.fullmatch(name)}
+        return {name for name in (*named, *self.token_holders) if needs_lookup(name)}
 
     @property
     def token_holders(self) -> tuple[str, ...]:

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from zlib import crc32
 
-from askfirst.bot.approvals.people import GROUP_ID, USER_ID
+from askfirst.bot.approvals.people import EMAIL, GROUP_ID, is_person
 from askfirst.bot.config.settings import Settings
 from askfirst.bot.demo.slack.workspace import Channel, User, Workspace
 
@@ -41,6 +42,9 @@ SHOP_SUGGESTIONS = (
     Suggestion("A cascade, then Undo", "delete ticket 4, it is a duplicate"),
     Suggestion("A private look-up", "show me the details of customer 2"),
     Suggestion("Apply a price sheet", "apply these prices", {"prices.csv": PRICE_SHEET}),
+    Suggestion("Approve now, run later", "set the price of the red kettle to $25 in 2 minutes"),
+    Suggestion("Make a schedule", "every Monday at 9, how many blue kettles are in stock?"),
+    Suggestion("Run a schedule now", "/askfirst schedules run weekly_prices"),
     Suggestion("Draw a chart", "chart our prices"),
     Suggestion("List products", "what do we sell?"),
     Suggestion("/askfirst help", "/askfirst help"),
@@ -75,21 +79,28 @@ def populate(workspace: Workspace, cast: Cast, settings: Settings) -> None:
     Whoever earlier settings named stays in the workspace, with no role, as they would in Slack.
     """
     named = [id_ for rule in settings.rules for id_ in (*(rule.channels or ()), rule.send_to)]
+    named += [schedule.channel for schedule in settings.schedules.values()]
     for id_ in (*cast.channels, *(id_ for id_ in named if id_[0] in "CG")):
         workspace.channels.setdefault(id_, Channel(id_, cast.channels.get(id_, id_)))
 
     roles = _roles(settings)
     size = max(2, *(len(rule.terms.seats) for rule in settings.rules), 0)
     held: defaultdict[str, dict[str, None]] = defaultdict(dict)  # each person's roles, in order
+    emails: dict[str, str] = {}  # a made-up id for each
     for role, ids in roles.items():
         for group in filter(GROUP_ID.fullmatch, ids):
             made_up = [f"U{group}{n}" for n in range(1, size + 1)]
             workspace.groups[group] = cast.groups.get(group, made_up)
         members = (user_id for id_ in ids for user_id in workspace.groups.get(id_, [id_]))
-        for user_id in filter(USER_ID.fullmatch, members):
+        for name in filter(is_person, members):
+            is_email = EMAIL.fullmatch(name)
+            user_id = emails.setdefault(name.lower(), _id_for(name)) if is_email else name
             held[user_id][role] = None
 
     people = {user.id: user for user in cast.people}
+    for email, user_id in emails.items():
+        profile = {"profile": {"real_name": email, "email": email}}
+        people[user_id] = User(user_id, email, fields=profile)
     numbers: Counter[str] = Counter()
     for user_id in dict.fromkeys([*people, *held, *workspace.users]):
         if user_id not in people:
@@ -121,4 +132,9 @@ def _roles(settings: Settings) -> dict[str, tuple[str, ...]]:
     roles = dict(settings.all_roles)
     for number, rule in enumerate(settings.rules, 1):
         roles[f"rule {number}"] = tuple(id_ for ids in rule.people.values() for id_ in ids)
-    return roles
+    owners = (each.user for each in settings.schedules.values())
+    return roles | {"schedules": tuple(user for user in owners if user != REQUESTER.id)}
+
+
+def _id_for(email: str) -> str:
+    return f"U{crc32(email.lower().encode()):08X}"

@@ -8,12 +8,15 @@ import json
 import re
 import shlex
 from collections.abc import Collection
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
+from askfirst.bot.agent.prompt import SCHEDULED
 from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.storage.records import Json
+from askfirst.tools.registry import LATER, SCHEDULE
 
 _AMOUNT = r"(\d[\d,]*(?:\.\d+)?)"
 _TYPED_HELP = (
@@ -32,7 +35,8 @@ class Stop(Exception):
 
 
 class Replay:
-    def __init__(self, results: list[list[Json]]) -> None:
+    def __init__(self, results: list[list[Json]], heading: str) -> None:
+        self.heading = heading  # who is speaking, and their time
         self._results = iter(results)  # for each earlier step
 
     def step(self, *calls: Json) -> list[Json]:
@@ -52,18 +56,19 @@ class Replay:
 
 
 def reply(request: Json, *, knows_shop: bool) -> list[Json]:
-    message = quoted = ""
+    message = quoted = heading = ""
     results: list[list[Json]] = []
     for content in request["contents"]:
         if content["role"] == "user" and "text" in content["parts"][0]:
             first = content["parts"][0]["text"]
             quoted = first if "[Quoted" in first else quoted
-            message, results = first.partition("\n")[2], []
+            heading, _, message = first.replace(f"\n{SCHEDULED}", "").partition("\n")
+            results = []
         elif content["role"] == "user":
             results.append([part["functionResponse"]["response"] for part in content["parts"]])
     if message.startswith("[System notice]"):
         return [text(f"An update on your earlier request. {_describe(results[0][0])}")]
-    message, replay = message.strip(), Replay(results)
+    message, replay = message.strip(), Replay(results, heading)
     try:
         if quoted and re.search(r"\b(apply|sum up|summari[sz]e)\b", message, re.I):
             pieces = list(map(json.loads, quoted.split("\n")[1:]))
@@ -81,6 +86,13 @@ def _answer(replay: Replay, message: str, tools: Collection[str], knows_shop: bo
     if not knows_shop:
         return _TYPED_HELP.format(next(iter(tools), "tool"))
     message = message.lower()
+    if every := re.match(
+        r"every (day|(?:mon|tue|wed|thu|fri|sat|sun))\w* at (\d+),? (.+)", message
+    ):
+        day, name = every[1].replace("day", "*"), f"{every[1]}-at-{every[2]}"
+        return replay.outcome(
+            call(SCHEDULE, name=name, cron=f"0 {every[2]} * * {day}", ask=every[3])
+        )
     if re.search(r"\b(chart|plot|graph)\b", message):
         return _chart(replay, message)
     if re.search(r"\btickets?\b", message):
@@ -164,7 +176,14 @@ def _price(replay: Replay, message: str) -> str:
     product = _product(replay, message)
     if not (amount := re.search(rf"(?:\bto |\$)\$?{_AMOUNT}", message)):
         return f"The {product['name'].lower()} costs ${product['price']}."
-    return replay.outcome(call("set_price", sku=product["sku"], price=amount[1].replace(",", "")))
+    arguments = {"sku": product["sku"], "price": amount[1].replace(",", "")}
+    if not (later := re.search(r"\bin (\d{1,5}) minutes?|\bat midnight", message)):
+        return replay.outcome(call("set_price", **arguments))
+    now = datetime.fromisoformat(re.findall(r"\d{4}-\d\d-\d\d \d\d:\d\d", replay.heading)[-1])
+    at = now.replace(hour=0, minute=0) + timedelta(days=1)
+    if later[1]:
+        at = now + timedelta(minutes=int(later[1]))
+    return replay.outcome(call(LATER, at=at.isoformat(), tool="set_price", arguments=arguments))
 
 
 def _refund(replay: Replay, message: str) -> str:

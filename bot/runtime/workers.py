@@ -19,6 +19,7 @@ _KEY_NAMES = {
     Job.ADVANCE: "conversation",
     Job.ANSWER_CLICKS: "call",
     Job.RUN: "tool",
+    Job.FIRE: "schedule",
     Job.DELIVER: "lane",
 }
 

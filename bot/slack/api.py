@@ -95,6 +95,9 @@ class Api:
     async def user(self, user_id: str) -> Json:
         return dict((await self.call("users.info", user=user_id))["user"])
 
+    async def user_with_email(self, email: str) -> Json:
+        return dict((await self.call("users.lookupByEmail", email=email))["user"])
+
     async def group(self, group_id: str) -> list[str]:
         return list((await self.call("usergroups.users.list", usergroup=group_id))["users"])
 

@@ -89,6 +89,18 @@ def local_time(at: float) -> str:
     return f"<!date^{int(at)}^{{date_short_pretty}} at {{time}}|{fallback}>"
 
 
+def exact_time(at: float) -> str:
+    """The same, with the weekday and never "today", for a time that someone is to approve."""
+    fallback = f"{datetime.fromtimestamp(at, UTC):%A %Y-%m-%d %H:%M} UTC"
+    return f"<!date^{int(at)}^{{date_long}} at {{time}}|{fallback}>"
+
+
+def schedule_line(name: str, owner_id: str, late_for: float | None) -> Json:
+    """It heads whatever a schedule posts."""
+    late = f" *It is late:* it was due {local_time(late_for)}." if late_for else ""
+    return context(f"⏰ From the schedule `{text.escape(name)}` of <@{owner_id}>.{late}")
+
+
 def simple(words: str) -> Message:
     """A message of one section of mrkdwn."""
     return Message(words, [section(words)])

@@ -1,4 +1,4 @@
-"""People, user groups and channels, from Slack, cached for at most a minute."""
+"""People, user groups and channels, from Slack, cached for a short time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -15,6 +15,7 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 CACHE_SECONDS = 60.0
+EMAIL_SECONDS = 600.0  # Slack answers only about 50 such look-ups a minute.
 
 
 class SlackDirectory:
@@ -22,7 +23,7 @@ class SlackDirectory:
         self._api = api
         self._identity = identity
         self._clock = clock
-        self._cache: dict[str, tuple[float, asyncio.Task[Any]]] = {}
+        self._cache: dict[str, tuple[float, asyncio.Task[Any]]] = {}  # each with its expiry
 
     async def person(self, user_id: str) -> Person:
         async def fetch() -> Person:
@@ -34,6 +35,18 @@ class SlackDirectory:
                 raise
 
         return await self._cached(f"user {user_id}", fetch)
+
+    async def id_of(self, email: str) -> str | None:
+        async def fetch() -> str | None:
+            try:
+                return str((await self._api.user_with_email(email.lower()))["id"])
+            except SlackError as error:
+                if error.code == "users_not_found":
+                    return None
+                raise
+
+        # An owner's email comes from a record, so it is kept out of logs and errors.
+        return await self._cached(f"email {email.lower()}", fetch, EMAIL_SECONDS, "an email")
 
     async def group(self, group_id: str) -> frozenset[str]:
         return frozenset(await self._cached(f"group {group_id}", lambda: self._api.group(group_id)))
@@ -61,24 +74,30 @@ class SlackDirectory:
 
         return await self._cached(f"members {channel_id}", fetch)
 
-    async def _cached(self, key: str, fetch: Callable[[], Awaitable[T]]) -> T:
+    async def _cached(
+        self,
+        key: str,
+        fetch: Callable[[], Awaitable[T]],
+        seconds: float = CACHE_SECONDS,
+        about: str = "",
+    ) -> T:
         async def attempt() -> T | SlackError:
             try:
                 return await fetch()
             except SlackError as error:
-                log.warning("Slack would not answer", about=key, error=error.code)
+                log.warning("Slack would not answer", about=about or key, error=error.code)
                 if error.retryable:
                     self._cache.pop(key, None)
                 return error
 
         now = self._clock()
-        if key not in self._cache or not 0 <= now - self._cache[key][0] < CACHE_SECONDS:
-            self._cache = {k: v for k, v in self._cache.items() if now - v[0] < CACHE_SECONDS}
-            self._cache[key] = (now, asyncio.create_task(attempt()))
+        if key not in self._cache or not 0 < self._cache[key][0] - now <= seconds + 1:
+            self._cache = {k: v for k, v in self._cache.items() if v[0] > now}
+            self._cache[key] = (now + seconds, asyncio.create_task(attempt()))
         task = self._cache[key][1]
         answer: T | SlackError = task.result() if task.done() else await asyncio.shield(task)
         if isinstance(answer, SlackError):
-            why = f"Slack would not tell me about {key} ({answer.code})."
+            why = f"Slack would not tell me about {about or key} ({answer.code})."
             raise Unreachable(why, retryable=answer.retryable)
         return answer
 

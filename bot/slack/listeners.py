@@ -15,6 +15,7 @@ from askfirst.bot.runtime import metrics
 from askfirst.bot.slack.api import Api, Identity
 from askfirst.bot.slack.blocks import sanitised
 from askfirst.bot.slack.cards import forms
+from askfirst.bot.slack.commands import schedules
 from askfirst.bot.slack.commands.dispatch import Commands
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.run import RunCommand
@@ -36,6 +37,14 @@ class Listeners:
     commands: Commands
     run_command: RunCommand
     home: Home
+
+    async def on_click(self, body: Json) -> None:
+        control = body["actions"][0]
+        if control["action_id"].startswith(schedules.ACTION):
+            value = (control.get("selected_option") or control).get("value", "")
+            await self.home.schedules.click(body["user"]["id"], control["action_id"], value)
+        else:
+            await self.interactions.click(body)
 
     async def on_event(self, event: Json) -> None:
         match event["type"]:
@@ -99,7 +108,7 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
 
     @app.action(_ANY)
     async def on_click(ack: AsyncAck, body: Json) -> None:
-        await to.interactions.click(body)
+        await to.on_click(body)
         await ack()
 
     @app.view(_ANY)

@@ -23,7 +23,7 @@ SCOPES = {
     "reactions:write": "show that it is working",
     "usergroups:read": "read the user groups in roles",
     "users:read": "know names, time zones and who is a guest",
-    "users:read.email": "give tools the requester's email",
+    "users:read.email": "give tools the requester's email, and find people by theirs",
 }
 EVENTS = (
     "app_home_opened",

@@ -160,3 +160,35 @@ CREATE TABLE tokens (
     created_at DOUBLE PRECISION NOT NULL,
     expires_at DOUBLE PRECISION NOT NULL
 );
+
+-- Writes for a later time, and schedules.
+ALTER TABLE calls ADD COLUMN run_at DOUBLE PRECISION;
+ALTER TABLE calls ADD COLUMN start_at DOUBLE PRECISION;
+ALTER TABLE calls ADD COLUMN start_by DOUBLE PRECISION;
+ALTER TABLE calls ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
+ALTER TABLE calls ADD COLUMN late_for DOUBLE PRECISION;
+ALTER TABLE turns ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
+ALTER TABLE turns ADD COLUMN late_for DOUBLE PRECISION;
+CREATE INDEX calls_by_schedule ON calls (schedule, id) WHERE schedule <> '';
+CREATE INDEX turns_by_schedule ON turns (schedule, id) WHERE schedule <> '';
+CREATE TABLE schedules (
+    name TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    channel_id TEXT NOT NULL,
+    cron TEXT NOT NULL,
+    timezone TEXT NOT NULL,
+    ask TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    arguments TEXT NOT NULL,
+    justification TEXT NOT NULL,
+    is_personal BOOLEAN NOT NULL,
+    next_at DOUBLE PRECISION,
+    due_at DOUBLE PRECISION,
+    pause TEXT NOT NULL DEFAULT '',
+    firings BIGINT NOT NULL DEFAULT 0,
+    is_firing BOOLEAN NOT NULL DEFAULT FALSE,
+    fired_at DOUBLE PRECISION,
+    failures INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX schedules_by_time ON schedules (next_at);
+CREATE INDEX schedules_by_owner ON schedules (owner);

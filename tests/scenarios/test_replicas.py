@@ -76,6 +76,20 @@ async def test_over_http_any_replica_takes_a_message_or_a_click(fleet):
     assert await fleet.check(dict(enumerate(threads))) == {"done": 6}
 
 
+async def test_each_firing_happens_once_on_three_replicas(fleet):
+    table = '[schedules.s{0}]\ncron = "@yearly"\nuser = "URITA"\ntool = "ship"\nargs.parcel = {0}\n'
+    allowed = '[[rules]]\ntools = "ship"\nvia = "schedule"\naction = "allow"\n'
+    await fleet.start(3, allowed + "".join(map(table.format, range(10))))
+    world = fleet.world
+    for firings in (1, 2):
+        world.rows("UPDATE schedules SET next_at = 1")  # as after a long downtime
+        done = f"SELECT 1 FROM schedules WHERE firings = {firings} AND NOT is_firing"
+        await until(lambda done=done: len(world.rows(done)) == 10, 60)
+    await until(lambda: not world.rows("SELECT 1 FROM procrastinate_jobs"), 60)
+    assert world.states == ["done"] * 20
+    assert len(fleet.shipments) == 20
+
+
 async def test_a_pause_and_a_cap_hold_across_replicas(fleet):
     await fleet.start(3, CAPPED)
     world = fleet.world

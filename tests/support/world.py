@@ -8,6 +8,7 @@ import sys
 import time
 from collections import deque
 from contextlib import AsyncExitStack, closing
+from datetime import UTC, datetime
 
 from askfirst.bot import app
 from askfirst.bot.config.loader import load
@@ -208,6 +209,15 @@ class World:
         await self.bot.sweep()
         await self.bot.maintain()
         await self.settle()
+
+    def set_clock(self, when):
+        """The bot's clock goes on from this ISO time, which is in UTC unless it has an offset."""
+        at = datetime.fromisoformat(when)
+        self.offset = (at if at.tzinfo else at.replace(tzinfo=UTC)).timestamp() - time.time()
+
+    async def reaches(self, when):
+        self.set_clock(when)
+        await self.later()
 
     def posted(self, channel=None):
         lasting = [m for m in self.workspace.messages if m.get("bot_id") and "only_for" not in m]

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.approvals.policy.matching import Capped, Decision, Match
+from askfirst.bot.approvals.policy.matching import Capped, Decision, Limit, Match
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Charge, Write
 from askfirst.storage.store import Records
@@ -21,7 +21,7 @@ class CapUsage:
         """Without a `call_id` the write is new, and last in line. Without `records`, as before the
         bot's first start, nothing has been used."""
         self._records, self._write = records, (call_id, write_number)
-        self._stored: dict[tuple[str, str, float], Decimal] = {}
+        self._stored: dict[tuple[str, str, float | str], Decimal] = {}
         self._added: defaultdict[tuple[str, str], Decimal] = defaultdict(Decimal)
 
     def add(self, charges: Sequence[Charge]) -> None:
@@ -29,14 +29,16 @@ class CapUsage:
         for charge in charges:
             self._added[charge.cap, charge.bucket] += charge.amount
 
-    async def of(self, option: Capped) -> Decimal:
-        charge, period = option.charge, option.cap.period
-        key = (charge.cap, charge.bucket, period)
+    async def of(self, limit: Limit) -> Decimal:
+        charge = limit.charge
+        key = (charge.cap, charge.bucket, limit.period)  # A sheet's rows share the first count.
         if self._records and key not in self._stored:
-            self._stored[key] = await self._records.charges.used_before(
-                *self._write, charge, period
-            )
+            charges = self._records.charges
+            self._stored[key] = await charges.used_before(*self._write, charge, limit.since)
         return self._stored.get(key, 0) + self._added[charge.cap, charge.bucket]
+
+    async def has_room(self, option: Capped) -> bool:
+        return all([await self.of(it) + it.charge.amount <= it.max for it in option.limits])
 
 
 async def decide(
@@ -51,7 +53,7 @@ async def decide(
     for option in match.capped[start:]:
         # What is ahead of a write can only shrink. So a sheet's rows need not each count again.
         fitted = shown is not None and shown.cap_limit == option.decision.cap_limit
-        if fitted or await usage.of(option) + option.charge.amount <= option.cap.max:
+        if fitted or await usage.has_room(option):
             decision = option.decision
             break
     if terms := decision.terms:

@@ -1,13 +1,15 @@
-"""A rule's `when`: a CEL expression."""
+"""A rule's `when` and `approvers_from`: CEL expressions."""
 
 import re
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 from askfirst.storage.records import Json
 from askfirst.tools.registry import suggestion
 
-VARIABLES = ("args", "before", "after", "change", "requester", "marked", "marked_args")
+VARIABLES = ("args", "before", "after", "change", "requester", "now", "marked", "marked_args")
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 MAX_LENGTH = 2_000
 
 _FUNCTIONS = (
@@ -56,18 +58,27 @@ class Condition:
                 raise ValueError(f"`change` has rows and tables, not `{name}`")
         self.needs_roles = "requester" in code and "roles" in source
         self.is_about_requester_alone = not re.search(
-            r"\b(args|before|after|change|marked\w*)\b", code
+            r"\b(args|before|after|change|now|marked\w*)\b", code
         )
         self.roles = re.findall(r"""["'](\S+)["']\s+in\s+requester\.roles""", source)
         for name in re.findall(r"(?<![\w.])requester\.(\w+)", code):
             if name not in ("id", "email", "roles"):
                 raise ValueError(f"`requester` has id, email and roles, not `{name}`")
-        guarded = re.findall(r"has\(\s*args\.(\w+)", code)
-        self.arguments = set(re.findall(r"(?<![\w.])args\.(\w+)", code)) - set(guarded)
+        self.variables = set(VARIABLES).intersection(self._program.variables()) - set(bound)
+        if "now" in self.variables:
+            _check_time(source, code)
+        self.arguments = _fields_of("args", code)
+        self.preview_fields = _fields_of("(?:before|after)", code)
+        self.takes_all_rows = bool(re.search(r"\bbefore\s*(\.(map|filter)\(|\[\s*\d)", code))
 
     def holds(self, scope: Any) -> bool:
+        if not isinstance(result := self.value(scope), bool):
+            raise Unevaluable("it is neither true nor false")
+        return result
+
+    def value(self, scope: Any) -> Any:
         try:
-            result = self._program.execute(scope)
+            return self._program.execute(scope)
         except KeyError as error:
             raise Unevaluable(f"{error} is not there") from None
         except BaseException as error:  # a panic in the library is not an Exception
@@ -75,9 +86,38 @@ class Condition:
                 raise
             # Only the type: the message may quote the values, which may be private.
             raise Unevaluable(f"its values do not fit it ({type(error).__name__})") from None
-        if not isinstance(result, bool):
-            raise Unevaluable("it is neither true nor false")
-        return result
+
+
+def _fields_of(variable: str, code: str) -> set[str]:
+    """Those that are used with no `has` to guard them."""
+    guarded = re.findall(rf"has\(\s*{variable}\.(\w+)", code)
+    return set(re.findall(rf"(?<![\w.]){variable}\.(\w+)\b(?!\()", code)) - set(guarded)
+
+
+def _check_time(source: str, code: str) -> None:
+    """A misspelt day would never match, and the freeze would silently not hold."""
+    for name in re.findall(r"(?<![\w.])now\b\.?(\w*)", code):
+        if name not in ("date", "weekday", "hour", "minute"):
+            raise ValueError("Write now.date, now.weekday, now.hour or now.minute")
+    compared = r"""now\.(\w+)\s*([=!<>]=?|in)\s*(\[[^]]*]|'[^']*'|"[^"]*"|\d+)"""
+    for name, operator, values in re.findall(compared, source):
+        if name == "weekday" and operator[0] in "<>":
+            raise ValueError("Days have no order. List them: now.weekday in ['sat', 'sun']")
+        pattern, wanted = {
+            "date": (r"'\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])'", "text like '2027-01-31'"),
+            "weekday": (f"'({'|'.join(WEEKDAYS)})'", f"one of {str(WEEKDAYS)[1:-1]}"),
+            "hour": (r"[01]?\d|2[0-4]", "a number from 0 to 23"),
+            "minute": (r"[0-5]?\d|60", "a number from 0 to 59"),
+        }.get(name, (".*", ""))
+        for value in re.findall(r"'[^']*'|\d+", values.replace('"', "'")):
+            if not re.fullmatch(pattern, value):
+                raise ValueError(f"`now.{name}` is {wanted}, and never {value}")
+
+
+def time_facts(at: datetime) -> Json:
+    """`now`, for conditions."""
+    day = {"date": at.date().isoformat(), "weekday": WEEKDAYS[at.weekday()]}
+    return day | {"hour": at.hour, "minute": at.minute}
 
 
 @cache

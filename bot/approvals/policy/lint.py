@@ -81,19 +81,26 @@ def _is_total(rule: Rule) -> bool:
 
 def _unevaluable(label: str, rule: Rule, tool: Tool) -> Iterator[str]:
     parameters = tool.schema.get("properties", {})
-    used = (rule.condition.arguments if rule.condition else set()) | (
-        rule.cap.arguments if rule.cap else set()
-    )
+    expressions = [each for each in (rule.condition, rule.owners) if each]
+    used = {name for each in expressions for name in each.arguments}
+    used |= {name for cap in rule.caps for name in cap.arguments}
     for name in sorted(used - parameters.keys()):
         yield (
             f"{label} uses args.{name}, which {tool.name} does not take, so calls that reach it "
             f"are refused.{suggestion(name, parameters)}"
         )
-    if rule.condition and rule.condition.needs_preview and not tool.has_preview:
+    if any(each.needs_preview for each in expressions) and not tool.has_preview:
         yield (
             f"{label} uses `before` or `after`, but {tool.name} has no preview, so calls that "
             "reach it are refused."
         )
+    if (known := tool.preview_fields) is not None:
+        for name in sorted({name for each in expressions for name in each.preview_fields} - known):
+            fix = suggestion(name, known) or " If it is a column, add it to the tool's `show`."
+            yield (
+                f"{label} uses the field {name}, which the preview of {tool.name} does not have, "
+                f"so calls that reach it are refused.{fix}"
+            )
     if rule.condition and rule.condition.needs_effects and not tool.has_effects:
         yield (
             f"{label} uses `change`, but {tool.name} is no write of a `sql` source, so calls that "

@@ -1,12 +1,15 @@
 """Which rules match a call. Pure: `caps.py` then picks one by how full the caps are."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from askfirst.bot.approvals.people import Requester
-from askfirst.bot.approvals.policy.conditions import Unevaluable, scope_of
-from askfirst.bot.approvals.policy.rules import CONFIRMATION, ONE_ADMIN, Cap, Rule
+from askfirst.bot.approvals.policy import owners
+from askfirst.bot.approvals.policy.conditions import Condition, Unevaluable, scope_of, time_facts
+from askfirst.bot.approvals.policy.rules import CONFIRMATION, ONE_ADMIN, Rule
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import MARKED, Charge, Json, Terms, Way
 from askfirst.tools.tool import Kind, Tool
@@ -25,12 +28,21 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
+class Limit:
+    """One cap, as it stands for one write."""
+
+    max: Decimal
+    period: float | str
+    since: float  # the start of the period
+    charge: Charge
+
+
+@dataclass(frozen=True, slots=True)
 class Capped:
-    """A decision that holds only while the cap has room."""
+    """A decision that holds only while each of its rule's caps has room."""
 
     decision: Decision
-    cap: Cap
-    charge: Charge
+    limits: tuple[Limit, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +75,7 @@ class Covering:
 class Policy:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = {label_of(rule, number): rule for number, rule in enumerate(rules, 1)}
+        self.uses_time = any(r.condition and "now" in r.condition.variables for r in rules)
         self._covering: dict[Tool, list[Covering]] = {}
 
     def covering(self, tool: Tool) -> list[Covering]:
@@ -80,7 +93,26 @@ class Policy:
             read is not None and self.is_private(read)
         )
 
+    def asks_owners(self, tool: Tool) -> bool:
+        return any(covering.rule.owners for covering in self.covering(tool))
+
+    def asks_reason(self, tool: Tool) -> bool:
+        """Whether some calls of it need one."""
+        return any(covering.rule.require_reason for covering in self.covering(tool))
+
+    def owner_names(self, tool: Tool, requester: Requester, facts: Json) -> list[str]:
+        """The ids and emails that must be looked up before `match`."""
+        scope, found = _Scope(requester, facts), set[str]()
+        for rule, _ in self._applying_to(tool, requester):
+            with suppress(Unevaluable):  # `match` will say why.
+                if rule.owners and scope.satisfies(rule):
+                    names = {name for row in scope.owners(rule.owners) for name in row}
+                    found |= names if len(names) <= owners.MAX_OWNERS else set()
+        return sorted(found)
+
     def refusal_for_any_arguments(self, tool: Tool, requester: Requester) -> Reason | None:
+        if requester.way is Way.SCHEDULE and not requester.is_direct and self.is_private(tool):
+            return Code.PRIVATE_IN_SCHEDULE()
         if (read := tool.reads_like) and (why := self.refusal_for_any_arguments(read, requester)):
             return Code.LIKE_READ(tool=read.name, reason=why)
         if not self.covering(tool):
@@ -104,7 +136,7 @@ class Policy:
         if not self.covering(tool):
             return Match((), default_for(tool), ())
         capped: list[Capped] = []
-        charges: list[Charge] = []
+        charges: dict[Charge, None] = {}
         final: Decision | None = None
         scope = _Scope(requester, facts)
         any_caps = any(covering.rule.cap for covering in self.covering(tool))
@@ -112,16 +144,16 @@ class Policy:
             try:
                 if (final and not rule.cap) or not scope.satisfies(rule):
                     continue
-                charge = rule.charge(requester.person.id, facts)
+                limits = _limits(rule, requester, facts)
+                decision = decision if final else _for_this_call(rule, decision, requester, scope)
             except Unevaluable as error:
                 refusal = Code.BAD_CONDITION(rule=decision.rule, error=str(error))
-                decision, charge = Decision(decision.rule, refusal=refusal), None
-            if charge and rule.cap:
-                charges.append(charge)
-                if final is None:
-                    limit = f"{charge.cap} {rule.cap.max} {rule.cap.period}"
-                    capped.append(Capped(replace(decision, cap_limit=limit), rule.cap, charge))
-            final = final or (None if charge else decision)
+                decision, limits = Decision(decision.rule, refusal=refusal), ()
+            charges |= dict.fromkeys(limit.charge for limit in limits)
+            if limits and final is None:
+                named = ", ".join(f"{it.charge.cap} {it.max} {it.period}" for it in limits)
+                capped.append(Capped(replace(decision, cap_limit=named), limits))
+            final = final or (None if limits else decision)
             if final and not any_caps:
                 break
         if final is None and capped:
@@ -156,22 +188,53 @@ class _Scope:
     """The variables that conditions see. They are built only if a condition is reached."""
 
     def __init__(self, requester: Requester, facts: Json) -> None:
-        self._person, self._roster, self._facts = requester.person, requester.roster, facts
+        self._requester, self._facts = requester, facts
         self._scope: Any = None
 
     def satisfies(self, rule: Rule) -> bool:
         if rule.condition is None:
             return True
-        if rule.condition.needs_roles:
-            self._roster.require(self._roster.unreadable)
+        self._require_roles(rule.condition)
         if self._scope is None:
-            person = self._person
-            requester: Json = {"id": person.id, "roles": self._roster.roles_of(person.id)}
-            requester |= {"email": person.email} if person.email else {}
             marked = self._facts.get(MARKED, [])
-            known = {"requester": requester, "marked": bool(marked), MARKED: marked}
-            self._scope = scope_of(self._facts | known)
+            known = {"requester": self._who(), "now": time_facts(self._requester.at)}
+            self._scope = scope_of(self._facts | known | {"marked": bool(marked), MARKED: marked})
         return rule.condition.holds(self._scope)
+
+    def owners(self, expression: Condition) -> list[owners.Names]:
+        self._require_roles(expression)
+        return owners.names_by_row(expression, self._who(), self._facts)
+
+    def _require_roles(self, expression: Condition) -> None:
+        if expression.needs_roles:
+            self._requester.roster.require(self._requester.roster.unreadable)
+
+    def _who(self) -> Json:
+        person, roster = self._requester.person, self._requester.roster
+        email = {"email": person.email} if person.email else {}
+        return {"id": person.id, "roles": roster.roles_of(person.id), **email}
+
+
+def _limits(rule: Rule, requester: Requester, facts: Json) -> tuple[Limit, ...]:
+    user_id, at = requester.person.id, requester.at
+    return tuple(
+        Limit(cap.max, cap.period, cap.start(at), cap.charge(rule.identity, user_id, facts))
+        for cap in rule.caps
+    )
+
+
+def _for_this_call(rule: Rule, decision: Decision, requester: Requester, scope: _Scope) -> Decision:
+    """Apply the parts of a rule that depend on the call: its reason, and its records' owners."""
+    label = decision.rule
+    if not rule.accepts_reason(requester.justification):
+        refusal = Code.NEEDS_REASON(rule=label, text=rule.reason)
+        if isinstance(pattern := rule.require_reason, str):
+            refusal = Code.NEEDS_REASON_LIKE(rule=label, pattern=pattern, text=rule.reason)
+        return Decision(label, refusal=refusal)
+    if rule.owners is None:
+        return decision
+    found = owners.terms_for(rule, label, scope.owners(rule.owners), requester)
+    return Decision(label, found) if isinstance(found, Terms) else Decision(label, refusal=found)
 
 
 def label_of(rule: Rule, number: int) -> str:
@@ -179,8 +242,8 @@ def label_of(rule: Rule, number: int) -> str:
 
 
 def default_for(tool: Tool) -> Decision:
-    if tool.kind is Kind.WRITE:
-        return Decision(DEFAULT, ONE_ADMIN)
+    if tool.kind is Kind.WRITE:  # A built-in one changes only what is the requester's own.
+        return Decision(DEFAULT, ONE_ADMIN if tool.rule_names else CONFIRMATION)
     return Decision(DEFAULT, CONFIRMATION if tool.open_world else None)
 
 

@@ -89,7 +89,7 @@ def counted_approvers(call: Call, votes: Sequence[Vote], roster: Roster) -> list
 def combined(several: Sequence[Terms]) -> Terms:
     """Terms that are met only when each of these is. They take the earliest expiry, and the
     latest escalation."""
-    first, *rest = distinct = list(dict.fromkeys(several))
+    first, *rest = distinct = list(dict.fromkeys(part for terms in several for part in terms.parts))
     places = sorted({terms.send_to for terms in distinct}, key=lambda p: (p != "dm", p == "thread"))
     return replace(
         first,
@@ -126,7 +126,14 @@ def awaited(call: Call, votes: Sequence[Vote]) -> list[str]:
 def describe(terms: Terms) -> str:
     """Such as "2 of finance" or "1 of finance and 1 of leads"."""
     if terms.also:
-        return ", and ".join(dict.fromkeys(map(describe, (replace(terms, also=()), *terms.also))))
+        has_many = sum(part.is_owners for part in terms.parts) > 1
+        parts = (
+            "each record's owner" if has_many and part.is_owners else describe(part)
+            for part in terms.parts
+        )
+        return ", and ".join(dict.fromkeys(parts))
+    if terms.is_owners:
+        return "the record's owner"
     if terms.approvers == (REQUESTER,) and len(terms.seats) == 1:
         return "the requester"
     anyone = " or ".join(terms.approvers) or "nobody"

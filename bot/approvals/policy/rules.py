@@ -1,8 +1,6 @@
 """One `[[rules]]` table: what it matches, and what it asks for."""
 
-import hashlib
 import re
-from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -10,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from askfirst.bot.approvals.people import ADMINS, REQUESTER
-from askfirst.bot.approvals.policy.conditions import Condition, Unevaluable, compiled
-from askfirst.storage.records import Charge, Json, Terms, Way
+from askfirst.bot.approvals.policy.cap_settings import Cap, Caps
+from askfirst.bot.approvals.policy.conditions import Condition, compiled
+from askfirst.storage.records import Terms, Way
 from askfirst.tools.settings import Duration, Many, Section
 from askfirst.tools.tool import Kind, Tool
-from askfirst.tools.values import compact
 
 DAY = 86_400.0
 MAX_QUORUM = 10
@@ -34,36 +32,14 @@ def _channel(value: str) -> str:
     return value
 
 
-class Cap(Section):
-    max: Decimal = Field(ge=0)
-    """The most calls in the period, or the largest total of `sum`."""
-    sum: str | None = None
-    """An argument to add up, such as `"args.amount"`."""
-    per: str | None = None
-    """`"user"`, or an argument such as `"args.order_id"`. By default there is one total."""
-    period: Duration
-    """How far back calls count."""
-
-    @field_validator("sum")
-    @classmethod
-    def _an_argument(cls, path: str) -> str:
-        return _argument_path(path)
-
-    @field_validator("per")
-    @classmethod
-    def _user_or_argument(cls, path: str) -> str:
-        return "user" if path in ("user", REQUESTER) else _argument_path(path)
-
-    @property
-    def arguments(self) -> set[str]:
-        return {path.split(".")[1] for path in (self.sum, self.per) if path and "." in path}
+Channel = Annotated[str, AfterValidator(_channel)]
 
 
 class Escalation(Section):
     after: Duration
     """From the time of the request."""
     to: Many[str] = Field(min_length=1)
-    """Roles and ids that can then take any seat."""
+    """Roles, ids and emails that can then take any seat."""
 
 
 class Rule(Section):
@@ -74,24 +50,31 @@ class Rule(Section):
     kind: Kind | None = None
     """`"read"` or `"write"`."""
     users: Many[str] | None = None
-    """Roles and ids of the requesters to whom it applies."""
-    channels: Many[Annotated[str, AfterValidator(_channel)]] | None = None
+    """Roles, ids and emails of the requesters to whom it applies."""
+    channels: Many[Channel] | None = None
     """Channel ids, and `"dm"`."""
     via: Many[Way] | None = Field(default=None, min_length=1)
     """How the call came: `"slack"`, `"api"` or `"schedule"`. Only a rule that names one of the
     last two can free its writes."""
     when: str | None = None
-    """A CEL condition over `args`, `before`, `after`, `change`, `requester`, `marked` and
+    """A CEL condition over `args`, `before`, `after`, `change`, `requester`, `now`, `marked` and
     `marked_args`."""
-    cap: Cap | None = None
+    cap: Caps | None = None
+    """One cap, or a list of up to 10 that must all have room."""
+    require_reason: bool | str = False
+    """The requester must say why: `true`, or a regular expression that the reason must contain,
+    such as `'OPS-\\d+'`."""
     action: Literal["ask", "allow", "deny"] = "ask"
     """`"ask"`, `"allow"` or `"deny"`."""
     reason: str = Field(default="", max_length=500)
-    """Told to the requester with a denial."""
+    """Told to the requester with a denial, or when a required reason is missing."""
     private: bool = False
     """The tools that it covers are used only in direct messages."""
     approvers: Many[str] | None = None
-    """Roles, ids, `"admins"` or `"requester"`. The admins, unless set."""
+    """Roles, ids, emails, `"admins"` or `"requester"`. The admins, unless set."""
+    approvers_from: str | None = None
+    """CEL over `before` and `requester`, which gives the id or email of the record's owner, or a
+    list of them. `approvers` and `quorum` then decide only where it names nobody else."""
     quorum: int | dict[str, int] = 1
     """How many must approve, or how many of each role: `{ finance = 1, leads = 1 }`."""
     expires: Duration = DAY
@@ -104,6 +87,28 @@ class Rule(Section):
     @classmethod
     def _compiles(cls, source: str) -> str:
         return compiled(source).source
+
+    @field_validator("approvers_from")
+    @classmethod
+    def _uses_no_argument(cls, source: str) -> str:
+        for name in sorted(compiled(source).variables - {"before", "requester"}):
+            raise ValueError(
+                f"It can use `before` and `requester`, but not `{name}`: whoever asks must not be "
+                "able to pick the approver"
+            )
+        return source
+
+    @field_validator("require_reason", mode="plain")
+    @classmethod
+    def _a_pattern(cls, required: Any) -> Any:
+        if isinstance(required, bool):
+            return required
+        if not isinstance(required, str) or required.lower() in ("", "true", "false", "yes", "no"):
+            raise ValueError("Write true or false with no quotes, or a regular expression")
+        try:
+            return re.compile(required).pattern
+        except re.error as error:
+            raise ValueError(f"This is not a regular expression: {error}") from None
 
     @field_validator("send_to")
     @classmethod
@@ -122,11 +127,16 @@ class Rule(Section):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        asking = {"approvers", "quorum", "expires", "send_to", "escalate"} & self.model_fields_set
+        asking = {"approvers", "approvers_from", "quorum", "expires", "send_to", "escalate"}
+        asking &= self.model_fields_set
         if asking and self.action != "ask":
             raise ValueError(f'`{min(asking)}` has no effect with action = "{self.action}"')
         if self.cap and self.action == "deny":
             raise ValueError("A cap limits a rule that allows or asks. Put the denial after that")
+        if self.require_reason and self.action == "deny":
+            raise ValueError('`require_reason` has no effect with action = "deny"')
+        if self.approvers_from and self.quorum != 1 and not self.names_approvers:
+            raise ValueError("`quorum` counts `approvers`, not owners. Add them, or remove it")
         if self.private and self.send_to not in ("thread", DIRECT):
             raise ValueError("A private tool's card cannot go to a channel. Remove `send_to`")
         if self.escalate and self.escalate.after >= self.expires:
@@ -136,6 +146,14 @@ class Rule(Section):
     @cached_property
     def condition(self) -> Condition | None:
         return compiled(self.when) if self.when else None
+
+    @cached_property
+    def owners(self) -> Condition | None:
+        return compiled(self.approvers_from) if self.approvers_from else None
+
+    @property
+    def names_approvers(self) -> bool:
+        return self.approvers is not None or isinstance(self.quorum, dict)
 
     @cached_property
     def terms(self) -> Terms:
@@ -177,45 +195,17 @@ class Rule(Section):
             return True
         return channel_id in self.channels or (DIRECT in self.channels and is_direct)
 
-    def charge(self, user_id: str, facts: Json) -> Charge | None:
-        """What a call would add to this rule's cap."""
-        if self.cap is None:
-            return None
-        amount = _find(self.cap.sum, facts) if self.cap.sum else 1
-        if isinstance(amount, bool) or not isinstance(amount, int | float):
-            raise Unevaluable(f"{self.cap.sum} is not a number")
-        bucket = ""
-        if self.cap.per == "user":
-            bucket = user_id
-        elif self.cap.per:
-            # Folded, so that "ord-1 " is not a fresh allowance for "ORD-1".
-            value = _find(self.cap.per, facts)
-            bucket = _digest(value.strip().casefold() if isinstance(value, str) else value)
-        # A negative amount must not make room for others.
-        return Charge(self._cap_identity, bucket, abs(Decimal(str(amount))))
+    @cached_property
+    def caps(self) -> tuple[Cap, ...]:
+        return (self.cap,) if isinstance(self.cap, Cap) else self.cap or ()
 
     @cached_property
-    def _cap_identity(self) -> str:
-        """It stays the same when rules are reordered or the limit changes. With a name, always."""
+    def identity(self) -> object:
+        """For its caps. It stays the same when rules are reordered. With a name, it always does."""
         parts = [self.tools, self.kind, self.users, self.channels, self.when]
-        matched = self.name or ([*parts, self.via] if self.via else parts)
-        return _digest([matched, self.cap and [self.cap.sum, self.cap.per]])
+        return self.name or ([*parts, self.via] if self.via else parts)
 
-
-def _argument_path(path: str) -> str:
-    if not re.fullmatch(r"\w+(\.\w+)*", path):
-        raise ValueError('Name one argument, as in "args.amount"')
-    return path if path.startswith("args.") else f"args.{path}"
-
-
-def _find(path: str, facts: Json) -> Any:
-    value: Any = facts
-    for name in path.split("."):
-        if not isinstance(value, dict) or name not in value:
-            raise Unevaluable(f"{path} is not there")
-        value = value[name]
-    return value
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(compact(value).encode()).hexdigest()[:32]
+    def accepts_reason(self, reason: str) -> bool:
+        if isinstance(self.require_reason, str):
+            return re.search(self.require_reason, reason) is not None
+        return bool(reason.strip()) or not self.require_reason

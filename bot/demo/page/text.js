@@ -28,7 +28,8 @@ function reference(inside, host) {
   if (target.startsWith("#")) return h("span.mention", {}, `#${host.nameOf(target.slice(1))}`);
   if (target.startsWith("!date^")) {
     const when = new Date(target.split("^")[1] * 1000);
-    return when.toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+    const weekday = target.includes("{date_long}") ? "long" : undefined;
+    return when.toLocaleString([], { weekday, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
   }
   return h("button.link", { type: "button", onclick: () => host.follow(target) }, label ?? target);
 }

@@ -55,6 +55,7 @@ class WebApi:
             "usergroups.users.list": ("usergroups:read", self._group),
             "users.conversations": ("channels:read", self._own_channels),
             "users.info": ("users:read", self._user),
+            "users.lookupByEmail": ("users:read.email", self._user_with_email),
             "views.open": (None, self._open_view),
             "views.publish": (None, self._publish_view),
             "views.update": (None, self._update_view),
@@ -258,6 +259,14 @@ class WebApi:
         if "users:read.email" not in self._scopes:
             info["profile"].pop("email", None)
         return {"user": info}
+
+    def _user_with_email(self, arguments: Json) -> Json:
+        """Slack finds neither deactivated accounts nor those of other organisations."""
+        users = (user.info() for user in self._workspace.users.values())
+        own = [user for user in users if not user["deleted"] and user["team_id"] == TEAM_ID]
+        found = [u for u in own if u["profile"].get("email", "").lower() == arguments["email"]]
+        require(bool(found), "users_not_found")
+        return {"user": found[0]}
 
     def _open_view(self, arguments: Json) -> Json:
         require(arguments["trigger_id"] in self._workspace.triggers, "exchanged_trigger_id")

@@ -43,10 +43,17 @@ class CardData:
     @property
     def words(self) -> str:
         """Those of whoever asked. They could say what a private write is."""
-        if self.turn and self.turn.message_ts:
+        if self.turn:
             return self.turn.text
-        is_whole = len(self.shown) == len(self.request.calls)
-        return self.request.first.origin.justification if is_whole else ""
+        origin, is_whole = self.request.first.origin, len(self.shown) == len(self.request.calls)
+        return origin.justification if is_whole and origin.client else ""
+
+    @property
+    def reasons(self) -> list[str]:
+        """What the requester gave for a rule that requires one. A program's is its `words`."""
+        origins = [each.call.origin for each in self.shown]
+        given = (origin.justification for origin in origins if not origin.client)
+        return list(filter(None, dict.fromkeys(given)))
 
     def reference(self, call: Call | None = None) -> str:
         """A button's value. It names one revision of the request, and holds nothing else."""

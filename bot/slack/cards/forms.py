@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from askfirst.bot.approvals.reason_argument import REASON
 from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, plain, rich
 from askfirst.bot.slack.text import shorten
 from askfirst.storage.records import Json
@@ -117,9 +118,8 @@ def inputs(schema: Json, arguments: Json, prefix: str = "") -> Iterator[Json]:
         if name not in arguments and field.get("default") not in (None, ""):
             hints.append(f"If empty: {_as_text(field, field['default'])}")
         hint = " ".join(filter(None, hints))
-        yield _input(
-            _block_id(prefix + name), name, _element(field, value), hint, optional=optional
-        )
+        label, element = "Reason for asking" if name == REASON else name, _element(field, value)
+        yield _input(_block_id(prefix + name), label, element, hint, optional=optional)
 
 
 def _block_id(name: str) -> str:

@@ -126,6 +126,12 @@ def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: 
         blocks.header(f"{status.headline(request)}: {_title(data)}"),
         _who_asked(request, text if is_whole else shorten(" ".join(text.split()), max_words)),
     ]
+    if (origin := request.first.origin).schedule:
+        drawn.insert(1, blocks.schedule_line(origin.schedule, origin.requester_id, origin.late_for))
+    for why in data.reasons:
+        is_whole = is_whole and len(why) <= max_words
+        shown = shorten(" ".join(show_invisible(why).split()), max_words)
+        drawn[-1]["elements"].append(paragraph(literal("Reason: ", "bold"), literal(shown)))
     outcome: list[Json] = []
     divider = [blocks.DIVIDER] if 1 < len(request.calls) <= _MAX_DIVIDED else []
     for position, call in enumerate(request.calls, 1):
@@ -159,9 +165,9 @@ def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: 
     if request.state is CallState.PENDING:
         drawn += blocks.sections([*_look_again(request, parts, size), *status.warnings(data, room)])
     if request.is_plan:
-        drawn += blocks.sections(status.of_plan(data))
+        drawn += blocks.sections([*status.of_time(request), *status.of_plan(data)])
     else:
-        drawn += blocks.sections(status.of_call(data.shown[0]))
+        drawn += blocks.sections([*status.of_time(request), *status.of_call(data.shown[0])])
         drawn += [rich(*outcome)] if outcome else []
     has_more = any(call.revision.statement or content.is_restoring(call) for call in calls)
     return drawn + controls.of_request(data, has_view=has_more or not is_whole, only_view=only_view)
@@ -241,7 +247,9 @@ def _who_asked(request: Request, text: str) -> Json:
         undone = ", ".join(f"#{each.linked_id}" for each in request.calls if not each.is_left_out)
         asked = f" asked to undo {'' if request.is_plan else 'request '}{undone}."
     who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
-    if call.origin.client:
+    if call.origin.schedule:
+        who = paragraph(literal("It asks:" if text else "It asks for this call."))
+    elif call.origin.client:
         name = literal(call.origin.client.partition(PERSONAL)[0], "code")
         own_words = ". Its reason, in its own words:" if text else ", and gave no reason."
         user = {"type": "user", "user_id": call.requester_id}

@@ -22,7 +22,8 @@ def draw(call: Call) -> Message:
     sample = _as_tables(_rows(output)[:_SAMPLE_ROWS])
     if not sample or message_size.size(sample) > message_size.MAX_CHARS // 2:
         sample = _as_boxes(shorten(_as_text(output), _SAMPLE_CHARS))
-    note = context("This is only the start. The rest is in a file, sent by direct message.")
+    sent = "" if call.origin.schedule else ", sent by direct message"
+    note = context(f"This is only the start. The rest is in a file{sent}.")
     return _with_title_and_warning(call, [*sample, note])
 
 

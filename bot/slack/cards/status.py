@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from askfirst.bot.approvals.policy import quorum
-from askfirst.bot.slack.blocks import mentions
+from askfirst.bot.slack.blocks import exact_time, mentions
 from askfirst.bot.slack.cards import content, controls
 from askfirst.bot.slack.cards.data import CallData, CardData
 from askfirst.bot.slack.text import escape, shorten
@@ -35,7 +35,11 @@ _REASK_REASONS = {
         "The tool has changed since this was first shown, as it can with an upgrade or new "
         "settings."
     ),
-    Cause.RULES: "The rules or the roles have changed since this was first shown.",
+    Cause.RULES: (
+        "The rules or the roles have changed since this was first shown, or another rule now "
+        "applies."
+    ),
+    Cause.LATE: "Its time has passed.",
 }
 _VOID = "Earlier approvals are void."
 _PLEASE_CHECK = (
@@ -47,6 +51,8 @@ _PLEASE_CHECK = (
 def headline(request: Request) -> str:
     if request.current.hold:
         return "⏸️ On hold"
+    if request.is_approved_for_later:
+        return "⏰ Approved for later"
     return "⚠️ Partly done" if request.is_partly_done else HEADLINES[request.state]
 
 
@@ -55,6 +61,20 @@ def subject(request: Request) -> str:
     if request.is_plan:
         return f"a plan of {len(request.calls)} writes"
     return f"`{request.first.tool}`"
+
+
+def of_time(request: Request) -> list[str]:
+    """For a request that was asked for a later time."""
+    if (run_at := request.first.origin.run_at) is None:
+        return []
+    when = exact_time(run_at)
+    if request.is_approved_for_later:
+        return [f"⏰ *It runs on {when},* if nothing has changed. Until then, Deny cancels it."]
+    if request.waits_until:
+        return [f"⏰ *It runs on {when},* not when it is approved."]
+    if request.state is CallState.PENDING:
+        return [f"⏰ It was to run on {when}. *It now runs as soon as it is approved.*"]
+    return [f"⏰ It was asked for {when}."]
 
 
 def warnings(data: CardData, max_chars: int) -> list[str]:
@@ -160,7 +180,8 @@ def _awaited(data: CardData) -> list[str]:
     if voters := _voters([e for e in data.shown if e.call.state.is_open], Action.APPROVE):
         lines.append(f"*Approved so far by* {mentions(voters)}")
     which = "The rest runs" if data.request.in_state(CallState.DONE) else "It runs"
-    return [*lines, f"{which} in this order, once all of it is approved."]
+    once = "if" if data.request.waits_until else "once"
+    return [*lines, f"{which} in this order, {once} all of it is approved."]
 
 
 def _needs(call: Call) -> str:

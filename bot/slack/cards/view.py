@@ -34,6 +34,7 @@ def groups(data: CardData, rows: Mapping[int, Sequence[Write]]) -> list[FieldGro
     if data.words:
         whose = "the program's own words" if data.request.first.origin.client else "words"
         found.append(FieldGroup("The request", [note(whose, data.words)]))
+    found += [FieldGroup("", [note("reason", why)]) for why in data.reasons]
     return found
 
 

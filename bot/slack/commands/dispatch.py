@@ -16,7 +16,7 @@ from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, SlackError
 from askfirst.bot.slack.blocks import Message, section, sections
-from askfirst.bot.slack.commands import tokens
+from askfirst.bot.slack.commands import schedules, tokens
 from askfirst.bot.slack.commands.admin import AdminCommands
 from askfirst.bot.slack.commands.audit import AuditCommands
 from askfirst.bot.slack.commands.info import InfoCommands
@@ -57,6 +57,7 @@ def command_table(
     audit: AuditCommands,
     admin: AdminCommands,
     token: tokens.TokenCommand,
+    schedule: schedules.ScheduleCommands,
 ) -> dict[Rank, list[Command]]:
     return {
         Rank.EVERYONE: [
@@ -64,6 +65,7 @@ def command_table(
             ("pending", "requests that you made, or can approve", info.pending),
             ("status", "how the bot is doing", info.status),
             ("run TOOL", "use a tool through a form, with no model", run.open_form),
+            (schedules.USAGE, "what runs at set times", schedule.run),
             (tokens.USAGE, "let your own agent or script ask for you", token.run),
         ],
         Rank.AUDITORS: [

@@ -14,6 +14,7 @@ from askfirst.bot.slack.cards.data import load
 from askfirst.bot.slack.commands.audit import spending_blocks
 from askfirst.bot.slack.commands.info import InfoCommands
 from askfirst.bot.slack.commands.invocation import Invocation
+from askfirst.bot.slack.commands.schedules import ScheduleCommands
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json
@@ -31,6 +32,7 @@ class Home:
     roles: Roles
     reports: Reports
     info: InfoCommands
+    schedules: ScheduleCommands
 
     async def opened(self, user_id: str) -> None:
         async with self.store.write() as tx:
@@ -109,11 +111,12 @@ class Home:
         return [heading, *(block for block in rest if block != blocks.DIVIDER), blocks.DIVIDER]
 
     async def _sections(self, person: Person) -> list[Json]:
-        """All that is below the cards. None of it has a button."""
+        """All that is below the cards. None of it approves anything."""
         # The tools are listed as for a direct message, whose channel id starts with D.
         command = Invocation(person, "D", "tools", "", may_audit=await self.roles.may_audit(person))
         recent = map(self.info.request_line, await self.reports.recent_writes(person, RECENT))
         drawn = [header("Your recent requests"), *(sections(recent) or [section("None yet.")])]
+        drawn += await self.schedules.in_home(person)
         if command.may_audit:
             drawn += await self._for_auditors(command)
         return [*drawn, header("What you can ask for"), *await self.info.tools(command)]

@@ -69,6 +69,7 @@ class InfoCommands:
             link = self.identity.link(card.channel_id, card.message_ts, card.thread_ts)
             label = f"<{link}|{label}>"
         why = f" · {escape(shorten(str(hold), 200))}" if hold else ""
+        why += f" · to run {local_time(at)}" if (at := request.waits_until) else ""
         return (
             f"{headline(request)} · {label} {subject(request)} for <@{request.requester_id}>, "
             f"{local_time(request.first.created_at)}{why}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.reason_argument import split_reason, with_reason
 from askfirst.bot.slack.api import Api, SlackError, TooLarge
 from askfirst.bot.slack.cards import forms
 from askfirst.bot.slack.commands.invocation import Invocation
@@ -16,7 +17,7 @@ from askfirst.storage.forms import SubmittedForm
 from askfirst.storage.records import Json, Origin, Via
 from askfirst.storage.store import Store
 from askfirst.tools.registry import suggestion
-from askfirst.tools.tool import InvalidArguments
+from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import to_json
 
 
@@ -35,9 +36,11 @@ class RunCommand:
         arguments: Json = {}
         try:
             if tool:
-                arguments = to_json(forms.read_arguments(view, tool.schema), scrub=self.scrub)
-            origin = Origin(user_id, Via.FORM, channel_id)
-            problems = await precheck(self.gate, name, arguments, origin)
+                typed = forms.read_arguments(view, self._as_shown(tool).schema)
+                arguments = to_json(typed, scrub=self.scrub)
+            own, why = split_reason(arguments)
+            origin = Origin(user_id, Via.FORM, channel_id, justification=why)
+            problems = await precheck(self.gate, name, own, origin)
         except InvalidArguments as error:
             problems = list(error.problems)
         if errors := forms.errors(view, forms.by_argument(problems, arguments, {})):
@@ -58,11 +61,16 @@ class RunCommand:
             )
         metadata = json.dumps([name, command.channel_id, await self._card_channel(command)])
         try:
-            await self.api.open_view(command.trigger_id, forms.run_form(offered[name], metadata))
+            form = forms.run_form(self._as_shown(offered[name]), metadata)
+            await self.api.open_view(command.trigger_id, form)
         except TooLarge:
             problem = f"{name} is too large for a form. Please ask for it in a message."
             raise CommandError(problem) from None
         return []
+
+    def _as_shown(self, tool: Tool) -> Tool:
+        hint = "A rule may require one, such as a ticket number. It goes on the card."
+        return with_reason(tool, hint) if self.gate.policy.asks_reason(tool) else tool
 
     async def _card_channel(self, command: Invocation) -> str:
         """The command's channel if the bot is in it, or else the person's direct messages."""

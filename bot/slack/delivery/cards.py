@@ -69,7 +69,8 @@ class CardDelivery:
                 if missed_outcomes or not card.message_ts:
                     details = {"call": call.id}
                     await tx.outbox.add(card.recipient, Purpose.ROWS, card.id, details=details)
-            starts_thread = request.first.origin.via in (Via.FORM, Via.API)
+            origin = request.first.origin
+            starts_thread = origin.via in (Via.FORM, Via.API) or origin.schedule
             if starts_thread and card.conversation_id and not (card.message_ts or thread_ts):
                 await tx.conversations.set_thread(card.conversation_id, ts)
             await tx.outbox.remove(item)

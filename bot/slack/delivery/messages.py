@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from askfirst.bot.approvals.people import ADMINS
+from askfirst.bot.approvals.people import ADMINS, EMAIL
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, InvalidBlocks, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
@@ -25,7 +25,7 @@ async def send_answer(sender: Sender, item: OutboxItem) -> None:
     unsent = blocks.answer(item.text, item.mention)[item.parts_sent :]
     is_last = len(unsent) <= 1
     if unsent:
-        part = unsent[0]
+        part = unsent[0] if item.parts_sent else _with_schedule_line(item, unsent[0])
         footer = blocks.answer_footer(details.get("used", ""), details.get("turn"))
         message = Message(part.text, part.blocks + footer) if is_last else part
         stream_ts = None if item.parts_sent else details.get("replaces")
@@ -41,7 +41,8 @@ async def send_notice(sender: Sender, item: OutboxItem) -> None:
     if only_for := item.details.get("only_for"):  # queued by an earlier release
         await sender.api.tell_privately(place[0], None, only_for, blocks.notice(item.text))
     else:
-        await sender.post_all(item, place, blocks.notice(item.text, item.mention))
+        notice = _with_schedule_line(item, blocks.notice(item.text, item.mention))
+        await sender.post_all(item, place, notice)
     await sender.finish(item)
 
 
@@ -66,16 +67,20 @@ async def send_file(sender: Sender, item: OutboxItem) -> None:
 
 
 async def send_alert(sender: Sender, router: Router, item: OutboxItem) -> None:
-    """An alert for the admins is replaced by one for each of them."""
-    admins = []
+    """An alert for the admins, or for an email, is replaced by one for each person."""
+    people = []
     if item.lane == ADMINS:
-        admins = await router.admins()
+        told = item.details.get("except")
+        told_id = told and (await router.roles.person_named(told)).id
+        people = [admin for admin in await router.admins() if admin != told_id]
+    elif EMAIL.fullmatch(item.lane):
+        people = list(filter(None, [await router.directory.id_of(item.lane)]))
     else:
         await sender.post(item, await sender.place_of(item.lane), blocks.simple(item.text))
     async with sender.store.write() as tx:
         await tx.outbox.remove(item)
-        for admin in admins:
-            await tx.outbox.add(admin, Purpose.ALERT, 0, item.text)
+        for user_id in people:
+            await tx.outbox.add(user_id, Purpose.ALERT, 0, item.text)
 
 
 async def start_private_thread(sender: Sender, item: OutboxItem) -> None:
@@ -104,6 +109,29 @@ async def send_reply(sender: Sender, item: OutboxItem) -> None:
     await sender.finish(item)
 
 
+async def send_scheduled_result(sender: Sender, item: OutboxItem) -> None:
+    """Post the result of a schedule's fixed read in its channel."""
+    call = await sender.store.read.calls.get(item.details["call"])
+    if call.is_erased:
+        await sender.finish(item)
+        return
+    if whole := item.details.get("whole"):
+        call = replace(call, result={"output": whole})
+    message, overflows = await in_thread(lambda: (results.draw(call), not results.fits(call)))
+    place = await _place(sender, item)
+    try:
+        await sender.post_all(item, place, _with_schedule_line(item, message))
+    except InvalidBlocks:
+        overflows, notice = True, blocks.notice(f"The result of {call.tool} is in a file.")
+        await sender.post_all(item, place, _with_schedule_line(item, notice))
+    name, content = await in_thread(lambda: results.as_file(call)) if overflows else ("", "")
+    async with sender.store.write() as tx:
+        await tx.outbox.remove(item)
+        if overflows:
+            details = {"name": name, "for": call.requester_id}
+            await tx.outbox.add(item.lane, Purpose.FILE, item.subject_id, content, details=details)
+
+
 async def send_result(sender: Sender, item: OutboxItem) -> None:
     """Show its requester the result of a read that came from a form."""
     read = sender.store.read
@@ -130,6 +158,13 @@ async def send_result(sender: Sender, item: OutboxItem) -> None:
         if overflows:
             details = {"name": name, "result_of": call.id}
             await tx.outbox.add(call.requester_id, Purpose.FILE, 0, content, details=details)
+
+
+def _with_schedule_line(item: OutboxItem, message: Message) -> Message:
+    if not (name := item.details.get("schedule")):
+        return message
+    line = blocks.schedule_line(name, item.details["for"], item.details.get("late_for"))
+    return Message(message.text, [line, *message.blocks])
 
 
 async def _place(sender: Sender, item: OutboxItem) -> Place:

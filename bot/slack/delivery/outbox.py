@@ -42,6 +42,7 @@ class Delivery:
             Purpose.NOTICE: partial(messages.send_notice, sender),
             Purpose.OPENING: partial(messages.start_private_thread, sender),
             Purpose.RESULT: partial(messages.send_result, sender),
+            Purpose.REPORT: partial(messages.send_scheduled_result, sender),
             Purpose.REPLY: partial(messages.send_reply, sender),
             Purpose.FILE: partial(messages.send_file, sender),
             Purpose.CHART: partial(messages.send_chart, sender),

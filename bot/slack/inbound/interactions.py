@@ -14,6 +14,7 @@ from askfirst.bot.approvals.clicks import as_shown, audit_refusal, same_revision
 from askfirst.bot.approvals.edits import Editing
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Refused, Unreachable
+from askfirst.bot.approvals.reason_argument import REASON
 from askfirst.bot.approvals.votes import (
     MAX_REASON_CHARS,
     require_requester_or_approver,
@@ -191,7 +192,7 @@ class Interactions:
     def _schemas(self, calls: Sequence[Call]) -> dict[int, Json]:
         schemas = {}
         for call in calls:
-            if (tool := self.gate.tools.get(call.tool)) is None:
+            if (tool := self.gate.tool(call.tool)) is None:
                 raise Refused(Code.TOOL_REMOVED())
             schemas[call.id] = tool.schema
         return schemas
@@ -211,5 +212,6 @@ async def precheck(gate: Gate, tool: str, arguments: Json, origin: Origin) -> li
     with suppress(TimeoutError, Unreachable):
         checking = gate.check_without_rehearsal(tool, arguments, origin)
         if isinstance(checked := await asyncio.wait_for(checking, CHECK_SECONDS), Rejection):
-            return list(checked.problems) or [("", str(checked.reason))]
+            lacks_reason = checked.reason.code in (Code.NEEDS_REASON, Code.NEEDS_REASON_LIKE)
+            return list(checked.problems) or [(REASON if lacks_reason else "", str(checked.reason))]
     return []

@@ -1,12 +1,12 @@
 """An operator's named write: one or more statements, or a procedure call, in one transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlglot import exp
 
 from askfirst.tools.effects import EFFECTS, Action
-from askfirst.tools.sources.sql.catalog import Catalog, Table
+from askfirst.tools.sources.sql.catalog import Catalog, Table, label_among
 from askfirst.tools.sources.sql.changes import restore_argument
 from askfirst.tools.sources.sql.changes.statement import Form, read_statement
 from askfirst.tools.sources.sql.changes.steps import BoundStatement
@@ -31,6 +31,10 @@ class NamedWrite(StatementTool, WriteTool):
         self.is_one_row = self.expected == 1 or (is_single and _is_one_row(self.tree, first))
         self.allows_partial_undo = is_single and first.statement.action is Action.UPDATE
         self._check_show()
+        if self.has_preview and all(each.table for each in self.statements):
+            self.preview_fields = frozenset(
+                name for each in self.statements for name in self._shown_columns(each)
+            )
         if is_single:
             self._warn_of_cascades(first, catalog)
         if definition.undo:
@@ -69,6 +73,18 @@ class NamedWrite(StatementTool, WriteTool):
         if not catalog.can_roll_back(table):
             raise DefinitionError(f"{table.title} cannot roll back a change. Convert it to InnoDB.")
         return BoundStatement(statement, table, self.source.name_of(table))
+
+    def _shown_columns(self, bound: BoundStatement) -> Collection[str]:
+        """All that its preview can have. A rehearsal also shows whatever a trigger changes."""
+        table = bound.table
+        assert table
+        is_plain_update = bound.statement.action is Action.UPDATE and bound.form is Form.PLAIN
+        if self.rehearses or not (is_plain_update and table.key):
+            return [column.name for column in table.columns]
+        label = label_among([name for name in table.visible if name not in table.key])
+        asked = (label,) if self.show is None else self.show
+        named = (table.column(name).name for name in asked if table.has_column(name))
+        return {*table.key, *bound.assignments, *bound.placeholders, *named}
 
     def _check_show(self) -> None:
         tables = [each.table for each in self.statements if each.table]

@@ -1,0 +1,91 @@
+"""Changing schedules: from the settings, by a person, or because one cannot go on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from askfirst.bot.approvals.people import ADMINS
+from askfirst.bot.schedules import times
+from askfirst.storage.audit import Keep
+from askfirst.storage.outbox import Purpose
+from askfirst.storage.reasons import Code, Reason
+from askfirst.storage.schedules import Definition, Schedule
+from askfirst.storage.store import Records
+
+
+class CannotChange(Exception):
+    """The message says why, for the person who asked."""
+
+
+async def follow_settings(tx: Records, definitions: Sequence[Definition]) -> None:
+    """An unchanged cron line keeps its next time, even one that has passed. A pause stays too."""
+    stored = {each.name: each for each in await tx.schedules.configured()}
+    for new in definitions:
+        if (old := stored.pop(new.name, None)) is None:
+            await tx.schedules.add(new, _next_time(tx, new))
+        elif old.definition != new:
+            is_same = (old.definition.cron, old.definition.timezone) == (new.cron, new.timezone)
+            next_at = old.next_at if is_same or old.pause else _next_time(tx, new)
+            await tx.schedules.redefine(new, next_at)
+    for name in stored:
+        await tx.schedules.remove(name)
+
+
+async def fire_now(tx: Records, schedule: Schedule, actor: str) -> None:
+    """Its next time stays as it is. A paused one fires too, and stays paused."""
+    if request_id := await tx.schedules.open_request(schedule.name):
+        raise CannotChange(f"Its last request, #{request_id}, is still open.")
+    if schedule.due_at or await tx.schedules.is_busy(schedule.name):
+        raise CannotChange("It is running already.")
+    await tx.schedules.change(schedule, due_at=tx.now)
+    audit(tx, "schedule run by hand", schedule, actor)
+
+
+async def pause(tx: Records, schedule: Schedule, why: Reason, actor: str | None = None) -> Schedule:
+    paused = await tx.schedules.change(schedule, pause=why, next_at=None, due_at=None)
+    audit(tx, "schedule paused", schedule, actor, why=str(why))
+    return paused
+
+
+async def resume(tx: Records, schedule: Schedule, actor: str) -> Schedule:
+    """What it missed meanwhile is not made up."""
+    if not schedule.pause:
+        return schedule
+    next_at = _next_time(tx, schedule.definition)
+    audit(tx, "schedule resumed", schedule, actor)
+    return await tx.schedules.change(schedule, pause="", next_at=next_at, failures=0)
+
+
+async def delete(tx: Records, schedule: Schedule, actor: str) -> None:
+    if not schedule.definition.is_personal:
+        raise CannotChange("It is in the settings file. Remove it there, or pause it.")
+    await tx.schedules.remove(schedule.name)
+    audit(tx, "schedule deleted", schedule, actor)
+
+
+async def after_restore(tx: Records) -> None:
+    """Any of them may have fired, or been paused or deleted, since the backup."""
+    for schedule in await tx.schedules.page(2**31):
+        if not schedule.pause:
+            await pause_and_tell(tx, schedule, Code.SCHEDULE_RESTORED())
+        elif schedule.due_at:
+            await tx.schedules.change(schedule, due_at=None)
+
+
+async def pause_and_tell(tx: Records, schedule: Schedule, why: Reason) -> None:
+    """Its owner is told, and the admins too if it is in the settings or its owner has gone."""
+    await pause(tx, schedule, why)
+    name, owner = schedule.name, schedule.definition.owner
+    text = f"⏸️ The schedule `{name}` is paused. {why} To go on: `/askfirst schedules resume {name}`"
+    is_gone = why.code is Code.SCHEDULE_OWNER_GONE
+    if not is_gone:
+        await tx.outbox.add(owner, Purpose.ALERT, 0, text)
+    if is_gone or not schedule.definition.is_personal:
+        await tx.outbox.add(ADMINS, Purpose.ALERT, 0, text, details={"except": owner})
+
+
+def audit(tx: Records, event: str, schedule: Schedule, actor: str | None, **facts: Any) -> None:
+    tx.audit.add(event, actor=actor, keep=Keep.AS_WRITE, schedule=schedule.name, **facts)
+
+
+def _next_time(tx: Records, definition: Definition) -> float | None:
+    return times.next_after(definition.cron, definition.timezone, tx.now)
