@@ -56,6 +56,7 @@ def is_answer(message):
 class Contender:
     def __init__(self, name, world):
         self.name, self.world = name, world
+        self.settings = ""  # more of them, for askfirst
         self.orders = itertools.count(1)
         self.approver = world.admin.hasty
         # Each has a channel, because Slack takes only about one message a second in any one.
@@ -73,7 +74,7 @@ class Contender:
         if self.name == "askfirst":
             stock = (peers.CONTENDERS / "stock.py").read_text()
             (world.folder / "offered.py").write_text(stock + OFFERED)
-            (world.folder / "askfirst.toml").write_text(SETTINGS.format(**urls))
+            (world.folder / "askfirst.toml").write_text(SETTINGS.format(**urls) + self.settings)
         else:
             command = peers.command(self.name)
         variables = {"PATH": os.environ["PATH"], "HOME": str(world.folder), **peers.NO_TELEMETRY}

@@ -18,6 +18,7 @@ import log
 import provenance
 import scale
 import schedules
+import stalls
 import startup
 import turns
 
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "compare": compare.measure,
     "faults": faults.measure,
     "ack": latency.acknowledgement,
+    "stalls": stalls.measure,
     "click": latency.click,
     "pending": scale.pending,
     "logged": scale.logged,

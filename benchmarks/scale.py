@@ -41,7 +41,7 @@ async def pending():
     yield f"{count:,} pending approvals: idle CPU, more memory", f"{share:.2%}, {grown:.1f} MB"
 
 
-def multiply(path, copies):
+def multiply(path, copies, person="printf('USTAFF%02d', n % 50)"):
     """Repeat the rows of the one turn in a database. The copies' audit hashes do not chain."""
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA cache_size = -500000")
@@ -50,7 +50,7 @@ def multiply(path, copies):
         }
         for table in TURN_TABLES:
             columns = [column[1] for column in database.execute(f"PRAGMA table_info({table})")]
-            values = ", ".join(_copied(table, column, sizes) for column in columns)
+            values = ", ".join(_copied(table, column, sizes, person) for column in columns)
             database.execute(
                 f"WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies "
                 f"WHERE n < {copies}) INSERT INTO {table} SELECT {values} FROM copies CROSS JOIN "
@@ -58,13 +58,13 @@ def multiply(path, copies):
             )
 
 
-def _copied(table, column, sizes):
+def _copied(table, column, sizes, person):
     if target := (_REFERENCES | {"id": table}).get(column):
         return f"{column} + n * {sizes[target]}"
     if column in ("thread_ts", "message_ts"):
         return f"printf('%.6f', {column} - n)"
     if column in ("requester_id", "requester", "user_id"):
-        return f"IIF({column} IS NULL, NULL, printf('USTAFF%02d', n % 50))"
+        return f"IIF({column} IS NULL, NULL, {person})"
     return f"{column} - 3600" if column == "created_at" else column
 
 
