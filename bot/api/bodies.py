@@ -1,9 +1,12 @@
 """What a client sends, and what it is told of its calls. HTTP and MCP share these."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import PydanticCustomError
 
 from askfirst.bot.admin.log_format import iso
 from askfirst.bot.api.errors import bad_request
@@ -18,6 +21,23 @@ Reason = Annotated[
     str | None,
     Field(max_length=MAX_REASON_CHARS, description="Why. Whoever approves it reads this."),
 ]
+RUN_AT_HELP = (
+    "Only to run it later, not once it is approved: the time, with its offset, such as "
+    '"2027-03-01T00:00+07:00".'
+)
+
+
+def _moment(given: object) -> datetime | None:
+    """With no offset, the program's zone would be a guess."""
+    if given is None:
+        return None
+    with suppress(ValueError):
+        if isinstance(given, str) and (at := datetime.fromisoformat(given.strip())).tzinfo:
+            return at
+    raise PydanticCustomError("time", 'Give a time with its offset, as in "2027-03-01T00:00+07:00"')
+
+
+RunAt = Annotated[datetime | None, BeforeValidator(_moment), Field(description=RUN_AT_HELP)]
 
 
 class Body(BaseModel):
@@ -31,11 +51,13 @@ class Proposed(Body):
 
 class NewCall(Proposed):
     reason: Reason = None
+    run_at: RunAt = None
 
 
 class NewPlan(Body):
     calls: list[Proposed] = Field(min_length=1, max_length=MAX_WRITES)
     reason: Reason = None
+    run_at: RunAt = None
 
 
 class CallId(Body):
@@ -65,8 +87,11 @@ def describe_call(call: Call) -> Json:
     described: Json = {"id": call.id, "state": call.state.value, "tool": call.tool}
     if call.plan_id:
         described["plan"] = call.plan_id
+    if call.origin.run_at:
+        described["run_at"] = iso(call.origin.run_at)
     if call.state.is_open:
-        described["expires_at"] = iso(call.expires_at) if call.expires_at else None
+        if call.expires_at and not is_approved_for_later([call]):
+            described["expires_at"] = iso(call.expires_at)
         described["hold"] = str(call.hold) if call.hold else None
     elif call.reason and call.reason.code is not Code.TEXT:
         described["code"] = call.reason.code.name.lower()
@@ -74,6 +99,10 @@ def describe_call(call: Call) -> Json:
         described["edited_args"] = call.latest.arguments
     given = {name: value for name, value in described.items() if value is not None}
     return given | (call.result or {})
+
+
+def is_approved_for_later(calls: Sequence[Call]) -> bool:
+    return Request(tuple(calls)).is_approved_for_later
 
 
 def repeat_note(id_: int, state: CallState, how: str, *, is_undone: bool) -> str:

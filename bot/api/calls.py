@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from askfirst.bot.api.bodies import Proposed
+from askfirst.bot.admin.log_format import iso
+from askfirst.bot.api.bodies import NewCall, NewPlan, Proposed
 from askfirst.bot.api.clients import Client
 from askfirst.bot.api.errors import ApiError, bad_request
 from askfirst.bot.api.limits import require_room
@@ -17,6 +18,7 @@ from askfirst.bot.approvals.checked import CheckedCall, Rejection, comparable
 from askfirst.bot.approvals.direct import check_together, store_together
 from askfirst.bot.approvals.execute import Executor
 from askfirst.bot.approvals.gate import Gate
+from askfirst.bot.approvals.submit import MAX_DAYS_AHEAD
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json, Via
@@ -41,6 +43,7 @@ class _Content:
     """What a client asks for, and how an earlier sending of it is found."""
 
     calls: Sequence[tuple[str, Json]]
+    run_at: float | None
     key: str | None
     digest: str
 
@@ -54,11 +57,12 @@ class CallService:
     async def tools(self, client: Client) -> list[Tool]:
         return await self._gate.offered_at(client.origin)
 
-    async def send(
-        self, client: Client, proposed: Sequence[Proposed], reason: str | None, key: str | None
-    ) -> Sent:
+    def asks_reason(self, tool: Tool) -> bool:
+        return self._gate.policy.asks_reason(tool)
+
+    async def send(self, client: Client, body: NewCall | NewPlan, key: str | None) -> Sent:
         """A quick read has ended when this returns. It goes on even if the client disconnects."""
-        return await asyncio.shield(self._spawn(self._send(client, proposed, reason or "", key)))
+        return await asyncio.shield(self._spawn(self._send(client, body, key)))
 
     async def sent_with(self, client: Client, call_id: int) -> list[Call]:
         """A call, and those that were sent together with it. Raises ApiError."""
@@ -72,8 +76,8 @@ class CallService:
         return [await self._store.read.calls.get(call.id) for call in calls]
 
     async def starts_at_once(self, calls: Sequence[Call]) -> bool:
-        """Whether they wait for no person."""
-        is_held = any(call.hold or call.state is CallState.PENDING for call in calls)
+        """Whether they wait for no person, and for no later time."""
+        is_held = any(c.hold or c.start_at or c.state is CallState.PENDING for c in calls)
         return not (is_held or (calls[0].is_write and (await self._store.switches()).is_paused))
 
     async def withdraw(self, client: Client, call_id: int) -> list[Call]:
@@ -93,22 +97,30 @@ class CallService:
     async def stop(self) -> None:
         await cancel_and_wait(*self._tasks)
 
-    async def _send(
-        self, client: Client, proposed: Sequence[Proposed], reason: str, key: str | None
-    ) -> Sent:
+    async def _send(self, client: Client, body: NewCall | NewPlan, key: str | None) -> Sent:
         gate, read = self._gate, self._store.read
+        proposed: Sequence[Proposed] = body.calls if isinstance(body, NewPlan) else [body]
+        run_at = body.run_at.timestamp() if body.run_at else None
         tools = [gate.tools.get(each.tool) for each in proposed]
         has_write = any(tool and tool.kind is Kind.WRITE for tool in tools)
         if len(tools) > 1:
             await self._require_no_read(client, tools)
-        content = self._content(client, proposed, key)
+        content = self._content(client, proposed, run_at, key)
         # Look before the gate runs a preview, which would fail for a row that is deleted by now.
         if (key or has_write) and (earlier := await _earlier(read, client, content)):
             return earlier
+        # Only a new call is held to this, since a retry may come after its time.
+        if run_at is not None and not read.now < run_at <= read.now + MAX_DAYS_AHEAD * 86_400:
+            raise bad_request(
+                f"`run_at` must be in the next {MAX_DAYS_AHEAD} days. It is now {iso(read.now)}."
+            )
         if has_write:
             await require_room(read, client)
-        origin = replace(client.origin, justification=gate.runner.scrub(reason).strip())
+        reason = gate.runner.scrub(body.reason or "").strip()
+        origin = replace(client.origin, justification=reason, run_at=run_at)
         checks = await check_together(gate, origin, content.calls)
+        if run_at and any(isinstance(c, CheckedCall) and c.tool.kind is Kind.READ for c in checks):
+            raise bad_request("Only a write can run later. Leave out `run_at`.")
         is_request = has_write or any(map(_may_need_a_person, checks))
         is_private = any(checked.is_private for checked in checks)
         directory, channel_id = gate.roles.directory, client.channel_id
@@ -139,14 +151,17 @@ class CallService:
             for tool in reads.intersection(await self.tools(client)):
                 raise bad_request(f"A plan holds only writes. Call {tool.name} on its own.")
 
-    def _content(self, client: Client, proposed: Sequence[Proposed], key: str | None) -> _Content:
+    def _content(
+        self, client: Client, proposed: Sequence[Proposed], run_at: float | None, key: str | None
+    ) -> _Content:
         try:
             scrub = self._gate.runner.scrub
             calls = [(to_json(p.tool, scrub=scrub), to_json(p.args, scrub=scrub)) for p in proposed]
         except ValueError as error:
             raise bad_request(f"`args` cannot be used: {error}.") from None
         normal = [(name, comparable(self._gate.tools.get(name), args)) for name, args in calls]
-        return _Content(calls, key and f"api:{_hash([client.name, key])}", _hash(normal))
+        digest = _hash(normal if run_at is None else [normal, run_at])
+        return _Content(calls, run_at, key and f"api:{_hash([client.name, key])}", digest)
 
     def _spawn(self, work: Awaitable[T]) -> asyncio.Future[T]:
         task = asyncio.ensure_future(work)
@@ -176,9 +191,12 @@ async def _earlier(records: Records, client: Client, content: _Content) -> Sent 
     if first.requester_id == client.person.id:
         calls = await _sent_with(records, client, call_id)
         is_same = same([(call.tool, call.proposed) for call in calls], content.calls)
+        is_same = is_same and first.origin.run_at == content.run_at
         if is_same or first.content_digest == content.digest or first.is_erased:
             return Sent(calls, is_repeat=True)
         message = f"This Idempotency-Key was used for call {call_id}, with other arguments."
+        if first.origin.run_at != content.run_at:
+            message = f"This Idempotency-Key was used for call {call_id}, with another `run_at`."
     else:
         message = "This Idempotency-Key was used while this client acted for someone else."
     raise ApiError(409, "key_reused", message)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +11,7 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from askfirst.bot.admin.log_format import iso
 from askfirst.bot.api import bodies
 from askfirst.bot.api.bodies import CallId, NewCall, NewPlan, Proposed
 from askfirst.bot.api.calls import CallService, Sent
@@ -18,6 +19,7 @@ from askfirst.bot.api.clients import Client
 from askfirst.bot.api.errors import ApiError, bad_request, unavailable
 from askfirst.bot.api.routes import client_of
 from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.reason_argument import REASON
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.sql import Unavailable
@@ -28,7 +30,7 @@ from askfirst.tools.values import compact
 log = structlog.get_logger()
 
 PROGRESS_SECONDS = 15.0
-REASON = "askfirst_reason"
+RUN_AT = "askfirst_run_at"
 WAIT, PLAN, WITHDRAW, REPEAT = (f"askfirst_{v}" for v in ("wait", "plan", "withdraw", "repeat"))
 INSTRUCTIONS = (
     "These tools act on a company's own systems. A write is only proposed: people approve it in "
@@ -46,6 +48,7 @@ _OWN_TOOLS: dict[str, tuple[str, type[bodies.Body]]] = {
     REPEAT: ("Ask for an ended call or plan a second time, on purpose.", CallId),
 }
 _REASON_SCHEMA = {"type": "string", "description": "Why. Whoever approves it reads this."}
+_RUN_AT_SCHEMA = {"type": "string", "description": bodies.RUN_AT_HELP}
 RequestContext = ServerRequestContext[Any, Any]
 
 
@@ -65,7 +68,11 @@ class McpTools:
 
     async def _list(self, context: RequestContext, _: object) -> types.ListToolsResult:
         offered = await self.calls.tools(_client(context))
-        tools = [_described(tool) for tool in offered if tool.name not in _OWN_TOOLS]
+        tools = [
+            _described(tool, asks_reason=self.calls.asks_reason(tool))
+            for tool in offered
+            if tool.name not in _OWN_TOOLS
+        ]
         for name, (description, body) in _OWN_TOOLS.items():
             schema = inline_refs(body.model_json_schema())
             hints = types.ToolAnnotations(read_only_hint=name == WAIT)
@@ -82,7 +89,10 @@ class McpTools:
         client = _client(context)
         try:
             sent = await self._send(client, params.name, dict(params.arguments or {}))
-            seconds = 0 if params.name == WITHDRAW else client.settings.mcp_wait
+            is_settled = params.name == WITHDRAW or (
+                params.name != WAIT and bodies.is_approved_for_later(sent.calls)
+            )
+            seconds = 0 if is_settled else client.settings.mcp_wait
             calls = await self._wait(context, sent.calls, seconds)
         except ApiError as error:
             return _result(error.body, is_error=True)
@@ -94,7 +104,7 @@ class McpTools:
         is_plan = params.name == PLAN or len(calls) > 1
         body = bodies.describe_plan(calls) if is_plan else bodies.describe_call(calls[0])
         state = CallState(body["state"])
-        if note := _note(body["id"], state, sent):
+        if note := _note(body["id"], state, replace(sent, calls=calls)):
             body["note"] = note
         is_as_wanted = state.is_open or state is CallState.DONE or params.name == WITHDRAW
         return _result(body, is_error=not is_as_wanted)
@@ -103,12 +113,12 @@ class McpTools:
         reason = arguments.pop(REASON, None)  # A model that has seen it on writes adds it anywhere.
         if not isinstance(reason, str | None) or len(reason or "") > bodies.MAX_REASON_CHARS:
             raise bad_request(f"{REASON} is text of up to {bodies.MAX_REASON_CHARS:,} characters.")
+        about = {"reason": reason, "run_at": arguments.pop(RUN_AT, None)}
         if name == PLAN:
-            plan = bodies.parse(NewPlan, {"reason": reason} | arguments)
-            return await self.calls.send(client, plan.calls, plan.reason, None)
+            return await self.calls.send(client, bodies.parse(NewPlan, about | arguments), None)
         if name not in _OWN_TOOLS:
-            call = bodies.parse(NewCall, {"tool": name, "args": arguments, "reason": reason})
-            return await self.calls.send(client, [call], call.reason, None)
+            call = bodies.parse(NewCall, {"tool": name, "args": arguments} | about)
+            return await self.calls.send(client, call, None)
         call_id = bodies.parse(CallId, arguments).id
         if name == WITHDRAW:
             return Sent(await self.calls.withdraw(client, call_id))
@@ -120,9 +130,15 @@ class McpTools:
         for call in calls:
             if call.state.is_open or call.state is CallState.UNKNOWN or call.is_erased:
                 raise bad_request(f"It cannot be repeated now. {call.status()}")
-        proposed = [Proposed(tool=call.tool, args=call.proposed) for call in calls]
-        key = f"\n{REPEAT} {calls[0].id}"  # No header can hold this.
-        return await self.calls.send(client, proposed, calls[0].origin.justification, key)
+        first, run_at = calls[0], calls[0].origin.run_at
+        again = {
+            "calls": [Proposed(tool=call.tool, args=call.proposed) for call in calls],
+            "reason": first.origin.justification[: bodies.MAX_REASON_CHARS],
+        }
+        if run_at and run_at > (first.ended_at or 0):  # It ended before its time, which it keeps.
+            again["run_at"] = iso(run_at)
+        key = f"\n{REPEAT} {first.id}"  # No header can hold this.
+        return await self.calls.send(client, bodies.parse(NewPlan, again), key)
 
     async def _wait(
         self, context: RequestContext, calls: Sequence[Call], seconds: float
@@ -148,11 +164,13 @@ def _client(context: RequestContext) -> Client:
     return client_of(context.request)
 
 
-def _described(tool: Tool) -> types.Tool:
+def _described(tool: Tool, *, asks_reason: bool) -> types.Tool:
     schema: Json = tool.schema | {"type": "object"}
     is_read = tool.kind is Kind.READ
-    if not is_read:
+    if asks_reason or not is_read:
         schema["properties"] = schema.get("properties", {}) | {REASON: _REASON_SCHEMA}
+    if not is_read:
+        schema["properties"] |= {RUN_AT: _RUN_AT_SCHEMA}
     return types.Tool(
         name=tool.name,
         title=tool.title or None,
@@ -164,6 +182,8 @@ def _described(tool: Tool) -> types.Tool:
 
 def _note(id_: int, state: CallState, sent: Sent) -> str:
     notes = [f"It has not ended yet. Call {WAIT} with id {id_}."] if state.is_open else []
+    if bodies.is_approved_for_later(sent.calls):
+        notes = [f"It is approved, and runs at its time. After that, {WAIT} gives its outcome."]
     if sent.is_repeat:
         how = f"call {REPEAT} with id {id_}"
         notes.append(bodies.repeat_note(id_, state, how, is_undone=sent.is_undone))

@@ -64,6 +64,7 @@ def _schemas() -> Json:
         "code": _TEXT | {"description": "The name of that reason, where it has one."},
         "edited_args": {"type": "object", "description": "If a person changed the arguments."},
         "plan": _NUMBER,
+        "run_at": _TEXT | {"format": "date-time"},
         "expires_at": _TEXT | {"format": "date-time"},
         "hold": _TEXT | {"description": "Why it cannot start, although it is approved."},
         "note": _TEXT,

@@ -45,12 +45,12 @@ class Routes:
 
     async def _new_call(self, request: Request) -> Response:
         body = bodies.parse(bodies.NewCall, await request.body())
-        sent = await self._send(request, [body], body.reason)
+        sent = await self._send(request, body)
         return _answer(request, sent, describe_call(sent.calls[0]), "calls")
 
     async def _new_plan(self, request: Request) -> Response:
         body = bodies.parse(bodies.NewPlan, await request.body())
-        sent = await self._send(request, body.calls, body.reason)
+        sent = await self._send(request, body)
         return _answer(request, sent, describe_plan(sent.calls), "plans")
 
     async def _call(self, request: Request) -> Response:
@@ -71,11 +71,9 @@ class Routes:
         act = self.calls.withdraw if request.method == "DELETE" else self.calls.sent_with
         return await act(client_of(request), _id(request))
 
-    async def _send(
-        self, request: Request, proposed: Sequence[bodies.Proposed], reason: str | None
-    ) -> Sent:
+    async def _send(self, request: Request, body: bodies.NewCall | bodies.NewPlan) -> Sent:
         wait = _wait(request)
-        sent = await self.calls.send(client_of(request), proposed, reason, _key(request))
+        sent = await self.calls.send(client_of(request), body, _key(request))
         if wait is None:
             wait = FREE_WAIT_SECONDS if await self.calls.starts_at_once(sent.calls) else 0
         return replace(sent, calls=await self._waited(request, sent.calls, wait))

@@ -15,6 +15,7 @@ from askfirst.storage.records import Call, CallState, Job, Link, Revision, Via, 
 from askfirst.storage.requests import Request
 from askfirst.storage.store import Records
 
+MAX_DAYS_AHEAD = 366  # for a write's later time
 MAX_LATE_SECONDS = 900.0  # A write that cannot start this soon after its time asks again.
 
 

@@ -105,6 +105,9 @@ def call(
     tool: Annotated[str, typer.Argument(help="The tool's name.")],
     args: Annotated[str, typer.Option(metavar="JSON", help="Or @FILE, or - for stdin.")] = "{}",
     reason: Annotated[str, typer.Option(help="Why, for whoever approves it.")] = "",
+    run_at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Run it later: 2027-03-01T00:00+07:00.")
+    ] = None,
     key: Annotated[str, typer.Option(help="With the same key, it is the same call.")] = "",
     wait: Annotated[bool, typer.Option("--wait", help="Wait until it has ended.")] = False,
     timeout: Annotated[
@@ -118,7 +121,7 @@ def call(
     """
     from askfirst.bot.cli.call import call_tool
 
-    raise typer.Exit(call_tool(tool, args, reason, key, wait, timeout))
+    raise typer.Exit(call_tool(tool, args, reason, run_at, key, wait, timeout))
 
 
 @tools_app.callback(invoke_without_command=True)

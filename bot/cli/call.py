@@ -31,12 +31,19 @@ class Problem(Exception):
 
 
 def call_tool(
-    tool: str, args: str, reason: str, key: str, wait: bool, timeout: float | None
+    tool: str,
+    args: str,
+    reason: str,
+    run_at: str | None,
+    key: str,
+    wait: bool,
+    timeout: float | None,
 ) -> int:
     """Prints the call, or an error, as JSON. Returns the exit code."""
     key, call, waits = key or str(uuid.uuid4()), {}, wait or bool(timeout)
     try:
         body = {"tool": tool, "args": _arguments(args), "reason": reason}
+        body |= {} if run_at is None else {"run_at": run_at}
         first = {"json": body, "headers": _key_header(key), "params": {"wait": 0} if waits else {}}
         with _http() as http:
             deadline = time.monotonic() + (timeout or float("inf"))

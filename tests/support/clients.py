@@ -38,15 +38,19 @@ class Http:
             self.status, self.headers = response.status, response.headers
             return await response.json()
 
-    async def call(self, tool, args=None, key=None, reason="Ticket 42 asks for it", query=""):
-        body = {"tool": tool, "args": args or {}, "reason": reason}
+    async def call(
+        self, tool, args=None, key=None, reason="Ticket 42 asks for it", query="", **more
+    ):
+        body = {"tool": tool, "args": args or {}, "reason": reason} | more
         return await self.send(
             "POST", f"/v1/calls{query}", key and {"Idempotency-Key": key}, json=body
         )
 
-    async def plan(self, *calls, key=None):
+    async def plan(self, *calls, key=None, **more):
         body = {"calls": [{"tool": tool, "args": args} for tool, args in calls], "reason": "Both"}
-        return await self.send("POST", "/v1/plans", key and {"Idempotency-Key": key}, json=body)
+        return await self.send(
+            "POST", "/v1/plans", key and {"Idempotency-Key": key}, json=body | more
+        )
 
     async def get(self, call, wait=0):
         return await self.send("GET", f"/v1/calls/{call['id']}?wait={wait}")

@@ -3,13 +3,12 @@
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
+from askfirst.bot.approvals.submit import MAX_DAYS_AHEAD
 from askfirst.bot.models.protocol import Proposal
 from askfirst.storage.records import Call
 from askfirst.tools.functions import BuiltinTool
 from askfirst.tools.registry import LATER
 from askfirst.tools.tool import Json, Kind
-
-MAX_DAYS_AHEAD = 366
 
 
 async def _run_later(at: str, tool: str, arguments: dict[str, Any]) -> None:

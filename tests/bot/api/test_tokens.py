@@ -14,6 +14,17 @@ from servers import free_port
 from world import GENERAL, until, words
 
 OPEN = "personal_tokens = true\n"
+SLOW_WRITE = '''
+import asyncio
+from askfirst import write_tool
+
+@write_tool(timeout=5)
+async def slow() -> None:
+    """Take long."""
+    with open("runs", "a") as runs:
+        runs.write("once")
+    await asyncio.sleep(30)
+'''
 
 
 async def token_of(person, line="token"):
@@ -160,3 +171,20 @@ async def test_an_interrupted_command_prints_the_key_with_which_to_go_on(world):
     assert process.returncode == 3
     again = await Http(world).call("set_price", PRICE, key=printed["key"])
     assert again["id"] == printed["id"]
+
+
+async def test_the_command_says_unknown_when_the_bot_is_killed_during_its_write(world):
+    (world.folder / "slow.py").write_text(SLOW_WRITE)
+    source = '[sources.slow]\ntype = "python"\npath = "slow.py"\n'
+    allowed = '[[rules]]\ntools = "slow"\nvia = "api"\naction = "allow"'
+    world.configure(source + settings(rules=allowed, port=(port := free_port())))
+    await world.run_process()
+    variables = {"ASKFIRST_URL": f"http://127.0.0.1:{port}", "ASKFIRST_TOKEN": TOKEN}
+    calling = asyncio.create_task(world.command("call", "slow", **variables))
+    await until((world.folder / "runs").exists, 60)
+    world.process.kill()
+    await world.process.wait()
+    await world.run_process()
+    status, _ = await calling
+    assert status == 8
+    assert (world.folder / "runs").read_text() == "once"
