@@ -39,6 +39,7 @@ async def running(
     *,
     reread: Callable[[], Config] | None = None,
     clock: Clock = time.time,
+    monotonic: Clock = time.monotonic,
     sleep: Sleep = asyncio.sleep,
     shutdown_seconds: float = SHUTDOWN_SECONDS,
 ) -> AsyncIterator[Bot]:
@@ -50,6 +51,7 @@ async def running(
         stack.push_async_callback(setups.close)
         await setups.open(config)
         store = await stack.enter_async_context(open_store(settings.database, clock))
+        store.measure_waits_with(monotonic)
         api = await stack.enter_async_context(open_api(settings.slack.api_url, secrets.bot_token))
         identity = await connection.check_bot_token(api)
         connection.check_scopes(identity, require_all=False)

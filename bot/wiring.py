@@ -60,16 +60,14 @@ class Bot:
     def __init__(self, setups: SetupManager, store: Store, api: Api, identity: Identity) -> None:
         setup = setups.current
         self._setups, self.store = setups, store
-
-        def clock() -> float:
-            return store.read.now
-
-        directory = SlackDirectory(api, identity, clock)
+        directory = SlackDirectory(api, identity, store.monotonic)
         self._reload_lock = asyncio.Lock()
         self._audited: object = None
         self._reload_token: str | None = None
         previews = Previews(store.read.saved_rows.of, partial(begin_rehearsal, store))
-        self.gate = gate = Gate(setup.gate_config, directory, store.switches, previews, clock)
+        self.gate = gate = Gate(
+            setup.gate_config, directory, store.switches, previews, lambda: store.read.now
+        )
         roles = gate.roles
         self.executor = Executor(store, gate)
         settings, scrub = setup.config.settings, setup.config.scrub
@@ -124,7 +122,7 @@ class Bot:
 
     async def sweep(self) -> None:
         """Handle the messages, timers and schedules that are due, and changes in the tools."""
-        if await self.store.read.outbox.any_due():
+        if self.store.clock_step or await self.store.read.outbox.any_due():
             async with self.store.write() as tx:
                 await tx.outbox.wake_due()
         await self.executor.sweep()
@@ -147,6 +145,7 @@ class Bot:
         settings = self._setups.current.config.settings
         await maintenance.post_head(self.store, settings.log.head_channel)
         await maintenance.erase_saved_rows(self.store, settings.retention)
+        await maintenance.sum_up_caps(self.store)
         await maintenance.apply_retention(self.store, settings.retention)
 
     async def audit_setup(self, occasion: str, actor: str | None = None) -> list[str]:

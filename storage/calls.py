@@ -154,8 +154,16 @@ class Calls(CallQueries):
     async def reread_request(self, request: Request) -> Request:
         return Request(tuple([await self.reread(call) for call in request.calls]))
 
-    async def set_deadline(self, call: Call, deadline: float | None) -> None:
+    async def set_deadline(self, call: Call, deadline: float) -> None:
         self._sql.defer("UPDATE calls SET deadline = ? WHERE id = ?", deadline, call.id)
+
+    async def clear_deadline(self, call: Call) -> None:
+        """Unless another row of the sheet is still running."""
+        self._sql.defer(
+            "UPDATE calls SET deadline = NULL WHERE id = ? AND NOT EXISTS "
+            "(SELECT 1 FROM writes WHERE state = 'running' AND call_id = ?)",
+            *(call.id, call.id),
+        )
 
     async def forbid_undos(self) -> None:
         self._sql.defer("UPDATE calls SET can_undo = FALSE WHERE can_undo")

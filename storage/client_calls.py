@@ -28,9 +28,10 @@ class ClientCalls(Table):
         """Of the requests, which are the calls that have a content digest."""
         sql = (
             "SELECT COUNT(DISTINCT conversation_id) FROM calls "
-            "WHERE client = ? AND created_at > ? AND content_digest IS NOT NULL"
+            "WHERE client = ? AND created_at BETWEEN ? AND ? AND content_digest IS NOT NULL"
         )
-        return int((await self._column(sql, client, self._sql.now - seconds))[0])
+        now = self._sql.now  # Any much later ones are from before the clock was set back.
+        return int((await self._column(sql, client, now - seconds, now + seconds))[0])
 
     async def open_requests(self, client: str) -> list[int]:
         return await self._column(

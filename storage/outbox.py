@@ -166,9 +166,24 @@ class Outbox(Table):
         details = unpack(rows[0]["details"]) or {}
         return record(OutboxItem, rows[0], purpose=Purpose(rows[0]["purpose"]), details=details)
 
-    async def attempt(self, item: OutboxItem) -> None:
-        """Commit this before posting: after a crash, it says that the post may have arrived."""
-        self._sql.defer("UPDATE outbox SET attempts = attempts + 1 WHERE id = ?", item.id)
+    async def lease(self, item: OutboxItem, holder: str) -> bool:
+        """Commit this before posting: after a crash, it says that the post may have arrived.
+
+        Returns False if another replica has taken the item since it was read.
+        """
+        rows = await self._sql.rows(
+            "UPDATE outbox SET attempts = attempts + 1, holder = ? WHERE id = ? AND parts_sent = ? "
+            "AND (attempts = ? OR holder = ? OR holder IS NULL) RETURNING id",
+            *(holder, item.id, item.parts_sent, item.attempts, holder),
+        )
+        return bool(rows)
+
+    async def is_leased_to(self, item: OutboxItem, holder: str) -> bool:
+        sql = "SELECT 1 FROM outbox WHERE id = ? AND holder = ?"
+        return bool(await self._sql.rows(sql, item.id, holder))
+
+    async def exists(self, item: OutboxItem) -> bool:
+        return bool(await self._sql.rows("SELECT 1 FROM outbox WHERE id = ?", item.id))
 
     async def mark_all_attempted(self) -> None:
         """After a restart or a restore, treat every item that was due as possibly sent."""

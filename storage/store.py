@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 
+from askfirst.storage import waits
 from askfirst.storage.annotations import Annotations
 from askfirst.storage.attachments import Attachments
 from askfirst.storage.audit import Audit
@@ -36,6 +37,7 @@ Clock = Callable[[], float]
 Wake = tuple[Job, int | str]
 
 SWITCHES_FRESH_FOR = 1.0  # Seconds. Another process may have changed one.
+MIN_CLOCK_STEP = 2.0
 
 
 class Records:
@@ -128,6 +130,17 @@ class Store:
         self.read = Records(reader, clock)
         self.waker: Callable[[Job, int | str], None] = lambda job, key: None
         self.on_event: Callable[[str], None] = lambda event: None
+        self.monotonic, self._clock_offset = clock, 0.0
+
+    def measure_waits_with(self, monotonic: Clock) -> None:
+        """Stored waits then keep their length when the wall clock is set."""
+        self.monotonic, self._clock_offset = monotonic, self._clock() - monotonic()
+
+    @property
+    def clock_step(self) -> float:
+        """By how many seconds the wall clock has been set since the last transaction."""
+        step = self._clock() - self.monotonic() - self._clock_offset
+        return step if abs(step) >= MIN_CLOCK_STEP else 0
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Records]:
@@ -185,6 +198,9 @@ class Store:
     async def _begin(self) -> _CommitGroup:
         try:
             await self._writer.begin()
+            if step := self.clock_step:
+                self._clock_offset += step
+                await self._writer.in_order(waits.after_clock_step(step, is_shared=self.is_shared))
         except BaseException:
             await self._writer.rollback()
             raise

@@ -191,10 +191,11 @@ class Turns(Table):
     async def count_before(self, turn: Turn, seconds: float) -> int:
         """How many of this person's messages were taken in the seconds before this one."""
         rows = await self._sql.rows(
-            "SELECT COUNT(*) FROM turns WHERE requester_id = ? AND created_at > ? AND id < ? "
-            "AND message_ts IS NOT NULL AND NOT omitted",
+            "SELECT COUNT(*) FROM turns WHERE requester_id = ? AND created_at BETWEEN ? AND ? "
+            "AND id < ? AND message_ts IS NOT NULL AND NOT omitted",
             turn.requester_id,
             turn.created_at - seconds,
+            turn.created_at + seconds,  # Any later ones are from before the clock was set back.
             turn.id,
         )
         return int(rows[0][0])

@@ -49,14 +49,15 @@ class Writes(Table):
         state: WriteState,
         reason: Reason | None = None,
         may_run_until: float | None = None,
+        record: str | None = None,
     ) -> Write:
         """Raises Conflict unless the write's state is still as it was read."""
         started_at = self._sql.now if state is WriteState.RUNNING else None
         if call.is_write and not await self._sql.rows(
-            "UPDATE writes SET state = ?, reason = ?, may_run_until = ?, "
+            "UPDATE writes SET state = ?, reason = ?, may_run_until = ?, record = ?, "
             "started_at = COALESCE(?, started_at) "
             "WHERE call_id = ? AND number = ? AND state = ? RETURNING number",
-            *(state, pack_reason(reason), may_run_until, started_at),
+            *(state, pack_reason(reason), may_run_until, record, started_at),
             *(call.id, write.number, write.state),
         ):
             raise Conflict
@@ -139,13 +140,13 @@ class Writes(Table):
         sql = "SELECT 1 FROM writes WHERE state IN ('waiting', 'running') AND call_id = ? LIMIT 1"
         return bool(await self._sql.rows(sql, call.id))
 
-    async def any_running(self, tool: str) -> bool:
-        rows = await self._sql.rows(
-            "SELECT 1 FROM calls c WHERE c.state = 'running' AND tool = ? AND EXISTS "
-            "(SELECT 1 FROM writes w WHERE w.state = 'running' AND call_id = c.id) LIMIT 1",
+    async def running_records(self, tool: str) -> list[str | None]:
+        """For each running write of the tool, what `Tool.record_of` gave when it was claimed."""
+        return await self._column(
+            "SELECT record FROM writes WHERE state = 'running' "
+            "AND (SELECT tool FROM calls WHERE id = call_id) = ?",
             tool,
         )
-        return bool(rows)
 
     async def may_run_until(self, call: Call) -> float:
         """The time until which a write of this request that timed out may still be running."""

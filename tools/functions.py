@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from askfirst.tools.labels import parse_labels
-from askfirst.tools.settings import CardSettings, check_title
+from askfirst.tools.settings import CardSettings, check_parallel, check_title
 from askfirst.tools.signatures import Binding, Function, TypedTool, parse_function
 from askfirst.tools.tool import Change, Context, DefinitionError, Json, Kind, Tool, Undo
 
@@ -31,6 +31,8 @@ class FunctionTool(TypedTool):
         labels: object = None,
         open_world: bool = False,
         personal: bool = False,
+        parallel: bool | int = 1,
+        record: str | Sequence[str] = (),
         sensitive: Sequence[str] = (),
         timeout: float | None = None,
         max_result_chars: int | None = None,
@@ -48,6 +50,7 @@ class FunctionTool(TypedTool):
                 raise DefinitionError(f"{self.name}: `{option}` must be a number above zero.")
         try:
             self.title, self.labels = check_title(title), parse_labels(labels or {})
+            self.parallel = check_parallel(parallel)
         except ValueError as error:
             raise DefinitionError(f"{self.name}: {error}.") from None
         self.description, parameters = parse_function(function)
@@ -58,6 +61,7 @@ class FunctionTool(TypedTool):
                 "tool does."
             )
         self.kind = kind
+        self.record = (record,) if isinstance(record, str) else tuple(record)
         self.open_world = open_world
         self.timeout = timeout
         self.max_result_chars = max_result_chars
@@ -134,6 +138,8 @@ class ReadOptions(_Options, total=False):
 
 class WriteOptions(_Options, total=False):
     personal: bool
+    parallel: bool | int
+    record: str | Sequence[str]
 
 
 @overload
@@ -158,6 +164,9 @@ def write_tool(function: Function | None = None, /, **options: Any) -> Any:
 
     Set `personal` if it acts on whoever asks. Two people's equal calls are then two requests, and
     only the requester can undo one.
+
+    Set `parallel` if its writes may run side by side, and `record` to the argument that names the
+    record on which they must still take turns.
     """
     return decorate(Kind.WRITE, function, options)
 
@@ -206,7 +215,7 @@ def _source_code(function: Function) -> str:
 
 
 def _without_card_options(code: str) -> str:
-    """A function's code as if its decorator had no title and no labels, for the fingerprint."""
+    """A function's code without the options that are not a part of its fingerprint."""
     # Under an `if`, an indented function can be parsed with its text as it is.
     header = "if True:\n" if code[:1].isspace() else "\n"
     try:

@@ -20,13 +20,14 @@ from pydantic import (
 )
 
 from askfirst.tools.labels import parse_labels
-from askfirst.tools.tool import MAX_TITLE_CHARS, LabelRead
+from askfirst.tools.tool import MAX_TITLE_CHARS, LabelRead, Tool
 
 T = TypeVar("T")
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) *"  # noqa: E501
 MAX_DURATION = 3650 * 86400
+USUAL_PARALLEL, MAX_PARALLEL = 16, 64
 
 
 class Section(BaseModel):
@@ -98,6 +99,13 @@ def check_title(title: object) -> str:
     return title.strip()
 
 
+def check_parallel(value: Any) -> int:
+    count = {True: USUAL_PARALLEL, False: 1}[value] if isinstance(value, bool) else value
+    if not (isinstance(count, int) and 1 <= count <= MAX_PARALLEL):
+        raise ValueError(f"`parallel` is true, or a number from 1 to {MAX_PARALLEL}")
+    return count
+
+
 def is_loopback(host_or_url: str) -> bool:
     host = urlsplit(host_or_url).hostname if "://" in host_or_url else host_or_url
     return host in ("localhost", "127.0.0.1", "::1")
@@ -110,17 +118,27 @@ Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Duration = Annotated[float, BeforeValidator(seconds)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]  # a string may stand for a list
 LocalPath = Annotated[Path, AfterValidator(resolve_path)]  # relative to the settings file
+Parallel = Annotated[int, BeforeValidator(check_parallel)]
 Labels = Annotated[dict[str, LabelRead], BeforeValidator(parse_labels)]
 
 
 class CardSettings(Section):
-    """The keys of a tool's table that change only how its card reads."""
+    """The keys of a tool's table that leave what it does, and so its fingerprint, as it is."""
 
     title: Annotated[str, AfterValidator(check_title)] = ""
     """What it does, in plain words, for its card. At most 80 characters."""
     labels: Labels = Field(default_factory=dict)
     """For an argument, the read that [says what its value is](tools.md#titles-and-labels):
     `{ customer_id = "crm_get_customer" }`."""
+    parallel: Parallel = 1
+    """How many of its writes may [run side by side](tools.md#side-by-side): up to 64, or `true`
+    for 16."""
+    record: Many[str] = ()
+    """With `parallel`: the arguments that name a record. Writes of one record take turns."""
+
+    def apply_to(self, tool: Tool) -> None:
+        tool.title, tool.labels = self.title or tool.title, self.labels
+        tool.parallel, tool.record = self.parallel, self.record
 
 
 def decode_text(data: bytes) -> str:

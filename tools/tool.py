@@ -151,6 +151,8 @@ class Tool(ABC):
     open_world: bool = False  # a read whose destination the model picks
     personal: bool = False  # what it does depends on who asks
     sensitive: tuple[str, ...] = ()  # fields that the log masks
+    parallel: int = 1  # how many of its writes may run at once
+    record: tuple[str, ...] = ()  # the arguments that name the record on which they take turns
     timeout: float | None = None
     max_result_chars: int | None = None
     undoes: "Tool | None" = None  # if set, only that tool's Undo button can propose this one
@@ -174,6 +176,15 @@ class Tool(ABC):
     @property
     def summary(self) -> str:
         return " ".join(self.description.split("\n\n")[0].split())
+
+    def record_of(self, arguments: Json) -> str | None:
+        """Equal for writes that must take turns. "" waits for no write, and None for every one."""
+        values = [arguments.get(name) for name in self.record]
+        if self.parallel == 1 or not all(isinstance(v, str | int | float) for v in values):
+            return None
+        # To some systems "ORD-1 " is "ord-1", and "7" is 7.0. Waiting needlessly does no harm.
+        folded = [re.sub(r"^0+|\.0*$", "", str(value).strip().casefold()) for value in values]
+        return hashlib.sha256(json.dumps(folded).encode()).hexdigest()[:16] if values else ""
 
     def statement(self, arguments: Json) -> str:
         """The SQL or the HTTP request, without credentials, or "" if there is none to show."""

@@ -19,6 +19,8 @@ def _or_forever(value: Any) -> Any:
 
 Lifetime = Annotated[Duration | None, BeforeValidator(_or_forever)]
 
+CHARGES_AT_ONCE = 500
+
 
 class Retention(Section):
     conversations: Lifetime = 90 * 86_400
@@ -101,3 +103,12 @@ async def audit_changes(
         tx.audit.add("settings changed", actor=actor, keep=Keep.ALWAYS, **content)
     lines = [f"Changed: {', '.join(sections)}."] if sections else []
     return lines + [f"Tools {how}: {', '.join(named)}." for how, named in changes.items()]
+
+
+async def sum_up_caps(store: Store) -> None:
+    after = 0
+    async with store.report_reader() as read:
+        while ids := await read.charges.ended(after, CHARGES_AT_ONCE):
+            after = ids[-1]
+            async with store.write() as tx:
+                await tx.charges.sum_up(ids)

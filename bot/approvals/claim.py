@@ -1,6 +1,6 @@
 """Claiming a write: the last check before it runs, and the commit that lets it run only once."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from askfirst.bot.approvals import lifecycle, notify, recheck, revisions
@@ -29,16 +29,37 @@ class Claim:
 
 
 class ToolBusy(Exception):
-    """Another write of the tool is running. Recording its outcome wakes the executor again."""
+    """The tool can take no more writes just now. An outcome wakes the executor again."""
+
+
+class RecordBusy(Exception):
+    """A write of the same record is running. Writes of other records may go ahead."""
+
+
+def conflicts(record: str | None, others: Collection[str | None]) -> bool:
+    """Of values of `Tool.record_of`."""
+    if record is None:
+        return bool(others)
+    return None in others or (record != "" and record in others)
+
+
+async def _require_turn(records: Records, call: Call, tool: Tool | None, write: Write) -> None:
+    running = await records.writes.running_records(call.tool) if call.is_write else []
+    if len(running) >= (tool.parallel if tool else 1):
+        raise ToolBusy
+    if tool and conflicts(tool.record_of(write.arguments), running):
+        raise RecordBusy
 
 
 async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Claim | Call:
     """The claim; or, if the write is not to run, its call as that leaves it.
 
     Before a call of a plan starts, all that follow it are checked again too. Raises Held,
-    Unreachable or ToolBusy if it cannot start just now.
+    Unreachable, ToolBusy or RecordBusy if it cannot start just now.
     """
     read = store.read
+    if (tool := gate.tool(call.tool)) and tool.parallel > 1:
+        await _require_turn(read, call, tool, write)  # Its preview must see the last one's change.
     request = await read.calls.request_of(call)
     if request.current.id != call.id:  # The plan has gone back to its card.
         raise Conflict
@@ -57,8 +78,7 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
             return await lifecycle.expire(tx, call)
         if hold := lifecycle.admin_hold(request, await tx.controls.switches()):
             raise recheck.Held(hold)
-        if call.is_write and await tx.writes.any_running(call.tool):
-            raise ToolBusy
+        await _require_turn(tx, call, tool, write)
         if isinstance(own.checked, CheckedCall) and not gate.matches_now(own.checked):
             raise Conflict
         request = await recheck.compare_with_shown(tx, request, checks)
@@ -79,7 +99,8 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
         assert isinstance(checked, CheckedCall)  # A rejection has ended the call or the row.
         approvers = quorum.counted_approvers(call, votes[call.id], roster)
         call = await _mark_running(tx, call, approvers, deadline=tx.now + checked.timeout)
-        write = await tx.writes.move(call, write, WriteState.RUNNING)
+        record = checked.tool.record_of(write.arguments)
+        write = await tx.writes.move(call, write, WriteState.RUNNING, record=record)
     context = context_for(call, write, checked.requester.person, approvers)
     return Claim(call, write, checked.tool, replace(context, saved=saved))
 

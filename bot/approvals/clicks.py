@@ -72,7 +72,7 @@ class ClickHandler:
 
     async def _may_wait(self, first: Click) -> bool:
         """Whether to keep waiting for Slack. Everyone whose click is waiting is told so, once."""
-        now = self._store.read.now
+        now = self._store.monotonic()
         clicks = await self._store.read.clicks.waiting(first.call_id, MAX_WAITING)
         told = {click.user_id for click in clicks if click.id in self._told}
         for click in clicks:

@@ -1,7 +1,8 @@
 """The executor. For each write of an approved request: check again, claim, run, record."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+import math
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,14 @@ from typing import Any
 import structlog
 
 from askfirst.bot.approvals import lifecycle, outcomes, recheck
-from askfirst.bot.approvals.claim import Claim, ToolBusy, claim_write, context_for
+from askfirst.bot.approvals.claim import (
+    Claim,
+    RecordBusy,
+    ToolBusy,
+    claim_write,
+    conflicts,
+    context_for,
+)
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Unreachable
 from askfirst.bot.approvals.recheck import Held
@@ -24,6 +32,7 @@ from askfirst.tools.runner import Outcome, RunStatus
 log = structlog.get_logger()
 
 RETRY_HELD_SECONDS = 5.0
+ROWS_AT_ONCE = 25  # of a sheet, read from the database
 
 
 class Executor:
@@ -31,27 +40,24 @@ class Executor:
         self._store = store
         self._gate = gate
         self._tasks: set[asyncio.Future[Any]] = set()
+        self.parallel_writes: set[asyncio.Future[Any]] = set()
         self._unrecorded: set[tuple[int, int]] = set()  # call ids and write numbers claimed here
-        self._held_retried_at = 0.0
+        self._held_retried_at = -math.inf
         self._is_stopping = False
 
     async def run_approved(self, tool: str) -> None:
-        """The job: run this tool's approved requests, one write at a time."""
+        """The job: run this tool's approved requests. A parallel tool's writes outlast it."""
         if calls := await self._store.read.calls.runnable(tool):
             await asyncio.shield(self._spawn(self._run_requests(calls)))
 
     async def run_reads(self, calls: Sequence[Call], requester: Person) -> None:
         """Run, side by side, the reads that `submit` has just stored as running."""
-
-        async def run(claim: Claim) -> None:
-            await self._record(claim, await self._run(claim))
-
         tasks = []
         for call in calls:
             if call.state is CallState.RUNNING and (tool := self._gate.tool(call.tool)):
                 write = call.revision.as_write()
                 claim = Claim(call, write, tool, context_for(call, write, requester))
-                tasks.append(self._spawn(run(claim)))
+                tasks.append(self._spawn(self._run_and_record(claim)))
         if tasks:
             await asyncio.wait(tasks)
 
@@ -69,8 +75,8 @@ class Executor:
             async with self._store.write() as tx:
                 for call in self._abandoned(await tx.calls.overdue()):
                     await outcomes.record_interruption(tx, call, may_be_running=True)
-        if abs(read.now - self._held_retried_at) >= RETRY_HELD_SECONDS:
-            self._held_retried_at = read.now
+        if abs(self._store.monotonic() - self._held_retried_at) >= RETRY_HELD_SECONDS:
+            self._held_retried_at = self._store.monotonic()
             if tools := await read.calls.tools_held_by_outage():
                 async with self._store.write() as tx:
                     for tool in tools:
@@ -90,11 +96,12 @@ class Executor:
 
     async def _run_requests(self, calls: Sequence[Call]) -> None:
         recording: list[asyncio.Future[Any]] = []
+        passed: set[str | None] = set()  # the records of writes that wait: none may jump the queue
         with suppress(ToolBusy):
             for call in calls:
                 try:
                     count = len(recording)
-                    await self._run_request(call, recording)
+                    await self._run_request(call, recording, passed)
                     if call.plan_id and len(recording) > count:
                         break  # Its outcome wakes this job, and the rest of its plan goes first.
                 except Held as held:
@@ -102,7 +109,9 @@ class Executor:
                     await self._hold(call, held.reason)
         await asyncio.gather(*recording)
 
-    async def _run_request(self, call: Call, recording: list[asyncio.Future[Any]]) -> None:
+    async def _run_request(
+        self, call: Call, recording: list[asyncio.Future[Any]], passed: set[str | None]
+    ) -> None:
         """Each outcome is recorded in the background, and shares a commit with the next claim."""
         structlog.contextvars.bind_contextvars(
             call=call.id, conversation=call.origin.conversation_id
@@ -113,15 +122,35 @@ class Executor:
         paired = await self._store.read.calls.paired_with(call)
         if any(other.id < call.id and other.state.is_open for other in paired):
             return  # When that one ends, it wakes this.
-        for write in await self._store.read.writes.waiting(call):
-            claim = await self._claim(call, write)
+        tool = self._gate.tool(call.tool)
+        async for write in self._waiting(call):
+            record = tool.record_of(write.arguments) if tool else None
+            try:
+                if conflicts(record, passed):
+                    raise RecordBusy
+                claim = await self._claim(call, write)
+            except RecordBusy:
+                passed.add(record)
+                return
             call = claim.call if isinstance(claim, Claim) else claim
-            if isinstance(claim, Claim):
-                # The claim is on disk. From here on, nothing can lead to running it again.
+            if not isinstance(claim, Claim):
+                if not call.state.is_approved:
+                    return
+            # The claim is on disk. From here on, nothing can lead to running it again.
+            elif claim.tool.parallel > 1:
+                self.parallel_writes.add(task := self._spawn(self._run_and_record(claim)))
+                task.add_done_callback(self.parallel_writes.discard)
+            else:
                 outcome = await self._run(claim)
                 recording.append(self._spawn(self._record(claim, outcome)))
                 await asyncio.sleep(0)  # Let the outcome reach the database before the next claim.
-            elif not call.state.is_approved:
+
+    async def _waiting(self, call: Call) -> AsyncIterator[Write]:
+        """Each write that it gives has left the queue before the next is asked for."""
+        while writes := await self._store.read.writes.waiting(call, ROWS_AT_ONCE):
+            for write in writes:
+                yield write
+            if len(writes) < ROWS_AT_ONCE:
                 return
 
     async def _claim(self, call: Call, write: Write) -> Claim | Call:
@@ -130,7 +159,7 @@ class Executor:
             raise Unreachable("The bot is stopping.")
         try:
             return await claim_write(self._store, self._gate, call, write)
-        except (Held, ToolBusy, Conflict, Unavailable):
+        except (Held, ToolBusy, RecordBusy, Conflict, Unavailable):
             raise
         except Unreachable as error:
             raise Held(Code.PERMISSIONS_UNKNOWN(error=str(error))) from None
@@ -167,6 +196,9 @@ class Executor:
             self._unrecorded.discard((call.id, write.number))  # The sweep will record it.
             raise
         return outcome
+
+    async def _run_and_record(self, claim: Claim) -> None:
+        await self._record(claim, await self._run(claim))
 
     async def _record(self, claim: Claim, outcome: Outcome) -> None:
         try:

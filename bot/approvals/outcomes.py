@@ -68,7 +68,7 @@ async def record_interruption(tx: Records, call: Call, *, may_be_running: bool =
         return
     reason, until = Code.INTERRUPTED(), tx.now + MAY_RUN_SECONDS if may_be_running else None
     await tx.writes.move_all(call, WriteState.RUNNING, WriteState.UNKNOWN, reason, None, until)
-    await tx.calls.set_deadline(call, None)
+    await tx.calls.clear_deadline(call)
     await lifecycle.write_ended(tx, call, WriteState.UNKNOWN, reason)
 
 
@@ -84,7 +84,7 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
         call, write, state, reason, tx.now + MAY_RUN_SECONDS if outcome.late else None
     )
     if call.is_sheet:
-        await tx.calls.set_deadline(call, None)
+        await tx.calls.clear_deadline(call)
         if state is WriteState.UNKNOWN:
             await _stop_if_system_is_down(tx, call)
     output, uncut = outcome.value, None

@@ -126,6 +126,9 @@ class Api:
 
     async def find(self, channel_id: str, thread_ts: str | None, tag: str) -> str | None:
         """The message that was posted with this tag, if it arrived."""
+        return await anext(self.tagged(channel_id, thread_ts, tag), None)
+
+    async def tagged(self, channel_id: str, thread_ts: str | None, tag: str) -> AsyncIterator[str]:
         where: Json = {"channel": channel_id, "include_all_metadata": True}
         if thread_ts:
             messages = self._pages("conversations.replies", "messages", ts=thread_ts, **where)
@@ -133,8 +136,7 @@ class Api:
             messages = self._pages("conversations.history", "messages", max_pages=2, **where)
         async for message in messages:
             if message.get("metadata", {}).get("event_payload", {}).get("tag") == tag:
-                return str(message["ts"])
-        return None
+                yield str(message["ts"])
 
     async def find_empty_message(self, channel_id: str, thread_ts: str, user_id: str) -> str | None:
         """This user's first empty message in the thread, such as a stream with no text yet."""

@@ -31,7 +31,8 @@ INSERT INTO writes
         CASE WHEN c.state = 'unknown' THEN c.deadline END
     FROM calls c JOIN revisions r ON r.call_id = c.id AND r.number = c.revision
     WHERE c.is_write AND NOT c.is_sheet;
-CREATE INDEX writes_by_state ON writes (state, call_id);
+ALTER TABLE writes ADD COLUMN record TEXT;
+CREATE INDEX writes_by_state ON writes (state, call_id, number);
 CREATE INDEX writes_by_digest ON writes (digest);
 
 -- Each write is charged to a cap by itself. An older sheet keeps one charge, for all of its rows.
@@ -50,12 +51,18 @@ INSERT INTO new_charges SELECT id, call_id, cap, bucket, amount, 0 FROM charges;
 DROP TABLE charges;
 -- sqlite
 ALTER TABLE new_charges RENAME TO charges;
--- sqlite
-CREATE INDEX charges_by_bucket ON charges (cap, bucket);
+-- postgres
+DROP INDEX charges_by_bucket;
 -- postgres
 ALTER TABLE charges DROP CONSTRAINT charges_call_id_cap_bucket_key,
     ADD COLUMN write_number INTEGER NOT NULL DEFAULT 0;
 CREATE UNIQUE INDEX charges_by_write ON charges (call_id, write_number, cap, bucket);
+ALTER TABLE charges ADD COLUMN spent_at DOUBLE PRECISION;
+ALTER TABLE charges ADD COLUMN total TEXT;
+CREATE INDEX charges_in_line ON charges (cap, bucket, id);
+CREATE INDEX charges_unsummed ON charges (cap, bucket, spent_at, id) WHERE total IS NULL;
+CREATE INDEX charges_summed ON charges (cap, bucket, spent_at, id) WHERE total IS NOT NULL;
+CREATE INDEX charges_to_sum ON charges (id) WHERE spent_at IS NULL;
 
 -- Plans. Older writes that were proposed together each have a card, and stay separate requests.
 ALTER TABLE calls ADD COLUMN plan_id BIGINT;
@@ -99,6 +106,9 @@ CREATE TABLE home_cards (
     UNIQUE (user_id, request_id)
 );
 CREATE INDEX home_cards_by_request ON home_cards (request_id);
+
+-- The replica that is posting a message.
+ALTER TABLE outbox ADD COLUMN holder TEXT;
 
 -- Forms that wait for the gate.
 ALTER TABLE orders RENAME TO forms;

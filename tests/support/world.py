@@ -80,7 +80,8 @@ class World:
         self.smtp = Inbox()
         self.replies = deque()
         self.pauses = []
-        self.offset = 0.0
+        self.offset = 0.0  # seconds that seem to have passed
+        self.step = 0.0  # seconds by which the wall clock alone has been set
         self.bot = self.process = None
         self._running = AsyncExitStack()
         for name, user in PEOPLE.items():
@@ -138,7 +139,8 @@ class World:
             config.sources[source.name] = source
         running = app.running(
             config,
-            clock=lambda: time.time() + self.offset,
+            clock=lambda: time.time() + self.offset + self.step,
+            monotonic=lambda: time.monotonic() + self.offset,
             sleep=self._pause,
             shutdown_seconds=0.05,
         )
@@ -192,6 +194,7 @@ class World:
             bot = self.bot
             if (
                 bot.workers.tasks
+                or bot.executor.parallel_writes
                 or bot.commands._slow
                 or bot.indicators._showing
                 or bot.store._committing

@@ -10,7 +10,7 @@ import structlog
 from tenacity import AsyncRetrying, retry_if_result, wait_exponential
 
 from askfirst.tools.labels import label_problem
-from askfirst.tools.registry import Registry
+from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.sources.base import Source, SourceUnavailable, sentences
 from askfirst.tools.tool import DefinitionError, Tool
 
@@ -33,21 +33,31 @@ async def run_sources(
     try:
         await asyncio.gather(*(each.wait_for_first_attempt() for each in supervisors.values()))
         errors = {name: each.error for name, each in supervisors.items() if each.error}
-        yield registry, errors or _label_errors(registry)
+        yield registry, errors or _option_errors(registry)
     finally:
         for supervisor in supervisors.values():
             supervisor.is_finished = True
         await wait_uninterrupted(asyncio.create_task(_cancel(tasks)))
 
 
-def _label_errors(registry: Registry) -> dict[str, str]:
+def _option_errors(registry: Registry) -> dict[str, str]:
     """A label's read may belong to any source, so labels are checked once all have loaded."""
     return {
         source: problem
         for source, tools in registry.sources.items()
         for tool in tools
-        if (problem := label_problem(tool, registry))
+        if (problem := label_problem(tool, registry) or _record_problem(tool))
     }
+
+
+def _record_problem(tool: Tool) -> str | None:
+    if tool.record and tool.parallel == 1:
+        return f"{tool.name}: `record` has no effect without `parallel`."
+    for name in tool.record:
+        if name not in (known := tool.schema["properties"]):
+            close = suggestion(str(name), known)
+            return f"{tool.name}: `record` has `{name}`, which is not one of its arguments.{close}"
+    return None
 
 
 class _Supervisor:

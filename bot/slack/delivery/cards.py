@@ -61,8 +61,12 @@ class CardDelivery:
                 status = await session_status(self.store.read, channel_id, thread_ts)
                 await self.api.set_status(channel_id, thread_ts, status)
         async with self.store.write() as tx:
-            await tx.cards.mark_posted(card.id, channel_id, thread_ts, ts, digest)
-            if card.failed:  # the call may have moved meanwhile, and a failed card is not redrawn
+            # If another replica has finished this item, an older drawing may have replaced its own.
+            was_overtaken = self.store.is_shared and not await tx.outbox.exists(item)
+            drawn = "" if was_overtaken else digest
+            await tx.cards.mark_posted(card.id, channel_id, thread_ts, ts, drawn)
+            # The call may have moved meanwhile, and a failed card is not redrawn.
+            if card.failed or was_overtaken:
                 await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
             for call in filter(has_rows_file, request.calls):
                 missed_outcomes = card.failed and sheet.has_outcomes(call) and not call.is_erased

@@ -14,7 +14,7 @@ from askfirst.bot.slack.delivery import messages
 from askfirst.bot.slack.delivery.cards import CardDelivery
 from askfirst.bot.slack.delivery.progress import remove_indicator
 from askfirst.bot.slack.delivery.routing import Router
-from askfirst.bot.slack.delivery.sender import Sender
+from askfirst.bot.slack.delivery.sender import LeaseLost, Sender
 from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.text import escape
 from askfirst.storage.outbox import OutboxItem, Purpose, cleanup_lane
@@ -62,12 +62,16 @@ class Delivery:
         """Empty one lane, in order. Each handler removes its item when it has finished."""
         sent = 0
         while item := await self._store.read.outbox.next(lane):
-            if sent and self._store.read.now < self._paced_until.get(lane, 0):
+            if sent and self._store.monotonic() < self._paced_until.get(lane, 0):
                 await asyncio.sleep(PACE_SECONDS)
             if item.tag in self._interrupted:
                 item = replace(item, attempts=item.attempts or 1)
             self._interrupted.add(item.tag)
-            sent += await self._send(item)
+            try:
+                sent += await self._send(item)
+            except LeaseLost:
+                if await self._store.read.outbox.exists(item):
+                    return  # The other replica goes on with the lane.
             self._interrupted.discard(item.tag)
 
     async def _send(self, item: OutboxItem) -> bool:
@@ -92,7 +96,7 @@ class Delivery:
         await self._sender.finish(item)
 
     async def _postpone(self, item: OutboxItem, why: str, retry_after: float | None) -> None:
-        now = self._store.read.now
+        now = self._store.monotonic()
         if retry_after:
             paced = {lane: until for lane, until in self._paced_until.items() if until > now}
             self._paced_until = paced | {item.lane: now + retry_after + PACED_FOR}

@@ -1,11 +1,13 @@
 """Posts a queued message or file once, even if Slack's reply is lost or the process dies."""
 
+import secrets
+from contextlib import suppress
 from functools import partial
 
 import structlog
 
 from askfirst.bot.approvals.people import USER_ID
-from askfirst.bot.slack.api import Api, PermanentError, send_in_parts
+from askfirst.bot.slack.api import Api, PermanentError, SlackError, send_in_parts
 from askfirst.bot.slack.blocks import Message
 from askfirst.bot.slack.files import Files
 from askfirst.storage.outbox import OutboxItem
@@ -16,21 +18,47 @@ log = structlog.get_logger()
 Place = tuple[str, str | None]  # a channel, and a thread in it
 
 
+class LeaseLost(Exception):
+    """Another replica is sending this item, or has sent it."""
+
+
 class Sender:
     def __init__(self, store: Store, api: Api) -> None:
         self.store = store
         self.api = api
+        self._name = secrets.token_hex(8)
 
     async def post(self, item: OutboxItem, place: Place, message: Message, part: str = "") -> str:
         """Slack has no idempotency key, so a retry first looks for the earlier attempt's post."""
+        if self.store.is_shared:
+            return await self._post_under_lease(item, place, message, part)
+        # A single process needs no commit: after a restart it treats every queued post as
+        # possibly sent.
+        found = await self.find(item, place, part)
+        return found or await self.api.post(*place, message, _tag(item, part))
+
+    async def _post_under_lease(
+        self, item: OutboxItem, place: Place, message: Message, part: str
+    ) -> str:
+        """A replica can freeze at any line, and wake after another has taken its work over."""
+        async with self.store.write() as tx:
+            if not await tx.outbox.lease(item, self._name):
+                raise LeaseLost
         if found := await self.find(item, place, part):
             return found
-        # A single process skips this commit: after a restart it treats every queued post as
-        # possibly sent.
-        if self.store.is_shared and not item.attempts:
-            async with self.store.write() as tx:
-                await tx.outbox.attempt(item)
-        return await self.api.post(*place, message, _tag(item, part))
+        outbox, tag = self.store.read.outbox, _tag(item, part)
+        if not await outbox.is_leased_to(item, self._name):
+            raise LeaseLost
+        ts = await self.api.post(*place, message, tag)
+        is_holder = await outbox.is_leased_to(item, self._name)
+        if item.attempts or not is_holder:  # If both have posted, the holder's message stays.
+            with suppress(SlackError):
+                others = [each async for each in self.api.tagged(*place, tag) if each != ts]
+                for duplicate in others if is_holder or not others else [ts]:
+                    await self.api.delete(place[0], duplicate)
+        if not is_holder:
+            raise LeaseLost
+        return ts
 
     async def post_all(
         self, item: OutboxItem, place: Place, message: Message, part: str = ""

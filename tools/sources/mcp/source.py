@@ -292,7 +292,7 @@ class McpTool(ForeignTool):
 
     def configure(self, options: ToolSettings, read: "McpTool | None") -> None:
         """Apply its table under `tools`. `read` is the tool for its preview."""
-        self.title, self.labels = options.title or self.title, options.labels
+        options.apply_to(self)
         if read:
             self._preview, self.has_preview = Preview(read, self, options), True
             shown = [options.preview_args, options.show, options.sets]

@@ -171,7 +171,8 @@ class OperationTool(ForeignTool):
             description = _with_note(description, scrub(f"Fixed: {fixed.describe(builder.fixed)}."))
         super().__init__(name, options.kind_of(operation.method), description, builder.schema)
         self.timeout = client.timeout * 2 + 1  # The request's own timeout fires first.
-        self.title, self.labels = options.title or as_title(operation.summary), options.labels
+        self.title = as_title(operation.summary)
+        options.apply_to(self)
         self._builder, self._client, self._scrub = builder, client, scrub
         self._preview, self._options = preview, options
         self.has_preview = preview is not None

@@ -48,7 +48,7 @@ class StatementTool(TypedTool):
         scrub: Callable[[str], str],
     ) -> None:
         self.name, self.kind, self.description = name, definition.kind, definition.description
-        self.title, self.labels = definition.title, definition.labels
+        definition.apply_to(self)
         self.timeout = settings.timeout * 4 + 5  # The database's own timeout fires first.
         self.definition, self.database, self.settings = definition, database, settings
         self.has_undo, self._scrub = definition.undo, scrub
