@@ -4,14 +4,13 @@ from collections.abc import Collection, Sequence
 
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.builtin_tools.later import as_proposed
-from askfirst.bot.models.protocol import File, HistoryEntry, ModelStep, UserMessage
+from askfirst.bot.models.protocol import TOKENS_PER_FILE, File, HistoryEntry, ModelStep, UserMessage
 from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.storage.records import Call, Json, Turn
 from askfirst.storage.threads import MAX_TURNS, Thread
 from askfirst.tools.values import compact
 
 MAX_FILE_BYTES = 60_000_000
-TOKENS_PER_FILE = 2_000
 WITHHELD = {"error": "This result is withheld: the person now speaking may not use this tool."}
 
 

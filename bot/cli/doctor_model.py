@@ -26,11 +26,12 @@ from askfirst.bot.models.protocol import (
 )
 from askfirst.bot.models.refusals import RefusalIsolator
 from askfirst.bot.models.retries import RetryingModel
-from askfirst.bot.models.settings import Endpoint
+from askfirst.bot.models.settings import COMPATIBLE, Endpoint
 from askfirst.bot.slack.live.checks import Report
 from askfirst.storage.database import open_store
 from askfirst.tools.functions import BuiltinTool
 from askfirst.tools.registry import Registry
+from askfirst.tools.settings import is_loopback
 from askfirst.tools.tool import Kind, Tool, ToolError
 
 MAX_DECLARED = 100  # a request never holds many more than `limits.max_tools_offered`
@@ -44,6 +45,16 @@ _FIXES = {
     ErrorKind.OUT_OF_QUOTA: "Raise the key's quota, or wait until it resets.",
     ErrorKind.TOO_LONG: "Lower `max_tools_offered` under [limits], or shorten `instructions`.",
     ErrorKind.REJECTED: "If a tool is the cause, `askfirst doctor --live CHANNEL` names it.",
+}
+_COMPATIBLE_FIXES = _FIXES | {
+    ErrorKind.MISCONFIGURED: (
+        "Check `base_url` (it usually ends in /v1), `name` and `api_key` under [{table}], and that "
+        "the server has tool calls turned on."
+    ),
+    ErrorKind.TOO_LONG: (
+        "Raise the server's context size and `context_tokens`, or lower `max_tools_offered` under "
+        "[limits]."
+    ),
 }
 _REFUSED_TOOL_FIX = "The bot works without it. Simplify its arguments, or leave it out."
 
@@ -68,6 +79,10 @@ async def check_model(
     config: Config, endpoint: Endpoint, tools: Registry, report: Report, *, fully: bool
 ) -> None:
     """Send one request. Or, `fully`: declare every tool, and try a call. Raises SettingsError."""
+    is_compatible, url = endpoint.provider == COMPATIBLE, endpoint.base_url or ""
+    has_key = config.environment.model_key(endpoint)
+    if has_key and url.startswith("http://") and not is_loopback(url):
+        report("warn", "Model key", "it is sent unencrypted, as `base_url` starts with http://")
     try:
         async with open_model(config, endpoint) as opened:
             attempts = endpoint.attempts if fully else 1
@@ -76,9 +91,12 @@ async def check_model(
                 own = await _own_tools(config, tools)
                 await ModelChecks(model, config, tools, own, report).run()
             else:
-                await _check_briefly(model, _offered(tools), report)
+                # vLLM says that it cannot make calls only when it is free to make one.
+                mode = ToolMode.AUTO if is_compatible else ToolMode.NONE
+                await _check_briefly(model, _offered(tools), mode, report)
     except ModelError as error:
-        fix = _FIXES.get(error.kind, "Try again, or try another model.")
+        fixes = _COMPATIBLE_FIXES if is_compatible else _FIXES
+        fix = fixes.get(error.kind, "Try again, or try another model.")
         if fully and error.kind is ErrorKind.REJECTED:
             fix = "No one tool is the cause. Check [{table}]."
         fix = fix.format(
@@ -88,8 +106,8 @@ async def check_model(
         raise SettingsError(f"{endpoint.name}: {str(error).rstrip('.')}. {fix}") from None
 
 
-async def _check_briefly(model: Model, offered: list[Tool], report: Report) -> None:
-    declared, choice = offered[:MAX_DECLARED], ToolChoice(ToolMode.NONE)
+async def _check_briefly(model: Model, offered: list[Tool], mode: ToolMode, report: Report) -> None:
+    declared, choice = offered[:MAX_DECLARED], ToolChoice(mode)
     await model.reply(ModelRequest("Answer in one word.", [_GREETING], declared, choice))
     takes = f", and takes {_tool_count(declared)}" if declared else ""
     report("ok", "Model", f"{model.name} answers{takes}")

@@ -103,7 +103,7 @@ async def open_agent_config(config: Config, sleep: Sleep) -> AsyncIterator[Agent
 
 def open_model(config: Config, endpoint: Endpoint) -> AbstractAsyncContextManager[Model]:
     """Each provider is one module, which is imported only when it is used."""
-    provider = endpoint.provider
+    provider = endpoint.provider.replace("-", "_")
     try:
         module = import_module(f"askfirst.bot.models.{provider}")
     except ModuleNotFoundError:

@@ -70,6 +70,8 @@ class Environment:
     def model_key(self, endpoint: Endpoint) -> str | None:
         if endpoint.api_key:
             return endpoint.api_key.get_secret_value()
+        if not endpoint.key_variable:
+            return None
         is_wanted = endpoint.needs_key or (self.get(endpoint.key_variable) and not endpoint.project)
         return self._secret(endpoint.key_variable) if is_wanted else None
 

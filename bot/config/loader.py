@@ -15,6 +15,7 @@ from askfirst.bot.approvals.people import GROUP_ID, REQUESTER
 from askfirst.bot.config.environment import Environment, read_environment
 from askfirst.bot.config.errors import Key, SettingsError, SettingsFile, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
+from askfirst.bot.models.settings import COMPATIBLE
 from askfirst.bot.runtime.redaction import Redactor, secrets_in
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.sources.base import Source
@@ -40,6 +41,11 @@ class Config:
         """A copy that uses only the named model, or else the first one, with no fallback."""
         model = self.settings.model
         model = model.with_only(name or f"{model.provider}:{model.name}")
+        if model.provider == COMPATIBLE and not model.base_url:
+            raise SettingsError(
+                f"{name} has no address. Give [model] or [model.fallback] that `provider`, and a "
+                "`base_url`."
+            )
         return replace(self, settings=self.settings.model_copy(update={"model": model}))
 
     def export_variables(self) -> None:

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 from askfirst.storage.records import Json, Tokens
 from askfirst.tools.tool import Tool
 
+TOKENS_PER_FILE = 2_000  # for estimates
+
 
 @dataclass(frozen=True, slots=True)
 class Proposal:

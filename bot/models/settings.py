@@ -1,27 +1,34 @@
 """The `[model]` table."""
 
-from typing import Literal, Self, get_args
+import json
+import re
+from typing import Any, Literal, Self, get_args
 
+import httpx2
 from pydantic import Field, SecretStr, model_validator
 
 from askfirst.bot.models.protocol import ToolChoice
 from askfirst.storage.records import Tokens
 from askfirst.tools.settings import Duration, Many, Section, Url
 
-Provider = Literal["gemini", "openai", "anthropic", "none"]
+Provider = Literal["gemini", "openai", "anthropic", "openai-compatible", "none"]
 NO_PROVIDER = "none"
 PROVIDERS: tuple[Provider, ...] = get_args(Provider)
+COMPATIBLE = "openai-compatible"
+_SET_BY_ASKFIRST = ("model", "messages", "tools", "tool_choice", "stream", "n")
 
 
 class Endpoint(Section):
     provider: Provider = "gemini"
-    """Whose API: `"gemini"`, `"openai"` or `"anthropic"`. `"none"` is no model at all."""
+    """Whose API: `"gemini"`, `"openai"`, `"anthropic"`, or `"openai-compatible"` for Chat
+    Completions at `base_url`. `"none"` is no model at all."""
     name: str = Field(default="gemini-3.8-flash", pattern=r"^[\w./@:-]+$")
     """The model. Only Gemini has a default."""
     base_url: Url | None = None
     """Another address for the API, such as a gateway or a server of your own."""
     api_key: SecretStr | None = None
-    """Replaces the provider's usual variable. Write `"${MY_KEY}"`, and keep it in `.env`."""
+    """Replaces the provider's usual variable; `"openai-compatible"` has none. Write
+    `"${MY_KEY}"`, and keep it in `.env`."""
     vertex: bool = False
     """Use Vertex AI instead of the Developer API."""
     project: str | None = None
@@ -30,6 +37,10 @@ class Endpoint(Section):
     """With `project`: the region, `global` unless set."""
     max_output_tokens: int | None = Field(default=None, ge=16)
     """For one reply, thinking included. Unless set, the model's own; for Anthropic, 16,000."""
+    context_tokens: int | None = Field(default=None, ge=1024)
+    """With `"openai-compatible"`: the server's context size. A longer request is not sent."""
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    """With `"openai-compatible"`: more keys for each request, such as `temperature`."""
     timeout: Duration = 90
     """For one request."""
     attempts: int = Field(default=4, ge=1, le=10)
@@ -45,11 +56,42 @@ class Endpoint(Section):
             raise ValueError("`project` and `location` are for Vertex AI: add `vertex = true`")
         if self.location and not self.project:
             raise ValueError("`location` needs a `project`")
+        if self.provider == COMPATIBLE:
+            self._check_server()
+            self._check_request()
+        elif self.context_tokens or self.extra_body:
+            raise ValueError(f'`context_tokens` and `extra_body` need `provider = "{COMPATIBLE}"`')
         return self
+
+    def _check_server(self) -> None:
+        if not self.base_url:
+            raise ValueError(
+                f'with `provider = "{COMPATIBLE}"`, give the server\'s `base_url`, such as '
+                '"http://127.0.0.1:8080/v1"'
+            )
+        try:
+            path = httpx2.URL(self.base_url).path
+        except httpx2.InvalidURL:
+            raise ValueError("`base_url` is not a valid address") from None
+        if path.rstrip("/").endswith("/chat/completions"):
+            raise ValueError("leave /chat/completions out of `base_url`: it is added")
+        if self.api_key and not re.fullmatch(r"[!-~]*", self.api_key.get_secret_value()):
+            raise ValueError("`api_key` has a space, a curly quote or another stray character")
+
+    def _check_request(self) -> None:
+        for key in filter(self.extra_body.__contains__, _SET_BY_ASKFIRST):
+            raise ValueError(f"`extra_body` cannot set `{key}`")
+        try:
+            json.dumps(self.extra_body, allow_nan=False)
+        except (TypeError, ValueError):
+            raise ValueError("`extra_body` is sent as JSON, which has no dates or nan") from None
+        if self.context_tokens and (self.max_output_tokens or 0) >= self.context_tokens:
+            raise ValueError("`max_output_tokens` must be less than `context_tokens`")
 
     @property
     def key_variable(self) -> str:
-        return f"{self.provider.upper()}_API_KEY"
+        """Empty for `openai-compatible`: one variable would send one server's key to another."""
+        return "" if self.provider == COMPATIBLE else f"{self.provider.upper()}_API_KEY"
 
     @property
     def needs_key(self) -> bool:

@@ -9,6 +9,7 @@ from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.tools.registry import BUILTIN_NAMES
 from obliging import obliging
+from providers.chat import LocalChat
 from providers.messages import LocalAnthropic
 from providers.responses import LocalOpenAI
 from providers.stand_in import Step
@@ -157,7 +158,7 @@ class Echo(Step):
         return str(self.api.seen.results)
 
 
-@pytest.mark.parametrize("kind", [LocalOpenAI, LocalAnthropic])
+@pytest.mark.parametrize("kind", [LocalOpenAI, LocalAnthropic, LocalChat])
 async def test_a_fallback_of_another_provider_makes_the_round_trip_too(doctor, world, kind):
     world.gemini.script = obliging
     async with kind().serving() as api:

@@ -5,20 +5,27 @@ import pytest
 from askfirst.bot.models.anthropic import open_anthropic
 from askfirst.bot.models.gemini import open_gemini
 from askfirst.bot.models.openai import open_openai
+from askfirst.bot.models.openai_compatible import open_openai_compatible
 from askfirst.bot.models.settings import Endpoint
+from providers.chat import LocalChat
 from providers.gemini import ScriptedGemini
 from providers.messages import LocalAnthropic
 from providers.responses import LocalOpenAI
 
-OPENERS = {"gemini": open_gemini, "openai": open_openai, "anthropic": open_anthropic}
+OPENERS = {
+    "gemini": open_gemini,
+    "openai": open_openai,
+    "anthropic": open_anthropic,
+    "openai-compatible": open_openai_compatible,
+}
 
 
 @pytest.fixture
 async def providers():
-    """All three, by name. Each has `table`, the settings that reach it."""
+    """All of them, by name. Each has `table`, the settings that reach it."""
     async with AsyncExitStack() as stack:
         found = {}
-        for kind in (ScriptedGemini, LocalOpenAI, LocalAnthropic):
+        for kind in (ScriptedGemini, LocalOpenAI, LocalAnthropic, LocalChat):
             found[kind.provider] = api = await stack.enter_async_context(kind().serving())
             api.table = (
                 f'provider = "{api.provider}"\nname = "{api.model}"\n'
@@ -28,7 +35,7 @@ async def providers():
         assert [refusal for api in found.values() for refusal in api.refusals] == []
 
 
-@pytest.fixture(params=["gemini", "openai", "anthropic"])
+@pytest.fixture(params=list(OPENERS))
 def api(request, providers):
     return providers[request.param]
 

@@ -1,6 +1,5 @@
 """Every provider takes every tool's schema, and the rest of the bot sees only real names."""
 
-import itertools
 import json
 import math
 from decimal import Decimal
@@ -13,7 +12,7 @@ from askfirst import read_tool, write_tool
 from askfirst.bot.demo.gemini.server import call
 from askfirst.bot.models.protocol import ModelRequest, ToolChoice, UserMessage
 from askfirst.tools.tool import Kind
-from providers.stand_in import Refusal, Step
+from providers.stand_in import PAIRS, Refusal, Step
 from providers.tools import Echo, object_of
 from world import words
 
@@ -123,7 +122,7 @@ async def test_the_card_the_log_and_the_tool_see_the_real_names(world, api):
     assert api.seen.thoughts == 1
 
 
-@pytest.mark.parametrize("names", [*itertools.permutations(["gemini", "openai", "anthropic"], 2)])
+@pytest.mark.parametrize("names", PAIRS)
 async def test_a_fallback_gets_the_history_in_the_declared_names(world, providers, names):
     first, second = map(providers.get, names)
     tool = Echo("odd", ODD)

@@ -1,13 +1,12 @@
 """More than one model: a change of settings, a fallback, a comparison."""
 
-import itertools
 import sys
 
 import pytest
 
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.models import retries
-from providers.stand_in import Step
+from providers.stand_in import PAIRS, Step
 
 STOCK = ("check_stock", {"sku": "KET-BLU"})
 MAIL = ("email_send", {"to": "ada@example.com", "subject": "Hi", "body": "Hello"})
@@ -24,7 +23,7 @@ def with_fallback(first, second):
     return f"{first.table}attempts = 1\n[model.fallback]\n{second.table}attempts = 1\n"
 
 
-@pytest.mark.parametrize("names", [*itertools.permutations(["gemini", "openai", "anthropic"], 2)])
+@pytest.mark.parametrize("names", PAIRS)
 async def test_a_pending_card_survives_a_change_of_provider(world, providers, names):
     old, new = map(providers.get, names)
     await world.start(model=old.table)

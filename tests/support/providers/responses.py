@@ -13,7 +13,7 @@ from askfirst.bot.demo.gemini.rules import is_damaged, subschemas
 from providers.sdk_types import invalid_keys
 from providers.stand_in import Refusal, Seen, StandIn, Step, as_text, is_json_schema, pieces
 
-_CHOICES = {"auto": "auto", "required": "any", "none": "none"}
+CHOICES = {"auto": "auto", "required": "any", "none": "none"}
 
 
 class LocalOpenAI(StandIn):
@@ -91,7 +91,7 @@ class LocalOpenAI(StandIn):
             texts=[part["text"] for part in parts if "text" in part],
             files=[url[5:].partition(";")[0] for url in urls if url],
             results=[json.loads(item["output"]) for item in items if "output" in item],
-            choice=_CHOICES[body.get("tool_choice", "auto")],
+            choice=CHOICES[body.get("tool_choice", "auto")],
             tools=[tool["name"] for tool in body.get("tools", ())],
             thoughts=sum(item["type"] == "reasoning" for item in items),
             system=body["instructions"],

@@ -1,6 +1,7 @@
-"""What the stand-ins for OpenAI and Anthropic share."""
+"""What the stand-ins for OpenAI, Anthropic and Chat Completions share."""
 
 import hmac
+import itertools
 import json
 import random
 import re
@@ -14,6 +15,12 @@ from aiohttp import web
 from jsonschema import Draft202012Validator
 
 from askfirst.bot.demo.loopback import serve
+
+PAIRS = [
+    *itertools.permutations(["gemini", "openai", "anthropic"], 2),
+    ("openai", "openai-compatible"),
+    ("openai-compatible", "gemini"),
+]
 
 
 @dataclass
@@ -99,6 +106,12 @@ class StandIn:
     def seen(self):
         return self.read(self.requests[-1])
 
+    def tool_names(self, body):
+        return [tool["name"] for tool in body.get("tools", ())]
+
+    def frame(self, event):
+        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+
     async def _handle(self, request):
         if not self.is_authorised(request.headers):
             return self.failure(*self.FAILURES["bad key"])
@@ -107,11 +120,13 @@ class StandIn:
             if request.content_length > self.MAX_REQUEST_BYTES:
                 raise Refusal("Request exceeds the maximum size", 413)
             self.check(body, request.headers)
-            refuse_tools((tool["name"] for tool in body.get("tools", ())), self.refuses)
+            refuse_tools(self.tool_names(body), self.refuses)
         except Refusal as refusal:
             self.refusals.append(str(refusal))
             return self.failure(refusal.status, "invalid_request_error", str(refusal))
         step = self.steps.popleft() if self.steps else Step("Noted.")
+        if hasattr(step, "response"):
+            return step.response()
         if step == "not json":
             return web.Response(body=b"<html>Acc\xe8s</html>", content_type="text/html")
         if isinstance(step, str):
@@ -124,5 +139,5 @@ class StandIn:
         await stream.prepare(request)
         events = list(self.events(self.reply(body, step), step))
         for event in events[: -2 if step.ending == "broken" else None]:
-            await stream.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            await stream.write(self.frame(event).encode())
         return stream
