@@ -7,7 +7,7 @@ import pytest
 from askfirst.bot.cli.doctor_model import MAX_NAMED, SAMPLE
 from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import call, error, text
-from askfirst.tools.registry import BUILTIN_NAMES
+from askfirst.tools.registry import BUILTIN_NAMES, LATER
 from obliging import obliging
 from providers.chat import LocalChat
 from providers.messages import LocalAnthropic
@@ -53,7 +53,8 @@ async def test_many_tools_are_all_declared_as_many_at_a_time_as_the_bot_would(do
     with_tools(world, 130)
     assert "40 at a time" in (await doctor(GENERAL)).marked("ok")["Model tools"]
     requests = [
-        declared(request) - {SAMPLE.name, *BUILTIN_NAMES} for request in world.gemini.requests
+        declared(request) - {SAMPLE.name, LATER, *BUILTIN_NAMES}
+        for request in world.gemini.requests
     ]
     assert set().union(*requests) >= {f"look_{n}" for n in range(130)}
     assert max(map(len, requests)) == 40

@@ -112,7 +112,7 @@ async def test_a_stream_that_breaks_off_is_asked_for_again(world, api):
 
 @pytest.mark.parametrize(
     ("setting", "choice", "count"),
-    [('"none"', "none", 9), ('"any"', "any", 9), ('["check_stock", "look_up_order"]', "any", 2)],
+    [('"none"', "none", 11), ('"any"', "any", 11), ('["check_stock", "look_up_order"]', "any", 2)],
 )
 async def test_tool_choice(world, api, setting, choice, count):
     await world.start(model=f"{api.table}tool_choice = {setting}")
