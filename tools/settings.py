@@ -80,16 +80,22 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
 
 @cache
 def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones() - {"localtime"}}
+    return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
 
 
 def check_zone(name: str) -> str:
     """Only IANA names, since an offset or an abbreviation would ignore daylight saving."""
-    zones, wanted = _zone_names(), name.lower().replace(" ", "_")
+    zones, wanted = _zone_names(), name.strip().lower().replace(" ", "_")
+    fix = 'Write a region and a city, such as "America/New_York"'
+    if wanted in ("est", "mst"):  # IANA has these two, as offsets that never change.
+        raise ValueError(f'"{name}" ignores daylight saving. {fix}')
     if wanted in zones:
         return zones[wanted]
-    close = [key for key in zones if key.endswith(f"/{wanted}")] or get_close_matches(wanted, zones)
-    fix = f'Did you mean "{zones[close[0]]}"?' if close else 'Write one such as "Europe/Berlin"'
+    # A near miss among abbreviations is another place, and Etc/GMT+7 is seven hours behind UTC.
+    places = sorted(key for key in zones if "/" in key and not key.startswith("etc/"))
+    close = [key for key in places if key.endswith(f"/{wanted}")]
+    if close := close or get_close_matches(wanted, places, cutoff=0.8):
+        fix = f'Did you mean "{zones[close[0]]}"?'
     raise ValueError(f'"{name[:60]}" is not the name of a time zone. {fix}')
 
 

@@ -4,6 +4,7 @@ As in Debian's cron, a time of day that the clocks skip fires straight after the
 comes twice fires once. A line with `*` for its hour or minute follows the time that really passes.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice, pairwise, takewhile
@@ -14,26 +15,50 @@ from cronsim import CronSim, CronSimError
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
 }
+_LONG_NAME = re.compile(
+    r"\b(monday|tues(day)?|wednesday|thur(s|sday)?|friday|saturday|sunday|january|february|march"
+    r"|april|june|july|august|sept(ember)?|october|november|december)\b",
+    re.I,
+)
+_LONGEST_STEPS = {"minute": 60, "hour": 24, "day": 31, "month": 12, "weekday": 7}
 _FORM = 'Give the minute, hour, day of the month, month and weekday, as in "0 9 * * MON-FRI"'
 _ANY_START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 def check_cron(text: str) -> str:
     """The line in its usual form. Raises ValueError."""
-    line = _SHORTHANDS.get(text.strip().lower()) or " ".join(text.split())
+    line = _SHORTHANDS.get(text.strip().lower()) or _plain(text)
     if len(line.split()) != 5 or len(line) > 300:
         raise ValueError(f"A cron line has five fields. {_FORM}")
+    for field, (unit, longest) in zip(line.split(), _LONGEST_STEPS.items(), strict=True):
+        # Cron takes "*/90" without complaint, and fires every hour.
+        if any(int(step) > longest for step in re.findall(r"/([0-9]+)", field)):
+            raise ValueError(
+                f"{field} would not be that far apart: cron counts {unit}s only up to {longest}, "
+                'and then starts again. List the times, as in "0 0,8,16 * * *"'
+            )
     try:
         next(CronSim(line, _ANY_START))
     except CronSimError as error:
-        raise ValueError(f"{error}. {_FORM}") from None
+        ranges = " A range cannot wrap round: write 22-23,0-2 for 22-2." if "-" in line else ""
+        raise ValueError(f"{error}.{ranges} {_FORM}") from None
     except StopIteration:
         raise ValueError("No day ever matches this cron line") from None
     return line
+
+
+def _plain(text: str) -> str:
+    """Other spellings that can mean only one thing."""
+    line = re.sub(" ?, ?", ",", " ".join(text.split())).replace("\N{EN DASH}", "-")
+    line = _LONG_NAME.sub(lambda name: name[0][:3], line)
+    line = re.sub(r"(?i)(?<=mon|tue|wed|thu|fri|sat)-sun\b", "-7", line)  # SUN is 0.
+    return " ".join("*" if field == "?" else field for field in line.split())
 
 
 def times_after(cron: str, zone: str, after: float) -> Iterator[float]:
