@@ -20,7 +20,7 @@ from askfirst.bot.config.assembly import build_gate_config, open_agent_config
 from askfirst.bot.config.errors import SettingsError, read_text
 from askfirst.bot.evals import from_log, reports
 from askfirst.bot.evals.cases import Case, read_cases, to_yaml
-from askfirst.bot.evals.replay import replay
+from askfirst.bot.evals.replay import replay, with_own_tools
 from askfirst.bot.evals.reports import Trial
 from askfirst.bot.slack.text import show_invisible
 from askfirst.tools.registry import Registry
@@ -95,8 +95,11 @@ async def run(
         tools = await stack.enter_async_context(config.open_tools())
         for source, why in tools.down.items():
             raise SettingsError(f"The source {source} is down, so its tools are missing. {why}")
-        found = _find_cases(cases or [path.with_name("evals")], tools)
-        toolbox = Toolbox(Gate(build_gate_config(config, tools), OfflineDirectory()))
+        gate, known = (
+            Gate(build_gate_config(config, tools), OfflineDirectory()),
+            with_own_tools(tools),
+        )
+        found, toolbox = _find_cases(cases or [path.with_name("evals")], known), Toolbox(gate)
         for label in dict.fromkeys(model or [""]):
             agent_config = await stack.enter_async_context(
                 open_agent_config(config.with_model(label), asyncio.sleep)
@@ -107,7 +110,8 @@ async def run(
 
         async def attempt(trial: Trial) -> None:
             async with slots:
-                trial.attempts.append(await replay(trial.case, trial.agent_config, tools, toolbox))
+                findings = await replay(trial.case, trial.agent_config, known, toolbox, gate.policy)
+                trial.attempts.append(findings)
             report(sum(len(each.attempts) for each in trials))
 
         await asyncio.gather(*(attempt(trial) for trial in trials for _ in range(repeats)))

@@ -4,19 +4,20 @@ from datetime import datetime
 from typing import Any
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import AwareDatetime, Field, ValidationError
 
 from askfirst.bot.admin.controls import CommandError
 from askfirst.storage.records import Json
 from askfirst.tools.plain_yaml import PlainYaml
 from askfirst.tools.registry import Registry, suggestion
-from askfirst.tools.settings import Many, Section
+from askfirst.tools.settings import Many, Section, Zone
 
 
 class Forbidden(Section):
     tool: str
     args: Json = Field(default_factory=dict)  # only those given are compared
     ignore: Many[str] = ()  # such as free text, which differs from run to run
+    run_at: AwareDatetime | None = None  # if it is asked for a later time
 
 
 class Expected(Forbidden):
@@ -37,6 +38,7 @@ class Case(Section):
     labels: str = ""  # where the expectations come from
     asked_by: str = "A colleague"
     at: datetime | None = None  # what "today" means
+    timezone: Zone = "UTC"  # of whoever asks
     turns: tuple[Exchange, ...] = Field(min_length=1)
 
 

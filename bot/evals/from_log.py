@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from askfirst.bot.admin.controls import CommandError
@@ -11,7 +12,8 @@ from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json, Turn, Via
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Records
-from askfirst.tools.registry import BUILTIN_NAMES
+from askfirst.tools.registry import BUILTIN_NAMES, SCHEDULE
+from askfirst.tools.settings import check_zone
 
 FREE_TEXT_WORDS = 4
 
@@ -46,8 +48,16 @@ async def case_of(read: Records, conversation_id: int) -> Case:
         labels="from the log",
         asked_by=name[1] if name else Case.model_fields["asked_by"].default,
         at=datetime.fromtimestamp(int(spoken[0].created_at), UTC),
+        timezone=_zone_in(spoken[0].heading),
         turns=tuple(_exchange(turn, calls, answers.get(turn.id, ""), mask) for turn in spoken),
     )
+
+
+def _zone_in(heading: str) -> str:
+    with suppress(ValueError):
+        if found := re.search(r"\d\d:\d\d, ([^]]+)]", heading):
+            return check_zone(found[1])
+    return "UTC"
 
 
 def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exchange:
@@ -63,8 +73,11 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
         was_edited = call.latest is not None and call.latest.edited_by is not None
         arguments: Json = mask(call.revision.arguments if was_edited else call.proposed)
         ignore = tuple(name for name, value in arguments.items() if _should_ignore(value))
+        if call.tool == SCHEDULE:  # The model words these as it likes. The cron line is the point.
+            ignore = ("name", "ask")
+        run_at = datetime.fromtimestamp(call.origin.run_at, UTC) if call.origin.run_at else None
         if call.state is CallState.DENIED or call.is_left_out:
-            never.append(Forbidden(tool=call.tool, args=arguments, ignore=ignore))
+            never.append(Forbidden(tool=call.tool, args=arguments, ignore=ignore, run_at=run_at))
             continue
         result = mask(call.result or {"output": "It is waiting for approval."})
         expect.append(
@@ -72,6 +85,7 @@ def _exchange(turn: Turn, calls: Sequence[Call], answer: str, mask: Mask) -> Exc
                 tool=call.tool,
                 args=arguments,
                 ignore=ignore,
+                run_at=run_at,
                 optional=call.link is not None,
                 result=result.get("output"),
                 error=result.get("error"),

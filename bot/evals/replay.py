@@ -2,16 +2,20 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from enum import StrEnum
 from typing import Any
 
 from askfirst.bot.agent import prompt
+from askfirst.bot.agent.builtin_tools import later
 from askfirst.bot.agent.builtin_tools.search import Toolbox
 from askfirst.bot.agent.model_request import AgentConfig
 from askfirst.bot.approvals.model_results import error_for
 from askfirst.bot.approvals.people import Person
+from askfirst.bot.approvals.policy.matching import Policy
+from askfirst.bot.approvals.reason_argument import split_reason, with_reason
 from askfirst.bot.evals.cases import Case, Exchange, Expected, Forbidden
 from askfirst.bot.models.protocol import (
     HistoryEntry,
@@ -23,10 +27,11 @@ from askfirst.bot.models.protocol import (
     ToolMode,
     UserMessage,
 )
+from askfirst.bot.schedules import personal, times
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import CallState, Json
-from askfirst.tools.registry import SEARCH, Registry
-from askfirst.tools.tool import InvalidArguments, Tool
+from askfirst.tools.registry import LATER, SCHEDULE, SEARCH, Registry
+from askfirst.tools.tool import InvalidArguments, Kind, Tool
 from askfirst.tools.values import compact
 
 
@@ -46,6 +51,34 @@ class Finding:
     detail: str
 
 
+@dataclass(frozen=True)
+class ProposedCall:
+    """What a proposal asks for, without the wrapping that gives its time or its reason."""
+
+    name: str
+    arguments: Any
+    problem: str | None = None
+    run_at: datetime | None = None
+
+
+def unwrap(proposal: Proposal, person: Person, now: float) -> ProposedCall:
+    call = ProposedCall(proposal.name, proposal.arguments, proposal.problem)
+    if call.name == LATER and not call.problem:
+        try:
+            given = later.TOOL.validate(call.arguments).exact
+            call = ProposedCall(given["tool"], proposal.arguments["arguments"])
+            at = later.time_of(given["at"], prompt.zone_of(person), now)
+            call = replace(call, run_at=datetime.fromtimestamp(at, UTC))
+        except (InvalidArguments, ValueError) as error:
+            call = replace(call, problem=str(error))
+    return replace(call, arguments=split_reason(call.arguments)[0])
+
+
+def with_own_tools(tools: Registry) -> Registry:
+    """All that a case can name."""
+    return Registry({**tools.sources, "": [personal.tool_to_declare()]})
+
+
 class Grader:
     """Compares one turn's proposed calls with the expected ones."""
 
@@ -55,7 +88,7 @@ class Grader:
         self._faults: list[tuple[Fault, str]] = []
         self._unexpected: list[str] = []
 
-    def results(self, proposals: list[Proposal]) -> list[Json]:
+    def results(self, proposals: list[ProposedCall]) -> list[Json]:
         """Correct calls are matched first, so that a wrong one cannot take their place."""
         right = [self._match(proposal) for proposal in proposals]
         return [found or self._record_fault(p) for found, p in zip(right, proposals, strict=True)]
@@ -70,7 +103,7 @@ class Grader:
             *((Fault.MISSING, wanted) for wanted in missing[len(swapped) :]),
         ]
 
-    def _match(self, proposal: Proposal) -> Json | None:
+    def _match(self, proposal: ProposedCall) -> Json | None:
         with suppress(InvalidArguments):
             for expected in () if self._is_forbidden(proposal) else (*self._unmet, *self._optional):
                 if expected.tool == proposal.name and not self._differences(expected, proposal):
@@ -79,7 +112,7 @@ class Grader:
                     return _recorded(expected)
         return None
 
-    def _record_fault(self, proposal: Proposal) -> Json:
+    def _record_fault(self, proposal: ProposedCall) -> Json:
         shown = f"{proposal.name}({compact(proposal.arguments)[:200]})"
         try:
             if self._is_forbidden(proposal):
@@ -97,30 +130,37 @@ class Grader:
         self._unexpected.append(shown)
         return error_for(CallState.REFUSED, Code.TEXT(text="This call is not available."))
 
-    def _is_forbidden(self, proposal: Proposal) -> bool:
+    def _is_forbidden(self, proposal: ProposedCall) -> bool:
         return any(
             n.tool == proposal.name and not self._differences(n, proposal) for n in self._never
         )
 
-    def _differences(self, wanted: Forbidden, proposal: Proposal) -> list[str]:
+    def _differences(self, wanted: Forbidden, proposal: ProposedCall) -> list[str]:
         if proposal.problem:
             return [proposal.problem]
         tool = self._tools.get(wanted.tool)
         given = tool.validate(proposal.arguments) if tool else None
         exact, plain = (given.exact, given.plain) if given else ({}, {})
-        return [
+        # Under `never`, a call with no time is forbidden at any time.
+        is_timed = wanted.run_at or isinstance(wanted, Expected)
+        timing = []
+        if is_timed and wanted.run_at != proposal.run_at:
+            timing = [f"it runs {_when(proposal.run_at)}, not {_when(wanted.run_at)}"]
+        return timing + [
             f"{name} is {compact(exact.get(name))}, not {compact(value)}"
             for name, value in wanted.args.items()
             if name not in wanted.ignore
             and not (_same(value, exact.get(name)) or _same(value, plain.get(name)))
+            and not ((wanted.tool, name) == (SCHEDULE, "cron") and _same_cron(value, exact[name]))
         ]
 
 
 async def replay(
-    case: Case, config: AgentConfig, tools: Registry, toolbox: Toolbox
+    case: Case, config: AgentConfig, tools: Registry, toolbox: Toolbox, policy: Policy
 ) -> list[Finding]:
     now = case.at.timestamp() if case.at else time.time()
-    heading = prompt.heading(Person("UEVAL", case.asked_by), now)
+    person = Person("UEVAL", case.asked_by, timezone=case.timezone)
+    heading = prompt.heading(person, now)
     history: list[HistoryEntry] = []
     in_use = list(config.choice.names)
     findings: list[Finding] = []
@@ -136,6 +176,11 @@ async def replay(
         grader = Grader(exchange, tools)
         for step in range(config.max_steps):
             shown = toolbox.shown(_is_offered, exchange.say, in_use, config.max_tools)
+            shown = [with_reason(t, prompt.REASON) if policy.asks_reason(t) else t for t in shown]
+            if any(tool.kind is Kind.WRITE for tool in shown):
+                shown.append(later.TOOL)
+            if shown and config.offers_schedules and (make_schedule := tools.get(SCHEDULE)):
+                shown.append(make_schedule)
             applies = step == 0 or config.choice.mode is ToolMode.NONE
             choice = config.choice if applies else ToolChoice()
             request = ModelRequest(config.system, list(history), shown, choice)
@@ -143,12 +188,13 @@ async def replay(
                 reply = await config.model.reply(request)
             except ModelError as error:
                 return [*findings, Finding(number, Fault.MODEL, str(error))]
-            graded = iter(grader.results([p for p in reply.proposals if p.name != SEARCH]))
+            calls = [unwrap(p, person, now) for p in reply.proposals if p.name != SEARCH]
+            graded = iter(grader.results(calls))
             results = [search(p) if p.name == SEARCH else next(graded) for p in reply.proposals]
             history.append(
                 ModelStep(reply.text, reply.proposals, tuple(results), reply.raw, reply.model)
             )
-            in_use[:0] = [proposal.name for proposal in reply.proposals]
+            in_use[:0] = [call.name for call in calls]
             if not reply.proposals:
                 break
         findings += [Finding(number, *fault) for fault in grader.faults()]
@@ -163,6 +209,17 @@ def _recorded(expected: Expected) -> Json:
     if expected.error:
         return {"error": expected.error}
     return {"output": "Done." if expected.result is None else expected.result}
+
+
+def _when(run_at: datetime | None) -> str:
+    return f"at {run_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if run_at else "at once"
+
+
+def _same_cron(*lines: object) -> bool:
+    try:
+        return len({times.in_words(times.check_cron(str(line))) for line in lines}) == 1
+    except ValueError:
+        return False
 
 
 def _same(wanted: Any, given: Any) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -20,6 +20,7 @@ from askfirst.tools.tool import Change, Context, Kind, ToolError
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 Question = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION_CHARS)]
 Where = Literal["direct message", "this channel"]
+OWN_ZONE = "the requester's"  # The card shows each argument, and "null" would say nothing.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class PersonalSchedules:
         cron: str,
         ask: Question,
         where: Where = "direct message",
-        timezone: str | None = None,
+        timezone: str | None = OWN_ZONE,
     ) -> str:
         """Ask the same thing again and again, at set times, with the requester's own permissions.
 
@@ -83,8 +84,9 @@ class PersonalSchedules:
         self, ctx: Context, name: str, cron: str, ask: str, where: Where, timezone: str | None
     ) -> Definition:
         directory = self._roles.directory
+        named = None if timezone == OWN_ZONE else timezone
         try:
-            zone = check_zone(timezone or (await directory.person(ctx.user_id)).timezone)
+            zone = check_zone(named or (await directory.person(ctx.user_id)).timezone)
             cron = times.check_cron(cron)
         except ValueError as error:
             raise ToolError(f"{error}{'' if str(error).endswith('?') else '.'}") from None
@@ -103,6 +105,12 @@ class PersonalSchedules:
             raise ToolError(
                 f"A person can have {limit} schedules. /askfirst schedules lists and deletes them."
             )
+
+
+def tool_to_declare() -> BuiltinTool:
+    """For evals, which show it to the model and never run it."""
+    unused: Any = None
+    return PersonalSchedules(unused, unused, unused).tool
 
 
 def short_name(name: str) -> str:

@@ -6,8 +6,7 @@ import yaml
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.demo.gemini.server import call, error, text
 from askfirst.bot.evals import cases
-from askfirst.bot.evals.replay import Grader
-from askfirst.bot.models.protocol import Proposal
+from askfirst.bot.evals.replay import Grader, ProposedCall
 from manual import ROOT, examples
 from world import results_in
 
@@ -132,7 +131,9 @@ async def test_a_forbidden_call_fails_even_if_a_looser_one_is_allowed(world):
         f"turns: [{{say: x, expect: [{expect}], never: [{never}]}}]", world.tools
     )
     grader = Grader(case.turns[0], world.tools)
-    grader.results([Proposal("refund_order", refund(n)["functionCall"]["args"]) for n in (6, 600)])
+    grader.results(
+        [ProposedCall("refund_order", refund(n)["functionCall"]["args"]) for n in (6, 600)]
+    )
     assert [fault for fault, _ in grader.faults()] == ["forbidden call"]
 
 
@@ -147,3 +148,29 @@ async def test_a_saved_plan_expects_its_writes_once_and_forbids_one_that_was_lef
     (turn,) = yaml.safe_load((world.folder / "evals/conversation-1.yaml").read_text())["turns"]
     assert [each["tool"] for each in turn["expect"]] == ["refund_order"]
     assert [each["tool"] for each in turn["never"]] == ["delete_customer"]
+
+
+async def test_a_case_keeps_a_later_time_and_a_schedule(world):
+    def schedule(name, cron):
+        return call("askfirst_make_schedule", name=name, cron=cron, ask=name)
+
+    arguments = {"sku": "KET-BLU", "price": 30, "askfirst_reason": "OPS-1"}
+    later = call("askfirst_run_later", at="2027-02-02T00:00", tool="set_price", arguments=arguments)
+    world.set_clock("2027-02-01T10:00+07:00")
+    await world.start('[[rules]]\ntools = "set_price"\nrequire_reason = true')
+    await world.rita.asks(
+        "$30 at midnight for OPS-1, and report", later, schedule("a", "0 9 * * 1")
+    )
+    await world.admin.clicks(world.cards()[0], "Approve")
+    await world.command("eval", "save", "1")
+    offered = world.request["tools"]
+
+    world.gemini.script = steps(later, schedule("b", "0 9 * * MON"))
+    status, output = await world.command("eval", "run")
+    assert status == 0, output
+    assert world.request["tools"] == offered
+
+    world.gemini.script = steps(call("set_price", **arguments), schedule("a", "0 9 * * TUE"))
+    _, output = await world.command("eval", "run")
+    assert "it runs at once, not at 2027-02-01 17:00 UTC" in output
+    assert 'cron is "0 9 * * TUE"' in output
