@@ -14,7 +14,7 @@ async def scripted(world):
 
 async def test_every_suggestion_leads_to_a_call(world):
     await scripted(world)
-    for suggestion in (s for s in SHOP_SUGGESTIONS[:-1] if not s.files):
+    for suggestion in (s for s in SHOP_SUGGESTIONS if not s.files and s.text[0] != "/"):
         before = len(world.states)
         await world.rita.asks(suggestion.text)
         assert set(world.states[before:]) in ({"done"}, {"pending"}, {"done", "pending"}), (
