@@ -145,6 +145,11 @@ class Erasure(Table):
         )
         await self._erase_name_on_outcomes(user_id)
         self._sql.defer("DELETE FROM schedules WHERE owner = ? AND is_personal", user_id)
+        for table in ("calls", "turns"):  # Only a name that they chose has a "#".
+            named = "requester_id = ? AND schedule LIKE ?"
+            self._sql.defer(
+                f"UPDATE {table} SET schedule = '(erased)' WHERE {named}", user_id, "%#%"
+            )
         self._sql.defer("DELETE FROM material WHERE author_id = ?", user_id)
         for table in (*_INPUTS, "homes", "home_cards", "tokens"):
             self._sql.defer(f"DELETE FROM {table} WHERE user_id = ?", user_id)

@@ -13,6 +13,9 @@ _SHOWN = (
         "text",
         "via",
         "client",
+        "schedule",
+        "run_at",
+        "justification",
         "words",
         "arguments",
         "preview",
@@ -23,6 +26,7 @@ _SHOWN = (
     *("roles", "approvers", "action", "why", "reason", "actual", "result", "output", "notice"),
 )
 _USUAL = (("cause", "proposed"), ("via", "model"))  # These go without saying.
+_TIMES = ("run_at", "due_at")
 
 
 def iso(at: float) -> str:
@@ -37,6 +41,7 @@ def details(entry: Entry) -> list[tuple[str, str]]:
     if entry.call_id is None and entry.conversation_id is None:
         keys = list(entry.content)
     found = [(key, entry.content.get(key)) for key in keys]
+    found = [(k, iso(v) if k in _TIMES and isinstance(v, int | float) else v) for k, v in found]
     if link := entry.content.get("link"):
         found.insert(0, (link, f"#{entry.content['linked']}"))
     return [

@@ -32,7 +32,7 @@ def result_for(call: Call) -> Json:
         if call.plan_id and call.state is CallState.APPROVED:
             status = "waiting for the rest of its plan"
         if call.start_at and call.state is CallState.APPROVED:
-            status = "not run yet. It waits for the time that was given"
+            status = "approved for later. It waits for the time that was given"
         return {"output": f"Request #{call.id} is {status}. You will be told when it ends."}
     result = call.result
     if result.get("output", ...) in (None, ""):

@@ -84,7 +84,11 @@ async def pause_and_tell(tx: Records, schedule: Schedule, why: Reason) -> None:
 
 
 def audit(tx: Records, event: str, schedule: Schedule, actor: str | None, **facts: Any) -> None:
-    tx.audit.add(event, actor=actor, keep=Keep.AS_WRITE, schedule=schedule.name, **facts)
+    """A personal schedule's name is its owner's words, so `forget` must find the entry."""
+    owner = schedule.definition.owner if schedule.definition.is_personal else None
+    tx.audit.add(
+        event, actor=actor, requester=owner, keep=Keep.AS_WRITE, schedule=schedule.name, **facts
+    )
 
 
 def _next_time(tx: Records, definition: Definition) -> float | None:

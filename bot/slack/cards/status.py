@@ -74,7 +74,7 @@ def of_time(request: Request) -> list[str]:
         return [f"⏰ *It runs on {when},* not when it is approved."]
     if request.state is CallState.PENDING:
         return [f"⏰ It was to run on {when}. *It now runs as soon as it is approved.*"]
-    return [f"⏰ It was asked for {when}."]
+    return [f"⏰ It was set for {when}."]
 
 
 def warnings(data: CardData, max_chars: int) -> list[str]:

@@ -41,7 +41,7 @@ class ScheduleCommands:
         words = command.arguments.replace("`", "").split()
         if len(words) == 2 and words[0].lower() in VERBS:
             return [section(await self._act(command.person, words[0].lower(), words[1]))]
-        if words not in ([], ["list"]):
+        if " ".join(words).lower() not in ("", "list"):
             raise CommandError(f"Write {COMMAND} {USAGE}.")
         person, skip = command.person, (command.page - 1) * PAGE
         if command.may_audit:

@@ -176,3 +176,8 @@ async def test_a_time_that_daylight_saving_skips_or_repeats_is_not_guessed(world
     await start(world)
     await world.rita.proposes(later(PRICE, at))
     assert "The clocks change" in world.result["error"]
+
+
+async def test_the_log_shows_the_time_that_was_approved(world):
+    await approved(world)
+    assert "run_at: 2027-02-01T17:00:00Z" in await world.admin.runs("call 1")

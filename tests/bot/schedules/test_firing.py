@@ -183,3 +183,11 @@ async def test_only_its_owner_or_an_admin_can_touch_it(world):
     assert "in the settings file" in await world.rita.runs("schedules delete daily")
     assert "is running now" in await world.admin.runs("schedules run daily")
     assert world.rows("SELECT requester_id, state FROM calls") == [("URITA", "done")]
+
+
+async def test_the_log_shows_which_schedule_asked_and_why(world):
+    await start(world, schedule(f'{WRITE}\nreason = "OPS-3"'))
+    await world.reaches("2027-02-01T09:00")
+    shown = await world.admin.runs("call 1")
+    assert "schedule: daily" in shown
+    assert "justification: OPS-3" in shown

@@ -107,3 +107,12 @@ async def test_forget_deletes_it(world):
     erased = await forget.forget(world.bot.store, "UADMIN", "URITA", None)
     assert "Schedules that they made: 1" in forget.counts(erased)
     assert world.rows("SELECT name FROM schedules") == []
+
+
+async def test_forget_erases_its_name_from_its_firings(world):
+    await made(world)
+    world.replies.extend([call("check_stock", sku="KET-BLU"), "Kettles."])
+    await world.reaches("2027-02-08T09:00+07:00")
+    await forget.forget(world.bot.store, "UADMIN", "URITA", None)
+    for table in ("calls", "turns", "audit_content"):
+        assert "low-stock" not in str(world.rows(f"SELECT * FROM {table}"))
