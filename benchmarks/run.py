@@ -12,6 +12,7 @@ import api
 import changes
 import compare
 import decisions
+import descriptions
 import faults
 import latency
 import log
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "thread": turns.long_thread,
     "log": log.measure,
     "startup": startup.measure,
+    "descriptions": descriptions.measure,
     "decisions": decisions.measure,
     "provenance": provenance.measure,
     "changes": changes.measure,

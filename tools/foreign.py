@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import pydantic_core
@@ -19,11 +19,13 @@ from pydantic_core import SchemaValidator, core_schema
 from referencing import Registry as References
 
 from askfirst.tools import schemas
+from askfirst.tools.schema_check import check_schema
 from askfirst.tools.tool import Arguments, DefinitionError, InvalidArguments, Json, Kind, Tool
 from askfirst.tools.values import compact
 
 MAX_SCHEMA_CHARS = 50_000
 MAX_DESCRIPTION_CHARS = 4_000
+_TOO_LONG = f"Its schema is over {MAX_SCHEMA_CHARS:,} characters."
 
 # The keywords that Gemini is on record as accepting.
 _SUPPORTED_KEYWORDS = (
@@ -50,15 +52,18 @@ class ForeignTool(Tool):
         self.original = original
         try:
             draft = validators.validator_for(original, default=Draft202012Validator)
-            dialect = _extend_validator(draft)
-            dialect.check_schema(original, format_checker=None)
+            self._dialect = _extend_validator(draft)
+            check_schema(self._dialect, original)
             self.schema = simplify_schema(original)
         except SchemaError as error:
             raise DefinitionError(f"Its schema is not valid: {error.message[:200]}.") from None
         except (RecursionError, AttributeError, TypeError):
             raise DefinitionError("Its schema is malformed, or nested too deep.") from None
+
+    @cached_property
+    def _validator(self) -> Any:
         # With an empty registry, a reference is never fetched.
-        self._validator = dialect(original, registry=References(), format_checker=_FORMATS)
+        return self._dialect(self.original, registry=References(), format_checker=_FORMATS)
 
     def validate(self, proposed: object) -> Arguments:
         arguments = json.loads(schemas.arguments_json(proposed), parse_float=_whole_as_int)
@@ -121,9 +126,24 @@ def simplify_schema(original: Json) -> Json:
     }
     if schema.setdefault("type", "object") != "object":
         raise DefinitionError("Its arguments are not an object.")
-    if len(compact(schema)) > MAX_SCHEMA_CHARS:
-        raise DefinitionError(f"Its schema is over {MAX_SCHEMA_CHARS:,} characters.")
+    if _is_surely_longer(schema, MAX_SCHEMA_CHARS) or len(compact(schema)) > MAX_SCHEMA_CHARS:
+        raise DefinitionError(_TOO_LONG)
     return schema
+
+
+def _is_surely_longer(value: Any, chars: int) -> bool:
+    """Without writing it as JSON, which repeats a shared part wherever it is used."""
+    queue = [value]
+    for item in queue:
+        if isinstance(item, dict):
+            queue += [*item, *item.values()]
+        elif isinstance(item, list):
+            queue += item
+        elif isinstance(item, str):
+            chars -= len(item)
+        if len(queue) > chars:
+            return True
+    return False
 
 
 def _optional_properties(root: Json) -> Json:
@@ -196,6 +216,9 @@ def _split_type_list(schema: Json) -> Json:
         return schema
     shared = {key: schema.pop(key) for key in ("description", "default") if key in schema}
     options = [{"type": t} if t == "null" else schema | {"type": t} for t in schema["type"]]
+    # Each type repeats the rest of the schema, so nested lists of types multiply.
+    if _is_surely_longer(options, 10 * MAX_SCHEMA_CHARS):
+        raise DefinitionError(_TOO_LONG)
     return shared | {"anyOf": options}
 
 

@@ -2,21 +2,27 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import pydantic_core
 import yaml
 
-from askfirst.tools.plain_yaml import PlainYaml
+from askfirst.tools.plain_yaml import TooLarge, load_large
 from askfirst.tools.schemas import ref_resolver
 from askfirst.tools.settings import decode_text
+from askfirst.tools.sources.openapi.budget import Budget
 from askfirst.tools.sources.openapi.styles import is_json
 from askfirst.tools.tool import DefinitionError, Json
 
+MAX_BYTES = 200_000_000
 METHODS = ("get", "post", "put", "patch", "delete")
 FORM = "application/x-www-form-urlencoded"
 COMBINATORS = ("allOf", "anyOf", "oneOf")
+_DETAILS = ("operationId", "summary", "description", "requestBody")
 _PLAIN_OBJECT_KEYWORDS = {
     *("type", "properties", "required", "additionalProperties", "title", "description", "xml"),
     *("example", "examples", "externalDocs", "deprecated"),
@@ -27,7 +33,7 @@ _PLAIN_OBJECT_KEYWORDS = {
 class Operation:
     method: str
     path: str
-    details: Json
+    details: Json  # only those in _DETAILS
     parameters: list[Any]  # the path's, and then its own
     has_own_server: bool
 
@@ -40,7 +46,7 @@ class Operation:
         """Some descriptions tell two operations on one path apart by a query or a fragment."""
         return re.split(r"[?#]", self.path)[0]
 
-    @property
+    @cached_property
     def id(self) -> str:
         fallback = re.sub(r"\W+", "_", f"{self.method.lower()}{self.path}").strip("_")
         return str(self.details.get("operationId") or fallback)
@@ -61,9 +67,12 @@ class Operation:
 
 class Description:
     def __init__(self, data: bytes) -> None:
+        if len(data) > MAX_BYTES:
+            raise DefinitionError(f"`spec` is over {MAX_BYTES // 10**6} MB.")
         try:
-            text = decode_text(data)
-            root = json.loads(text) if text.lstrip().startswith("{") else yaml.load(text, PlainYaml)
+            root = _parse(data)
+        except TooLarge as error:
+            raise DefinitionError(f"`spec` {error}.") from None
         except (ValueError, yaml.YAMLError, RecursionError) as error:
             hint = ""
             if isinstance(error, yaml.scanner.ScannerError):
@@ -76,24 +85,52 @@ class Description:
             fix = "Convert it from Swagger 2." if is_swagger else "Is it a docs or login page?"
             raise DefinitionError(f"`spec` is not an OpenAPI 3 description. {fix}")
         self.root: Json = root
-        self.lookup = ref_resolver(root)
-        self.operations = []
+        self.budget = Budget()
+        self._resolver = ref_resolver(root)
+        self._targets: dict[str, Json] = {}
+        self._responses: Json = {}  # by route
+        self.operations: list[Operation] = []
         for path, item in (root.get("paths") or {}).items():
             if str(path).startswith("/") and item:
-                item = self.resolve(item)
-                self.operations += [
-                    Operation(
-                        method.upper(),
-                        path,
-                        item[method],
-                        [*(item.get("parameters") or ()), *(item[method].get("parameters") or ())],
-                        (item[method].get("servers") or item.get("servers"))
-                        not in (None, [], root.get("servers")),
-                    )
-                    for method in METHODS
-                    if isinstance(item.get(method), dict)
-                ]
+                self._add_path(path, self.resolve(item))
         self.templates = {operation.template for operation in self.operations}
+
+    def _add_path(self, path: str, item: Json) -> None:
+        for method in METHODS:
+            if isinstance(details := item.get(method), dict):
+                servers = details.get("servers") or item.get("servers")
+                operation = Operation(
+                    method.upper(),
+                    path,
+                    {key: details[key] for key in _DETAILS if key in details},
+                    [*(item.get("parameters") or ()), *(details.get("parameters") or ())],
+                    servers not in (None, [], self.root.get("servers")),
+                )
+                self.operations.append(operation)
+                self._responses[operation.route] = details.get("responses")
+
+    def keep_only(self, schemas: Iterable[Any]) -> None:
+        """Free all but the templates, and what these schemas refer to at any depth.
+
+        Most of a description is replies and examples, which no call needs.
+        """
+        queue, seen, targets = list(schemas), set(), {}
+        while queue:
+            node = queue.pop()
+            if isinstance(node, dict | list) and id(node) not in seen:
+                seen.add(id(node))
+                queue += node.values() if isinstance(node, dict) else node
+                if isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
+                    with suppress(DefinitionError):
+                        targets[reference] = self.lookup(reference)
+                        queue.append(targets[reference])
+        self.root, self._responses, self.operations = {}, {}, []
+        self._resolver, self._targets = ref_resolver({}), targets
+
+    def lookup(self, reference: str) -> Json:
+        if reference in self._targets:
+            return self._targets[reference]
+        return self._resolver(reference)
 
     @property
     def server(self) -> str:
@@ -108,6 +145,7 @@ class Description:
         return keys[0] if len(keys) == 1 else None
 
     def resolve(self, node: Json) -> Json:
+        self.budget.spend()
         for _ in range(20):
             if "$ref" not in node:
                 return node
@@ -129,8 +167,7 @@ class Description:
     def parts(self, schema: Any, *, alternatives: bool = False) -> list[Json]:
         """A schema, its `$ref` and its `allOf`; with `alternatives`, `anyOf` and `oneOf` too."""
         found, queue, seen = [], [schema], set()
-        while queue:
-            node = queue.pop(0)
+        for node in queue:
             if isinstance(node, dict) and id(node) not in seen:
                 seen.add(id(node))
                 found.append(node)
@@ -138,6 +175,7 @@ class Description:
                     queue.append(self.lookup(node["$ref"]))
                 for key in COMBINATORS if alternatives else ("allOf",):
                     queue += node.get(key, ())
+        self.budget.spend(len(queue))
         return found
 
     def fields(self, schema: Any) -> Json:
@@ -152,11 +190,19 @@ class Description:
 
     def reply_schema(self, operation: Operation) -> Json | None:
         with suppress(DefinitionError, AttributeError, KeyError, TypeError):  # it is optional
-            responses = operation.details["responses"]
+            responses = self._responses[operation.route]
             content = self.resolve(responses.get("200") or responses["2XX"])["content"]
             schema: Json = next((v["schema"] for k, v in content.items() if is_json(k)), {})
             return schema
         return None
+
+
+def _parse(data: bytes) -> Any:
+    # Straight from the bytes: one emoji makes the whole text take four bytes a character.
+    with suppress(ValueError):
+        return pydantic_core.from_json(data)
+    text = decode_text(data)
+    return json.loads(text) if text.lstrip().startswith("{") else load_large(text)
 
 
 def is_plain_object(schema: Json) -> bool:

@@ -48,6 +48,7 @@ class _Converter:
         self.definitions: Json = {}
 
     def convert(self, node: Any, read_only: _ReadOnly = _ReadOnly()) -> Any:
+        self._api.budget.spend()
         if isinstance(node, list):
             return [self.convert(item, read_only) for item in node]
         if not isinstance(node, dict):

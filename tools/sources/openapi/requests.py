@@ -85,6 +85,11 @@ class RequestBuilder:
             *filter(None, (self.fixed, self.fixed_headers)),
         ]
 
+    @property
+    def schemas_in_use(self) -> list[Any]:
+        """The description's schemas that are read when a request is made."""
+        return [self._field_schemas, *(p.schema for p in self.parameters.values())]
+
     def build(self, arguments: Json) -> Request:
         """Raises InvalidArguments if a value cannot be sent, or would lead to another address."""
         return self.encode(fixed.apply(arguments, self.fixed))

@@ -1,10 +1,12 @@
 """The `openapi` source: reads the description, and makes a tool of each selected operation."""
 
 import re
-from collections import Counter
+import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 from urllib.parse import urljoin
 
 from askfirst.tools.foreign import tool_name
@@ -12,7 +14,7 @@ from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import suggestion
 from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
 from askfirst.tools.sources.openapi.client import HttpClient, same_origin
-from askfirst.tools.sources.openapi.description import Description, Operation
+from askfirst.tools.sources.openapi.description import MAX_BYTES, Description, Operation
 from askfirst.tools.sources.openapi.fixed import SettingError, merge_patch
 from askfirst.tools.sources.openapi.requests import Request, RequestBuilder
 from askfirst.tools.sources.openapi.settings import OpenApiSettings, ToolSettings
@@ -21,26 +23,37 @@ from askfirst.tools.tool import DefinitionError, Kind, OutcomeUnknown, Tool, Too
 
 _RESERVED_HEADERS = ("Accept", "Authorization", "Content-Type", "Idempotency-Key")
 _MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
+# A description is freed before the next is parsed. Threads would only take turns anyway.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class OpenApiSource(Source[OpenApiSettings]):
     settings_class = OpenApiSettings
 
     async def run(self, publish: Publish) -> None:
-        data = await _read_spec(self.settings)
+        fetched = await _fetch_spec(self.settings) if "://" in self.settings.spec else None
         try:
-            tools, skipped = await in_thread(lambda: _ToolFactory(self, Description(data)).build())
+            tools, skipped = await in_thread(self._make_tools, fetched)
         except _MALFORMED as error:
             raise DefinitionError(f"`spec` does not follow OpenAPI ({error!r}).") from None
         publish(tools, skipped)
 
+    def _make_tools(self, fetched: bytes | None) -> tuple[list[Tool], list[str]]:
+        data = _read_spec(self.settings.spec) if fetched is None else fetched
+        with _ONE_AT_A_TIME:
+            return _ToolFactory(self, Description(data)).build()
 
-async def _read_spec(settings: OpenApiSettings) -> bytes:
-    if "://" not in settings.spec:
-        try:
-            return Path(settings.spec).read_bytes()
-        except OSError as error:
-            raise DefinitionError(f"Cannot read {settings.spec}: {error.strerror}.") from None
+
+def _read_spec(path: str) -> bytes:
+    try:
+        size = Path(path).stat().st_size or MAX_BYTES  # A pipe has no size.
+        with Path(path).open("rb") as file:
+            return file.read(min(size, MAX_BYTES) + 1)
+    except OSError as error:
+        raise DefinitionError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+async def _fetch_spec(settings: OpenApiSettings) -> bytes:
     if same_origin(settings.spec, settings.base_url or settings.spec):
         client = _authorised_client(settings.spec, settings, None)
     else:
@@ -58,6 +71,8 @@ class _ToolFactory:
         self._client = _authorised_client(base_url, source.settings, api)
         self._supplied = _supplied_parameters(self._client)
         self._builders: list[RequestBuilder] = []
+        self._reply_schemas: list[Any] = []
+        self._finder = _Finder(api.operations)
 
     def build(self) -> tuple[list[Tool], list[str]]:
         """The tools, and why each of the other selected operations was skipped."""
@@ -71,9 +86,11 @@ class _ToolFactory:
                 )
                 skipped.append(f"{operation.route}: {why}")
                 continue
-            read = _find_one(self._api, options.preview) if options.preview else None
+            read = self._finder.one(options.preview) if options.preview else None
+            self._api.budget.require_some_left()
             try:
-                tools.append(self._tool(name, operation, read, options))
+                with self._api.budget.one_operation():
+                    tools.append(self._tool(name, operation, read, options))
             except SettingError as error:
                 where = f"tools.{key}" if key in self._settings.tools else operation.route
                 raise DefinitionError(f"{where}: {error}") from None
@@ -83,16 +100,18 @@ class _ToolFactory:
                 skipped.append(f"{operation.route}: It does not follow OpenAPI.")
         if self._builders:
             _require_used(self._settings, self._builders)
+        in_use = [builder.schemas_in_use for builder in self._builders]
+        self._api.keep_only([in_use, self._reply_schemas])
         return tools, skipped
 
     def _selected(self) -> Iterator[tuple[str, Operation, ToolSettings]]:
         routes = set()
         for key, options in self._settings.tools.items():
-            operation = _find_one(self._api, options.operation or key)
+            operation = self._finder.one(options.operation or key)
             routes.add(operation.route)
             yield key, operation, options
         for pattern in self._settings.operations:
-            for operation in _find_all(self._api, pattern):
+            for operation in self._finder.all(pattern):
                 if operation.route not in routes:
                     routes.add(operation.route)
                     yield operation.id, operation, ToolSettings()
@@ -121,6 +140,8 @@ class _ToolFactory:
         preview = Preview(readers[0], builder, options.preview_args, options.show) if read else None
         tool = OperationTool(name, builder, options, self._client, preview, self._source.scrub)
         self._builders += [builder, *readers]
+        if preview:
+            self._reply_schemas.append(preview.reply_schema)
         return tool
 
 
@@ -156,25 +177,38 @@ def _require_used(
         raise SettingError(f"`slashes` has {name}, which is not in any path.{close}")
 
 
-def _find_all(api: Description, pattern: str) -> list[Operation]:
-    normalised = re.sub(r"^(\w+)\s+(?=/)", lambda method: f"{method[1].upper()} ", pattern)
-    found = [
-        operation
-        for operation in api.operations
-        if fnmatchcase(operation.id, normalised) or fnmatchcase(operation.route, normalised)
-    ]
-    if not found:
-        known = [name for operation in api.operations for name in (operation.id, operation.route)]
-        close = suggestion(normalised, known) or f" It has, for example: {', '.join(known[:10])}."
-        raise DefinitionError(f'The API has no operation "{pattern}".{close}')
-    return found
+class _Finder:
+    """Operations by id or by route, with `*` for any text."""
 
+    def __init__(self, operations: Sequence[Operation]) -> None:
+        self._operations = operations
+        self._by_name: dict[str, list[Operation]] = defaultdict(list)
+        for operation in operations:
+            for name in dict.fromkeys((operation.id, operation.route)):
+                self._by_name[name].append(operation)
 
-def _find_one(api: Description, name: str) -> Operation:
-    first, *others = _find_all(api, name)
-    if others:
-        raise DefinitionError(f'"{name}" matches both {first.route} and {others[0].route}.')
-    return first
+    def all(self, pattern: str) -> list[Operation]:
+        normalised = re.sub(r"^(\w+)\s+(?=/)", lambda method: f"{method[1].upper()} ", pattern)
+        if re.search(r"[*?\[]", normalised):
+            found = [
+                operation
+                for operation in self._operations
+                if fnmatchcase(operation.id, normalised) or fnmatchcase(operation.route, normalised)
+            ]
+        else:
+            found = self._by_name.get(normalised, [])
+        if not found:
+            known = list(self._by_name)
+            example = f" It has, for example: {', '.join(known[:10])}."
+            close = suggestion(normalised, known) or example
+            raise DefinitionError(f'The API has no operation "{pattern}".{close}')
+        return found
+
+    def one(self, name: str) -> Operation:
+        first, *others = self.all(name)
+        if others:
+            raise DefinitionError(f'"{name}" matches both {first.route} and {others[0].route}.')
+        return first
 
 
 def _base_url(settings: OpenApiSettings, api: Description) -> str:

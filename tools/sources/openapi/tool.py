@@ -54,6 +54,7 @@ class Preview:
                     raise SettingError(
                         f"`preview_args` has {wanted}, which is not described.{close}"
                     )
+        self.reply_schema = read.api.reply_schema(read.operation)
         self._is_one_record = read.operation.template.rstrip("/").endswith("}")
         self._shared = {name: name for name in read.parameters if name in write.names}
         self._shared |= renamed
@@ -123,7 +124,7 @@ class Preview:
         if write.method == "PATCH" and "merge-patch" in (write.media_type or "").lower():
             return fixed.merge_patch(before, body)
         is_patch = write.method == "PATCH"
-        schema = self.builder.api.reply_schema(self.builder.operation)
+        schema = self.reply_schema
         sent = self._record_fields(before, body, schema, is_patch)
         if body and not sent:
             return UNFORESEEN
