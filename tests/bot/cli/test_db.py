@@ -270,3 +270,22 @@ async def test_a_copy_whose_commit_fails_can_be_made_again(world, settings, post
     world.postgres, world.database = postgres, name
     await world.start()
     assert world.states == ["pending"]
+
+
+async def test_a_copy_to_postgres_keeps_schedules_and_later_writes(world, settings, postgres):
+    daily = '[schedules.daily]\ncron = "0 9 * * *"\nuser = "URITA"\ntool = "search_products"\n'
+    arguments = mail()["functionCall"]["args"]
+    later = call("askfirst_run_later", at="2027-02-02T09:00Z", tool="email_send", arguments=arguments)
+    world.set_clock("2027-02-01T08:00")
+    await world.start(daily)
+    await world.admin.clicks(await world.rita.proposes(later), "Approve")
+    await world.reaches("2027-02-01T09:00")
+    await world.stop()
+    await db.move(settings, postgres.url(name := postgres.new_database()))
+
+    world.postgres, world.database = postgres, name
+    await world.start(daily)
+    await world.later()
+    assert world.states == ["approved", "done"]
+    await world.reaches("2027-02-02T09:00")
+    assert world.states == ["done"] * 3
