@@ -238,6 +238,8 @@ class Gate:
         # A program has none of the built-in tools, and learns nothing of those outside its list.
         is_admitted = self._admits(origin, name)
         tool = (self.tools.get(name) if is_admitted else None) if origin.client else self.tool(name)
+        if origin.via is Via.SCHEDULE:  # Nor has a fixed call: they work only for the model.
+            tool = self.tools.get(name)
         if not self.roles.access.may_ask(requester.person):
             raise Rejected(CallState.REFUSED, Code.OUTSIDER())
         if tool is None and is_admitted and (source := self.tools.down_source_of(name)):

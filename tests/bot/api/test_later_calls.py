@@ -9,7 +9,7 @@ from proposals import price, rules
 from world import GENERAL, words
 
 MIDNIGHT, NEXT_NIGHT = "2027-02-02T00:00+07:00", "2027-02-03T00:00+07:00"
-ALLOWED = rules('kind = "write"; via = "api"; action = "allow"')
+ALLOWED = rules('tools = ["set_price", "email_send"]; via = "api"; action = "allow"')
 
 
 async def start(world, rules=""):
@@ -104,3 +104,9 @@ async def test_the_command_takes_the_time(world):
     )
     assert status == 3
     assert json.loads(output)["run_at"] == "2027-02-01T17:00:00Z"
+
+
+async def test_the_models_own_tool_for_later_is_not_a_programs(world):
+    api = await start(world)
+    await api.call("askfirst_run_later", {"at": MIDNIGHT, "tool": "set_price", "arguments": PRICE})
+    assert "pending" not in world.states

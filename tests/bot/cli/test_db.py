@@ -275,7 +275,9 @@ async def test_a_copy_whose_commit_fails_can_be_made_again(world, settings, post
 async def test_a_copy_to_postgres_keeps_schedules_and_later_writes(world, settings, postgres):
     daily = '[schedules.daily]\ncron = "0 9 * * *"\nuser = "URITA"\ntool = "search_products"\n'
     arguments = mail()["functionCall"]["args"]
-    later = call("askfirst_run_later", at="2027-02-02T09:00Z", tool="email_send", arguments=arguments)
+    later = call(
+        "askfirst_run_later", at="2027-02-02T09:00Z", tool="email_send", arguments=arguments
+    )
     world.set_clock("2027-02-01T08:00")
     await world.start(daily)
     await world.admin.clicks(await world.rita.proposes(later), "Approve")

@@ -191,3 +191,10 @@ async def test_the_log_shows_which_schedule_asked_and_why(world):
     shown = await world.admin.runs("call 1")
     assert "schedule: daily" in shown
     assert "justification: OPS-3" in shown
+
+
+async def test_a_fixed_call_of_the_models_tool_for_later_makes_no_card(world):
+    arguments = '{ at = "2027-03-01T00:00", tool = "set_price", arguments = {} }'
+    await start(world, schedule(f'tool = "askfirst_run_later"\nargs = {arguments}'))
+    await world.reaches("2027-02-01T09:00")
+    assert world.states == ["invalid"]
