@@ -19,6 +19,7 @@ import log
 import provenance
 import scale
 import schedules
+import search
 import stalls
 import startup
 import turns
@@ -37,6 +38,7 @@ BENCHMARKS = {
     "log": log.measure,
     "startup": startup.measure,
     "descriptions": descriptions.measure,
+    "search": search.measure,
     "decisions": decisions.measure,
     "provenance": provenance.measure,
     "changes": changes.measure,

@@ -140,6 +140,7 @@ class Tool(ABC):
     implementation: str  # for the fingerprint: whatever decides what it does, such as its code
     title: str = ""  # for its card; not in the fingerprint, and nor are the labels
     labels: Mapping[str, LabelRead] = MappingProxyType({})  # by argument
+    keywords: str = ""  # more words that a search finds it by; not in the fingerprint
     has_preview: bool = False
     preview_fields: frozenset[str] | None = None  # all that its records can have, if that is known
     has_effects: bool = False  # Its preview is a TableChange, even if that can show no rows.

@@ -98,7 +98,7 @@ class ModelCaller:
         turn = thread.turns[-1]
         may_use = await self._gate.may_use(person.id, turn.channel_id, turn.way)
         needed = [*wanted.names, *recently_used(thread.calls)]
-        tools = self._toolbox.shown(may_use, turn.text, needed, config.max_tools)
+        tools = await self._toolbox.shown(may_use, turn.text, needed, config.max_tools)
         policy = self._gate.policy
         has_write = any(tool.kind is Kind.WRITE for tool in tools)
         may_schedule = config.offers_schedules and tools and not turn.schedule

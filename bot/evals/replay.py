@@ -165,9 +165,9 @@ async def replay(
     in_use = list(config.choice.names)
     findings: list[Finding] = []
 
-    def search(proposal: Proposal) -> Json:
+    async def search(proposal: Proposal) -> Json:
         query = proposal.arguments.get("query", "") if isinstance(proposal.arguments, dict) else ""
-        found = toolbox.found(_is_offered, str(query))
+        found = await toolbox.found(_is_offered, str(query))
         in_use[:0] = [tool["name"] for tool in found]
         return {"output": found}
 
@@ -175,7 +175,7 @@ async def replay(
         history.append(UserMessage(f"{heading}\n{exchange.say}"))
         grader = Grader(exchange, tools)
         for step in range(config.max_steps):
-            shown = toolbox.shown(_is_offered, exchange.say, in_use, config.max_tools)
+            shown = await toolbox.shown(_is_offered, exchange.say, in_use, config.max_tools)
             shown = [with_reason(t, prompt.REASON) if policy.asks_reason(t) else t for t in shown]
             if any(tool.kind is Kind.WRITE for tool in shown):
                 shown.append(later.TOOL)
@@ -190,7 +190,9 @@ async def replay(
                 return [*findings, Finding(number, Fault.MODEL, str(error))]
             calls = [unwrap(p, person, now) for p in reply.proposals if p.name != SEARCH]
             graded = iter(grader.results(calls))
-            results = [search(p) if p.name == SEARCH else next(graded) for p in reply.proposals]
+            results = [
+                await search(p) if p.name == SEARCH else next(graded) for p in reply.proposals
+            ]
             history.append(
                 ModelStep(reply.text, reply.proposals, tuple(results), reply.raw, reply.model)
             )

@@ -12,6 +12,7 @@ from askfirst.bot.demo.gemini.server import call
 from askfirst.tools import lint
 from askfirst.tools.foreign import simplify_schema, tool_name
 from askfirst.tools.functions import FunctionTool
+from askfirst.tools.registry import LATER, SCHEDULE
 from askfirst.tools.tool import DefinitionError, Kind
 
 
@@ -36,18 +37,18 @@ async def test_among_many_tools_the_model_searches_and_keeps_what_it_found(world
         call("search_tools", query='overdue "invoice* OR'),
         call(INVOICES.name),
     )
-    assert world.offered == ["search_tools", INVOICES.name]
+    assert world.offered == ["search_tools", INVOICES.name, SCHEDULE]
     assert "hr_pay" not in str(world.request)
     assert world.result == {"output": INVOICES.name}
     await world.rita.asks("and what is the stock of kettles?", "Let me see.", thread=thread)
     assert {INVOICES.name, "check_stock"} <= set(world.offered)
-    assert len(world.offered) < 10
+    assert len(set(world.offered) - {LATER, SCHEDULE}) < 10
 
 
 async def test_a_person_who_may_use_few_of_them_gets_those_and_no_search(world):
     await world.start('[[rules]]\ntools = "meter_*"\naction = "deny"', tools=MANY)
     await world.rita.asks("hello", "Hello.")
-    assert len(world.offered) == 9
+    assert len(set(world.offered) - {LATER, SCHEDULE}) == 9
     assert "search_tools" not in world.offered
 
 

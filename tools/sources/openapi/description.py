@@ -52,6 +52,17 @@ class Operation:
         return str(self.details.get("operationId") or fallback)
 
     @property
+    def keywords(self) -> str:
+        """What its method does, and the fixed words of its path."""
+        is_one_record = self.template.rstrip("/").endswith("}")
+        verbs = {
+            "GET": "get" if is_one_record else "get list",
+            "POST": "update" if is_one_record else "create",
+            "DELETE": "delete",
+        }
+        return f"{verbs.get(self.method, 'update')} {re.sub(r'{[^{}]*}', '', self.template)}"
+
+    @property
     def summary(self) -> str:
         return str(self.details.get("summary") or "").strip()
 

@@ -173,6 +173,7 @@ class OperationTool(ForeignTool):
         super().__init__(name, options.kind_of(operation.method), description, builder.schema)
         self.timeout = client.timeout * 2 + 1  # The request's own timeout fires first.
         self.title = as_title(operation.summary)
+        self.keywords = operation.keywords
         options.apply_to(self)
         self._builder, self._client, self._scrub = builder, client, scrub
         self._preview, self._options = preview, options
