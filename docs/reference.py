@@ -11,6 +11,8 @@ from pathlib import Path
 from askfirst.bot.config.settings import Settings
 from askfirst.tools.settings import Duration, Section
 from askfirst.tools.sources.base import SourceSettings
+from askfirst.tools.sources.email.settings import EmailSettings
+from askfirst.tools.sources.oauth.settings import OAuthSettings
 from askfirst.tools.sources.plugins import GROUP, SourceTypes
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -73,7 +75,8 @@ def describe(model, path):
             yield f"| `{field.alias or name}` | {default_of(field)} | {docs[name]} |"
     yield ""
     for inner_path, table in inner:
-        yield from describe(table, inner_path)
+        if table is not OAuthSettings or model is EmailSettings:  # once, after its last user
+            yield from describe(table, inner_path)
 
 
 def page():

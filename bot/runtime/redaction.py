@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
 
+from askfirst.tools.issued_tokens import MIN_LENGTH, IssuedTokens
 from askfirst.tools.values import REDACTED
-
-MIN_LENGTH = 6  # replacing anything shorter would mangle ordinary text
 
 TOKEN_PREFIX = "askfirst_pat_"  # of a personal token. Only its hash is known, so its form is used.
 _PERSONAL_TOKEN = re.compile(f"{TOKEN_PREFIX}[0-9a-f]{{48}}")
@@ -20,6 +19,7 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 class Redactor:
     def __init__(self) -> None:
         self._secrets: list[str] = []
+        self.tokens = IssuedTokens()  # OAuth clients add theirs
 
     def add(self, secrets: Iterable[str]) -> None:
         forms = {
@@ -38,6 +38,7 @@ class Redactor:
         self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
+        text = self.tokens.remove_from(text)
         for secret in self._secrets:
             text = text.replace(secret, REDACTED)
         return _PERSONAL_TOKEN.sub(REDACTED, text) if TOKEN_PREFIX in text else text

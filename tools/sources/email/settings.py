@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 
 from askfirst.tools.settings import Duration, Labels, LocalPath, Many, is_loopback
 from askfirst.tools.sources.base import SourceSettings
+from askfirst.tools.sources.oauth.settings import OAuthSettings
 
 # Narrower than the standard allows: no quoting, comments, or `%` and `!` routing, any of which
 # could make a mail go somewhere other than where the card seems to say.
@@ -26,9 +27,11 @@ class EmailSettings(SourceSettings):
     ca_file: LocalPath | None = None
     """A private certificate authority."""
     username: str | None = None
-    """For the login."""
+    """For the login. With `oauth` it is the mailbox, by default the address of `sender`."""
     password: SecretStr | None = None
     """Write `"${SMTP_PASSWORD}"`, and keep it in `.env`."""
+    oauth: OAuthSettings | None = None
+    """In place of `password`: a table of [OAuth client credentials](oauth.md)."""
     sender: str
     """The From address."""
     allowed_domains: Many[str] | None = None
@@ -56,10 +59,13 @@ class EmailSettings(SourceSettings):
 
     @model_validator(mode="after")
     def _check_login(self) -> Self:
-        if (self.username is None) != (self.password is None):
+        if self.oauth and self.password is not None:
+            raise ValueError("Give either `password` or `oauth`")
+        if not self.oauth and (self.username is None) != (self.password is None):
             raise ValueError("Give both `username` and `password`, or neither")
-        if self.password and self.security == "none" and not is_loopback(self.host):
-            raise ValueError('The password would travel in the clear. Set security = "starttls"')
+        if (self.password or self.oauth) and self.security == "none" and not is_loopback(self.host):
+            what = "token" if self.oauth else "password"
+            raise ValueError(f'The {what} would travel in the clear. Set security = "starttls"')
         return self
 
 

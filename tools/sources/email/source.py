@@ -13,18 +13,24 @@ import aiosmtplib
 from pydantic import AfterValidator, Field
 
 from askfirst.tools.functions import FunctionTool
-from askfirst.tools.sources.base import Publish, Source
+from askfirst.tools.sources.base import Publish
+from askfirst.tools.sources.email import xoauth2
 from askfirst.tools.sources.email.settings import ADDRESS, EmailSettings, require_one_line
+from askfirst.tools.sources.oauth.client import UsesOAuth
 from askfirst.tools.tool import Context, DefinitionError, Kind, Tool, ToolError
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
-class EmailSource(Source[EmailSettings]):
+class EmailSource(UsesOAuth[EmailSettings]):
     settings_class = EmailSettings
 
     async def run(self, publish: Publish) -> None:
+        if self.oauth:
+            await self.oauth.token()
         publish([self.send_tool()])
+        if self.oauth:
+            await self.oauth.keep_fresh()
 
     def send_tool(self) -> Tool:
         # The text of `send` is in the tool's fingerprint. Editing it voids the cards that wait.
@@ -105,31 +111,20 @@ class EmailSource(Source[EmailSettings]):
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[aiosmtplib.SMTP]:
-        settings = self.settings
-        port = settings.port or _PORTS[settings.security]
-        smtp = aiosmtplib.SMTP(
-            hostname=settings.host,
-            port=port,
-            username=settings.username,
-            password=settings.password.get_secret_value() if settings.password else None,
-            use_tls=settings.security == "tls",
-            start_tls=settings.security == "starttls",
-            timeout=settings.timeout,
-        )
         try:
-            secure = settings.security != "none"
-            await smtp.connect(
-                tls_context=ssl.create_default_context(cafile=settings.ca_file) if secure else None
-            )
-        except aiosmtplib.SMTPAuthenticationError:
-            raise ToolError(
-                f"Nothing was sent: {settings.host} refused the login. Check the source's "
-                "`username` and `password`."
-            ) from None
+            smtp = await self._connect()
+        except aiosmtplib.SMTPAuthenticationError as error:
+            why = "refused the login. Check the source's `username` and `password`."
+            if self.oauth:
+                why = (
+                    f"refused the OAuth token for {self._mailbox} ({error.code} {error.message}). "
+                    "Check `oauth.scope`, and that the client may send from this mailbox."
+                )
+            raise ToolError(f"Nothing was sent: {self.settings.host} {why}") from None
         except (aiosmtplib.SMTPException, OSError) as error:
             raise ToolError(
-                f"Nothing was sent: cannot use the mail server {settings.host}:{port} ({error}). "
-                "Check the source's `host`, `port` and `security`."
+                f"Nothing was sent: cannot use the mail server {self.settings.host}:{self._port} "
+                f"({error}). Check the source's `host`, `port` and `security`."
             ) from None
         try:
             yield smtp
@@ -137,6 +132,45 @@ class EmailSource(Source[EmailSettings]):
             with suppress(aiosmtplib.SMTPException, OSError):
                 await smtp.quit(timeout=2)
             smtp.close()
+
+    @property
+    def _port(self) -> int:
+        return self.settings.port or _PORTS[self.settings.security]
+
+    @property
+    def _mailbox(self) -> str:
+        return self.settings.username or parseaddr(self.settings.sender)[1]
+
+    async def _connect(self) -> aiosmtplib.SMTP:
+        if self.oauth and self.oauth.has_token:
+            # It may have been revoked. The login comes first, so no mail can be sent twice.
+            with suppress(aiosmtplib.SMTPAuthenticationError):
+                return await self._connect_once()
+        return await self._connect_once()
+
+    async def _connect_once(self) -> aiosmtplib.SMTP:
+        settings, oauth = self.settings, self.oauth
+        token = await oauth.token() if oauth else ""
+        smtp = aiosmtplib.SMTP(
+            hostname=settings.host,
+            port=self._port,
+            username=None if oauth else settings.username,
+            password=settings.password.get_secret_value() if settings.password else None,
+            use_tls=settings.security == "tls",
+            start_tls=settings.security == "starttls",
+            timeout=settings.timeout,
+        )
+        secure = settings.security != "none"
+        await smtp.connect(
+            tls_context=ssl.create_default_context(cafile=settings.ca_file) if secure else None
+        )
+        if oauth:
+            try:
+                await xoauth2.log_in(smtp, self._mailbox, token, oauth)
+            except BaseException:
+                smtp.close()
+                raise
+        return smtp
 
 
 def _check_subject(text: str) -> str:

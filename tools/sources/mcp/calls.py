@@ -5,6 +5,7 @@ and answer -32602 when a handler that has finished returns a malformed result.
 """
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from mcp_types import HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_N
 from pydantic import ValidationError
 
 from askfirst.tools.sources.mcp import results
+from askfirst.tools.sources.oauth.endpoint import TokenError
 from askfirst.tools.tool import Json, OutcomeUnknown, ToolError
 from askfirst.tools.values import as_text, compact
 
@@ -38,8 +40,9 @@ _INVALID_RESULT_MESSAGES = (
 class _Exchange:
     """What came back for one call, before the SDK interpreted it."""
 
+    is_read: bool
     result: Json | None = None
-    response: httpx2.Response | None = None  # the first one, not counting redirects
+    response: httpx2.Response | None = None  # the first one, not counting those that led to another
     http_error: str = ""  # the status and body, if that response is no ordinary MCP reply
 
 
@@ -48,10 +51,10 @@ _exchange: ContextVar[_Exchange | None] = ContextVar("mcp_exchange", default=Non
 
 
 async def call_tool(
-    client: Client, name: str, arguments: Json, *, timeout: float, trust_errors: bool
+    client: Client, name: str, arguments: Json, *, timeout: float, is_read: bool, trust_errors: bool
 ) -> Any:
     """The result. Raises ToolError if nothing was changed, or else OutcomeUnknown."""
-    exchange = _Exchange()
+    exchange = _Exchange(is_read)
     token = _exchange.set(exchange)
     try:
         async with asyncio.timeout(timeout):
@@ -87,7 +90,9 @@ async def capture_result(message: Any, send: Callable[[Any], Awaitable[Json]]) -
 async def capture_response(response: httpx2.Response) -> None:
     """A hook for the HTTP client. The SDK hides a status and a body behind codes of its own."""
     exchange = _exchange.get()
-    if exchange is None or (exchange.response and not exchange.response.is_redirect):
+    if exchange is None:
+        return
+    if (first := exchange.response) and not (first.is_redirect or first.status_code == 401):
         return
     exchange.response, exchange.http_error = response, ""
     media_type = response.headers.get("content-type", "").lower()
@@ -97,6 +102,14 @@ async def capture_response(response: httpx2.Response) -> None:
         if not is_stream:
             await response.aread()
             exchange.http_error += f" {response.text}".rstrip()
+
+
+def may_resend(request: httpx2.Request) -> bool:
+    """Whether a request that met a 401 may be sent again with a new token: any but a write."""
+    if request.method != "POST" or json.loads(request.content).get("method") != "tools/call":
+        return True
+    exchange = _exchange.get()
+    return exchange is not None and exchange.is_read
 
 
 def _result_value(result: Json, trust_errors: bool) -> Any:
@@ -117,6 +130,8 @@ def _classify(error: MCPError, exchange: _Exchange, trust_errors: bool) -> Excep
     # After a response, a failure to connect comes from an attempt to resume its stream.
     if exchange.response is None and isinstance(error.__cause__, _NOT_CONNECTED):
         return ToolError("The MCP server could not be reached. Nothing was sent.")
+    if isinstance(error.__cause__, TokenError) and (exchange.is_read or not exchange.response):
+        return error.__cause__
     if exchange.response is not None and _is_refusal(exchange.response):
         return ToolError(_describe(error, exchange))
     if isinstance(error, ConnectionClosedError):

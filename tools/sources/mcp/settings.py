@@ -9,6 +9,11 @@ from pydantic import Field, field_validator, model_validator
 
 from askfirst.tools.settings import CardSettings, Duration, Headers, LocalPath, Many, Url
 from askfirst.tools.sources.base import SourceSettings, credentials_in
+from askfirst.tools.sources.oauth.settings import (
+    OAuthSettings,
+    require_no_authorization,
+    require_private,
+)
 
 
 class ToolSettings(CardSettings):
@@ -42,6 +47,8 @@ class McpSettings(SourceSettings):
     """In place of `command`, a server on streamable HTTP."""
     headers: Headers = Field(default_factory=dict, repr=False)
     """Sent with each request to `url`."""
+    oauth: OAuthSettings | None = None
+    """For `url`: a table of [OAuth client credentials](oauth.md)."""
     include: Many[str] = ("*",)
     """The server's tools to use, as names or patterns."""
     exclude: Many[str] = ()
@@ -69,11 +76,15 @@ class McpSettings(SourceSettings):
     def _require_one_transport(self) -> Self:
         if (self.command is None) == (self.url is None):
             raise ValueError("Give either `command` or `url`")
-        unused = self.model_fields_set & ({"env", "cwd"} if self.url else {"headers"})
+        unused = self.model_fields_set & ({"env", "cwd"} if self.url else {"headers", "oauth"})
         if unused:
             transport = "url" if self.url else "command"
             raise ValueError(f"`{min(unused)}` has no effect with `{transport}`")
+        if self.oauth and self.url:
+            require_private(self.url)
+            require_no_authorization(self.headers)
         return self
 
     def secrets(self) -> Iterator[str]:
-        return credentials_in(self.headers | self.env)
+        yield from super().secrets()
+        yield from credentials_in(self.headers | self.env)

@@ -15,46 +15,48 @@ import mcp_types
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
-from askfirst.tools.foreign import ForeignTool, tool_name
+from askfirst.tools.foreign import tool_name
+from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import suggestion
-from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
+from askfirst.tools.sources.base import Publish, SourceUnavailable
 from askfirst.tools.sources.mcp.calls import call_tool, capture_result
-from askfirst.tools.sources.mcp.preview import Preview
 from askfirst.tools.sources.mcp.settings import McpSettings, ToolSettings
+from askfirst.tools.sources.mcp.tool import McpTool
 from askfirst.tools.sources.mcp.tool_list import ToolList, drop_malformed_tools, list_tools
 from askfirst.tools.sources.mcp.transports import open_transport
+from askfirst.tools.sources.oauth.client import UsesOAuth
+from askfirst.tools.sources.oauth.endpoint import TokenError
 from askfirst.tools.sources.supervisor import wait_uninterrupted
 from askfirst.tools.tool import (
-    Arguments,
-    Change,
-    Context,
     DefinitionError,
     Json,
     Kind,
     Stale,
     ToolError,
-    as_title,
 )
 
 MAX_OUTPUT_LINES, MAX_OUTPUT_CHARS = 10, 800  # of a server's last output, in a message
 
 
-class McpSource(Source[McpSettings]):
+class McpSource(UsesOAuth[McpSettings]):
     settings_class = McpSettings
 
     async def run(self, publish: Publish) -> None:
+        if self.oauth:
+            await self.oauth.token()
         await Connection(self, publish).run()
 
 
 class Connection:
     def __init__(self, source: McpSource, publish: Publish) -> None:
-        self.settings = source.settings
+        self.settings, self._oauth = source.settings, source.oauth
         self._name, self._scrub, self._publish = source.name, source.scrub, publish
         self._client: Client | None = None
         self._tool_list: ToolList | None = None
         self._refresh_needed = asyncio.Event()
         self._output: deque[str] = deque(maxlen=MAX_OUTPUT_LINES)
         self._calls_in_flight = 0
+        self._token_waiters: set[asyncio.Event] = set()
 
     async def run(self) -> None:
         """Keep the connection until it fails, or this is cancelled."""
@@ -65,6 +67,9 @@ class Connection:
             # Servers on early 1.x SDKs crash when asked which versions they support.
             self._output.clear()
             error = await self._connect("legacy")
+        self._release_token_waiters()
+        if isinstance(error.__cause__, TokenError):
+            error = error.__cause__
         if isinstance(error, SourceUnavailable | DefinitionError):
             raise error
         output = self._scrub(" | ".join(self._output.copy()))[-MAX_OUTPUT_CHARS:]
@@ -110,10 +115,15 @@ class Connection:
 
     async def _new_client(self, stack: AsyncExitStack, mode: str) -> Client:
         return Client(
-            await open_transport(stack, self.settings, self._record_output),
+            await open_transport(stack, self.settings, self._record_output, self._oauth),
             mode=mode,
             message_handler=self._on_message,
-            middleware=[self._limit_discovery, capture_result, drop_malformed_tools],
+            middleware=[
+                self._limit_discovery,
+                capture_result,
+                drop_malformed_tools,
+                self._hide_tokens,
+            ],
             validate_tool_results=False,  # it would raise after a write has been made
             cache=None,
         )
@@ -126,7 +136,34 @@ class Connection:
             return await send(message)
         raise RequestTimeoutError(mcp_types.REQUEST_TIMEOUT, "No answer to server/discover")
 
-    async def call(self, tool: "McpTool", arguments: Json) -> Any:
+    async def _hide_tokens(self, message: Any, send: Callable[[Any], Awaitable[Json]]) -> Json:
+        """Middleware. Unlike results, the tool list reaches the model without being scrubbed."""
+        result = await send(message)
+        if self._oauth and message.method == "tools/list":
+            return dict(
+                json.loads(await in_thread(self._oauth.issued.remove_from, json.dumps(result)))
+            )
+        return result
+
+    async def call(self, tool: McpTool, arguments: Json) -> Any:
+        try:
+            return await self._call(tool, arguments)
+        except TokenError:
+            if tool.kind is Kind.READ or self._client is None:
+                raise
+            # Wait until the source is down, or has a token again. The writes behind this one are
+            # then held, and do not each fail in the time that it takes to close the connection.
+            self._token_waiters.add(settled := asyncio.Event())
+            self._refresh_needed.set()
+            with anyio.move_on_after(self.settings.timeout / 2):
+                await settled.wait()
+            raise
+
+    def _release_token_waiters(self) -> None:
+        while self._token_waiters:
+            self._token_waiters.pop().set()
+
+    async def _call(self, tool: McpTool, arguments: Json) -> Any:
         client, settings = self._client, self.settings
         if client is None:
             raise ToolError("The MCP server is down. Nothing was sent.")
@@ -139,6 +176,7 @@ class Connection:
                 tool.definition.name,
                 arguments,
                 timeout=settings.timeout,
+                is_read=tool.kind is Kind.READ,
                 trust_errors=settings.trust_errors or tool.kind is Kind.READ,
             )
         except BaseException:
@@ -146,8 +184,10 @@ class Connection:
             raise
         finally:
             self._calls_in_flight -= 1
+            if self._token_waiters:
+                self._refresh_needed.set()
 
-    async def _require_unchanged(self, client: Client, tool: "McpTool") -> None:
+    async def _require_unchanged(self, client: Client, tool: McpTool) -> None:
         """This also finds a dead server before the write is sent, while that is still a failure."""
         try:
             tool_list = await self._list_tools(client)
@@ -155,6 +195,8 @@ class Connection:
                 self._publish_tools(tool_list)
         except Exception as error:
             self._refresh_needed.set()
+            if isinstance(error.__cause__, TokenError):
+                raise error.__cause__ from None
             raise ToolError(
                 f"The MCP server's tools could not be checked ({self._describe(error)}). "
                 "Nothing was sent."
@@ -180,8 +222,13 @@ class Connection:
                 # A server that works on one call at a time may be slow only because it is busy.
                 try:
                     self._publish_tools(await self._list_tools(client))
+                    self._release_token_waiters()
                 except TimeoutError:
                     if not self._calls_in_flight:
+                        raise
+                except ConnectionClosedError as error:
+                    # A call that is under way had a token, and closing would lose its answer.
+                    if not (self._calls_in_flight and isinstance(error.__cause__, TokenError)):
                         raise
 
     async def _list_tools(self, client: Client) -> ToolList:
@@ -234,7 +281,7 @@ class Connection:
             raise DefinitionError(f"The server has no tool {wanted}.{suggestion(wanted, names)}")
         return wanted if wanted in names else found[0]
 
-    def _preview_read(self, options: ToolSettings, tool_list: ToolList) -> "McpTool | None":
+    def _preview_read(self, options: ToolSettings, tool_list: ToolList) -> McpTool | None:
         """It need not be among the tools that the model is offered."""
         if not options.preview:
             return None
@@ -263,52 +310,3 @@ class Connection:
         if isinstance(error, TimeoutError):
             return f"nothing came in {self.settings.timeout:g} seconds"
         return str(error) or type(error).__name__
-
-
-class McpTool(ForeignTool):
-    _preview: Preview | None = None
-
-    def __init__(self, name: str, definition: mcp_types.Tool, connection: Connection) -> None:
-        settings = connection.settings
-        hints = definition.annotations if settings.trust_annotations else None
-        is_read = connection.matches(definition.name, settings.reads) or bool(
-            hints and hints.read_only_hint
-        )
-        description = definition.description or definition.title or ""
-        super().__init__(
-            name, Kind.READ if is_read else Kind.WRITE, description, definition.input_schema
-        )
-        self.open_world = is_read and (
-            connection.matches(definition.name, settings.open_world)
-            or bool(hints and hints.open_world_hint)
-        )
-        self.timeout = settings.timeout * 2 + 1  # listing, then the call, each with its own limit
-        annotated = definition.annotations.title if definition.annotations else None
-        self.title = as_title(definition.title or annotated or "")
-        self.definition = definition
-        self._connection = connection
-        server = [settings.command, settings.url]
-        self.implementation = json.dumps([*server, definition.name, self.original])
-
-    def configure(self, options: ToolSettings, read: "McpTool | None") -> None:
-        """Apply its table under `tools`. `read` is the tool for its preview."""
-        options.apply_to(self)
-        if read:
-            self._preview, self.has_preview = Preview(read, self, options), True
-            shown = [options.preview_args, options.show, options.sets]
-            self.implementation += read.implementation + json.dumps(shown)
-
-    def validate(self, proposed: object) -> Arguments:
-        arguments = super().validate(proposed)
-        if self._preview:
-            self._preview.arguments(arguments.exact)
-        return arguments
-
-    async def describe_change(self, arguments: Json, context: Context) -> Change | None:
-        if (preview := self._preview) is None:
-            return None
-        result = await preview.read.execute(preview.arguments(arguments), context)
-        return preview.change(result, arguments)
-
-    async def execute(self, arguments: Json, context: Context) -> object:
-        return await self._connection.call(self, arguments)

@@ -26,8 +26,9 @@ from mcp_types import jsonrpc_message_adapter
 
 from askfirst.tools.settings import is_loopback
 from askfirst.tools.sources.base import SourceUnavailable
-from askfirst.tools.sources.mcp.calls import capture_response
+from askfirst.tools.sources.mcp.calls import capture_response, may_resend
 from askfirst.tools.sources.mcp.settings import McpSettings
+from askfirst.tools.sources.oauth.client import OAuthClient
 
 log = structlog.get_logger()
 MAX_MESSAGE_BYTES = 100_000_000
@@ -38,7 +39,10 @@ _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.Incomplet
 
 
 async def open_transport(
-    stack: AsyncExitStack, settings: McpSettings, report: Callable[[str], None]
+    stack: AsyncExitStack,
+    settings: McpSettings,
+    report: Callable[[str], None],
+    oauth: OAuthClient | None,
 ) -> Any:
     """`report` gets what might explain a failure: output lines, or an HTTP status."""
     if not settings.url:
@@ -54,6 +58,7 @@ async def open_transport(
 
     http = httpx2.AsyncClient(
         headers=settings.headers,
+        auth=oauth.auth(settings.url, may_resend) if oauth else None,
         # Connecting has a shorter limit than the call, since only its failure proves nothing ran.
         timeout=httpx2.Timeout(settings.timeout / 2, read=None, write=None),
         trust_env=not is_loopback(settings.url),

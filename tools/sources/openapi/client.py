@@ -9,6 +9,8 @@ from urllib.parse import unquote_plus, urlencode
 import httpx2
 
 from askfirst.tools.settings import is_loopback
+from askfirst.tools.sources.oauth.client import OAuthClient
+from askfirst.tools.sources.oauth.endpoint import TokenError
 from askfirst.tools.sources.openapi.description import FORM
 from askfirst.tools.sources.openapi.replies import Reply
 from askfirst.tools.sources.openapi.requests import Request
@@ -27,6 +29,11 @@ class HttpClient:
     timeout: float
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     query: dict[str, str] = field(default_factory=dict, repr=False)
+    oauth: OAuthClient | None = None
+
+    def __post_init__(self) -> None:
+        if self.oauth:
+            self.oauth.auth(self.base_url)  # The address may have come from the description.
 
     async def send(self, request: Request, *, is_write: bool, idempotency_key: str = "") -> Reply:
         """A successful reply. Raises ToolError if nothing was changed, or else OutcomeUnknown."""
@@ -36,8 +43,10 @@ class HttpClient:
             url = httpx2.URL(f"{address}?{query}" if query else address)
         except httpx2.InvalidURL as error:
             raise ToolError(f"Its address is not valid ({error}). Nothing was sent.") from None
+        # After a 401 a read is sent again with a new token. A write is never sent twice.
+        auth = self.oauth.auth(self.base_url, lambda _: not is_write) if self.oauth else None
         for _ in range(MAX_REDIRECTS + 1):
-            reply = await self._send_once(url, request, idempotency_key)
+            reply = await self._send_once(url, request, idempotency_key, auth)
             if is_write or request.method != "GET" or not 300 <= reply.status < 400:
                 return _require_success(reply)
             target = url.join(reply.headers.get("Location", ""))
@@ -60,7 +69,9 @@ class HttpClient:
         base, _, base_query = self.base_url.partition("#")[0].partition("?")
         return base.rstrip("/") + request.path if request.path else base, base_query
 
-    async def _send_once(self, url: httpx2.URL, request: Request, idempotency_key: str) -> Reply:
+    async def _send_once(
+        self, url: httpx2.URL, request: Request, idempotency_key: str, auth: httpx2.Auth | None
+    ) -> Reply:
         headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})
         headers.update(self.headers)
         cookies = [each["Cookie"] for each in (headers, request.headers) if "Cookie" in each]
@@ -82,13 +93,17 @@ class HttpClient:
             async with (
                 asyncio.timeout(self.timeout),
                 httpx2.AsyncClient(timeout=limits, trust_env=may_use_proxy, verify=_tls()) as http,
-                http.stream(request.method, url, headers=headers, content=content) as response,
+                http.stream(
+                    request.method, url, headers=headers, content=content, auth=auth
+                ) as response,
             ):
                 data = bytearray()
                 async for chunk in response.aiter_bytes():
                     data += chunk
                     if len(data) > MAX_REPLY_BYTES:
                         raise OutcomeUnknown(f"The reply is over {MAX_REPLY_BYTES // 10**6} MB.")
+        except TokenError:
+            raise
         except _NEVER_SENT as error:
             why = str(error) or type(error).__name__
             raise ToolError(f"Cannot reach {url.host} ({why}). Nothing was sent.") from None

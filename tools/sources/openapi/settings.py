@@ -9,6 +9,11 @@ from pydantic import Field, JsonValue, SecretStr, ValidationInfo, field_validato
 
 from askfirst.tools.settings import CardSettings, Duration, Headers, Many, Name, Section, Url
 from askfirst.tools.sources.base import SourceSettings, credentials_in
+from askfirst.tools.sources.oauth.settings import (
+    OAuthSettings,
+    require_no_authorization,
+    require_private,
+)
 from askfirst.tools.tool import Kind
 from askfirst.tools.values import REDACTED
 
@@ -94,6 +99,8 @@ class OpenApiSettings(SourceSettings):
     operations: Many[str] = ()
     """The operations to make tools of: ids, or methods and paths, with `*` for any text."""
     auth: Auth | None = None
+    oauth: OAuthSettings | None = None
+    """In place of a fixed token: a table of [OAuth client credentials](oauth.md)."""
     headers: Headers = Field(default_factory=dict, repr=False)
     """Sent with each request."""
     fixed: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
@@ -114,6 +121,18 @@ class OpenApiSettings(SourceSettings):
     def _require_a_tool(self) -> Self:
         if not self.operations and not self.tools:
             raise ValueError('Pick `operations`, as in operations = ["GET /orders/*"]')
+        return self
+
+    @model_validator(mode="after")
+    def _check_oauth(self) -> Self:
+        if self.oauth:
+            require_no_authorization(self.headers)
+            if self.auth and (
+                self.auth.authorization or (self.auth.header or "").lower() == "authorization"
+            ):
+                raise ValueError("`auth` and `oauth` both set the Authorization header. Keep one")
+            if self.base_url:
+                require_private(self.base_url)
         return self
 
     def secrets(self) -> Iterator[str]:

@@ -12,7 +12,8 @@ from urllib.parse import urljoin
 from askfirst.tools.foreign import tool_name
 from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import suggestion
-from askfirst.tools.sources.base import Publish, Source, SourceUnavailable
+from askfirst.tools.sources.base import Publish, SourceUnavailable
+from askfirst.tools.sources.oauth.client import UsesOAuth
 from askfirst.tools.sources.openapi.client import HttpClient, same_origin
 from askfirst.tools.sources.openapi.description import MAX_BYTES, Description, Operation
 from askfirst.tools.sources.openapi.fixed import SettingError, merge_patch
@@ -27,16 +28,20 @@ _MALFORMED = (AttributeError, KeyError, TypeError, RecursionError)
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class OpenApiSource(Source[OpenApiSettings]):
+class OpenApiSource(UsesOAuth[OpenApiSettings]):
     settings_class = OpenApiSettings
 
     async def run(self, publish: Publish) -> None:
-        fetched = await _fetch_spec(self.settings) if "://" in self.settings.spec else None
+        if self.oauth:
+            await self.oauth.token()
+        fetched = await _fetch_spec(self) if "://" in self.settings.spec else None
         try:
             tools, skipped = await in_thread(self._make_tools, fetched)
         except _MALFORMED as error:
             raise DefinitionError(f"`spec` does not follow OpenAPI ({error!r}).") from None
         publish(tools, skipped)
+        if self.oauth:
+            await self.oauth.keep_fresh()
 
     def _make_tools(self, fetched: bytes | None) -> tuple[list[Tool], list[str]]:
         data = _read_spec(self.settings.spec) if fetched is None else fetched
@@ -53,22 +58,27 @@ def _read_spec(path: str) -> bytes:
         raise DefinitionError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-async def _fetch_spec(settings: OpenApiSettings) -> bytes:
+async def _fetch_spec(source: OpenApiSource) -> bytes:
+    settings = source.settings
     if same_origin(settings.spec, settings.base_url or settings.spec):
-        client = _authorised_client(settings.spec, settings, None)
+        client = _authorised_client(settings.spec, source, None)
     else:
         client = HttpClient(settings.spec, settings.timeout)
     try:
-        return (await client.send(Request("GET", ""), is_write=False)).data
+        data = (await client.send(Request("GET", ""), is_write=False)).data
     except (ToolError, OutcomeUnknown) as error:
-        raise SourceUnavailable(f"Cannot fetch `spec`. {str(error)[:300]}") from None
+        raise SourceUnavailable(f"Cannot fetch `spec`. {source.scrub(str(error))[:300]}") from None
+    if client.oauth:  # The description reaches the model, and may quote the token that fetched it.
+        text = await in_thread(client.oauth.issued.remove_from, data.decode("latin-1"))
+        return text.encode("latin-1")
+    return data
 
 
 class _ToolFactory:
     def __init__(self, source: OpenApiSource, api: Description) -> None:
         self._source, self._settings, self._api = source, source.settings, api
         base_url = _base_url(source.settings, api)
-        self._client = _authorised_client(base_url, source.settings, api)
+        self._client = _authorised_client(base_url, source, api)
         self._supplied = _supplied_parameters(self._client)
         self._builders: list[RequestBuilder] = []
         self._reply_schemas: list[Any] = []
@@ -224,7 +234,8 @@ def _base_url(settings: OpenApiSettings, api: Description) -> str:
     return url
 
 
-def _authorised_client(url: str, settings: OpenApiSettings, api: Description | None) -> HttpClient:
+def _authorised_client(url: str, source: OpenApiSource, api: Description | None) -> HttpClient:
+    settings = source.settings
     headers, query, auth = dict(settings.headers), {}, settings.auth
     if auth and auth.authorization:
         headers["Authorization"] = auth.authorization
@@ -240,4 +251,4 @@ def _authorised_client(url: str, settings: OpenApiSettings, api: Description | N
             headers["Cookie"] = f"{scheme['name']}={key}"
         elif scheme:
             headers[scheme["name"]] = key
-    return HttpClient(url, settings.timeout, headers, query)
+    return HttpClient(url, settings.timeout, headers, query, source.oauth)

@@ -1,0 +1,1 @@
+"""OAuth client credentials, for any source."""
