@@ -68,6 +68,8 @@ async def check_again(
     )
     if isinstance(checked, Rejection) and checked.is_temporary:
         raise Held(checked.reason)
+    if tool and checked.tool is None and (source := gate.tools.down_source_of(call.tool)):
+        raise Held(Code.SOURCE_DOWN(source=source))  # It went down during the preview.
     if run_preview and (undone := await later_changes.undone_by(read, call)):
         checked = await later_changes.with_warning(gate, undone, checked)
     return Rechecked(call.id, write, checked)

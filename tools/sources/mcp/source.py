@@ -149,7 +149,7 @@ class Connection:
         try:
             return await self._call(tool, arguments)
         except TokenError:
-            if tool.kind is Kind.READ or self._client is None:
+            if self._client is None or (tool.kind is Kind.READ and self._calls_in_flight):
                 raise
             # Wait until the source is down, or has a token again. The writes behind this one are
             # then held, and do not each fail in the time that it takes to close the connection.

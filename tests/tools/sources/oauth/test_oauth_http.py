@@ -111,7 +111,7 @@ async def test_the_check_before_a_write_replaces_a_revoked_token(bank, issuer, w
 @pytest.mark.parametrize("trouble", ["down", "silent"])
 async def test_a_write_with_no_token_has_failed_and_was_not_sent(bank, issuer, world, trouble):
     await world.start(settings(bank, "timeout = 3"))
-    await until(lambda: world.tools.get("bank_pay"))
+    await until(lambda: world.tools.get("bank_pay"))  # A busy machine may need a second try.
     card = await world.rita.proposes(PAY)
     issuer.goes_down()
     if trouble == "silent":
@@ -241,6 +241,21 @@ async def test_a_preview_replaces_a_revoked_token_before_the_write(bank, issuer,
     await world.admin.clicks(card, "Approve")
     assert world.states == ["done"]
     assert bank.writes_received == 1
+
+
+async def test_a_write_whose_preview_meets_an_outage_waits(bank, issuer, world):
+    await world.start(settings(bank, 'tools.pay = { preview = "history" }'))
+    card = await world.rita.proposes(PAY)
+    issuer.goes_down()
+    issuer.now += 3600
+    await world.admin.clicks(card, "Approve")
+    assert world.states == ["approved"]
+
+    issuer.comes_back()
+    await until(lambda: world.tools.get("bank_pay"))
+    bank.shown.clear()  # so that the preview lists one token, as it did
+    await world.later(seconds=10)
+    assert bank.paid == ["A"]
 
 
 @only_api
