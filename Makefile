@@ -3,7 +3,7 @@ BIN := .venv/bin
 CONFIG ?= $(if $(wildcard askfirst.toml),askfirst.toml,examples/askfirst.toml)
 SERVERS := .venv/mcp-servers
 
-.PHONY: demo run test test-postgres mcp-servers crashes lint bench docs
+.PHONY: demo run test test-postgres mcp-servers crashes lint bench docs translations
 
 demo: .venv/installed
 	$(BIN)/askfirst demo
@@ -30,12 +30,16 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf .view && mkdir -p .view/askfirst
-	cd .view/askfirst && ln -s ../../askfirst/__init__.py ../../askfirst/sources.py ../../bot ../../tools ../../storage .
+	cd .view/askfirst && ln -s ../../askfirst/__init__.py ../../askfirst/sources.py ../../askfirst/language ../../bot ../../tools ../../storage .
 	$(BIN)/mypy
 	cd .view && ../$(BIN)/lint-imports --no-cache --no-logo ../pyproject.toml
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py
+
+# Add new messages to the catalogues, and drop those that are gone.
+translations: .venv/installed-dev
+	$(BIN)/python tests/support/catalog.py
 
 docs: .venv/installed-dev
 	$(BIN)/python docs/reference.py

@@ -42,7 +42,9 @@ from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.inbound.events import Events
 from askfirst.bot.slack.inbound.interactions import Interactions
 from askfirst.bot.slack.inbound.message_reader import MessageReader
+from askfirst.bot.slack.languages import LanguageChoice
 from askfirst.bot.slack.listeners import Listeners
+from askfirst.language import Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.controls import RELOADED
 from askfirst.storage.records import Job
@@ -69,10 +71,15 @@ class Bot:
             setup.gate_config, directory, store.switches, previews, lambda: store.read.now
         )
         roles = gate.roles
+        languages = LanguageChoice(
+            directory,
+            lambda: setups.current.config.languages,
+            lambda: setups.current.config.settings.follow_slack_locale,
+        )
         self.executor = Executor(store, gate)
         settings, scrub = setup.config.settings, setup.config.scrub
         limits = settings.limits
-        self.indicators = ProgressIndicators(store, api, directory, agent=settings.slack.agent)
+        self.indicators = ProgressIndicators(store, api, languages, agent=settings.slack.agent)
         limiter = TurnLimiter(
             limits.turns_at_once, limits.turns_at_once_per_user, limits.max_backlog
         )
@@ -101,13 +108,17 @@ class Bot:
         personal = PersonalSchedules(store, roles, lambda: setups.current.personal_limits)
         gate.add_builtin_tools([personal.tool])
         table = command_table(info, run, audit, admin_commands, token, schedules)
-        self.commands = Commands(store, api, roles, table)
+        self.commands = Commands(store, api, roles, languages, table)
         home = Home(store, api, roles, reports, info, schedules)
-        events = Events(store, api, identity.user_id, settings.slack, scrub, self._agent.interrupt)
-        interactions = Interactions(store, api, gate, scrub)
-        self.listeners = Listeners(events, interactions, self.commands, run, home)
+        events = Events(
+            store, api, languages, identity.user_id, settings.slack, scrub, self._agent.interrupt
+        )
+        interactions = Interactions(store, api, gate, languages, scrub)
+        self.listeners = Listeners(events, interactions, self.commands, run, home, languages)
         router = Router(store, directory, roles)
-        delivery = Delivery(store, api, identity, router, home, agent=settings.slack.agent)
+        delivery = Delivery(
+            store, api, identity, router, home, languages, agent=settings.slack.agent
+        )
         clicks = ClickHandler(store, gate)
         handlers: dict[Job, Any] = {
             Job.ADVANCE: self._agent.advance,
@@ -189,9 +200,15 @@ class Bot:
         self._agent.config = setup.agent_config
         await self.store_schedules()
         return [
-            *(await self.audit_setup("reload", actor) or ["No rule, role or tool has changed."]),
-            *(f"A change to {key} needs a restart." for key in need_restart),
-            *(f"The source {name} is down: {why}" for name, why in setup.tools.down.items()),
+            *(
+                await self.audit_setup("reload", actor)
+                or [Text("No rule, role or tool has changed.")]
+            ),
+            *(Text("A change to {key} needs a restart.", key=key) for key in need_restart),
+            *(
+                Text("The source {name} is down: {why}", name=name, why=why)
+                for name, why in setup.tools.down.items()
+            ),
             *setup.mistakes(),
         ]
 

@@ -13,7 +13,7 @@ from askfirst.storage.sql import Row, Table, placeholders, unpack
 _FROM = "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
 _SELECT = (
     "SELECT c.*, r.cause, r.arguments, r.fingerprint, r.description, r.preview, r.facts, r.rule, "
-    f"r.terms, r.editors, r.edited_by, r.warnings, r.title, r.statement {_FROM}"
+    f"r.terms, r.editors, r.edited_by, r.warnings, r.title, r.statement, r.texts {_FROM}"
 )
 _UNSETTLED = "state IN ('pending', 'approved', 'running', 'unknown')"
 # A plan's call waits for those before it to end, and for all of them to be approved.

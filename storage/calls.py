@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
+from askfirst.language.stored import texts_in
 from askfirst.storage.annotations import Annotation, Annotations
 from askfirst.storage.audit import Audit, Keep
 from askfirst.storage.call_queries import CallQueries
@@ -205,6 +206,8 @@ class Calls(CallQueries):
         packed["terms"] = pack_terms(revision.terms)
         packed["warnings"] = pack([warning.to_json() for warning in revision.warnings])
         packed |= {name: storable(values[name]) for name in ("title", "statement")}
+        shown_rule = "" if revision.terms else revision.rule
+        packed["texts"] = pack(texts_in([revision.preview, revision.title, revision.description, shown_rule]))
         self._append("revisions", call_id=call.id, created_at=self._sql.now, **values | packed)
         await Annotations(self._sql).add(call, annotations)
         audited = ("cause", "arguments", "preview", "fingerprint", "rule")

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from askfirst.language.stored import with_texts
 from askfirst.storage import reasons
 from askfirst.storage.reasons import Reason
 from askfirst.storage.records import (
@@ -42,6 +43,10 @@ def call_from(row: Row, revision: Revision | None) -> Call:
 
 
 def revision_from(row: Row) -> Revision:
+    content = _content(row)
+    if row["texts"]:
+        shown = {name: row[name] for name in ("title", "description", "rule")}
+        content |= with_texts(shown | {"preview": content["preview"]}, unpack(row["texts"]))
     return record(
         Revision,
         row,
@@ -49,7 +54,7 @@ def revision_from(row: Row) -> Revision:
         cause=Cause(row["cause"]),
         editors=tuple(unpack(row["editors"])),
         warnings=tuple(reasons.from_json(unpack(row["warnings"] or "[]"))),
-        **_content(row),
+        **content,
     )
 
 

@@ -186,7 +186,8 @@ class Erasure(Table):
         )
         self._sql.defer(
             "UPDATE revisions SET arguments = '{}', preview = NULL, facts = '{\"args\":{}}', "
-            f"digest = '', statement = '' WHERE call_id IN (SELECT id FROM calls WHERE {which})",
+            "digest = '', statement = '', texts = NULL "
+            f"WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )
         calls = f"(SELECT id FROM calls WHERE {which})"

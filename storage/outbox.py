@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass
 from enum import StrEnum
 
+from askfirst.language.stored import texts_in, with_texts
 from askfirst.storage.reasons import Reason
 from askfirst.storage.records import Click, Job, Json
 from askfirst.storage.sql import Table, pack, record, storable, unpack
@@ -75,6 +76,9 @@ class Outbox(Table):
         after: float = 0,
     ) -> None:
         """`after` delays it by that many seconds, during which it does not block its lane."""
+        details = {key: value for key, value in (details or {}).items() if value}
+        if texts := texts_in([v for v in (text, *details.values()) if isinstance(v, str)]):
+            details["texts"] = texts
         self._append(
             "outbox",
             tag=secrets.token_hex(8),
@@ -83,7 +87,7 @@ class Outbox(Table):
             subject_id=subject_id,
             text=storable(text),
             mention=mention,
-            details=pack({key: value for key, value in (details or {}).items() if value} or None),
+            details=pack(details or None),
             not_before=after and self._sql.now + after,
         )
         if not after:
@@ -164,7 +168,9 @@ class Outbox(Table):
         if not rows or rows[0]["not_before"] > now:
             return None
         details = unpack(rows[0]["details"]) or {}
-        return record(OutboxItem, rows[0], purpose=Purpose(rows[0]["purpose"]), details=details)
+        text, details = with_texts([rows[0]["text"], details], details.get("texts"))
+        purpose = Purpose(rows[0]["purpose"])
+        return record(OutboxItem, rows[0], purpose=purpose, text=text, details=details)
 
     async def lease(self, item: OutboxItem, holder: str) -> bool:
         """Commit this before posting: after a crash, it says that the post may have arrived.

@@ -1,12 +1,25 @@
 """Why something was refused, held or asked again: a code and its values.
 
-Code compares codes. `str(reason)` gives the words, where they are shown. A code's name is stored,
-so it is never renamed or removed, and neither are its values' names. Its sentences can change.
+Code compares codes. `str(reason)` gives the words, as a Text. A code's name is stored, so it is
+never renamed or removed, and neither are its values' names. Its sentences can change.
 """
 
 from dataclasses import dataclass
 from enum import Enum, unique
 from typing import Any
+
+from askfirst.language import Text
+from askfirst.language import stored as stored_text
+
+# The states of calls and of writes, each as its own translatable word.
+STATE_WORDS = {
+    word.message: word
+    for word in (
+        *(Text("pending"), Text("approved"), Text("waiting"), Text("running"), Text("done")),
+        *(Text("failed"), Text("unknown"), Text("denied"), Text("cancelled"), Text("expired")),
+        *(Text("refused"), Text("invalid"), Text("rejected"), Text("skipped")),
+    )
+}
 
 
 @unique
@@ -259,8 +272,7 @@ class Reason:
     values: dict[str, Any]  # Each is text, a number, None, a reason, or a list of reasons.
 
     def __str__(self) -> str:
-        values = {name: _in_words(value) for name, value in self.values.items()}
-        return self.code.value.format(**values).strip()
+        return Text(self.code.value, **self.values)
 
     def to_json(self) -> dict[str, Any]:
         return {"code": self.code.name.lower()} | {k: _to_json(v) for k, v in self.values.items()}
@@ -270,23 +282,17 @@ def from_json(stored: Any) -> Any:
     """The reverse of `to_json`, for a reason, a list of reasons, or a plain value."""
     if isinstance(stored, list):
         return [from_json(item) for item in stored]
-    if not isinstance(stored, dict):
-        return stored
+    if not isinstance(stored, dict) or "code" not in stored:
+        return stored_text.from_json(stored)
     values = {name: from_json(value) for name, value in stored.items() if name != "code"}
     return Reason(Code[stored["code"].upper()], values)
 
 
 def words(*reasons: Reason | None) -> str:
-    return " ".join(str(reason) for reason in reasons if reason)
-
-
-def _in_words(value: Any) -> Any:
-    if isinstance(value, list):
-        return words(*value)
-    return "" if value is None else value
+    return Text("{sentences}", sentences=reasons) if any(reasons) else ""
 
 
 def _to_json(value: Any) -> Any:
     if isinstance(value, list):
         return [_to_json(item) for item in value]
-    return value.to_json() if isinstance(value, Reason) else value
+    return value.to_json() if isinstance(value, Reason) else stored_text.to_json(value)

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from askfirst.language import Text
 from askfirst.tools.tool import DefinitionError, Tool
 
 MAX_TOOLS = 10_000
@@ -78,4 +79,6 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """A "Did you mean" sentence with a space before it, or "" if no known word is close."""
     spellings = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word[:100].lower(), spellings, n=1)
-    return f" Did you mean `{spellings[close[0]]}`?" if close else ""
+    if not close:
+        return ""
+    return Text(" {question}", question=Text("Did you mean `{name}`?", name=spellings[close[0]]))

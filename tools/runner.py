@@ -9,6 +9,7 @@ from typing import Any
 
 import structlog
 
+from askfirst.language import Text
 from askfirst.tools import spreadsheet
 from askfirst.tools.effects import Differs, Written
 from askfirst.tools.tool import (
@@ -87,8 +88,11 @@ class Runner:
             preview = self._as_preview(change)
             if len(compact(preview.exact)) > tool.max_preview_chars:
                 raise ToolError(
-                    f"This change is too large to show (over {tool.max_preview_chars} characters). "
-                    "Make it in smaller parts."
+                    Text(
+                        "This change is too large to show (over {max_preview_chars} "
+                        "characters). Make it in smaller parts.",
+                        max_preview_chars=tool.max_preview_chars,
+                    )
                 )
             return preview
 
@@ -110,10 +114,10 @@ class Runner:
         async def work() -> tuple[str, Json]:
             undo = await tool.undo_call(arguments, context)
             if undo is None:
-                raise ToolError("Its tool gives no way to reverse it.")
+                raise ToolError(Text("Its tool gives no way to reverse it."))
             undo_arguments = to_json(undo.arguments)
             if REDACTED in compact(undo_arguments):
-                raise ToolError("One of the old values held a secret, which was not kept.")
+                raise ToolError(Text("One of the old values held a secret, which was not kept."))
             return undo.tool, undo_arguments
 
         return await self._run(tool, work)
@@ -146,7 +150,10 @@ class Runner:
             raise
         if task.done():
             return task.result()
-        outcome = Outcome(RunStatus.TIMED_OUT, problem=f"It did not finish in {seconds:g} seconds.")
+        outcome = Outcome(
+            RunStatus.TIMED_OUT,
+            problem=Text("It did not finish in {seconds:g} seconds.", seconds=seconds),
+        )
         if not interruptible:
             # Cancelling could leave half a write. If it ends later, its result is still recorded.
             return replace(outcome, late=task)
@@ -165,7 +172,9 @@ class Runner:
             if isinstance(error, OutcomeUnknown):
                 return Outcome(RunStatus.CRASHED, problem=message)
             status = RunStatus.STALE if isinstance(error, Stale) else RunStatus.DECLINED
-            return Outcome(status, problem=message or "The tool declined, and gave no reason.")
+            return Outcome(
+                status, problem=message or Text("The tool declined, and gave no reason.")
+            )
         except BaseException as error:  # sys.exit() in a tool must not stop the bot
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
@@ -196,4 +205,8 @@ def crash_report(tool: Tool, error: BaseException) -> str:
     """Log an exception, and describe it without its message, which may hold anything."""
     reference = secrets.token_hex(4)
     log.error("a tool raised", tool=tool.name, reference=reference, exc_info=error)
-    return f"It raised {type(error).__name__} (reference {reference} in the bot's log)."
+    return Text(
+        "It raised {name} (reference {reference} in the bot's log).",
+        name=type(error).__name__,
+        reference=reference,
+    )

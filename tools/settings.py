@@ -19,6 +19,7 @@ from pydantic import (
     ValidationInfo,
 )
 
+from askfirst.language import Text
 from askfirst.tools.labels import parse_labels
 from askfirst.tools.tool import MAX_TITLE_CHARS, LabelRead, Tool
 
@@ -38,16 +39,21 @@ class Section(BaseModel):
 
 def seconds(value: Any) -> Any:
     if isinstance(value, str) and re.search(r"\d *M\b", value):
-        raise ValueError('M could be minutes or months. Write "30m" or "30d"')
+        raise ValueError(Text('M could be minutes or months. Write "30m" or "30d"'))
     if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
         value = float(value)
     elif isinstance(value, str) and re.fullmatch(f"(?:{_SPAN})+", value.lower()):
         spans = re.findall(_SPAN, value.lower())
         value = sum(float(count) * _UNITS[unit[0]] for count, unit in spans)
     if isinstance(value, bool) or not isinstance(value, int | float):
-        raise ValueError(f'{value!r} is not a length of time. Write it like "90s", "15m" or "24h"')
+        raise ValueError(
+            Text(
+                '{value} is not a length of time. Write it like "90s", "15m" or "24h"',
+                value=repr(value),
+            )
+        )
     if not 0 < value <= MAX_DURATION:
-        raise ValueError("A length of time must be above zero, and at most ten years")
+        raise ValueError(Text("A length of time must be above zero, and at most ten years"))
     return value
 
 

@@ -14,11 +14,28 @@ import docstring_parser
 from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
+from askfirst.language import N_, Text
 from askfirst.tools import schemas
 from askfirst.tools.tool import Arguments, Context, DefinitionError, InvalidArguments, Json, Tool
 from askfirst.tools.values import to_json, walk
 
 Function = Callable[..., Any]
+# What people meet in a form or a sheet, by pydantic's type of error. The rest keep its English.
+_COMMON_PROBLEMS = {
+    "missing": N_("Field required"),
+    "greater_than": N_("Input should be greater than {gt}"),
+    "greater_than_equal": N_("Input should be greater than or equal to {ge}"),
+    "less_than": N_("Input should be less than {lt}"),
+    "less_than_equal": N_("Input should be less than or equal to {le}"),
+    "multiple_of": N_("Input should be a multiple of {multiple_of}"),
+    "int_from_float": N_("Input should be a whole number"),
+    "decimal_max_places": N_("Input has too many decimal places: the most is {decimal_places}"),
+    "string_too_short": N_("Input has too few characters: the least is {min_length}"),
+    "string_too_long": N_("Input has too many characters: the most is {max_length}"),
+    "string_pattern_mismatch": N_("String should match pattern '{pattern}'"),
+    "literal_error": N_("Input should be {expected}"),
+    "enum": N_("Input should be {expected}"),
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +88,7 @@ class TypedTool(Tool):
         self._check_types(proposed)
         dumped = parsed.model_dump(by_alias=True, round_trip=True, warnings=False)
         if any(isinstance(v, float | Decimal) and not math.isfinite(v) for v in walk(dumped)):
-            raise InvalidArguments([("", "A number is too large, or is not a number")])
+            raise InvalidArguments([("", Text("A number is too large, or is not a number"))])
         # A nested field that was left out stays out, so that a partial update is still partial.
         given = parsed.model_dump(
             by_alias=True, round_trip=True, warnings=False, exclude_unset=True
@@ -106,6 +123,8 @@ class TypedTool(Tool):
     def _explain(self, problem: Any) -> str:
         if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
             return f"No such parameter. This tool takes: {', '.join(self.parameters) or 'nothing'}"
+        if message := _COMMON_PROBLEMS.get(problem["type"]):
+            return Text(message, **{k: str(v) for k, v in problem.get("ctx", {}).items()})
         return str(problem["msg"]).removeprefix("Value error, ")
 
 

@@ -11,6 +11,8 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
+from askfirst.language import Text
+
 Json = dict[str, Any]
 MAX_TITLE_CHARS = 80
 
@@ -37,7 +39,8 @@ class InvalidArguments(Exception):
 
     def __init__(self, problems: list[tuple[str, str]]) -> None:
         self.problems = problems  # (path, what is wrong); the path may be empty
-        super().__init__("; ".join(f"{path}: {what}" if path else what for path, what in problems))
+        parts = [Text("{path}: {what}", path=p, what=what) if p else what for p, what in problems]
+        super().__init__(Text("{problems:clauses}", problems=parts))
 
 
 class DefinitionError(Exception):
@@ -138,6 +141,7 @@ class Tool(ABC):
     description: str
     schema: Json  # of the arguments, with references inlined
     implementation: str  # for the fingerprint: whatever decides what it does, such as its code
+    own_summary: str = ""  # a built-in tool's, which can be translated
     title: str = ""  # for its card; not in the fingerprint, and nor are the labels
     labels: Mapping[str, LabelRead] = MappingProxyType({})  # by argument
     keywords: str = ""  # more words that a search finds it by; not in the fingerprint
@@ -176,6 +180,8 @@ class Tool(ABC):
 
     @property
     def summary(self) -> str:
+        if self.own_summary:
+            return self.own_summary
         return " ".join(self.description.split("\n\n")[0].split())
 
     def record_of(self, arguments: Json) -> str | None:

@@ -12,6 +12,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from askfirst.language import Text
+
 MAX_DEPTH = 50
 REDACTED = "[secret]"
 NOTHING: Any = object()  # what `keep_fields` returns where no field matches
@@ -35,7 +37,8 @@ def to_json(
         case None | bool() | int():
             return value
         case str():
-            return scrub(value.encode(errors="replace").decode())
+            clean = scrub(value.encode(errors="replace").decode())
+            return value if isinstance(value, Text) and clean == value else clean
         case float():
             return value if math.isfinite(value) else str(value)
         case Decimal() if numbers:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from askfirst.bot.approvals import lifecycle
 from askfirst.bot.models.protocol import ToolMode
+from askfirst.language import Text
 from askfirst.storage import controls
 from askfirst.storage.audit import Keep
 from askfirst.storage.reasons import Code, Reason
@@ -26,7 +27,7 @@ class AdminControls:
         """Returns how many writes had already started, and where each sheet stops."""
         async with self._store.write() as tx:
             if (await tx.controls.switches()).is_paused:
-                raise CommandError("Writes are paused already.")
+                raise CommandError(Text("Writes are paused already."))
             await tx.controls.switch(controls.PAUSED, "", actor)
             tx.audit.add("paused", actor=actor, keep=Keep.ALWAYS, reason=reason)
             await _update_holds(tx)
@@ -39,7 +40,7 @@ class AdminControls:
         """Returns the approved requests that this releases."""
         async with self._store.write() as tx:
             if not (await tx.controls.switches()).is_paused:
-                raise CommandError("Writes are not paused.")
+                raise CommandError(Text("Writes are not paused."))
             await tx.controls.switch(controls.PAUSED, "", None)
             tx.audit.add("resumed", actor=actor, keep=Keep.ALWAYS)
             return await _update_holds(tx)
@@ -52,7 +53,11 @@ class AdminControls:
             if tool not in disabled:
                 self._require_tool(tool)
             if (tool in disabled) != is_enabled:
-                raise CommandError(f"{tool} is {event} already.")
+                raise CommandError(
+                    Text("{tool} is enabled already.", tool=tool)
+                    if is_enabled
+                    else Text("{tool} is disabled already.", tool=tool)
+                )
             await tx.controls.switch(controls.DISABLED, tool, None if is_enabled else actor)
             tx.audit.add(event, actor=actor, tool=tool, keep=Keep.ALWAYS)
             return await _update_holds(tx)
@@ -69,7 +74,7 @@ class AdminControls:
         tools = self._tools()
         if not tools.get(name) and not tools.down_source_of(name):
             close = suggestion(name, [*others, *(tool.name for tool in tools)])
-            raise CommandError(f"There is no tool called {name[:80]}.{close}")
+            raise CommandError(str(Code.NO_SUCH_TOOL(tool=name[:80], suggestion=close)))
 
 
 async def _update_holds(tx: Records) -> list[Call]:

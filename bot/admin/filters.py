@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals.people import USER_ID
+from askfirst.language import Text
 from askfirst.storage.log import Filter
 from askfirst.storage.records import CallState, WriteState
 from askfirst.storage.sql import storable
@@ -37,7 +38,13 @@ def parse_filter(now: float, typed: Mapping[str, str | None], *, writes: bool) -
         parse_time(until, now) + (86_400 if _WHOLE_DAY.fullmatch(until) else 0) if until else None,
     )
     if wanted.since is not None and wanted.until is not None and wanted.since > wanted.until:
-        raise CommandError(f"The period ends ({until}) before it starts ({since}). Swap the two.")
+        raise CommandError(
+            Text(
+                "The period ends ({until}) before it starts ({since}). Swap the two.",
+                until=until,
+                since=since,
+            )
+        )
     return wanted
 
 
@@ -47,13 +54,26 @@ def split_line(line: str) -> dict[str, str]:
     for key, spaced_key, word in _WORD.findall(line):
         word = word.strip(_QUOTES)
         if word.endswith((":", "=")):
-            raise CommandError(f"{word} has no value. Use {USAGE}.")
+            raise CommandError(Text("{word} has no value. Use {usage}.", word=word, usage=USAGE))
         key = (key or spaced_key).lower() or _key_of(word)
         if key not in KEYS:
-            raise CommandError(f"There is no filter {key}.{suggestion(key, KEYS)} Use {USAGE}.")
-        if typed.setdefault(key, word) != word:
             raise CommandError(
-                f"{typed[key]} and {word} were both read as the {key}. Give only one."
+                Text(
+                    "There is no filter {key}.{suggestion} Use {usage}.",
+                    key=key,
+                    suggestion=suggestion(key, KEYS),
+                    usage=USAGE,
+                )
+            )
+        if typed.setdefault(key, word) != word:
+            earlier = typed[key]
+            raise CommandError(
+                Text(
+                    "{earlier} and {word} were both read as the {key}. Give only one.",
+                    earlier=earlier,
+                    word=word,
+                    key=key,
+                )
             )
     return typed
 
@@ -62,7 +82,10 @@ def user_id(typed: str) -> str:
     bare = re.sub(r"^<?@|(\|[^>]*)?>$", "", typed)
     if not USER_ID.fullmatch(bare):
         raise CommandError(
-            f"{typed} is not a person. Pick them from Slack's @ list, or give their id."
+            Text(
+                "{typed} is not a person. Pick them from Slack's @ list, or give their id.",
+                typed=typed,
+            )
         )
     return bare
 
@@ -79,18 +102,35 @@ def parse_time(typed: str, now: float) -> float:
         return (when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError):
         raise CommandError(
-            f"{typed} is not a time. Write it like 24h, 7d, today, 2026-12-01 or 2026-12-01T09:30."
+            Text(
+                "{typed} is not a time. Write it like 24h, 7d, today, 2026-12-01 or "
+                "2026-12-01T09:30.",
+                typed=typed,
+            )
         ) from None
 
 
 def _state(typed: str, *, writes: bool) -> str:
     state, known = typed.lower(), [*CallState, *ROW_STATES]
     if state not in known:
-        close = suggestion(typed, known) or f" The states are: {', '.join(known)}."
-        raise CommandError(f"There is no state called {typed}.{close}")
+        if close := suggestion(typed, known):
+            raise CommandError(
+                Text("There is no state called {typed}.{suggestion}", typed=typed, suggestion=close)
+            )
+        raise CommandError(
+            Text(
+                "There is no state called {typed}. The states are: {names}.",
+                typed=typed,
+                names=", ".join(known),
+            )
+        )
     if state in ROW_STATES and not writes:
         raise CommandError(
-            f"Only a sheet's rows are {state}. Add `writes` in Slack, or --writes in the terminal."
+            Text(
+                "Only a sheet's rows are {state}. Add `writes` in Slack, or --writes in the "
+                "terminal.",
+                state=state,
+            )
         )
     return state
 

@@ -4,15 +4,16 @@ import hashlib
 
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals import lifecycle, notify
+from askfirst.language import Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.erasure import PersonalData
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Call, CallState
 from askfirst.storage.store import Records, Store
 
-NOT_REACHED = (
-    "Their member id stays, and so does what others, or answers to others, say about them. "
-    "Backups, exports, and messages in Slack other than cards, are not changed."
+NOT_REACHED = Text(
+    "Their member id stays, and so does what others, or answers to others, say about "
+    "them. Backups, exports, and messages in Slack other than cards, are not changed."
 )
 
 
@@ -33,18 +34,22 @@ def code_for(user_id: str, data: PersonalData) -> str:
 
 def counts(data: PersonalData) -> list[str]:
     labelled = {
-        "Messages, with their answers": data.messages,
-        "Files and quoted messages": data.files,
-        "Reads": data.reads,
-        "Writes, with their arguments and results": data.writes,
-        "Votes on others' requests": data.votes,
-        "Their name on outcomes that they recorded": data.outcomes,
-        "Ratings, clicks and forms": data.inputs,
-        "Schedules that they made": data.schedules,
-        "Log entries emptied": data.entries,
-        "Open requests cancelled": data.open_requests,
+        Text("Messages, with their answers"): data.messages,
+        Text("Files and quoted messages"): data.files,
+        Text("Reads"): data.reads,
+        Text("Writes, with their arguments and results"): data.writes,
+        Text("Votes on others' requests"): data.votes,
+        Text("Their name on outcomes that they recorded"): data.outcomes,
+        Text("Ratings, clicks and forms"): data.inputs,
+        Text("Schedules that they made"): data.schedules,
+        Text("Log entries emptied"): data.entries,
+        Text("Open requests cancelled"): data.open_requests,
     }
-    return [f"{label}: {count:,}" for label, count in labelled.items() if count]
+    return [
+        Text("{label}: {count:,}", label=label, count=count)
+        for label, count in labelled.items()
+        if count
+    ]
 
 
 async def forget(store: Store, actor: str | None, user_id: str, code: str | None) -> PersonalData:
@@ -52,7 +57,7 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
     async with store.write() as tx:
         data = await tx.erasure.personal_data(user_id)
         if code not in (None, code_for(user_id, data)):
-            raise CountsChanged("The counts have changed since you were asked. Run it again.")
+            raise CountsChanged(Text("The counts have changed since you were asked. Run it again."))
         for call in await _cancellable(tx, user_id):
             await lifecycle.end_alone(tx, call, CallState.CANCELLED, by=actor)
         for card in await tx.cards.of_requester(user_id):
@@ -73,6 +78,12 @@ async def _cancellable(records: Records, user_id: str) -> list[Call]:
     calls = await records.calls.open_of(user_id)
     for call in calls:
         if call.is_write and call.state is CallState.RUNNING:
-            wait = "Stop it from its card first." if call.hold else "Try again once it has ended."
-            raise CommandError(f"Their request #{call.id} is running. {wait}")
+            wait = (
+                Text("Stop it from its card first.")
+                if call.hold
+                else Text("Try again once it has ended.")
+            )
+            raise CommandError(
+                Text("Their request #{id} is running. {wait}", id=call.id, wait=wait)
+            )
     return calls

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from askfirst.bot.approvals import notify
+from askfirst.language import N_, Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Json
@@ -20,6 +21,11 @@ def _or_forever(value: Any) -> Any:
 Lifetime = Annotated[Duration | None, BeforeValidator(_or_forever)]
 
 CHARGES_AT_ONCE = 500
+_TOOL_CHANGES = {
+    "added": N_("Tools added: {names:list}."),
+    "removed": N_("Tools removed: {names:list}."),
+    "changed": N_("Tools changed: {names:list}."),
+}
 
 
 class Retention(Section):
@@ -35,9 +41,13 @@ async def post_head(store: Store, channel_id: str | None) -> None:
         async with store.write() as tx:
             if await tx.controls.set_marker("head", posted):
                 head = await tx.audit.head()
-                text = (
-                    f"🔗 The audit log has {head.seq:,} entries. To check that they are still as "
-                    f"they are now:\n`askfirst log verify --head {head}`"
+                text = Text(
+                    "🔗 The audit log has {count:,} entry. To check that it is still as it is "
+"now:\n`{command}`",
+                    "🔗 The audit log has {count:,} entries. To check that they are still as they "
+                    "are now:\n`{command}`",
+                    count=head.seq,
+                    command=f"askfirst log verify --head {head}",
                 )
                 await tx.outbox.add(channel_id, Purpose.ALERT, 0, text)
 
@@ -101,8 +111,8 @@ async def audit_changes(
         await tx.controls.set_marker("governance", settings | {"tools": current})
         content: Json = {"on": occasion, "now": sections, "tools": changes}
         tx.audit.add("settings changed", actor=actor, keep=Keep.ALWAYS, **content)
-    lines = [f"Changed: {', '.join(sections)}."] if sections else []
-    return lines + [f"Tools {how}: {', '.join(named)}." for how, named in changes.items()]
+    lines: list[str] = [Text("Changed: {names}.", names=", ".join(sections))] if sections else []
+    return lines + [Text(_TOOL_CHANGES[how], names=list(named)) for how, named in changes.items()]
 
 
 async def sum_up_caps(store: Store) -> None:

@@ -3,6 +3,7 @@
 from askfirst.bot.approvals import lifecycle, notify
 from askfirst.bot.approvals.model_results import store_results
 from askfirst.bot.schedules import manage
+from askfirst.language import Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code
@@ -14,7 +15,9 @@ ROLE_MARKER = "standing"  # The marker that says whether this database is live, 
 LIVE, BACKUP, MOVED = "live", "backup", "moved"
 MOVING = "moving to "  # Followed by the target. The copy may or may not be committed.
 MAX_RECEIPTS_REDRAWN = 100  # On older ones, Undo goes when it is clicked.
-_NOTICE = "I was restored from a backup, and dropped this. Check what it did before you ask again."
+_NOTICE = Text(
+    "I was restored from a backup, and dropped this. Check what it did before you ask again."
+)
 
 
 async def at_start(tx: Records) -> int | None:
@@ -53,7 +56,8 @@ async def make_safe(tx: Records) -> int:
             await store_results(tx, await tx.calls.of_turns([turn.id]))
             await tx.turns.move(turn, TurnState.DONE, omitted=turn.state is TurnState.QUEUED)
         if any(turn.state is not TurnState.WAITING for turn in turns):
-            await tx.outbox.add(conversation.channel_id, Purpose.NOTICE, conversation_id, _NOTICE)
+            lane, details = conversation.channel_id, {"for": turns[0].requester_id}
+            await tx.outbox.add(lane, Purpose.NOTICE, conversation_id, _NOTICE, details=details)
     for form_id in await tx.forms.waiting_ids():
         await tx.forms.take(form_id)
     await tx.clicks.drop_all()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from askfirst.bot.approvals.people import ADMINS
+from askfirst.language import Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Tokens, Turn
@@ -26,12 +27,15 @@ class Budgets(Section):
     async def refusal(self, records: Records, turn: Turn) -> str | None:
         for spender, used, limit in await self._use(records, turn):
             if used >= limit:
-                owners = {turn.requester_id: "Your", EVERYONE: "The company's"}
-                whose = owners.get(spender, "This channel's")
-                return (
-                    f"{whose} daily budget for the model is used up. "
-                    "It starts again at midnight UTC, or an admin can raise it. Approvals and "
-                    "/askfirst run still work."
+                whose = {
+                    turn.requester_id: Text("Your daily budget for the model is used up."),
+                    turn.channel_id: Text("This channel's daily budget for the model is used up."),
+                    EVERYONE: Text("The company's daily budget for the model is used up."),
+                }
+                return Text(
+                    "{cause} It starts again at midnight UTC, or an admin can raise it. Approvals "
+                    "and /askfirst run still work.",
+                    cause=whose[spender],
                 )
         return None
 
@@ -42,10 +46,13 @@ class Budgets(Section):
             if level and await tx.controls.set_marker(
                 f"budget:{spender}", [tx.usage.today, limit, level]
             ):
-                who = {EVERYONE: "Everyone together", turn.requester_id: f"<@{spender}>"}
-                words = (
-                    f"⚠️ {who.get(spender, f'<#{spender}>')} has used {used / limit:.0%} of today's "
-                    f"budget: {used:,} of {limit:,} tokens."
+                who = {EVERYONE: Text("Everyone together"), turn.requester_id: f"<@{spender}>"}
+                words = Text(
+                    "⚠️ {who} has used {share} of today's budget: {used:,} of {limit:,} tokens.",
+                    who=who.get(spender, f"<#{spender}>"),
+                    share=f"{used / limit:.0%}",
+                    used=used,
+                    limit=limit,
                 )
                 await tx.outbox.add(ADMINS, Purpose.ALERT, 0, words)
                 tx.audit.add(

@@ -164,9 +164,9 @@ class Agent:
     async def _answer(self, thread: Thread, reply: ModelReply, streamed: str | None) -> Turn:
         turn, answer = thread.turns[-1], reply.text
         if reply.cut_short:
-            answer += notices.CUT_SHORT
+            answer = notices.with_note(answer, notices.CUT_SHORT)
         if turn.steps >= self.config.max_steps:
-            answer += notices.step_limit(turn.steps)
+            answer = notices.with_note(answer, notices.step_limit(turn.steps))
         used = notices.tools_used(thread.calls_of(turn))
         async with self._store.write() as tx:
             await tx.steps.add(turn, reply.text, reply.raw, reply.model)

@@ -2,6 +2,7 @@
 
 from askfirst.bot.approvals import lifecycle
 from askfirst.bot.approvals.model_results import store_results
+from askfirst.language import Text
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import CallState, Conversation, Job, TurnState
 from askfirst.storage.store import Records
@@ -23,11 +24,12 @@ async def stop(tx: Records, conversation: Conversation, user_id: str) -> list[in
         await lifecycle.end_alone(tx, call, CallState.CANCELLED, by=user_id)
         if call.has_card:
             withdrawn.append(f"#{call.id}")
-    notice = "Stopped."
+    sentences = [Text("Stopped.")]
     if withdrawn:
-        notice += f" Withdrawn: {', '.join(reversed(withdrawn))}."
+        sentences.append(Text("Withdrawn: {ids:list}.", ids=withdrawn[::-1]))
     if running:
-        notice += f" Already running, so see its card: {', '.join(running)}."
+        sentences.append(Text("Already running, so see its card: {ids:list}.", ids=running))
+    notice = Text("{sentences}", sentences=sentences)
 
     unfinished = await tx.turns.unfinished(conversation.id, _MAX_TURNS)
     turns = [turn for turn in unfinished if turn.requester_id == user_id]
@@ -37,6 +39,9 @@ async def stop(tx: Records, conversation: Conversation, user_id: str) -> list[in
         await tx.turns.move(
             turn, TurnState.DONE, notice=None if is_unread else notice, omitted=is_unread
         )
-    await tx.outbox.add(conversation.channel_id, Purpose.NOTICE, conversation.id, notice)
+    details = {"for": user_id}
+    await tx.outbox.add(
+        conversation.channel_id, Purpose.NOTICE, conversation.id, notice, None, details
+    )
     tx.wake(Job.ADVANCE, conversation.id)
     return [turn.id for turn in turns]

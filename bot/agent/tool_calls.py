@@ -80,7 +80,7 @@ class ToolCalls:
         async with self._store.write() as tx:
             turn = await tx.turns.move(turn, TurnState.WAITING, steps=turn.steps + 1)
             if direct:
-                conversation = await move_to_direct(tx, conversation, direct, turn.text)
+                conversation = await move_to_direct(tx, conversation, person.id, direct, turn.text)
             if conversation.id != turn.conversation_id:
                 await tx.turns.transfer(turn, conversation.id)
                 tx.wake(Job.ADVANCE, conversation.id)

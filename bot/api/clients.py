@@ -13,6 +13,7 @@ from askfirst.bot.api.settings import ApiSettings, ClientSettings
 from askfirst.bot.approvals import lifecycle
 from askfirst.bot.approvals.people import AccountType, Person, Roles
 from askfirst.bot.runtime.redaction import TOKEN_PREFIX
+from askfirst.language import Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Json, Origin, Via
@@ -82,15 +83,23 @@ class Clients:
     async def create_token(self, person: Person, name: str, seconds: float) -> tuple[Token, str]:
         """The token's record, and its text, which is not stored. Raises CommandError."""
         if name and not _NAME.fullmatch(name):
-            raise CommandError("A token's name is one word of up to 40 letters, digits, - or _.")
+            raise CommandError(
+                Text("A token's name is one word of up to 40 letters, digits, - or _.")
+            )
         text = TOKEN_PREFIX + secrets.token_hex(24)
         async with self.store.write() as tx:
             taken = {token.name for token in await tx.tokens.of(person.id)}
             if len(taken) >= MAX_PERSONAL_TOKENS:
-                raise CommandError(f"You have {len(taken)} tokens, which is the limit. Revoke one.")
+                raise CommandError(
+                    Text(
+                        "You have {count} tokens, which is the limit. Revoke one.", count=len(taken)
+                    )
+                )
             if name in taken:
                 raise CommandError(
-                    f"You have a token called {name}. Revoke it, or use another name."
+                    Text(
+                        "You have a token called {name}. Revoke it, or use another name.", name=name
+                    )
                 )
             usual = ("agent", *(f"agent-{n}" for n in range(2, MAX_PERSONAL_TOKENS + 1)))
             name = name or next(each for each in usual if each not in taken)

@@ -22,6 +22,7 @@ from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Unreachable
 from askfirst.bot.approvals.recheck import Held
 from askfirst.bot.runtime.workers import cancel_and_wait
+from askfirst.language import Text
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Call, CallState, Job, Write
 from askfirst.storage.requests import Request
@@ -156,7 +157,7 @@ class Executor:
     async def _claim(self, call: Call, write: Write) -> Claim | Call:
         """If one request cannot be checked, it is held, and the others go on."""
         if self._is_stopping:  # As a failure, so that the job is left for the next process.
-            raise Unreachable("The bot is stopping.")
+            raise Unreachable(Text("The bot is stopping."))
         try:
             return await claim_write(self._store, self._gate, call, write)
         except (Held, ToolBusy, RecordBusy, Conflict, Unavailable):

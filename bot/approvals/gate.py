@@ -26,6 +26,7 @@ from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.approvals.previews import Previews, facts_of
 from askfirst.bot.approvals.provenance.evidence import Evidence, has_others_text
 from askfirst.bot.approvals.provenance.marks import FoundMark, find_marks
+from askfirst.language import Text
 from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import MARKED, Call, CallState, Json, Origin, Via, Way, Write
@@ -33,6 +34,7 @@ from askfirst.storage.tokens import PERSONAL
 from askfirst.tools.registry import SCHEDULE, Registry, suggestion
 from askfirst.tools.runner import Preview, Runner, crash_report
 from askfirst.tools.tool import Arguments, InvalidArguments, Kind, Tool, ToolError
+from askfirst.tools.values import to_json
 
 
 @dataclass(frozen=True)
@@ -270,7 +272,7 @@ class Gate:
         raise self._invalid(InvalidArguments([("", problem.rstrip("."))]))
 
     def _invalid(self, error: InvalidArguments) -> Rejected:
-        reason = Code.TEXT(text=self.runner.scrub(f"{error}."))
+        reason = Code.TEXT(text=to_json(Text("{error}.", error=error), scrub=self.runner.scrub))
         return Rejected(CallState.INVALID, reason, tuple(error.problems))
 
     def _require_rules_of_read(self, tool: Tool, requester: Requester, facts: Json) -> None:

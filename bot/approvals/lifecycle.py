@@ -4,10 +4,11 @@ from typing import Any
 
 from askfirst.bot.approvals import notify, revisions
 from askfirst.bot.approvals.model_results import error_for
+from askfirst.language import Text
 from askfirst.storage.calls import Changes
 from askfirst.storage.controls import Switches
 from askfirst.storage.outbox import Nudge
-from askfirst.storage.reasons import Code, Reason, words
+from askfirst.storage.reasons import STATE_WORDS, Code, Reason, words
 from askfirst.storage.records import Call, CallState, Cause, Job, Link, WriteState
 from askfirst.storage.requests import Request
 from askfirst.storage.store import Records
@@ -185,9 +186,13 @@ async def _record_end(
 
 async def _sheet_outcome(tx: Records, call: Call) -> tuple[CallState, Reason]:
     counts = await tx.writes.counts(call)
-    listed = [f"{counts[state]:,} {state}" for state in WriteState if counts[state]]
+    listed = [
+        Text("{count:,} {state}", count=counts[state], state=STATE_WORDS[state])
+        for state in WriteState
+        if counts[state]
+    ]
     if left_out := call.revision.arguments.get("rows left out"):
-        listed.append(f"{left_out:,} left out")
+        listed.append(Text("{count:,} {state}", count=left_out, state=Text("left out")))
     state, code = CallState.DONE, Code.SHEET_ENDED
     if counts[WriteState.UNKNOWN]:
         state, code = CallState.UNKNOWN, Code.SHEET_UNKNOWN
@@ -197,7 +202,7 @@ async def _sheet_outcome(tx: Records, call: Call) -> tuple[CallState, Reason]:
         code = Code.SHEET_PARTLY_DONE
     last = (await tx.writes.last_approved(call)).reason
     cause = last if last and last.code in _CUT_SHORT else None
-    return state, code(counts=", ".join(listed), cause=cause)
+    return state, code(counts=Text("{counts:list}", counts=listed), cause=cause)
 
 
 async def _release_paired_requests(tx: Records, call: Call) -> None:

@@ -7,6 +7,7 @@ from tenacity import AsyncRetrying, retry_if_exception, wait_fixed
 
 from askfirst.bot.approvals import later_changes, lifecycle, recheck, revisions
 from askfirst.bot.approvals.recheck import Rechecked
+from askfirst.language import Text
 from askfirst.storage.masking import mask_of
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
@@ -132,6 +133,8 @@ def _reason_for(call: Call, write: Write, outcome: Outcome) -> Reason | None:
         return Code.ROW_DIFFERED() if outcome.actual else Code.ROW_STALE()
     if outcome.status is not RunStatus.RETURNED:
         return Code.TEXT(text=outcome.problem)
+    if isinstance(outcome.value, Text):  # A built-in tool's own words, for the receipt.
+        return Code.TEXT(text=outcome.value)
     if not call.is_sheet or outcome.value is None:
         return None
     output = outcome.value

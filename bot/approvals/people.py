@@ -11,6 +11,7 @@ from typing import Annotated, Literal, Protocol, TypeVar
 
 from pydantic import AfterValidator
 
+from askfirst.language import Text
 from askfirst.storage.reasons import Reason
 from askfirst.storage.records import Origin, Terms, Way
 from askfirst.tools.settings import Section
@@ -60,6 +61,7 @@ class Person:
     timezone: str = "UTC"
     utc_offset: int = 0
     team_id: str = ""
+    locale: str = ""
 
     @property
     def is_unknown(self) -> bool:
@@ -160,7 +162,7 @@ class Roster:
     def require(self, names: Iterable[str]) -> None:
         """Raises Unreachable unless all the members of these roles are known."""
         if self.unreadable and (missing := self.unreadable.intersection(names)):
-            why = f"Slack would not say who is in {', '.join(sorted(missing))}."
+            why = Text("Slack would not say who is in {names}.", names=", ".join(sorted(missing)))
             raise Unreachable(why, retryable=missing <= self.retryable)
 
 

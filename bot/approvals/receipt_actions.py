@@ -75,7 +75,7 @@ class ReceiptActions:
             else:
                 conversation = await tx.conversations.get(asked_in.conversation_id)
             if direct:
-                conversation = await move_to_direct(tx, conversation, direct, "")
+                conversation = await move_to_direct(tx, conversation, person.id, direct, "")
             submissions = [
                 replace(
                     each,

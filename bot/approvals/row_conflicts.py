@@ -12,9 +12,10 @@ from decimal import Decimal
 from typing import Any
 
 from askfirst.bot.approvals.checked import CheckedWrite
+from askfirst.language import Text
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Json
-from askfirst.tools.sheets.layout import row_numbers
+from askfirst.tools.sheets.layout import as_ranges
 from askfirst.tools.values import Path, leaves
 
 _REMARK = re.compile(r"(^|_)(reason|note|comment|memo|remark|message|description)s?$", re.I)
@@ -72,8 +73,8 @@ def _groups(
 
 
 def _all_rejected(group: Sequence[CheckedWrite], names: Sequence[str]) -> dict[int, Reason]:
-    numbers = row_numbers([row.number for row in group], _MAX_ROWS_NAMED).capitalize()
-    why = Code.ROWS_DISAGREE(rows=numbers, key=" and ".join(names))
+    rows = Text("Rows {numbers}", numbers=as_ranges([row.number for row in group], _MAX_ROWS_NAMED))
+    why = Code.ROWS_DISAGREE(rows=rows, key=Text("{names:and}", names=names))
     return {row.number: why for row in group}
 
 
@@ -81,8 +82,14 @@ def _repeats(rows: Sequence[CheckedWrite], name: str) -> list[str]:
     numbers = sorted(r.number for group in _groups(rows, [name], by_preview=False) for r in group)
     if not numbers:
         return []
-    named = row_numbers(numbers, _MAX_ROWS_NAMED).capitalize()
-    return [f"{named} share their {name} with another row. They run in order."]
+    named = as_ranges(numbers, _MAX_ROWS_NAMED)
+    return [
+        Text(
+            "Rows {numbers} share their {name} with another row. They run in order.",
+            numbers=named,
+            name=name,
+        )
+    ]
 
 
 def _value_arguments(

@@ -124,6 +124,19 @@ def call(
     raise typer.Exit(call_tool(tool, args, reason, run_at, key, wait, timeout))
 
 
+@app.command()
+def messages(
+    language: Annotated[str, typer.Argument(help="A language's code, such as fr or pt_BR.")],
+    containing: Annotated[
+        str, typer.Option(metavar="TEXT", help="Only those with this text.")
+    ] = "",
+) -> None:
+    """Print what staff read as a .po file, to translate or reword."""
+    from askfirst.bot.cli.messages import print_catalog
+
+    run_command(print_catalog(language, containing))
+
+
 @tools_app.callback(invoke_without_command=True)
 def tools(context: typer.Context, config: ConfigOption, as_json: JsonOption = False) -> None:
     """List the tools, lint them, or explain what the rules make of a call."""

@@ -13,7 +13,7 @@ from askfirst.bot.api.clients import ApiConfig
 from askfirst.bot.approvals.gate import GateConfig
 from askfirst.bot.approvals.people import RoleConfig
 from askfirst.bot.approvals.policy.matching import Policy
-from askfirst.bot.config import mistakes
+from askfirst.bot.config import mistakes, translations
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config
 from askfirst.bot.models.protocol import Model
@@ -48,7 +48,8 @@ class Setup:
         return PersonalLimits(limits.schedules_per_user, limits.min_schedule_gap)
 
     def mistakes(self) -> list[str]:
-        return mistakes.find(self.config.settings, self.tools)
+        unused = translations.mistakes(self.config.languages, self.tools)
+        return [*mistakes.find(self.config.settings, self.tools), *unused]
 
     def audited_settings(self) -> Json:
         """The settings whose changes go into the audit log."""

@@ -16,7 +16,9 @@ from askfirst.bot.config.environment import Environment, read_environment
 from askfirst.bot.config.errors import Key, SettingsError, SettingsFile, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
 from askfirst.bot.models.settings import COMPATIBLE
+from askfirst.bot.config.translations import read_languages
 from askfirst.bot.runtime.redaction import Redactor, secrets_in
+from askfirst.language.catalogs import Languages
 from askfirst.tools.registry import Registry, suggestion
 from askfirst.tools.sources.base import Source
 from askfirst.tools.sources.plugins import SourceTypes
@@ -33,6 +35,7 @@ class Config:
     process: Mapping[str, str] = field(repr=False)  # the environment, before `.env` was exported
     scrub: Redactor
     sources: dict[str, Source[Any]]
+    languages: Languages
 
     def reread(self) -> "Config":
         return load(self.file.path, self.process, self.scrub)
@@ -133,7 +136,24 @@ def load(
         if not hasattr(sources[name], "scrub"):
             problem = "Its `__init__` must call `super().__init__(name, settings, scrub)`"
             raise SettingsError(file.problem(["sources", name], problem))
-    return Config(settings, environment, file, dict(process), scrub, sources)
+    return Config(
+        settings, environment, file, dict(process), scrub, sources, _languages(settings, file)
+    )
+
+
+def _languages(settings: Settings, file: SettingsFile) -> Languages:
+    try:
+        languages = read_languages(settings.language, settings.translations)
+    except ValueError as error:
+        raise SettingsError(file.problem(["translations"], str(error))) from None
+    if not {settings.language, settings.language.partition("_")[0]} & set(languages.codes):
+        problem = (
+            f'There are no messages in "{settings.language}", only in '
+f"{', '.join(languages.codes)}. "
+            f"`askfirst messages {settings.language}` prints a file to translate"
+        )
+        raise SettingsError(file.problem(["language"], problem))
+    return languages
 
 
 def _expand_variables(value: Any, key: Key, file: SettingsFile, environment: Environment) -> Any:

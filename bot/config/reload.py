@@ -13,6 +13,7 @@ from askfirst.bot.config.loader import Config
 from askfirst.bot.models.protocol import ModelError
 from askfirst.bot.models.retries import Sleep
 from askfirst.bot.runtime.workers import cancel_and_wait
+from askfirst.language import Text
 
 
 class SetupManager:
@@ -27,6 +28,7 @@ class SetupManager:
 
     async def open(self, config: Config, *, must_pass_checks: bool = False) -> None:
         async with AsyncExitStack() as stack:
+            await asyncio.to_thread(lambda: config.languages.all)
             tools = await stack.enter_async_context(config.open_tools())
             if must_pass_checks and (failed := await checks.failures(config, tools)):
                 raise SettingsError("\n".join(failed))
@@ -45,7 +47,8 @@ class SetupManager:
             for name in os.environ.keys() - variables.keys():
                 del os.environ[name]
             os.environ.update(variables)
-            raise CommandError(f"Nothing was changed.\n{old.config.scrub(str(problem))}") from None
+            cause = old.config.scrub(str(problem))
+            raise CommandError(Text("Nothing was changed.\n{cause}", cause=cause)) from None
         task = asyncio.create_task(self._close_old(self._open[-2], finished))
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

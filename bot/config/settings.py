@@ -31,8 +31,9 @@ from askfirst.bot.models.settings import ModelSettings, Price
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.schedules.settings import MAX_SCHEDULES, ScheduleSettings
 from askfirst.bot.slack.settings import SlackSettings
+from askfirst.language.catalogs import check_code
 from askfirst.storage.schedules import Definition
-from askfirst.tools.settings import Duration, Many, Name, Section, Zone, resolve_path
+from askfirst.tools.settings import Duration, LocalPath, Many, Name, Section, Zone, resolve_path
 from askfirst.tools.sources.base import SourceSettings
 
 WHERE_IDS_ARE = "In Slack, open the person's profile, then ⋮ and Copy member ID"
@@ -123,6 +124,12 @@ class Settings(Section):
     """They may use the admins' read-only commands, and no others."""
     timezone: Zone = "UTC"
     """For `now` in rules, for caps' calendar periods, and for schedules."""
+    language: Annotated[str, AfterValidator(check_code)] = "en"
+    """Of the messages that people share: `"en"`, `"id"`, or [one that you add](languages.md)."""
+    follow_slack_locale: bool = True
+    """What only one person sees is in their Slack language, where there is a translation."""
+    translations: LocalPath | None = None
+    """A folder of `.po` files, which add languages or reword messages."""
     confirm_marked: bool = False
     """The requester confirms a call that has a marked value, even where a rule allows it."""
     slack: SlackSettings = SlackSettings()

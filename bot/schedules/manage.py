@@ -5,6 +5,7 @@ from typing import Any
 
 from askfirst.bot.approvals.people import ADMINS
 from askfirst.bot.schedules import times
+from askfirst.language import Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
@@ -33,9 +34,11 @@ async def follow_settings(tx: Records, definitions: Sequence[Definition]) -> Non
 async def fire_now(tx: Records, schedule: Schedule, actor: str) -> None:
     """Its next time stays as it is. A paused one fires too, and stays paused."""
     if request_id := await tx.schedules.open_request(schedule.name):
-        raise CannotChange(f"Its last request, #{request_id}, is still open.")
+        raise CannotChange(
+            Text("Its last request, #{request_id}, is still open.", request_id=request_id)
+        )
     if schedule.due_at or await tx.schedules.is_busy(schedule.name):
-        raise CannotChange("It is running already.")
+        raise CannotChange(Text("It is running already."))
     await tx.schedules.change(schedule, due_at=tx.now)
     audit(tx, "schedule run by hand", schedule, actor)
 
@@ -57,7 +60,7 @@ async def resume(tx: Records, schedule: Schedule, actor: str) -> Schedule:
 
 async def delete(tx: Records, schedule: Schedule, actor: str) -> None:
     if not schedule.definition.is_personal:
-        raise CannotChange("It is in the settings file. Remove it there, or pause it.")
+        raise CannotChange(Text("It is in the settings file. Remove it there, or pause it."))
     await tx.schedules.remove(schedule.name)
     audit(tx, "schedule deleted", schedule, actor)
 
@@ -75,7 +78,11 @@ async def pause_and_tell(tx: Records, schedule: Schedule, why: Reason) -> None:
     """Its owner is told, and the admins too if it is in the settings or its owner has gone."""
     await pause(tx, schedule, why)
     name, owner = schedule.name, schedule.definition.owner
-    text = f"⏸️ The schedule `{name}` is paused. {why} To go on: `/askfirst schedules resume {name}`"
+    text = Text(
+        "⏸️ The schedule `{name}` is paused. {why} To go on: `/askfirst schedules resume {name}`",
+        name=name,
+        why=why,
+    )
     is_gone = why.code is Code.SCHEDULE_OWNER_GONE
     if not is_gone:
         await tx.outbox.add(owner, Purpose.ALERT, 0, text)

@@ -10,6 +10,7 @@ from pydantic import Field
 from askfirst.bot.approvals.people import Roles
 from askfirst.bot.schedules import times
 from askfirst.bot.schedules.settings import MAX_QUESTION_CHARS
+from askfirst.language import N_, Text
 from askfirst.storage.schedules import Definition
 from askfirst.storage.store import Records, Store
 from askfirst.tools.functions import BuiltinTool
@@ -33,7 +34,7 @@ class PersonalSchedules:
     def __init__(self, store: Store, roles: Roles, limits: Callable[[], PersonalLimits]) -> None:
         self._store, self._roles, self._limits = store, roles, limits
         self.tool = BuiltinTool(
-            self._make, Kind.WRITE, name=SCHEDULE, title="Make a schedule", personal=True
+            self._make, Kind.WRITE, name=SCHEDULE, title=N_("Make a schedule"), personal=True
         )
         self.tool.preview(self._preview)
 
@@ -65,9 +66,12 @@ class PersonalSchedules:
             next_at = times.next_after(new.cron, new.timezone, tx.now)
             await tx.schedules.add(new, next_at)
             await tx.outbox.redraw_home(ctx.user_id)
-        return (
-            f"The schedule {name} first runs on {times.time_in_words(next_at or 0, new.timezone)}. "
-            "/askfirst schedules lists, pauses and deletes it."
+        time = times.time_in_words(next_at or 0, new.timezone)
+        return Text(
+            "The schedule {name} first runs on {time}. /askfirst schedules lists, pauses "
+            "and deletes it.",
+            name=name,
+            time=time,
         )
 
     async def _preview(
@@ -77,8 +81,11 @@ class PersonalSchedules:
         await self._require_room(read, ctx.user_id, name)
         coming = islice(times.times_after(new.cron, new.timezone, read.now), 3)
         words = [times.time_in_words(at, new.timezone) for at in coming]
-        shown = {"when": times.in_words(new.cron), "time zone": new.timezone}
-        return Change(None, shown | dict(zip(("first", "second", "third"), words, strict=False)))
+        shown = {Text("when"): times.in_words(new.cron), Text("time zone"): new.timezone}
+        return Change(
+            None,
+            shown | dict(zip((Text("first"), Text("second"), Text("third")), words, strict=False)),
+        )
 
     async def _definition(
         self, ctx: Context, name: str, cron: str, ask: str, where: Where, timezone: str | None
@@ -91,7 +98,9 @@ class PersonalSchedules:
         except ValueError as error:
             raise ToolError(f"{error}{'' if str(error).endswith('?') else '.'}") from None
         if times.shortest_gap(cron) < (gap := self._limits().gap):
-            raise ToolError(f"A person's schedule can run at most every {gap / 60:g} minutes.")
+            raise ToolError(
+                Text("A person's schedule can run at most every {gap:g} minutes.", gap=gap / 60)
+            )
         is_here = where == "this channel" and not directory.is_direct(ctx.channel_id)
         channel_id = ctx.channel_id if is_here else ""
         return Definition(name, ctx.user_id, channel_id, cron, zone, ask, "", {}, "", True)
@@ -100,10 +109,16 @@ class PersonalSchedules:
         owned = await records.schedules.owned_by(user_id, None)
         names = [short_name(each.name) for each in owned if each.definition.is_personal]
         if name.lower() in names:
-            raise ToolError(f"The requester has a schedule called {name}. Choose another name.")
+            raise ToolError(
+                Text("The requester has a schedule called {name}. Choose another name.", name=name)
+            )
         if len(names) >= (limit := self._limits().count):
             raise ToolError(
-                f"A person can have {limit} schedules. /askfirst schedules lists and deletes them."
+                Text(
+                    "A person can have {limit} schedules. /askfirst schedules lists and "
+                    "deletes them.",
+                    limit=limit,
+                )
             )
 
 

@@ -12,6 +12,8 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from askfirst.language import Text, dates
+
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -28,6 +30,7 @@ _LONG_NAME = re.compile(
 )
 _LONGEST_STEPS = {"minute": 60, "hour": 24, "day": 31, "month": 12, "weekday": 7}
 _FORM = 'Give the minute, hour, day of the month, month and weekday, as in "0 9 * * MON-FRI"'
+_MAX_TIMES_LISTED = 6
 _ANY_START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
@@ -87,9 +90,23 @@ def shortest_gap(cron: str) -> float:
 
 
 def in_words(cron: str) -> str:
-    return CronSim(cron, _ANY_START).explain()
+    """The usual kinds of line can be translated. The rest have cronsim's English."""
+    parsed, (minute, hour, day, month, weekday) = CronSim(cron, _ANY_START), cron.split()
+    clock = [f"{h:02}:{m:02}" for h in sorted(parsed.hours) for m in sorted(parsed.minutes)]
+    is_plain = month == "*" and not re.search("[L#]", day.upper() + weekday.upper())
+    if is_plain and minute.isdigit() and hour == day == weekday == "*":
+        return Text("Every hour, at minute {minute}", minute=int(minute))
+    if not is_plain or len(clock) > _MAX_TIMES_LISTED or "*" not in (day, weekday):
+        return parsed.explain()
+    if day != "*":
+        days = sorted(day for day in parsed.days if isinstance(day, int))
+        return Text("At {times:list} on day {days:list} of every month", times=clock, days=days)
+    if weekday != "*":
+        numbers = {(each - 1) % 7 for each in parsed.weekdays if isinstance(each, int)}
+        weekdays = [dates.WEEKDAYS[number] for number in sorted(numbers)]
+        return Text("At {times:list} on {weekdays:list}", times=clock, weekdays=weekdays)
+    return Text("At {times:list} every day", times=clock)
 
 
 def time_in_words(at: float, zone: str) -> str:
-    local = datetime.fromtimestamp(at, ZoneInfo(zone))
-    return f"{local:%A} {local.day} {local:%B %Y at %H:%M}"
+    return dates.in_words(datetime.fromtimestamp(at, ZoneInfo(zone)))

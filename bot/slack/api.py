@@ -93,7 +93,7 @@ class Api:
         return str((await self.call("apps.connections.open", app_token=app_token))["url"])
 
     async def user(self, user_id: str) -> Json:
-        return dict((await self.call("users.info", user=user_id))["user"])
+        return dict((await self.call("users.info", user=user_id, include_locale=True))["user"])
 
     async def user_with_email(self, email: str) -> Json:
         return dict((await self.call("users.lookupByEmail", email=email))["user"])

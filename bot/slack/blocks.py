@@ -1,15 +1,19 @@
 """Block Kit pieces, and the one sanitiser that everything passes on its way out.
 
 Text from people, tools or the model goes into `literal` or `plain` elements, which Slack does not
-interpret. `mrkdwn` is for our own words, and for text that has been through `escape`.
+interpret. `mrkdwn` is for our own words, and for text that has been through `escape`. A Text is
+put into the current language.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from string import Formatter
 from typing import Any
 
 from askfirst.bot.slack import text
+from askfirst.language import current, local, tr
+from askfirst.language.dates import WEEKDAYS
 from askfirst.storage.records import Json
 
 FEEDBACK = "feedback"
@@ -29,12 +33,29 @@ def plain(words: str, limit: int = MAX_TEXT) -> Json:
 
 
 def mrkdwn(words: str) -> Json:
-    return {"type": "mrkdwn", "text": words}
+    return {"type": "mrkdwn", "text": local(words)}
 
 
 def literal(words: str, *styles: str) -> Json:
     style = {"style": dict.fromkeys(styles, True)} if styles else {}
-    return {"type": "text", "text": words or " "} | style
+    return {"type": "text", "text": local(words) or " "} | style
+
+
+def user(user_id: str) -> Json:
+    return {"type": "user", "user_id": user_id}
+
+
+def sentence(message: str, *styles: str, **values: Json | str) -> list[Json]:
+    """A translated message as elements of rich text. A value is an element, or plain text."""
+    elements: list[Json] = []
+    words = ""
+    for before, name, _, _ in Formatter().parse(tr(message)):
+        value = values[name] if name else ""
+        words += before + (local(value) if isinstance(value, str) else "")
+        if not isinstance(value, str):
+            elements += [literal(words, *styles), value] if words else [value]
+            words = ""
+    return [*elements, literal(words, *styles)] if words else elements
 
 
 def header(words: str) -> Json:
@@ -58,7 +79,7 @@ def paragraph(*elements: Json, kind: str = "section") -> Json:
 
 
 def button(label: str, action_id: str, value: str, style: str | None = None) -> Json:
-    element = {"type": "button", "text": plain(label), "action_id": action_id, "value": value}
+    element = {"type": "button", "text": plain(label, 75), "action_id": action_id, "value": value}
     return element | ({"style": style} if style else {})
 
 
@@ -79,36 +100,50 @@ def sections(lines: Iterable[str]) -> list[Json]:
 
 def mentions(user_ids: Iterable[str], limit: int = 10) -> str:
     ids = list(user_ids)
-    more = f" and {len(ids) - limit} more" if len(ids) > limit else ""
-    return ", ".join(f"<@{user_id}>" for user_id in ids[:limit]) + more
+    return with_more(", ".join(f"<@{user_id}>" for user_id in ids[:limit]), len(ids) - limit)
+
+
+def with_more(names: str, count: int) -> str:
+    return tr("{names} and {count:,} more", names=names, count=count) if count > 0 else names
 
 
 def local_time(at: float) -> str:
     """A time, which each reader sees in their own zone."""
-    fallback = f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
-    return f"<!date^{int(at)}^{{date_short_pretty}} at {{time}}|{fallback}>"
+    return _time(at, "{date_short_pretty}", "")
 
 
 def exact_time(at: float) -> str:
     """The same, with the weekday and never "today", for a time that someone is to approve."""
-    fallback = f"{datetime.fromtimestamp(at, UTC):%A %Y-%m-%d %H:%M} UTC"
-    return f"<!date^{int(at)}^{{date_long}} at {{time}}|{fallback}>"
+    return _time(
+        at, "{date_long}", f"{local(WEEKDAYS[datetime.fromtimestamp(at, UTC).weekday()])} "
+    )
+
+
+def _time(at: float, date: str, weekday: str) -> str:
+    # Slack writes a month's name in its own language, which need not be this message's.
+    date = date if current().is_english else "{date_num}"
+    form = tr("{date} at {time}", date=date, time="{time}")
+    return f"<!date^{int(at)}^{form}|{weekday}{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC>"
 
 
 def schedule_line(name: str, owner_id: str, late_for: float | None) -> Json:
     """It heads whatever a schedule posts."""
-    late = f" *It is late:* it was due {local_time(late_for)}." if late_for else ""
-    return context(f"⏰ From the schedule `{text.escape(name)}` of <@{owner_id}>.{late}")
+    line = tr(
+        "⏰ From the schedule `{name}` of <@{owner_id}>.", name=text.escape(name), owner_id=owner_id
+    )
+    if late_for:
+        line += " " + tr("*It is late:* it was due {time}.", time=local_time(late_for))
+    return context(line)
 
 
 def simple(words: str) -> Message:
     """A message of one section of mrkdwn."""
-    return Message(words, [section(words)])
+    return Message(local(words), [section(words)])
 
 
 def notice(words: str, mention: str | None = None) -> Message:
     """A message whose text Slack shows literally."""
-    lead = [{"type": "user", "user_id": mention}, literal(" ")] if mention else []
+    words, lead = local(words), [user(mention), literal(" ")] if mention else []
     first, *rest = text.chunks(words, MAX_TEXT) or [""]
     blocks = [rich(paragraph(*lead, literal(first))), *(rich(paragraph(literal(c))) for c in rest)]
     return Message(_notification_text(words, mention), blocks)
@@ -118,19 +153,19 @@ def answer_footer(used: str, turn_id: int | None) -> list[Json]:
     thumbs = {
         "type": "feedback_buttons",
         "action_id": FEEDBACK,
-        "positive_button": {"text": plain("Good answer"), "value": f"{turn_id}:good"},
-        "negative_button": {"text": plain("Bad answer"), "value": f"{turn_id}:bad"},
+        "positive_button": {"text": plain(tr("Good answer")), "value": f"{turn_id}:good"},
+        "negative_button": {"text": plain(tr("Bad answer")), "value": f"{turn_id}:bad"},
     }
-    tools = [context(f"Used {text.escape(text.shorten(used, 500))}")] if used else []
+    tools = [context(tr("Used {used}", used=text.escape(text.shorten(used, 500))))] if used else []
     return [*tools, {"type": "context_actions", "elements": [thumbs]}] if turn_id else tools
 
 
 def answer(markdown: str, mention: str | None = None) -> list[Message]:
     """The model's Markdown, whole, in as many messages as it takes."""
     messages = []
-    for piece in text.split(text.sanitise_markdown(markdown), MAX_MARKDOWN):
+    for piece in text.split(text.sanitise_markdown(local(markdown)), MAX_MARKDOWN):
         part = text.sanitise_markdown(piece)  # again: the split may have ended a code block early
-        lead = [context(f"For <@{mention}>")] if mention else []
+        lead = [context(tr("For <@{mention}>", mention=mention))] if mention else []
         body = {"type": "markdown", "text": part}
         messages.append(Message(_notification_text(part, mention), [*lead, body]))
         mention = None

@@ -8,6 +8,7 @@ import structlog
 
 from askfirst.bot.approvals.people import AccountType, Person, Unreachable
 from askfirst.bot.slack.api import Api, Identity, PermanentError, SlackError
+from askfirst.language import Text
 from askfirst.storage.records import Json
 from askfirst.storage.store import Clock
 
@@ -46,7 +47,7 @@ class SlackDirectory:
                 raise
 
         # An owner's email comes from a record, so it is kept out of logs and errors.
-        return await self._cached(f"email {email.lower()}", fetch, EMAIL_SECONDS, "an email")
+        return await self._cached(f"email {email.lower()}", fetch, EMAIL_SECONDS, Text("an email"))
 
     async def group(self, group_id: str) -> frozenset[str]:
         return frozenset(await self._cached(f"group {group_id}", lambda: self._api.group(group_id)))
@@ -97,7 +98,11 @@ class SlackDirectory:
         task = self._cache[key][1]
         answer: T | SlackError = task.result() if task.done() else await asyncio.shield(task)
         if isinstance(answer, SlackError):
-            why = f"Slack would not tell me about {about or key} ({answer.code})."
+            why = Text(
+                "Slack would not tell me about {what} ({error}).",
+                what=about or key,
+                error=answer.code,
+            )
             raise Unreachable(why, retryable=answer.retryable)
         return answer
 
@@ -125,4 +130,5 @@ class SlackDirectory:
             user.get("tz") or "UTC",
             user.get("tz_offset") or 0,
             user.get("team_id") or self._identity.team_id,
+            user.get("locale") or "",
         )

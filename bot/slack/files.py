@@ -9,14 +9,15 @@ from urllib.parse import urljoin, urlsplit
 import aiohttp
 
 from askfirst.bot.slack.api import Api, PermanentError, SlackError
+from askfirst.language import Text
 from askfirst.storage.records import Json
 from askfirst.tools.sheets.grid import UnreadableFile
 
 TRANSFER_TIMEOUT = 120
 MAX_BYTES = 20 * 1024 * 1024
 MAX_REDIRECTS = 3
-TOO_LARGE = "it is over 20 MB"
-NO_ACCESS = "Slack gave me a sign-in page in its place. The app needs the files:read scope"
+TOO_LARGE = Text("it is over 20 MB")
+NO_ACCESS = Text("Slack gave me a sign-in page in its place. The app needs the files:read scope")
 
 
 class Files:
@@ -45,7 +46,7 @@ class Files:
         """Raises UnreadableFile, or SlackError."""
         url = file.get("url_private_download") or file.get("url_private") or ""
         if not self._is_slack_url(url):
-            raise UnreadableFile("it is kept outside Slack. Upload the file itself")
+            raise UnreadableFile(Text("it is kept outside Slack. Upload the file itself"))
         headers = {"Authorization": f"Bearer {self._api.client.token}"}
         for _ in range(MAX_REDIRECTS):
             async with self._transfer("GET", url, headers=headers) as response:

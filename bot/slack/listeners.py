@@ -21,6 +21,8 @@ from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.commands.run import RunCommand
 from askfirst.bot.slack.inbound.events import Events
 from askfirst.bot.slack.inbound.interactions import DATABASE_DOWN, Interactions
+from askfirst.bot.slack.languages import LanguageChoice
+from askfirst.language import speaking
 from askfirst.storage.records import Json
 from askfirst.storage.sql import Unavailable
 
@@ -37,12 +39,14 @@ class Listeners:
     commands: Commands
     run_command: RunCommand
     home: Home
+    languages: LanguageChoice
 
     async def on_click(self, body: Json) -> None:
         control = body["actions"][0]
         if control["action_id"].startswith(schedules.ACTION):
             value = (control.get("selected_option") or control).get("value", "")
-            await self.home.schedules.click(body["user"]["id"], control["action_id"], value)
+            with speaking(await self.languages.of_user(body["user"]["id"])):
+                await self.home.schedules.click(body["user"]["id"], control["action_id"], value)
         else:
             await self.interactions.click(body)
 
@@ -114,11 +118,12 @@ def bolt_app(api: Api, identity: Identity, signing_secret: str | None, to: Liste
     @app.view(_ANY)
     async def on_form(ack: AsyncAck, body: Json) -> None:
         is_run = body["view"]["callback_id"] == forms.RUN_FORM
-        try:
-            errors = await (to.run_command if is_run else to.interactions).submit(body)
-        except Unavailable:
-            if not (errors := forms.errors(body["view"], [("", DATABASE_DOWN)])):
-                raise
+        with speaking(to.languages.named(forms.language_of(body["view"]))):
+            try:
+                errors = await (to.run_command if is_run else to.interactions).submit(body)
+            except Unavailable:
+                if not (errors := forms.errors(body["view"], [("", DATABASE_DOWN)])):
+                    raise
         await (ack(response_action="errors", errors=errors) if errors else ack())
 
     @app.command(_ANY)  # whatever the operator has called it

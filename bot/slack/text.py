@@ -1,9 +1,14 @@
-"""Escapes and splits text for Slack, and decodes the text that Slack sends. Pure."""
+"""Escapes and splits text for Slack, and decodes the text that Slack sends.
+
+`escape`, `shorten` and `show_invisible` first put a Text into the current language.
+"""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
+
+from askfirst.language import local
 
 T = TypeVar("T")
 
@@ -25,6 +30,7 @@ _IGNORABLE = re.compile(
 
 def escape(text: str) -> str:
     """For mrkdwn, and for the text of notifications."""
+    text = local(text)
     return without_broadcasts(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
 
 
@@ -51,6 +57,7 @@ def for_stream(whole_words: str) -> str:
 
 def show_invisible(text: str) -> str:
     """Spell out characters that are invisible, or that change the direction of others."""
+    text = local(text)
     if text.isascii() and text.replace("\n", "").isprintable():
         return text
     return "".join(
@@ -59,6 +66,7 @@ def show_invisible(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
+    text = local(text)
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 

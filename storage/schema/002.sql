@@ -75,6 +75,7 @@ UPDATE calls SET is_paired = TRUE
 -- What a card says beside the arguments.
 ALTER TABLE revisions ADD COLUMN title TEXT NOT NULL DEFAULT '';
 ALTER TABLE revisions ADD COLUMN statement TEXT NOT NULL DEFAULT '';
+ALTER TABLE revisions ADD COLUMN texts TEXT; -- the bot's own sentences in it, for translation
 CREATE TABLE annotations (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     call_id BIGINT NOT NULL REFERENCES calls,

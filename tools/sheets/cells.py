@@ -9,6 +9,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
+from askfirst.language import Text
 from askfirst.tools.schemas import without_null
 from askfirst.tools.sheets.formats import EXCEL_DIGITS
 from askfirst.tools.sheets.grid import Cell, Formatted, quoted
@@ -72,24 +73,32 @@ def choices_of(field: Json) -> list[Any]:
 def usable(cell: Cell) -> Cell:
     """Refuses what a spreadsheet shows in place of a value."""
     if isinstance(cell, Formatted) and cell.problem:
-        raise ValueError(f"{quoted(cell)} {cell.problem}")
+        raise ValueError(Text("{cell} {problem}", cell=quoted(cell), problem=Text(cell.problem)))
     if not isinstance(cell, str):
         return cell
     if _ERROR.fullmatch(cell):
-        raise ValueError(f"{quoted(cell)} is a spreadsheet's error, not a value")
+        raise ValueError(Text("{cell} is a spreadsheet's error, not a value", cell=quoted(cell)))
     if cell in _NULLS:
-        raise ValueError(f"{quoted(cell)} stands for a missing value. Fill the cell, or empty it")
+        raise ValueError(
+            Text("{cell} stands for a missing value. Fill the cell, or empty it", cell=quoted(cell))
+        )
     if _FORMULA.match(cell):
-        raise ValueError(f"{quoted(cell)} is a formula. Write its result")
+        raise ValueError(Text("{cell} is a formula. Write its result", cell=quoted(cell)))
     kept = re.fullmatch(r'="([^"]*)"', cell)  # how exports keep the zeros of 007
     return kept[1] if kept else cell
 
 
 def text(cell: Cell) -> str:
     if isinstance(cell, Formatted) and cell.stored and not cell.number:
-        raise ValueError(f"{quoted(cell)} is stored as the date {cell.stored}. Save it as text")
+        raise ValueError(
+            Text(
+                "{cell} is stored as the date {stored}. Save it as text",
+                cell=quoted(cell),
+                stored=cell.stored,
+            )
+        )
     if isinstance(cell, str) and re.fullmatch(r"\d([.,]\d+)?E\+\d+", cell):
-        raise ValueError(f"{quoted(cell)} {ROUNDED}")
+        raise ValueError(Text(ROUNDED, cell=quoted(cell)))
     check_digits(cell)
     return json.dumps(cell) if isinstance(cell, bool) else str(cell)
 
@@ -101,7 +110,7 @@ def check_digits(cell: Cell) -> None:
         return
     whole = str(abs(int(Decimal(str(number)))))
     if len(whole) > EXCEL_DIGITS >= len(whole.rstrip("0")):
-        raise ValueError(f"{quoted(whole)} {ROUNDED}")
+        raise ValueError(Text(ROUNDED, cell=quoted(whole)))
 
 
 def text_or_integer(cell: Cell) -> str | int:
@@ -119,7 +128,7 @@ def choice(cell: Cell, choices: list[Any]) -> Any:
 
 def boolean(cell: Cell) -> bool:
     if (value := _BOOLEANS.get(str(cell).casefold())) is None:
-        raise ValueError(f"{quoted(cell)} is not yes or no")
+        raise ValueError(Text("{cell} is not yes or no", cell=quoted(cell)))
     return value
 
 
@@ -127,7 +136,7 @@ def parsed_json(cell: Cell) -> Any:
     try:
         return json.loads(str(cell))
     except (ValueError, RecursionError):
-        raise ValueError('Write this as JSON, such as ["a", "b"]') from None
+        raise ValueError(Text('Write this as JSON, such as ["a", "b"]')) from None
 
 
 READERS = {Type.TEXT_OR_INTEGER: text_or_integer, Type.BOOLEAN: boolean, Type.JSON: parsed_json}
@@ -136,7 +145,7 @@ READERS = {Type.TEXT_OR_INTEGER: text_or_integer, Type.BOOLEAN: boolean, Type.JS
 def as_json(number: Decimal, type_: Type, cell: Cell) -> Any:
     is_whole = number == number.to_integral_value()
     if type_ is Type.INTEGER and not is_whole:
-        raise ValueError(f"{quoted(cell)} is not a whole number")
+        raise ValueError(Text("{cell} is not a whole number", cell=quoted(cell)))
     if type_ is Type.NUMBER_AS_TEXT or (type_ is Type.DECIMAL and "." in f"{number:f}"):
         return f"{number:f}"
     return int(number) if is_whole else float(number)

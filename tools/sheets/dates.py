@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time
 
+from askfirst.language import Text
 from askfirst.tools.sheets.grid import Cell, Formatted, quoted
+from askfirst.tools.sheets.numbers import EITHER
 
 MAX_CHARS = 60
 _MONTH_NAME_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
@@ -31,12 +33,18 @@ def read(cell: Cell, orders: set[str], *, has_time: bool) -> str:
     found = _parse_day(day)
     values = list(dict.fromkeys(found.values()))
     if values and clock and clock != time() and not has_time:
-        raise ValueError(f"{quoted(cell)} has a time of day, but the tool takes only a date")
+        raise ValueError(
+            Text("{cell} has a time of day, but the tool takes only a date", cell=quoted(cell))
+        )
     if not values:
         example = "2026-12-31 14:30" if has_time else "2026-12-31"
-        raise ValueError(f"{quoted(cell)} is not a date. Write it like {example}")
+        raise ValueError(
+            Text(
+                "{cell} is not a date. Write it like {example}", cell=quoted(cell), example=example
+            )
+        )
     if len(values) > 1 and len(orders) != 1:
-        raise ValueError(f"{quoted(cell)} could be {values[0]} or {values[1]}. Write one of those")
+        raise ValueError(Text(EITHER, cell=quoted(cell), first=values[0], second=values[1]))
     value = found[min(orders)] if len(values) > 1 else values[0]
     return f"{value}T{clock.isoformat()}" if clock and has_time else value
 

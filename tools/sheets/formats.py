@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import lru_cache
 
+from askfirst.language import N_
 from askfirst.tools.sheets.grid import Cell, Formatted
 
 EXCEL_DIGITS = 15
@@ -34,7 +35,8 @@ def shown_number(value: float, number_format: str) -> Cell:
     if not digits:
         if value == 0:  # often shown as a dash
             return value
-        return Formatted(_literal(tokens), problem=f"is how its format shows the number {value}")
+        problem = N_("is a number that its format hides. Give it a plain number format")
+        return Formatted(_literal(tokens), problem=problem)
     if any(token.upper() in ("E+", "E-", "/") for token in tokens):
         return value  # its digits are not rounded to a fixed place
     return _with_digits(exact, tokens, digits[0], digits[-1] + 1)
@@ -79,7 +81,7 @@ def _with_digits(exact: Decimal, tokens: tuple[str, ...], start: int, end: int) 
     if "%" in tokens:
         exact = exact.scaleb(2)
     if after[:1] == (",",):
-        problem = "is shown in thousands or millions. Give it a plain number format"
+        problem = N_("is shown in thousands or millions. Give it a plain number format")
         return Formatted(f"{exact:f}", problem=problem)
     point = body.index(".") if "." in body else len(body)
     fraction = [token for token in body[point:] if token in _DIGITS]

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from askfirst.language import Text
+
 MAX_CELLS = 2_000_000
 # Zero-width spaces and direction marks, which come along when a value is copied.
 _INVISIBLE = "\u200b\u2060\ufeff\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
@@ -64,7 +66,7 @@ def filled_rows(raw: Iterable[Iterable[Cell]]) -> Iterator[NumberedRow]:
     for number, cells in enumerate(raw, 1):
         row = [c.strip().strip(_INVISIBLE).strip() if isinstance(c, str) else c for c in cells]
         if (size := size + len(trimmed(row)) + 1) > MAX_CELLS:
-            raise UnreadableFile(f"it has more than {MAX_CELLS:,} cells")
+            raise UnreadableFile(Text("it has more than {limit:,} cells", limit=MAX_CELLS))
         if any(cell != "" for cell in row):
             yield number, row
 

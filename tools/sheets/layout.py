@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from askfirst.language import Text
 from askfirst.tools.sheets.grid import Cell, Grid, NumberedRow, filled_columns, quoted, trimmed
 from askfirst.tools.sheets.numbers import amount_of
 from askfirst.tools.sheets.reading import unique_names
@@ -47,11 +48,18 @@ class Sheet:
         lines = []
         for why, rows in by_reason.items():
             first = next((cell for cell in rows[0].cells if cell != ""), None)
-            example = "" if first is None else f" ({quoted(first)}{', …' if rows[1:] else ''})"
-            lines.append((row_numbers([row.number for row in rows]), why + example))
-        for kind, names in (("column", self.grid.hidden_columns), ("tab", self.grid.hidden_tabs)):
-            if names:
-                lines.append((f"{kind}{'s' if names[1:] else ''} {', '.join(names)}", "hidden"))
+            if first is not None:
+                example = f"{quoted(first)}{', …' if rows[1:] else ''}"
+                why = Text("{why} ({example})", why=why, example=example)
+            lines.append((row_numbers([row.number for row in rows]), why))
+        if names := self.grid.hidden_columns:
+            which = Text(
+                "column {names:list}", "columns {names:list}", count=len(names), names=names
+            )
+            lines.append((which, Text("hidden")))
+        if names := self.grid.hidden_tabs:
+            which = Text("tab {names:list}", "tabs {names:list}", count=len(names), names=names)
+            lines.append((which, Text("hidden")))
         return lines
 
 
@@ -71,20 +79,27 @@ def heading_key(heading: Cell) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(heading)).casefold().split())
 
 
-def row_numbers(numbers: Sequence[int], limit: int = MAX_RANGES) -> str:
+def row_numbers(numbers: Sequence[int]) -> str:
+    return Text("row {numbers}", "rows {numbers}", count=len(numbers), numbers=as_ranges(numbers))
+
+
+def as_ranges(numbers: Sequence[int], limit: int = MAX_RANGES) -> str:
     runs = [
         [number for _, number in run]
         for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]
     named = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs[:limit])
-    rest = f" and {sum(map(len, runs[limit:])):,} more" if runs[limit:] else ""
-    return f"row{'s' if numbers[1:] else ''} {named}{rest}"
+    if rest := sum(map(len, runs[limit:])):
+        return Text("{names} and {count:,} more", names=named, count=rest)
+    return named
 
 
 def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
     header_number, header = grid.rows[start]
-    left_out = [LeftOut(number, "hidden", []) for number in grid.hidden_rows]
-    left_out += [LeftOut(number, "above the header", row) for number, row in grid.rows[:start]]
+    left_out = [LeftOut(number, Text("hidden"), []) for number in grid.hidden_rows]
+    left_out += [
+        LeftOut(number, Text("above the header"), row) for number, row in grid.rows[:start]
+    ]
     body = []
     for number, row, why in _classified(grid.rows[start:]):
         if why:
@@ -92,7 +107,7 @@ def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:
         else:
             body.append((number, row))
     totals, possible_totals = totals_in(body, grid.sum_rows)
-    left_out += [LeftOut(n, "a total", row) for n, row in body if n in totals]
+    left_out += [LeftOut(n, Text("a total"), row) for n, row in body if n in totals]
     body = [(number, row) for number, row in body if number not in totals]
 
     # In text, a row with more cells than the header line may have a value that was cut in two.
@@ -121,16 +136,16 @@ def _classified(rows: Sequence[NumberedRow]) -> Iterator[tuple[int, list[Cell], 
     for number, row in rows[1:]:
         if _is_all_text(row) and _keys(row) == headings:
             is_other_table = False
-            yield number, row, "the header again"
+            yield number, row, Text("the header again")
         elif number == header[0] + 1 and _is_all_text(row) and _shared_count(row, header[1]) > 1:
-            yield number, row, "part of the header"  # under headings merged over both rows
+            yield number, row, Text("part of the header")  # under headings merged over both rows
         elif is_other_table or _starts_a_table((number, row), above, header[1]):
             is_other_table = True
-            yield number, row, "a second table, with other headings"
+            yield number, row, Text("a second table, with other headings")
         elif all(_DECORATION.fullmatch(str(cell)) for cell in row if cell != ""):
-            yield number, row, "not data"
+            yield number, row, Text("not data")
         elif isinstance(row[0], str) and re.match(r"(#|//) +[^\d\s]", row[0]):
-            yield number, row, "a comment"
+            yield number, row, Text("a comment")
         else:
             above = (number, row) if len(filled_columns(row)) > 1 else above
             yield number, row, ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Self
 
+from askfirst.language import Text
 from askfirst.tools.registry import suggestion
 from askfirst.tools.sheets import cells, currencies, dates
 from askfirst.tools.sheets.cells import NUMERIC, TEMPORAL, TEXTUAL, Type
@@ -17,9 +18,9 @@ from askfirst.tools.tool import InvalidArguments, Json
 
 _CURRENCY_NAMES = ("currency", "currency_code", "currencyCode")
 _NOTE = re.compile(r"(note|comment|remark|reason|memo)s?$", re.I)
-_TOO_MANY_CELLS = (
-    "It has more cells than the header. Put quotes around a value that holds the separator, or "
-    "give the last column a heading."
+_TOO_MANY_CELLS = Text(
+    "It has more cells than the header. Put quotes around a value that holds the "
+    "separator, or give the last column a heading."
 )
 MAX_WORDS = 6  # quoted to check an encoding
 MAX_TOTALS = 3  # rows that a card asks about
@@ -125,14 +126,23 @@ class _Column:
 
     @property
     def heading_with_unit(self) -> str:
-        return self.heading if self._unit in self.heading else f"{self.heading} (in {self._unit})"
+        return (
+            self.heading
+            if self._unit in self.heading
+            else Text("{heading} (in {unit})", heading=self.heading, unit=self._unit)
+        )
 
     @property
     def currency_warning(self) -> str:
         unit, wanted = self._unit, self._tool_currency
         if not wanted or not unit or currencies.agree(unit, wanted):
             return ""
-        return f"{self.heading} is in {unit}, but the tool takes {wanted}. Nothing is converted."
+        return Text(
+            "{heading} is in {unit}, but the tool takes {wanted}. Nothing is converted.",
+            heading=self.heading,
+            unit=unit,
+            wanted=wanted,
+        )
 
     def read(self, cell: Cell, currency: str) -> Any:
         cell = cells.usable(cell)
@@ -143,7 +153,9 @@ class _Column:
             number = self._numbers.read(cell, currency)
             amount = amount_of(cell)
             if amount and currencies.code_of(amount.unit) and re.search("(^|_)cents$", self.name):
-                raise ValueError(f"{quoted(cell)} is not in cents, as the tool needs")
+                raise ValueError(
+                    Text("{cell} is not in cents, as the tool needs", cell=quoted(cell))
+                )
             return cells.as_json(number, self.type, cell)
         if self.type in TEMPORAL:
             return dates.read(cell, self._date_orders, has_time=self.type is Type.DATETIME)
@@ -155,7 +167,7 @@ class _Column:
         """The cell's own text. Empty if it looks the same as the parsed value."""
         text = str(cell)
         if isinstance(cell, Formatted) and cell.stored and cell.number:
-            return f"{text}, rounded from {cell.stored}"
+            return f"{text} (≈ {cell.stored})"
         if self.type in NUMERIC and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text, re.A):
             amount = amount_of(cell)
             is_plain = amount and not amount.is_ambiguous and Decimal(text) == Decimal(str(value))
@@ -173,11 +185,18 @@ def _row(
     if len(row) > len(sheet.columns) and _may_be_split(row, mapped, sheet):
         problems.append(_TOO_MANY_CELLS)
     elif whole := _number_split_into_note(row, mapped, sheet):
-        problems.append(f"{quoted(whole)} may be one number, cut at its comma. Put it in quotes.")
+        problems.append(
+            Text(
+                "{whole} may be one number, cut at its comma. Put it in quotes.",
+                whole=quoted(whole),
+            )
+        )
     empty = [column for column in mapped if row[column.index] == ""]
     needed = [c for c in empty if c.name in required]
     if missing := empty if len(empty) == len(mapped) else needed:
-        problems.append(f"It has nothing under {' or '.join(c.heading for c in missing)}.")
+        problems.append(
+            Text("It has nothing under {headings:or}.", headings=[c.heading for c in missing])
+        )
     given = fixed | {c.name: row[c.index] for c in mapped if row[c.index] != ""}
     named = next((str(given[name]) for name in _CURRENCY_NAMES if name in given), "")
     currency = currencies.code_of(named) or currencies.code_of(named.upper())
@@ -190,8 +209,10 @@ def _row(
                 cell_texts[column.name] = text
         except ValueError as error:
             arguments[column.name] = str(cell)
-            problems.append(f"{column.heading}: {error}.")
-    return Row(number, arguments, " ".join(problems), cell_texts)
+            problems.append(Text("{heading}: {error}.", heading=column.heading, error=error))
+    return Row(
+        number, arguments, Text("{problems}", problems=problems) if problems else "", cell_texts
+    )
 
 
 def _may_be_split(row: list[Cell], mapped: Sequence[_Column], sheet: Sheet) -> bool:
@@ -231,8 +252,12 @@ def _about_header(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
         heading = sheet.columns[index]
         if any(_are_alike(heading, row[index]) for _, row in sheet.rows[:5]):
             return [
-                f"Row {sheet.header_number} ({quoted(heading)}) is read as the header, and is "
-                "not applied. If it is data, put a header above it."
+                Text(
+                    "Row {header_number} ({heading}) is read as the header, and is not "
+                    "applied. If it is data, put a header above it.",
+                    header_number=sheet.header_number,
+                    heading=quoted(heading),
+                )
             ]
     return []
 
@@ -241,8 +266,11 @@ def _about_duplicate_headings(sheet: Sheet, indexes: Sequence[int]) -> list[str]
     """Two tables side by side may have the same headings, and only one is applied."""
     names = [re.sub(r" \(\d\d?\)$", "", column) for column in sheet.columns]  # without " (2)"
     unread = {name for index, name in enumerate(names) if index not in indexes}
-    repeated = " and ".join(dict.fromkeys(quoted(names[p]) for p in indexes if names[p] in unread))
-    return [f"Other columns are also headed {repeated}. They are not read."] if repeated else []
+    if repeated := list(dict.fromkeys(quoted(names[p]) for p in indexes if names[p] in unread)):
+        return [
+            Text("Other columns are also headed {names:and}. They are not read.", names=repeated)
+        ]
+    return []
 
 
 def _about_encoding(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
@@ -258,17 +286,25 @@ def _about_encoding(sheet: Sheet, indexes: Sequence[int]) -> list[str]:
             words.append(word)
     if not words:
         return []
+    sample = quoted(" ".join(words), 120)
     return [
-        f"The file is not UTF-8, so its encoding is a guess. If {quoted(' '.join(words), 120)} "
-        "is garbled, save it as CSV UTF-8."
+        Text(
+            "The file is not UTF-8, so its encoding is a guess. If {sample} is garbled, save "
+            "it as CSV UTF-8.",
+            sample=sample,
+        )
     ]
 
 
 def _about_totals(sheet: Sheet, rows: Mapping[int, Json], amounts: Sequence[str]) -> list[str]:
     """`rows` has the arguments of each row that could be read. `amounts` name the numbers."""
     labelled = {number: label for number, label in sheet.possible_totals.items() if number in rows}
-    warnings = [
-        f"Row {number} ({quoted(label)}) is read like the other rows. Is it a total?"
+    warnings: list[str] = [
+        Text(
+            "Row {number} ({label}) is read like the other rows. Is it a total?",
+            number=number,
+            label=quoted(label),
+        )
         for number, label in list(labelled.items())[-MAX_TOTALS:]
     ]
     if len(rows) <= 3 or max(rows) in labelled:
@@ -276,7 +312,12 @@ def _about_totals(sheet: Sheet, rows: Mapping[int, Json], amounts: Sequence[str]
     for name in amounts:  # its label may be a word that we do not know
         *above, last = (Decimal(str(arguments.get(name, 0))) for arguments in rows.values())
         if last == sum(above) and sum(map(bool, above)) > 2:
-            return [*warnings, f"Row {max(rows)} is the sum of the rows above it. Is it a total?"]
+            return [
+                *warnings,
+                Text(
+                    "Row {number} is the sum of the rows above it. Is it a total?", number=max(rows)
+                ),
+            ]
     return warnings
 
 

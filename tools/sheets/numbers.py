@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from askfirst.language import N_, Text
 from askfirst.tools.sheets import currencies
 from askfirst.tools.sheets.grid import Cell, Formatted, quoted
 
 MAX_CHARS = 60
 ROUNDED_FROM = 10**11  # where a spreadsheet starts to show a whole number as 1.23457E+11
-ROUNDED = "is a long number that a spreadsheet has rounded. Save it as text"
+ROUNDED = N_("{cell} is a long number that a spreadsheet has rounded. Save it as text")
+EITHER = N_("{cell} could be {first} or {second}. Write one of those")
 _TO_ASCII = str.maketrans(
     "０１２３４５６７８９．，－＋％（）＄￥￡−–\u00a0\u202f\u2009’",
     "0123456789.,-+%()$¥£--   '",
@@ -114,29 +116,60 @@ class NumberColumn:
     def read(self, cell: Cell, currency: str = "") -> Decimal:
         """`currency` is the row's own, if the tool takes one. Raises ValueError."""
         if not (amount := amount_of(cell)):
-            raise ValueError(f"{quoted(cell)} is not a number. Write it like 1234.50")
+            raise ValueError(
+                Text("{cell} is not a number. Write it like 1234.50", cell=quoted(cell))
+            )
         if isinstance(cell, Formatted) and cell.is_merged:
-            raise ValueError(f"{quoted(cell)} is merged over several rows. Write it in each row")
+            raise ValueError(
+                Text("{cell} is merged over several rows. Write it in each row", cell=quoted(cell))
+            )
         self._check_unit(cell, amount, currency)
         value = self._value(cell, amount)
         if "e" in amount.digits.lower() and abs(value) >= ROUNDED_FROM:
-            raise ValueError(f"{quoted(cell)} {ROUNDED}")
+            raise ValueError(Text(ROUNDED, cell=quoted(cell)))
         if amount.unit == "%" and not self._percent:
             raise ValueError(
-                f"{quoted(cell)} could be {value} or {value.scaleb(-2)}. Say which the tool takes"
+                Text(
+                    "{cell} could be {first} or {second}. Say which the tool takes",
+                    cell=quoted(cell),
+                    first=value,
+                    second=value.scaleb(-2),
+                )
             )
         return value.scaleb(-2) if amount.unit == "%" and self._percent == "fraction" else value
 
     def _check_unit(self, cell: Cell, amount: Amount, currency: str) -> None:
-        expected, whose = (currency, "its row") if currency else (self.unit, "the column")
+        expected = currency or self.unit
         if expected == "%" and not amount.unit:
-            raise ValueError(f"{quoted(cell)} has no %, unlike the rest of the column")
+            raise ValueError(
+                Text("{cell} has no %, unlike the rest of the column", cell=quoted(cell))
+            )
         if amount.unit and not expected:
             raise ValueError(
-                f"{quoted(cell)} is in {amount.unit}, unlike other cells. Write them all alike"
+                Text(
+                    "{cell} is in {unit}, unlike other cells. Write them all alike",
+                    cell=quoted(cell),
+                    unit=amount.unit,
+                )
             )
         if amount.unit and not currencies.agree(amount.unit, expected):
-            raise ValueError(f"{quoted(cell)} is in {amount.unit}, but {whose} is in {expected}")
+            if currency:
+                raise ValueError(
+                    Text(
+                        "{cell} is in {unit}, but its row is in {expected}",
+                        cell=quoted(cell),
+                        unit=amount.unit,
+                        expected=expected,
+                    )
+                )
+            raise ValueError(
+                Text(
+                    "{cell} is in {unit}, but the column is in {expected}",
+                    cell=quoted(cell),
+                    unit=amount.unit,
+                    expected=expected,
+                )
+            )
 
     def _value(self, cell: Cell, amount: Amount) -> Decimal:
         if not amount.is_ambiguous:
@@ -147,8 +180,16 @@ class NumberColumn:
                 return amount.values[mark]
         small, large = sorted(amount.values.values(), key=abs)
         fraction = f"{small.normalize():f}"
-        advice = f"{large} or {small}0" if fraction == str(small) else "one of those"
-        raise ValueError(f"{quoted(cell)} could be {large} or {fraction}. Write {advice}")
+        if fraction == str(small):
+            raise ValueError(
+                Text(
+                    "{cell} could be {large} or {small}. Write {large} or {small}0",
+                    cell=quoted(cell),
+                    large=large,
+                    small=small,
+                )
+            )
+        raise ValueError(Text(EITHER, cell=quoted(cell), first=large, second=fraction))
 
 
 def _has_three_decimals(amounts: Sequence[Amount]) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from askfirst.language import Text
 from askfirst.tools.settings import with_plain_newlines
 from askfirst.tools.sheets.grid import Grid, UnreadableFile, filled_rows
 
@@ -32,7 +33,7 @@ def text_of(data: bytes) -> tuple[str, str]:
         default=None,
     )
     if match is None or "\0" in str(match):
-        raise UnreadableFile("it is not text in an encoding that I know. Save it as UTF-8")
+        raise UnreadableFile(Text("it is not text in an encoding that I know. Save it as UTF-8"))
     return with_plain_newlines(str(match)), "" if match.encoding in _UNICODE else match.encoding
 
 
@@ -42,7 +43,7 @@ def from_csv(text: str, code_page: str = "") -> Grid:
     delimiter = stated[1] if stated else _delimiter_of(text)
     if rows := list(filled_rows(_split(text, delimiter))):
         return Grid(rows, delimiter=delimiter, code_page=code_page)
-    raise UnreadableFile("it is empty")
+    raise UnreadableFile(Text("it is empty"))
 
 
 def _delimiter_of(text: str) -> str:
@@ -63,7 +64,9 @@ def _split(text: str, delimiter: str) -> Iterator[list[str]]:
         written, start = "".join(lines[start : reader.line_num]), reader.line_num
         # A stray quote swallows the rows below it, up to the next quote or the file's end.
         if not all(_is_quoted(cell, written) for cell in row if "\n" in cell):
-            raise UnreadableFile(f"row {number} opens a quote that is never closed")
+            raise UnreadableFile(
+                Text("row {number} opens a quote that is never closed", number=number)
+            )
         yield row
 
 

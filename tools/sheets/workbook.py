@@ -15,6 +15,7 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.xml.functions import iterparse
 
+from askfirst.language import N_, Text
 from askfirst.tools.sheets import formats
 from askfirst.tools.sheets.grid import (
     MAX_CELLS,
@@ -29,7 +30,9 @@ from askfirst.tools.sheets.grid import (
 MAX_UNPACKED_BYTES = 300_000_000
 MAX_TABS = 10
 MAX_COLUMNS = 16_384  # as in Excel
-_NOT_CALCULATED = "is a formula with no saved result. Open the file in a spreadsheet, and save it"
+_NOT_CALCULATED = N_(
+    "is a formula with no saved result. Open the file in a spreadsheet, and save it"
+)
 _SUM = re.compile(r"(?:SUM|SUBTOTAL|AVERAGE)\((?:\d+,)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)", re.I)
 _TABLE_SUM = re.compile(r"SUBTOTAL\(\d+,[^()]*\[[^()]*\]\)", re.I)  # an Excel table's total row
 
@@ -51,7 +54,9 @@ def from_xlsx(data: bytes) -> list[Grid]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise UnreadableFile(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
+                raise UnreadableFile(
+                    Text("it unpacks to over {limit} MB", limit=MAX_UNPACKED_BYTES // 10**6)
+                )
             # Programs that cannot calculate save 0 for each formula, and set this.
             is_stale = any(
                 re.search(rb'fullCalcOnLoad="(1|true)"', archive.read(name))
@@ -65,10 +70,12 @@ def from_xlsx(data: bytes) -> list[Grid]:
     except UnreadableFile:
         raise
     except Exception:  # a damaged file fails in many ways
-        raise UnreadableFile("it is damaged, has a password, or is not a workbook") from None
+        raise UnreadableFile(Text("it is damaged, has a password, or is not a workbook")) from None
     filled = [grid for grid in grids if grid.rows]
     if not 0 < len(filled) <= MAX_TABS:
-        raise UnreadableFile(f"it has more than {MAX_TABS} tabs" if filled else "it is empty")
+        raise UnreadableFile(
+            Text("it has more than {limit} tabs", limit=MAX_TABS) if filled else Text("it is empty")
+        )
     return [
         replace(grid, title=grid.title if len(filled) > 1 else "", hidden_tabs=hidden)
         for grid in filled
@@ -130,7 +137,7 @@ def _shown(cell: Any, formula: str | None) -> Cell:
     elif not isinstance(value, bool):
         shown = formats.shown_number(value, cell.number_format or "")
     if shown != "" and cell.has_style and cell.font.strike:
-        return _formatted(shown, problem="is struck through")
+        return _formatted(shown, problem=N_("is struck through"))
     return shown
 
 
@@ -186,4 +193,4 @@ def _note_merge(markup: _Markup, area: Any, last_row: int) -> None:
         for number in range(area.min_row, min(area.max_row, last_row) + 1):
             markup.merged[number, area.min_col] = (area.min_row, area.min_col)
     if len(markup.merged) > MAX_CELLS:
-        raise UnreadableFile(f"it has more than {MAX_CELLS:,} cells")
+        raise UnreadableFile(Text("it has more than {limit:,} cells", limit=MAX_CELLS))

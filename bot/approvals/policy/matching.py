@@ -10,11 +10,12 @@ from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy import owners
 from askfirst.bot.approvals.policy.conditions import Condition, Unevaluable, scope_of, time_facts
 from askfirst.bot.approvals.policy.rules import CONFIRMATION, ONE_ADMIN, Rule
+from askfirst.language import Text
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import MARKED, Charge, Json, Terms, Way
 from askfirst.tools.tool import Kind, Tool
 
-DEFAULT, NO_RULE = "the default", "no rule"
+DEFAULT, NO_RULE = Text("the default"), Text("no rule")
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,7 +239,11 @@ def _for_this_call(rule: Rule, decision: Decision, requester: Requester, scope: 
 
 
 def label_of(rule: Rule, number: int) -> str:
-    return f"rule {number} ({rule.name})" if rule.name else f"rule {number}"
+    return (
+        Text("rule {number} ({name})", number=number, name=rule.name)
+        if rule.name
+        else Text("rule {number}", number=number)
+    )
 
 
 def default_for(tool: Tool) -> Decision:

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
-from askfirst.bot.approvals.people import REQUESTER, Access, Person, Roster
+from askfirst.bot.approvals.people import ADMINS, REQUESTER, Access, Person, Roster
 from askfirst.bot.approvals.policy.rules import CONFIRMATION
+from askfirst.language import Text
 from askfirst.storage.records import Action, Call, CallState, Terms, Vote
 
 
@@ -127,16 +129,28 @@ def describe(terms: Terms) -> str:
     """Such as "2 of finance" or "1 of finance and 1 of leads"."""
     if terms.also:
         has_many = sum(part.is_owners for part in terms.parts) > 1
-        parts = (
-            "each record's owner" if has_many and part.is_owners else describe(part)
+        parts = dict.fromkeys(
+            Text("each record's owner") if has_many and part.is_owners else describe(part)
             for part in terms.parts
         )
-        return ", and ".join(dict.fromkeys(parts))
+        return reduce(lambda a, b: Text("{first}, and {second}", first=a, second=b), parts)
     if terms.is_owners:
-        return "the record's owner"
+        return Text("the record's owner")
     if terms.approvers == (REQUESTER,) and len(terms.seats) == 1:
-        return "the requester"
-    anyone = " or ".join(terms.approvers) or "nobody"
-    return " and ".join(
-        f"{terms.seats.count(seat)} of {seat or anyone}" for seat in dict.fromkeys(terms.seats)
-    )
+        return Text("the requester")
+    anyone = any_of(terms.approvers) or Text("nobody")
+    seats = [
+        Text(
+            "{count} of {roles}",
+            count=terms.seats.count(seat),
+            roles=any_of([seat]) if seat else anyone,
+        )
+        for seat in dict.fromkeys(terms.seats)
+    ]
+    return Text("{seats:and}", seats=seats)
+
+
+def any_of(roles: Sequence[str]) -> str:
+    """The operator's names for roles stay as they are."""
+    own = {ADMINS: Text("admins"), REQUESTER: Text("requester")}
+    return Text("{roles:or}", roles=[own.get(role, role) for role in roles])

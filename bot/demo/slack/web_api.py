@@ -256,6 +256,9 @@ class WebApi:
     def _user(self, arguments: Json) -> Json:
         require(arguments["user"] in self._workspace.users, "user_not_found")
         info = self._workspace.users[arguments["user"]].info()
+        locale = info.pop("locale", "en-US")
+        if str(arguments.get("include_locale")).lower() in ("1", "true"):
+            info["locale"] = locale
         if "users:read.email" not in self._scopes:
             info["profile"].pop("email", None)
         return {"user": info}

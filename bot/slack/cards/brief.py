@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from askfirst.bot.slack.cards.fields import NO_CHANGE, Field, FieldGroup
 from askfirst.bot.slack.text import shorten
+from askfirst.language import tr
 from askfirst.storage.records import Json
 
 _MIN_LINE = 40
@@ -33,8 +34,8 @@ def text(
 
 
 def _lines(group: FieldGroup) -> list[str]:
-    if group.title.startswith(NO_CHANGE):
-        return [NO_CHANGE]
+    if group.changes_nothing:
+        return [tr(NO_CHANGE)]
     return [
         _line(f, bool(group.title))
         for f in group.fields
@@ -45,5 +46,5 @@ def _lines(group: FieldGroup) -> list[str]:
 def _line(field: Field, is_change: bool) -> str:
     if field.is_summary or not is_change:
         return f"{field.label}: {field.new}" + (f" ({field.means})" if field.means else "")
-    old, new = ("(nothing)" if side is None else side for side in (field.old, field.new))
+    old, new = (tr("(nothing)") if side is None else side for side in (field.old, field.new))
     return f"{field.label}: {shorten(old, _MIN_LINE)} → {new}"

@@ -4,6 +4,7 @@ from askfirst.bot.slack.cards import effects, fields, sheet
 from askfirst.bot.slack.cards.data import CallData
 from askfirst.bot.slack.cards.fields import FieldGroup
 from askfirst.bot.slack.text import show_invisible
+from askfirst.language import Text, local, tr
 from askfirst.storage.annotations import AnnotationKind
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, Json, Link
@@ -13,7 +14,7 @@ from askfirst.tools.tool import RESTORE, UNDO_SUFFIX
 def title_of(call: Call) -> str:
     """A revision from storage format 1 has no title."""
     name = call.tool.replace("_", " ").replace("-", " ").strip()
-    return show_invisible(call.revision.title) or name[:1].upper() + name[1:]
+    return show_invisible(tr(call.revision.title)) or name[:1].upper() + name[1:]
 
 
 def groups_on_card(data: CallData) -> list[FieldGroup]:
@@ -40,7 +41,11 @@ def labels_of(data: CallData) -> dict[str, str]:
     for label in data.annotations:
         if label.kind is AnnotationKind.LABEL:
             is_only_value = str(arguments.get(label.argument)) == label.value
-            text = label.text if is_only_value else f"{label.value} is {label.text}"
+            text = (
+                label.text
+                if is_only_value
+                else tr("{value} is {text}", value=label.value, text=label.text)
+            )
             found.setdefault(label.argument, []).append(text)
     return {name: "; ".join(texts) for name, texts in found.items()}
 

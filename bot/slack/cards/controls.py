@@ -5,6 +5,7 @@ from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.slack.blocks import button, plain
 from askfirst.bot.slack.cards import content
 from askfirst.bot.slack.cards.data import CallData, CardData
+from askfirst.language import tr
 from askfirst.storage.records import Action, Call, CallState, Json, Link
 
 # These buttons open a form. The others are Actions, which are committed at once.
@@ -13,29 +14,29 @@ OPEN_EDIT, OPEN_VIEW, OPEN_REASON = "open_edit", "open_view", "open_reason"
 
 def of_request(data: CardData, *, has_view: bool, only_view: bool) -> list[Json]:
     request, value = data.request, data.reference()
-    view = [button("View", OPEN_VIEW, value)] if has_view else []
+    view = [button(tr("View"), OPEN_VIEW, value)] if has_view else []
     if only_view:
         return _block(view)
     controls = []
     if request.state is CallState.PENDING:
         controls = [
-            button("Approve", Action.APPROVE, value, "primary"),
-            button("Deny", Action.DENY, value, "danger"),
+            button(tr("Approve"), Action.APPROVE, value, "primary"),
+            button(tr("Deny"), Action.DENY, value, "danger"),
         ]
         if request.is_plan or has_editable_arguments(request.first):
-            controls.append(button("Edit", OPEN_EDIT, value))
+            controls.append(button(tr("Edit"), OPEN_EDIT, value))
         pending = [each for each in data.shown if each.call.state is CallState.PENDING]
         if any(quorum.unaccepted_editors(each.call, each.votes) for each in pending):
-            controls.append(button("Accept edit", Action.ACCEPT, value))
-        option = {"text": plain("Deny with a reason…"), "value": value}
+            controls.append(button(tr("Accept edit"), Action.ACCEPT, value))
+        option = {"text": plain(tr("Deny with a reason…"), 75), "value": value}
         view.append({"type": "overflow", "action_id": OPEN_REASON, "options": [option]})
     elif any(map(lifecycle.can_be_cancelled, request.calls)):
         has_begun = bool(request.in_state(CallState.RUNNING, CallState.DONE))
-        controls = [button("Stop" if has_begun else "Deny", Action.DENY, value, "danger")]
+        controls = [button(tr("Stop") if has_begun else tr("Deny"), Action.DENY, value, "danger")]
     elif request.state is CallState.UNKNOWN and not request.is_plan:
         controls = _settling(data, data.shown[0])
     elif not request.open and any(map(can_be_undone, data.shown)):
-        controls = [button("Undo", Action.UNDO, value)]
+        controls = [button(tr("Undo"), Action.UNDO, value)]
     return _block([*controls, *view])
 
 
@@ -56,11 +57,11 @@ def can_be_undone(part: CallData) -> bool:
 def _settling(data: CardData, part: CallData) -> list[Json]:
     value = data.reference(part.call)
     controls = [
-        button("It happened", Action.HAPPENED, value),
-        button("It did not", Action.NOT_HAPPENED, value),
+        button(tr("It happened"), Action.HAPPENED, value),
+        button(tr("It did not"), Action.NOT_HAPPENED, value),
     ]
     if not part.linked and not part.call.is_sheet:
-        controls.append(button("Propose again", Action.RETRY, value))
+        controls.append(button(tr("Propose again"), Action.RETRY, value))
     return controls
 
 

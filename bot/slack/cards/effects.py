@@ -9,6 +9,7 @@ from askfirst.bot.slack.blocks import literal, paragraph
 from askfirst.bot.slack.cards import fields
 from askfirst.bot.slack.cards.fields import Field, FieldGroup, note
 from askfirst.bot.slack.text import shorten, show_invisible
+from askfirst.language import N_, tr, tr_plural
 from askfirst.storage.records import Json
 from askfirst.tools import spreadsheet
 from askfirst.tools.effects import Action, Cause, Effects, Group, Method, NoUndo, is_placeholder
@@ -19,26 +20,33 @@ _ROWS_ON_CARD = 25  # More could never fit.
 _WHOLE_ROWS_ON_CARD = 2  # Of more deleted rows, the card has each one's key and name.
 _NAMED_ON_CARD = 5  # of the rows that a foreign key reaches
 _MAX_LISTED = 300  # characters of a list of tables or triggers
-_VERBS = {Action.INSERT: "added", Action.UPDATE: "changed", Action.DELETE: "deleted"}
+_COUNTS = {
+    Action.INSERT: N_("{rows} added"),
+    Action.UPDATE: N_("{rows} changed"),
+    Action.DELETE: N_("{rows} deleted"),
+}
+_VERBS = {Action.INSERT: N_("Added"), Action.UPDATE: N_("Changed"), Action.DELETE: N_("Deleted")}
 _TITLES = {
-    Action.INSERT: "What is created",
-    Action.UPDATE: "What changes",
-    Action.DELETE: "What is removed",
+    Action.INSERT: N_("What is created"),
+    Action.UPDATE: N_("What changes"),
+    Action.DELETE: N_("What is removed"),
 }
 _CAUSES = {
-    Cause.STATEMENT: "",
-    Cause.FOREIGN_KEY: " by a foreign key",
-    Cause.TRIGGER: " by triggers",
-    Cause.UNDO: " back",
+    Cause.STATEMENT: "{change}",
+    Cause.FOREIGN_KEY: N_("{change} by a foreign key"),
+    Cause.TRIGGER: N_("{change} by triggers"),
+    Cause.UNDO: N_("{change} back"),
 }
 _NO_UNDO = {
-    NoUndo.NOT_OFFERED: "It cannot be undone from here.",
-    NoUndo.UNKNOWN_ROWS: "It cannot be undone, since not all of its rows can be read and saved.",
-    NoUndo.NO_KEY: "It cannot be undone, since {table} has no primary key.",
-    NoUndo.PRIVILEGES: "It cannot be undone, since the database user may not restore {table}.",
-    NoUndo.TRIGGERS: "It cannot be undone, since triggers also change {table}.",
-    NoUndo.TOO_LARGE: "It cannot be undone, since its rows are too many or too large to save.",
-    NoUndo.BAD_TEXT: "It cannot be undone, since a row holds text that is not valid UTF-8.",
+    NoUndo.NOT_OFFERED: N_("It cannot be undone from here."),
+    NoUndo.UNKNOWN_ROWS: N_(
+        "It cannot be undone, since not all of its rows can be read and saved."
+    ),
+    NoUndo.NO_KEY: N_("It cannot be undone, since {table} has no primary key."),
+    NoUndo.PRIVILEGES: N_("It cannot be undone, since the database user may not restore {table}."),
+    NoUndo.TRIGGERS: N_("It cannot be undone, since triggers also change {table}."),
+    NoUndo.TOO_LARGE: N_("It cannot be undone, since its rows are too many or too large to save."),
+    NoUndo.BAD_TEXT: N_("It cannot be undone, since a row holds text that is not valid UTF-8."),
 }
 
 
@@ -62,16 +70,23 @@ def summary(effects: Effects, *, is_cut: bool = False) -> list[FieldGroup]:
     counts: Counter[tuple[str, Action, Cause]] = Counter()
     for group in effects.groups:
         counts[group.table, group.action, group.cause] += group.count
-    lines = [
-        replace(note(table, f"{_count(count)} {_VERBS[action]}{_CAUSES[cause]}"), is_summary=True)
-        for (table, action, cause), count in counts.items()
-    ]
+    lines = []
+    for (table, action, cause), count in counts.items():
+        change = tr(_CAUSES[cause], change=tr(_COUNTS[action], rows=_count(count)))
+        lines.append(replace(note(table, change), is_summary=True))
     if effects.triggers:
-        fired = "triggers fired" if effects.method is Method.DONE else "triggers"
+        fired = tr("triggers fired") if effects.method is Method.DONE else tr("triggers")
         lines.append(replace(note(fired, ", ".join(effects.triggers)), is_summary=True))
     is_partial = bool(effects.no_preview or effects.uncounted) and effects.method is not Method.DONE
-    title = f"{'At least ' if is_partial else ''}{_count(effects.count)} in all"
-    return [FieldGroup(title if counts else "What is known", lines, is_cut=is_cut)] if lines else []
+    rows = _count(effects.count)
+    title = (
+        tr("At least {rows} in all", rows=rows) if is_partial else tr("{rows} in all", rows=rows)
+    )
+    return (
+        [FieldGroup(title if counts else tr("What is known"), lines, is_cut=is_cut)]
+        if lines
+        else []
+    )
 
 
 def caveats(effects: Effects, limit: int = _MAX_LISTED) -> list[Json]:
@@ -100,33 +115,55 @@ def _caveats(effects: Effects, limit: int) -> Iterator[str]:
 
     is_done = effects.method is Method.DONE
     if effects.no_preview and not is_done:
-        which = "statement" if len(effects.no_preview) == 1 else "statements"
-        part = f" of {which} {listed(effects.no_preview)}" if effects.statements > 1 else ""
-        yield f"⚠️ There is no preview{part}, so the card cannot say which rows that changes."
+        if effects.statements > 1:
+            yield "⚠️ " + tr_plural(
+                "There is no preview of statement {numbers}, so the card cannot say which rows "
+"that changes.",
+                "There is no preview of statements {numbers}, so the card cannot say which rows "
+"that changes.",
+                count=len(effects.no_preview),
+                numbers=listed(effects.no_preview),
+            )
+        else:
+            yield "⚠️ " + tr("There is no preview, so the card cannot say which rows that changes.")
     if effects.uncounted and not is_done:
         tables = listed(effects.uncounted)
-        yield f"⚠️ Foreign keys may also delete or change rows of {tables}. They cannot be counted."
+        yield "⚠️ " + tr(
+            "Foreign keys may also delete or change rows of {tables}. They cannot be counted.",
+            tables=tables,
+        )
     if effects.may_miss_keys:
-        yield "⚠️ Foreign keys from tables that the database user cannot see are not counted."
+        yield "⚠️ " + tr(
+            "Foreign keys from tables that the database user cannot see are not counted."
+        )
     if effects.unchecked:
-        yield f"⚠️ What the database stores for {listed(effects.unchecked)} cannot be read back."
+        columns = listed(effects.unchecked)
+        yield "⚠️ " + tr(
+            "What the database stores for {columns} cannot be read back.", columns=columns
+        )
     if is_done:
         if effects.no_undo and effects.no_undo[0] != NoUndo.NOT_OFFERED:
-            yield _NO_UNDO[NoUndo(effects.no_undo[0])].format(table=listed(effects.no_undo[1:]))
+            yield tr(_NO_UNDO[NoUndo(effects.no_undo[0])], table=listed(effects.no_undo[1:]))
         return
     if effects.method is Method.REHEARSED:
-        yield "This is from a rehearsal, which was rolled back."
+        yield tr("This is from a rehearsal, which was rolled back.")
     elif effects.was_not_rehearsed:
-        yield "It could not be rehearsed just now, so this is worked out from its SQL."
+        yield tr("It could not be rehearsed just now, so this is worked out from its SQL.")
     if effects.triggers and effects.method is Method.DERIVED:
-        then = "it fails" if effects.is_undo else "you are asked again"
-        yield f"What triggers do is not shown. If they alter a value here, {then}."
+        if effects.is_undo:
+            yield tr("What triggers do is not shown. If they alter a value here, it fails.")
+        else:
+            yield tr(
+                "What triggers do is not shown. If they alter a value here, you are asked again."
+            )
     if effects.no_undo:
         why, table = effects.no_undo
         sign = "" if why == NoUndo.NOT_OFFERED else "⚠️ "
-        yield sign + _NO_UNDO[NoUndo(why)].format(table=listed([table]))
+        yield sign + tr(_NO_UNDO[NoUndo(why)], table=listed([table]))
     if effects.undo_is_partial:
-        yield "⚠️ What the triggers do to other rows cannot be undone. Undo puts back only these."
+        yield "⚠️ " + tr(
+            "What the triggers do to other rows cannot be undone. Undo puts back only these."
+        )
 
 
 def _merged(effects: Effects) -> list[Group]:
@@ -149,13 +186,13 @@ def _rows(group: Group, *, is_brief: bool) -> list[FieldGroup]:
     table = " ".join(show_invisible(group.table).split())
     rows = group.rows[:_ROWS_ON_CARD] if is_brief else group.rows
     if group.cause is not Cause.STATEMENT:
-        title = f"{_VERBS[group.action].capitalize()}{_CAUSES[group.cause]} in {table}"
+        title = _in_table(tr(_CAUSES[group.cause], change=tr(_VERBS[group.action])), table)
         lines = [field for n, row in enumerate(rows, 1) for field in _cascaded(group, n, row)]
         return [FieldGroup(title, lines, _NAMED_ON_CARD, more=group.count - len(rows))]
     if group.count == 1:
         first, *rest = fields.change_groups(*rows[0])
-        return [replace(first, title=f"{first.title} in {table}"), *rest]
-    title, more = f"{_TITLES[group.action]} in {table}", group.count - len(rows)
+        return [replace(first, title=_in_table(first.title, table)), *rest]
+    title, more = _in_table(tr(_TITLES[group.action]), table), group.count - len(rows)
     if (
         is_brief
         and group.action is Action.DELETE
@@ -176,8 +213,12 @@ def _fields(group: Group, number: int, row: Sequence[Any]) -> list[Field]:
     in_name = {f"{name} › {column}" for column in (*group.key, group.label)}
     if before and after:
         shown = [field for field in every if field.changes or field.label not in in_name]
-        return shown or [Field(name, "no change", changes=False)]
-    in_key = set() if name == f"row {number}" else {f"{name} › {column}" for column in group.key}
+        return shown or [Field(name, tr("no change"), changes=False)]
+    in_key = (
+        set()
+        if name == tr("row {number}", number=number)
+        else {f"{name} › {column}" for column in group.key}
+    )
     return [field for field in every if field.label not in in_key] or every
 
 
@@ -203,7 +244,7 @@ def _name(group: Group, number: int, row: Json, *, with_label: bool) -> str:
     is_known = group.key and all(
         name in row and not is_placeholder(row[name]) for name in group.key
     )
-    name = f"row {number}"
+    name = tr("row {number}", number=number)
     if is_known:
         name = ", ".join(f"{brief(column, 30)} {brief(row[column], 40)}" for column in group.key)
     label = row.get(group.label)
@@ -211,7 +252,11 @@ def _name(group: Group, number: int, row: Json, *, with_label: bool) -> str:
 
 
 def _count(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+    return tr_plural("{count:,} row", "{count:,} rows", count=count)
+
+
+def _in_table(title: str, table: str) -> str:
+    return tr("{title} in {table}", title=title, table=table)
 
 
 def _cell(value: Any) -> Any:

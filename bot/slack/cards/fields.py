@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from askfirst.bot.slack.blocks import MAX_TEXT, box, literal, paragraph, rich
+from askfirst.bot.slack.cards import amounts
 from askfirst.bot.slack.text import batches, chunks, shorten, show_invisible
+from askfirst.language import N_, tr
 from askfirst.storage.records import Json
-from askfirst.tools.effects import EFFECTS
+from askfirst.tools.effects import EFFECTS, HIDDEN, NEW_HIDDEN, SET_BY_DATABASE, is_placeholder
 from askfirst.tools.tool import FIRST_PAGE, UNFORESEEN
 from askfirst.tools.values import same
 
 CARD_FIELDS = 20  # of each group
-NO_CHANGE = "Nothing would change"
+NO_CHANGE = N_("Nothing would change")
 _ABSENT: Any = object()
 _PATH_SEPARATOR = " › "
 _ONE_LINE = 80  # a longer value gets a box of its own
@@ -45,6 +47,7 @@ class FieldGroup:
     more: int = 0  # rows that are left out of `fields`
     is_cut: bool = False  # View shows more of it.
     keeps_order: bool = False  # If it must be cut, changes do not go first.
+    changes_nothing: bool = False
 
 
 def groups_of(
@@ -65,6 +68,24 @@ def note(label: str, text: str) -> Field:
 
 
 def format_value(value: Any) -> str:
+    if is_placeholder(value):
+        return show_invisible(_placeholder(value))
+    return amounts.explained(_as_written(value), value)
+
+
+def _placeholder(value: str) -> str:
+    """What stands for a value that a database write cannot show."""
+    if value.startswith(f"{SET_BY_DATABASE}: "):
+        expression = value.removeprefix(f"{SET_BY_DATABASE}: ").removesuffix(")")
+        return tr("(set by the database: {expression})", expression=expression)
+    return {
+        HIDDEN: tr("(hidden)"),
+        NEW_HIDDEN: tr("(a new hidden value)"),
+        f"{SET_BY_DATABASE})": tr("(set by the database)"),
+    }.get(value, value)
+
+
+def _as_written(value: Any) -> str:
     if not isinstance(value, str):
         text = json.dumps(value, ensure_ascii=False)
         if len(text) > _ONE_LINE:
@@ -111,7 +132,8 @@ def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json
         is_countable = not group.keeps_order and (
             not group.more or (fields[:1] and fields[0].is_summary)
         )
-        rest = f"and {left_out + group.more:,} more" if is_countable else "and more"
+        count = left_out + group.more
+        rest = tr("and {count:,} more", count=count) if is_countable else tr("and more")
         elements.append(paragraph(literal(rest, "italic")))
     title = [paragraph(literal(group.title, "bold"))] if group.title else []
     return [*title, *elements], fitted == list(group.fields) and not (group.more or group.is_cut)
@@ -137,7 +159,7 @@ def as_text(groups: Sequence[FieldGroup]) -> str:
         for each in group.paragraphs:
             lines.append("".join(part.get("text") or part["user_id"] for part in each["elements"]))
         for field in group.fields:
-            for suffix, text in ((" (before)", field.old), ("", field.new)):
+            for suffix, text in ((_suffix(tr("before")), field.old), ("", field.new)):
                 if text is not None:
                     lines.append(f"{field.label}{suffix}: " + text.replace("\n", "\n    "))
             if field.means:
@@ -147,30 +169,34 @@ def as_text(groups: Sequence[FieldGroup]) -> str:
 
 def change_groups(before: Any, after: Any) -> list[FieldGroup]:
     if after in (UNFORESEEN, FIRST_PAGE):
-        title = "As it is now" if after == UNFORESEEN else "As it is now: only the first page"
+        title = (
+            tr("As it is now") if after == UNFORESEEN else tr("As it is now: only the first page")
+        )
         return [FieldGroup(title, list(_differences("", before, before)))]
     fields = list(differences("", before, after))
     unforeseen = [field for field in fields if field.is_unforeseen]
     known = [field for field in fields if not field.is_unforeseen]
     if not unforeseen:
         return _changes(known, before, after)
-    rest = FieldGroup("Not set by this request, and may change", unforeseen, max_on_card=6)
+    rest = FieldGroup(tr("Not set by this request, and may change"), unforeseen, max_on_card=6)
     if any(field.changes for field in known):
         return [*_changes(known, before, after), rest]
-    return [FieldGroup("What stays", known), rest] if known else [rest]
+    return [FieldGroup(tr("What stays"), known), rest] if known else [rest]
 
 
 def _changes(fields: list[Field], before: Any, after: Any) -> list[FieldGroup]:
     if not any(field.changes for field in fields):
-        return [FieldGroup(NO_CHANGE, fields)]
+        return [FieldGroup(tr(NO_CHANGE), fields, changes_nothing=True)]
     if before is None or after is None:
-        return [FieldGroup("What is created" if before is None else "What is removed", fields)]
+        return [
+            FieldGroup(tr("What is created") if before is None else tr("What is removed"), fields)
+        ]
     fields = [replace(f, is_added_or_removed=f.changes and None in (f.old, f.new)) for f in fields]
     changing, staying = [f for f in fields if f.changes], [f for f in fields if not f.changes]
     # Among rows, what stays the same tells the reader which row a change belongs to.
     if not staying or any(_PATH_SEPARATOR in field.label for field in fields):
-        return [FieldGroup("What changes", fields)]
-    return [FieldGroup("What changes", changing), FieldGroup("What stays", staying)]
+        return [FieldGroup(tr("What changes"), fields)]
+    return [FieldGroup(tr("What changes"), changing), FieldGroup(tr("What stays"), staying)]
 
 
 def differences(path: str, before: Any, after: Any) -> Iterator[Field]:
@@ -192,16 +218,16 @@ def _differences(path: str, old: Any, new: Any) -> Iterator[Field]:
             prefix = path + _PATH_SEPARATOR if path else ""
             yield from _differences(prefix + _label(key), *inner)
     elif len(present) == 2 and same(old, new):
-        yield Field(path or "value", format_value(new), changes=False)
+        yield Field(path or tr("value"), format_value(new), changes=False)
     elif present:
         was, will = (None if value is _ABSENT else format_value(value) for value in (old, new))
         if was == will:  # such as 5 and "5"
             was, will = (show_invisible(json.dumps(v, ensure_ascii=False)) for v in (old, new))
-        yield Field(path or "value", will, was)
+        yield Field(path or tr("value"), will, was)
 
 
 def _by_row_number(rows: list[Json]) -> Json:
-    return {f"row {number}": row for number, row in enumerate(rows, 1)}
+    return {tr("row {number}", number=number): row for number, row in enumerate(rows, 1)}
 
 
 def _json_size(block: Json) -> int:
@@ -210,6 +236,10 @@ def _json_size(block: Json) -> int:
 
 def _is_rows(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(row, dict) for row in value)
+
+
+def _suffix(word: str) -> str:
+    return f" ({word})"
 
 
 def _label(name: str) -> str:
@@ -231,10 +261,12 @@ def _pieces(field: Field) -> Iterator[Field]:
         return
     label = shorten(field.label, 200)
     if label != field.label:
-        yield from (Field("name", piece) for piece in chunks(field.label, MAX_TEXT - 300))
+        yield from (Field(tr("name"), piece) for piece in chunks(field.label, MAX_TEXT - 300))
     for side in ("old", "new"):
         for number, piece in enumerate(chunks(getattr(field, side) or "", MAX_TEXT - 300)):
-            blank = Field(f"{label} (continued)" if number else label, None, None, field.changes)
+            blank = Field(
+                label + _suffix(tr("continued")) if number else label, None, None, field.changes
+            )
             yield replace(blank, old=piece) if side == "old" else replace(blank, new=piece)
 
 
@@ -249,7 +281,8 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
     texts = [text for text in (field.old, field.new) if text is not None]
     if any("\n" in text or len(text) > _ONE_LINE for text in texts):
         marked = is_change and field.changes
-        sides = ((" (before)", field.old), (" (after)" if marked else "", field.new))
+        after = _suffix(tr("after")) if marked else ""
+        sides = ((_suffix(tr("before")), field.old), (after, field.new))
         boxes = []
         for suffix, text in sides:
             if text is not None:
@@ -264,5 +297,6 @@ def _elements(field: Field, is_change: bool) -> list[Json]:
         style = (["bold"] if field.changes else []) if is_change else ["code"]
         elements.append(literal(field.new, *style))
     if field.is_added_or_removed:
-        elements.append(literal(" (removed)" if field.new is None else " (added)", "italic"))
+        how = tr("removed") if field.new is None else tr("added")
+        elements.append(literal(_suffix(how), "italic"))
     return [paragraph(*elements, *means)]

@@ -8,7 +8,9 @@ from typing import Any
 
 from askfirst.bot.approvals.reason_argument import REASON
 from askfirst.bot.slack.blocks import MAX_TEXT, literal, paragraph, plain, rich
+from askfirst.bot.slack.cards import amounts
 from askfirst.bot.slack.text import shorten
+from askfirst.language import current, local, tr
 from askfirst.storage.records import Json
 from askfirst.tools.schemas import without_null
 from askfirst.tools.tool import InvalidArguments, Tool
@@ -23,9 +25,11 @@ _MAX_BLOCK_ID = 255
 
 def reason_form(request_id: int, metadata: str, max_length: int) -> Json:
     box = {"type": "plain_text_input", "multiline": True, "max_length": max_length}
-    hint = "The requester sees this, and so does the model."
-    blocks = [_input("reason", "Why not?", box, hint, optional=False)]
-    return modal(f"Deny #{request_id}", blocks, REASON_FORM, "Deny", metadata)
+    hint = tr("The requester sees this, and so does the model.")
+    blocks = [_input("reason", tr("Why not?"), box, hint, optional=False)]
+    return modal(
+        tr("Deny #{request_id}", request_id=request_id), blocks, REASON_FORM, tr("Deny"), metadata
+    )
 
 
 def read_reason(view: Json) -> str:
@@ -41,8 +45,12 @@ def chosen(view: Json, block_id: str) -> Any:
 
 
 def run_form(tool: Tool, metadata: str) -> Json:
-    about = rich(paragraph(literal(tool.name, "code"), literal(f" {shorten(tool.summary, 1_000)}")))
-    return modal("Run a tool", [about, *inputs(tool.schema, {})], RUN_FORM, "Submit", metadata)
+    about = rich(
+        paragraph(literal(tool.name, "code"), literal(f" {shorten(tr(tool.summary), 1_000)}"))
+    )
+    return modal(
+        tr("Run a tool"), [about, *inputs(tool.schema, {})], RUN_FORM, tr("Submit"), metadata
+    )
 
 
 def read_arguments(view: Json, schema: Json, shown: Json | None = None, prefix: str = "") -> Json:
@@ -99,7 +107,7 @@ def errors(view: Json, problems: Iterable[tuple[str, str]]) -> dict[str, str]:
         name = next((name for name in names if _block_id(name) in ids), steps[0])
         where = _block_id(name) if _block_id(name) in ids else ids[0]
         inner = path[len(name) + 1 :]
-        found.setdefault(where, shorten(f"{inner}: {what}" if inner else what, 300))
+        found.setdefault(where, shorten(f"{inner}: {local(what)}" if inner else what, 300))
     return found
 
 
@@ -116,9 +124,12 @@ def inputs(schema: Json, arguments: Json, prefix: str = "") -> Iterator[Json]:
         optional = is_empty or name not in schema.get("required", ())
         hints = [field.get("description"), "JSON." if _kind(field) == "json" else ""]
         if name not in arguments and field.get("default") not in (None, ""):
-            hints.append(f"If empty: {_as_text(field, field['default'])}")
+            value_if_empty = _as_text(field, field["default"])
+            hints.append(tr("If empty: {value}", value=value_if_empty))
+        if (typed := _as_text(field, value)) != (explained := amounts.explained(typed, value)):
+            hints.append(explained)
         hint = " ".join(filter(None, hints))
-        label, element = "Reason for asking" if name == REASON else name, _element(field, value)
+        label, element = tr("Reason for asking") if name == REASON else name, _element(field, value)
         yield _input(_block_id(prefix + name), label, element, hint, optional=optional)
 
 
@@ -161,12 +172,14 @@ def _as_value(field: Json, typed: str) -> Any:
     kind = _kind(field)
     if kind in ("text", "date"):
         return typed
+    if kind in ("number", "decimal"):
+        typed = amounts.as_plain_number(typed)
     try:
         value = json.loads(typed)
     except (ValueError, RecursionError):
         if kind == "json":
-            raise ValueError('Write this as JSON, such as ["a", "b"] or {"a": 1}') from None
-        raise ValueError("Write a plain number, such as 1200 or 12.50") from None
+            raise ValueError(tr('Write this as JSON, such as ["a", "b"] or {"a": 1}')) from None
+        raise ValueError(tr("Write a plain number, such as 1200 or 12.50")) from None
     return typed.strip() if kind == "decimal" else value
 
 
@@ -174,7 +187,7 @@ def _element(field: Json, value: Any) -> Json:
     kind, text = _kind(field), _as_text(field, value)
     if kind == "choice":
         options = [
-            {"text": plain(c if isinstance(c, str) else compact(c)), "value": compact(c)}
+            {"text": plain(c if isinstance(c, str) else compact(c), 75), "value": compact(c)}
             for c in _choices(field)
         ]
         chosen = [{"initial_option": option} for option in options if option["value"] == text]
@@ -211,5 +224,15 @@ def modal(
 ) -> Json:
     view = {"type": "modal", "title": plain(title, 24), "blocks": blocks}
     if submit:
-        view |= {"callback_id": callback_id, "submit": plain(submit), "private_metadata": metadata}
+        view |= {"callback_id": callback_id, "submit": plain(submit, 24)}
+        view["private_metadata"] = f"{metadata}\n{current().code}"
     return view
+
+
+def metadata_of(view: Json) -> Any:
+    return json.loads(view["private_metadata"].partition("\n")[0])
+
+
+def language_of(view: Json) -> str:
+    """The code of the language that it was drawn in, which says how its numbers are typed."""
+    return str(view["private_metadata"].partition("\n")[2])

@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from askfirst.bot.slack.blocks import literal, paragraph
+from askfirst.bot.slack.blocks import literal, paragraph, sentence, user
 from askfirst.bot.slack.cards.data import CallData
 from askfirst.bot.slack.cards.fields import format_value
 from askfirst.bot.slack.text import shorten, show_invisible
+from askfirst.language import N_, tr
 from askfirst.storage.annotations import Annotation, AnnotationKind, Found
 from askfirst.storage.records import Json
 from askfirst.storage.requests import Edit
 from askfirst.tools.values import same
 
-CHECK = "Check this value"
+CHECK = N_("Check this value")
 _MAX_VALUE = 120
 _MIN_DISTINCT = 3  # A shorter text or number could be anything's.
 _NUMBER = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*(?!\d)")
-_NOTHING = "(nothing)"
+_NOTHING = N_("(nothing)")
 
 
 def about(data: CallData, plan: Sequence[CallData]) -> list[Json]:
@@ -37,19 +38,31 @@ def warnings(data: CallData, plan: Sequence[CallData]) -> list[Json]:
 
 
 def _mark(mark: Annotation) -> Json:
-    where = "text that someone else wrote"
-    if mark.found is Found.RESULT:
-        field = f'"{_brief(mark.field)}", in ' if mark.field else ""
-        where = f"{field}the result of {mark.source} (#{mark.source_call_id})"
+    source, field, call_id = _brief(mark.source), _brief(mark.field), mark.source_call_id
+    where = tr("It is from text that someone else wrote.")
+    if mark.found is Found.RESULT and field:
+        where = tr(
+            'It is from "{field}", in the result of {source} (#{call_id}).',
+            field=field,
+            source=source,
+            call_id=call_id,
+        )
+    elif mark.found is Found.RESULT:
+        where = tr(
+            "It is from the result of {source} (#{call_id}).", source=source, call_id=call_id
+        )
     elif mark.found is Found.MESSAGE:
-        where = "a message that someone else wrote"
+        where = tr("It is from a message that someone else wrote.")
     elif mark.found is Found.FILE:
-        where = f'the file "{_brief(mark.source)}"'
+        where = tr('It is from the file "{source}".', source=source)
     return paragraph(
-        literal(f"⚠️ {CHECK}: ", "bold"),
-        literal(_brief(mark.value), "code"),
-        literal(f' in "{_brief(mark.argument)}". The requester did not write it.'),
-        literal(f" It is from {where}."),
+        literal(f"⚠️ {tr(CHECK)}: ", "bold"),
+        *sentence(
+            '{value} in "{argument}". The requester did not write it.',
+            value=literal(_brief(mark.value), "code"),
+            argument=_brief(mark.argument),
+        ),
+        literal(f" {where}"),
     )
 
 
@@ -57,13 +70,12 @@ def _edit(edit: Edit) -> Iterator[Json]:
     for name in dict.fromkeys([*edit.old, *edit.new]):
         if not same(edit.old.get(name), edit.new.get(name)):
             old, new = (
-                format_value(x[name]) if name in x else _NOTHING for x in (edit.old, edit.new)
+                format_value(x[name]) if name in x else tr(_NOTHING) for x in (edit.old, edit.new)
             )
             old, new = _from_first_difference(old, new)
             yield paragraph(
-                literal("✏️ Edited by "),
-                {"type": "user", "user_id": edit.editor},
-                literal(f". {_brief(name)}: "),
+                *sentence("✏️ Edited by {editor}.", editor=user(edit.editor)),
+                literal(f" {_brief(name)}: "),
                 literal(_brief(old), "strike"),
                 literal(" → "),
                 literal(_brief(new), "bold"),
@@ -87,15 +99,22 @@ def _outdated(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
             for holder, held in arguments.items():
                 is_itself = edited is data and holder == name
                 if not is_itself and _holds(held, old, new, is_same_name=holder == name):
+                    now = _brief(tr(_NOTHING) if new is None else str(new))
                     yield paragraph(
-                        literal(f"⚠️ {_brief(holder)} still says ", "bold"),
-                        literal(_brief(str(old)), "code"),
-                        literal(
-                            f". In #{edited.call.id}, {_brief(name)} was changed from that to "
+                        *_still_says(holder, old),
+                        literal(". "),
+                        *sentence(
+                            "In #{id}, {name} was changed from that to {value}.",
+                            id=str(edited.call.id),
+                            name=_brief(name),
+                            value=literal(now, "code"),
                         ),
-                        literal(_brief(_NOTHING if new is None else str(new)), "code"),
-                        literal("."),
                     )
+
+
+def _still_says(holder: str, value: Any) -> list[Json]:
+    shown = literal(_brief(str(value)), "code")
+    return sentence("⚠️ {name} still says {value}", "bold", name=_brief(holder), value=shown)
 
 
 def _about_left_out(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
@@ -107,11 +126,8 @@ def _about_left_out(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
             texts = [t for _, t in _scalars(held) if isinstance(t, str) and len(t.split()) > 1]
             texts = [text for text in texts if text not in values]  # such as the same reason
             for value in [v for v in values if _holds(texts, v, None, is_same_name=False)][:1]:
-                yield paragraph(
-                    literal(f"⚠️ {_brief(holder)} still says ", "bold"),
-                    literal(_brief(str(value)), "code"),
-                    literal(f". That is from #{gone.call.id}, which was left out."),
-                )
+                origin = tr("That is from #{id}, which was left out.", id=gone.call.id)
+                yield paragraph(*_still_says(holder, value), literal(f". {origin}"))
 
 
 def _replaced(data: CallData) -> list[tuple[str, Any, Any]]:

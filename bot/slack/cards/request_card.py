@@ -7,19 +7,45 @@ from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.revisions import has_rows_file
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Identity
-from askfirst.bot.slack.blocks import Message, context, literal, mentions, paragraph, rich
+from askfirst.bot.slack.blocks import (
+    Message,
+    context,
+    literal,
+    mentions,
+    paragraph,
+    rich,
+    sentence,
+    user,
+)
 from askfirst.bot.slack.cards import brief, content, controls, fields, remarks, status
 from askfirst.bot.slack.cards.data import CallData, CardData
 from askfirst.bot.slack.cards.fields import FieldGroup
 from askfirst.bot.slack.cards.status import MAX_MENTIONS
 from askfirst.bot.slack.text import shorten, show_invisible
+from askfirst.language import N_, tr
 from askfirst.storage.outbox import Nudge
 from askfirst.storage.reasons import words
 from askfirst.storage.records import Call, CallState, Json, Link
 from askfirst.storage.requests import Request
 from askfirst.storage.tokens import PERSONAL
 
-_PRIVATE_WRITE = "A private write"
+_PRIVATE_WRITE = N_("A private write")
+_NUDGES = {
+    Nudge.REMINDER: N_("Request #{id} ({subject}) is still waiting, and expires {time}."),
+    Nudge.ESCALATED: N_(
+        "Request #{id} ({subject}) has waited a while, so more people can now approve it."
+    ),
+    Nudge.REVISED: N_("Request #{id} ({subject}) has changed, and needs approving again."),
+    Nudge.ACCEPTED: N_(
+        "Request #{id} ({subject}) needs approving: its requester has accepted the edit."
+    ),
+    Nudge.NEW_APPROVERS: N_("Request #{id} ({subject}) is waiting, and has new approvers."),
+    Nudge.UNKNOWN: N_(
+        "Request #{id} ({subject}) has an unknown outcome. Please check, and record it on the card."
+    ),
+}
+_PROGRAM_ASKED = N_("🤖 The program {name} asked for {user}. Its reason, in its own words:")
+_PROGRAM_GAVE_NO_REASON = N_("🤖 The program {name} asked for {user}, and gave no reason.")
 _MAX_WORDS = 500
 _MAX_OUTCOME = 1_100
 _MAX_DIVIDED = 10  # A longer plan has no blocks to spare for lines between its writes.
@@ -70,7 +96,15 @@ def draw(
             break
     request = data.request
     what = f"{status.subject(request).strip('`')} (#{request.id})"
-    return Message(f"{status.headline(request)}: {what}, asked by <@{request.requester_id}>", drawn)
+    return Message(
+        tr(
+            "{state}: {what}, asked by <@{requester_id}>",
+            state=status.headline(request),
+            what=what,
+            requester_id=request.requester_id,
+        ),
+        drawn,
+    )
 
 
 def mentioned(call: Call) -> set[str]:
@@ -80,19 +114,15 @@ def mentioned(call: Call) -> set[str]:
 
 def nudge(data: CardData, why: Nudge, user_ids: Sequence[str]) -> Message:
     request = data.request
-    expiry = blocks.local_time(request.expires_at or 0)
-    update = {
-        Nudge.REMINDER: f"is still waiting, and expires {expiry}.",
-        Nudge.ESCALATED: "has waited a while, so more people can now approve it.",
-        Nudge.REVISED: "has changed, and needs approving again.",
-        Nudge.ACCEPTED: "needs approving: its requester has accepted the edit.",
-        Nudge.NEW_APPROVERS: "is waiting, and has new approvers.",
-        Nudge.UNKNOWN: "has an unknown outcome. Please check, and record it on the card.",
-    }[why]
+    text = tr(
+        _NUDGES[why],
+        id=request.id,
+        subject=status.subject(request),
+        time=blocks.local_time(request.expires_at or 0),
+    )
     pending = [each for each in data.shown if each.call.state is CallState.PENDING]
     if why is Nudge.REVISED and any(quorum.unaccepted_editors(p.call, p.votes) for p in pending):
-        update += " Its requester is asked to accept the edit."
-    text = f"Request #{request.id} ({status.subject(request)}) {update}"
+        text += " " + tr("Its requester is asked to accept the edit.")
     return blocks.simple(f"{text} {mentions(user_ids, MAX_MENTIONS + 1)}".strip())
 
 
@@ -131,13 +161,15 @@ def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: 
     for why in data.reasons:
         is_whole = is_whole and len(why) <= max_words
         shown = shorten(" ".join(show_invisible(why).split()), max_words)
-        drawn[-1]["elements"].append(paragraph(literal("Reason: ", "bold"), literal(shown)))
+        drawn[-1]["elements"].append(
+            paragraph(literal(tr("Reason:") + " ", "bold"), literal(shown))
+        )
     outcome: list[Json] = []
     divider = [blocks.DIVIDER] if 1 < len(request.calls) <= _MAX_DIVIDED else []
     for position, call in enumerate(request.calls, 1):
         drawn += divider
         if (part := parts.get(call.id)) is None:
-            drawn.append(rich(_heading(position, call, _PRIVATE_WRITE)))
+            drawn.append(rich(_heading(position, call, tr(_PRIVATE_WRITE))))
             continue
         if size.brief_room is not None:
             drawn.append(_in_brief(position, part, size.brief_room))
@@ -156,12 +188,12 @@ def _blocks(data: CardData, parts: dict[int, _Part], size: _Size, *, only_view: 
     drawn += divider
     calls = [each.call for each in data.shown]
     if request.first.is_erased:
-        drawn.append(context("Its details have been erased."))
+        drawn.append(context(tr("Its details have been erased.")))
     elif any(map(has_rows_file, calls)):
         is_whole = False
-        drawn.append(context("*Every row* is in the attached file, and under View."))
+        drawn.append(context(tr("*Every row* is in the attached file, and under View.")))
     elif not is_whole:
-        drawn.append(context("*This card cannot show everything.* View has the rest."))
+        drawn.append(context(tr("*This card cannot show everything.* View has the rest.")))
     if request.state is CallState.PENDING:
         drawn += blocks.sections([*_look_again(request, parts, size), *status.warnings(data, room)])
     if request.is_plan:
@@ -196,7 +228,7 @@ def _in_brief(position: int, part: _Part, room: int) -> Json:
     if call.is_left_out:
         return rich(heading)
     urgent = [each for each in part.caveats if each["elements"][0]["text"].startswith("⚠️")]
-    notes = ["✏️ Edited" if part.data.edits else "", part.outcome]
+    notes = [tr("✏️ Edited") if part.data.edits else "", part.outcome]
     title, rest = heading["elements"][0], heading["elements"][1:]
     lines = [
         "".join(each["text"] for each in rest),
@@ -210,72 +242,71 @@ def _look_again(request: Request, parts: dict[int, _Part], size: _Size) -> list[
     doubtful = [call for call in request.open if call.id in parts and parts[call.id].warnings]
     if not doubtful or (doubtful == [request.calls[-1]] and size.brief_room is None):
         return []
-    return [f"⚠️ *Look again at {status.numbers(doubtful)} before you approve.*"]
+    return [tr("⚠️ *Look again at {ids} before you approve.*", ids=status.numbers(doubtful))]
 
 
 def _heading(position: int, call: Call, title: str) -> Json:
     """Of one write of a plan."""
     heading = [literal(f"{position}. {title}", "bold"), literal(f" · #{call.id}")]
     if call.is_left_out:
-        editor = {"type": "user", "user_id": call.decided_by}
-        return paragraph(*heading, literal(" · ✏️ Left out by "), editor)
+        left_out = sentence("✏️ Left out by {editor}", editor=user(call.decided_by or ""))
+        return paragraph(*heading, literal(" · "), *left_out)
     state = status.headline(Request((call,)))
     if call.state is CallState.PENDING:
         return paragraph(*heading)
     if call.state is CallState.APPROVED and not call.hold:
-        state = "Approved" if call.revision.terms else "Allowed by a rule"
+        state = tr("Approved") if call.revision.terms else tr("Allowed by a rule")
     elif call.was_stopped_by_plan:
-        state = "Not run"
+        state = tr("Not run")
     return paragraph(*heading, literal(f" · {state}"))
 
 
 def _title(data: CardData) -> str:
     shown = {each.call.id for each in data.shown}
     kept = [call for call in data.request.calls if not call.is_left_out]
-    titles = [content.title_of(call) for call in kept if call.id in shown] or [_PRIVATE_WRITE]
+    titles = [content.title_of(call) for call in kept if call.id in shown] or [tr(_PRIVATE_WRITE)]
     if len(kept) == 1:
         return titles[0]
     if len(titles) == len(kept) == len(set(titles)) == 2:
         return " + ".join(titles)
-    return f"{titles[0]}, and {len(kept) - 1} more"
+    return tr("{title}, and {count} more", title=titles[0], count=len(kept) - 1)
 
 
 def _who_asked(request: Request, text: str) -> Json:
     call = request.first
-    asked = " asked:" if text else " asked."
+    asker = user(call.requester_id)
+    who = sentence("{user} asked:", user=asker) if text else sentence("{user} asked.", user=asker)
     if call.link is Link.UNDOES:
         undone = ", ".join(f"#{each.linked_id}" for each in request.calls if not each.is_left_out)
-        asked = f" asked to undo {'' if request.is_plan else 'request '}{undone}."
-    who = paragraph({"type": "user", "user_id": call.requester_id}, literal(asked))
+        if request.is_plan:
+            who = sentence("{user} asked to undo {ids}.", user=asker, ids=undone)
+        else:
+            who = sentence("{user} asked to undo request {id}.", user=asker, id=undone)
     if call.origin.schedule:
-        who = paragraph(literal("It asks:" if text else "It asks for this call."))
+        who = [literal(tr("It asks:") if text else tr("It asks for this call."))]
     elif call.origin.client:
         name = literal(call.origin.client.partition(PERSONAL)[0], "code")
-        own_words = ". Its reason, in its own words:" if text else ", and gave no reason."
-        user = {"type": "user", "user_id": call.requester_id}
-        who = paragraph(
-            literal("🤖 The program "), name, literal(" asked for "), user, literal(own_words)
-        )
+        who = sentence(_PROGRAM_ASKED if text else _PROGRAM_GAVE_NO_REASON, name=name, user=asker)
     quote = [paragraph(literal(text), kind="quote")] if text else []
     if request.is_plan:
-        return rich(who, *quote)
-    purpose = shorten(show_invisible(call.revision.description), 300)
+        return rich(paragraph(*who), *quote)
+    purpose = shorten(show_invisible(tr(call.revision.description)), 300)
     tool = paragraph(literal(call.tool, "code"), literal(f" {purpose}", "italic"))
-    return rich(who, *quote, tool)
+    return rich(paragraph(*who), *quote, tool)
 
 
 def _footer(data: CardData, identity: Identity) -> Json:
     request, turn = data.request, data.turn
-    facts = [f"Request #{request.id}"]
+    facts = [tr("Request #{id}", id=request.id)]
     if request.revision > 1:
-        facts.append(f"revision {request.revision}")
+        facts.append(tr("revision {revision}", revision=request.revision))
     if request.first.is_private:
-        facts.append("🔒 private")
+        facts.append(tr("🔒 private"))
     if (request.state is CallState.PENDING or request.current.hold) and request.expires_at:
-        facts.append(f"expires {blocks.local_time(request.expires_at)}")
+        facts.append(tr("expires {time}", time=blocks.local_time(request.expires_at)))
     elif not request.open:
         facts.append(blocks.local_time(max(call.ended_at or 0 for call in request.calls)))
     if turn and turn.message_ts:
         link = identity.link(turn.channel_id, turn.message_ts, turn.thread_ts)
-        facts.append(f"<{link}|go to the message>")
+        facts.append(f"<{link}|{tr('go to the message')}>")
     return context(" · ".join(facts))

@@ -5,10 +5,12 @@ from typing import Any
 
 from askfirst.bot.slack import message_size
 from askfirst.bot.slack.blocks import MAX_TEXT, Message, box, context, rich, table
+from askfirst.bot.slack.cards import amounts
 from askfirst.bot.slack.text import chunks, escape, shorten, show_invisible
+from askfirst.language import tr
 from askfirst.storage.records import Call, Json
 from askfirst.tools import spreadsheet
-from askfirst.tools.values import compact
+from askfirst.tools.values import as_text, compact
 
 _TABLE_ROWS, _TABLE_COLUMNS = 99, 20
 _SAMPLE_ROWS, _SAMPLE_CHARS = 10, 1_000
@@ -22,8 +24,9 @@ def draw(call: Call) -> Message:
     sample = _as_tables(_rows(output)[:_SAMPLE_ROWS])
     if not sample or message_size.size(sample) > message_size.MAX_CHARS // 2:
         sample = _as_boxes(shorten(_as_text(output), _SAMPLE_CHARS))
-    sent = "" if call.origin.schedule else ", sent by direct message"
-    note = context(f"This is only the start. The rest is in a file{sent}.")
+    note = context(tr("This is only the start. The rest is in a file, sent by direct message."))
+    if call.origin.schedule:
+        note = context(tr("This is only the start. The rest is in a file."))
     return _with_title_and_warning(call, [*sample, note])
 
 
@@ -38,7 +41,9 @@ def as_file(call: Call) -> tuple[str, str]:
 def draw_all(call: Call) -> Message:
     """The whole result, which may be too large for one message."""
     output = _output(call)
-    return _with_title_and_warning(call, _as_tables(_rows(output)) or _as_boxes(_as_text(output)))
+    return _with_title_and_warning(
+        call, _as_tables(_rows(output)) or _as_boxes(amounts.explained(_as_text(output), output))
+    )
 
 
 def chart(spec: Json) -> Message:
@@ -52,15 +57,20 @@ def chart(spec: Json) -> Message:
         series = [{"name": name, "data": data} for name, data in zip(names, points, strict=True)]
         drawing = {"type": spec["kind"], "series": series, "axis_config": {"categories": labels}}
     block = {"type": "data_visualization", "title": spec["title"], "chart": drawing}
-    return Message(escape(spec["title"]), [block, context(f"From the rows of {spec['source']}")])
+    return Message(
+        escape(spec["title"]),
+        [block, context(tr("From the rows of {source}", source=spec["source"]))],
+    )
 
 
 def chart_as_table(spec: Json) -> Message:
     """For a workspace in which Slack refuses charts."""
-    figures = ([f"{value:,.12g}" for value in values] for values in spec["series"].values())
+    figures = (
+        [tr("{value:,.12g}", value=value) for value in values] for values in spec["series"].values()
+    )
     rows = zip((shorten(label, 100) for label in spec["labels"]), *figures, strict=True)
     headings = [spec["title"], *(shorten(name, 100) for name in spec["series"])]
-    drawn = [table([headings, *rows]), context(f"From {spec['source']}")]
+    drawn = [table([headings, *rows]), context(tr("From {source}", source=spec["source"]))]
     return Message(escape(spec["title"]), drawn)
 
 
@@ -73,12 +83,17 @@ def _chart_labels(labels: list[str]) -> list[str]:
 
 
 def _with_title_and_warning(call: Call, body: list[Json]) -> Message:
-    output, title = _output(call), f"`{call.tool}` (#{call.id}) returned:"
+    output, title = _output(call), tr("`{tool}` (#{id}) returned:", tool=call.tool, id=call.id)
     notes = output if isinstance(output, dict) and _rows(output) else {}
     cut = notes.get("truncated", "")
     if page := notes.get("next_page"):
         how = page.get("arguments") if isinstance(page, dict) else page
-        cut = f"{cut} There is a next page{f': {compact(how)}' if how else '.'}".strip()
+        more = (
+            tr("There is a next page: {how}", how=compact(how))
+            if how
+            else tr("There is a next page.")
+        )
+        cut = f"{cut} {more}".strip()
     warning = [context(f"⚠️ {escape(shorten(str(cut), 500))}")] if cut else []
     return Message(title, [context(title), *body, *warning])
 
@@ -106,7 +121,7 @@ def _as_tables(rows: list[Json]) -> list[Json]:
         return []
     values = [names, *([row.get(name, "") for name in names] for row in rows)]
     headings, *cells = (
-        [show_invisible(c if isinstance(c, str) else compact(c)) for c in r] for r in values
+        [amounts.explained(show_invisible(as_text(c)), c) for c in r] for r in values
     )
     starts = range(0, len(cells), _TABLE_ROWS)
     return [table([headings, *cells[start : start + _TABLE_ROWS]]) for start in starts]

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from askfirst.bot.admin import filters, forget
 from askfirst.bot.admin.controls import DEFAULT_MODE, AdminControls, CommandError
 from askfirst.bot.approvals.people import Directory
-from askfirst.bot.slack.blocks import context, notice, section
+from askfirst.bot.slack.blocks import context, notice, section, with_more
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.manifest import COMMAND
-from askfirst.bot.slack.text import shorten
+from askfirst.bot.slack.text import escape, shorten
+from askfirst.language import N_, local, tr
 from askfirst.storage.erasure import PersonalData
 from askfirst.storage.records import Call, Json
 from askfirst.storage.store import Store
@@ -18,10 +19,10 @@ from askfirst.storage.store import Store
 MAX_NAMED = 20  # requests, in one reply
 _CONFIRM = re.compile(r"\s+confirm\b\s*", re.I)
 _MODES = {
-    "auto": "the model decides whether to use a tool",
-    "any": "the model starts each turn with a tool",
-    "none": "the model uses no tools",
-    DEFAULT_MODE: "the settings decide how tools are chosen",
+    "auto": N_("In this channel, the model decides whether to use a tool."),
+    "any": N_("In this channel, the model starts each turn with a tool."),
+    "none": N_("In this channel, the model uses no tools."),
+    DEFAULT_MODE: N_("In this channel, the settings decide how tools are chosen."),
 }
 
 
@@ -34,41 +35,50 @@ class AdminCommands:
 
     async def pause(self, command: Invocation) -> list[Json]:
         started, sheets = await self.controls.pause(command.person.id, command.text)
-        text = f"⏸️ Writes are paused, approved ones too, until `{COMMAND} resume`."
+        text = tr(
+            "⏸️ Writes are paused, approved ones too, until `{command} resume`.", command=COMMAND
+        )
         if started:
-            text += f" Writes that had already started, and will finish: {started}."
+            text += " " + tr(
+                "Writes that had already started, and will finish: {started}.", started=started
+            )
         for position in sheets[:MAX_NAMED]:
-            text += f" {position}"
+            text += f" {escape(str(position))}"
         return [section(text)]
 
     async def resume(self, command: Invocation) -> list[Json]:
         released = await self.controls.resume(command.person.id)
-        return [section(f"▶️ Writes have resumed.{_released(released)}")]
+        return [section(tr("▶️ Writes have resumed.") + _released(released))]
 
     async def set_enabled(self, command: Invocation) -> list[Json]:
         tool, is_enabled = _one_word(command, "check_stock"), command.name == "enable"
         released = await self.controls.set_enabled(command.person.id, tool, is_enabled=is_enabled)
         if is_enabled:
-            return notice(f"{tool} is enabled.{_released(released)}").blocks
-        text = f"{tool} is disabled. Its open requests wait until it is enabled, or expire."
+            return notice(tr("{tool} is enabled.", tool=tool) + _released(released)).blocks
+        text = tr(
+            "{tool} is disabled. Its open requests wait until it is enabled, or expire.", tool=tool
+        )
         return notice(text).blocks
 
     async def mode(self, command: Invocation) -> list[Json]:
         mode = _one_word(command, "auto")
         mode = mode.lower() if mode.lower() in _MODES else mode
         await self.controls.set_mode(command.person.id, command.channel_id, mode)
-        meaning = _MODES.get(mode, f"the model starts each turn with {mode}")
-        return notice(f"In this channel, {meaning}.").blocks
+        if mode in _MODES:
+            return notice(tr(_MODES[mode])).blocks
+        return notice(
+            tr("In this channel, the model starts each turn with {tool}.", tool=mode)
+        ).blocks
 
     async def reload(self, command: Invocation) -> list[Json]:
         lines = [shorten(line, 500) for line in await self.reload_settings(command.person.id)]
-        return notice("\n".join(["Reloaded.", *lines[:20]]).replace("`", "")).blocks
+        return notice("\n".join([tr("Reloaded."), *lines[:20]]).replace("`", "")).blocks
 
     async def forget(self, command: Invocation) -> list[Json]:
         """Say what would be erased, and erase it once the admin repeats the confirmation code."""
         who, code = [*_CONFIRM.split(command.text.replace("`", "").strip(), maxsplit=1), ""][:2]
         if not who:
-            raise CommandError(f"Name a person, as in {COMMAND} forget @user.")
+            raise CommandError(tr("Name a person, as in {command} forget @user.", command=COMMAND))
         user_id = filters.user_id(who)
         data = await self._personal_data(user_id)
         if not code:
@@ -76,10 +86,13 @@ class AdminCommands:
         try:
             erased = await forget.forget(self.store, command.person.id, user_id, code.lower())
         except forget.CountsChanged:
-            why = "Nothing was erased: the code is mistyped, or the counts have changed since."
+            why = tr("Nothing was erased: the code is mistyped, or the counts have changed since.")
             return [section(why), *_ask_to_confirm(user_id, await self._personal_data(user_id))]
         return [
-            section(f"What <@{user_id}> said and asked for has been erased.\n{_bullets(erased)}"),
+            section(
+                tr("What <@{user_id}> said and asked for has been erased.", user_id=user_id)
+                + f"\n{_bullets(erased)}"
+            ),
             context(forget.NOT_REACHED),
         ]
 
@@ -92,34 +105,51 @@ class AdminCommands:
             return data
         person = await self.directory.person(user_id)
         if not is_known and person.is_unknown:
-            raise CommandError(f"There is no such person as {user_id}. Pick one from the @ list.")
-        raise CommandError(f"There is nothing of {person.name}'s to erase.")
+            raise CommandError(
+                tr(
+                    "There is no such person as {user_id}. Pick one from the @ list.",
+                    user_id=user_id,
+                )
+            )
+        raise CommandError(tr("There is nothing of {name}'s to erase.", name=person.name))
 
 
 def _released(calls: list[Call]) -> str:
     if not calls:
         return ""
-    named = ", ".join(f"#{call.id}" for call in calls[:MAX_NAMED])
-    if len(calls) > MAX_NAMED:
-        named += f" and {len(calls) - MAX_NAMED:,} more"
-    return f" These approved requests will now be checked again, and run: {named}."
+    ids = with_more(", ".join(f"#{call.id}" for call in calls[:MAX_NAMED]), len(calls) - MAX_NAMED)
+    return " " + tr("These approved requests will now be checked again, and run: {ids}.", ids=ids)
 
 
 def _one_word(command: Invocation, example: str) -> str:
     if len(command.text.split()) != 1:
-        raise CommandError(f"Give one word, as in {COMMAND} {command.name} {example}.")
+        raise CommandError(
+            tr(
+                "Give one word, as in {command} {name} {example}.",
+                command=COMMAND,
+                name=command.name,
+                example=example,
+            )
+        )
     return command.text.strip("`")
 
 
 def _ask_to_confirm(user_id: str, data: PersonalData) -> list[Json]:
     code = forget.code_for(user_id, data)
-    question = f"⚠️ *Erase what <@{user_id}> said and asked for?* It cannot be undone."
+    question = tr(
+        "⚠️ *Erase what <@{user_id}> said and asked for?* It cannot be undone.", user_id=user_id
+    )
     return [
         section(f"{question}\n{_bullets(data)}"),
-        section(f"To go ahead, send `{COMMAND} forget {user_id} confirm {code}`"),
+        section(
+            tr(
+                "To go ahead, send `{command}`",
+                command=f"{COMMAND} forget {user_id} confirm {code}",
+            )
+        ),
         context(forget.NOT_REACHED),
     ]
 
 
 def _bullets(data: PersonalData) -> str:
-    return "\n".join(f"• {line}" for line in forget.counts(data))
+    return "\n".join(f"• {local(line)}" for line in forget.counts(data))

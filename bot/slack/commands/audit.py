@@ -21,9 +21,12 @@ from askfirst.bot.slack.directory import SlackDirectory
 from askfirst.bot.slack.files import Files
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import batches, escape, shorten, show_invisible
+from askfirst.language import local, tr, tr_plural
+from askfirst.language.dates import MONTHS
 from askfirst.storage.audit import Keep
 from askfirst.storage.log import Entry, Filter
 from askfirst.storage.masking import PRIVATE, mask_of
+from askfirst.storage.reasons import STATE_WORDS, Code
 from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.sheet_masking import sheet_mask_of
 from askfirst.storage.store import Store
@@ -54,8 +57,8 @@ class AuditCommands:
             calls = await read.calls.matching(wanted, ROWS + 1, skip, writes=writes)
         if not calls:
             if command.page > 1:
-                raise CommandError(f"There is no page {command.page} of this list.")
-            raise CommandError(f"No call matches.{self._why_nothing_matches(wanted, writes)}")
+                raise CommandError(tr("There is no page {page} of this list.", page=command.page))
+            raise CommandError(tr("No call matches.") + self._why_nothing_matches(wanted, writes))
         names = await self._names(id_ for c in calls for id_ in (c.requester_id, c.decided_by))
         rows = [
             (
@@ -64,36 +67,57 @@ class AuditCommands:
                 names[call.requester_id],
                 call.tool,
                 _arguments(call),
-                call.state,
+                STATE_WORDS[call.state],
                 names.get(call.decided_by or "", ""),
             )
             for call in calls[:ROWS]
         ]
-        headings = ("Call", "UTC", "Asked by", "Tool", "Arguments", "State", "Decided by")
+        headings = (
+            tr("Call"),
+            "UTC",
+            tr("Asked by"),
+            tr("Tool"),
+            tr("Arguments"),
+            tr("State"),
+            tr("Decided by"),
+        )
         cells = [[shorten(show_invisible(cell), 90) for cell in row] for row in rows]
         return [blocks.table([headings, *cells]), *command.next_page_hint(len(calls) > ROWS)]
 
     async def call(self, command: Invocation) -> list[Json]:
         found = re.fullmatch(r"#?(\d{1,15})", command.arguments.strip("`"))
         if not found:
-            raise CommandError(f"Give the number at the bottom of a card, as in {COMMAND} call 7.")
+            raise CommandError(
+                tr(
+                    "Give the number at the bottom of a card, as in {command} call 7.",
+                    command=COMMAND,
+                )
+            )
         async with self.store.report_reader() as read:
             entries = await read.log.of_calls([int(found[1])])
         if not entries:
-            raise CommandError(f"There is no call #{found[1]}.")
+            raise CommandError(tr("There is no call #{id}.", id=found[1]))
         names = await self._names(entry.actor for entry in entries)
         drawn = (_entry_block(entry, names) for entry in entries)
         all_pages = batches(drawn, lambda block: len(json.dumps([block])), PAGE_CHARS, ENTRIES)
         pages = await asyncio.to_thread(lambda: list(islice(all_pages, command.page + 1)))
         if len(pages) < command.page:
-            raise CommandError(f"The last page of call #{found[1]} is {len(pages)}.")
+            raise CommandError(
+                tr("The last page of call #{id} is {page}.", id=found[1], page=len(pages))
+            )
         last = entries[-1]
-        title = f"{HEADLINES[CallState(last.state or '')]}: {last.tool} #{last.call_id}"
-        note = f"Times are UTC. `askfirst log show {found[1]}` shows every value in full."
+        title = f"{tr(HEADLINES[CallState(last.state or '')])}: {last.tool} #{last.call_id}"
+        note = tr("Times are UTC. `askfirst log show {id}` shows every value in full.", id=found[1])
         return [
             blocks.header(title),
             *pages[command.page - 1],
-            blocks.context(f"Conversation {last.conversation_id}. {note}"),
+            blocks.context(
+                tr(
+                    "Conversation {conversation_id}. {note}",
+                    conversation_id=last.conversation_id,
+                    note=note,
+                )
+            ),
             *command.next_page_hint(len(pages) > command.page),
         ]
 
@@ -101,7 +125,15 @@ class AuditCommands:
         typed = re.sub(r"^since[\s:=]*", "", command.arguments) or "7d"
         since = filters.parse_time(typed, self.store.read.now)
         spending = await self.reports.spending(since)
-        headings = ("Tool", "Calls", "Invalid", "Failed", "Denied", "Edited", "Median wait")
+        headings = (
+            tr("Tool"),
+            tr("Calls"),
+            tr("Invalid"),
+            tr("Failed"),
+            tr("Denied"),
+            tr("Edited"),
+            tr("Median wait"),
+        )
         rows = [
             (
                 shorten(show_invisible(tool.tool), 64),
@@ -110,7 +142,10 @@ class AuditCommands:
             )
             for tool in command.page_of(spending.tools, ROWS)
         ]
-        drawn = [blocks.header(f"Usage since {_utc(since)} UTC"), *spending_blocks(spending)]
+        drawn = [
+            blocks.header(tr("Usage since {time} UTC", time=_utc(since))),
+            *spending_blocks(spending),
+        ]
         if rows:
             drawn.append(blocks.table([headings, *rows]))
         return drawn + command.next_page_hint(len(spending.tools) > command.page * ROWS)
@@ -126,12 +161,17 @@ class AuditCommands:
                 count += rows
                 if len(data) > MAX_EXPORT_BYTES:
                     raise CommandError(
-                        f"That is over {MAX_EXPORT_BYTES // 10**6} MB. Add since:30d, or use "
-                        f"askfirst log export on the bot's machine."
+                        tr(
+                            "That is over {limit} MB. Add since:30d, or use askfirst log "
+                            "export on the bot's machine.",
+                            limit=MAX_EXPORT_BYTES // 10**6,
+                        )
                     )
         if not count:
-            hint = self._why_nothing_matches(wanted, writes, " The formats are csv and jsonl.")
-            raise CommandError(f"Nothing matches, so there is no file.{hint}")
+            hint = self._why_nothing_matches(
+                wanted, writes, " " + tr("The formats are csv and jsonl.")
+            )
+            raise CommandError(tr("Nothing matches, so there is no file.") + hint)
         async with self.store.write() as tx:
             facts: Json = {"asked": command.text, "rows": count}
             tx.audit.add("exported", actor=command.person.id, keep=Keep.ALWAYS, **facts)
@@ -139,7 +179,12 @@ class AuditCommands:
         name = f"askfirst-{'writes' if writes else 'log'}-{today}.{form}"
         direct = await self.directory.direct_channel(command.person.id)
         await self.files.share(await self.files.upload(name, bytes(data)), name, direct, None)
-        sent = f"I have sent you `{name}`, with {count:,} rows, by direct message."
+        sent = tr_plural(
+            "I have sent you `{name}`, with {count:,} row, by direct message.",
+            "I have sent you `{name}`, with {count:,} rows, by direct message.",
+            name=name,
+            count=count,
+        )
         return [blocks.section(sent)]
 
     def _filter(self, line: str, *, writes: bool) -> Filter:
@@ -151,9 +196,11 @@ class AuditCommands:
         tools = self.current_tools()
         if wanted.tool and not tools.get(wanted.tool):
             close = suggestion(wanted.tool, ["writes", *(tool.name for tool in tools)])
-            return f" There is no tool called {wanted.tool}.{close or usage}"
+            return " " + local(str(Code.NO_SUCH_TOOL(tool=wanted.tool, suggestion=close or usage)))
         if writes and wanted.user:
-            return " With writes, a person is matched as the requester. Leave it out for votes."
+            return " " + tr(
+                "With writes, a person is matched as the requester. Leave it out for votes."
+            )
         return ""
 
     async def _names(self, user_ids: Iterable[str | None]) -> dict[str, str]:
@@ -164,16 +211,29 @@ class AuditCommands:
 def spending_blocks(spending: Spending) -> list[Json]:
     tokens = spending.tokens
     lines = [
-        f"*Tokens* {tokens.input:,} in ({tokens.cached:,} cached), "
-        f"{tokens.output + tokens.thinking:,} out"
+        tr(
+            "*Tokens* {read:,} in ({cached:,} cached), {written:,} out",
+            read=tokens.input,
+            cached=tokens.cached,
+            written=tokens.output + tokens.thinking,
+        )
     ]
     if spending.cost is not None:
-        without = f", without {escape(', '.join(spending.unpriced))}" if spending.unpriced else ""
-        lines.append(f"*Cost* {spending.cost:,.{2 if spending.cost >= 1 else 4}f}{without}")
+        cost = tr("{cost:,.2f}" if spending.cost >= 1 else "{cost:,.4f}", cost=spending.cost)
+        unpriced = escape(", ".join(spending.unpriced))
+        lines.append(
+            tr("*Cost* {cost}, without {unpriced}", cost=cost, unpriced=unpriced)
+            if unpriced
+            else tr("*Cost* {cost}", cost=cost)
+        )
     shared = [(where, n) for where, n in spending.by_channel if not SlackDirectory.is_direct(where)]
-    for title, mark, ranked in (("People", "@", spending.by_user), ("Channels", "#", shared)):
+    for title, mark, ranked in (
+        (tr("People"), "@", spending.by_user),
+        (tr("Channels"), "#", shared),
+    ):
         if ranked:
-            lines.append(f"*{title}* {', '.join(f'<{mark}{who}> {n:,}' for who, n in ranked[:5])}")
+            most = [tr("<{who}> {tokens:,}", who=mark + who, tokens=n) for who, n in ranked[:5]]
+            lines.append(f"*{title}* {', '.join(most)}")
     return blocks.sections(lines)
 
 
@@ -182,7 +242,7 @@ def _options(line: str) -> list[str]:
 
 
 def _entry_block(entry: Entry, names: Mapping[str, str]) -> Json:
-    by = f" by {names[entry.actor]}" if entry.actor else ""
+    by = " " + tr("by {name}", name=names[entry.actor]) if entry.actor else ""
     parts = [paragraph(literal(f"{_utc(entry.at)}  "), literal(entry.event, "bold"), literal(by))]
     if facts := log_format.details(entry):
         most = min(400, ENTRY_CHARS // len(facts))
@@ -201,11 +261,16 @@ def _arguments(call: Call) -> str:
 
 
 def _utc(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%b %d %H:%M}"
+    when = datetime.fromtimestamp(at, UTC)
+    month = local(MONTHS[when.month - 1])[:3]
+    return tr("{month} {day} {time}", month=month, day=f"{when:%d}", time=f"{when:%H:%M}")
 
 
 def _duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    size, unit = (3600, "h") if seconds >= 5400 else (60, "min") if seconds >= 90 else (1, "s")
-    return f"{seconds / size:.0f} {unit}"
+    if seconds >= 5400:
+        return tr("{count:,} h", count=round(seconds / 3600))
+    if seconds >= 90:
+        return tr("{count} min", count=round(seconds / 60))
+    return tr("{count} s", count=round(seconds))

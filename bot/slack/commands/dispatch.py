@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, auto
 
 import structlog
 
@@ -22,8 +22,10 @@ from askfirst.bot.slack.commands.audit import AuditCommands
 from askfirst.bot.slack.commands.info import InfoCommands
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.commands.run import RunCommand
+from askfirst.bot.slack.languages import LanguageChoice
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten
+from askfirst.language import N_, Language, Text, speaking, tr
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Json
@@ -35,16 +37,16 @@ log = structlog.get_logger()
 
 ANSWER_SECONDS = 2.3
 OVERDUE_SECONDS = 300.0
-_INTRO = (
-    "Mention the bot in a channel, or send it a direct message. It looks things up at once. Before "
-    "it changes anything, it posts a card and waits for someone to approve."
+_INTRO = N_(
+    "Mention the bot in a channel, or send it a direct message. It looks things up at "
+    "once. Before it changes anything, it posts a card and waits for someone to approve."
 )
 
 
-class Rank(StrEnum):
-    EVERYONE = "everyone"
-    AUDITORS = "admins and auditors"
-    ADMINS = "admins"
+class Rank(Enum):
+    EVERYONE = auto()
+    AUDITORS = auto()  # and admins
+    ADMINS = auto()
 
 
 # A command's usage, its line in `help`, and its handler, which may raise CommandError.
@@ -61,27 +63,31 @@ def command_table(
 ) -> dict[Rank, list[Command]]:
     return {
         Rank.EVERYONE: [
-            ("tools", "what you can ask for here", info.tools),
-            ("pending", "requests that you made, or can approve", info.pending),
-            ("status", "how the bot is doing", info.status),
-            ("run TOOL", "use a tool through a form, with no model", run.open_form),
-            (schedules.USAGE, "what runs at set times", schedule.run),
-            (tokens.USAGE, "let your own agent or script ask for you", token.run),
+            ("tools", N_("what you can ask for here"), info.tools),
+            ("pending", N_("requests that you made, or can approve"), info.pending),
+            ("status", N_("how the bot is doing"), info.status),
+            ("run TOOL", N_("use a tool through a form, with no model"), run.open_form),
+            (schedules.USAGE, N_("what runs at set times"), schedule.run),
+            (tokens.USAGE, N_("let your own agent or script ask for you"), token.run),
         ],
         Rank.AUDITORS: [
-            (f"log [writes] {filters.USAGE}", "calls, newest first", audit.log),
-            ("call ID", "everything that happened to one call", audit.call),
-            ("usage [7d]", "tokens, cost, and each tool's outcomes", audit.usage),
-            ("export [writes] [jsonl] [filters]", "the log as a file", audit.export),
+            (f"log [writes] {filters.USAGE}", N_("calls, newest first"), audit.log),
+            ("call ID", N_("everything that happened to one call"), audit.call),
+            ("usage [7d]", N_("tokens, cost, and each tool's outcomes"), audit.usage),
+            ("export [writes] [jsonl] [filters]", N_("the log as a file"), audit.export),
         ],
         Rank.ADMINS: [
-            ("pause [why]", "let no write run", admin.pause),
-            ("resume", "let writes run again", admin.resume),
-            ("disable TOOL", "turn a tool off for everyone", admin.set_enabled),
-            ("enable TOOL", "turn it on again", admin.set_enabled),
-            ("mode auto|any|none|TOOL", "how tools are chosen here", admin.mode),
-            ("reload", "read the settings and sources again", admin.reload),
-            ("forget @user", "erase what one person said, for good; it asks first", admin.forget),
+            ("pause [why]", N_("let no write run"), admin.pause),
+            ("resume", N_("let writes run again"), admin.resume),
+            ("disable TOOL", N_("turn a tool off for everyone"), admin.set_enabled),
+            ("enable TOOL", N_("turn it on again"), admin.set_enabled),
+            ("mode auto|any|none|TOOL", N_("how tools are chosen here"), admin.mode),
+            ("reload", N_("read the settings and sources again"), admin.reload),
+            (
+                "forget @user",
+                N_("erase what one person said, for good; it asks first"),
+                admin.forget,
+            ),
         ],
     }
 
@@ -91,19 +97,23 @@ class Commands:
     store: Store
     api: Api
     roles: Roles
+    languages: LanguageChoice
     table: dict[Rank, list[Command]]
     _slow: set[asyncio.Task[None]] = field(default_factory=set)
 
     async def answer(self, payload: Json) -> Message | None:
         """The reply. One that is slow or too large is sent afterwards, in private messages."""
-        asked_at, working = self.store.read.now, asyncio.create_task(self._reply(payload))
+        language = asyncio.create_task(self.languages.of_user(payload["user_id"]))
+        asked_at, working = self.store.read.now, asyncio.create_task(self._reply(payload, language))
         await asyncio.wait([working], timeout=ANSWER_SECONDS)
         if working.done() and ((reply := working.result()) is None or message_size.fits(reply)):
             return reply
         self._slow.add(task := asyncio.create_task(self._reply_later(payload, working, asked_at)))
         task.add_done_callback(self._slow.discard)
-        is_slow = not working.done()
-        return blocks.notice("Working on it. I will tell you when it is done.") if is_slow else None
+        if working.done():
+            return None
+        with speaking(language.result() if language.done() else self.languages.shared):
+            return blocks.notice(tr("Working on it. I will tell you when it is done."))
 
     async def stop(self) -> None:
         await cancel_and_wait(*self._slow)
@@ -114,7 +124,10 @@ class Commands:
         user_id, channel_id = payload["user_id"], payload["channel_id"]
         lane = f"command:{secrets.token_hex(8)}"
         name = shorten(_name_and_text(payload)[0], 40)
-        note = f"{COMMAND} {name} has not finished. If no reply follows, please send it again."
+        note = Text(
+            "{command} has not finished. If no reply follows, please send it again.",
+            command=f"{COMMAND} {name}",
+        )
         with suppress(Unavailable):
             async with self.store.write() as tx:  # in case this process stops first
                 details = {"user": user_id, "asked_at": asked_at}
@@ -133,19 +146,27 @@ class Commands:
         for part in parts:
             await self.api.tell_privately(channel_id, None, user_id, part)
 
-    async def _reply(self, payload: Json) -> Message | None:
+    async def _reply(self, payload: Json, language: Awaitable[Language]) -> Message | None:
+        with speaking(await language):
+            return await self._reply_or_error(payload)
+
+    async def _reply_or_error(self, payload: Json) -> Message | None:
         name, text = _name_and_text(payload)
         try:
             drawn = await self._run(payload, name.lower() or "help", text)
         except CommandError as why:
-            return blocks.notice(shorten(str(why).replace("`", ""), 10_000))
+            return blocks.notice(shorten(str(why), 10_000).replace("`", ""))
         except (Unreachable, SlackError) as error:
-            return blocks.notice(f"Slack did not answer me ({error}). Please try again.")
+            return blocks.notice(
+                tr("Slack did not answer me ({error}). Please try again.", error=error)
+            )
         except Unavailable as error:
-            return blocks.notice(f"My database is not working ({error}). Please try again soon.")
+            return blocks.notice(
+                tr("My database is not working ({error}). Please try again soon.", error=error)
+            )
         except Exception:
             log.exception("a command broke", command=name[:40])
-            return blocks.notice("Something went wrong on my side. The bot's log has the details.")
+            return blocks.notice(str(Code.INTERNAL_ERROR()))
         return Message(f"{COMMAND} {escape(name)}", drawn) if drawn else None
 
     async def _run(self, payload: Json, name: str, text: str) -> list[Json]:
@@ -159,15 +180,37 @@ class Commands:
             for usage, purpose, handler in commands:
                 handlers[usage.split()[0]] = rank, handler
                 if allowed[rank]:
-                    help_lines.append(f"`{COMMAND} {usage}` {purpose}")
+                    help_lines.append(f"`{COMMAND} {usage}` {tr(purpose)}")
         if name == "help":
-            return [section(_INTRO), *sections(help_lines)]
+            return [section(tr(_INTRO)), *sections(help_lines)]
         if name not in handlers:
-            close = suggestion(name, ["help", *handlers]) or f" Try {COMMAND} help."
-            raise CommandError(f"There is no command called {shorten(name, 40)}.{close}")
+            close = suggestion(name, ["help", *handlers]) or " " + tr(
+                "Try {command} help.", command=COMMAND
+            )
+            raise CommandError(
+                tr(
+                    "There is no command called {name}.{suggestion}",
+                    name=shorten(name, 40),
+                    suggestion=close,
+                )
+            )
         rank, handler = handlers[name]
+        if rank is Rank.ADMINS and not is_admin:
+            raise CommandError(
+                tr(
+                    "Only admins can use {command} {name}. Try {command} help.",
+                    command=COMMAND,
+                    name=name,
+                )
+            )
         if not allowed[rank]:
-            raise CommandError(f"Only {rank} can use {COMMAND} {name}. Try {COMMAND} help.")
+            raise CommandError(
+                tr(
+                    "Only admins and auditors can use {command} {name}. Try {command} help.",
+                    command=COMMAND,
+                    name=name,
+                )
+            )
         channel_id, trigger_id = payload["channel_id"], payload.get("trigger_id", "")
         return await handler(Invocation(person, channel_id, name, text, trigger_id, may_audit))
 

@@ -16,6 +16,7 @@ from askfirst.bot.slack.commands.info import InfoCommands
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.commands.schedules import ScheduleCommands
 from askfirst.bot.slack.manifest import COMMAND
+from askfirst.language import tr
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.requests import Request
@@ -49,16 +50,18 @@ class Home:
         placed = await self._place(person, waiting)
         rest = await self._sections(person)
         if any(request.id not in placed for request in waiting):
-            more = f"There are more. Open this tab again, or see `{COMMAND} pending`."
+            more = tr(
+                "There are more. Open this tab again, or see `{command} pending`.", command=COMMAND
+            )
             rest.insert(0, context(more))
-        top = [header("Waiting for you")]
+        top = [header(tr("Waiting for you"))]
         cards = [block for item in placed.items() for block in await self._card(person, *item)]
-        if len(drawn := [*top, *(cards or [section("Nothing.")]), *rest]) <= MAX_BLOCKS:
+        if len(drawn := [*top, *(cards or [section(tr("Nothing."))]), *rest]) <= MAX_BLOCKS:
             with suppress(TooLarge):
                 await self._publish(user_id, drawn)
                 return
         listed = await self.reports.listed(person, [each.current for each in waiting[:CARDS]])
-        links = sections(map(self.info.request_line, listed)) or [section("Nothing.")]
+        links = sections(map(self.info.request_line, listed)) or [section(tr("Nothing."))]
         await self._publish(user_id, [*top, *links, *rest][:MAX_BLOCKS])
 
     async def _publish(self, user_id: str, drawn: list[Json]) -> None:
@@ -115,17 +118,23 @@ class Home:
         # The tools are listed as for a direct message, whose channel id starts with D.
         command = Invocation(person, "D", "tools", "", may_audit=await self.roles.may_audit(person))
         recent = map(self.info.request_line, await self.reports.recent_writes(person, RECENT))
-        drawn = [header("Your recent requests"), *(sections(recent) or [section("None yet.")])]
+        drawn = [
+            header(tr("Your recent requests")),
+            *(sections(recent) or [section(tr("None yet."))]),
+        ]
         drawn += await self.schedules.in_home(person)
         if command.may_audit:
             drawn += await self._for_auditors(command)
-        return [*drawn, header("What you can ask for"), *await self.info.tools(command)]
+        return [*drawn, header(tr("What you can ask for")), *await self.info.tools(command)]
 
     async def _for_auditors(self, command: Invocation) -> list[Json]:
-        drawn = [header("Health"), *await self.info.status(command)]
+        drawn = [header(tr("Health")), *await self.info.status(command)]
         spending = await self.reports.spending(self.store.read.now - 86_400)
-        drawn += [header("Usage in 24 hours"), *spending_blocks(spending)]
+        drawn += [header(tr("Usage in 24 hours")), *spending_blocks(spending)]
         if unknown := await self.store.read.calls.in_state(CallState.UNKNOWN):
             listed = await self.reports.listed(command.person, unknown[:20])
-            drawn += [header("Unknown outcomes"), *sections(map(self.info.request_line, listed))]
+            drawn += [
+                header(tr("Unknown outcomes")),
+                *sections(map(self.info.request_line, listed)),
+            ]
         return drawn

@@ -8,7 +8,9 @@ from askfirst.bot.slack.blocks import context, local_time, section, sections
 from askfirst.bot.slack.cards.status import headline, subject
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.text import escape, shorten
+from askfirst.language import tr
 from askfirst.storage.records import CallState, Json
+from askfirst.tools.tool import Kind
 
 PAGE = 40
 MAX_LEFT_OUT = MAX_HELD = 10
@@ -25,40 +27,57 @@ class InfoCommands:
         for word in wanted:
             offers = [o for o in offers if word in f"{o.tool.name} {o.tool.summary}".lower()]
         listed = sections(map(_tool_line, command.page_of(offers, PAGE)))
-        empty = "No more tools match." if wanted or offers else "No tool is open to you here."
+        empty = (
+            tr("No more tools match.") if wanted or offers else tr("No tool is open to you here.")
+        )
         hint = command.next_page_hint(len(offers) > command.page * PAGE)
         return (listed or [section(empty)]) + hint
 
     async def status(self, command: Invocation) -> list[Json]:
         store, tools = self.reports.store, self.reports.gate.tools
         switches = await store.switches()
-        lines = [f"*Running* since {local_time(self.reports.started_at)}"]
+        lines = [tr("*Running* since {time}", time=local_time(self.reports.started_at))]
         if switches.is_paused:
-            lines.append(f"⏸️ *Writes are paused,* by <@{switches.paused_by}>")
+            lines.append(
+                tr("⏸️ *Writes are paused,* by <@{paused_by}>", paused_by=switches.paused_by)
+            )
         for name, why in tools.down.items():
             cause = f": {escape(shorten(why, 500))}" if command.may_audit else ""
-            lines.append(f"⚠️ *Source {name} is down*{cause}")
+            lines.append(tr("⚠️ *Source {name} is down*", name=name) + cause)
         held = await self.reports.waiting(command.person, MAX_HELD, only_held=True)
         lines += map(self.request_line, held)
         if not command.may_audit:
-            return [*sections(lines), context("Only admins and auditors see more.")]
+            return [*sections(lines), context(tr("Only admins and auditors see more."))]
         model, left_out = self.reports.agent_config().model.name, self.reports.left_out()
-        lines += [f"*Model* {escape(model)}", f"*Tools* {len(tools)}"]
         lines += [
-            f"⚠️ *{escape(model)} refuses* `{tool}`, so it is left out: {escape(shorten(why, 300))}"
+            tr("*Model* {model}", model=escape(model)),
+            tr("*Tools* {count}", count=len(tools)),
+        ]
+        lines += [
+            tr(
+                "⚠️ *{model} refuses* `{tool}`, so it is left out: {why}",
+                model=escape(model),
+                tool=tool,
+                why=escape(shorten(why, 300)),
+            )
             for tool, model, why in left_out[:MAX_LEFT_OUT]
         ]
         if (more := len(left_out) - MAX_LEFT_OUT) > 0:
-            lines.append(f"Tools left out: {more} more, named in the bot's log")
+            lines.append(tr("Tools left out: {more} more, named in the bot's log", more=more))
         if switches.disabled:
-            lines.append(f"*Disabled* {shorten(', '.join(sorted(switches.disabled)), 1_000)}")
+            lines.append(
+                tr("*Disabled* {names}", names=shorten(", ".join(sorted(switches.disabled)), 1000))
+            )
         for channel_id, mode in list(switches.modes.items())[:20]:
-            lines.append(f"*Mode* in <#{channel_id}>: {mode}")
+            lines.append(tr("*Mode* in <#{channel_id}>: {mode}", channel_id=channel_id, mode=mode))
         lines += [
-            f"*Waiting for approval* {await store.read.calls.count(CallState.PENDING)}",
-            f"*Unknown outcomes* {await store.read.calls.count(CallState.UNKNOWN)}",
-            f"*Messages not yet delivered* {await store.read.outbox.count()}",
-            f"*The log's head* `{await store.read.audit.head()}`",
+            tr(
+                "*Waiting for approval* {count}",
+                count=await store.read.calls.count(CallState.PENDING),
+            ),
+            tr("*Unknown outcomes* {count}", count=await store.read.calls.count(CallState.UNKNOWN)),
+            tr("*Messages not yet delivered* {count}", count=await store.read.outbox.count()),
+            tr("*The log's head* `{head}`", head=await store.read.audit.head()),
         ]
         return sections(lines)
 
@@ -69,21 +88,28 @@ class InfoCommands:
             link = self.identity.link(card.channel_id, card.message_ts, card.thread_ts)
             label = f"<{link}|{label}>"
         why = f" · {escape(shorten(str(hold), 200))}" if hold else ""
-        why += f" · to run {local_time(at)}" if (at := request.waits_until) else ""
-        return (
-            f"{headline(request)} · {label} {subject(request)} for <@{request.requester_id}>, "
-            f"{local_time(request.first.created_at)}{why}"
+        why += (
+            " · " + tr("to run {time}", time=local_time(at)) if (at := request.waits_until) else ""
         )
+        what = tr(
+            "{subject} for <@{requester_id}>",
+            subject=subject(request),
+            requester_id=request.requester_id,
+        )
+        return f"{headline(request)} · {label} {what}, {local_time(request.first.created_at)}{why}"
 
     async def pending(self, command: Invocation) -> list[Json]:
         waiting = await self.reports.waiting(command.person, PAGE + 1, (command.page - 1) * PAGE)
         listed = sections(map(self.request_line, waiting[:PAGE])) or [
-            section("Nothing is waiting.")
+            section(tr("Nothing is waiting."))
         ]
         return listed + command.next_page_hint(len(waiting) > PAGE)
 
 
 def _tool_line(offer: OfferedTool) -> str:
-    flags = {offer.tool.kind: True, "asks first": offer.asks, "private": offer.is_private}
+    kind = tr("write") if offer.tool.kind is Kind.WRITE else tr("read")
+    flags = {kind: True, tr("asks first"): offer.asks, tr("private"): offer.is_private}
     marks = [mark for mark, applies in flags.items() if applies]
-    return f"`{offer.tool.name}` _{', '.join(marks)}_ · {escape(shorten(offer.tool.summary, 120))}"
+    return (
+        f"`{offer.tool.name}` _{', '.join(marks)}_ · {escape(shorten(tr(offer.tool.summary), 120))}"
+    )

@@ -9,6 +9,7 @@ from askfirst.bot.approvals.people import Person
 from askfirst.bot.slack.blocks import context
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape
+from askfirst.language import tr
 from askfirst.storage.records import Json
 
 T = TypeVar("T")
@@ -39,4 +40,5 @@ class Invocation:
 
     def next_page_hint(self, has_more: bool) -> list[Json]:
         again = " ".join(filter(None, (COMMAND, self.name, escape(self.arguments))))
-        return [context(f"There is more: `{again} page {self.page + 1}`")] if has_more else []
+        hint = tr("There is more: `{command}`", command=f"{again} page {self.page + 1}")
+        return [context(hint)] if has_more else []

@@ -13,6 +13,7 @@ from askfirst.bot.slack.cards import forms
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.inbound.interactions import precheck
 from askfirst.bot.slack.manifest import COMMAND
+from askfirst.language import tr
 from askfirst.storage.forms import SubmittedForm
 from askfirst.storage.records import Json, Origin, Via
 from askfirst.storage.store import Store
@@ -31,7 +32,7 @@ class RunCommand:
     async def submit(self, body: Json) -> dict[str, str]:
         """Commit the form, or return errors to show beside the form's fields."""
         view, user_id = body["view"], body["user"]["id"]
-        name, channel_id, place_id = json.loads(view["private_metadata"])
+        name, channel_id, place_id = forms.metadata_of(view)
         tool = self.gate.tools.get(name)
         arguments: Json = {}
         try:
@@ -55,21 +56,29 @@ class RunCommand:
         tools = await self.gate.offered(command.person.id, command.channel_id)
         offered = {tool.name: tool for tool in tools}
         if name not in offered:
-            close = suggestion(name, offered) or f" {COMMAND} tools lists them."
+            close = suggestion(name, offered) or " " + tr(
+                "{command} tools lists them.", command=COMMAND
+            )
             raise CommandError(
-                f"Name a tool that is open to you here, as in {COMMAND} run TOOL.{close}"
+                tr(
+                    "Name a tool that is open to you here, as in {command} run TOOL.{suggestion}",
+                    command=COMMAND,
+                    suggestion=close,
+                )
             )
         metadata = json.dumps([name, command.channel_id, await self._card_channel(command)])
         try:
             form = forms.run_form(self._as_shown(offered[name]), metadata)
             await self.api.open_view(command.trigger_id, form)
         except TooLarge:
-            problem = f"{name} is too large for a form. Please ask for it in a message."
+            problem = tr(
+                "{name} is too large for a form. Please ask for it in a message.", name=name
+            )
             raise CommandError(problem) from None
         return []
 
     def _as_shown(self, tool: Tool) -> Tool:
-        hint = "A rule may require one, such as a ticket number. It goes on the card."
+        hint = tr("A rule may require one, such as a ticket number. It goes on the card.")
         return with_reason(tool, hint) if self.gate.policy.asks_reason(tool) else tool
 
     async def _card_channel(self, command: Invocation) -> str:

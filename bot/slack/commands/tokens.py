@@ -19,6 +19,7 @@ from askfirst.bot.slack.blocks import (
 )
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.manifest import COMMAND
+from askfirst.language import tr
 from askfirst.storage.records import Json
 from askfirst.tools.settings import seconds
 
@@ -40,50 +41,62 @@ class TokenCommand:
             return await self._list(command, is_for_all=bool(rest))
         if verb.lower() == "revoke" and len(rest) == 1:
             return await self._revoke(command, rest[0])
-        raise CommandError(f"Write {COMMAND} {USAGE}.")
+        raise CommandError(tr("Write {command} {usage}.", command=COMMAND, usage=USAGE))
 
     async def _create(self, command: Invocation, words: list[str]) -> list[Json]:
         settings, address = self.clients.config().settings, self.address()
         if not (settings and address and await self.clients.may_have_token(command.person)):
             raise CommandError(
-                "Personal tokens are not open to you. An admin can allow them with personal_tokens "
-                "under [api]."
+                tr(
+                    "Personal tokens are not open to you. An admin can allow them with "
+                    "personal_tokens under [api]."
+                )
             )
         life = settings.token_expires
         if word := next((each for each in words if re.match(r"[-\d]", each)), None):
             words.remove(word)
             if not word[-1].isalpha():  # It would be read as seconds.
-                raise CommandError("Give the token's life with a unit, such as 7d or 12h.")
+                raise CommandError(tr("Give the token's life with a unit, such as 7d or 12h."))
             try:
                 life = seconds(word)
             except ValueError as error:
-                raise CommandError(f"{error}.") from None
+                raise CommandError(tr("{error}.", error=error)) from None
         if life > settings.token_expires:
-            raise CommandError(
-                f"A token can last at most {settings.token_expires / 86_400:g} days."
-            )
+            days = settings.token_expires / 86_400
+            raise CommandError(tr("A token can last at most {days:g} days.", days=days))
         token, text = await self.clients.create_token(command.person, " ".join(words), life)
         ways = connecting.lines(settings.url or address, text).items()
         return [
             section(
-                f"Your token *{token.name}* acts for you until {local_time(token.expires_at)}. It "
-                "can ask for what you can, and can never approve. *It is shown only this once.*"
+                tr(
+                    "Your token *{name}* acts for you until {time}. It can ask for what you "
+                    "can, and can never approve. *It is shown only this once.*",
+                    name=token.name,
+                    time=local_time(token.expires_at),
+                )
             ),
             rich(box(text)),
             *(rich(paragraph(literal(agent, "bold")), box(line)) for agent, line in ways),
-            context(f"To end it, send `{COMMAND} {NAME} revoke {token.name}`"),
+            context(
+                tr("To end it, send `{command}`", command=f"{COMMAND} {NAME} revoke {token.name}")
+            ),
         ]
 
     async def _list(self, command: Invocation, *, is_for_all: bool) -> list[Json]:
         if is_for_all and not command.may_audit:
-            raise CommandError("Only admins and auditors can list everyone's tokens.")
+            raise CommandError(tr("Only admins and auditors can list everyone's tokens."))
         tokens = await self.clients.store.read.tokens.of(None if is_for_all else command.person.id)
         lines = [
-            f"`{token.client}` of <@{token.user_id}>, made {local_time(token.created_at)}, expires "
-            f"{local_time(token.expires_at)}"
+            tr(
+                "`{client}` of <@{user_id}>, made {time}, expires {other_time}",
+                client=token.client,
+                user_id=token.user_id,
+                time=local_time(token.created_at),
+                other_time=local_time(token.expires_at),
+            )
             for token in command.page_of(tokens, PAGE)
         ]
-        listed = sections(lines) or [section("There are no tokens.")]
+        listed = sections(lines) or [section(tr("There are no tokens."))]
         return listed + command.next_page_hint(len(tokens) > command.page * PAGE)
 
     async def _revoke(self, command: Invocation, name: str) -> list[Json]:
@@ -93,6 +106,12 @@ class TokenCommand:
         for token in await self.clients.store.read.tokens.of(None if is_admin else person.id):
             if name == token.client or (name, person.id) == (token.name, token.user_id):
                 count = await self.clients.revoke(token, person.id)
-                withdrawn = f" Open requests withdrawn: {count}." if count else ""
-                return [section(f"The token `{token.client}` is revoked.{withdrawn}")]
-        raise CommandError(f"You have no such token. {COMMAND} {NAME} list shows them.")
+                withdrawn = (
+                    " " + tr("Open requests withdrawn: {count}.", count=count) if count else ""
+                )
+                return [
+                    section(tr("The token `{client}` is revoked.", client=token.client) + withdrawn)
+                ]
+        raise CommandError(
+            tr("You have no such token. {command} token list shows them.", command=COMMAND)
+        )

@@ -18,6 +18,7 @@ from askfirst.bot.slack.delivery.progress import session_status
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import Place, Sender
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.language import Text
 from askfirst.storage.outbox import Nudge, OutboxItem, Purpose, retry_lane
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Card, Via
@@ -118,7 +119,11 @@ class CardDelivery:
             try:
                 await self.sender.share(item, place, name, table)
             except PermanentError as error:
-                text = f"I could not attach {name}: Slack said {error.code}. View has every row."
+                text = Text(
+                    "I could not attach {name}: Slack said {code}. View has every row.",
+                    name=name,
+                    code=error.code,
+                )
                 await self.sender.post(item, place, blocks.notice(text))
         await self.sender.finish(item)
 
@@ -219,7 +224,7 @@ async def _withdraw_if_unseen(tx: Records, request: Request, code: str) -> None:
         if not routing.reaches_an_approver(call, conversation, copies):
             note = Code.CARD_UNDELIVERED(error=code)
             if any(card.conversation_id and card.failed for card in copies):
-                text = f"Request #{request.id} was withdrawn. {note}"
+                text = Text("Request #{id} was withdrawn. {note}", id=request.id, note=note)
                 await tx.outbox.reply(request.requester_id, text)
             await lifecycle.end(tx, call, CallState.CANCELLED, note)
             return

@@ -11,6 +11,7 @@ from askfirst.bot.slack.cards import results
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import Place, Sender
 from askfirst.bot.slack.text import shorten
+from askfirst.language import tr
 from askfirst.storage.outbox import OutboxItem, Purpose
 from askfirst.tools.functions import in_thread
 
@@ -57,7 +58,11 @@ async def send_file(sender: Sender, item: OutboxItem) -> None:
     try:
         await sender.share(item, place, name, item.text)
     except PermanentError as error:
-        text = f"I could not attach {name}, the whole result: Slack said {error.code}."
+        text = tr(
+            "I could not attach {name}, the whole result: Slack said {code}.",
+            name=name,
+            code=error.code,
+        )
         await sender.post(item, place, blocks.notice(text))
         if call_id := item.details.get("result_of"):
             stored = results.draw_all(await sender.store.read.calls.get(call_id))
@@ -85,8 +90,10 @@ async def send_alert(sender: Sender, router: Router, item: OutboxItem) -> None:
 
 async def start_private_thread(sender: Sender, item: OutboxItem) -> None:
     conversation = await sender.store.read.conversations.get(item.subject_id)
-    question = f"\nYou asked: {shorten(item.text, 1000)}" if item.text else ""
-    message = blocks.notice(f"🔒 This one is private, so I will answer in this thread.{question}")
+    question = "\n" + tr("You asked: {text}", text=shorten(item.text, 1000)) if item.text else ""
+    message = blocks.notice(
+        tr("🔒 This one is private, so I will answer in this thread.") + question
+    )
     ts = await sender.post(item, (conversation.channel_id, None), message)
     async with sender.store.write() as tx:
         await tx.conversations.set_thread(conversation.id, ts)
@@ -103,7 +110,11 @@ async def send_reply(sender: Sender, item: OutboxItem) -> None:
     try:
         await _send_privately(sender, item, user_id, place, message)
     except InvalidBlocks as error:
-        text = f"Slack would not show my reply ({error}). It began: {shorten(item.text, 200)}"
+        text = tr(
+            "Slack would not show my reply ({error}). It began: {text}",
+            error=error,
+            text=shorten(item.text, 200),
+        )
         with suppress(InvalidBlocks):
             await _send_privately(sender, item, user_id, place, blocks.notice(text))
     await sender.finish(item)
@@ -122,7 +133,10 @@ async def send_scheduled_result(sender: Sender, item: OutboxItem) -> None:
     try:
         await sender.post_all(item, place, _with_schedule_line(item, message))
     except InvalidBlocks:
-        overflows, notice = True, blocks.notice(f"The result of {call.tool} is in a file.")
+        overflows, notice = (
+            True,
+            blocks.notice(tr("The result of {tool} is in a file.", tool=call.tool)),
+        )
         await sender.post_all(item, place, _with_schedule_line(item, notice))
     name, content = await in_thread(lambda: results.as_file(call)) if overflows else ("", "")
     async with sender.store.write() as tx:
@@ -149,7 +163,11 @@ async def send_result(sender: Sender, item: OutboxItem) -> None:
         await _send_privately(sender, item, call.requester_id, place, message)
     except InvalidBlocks:
         overflows = True
-        text = f"The result of {call.tool} (#{call.id}) is in a file, sent by direct message."
+        text = tr(
+            "The result of {tool} (#{id}) is in a file, sent by direct message.",
+            tool=call.tool,
+            id=call.id,
+        )
         with suppress(InvalidBlocks):
             await _send_privately(sender, item, call.requester_id, place, blocks.notice(text))
     name, content = await in_thread(lambda: results.as_file(call)) if overflows else ("", "")

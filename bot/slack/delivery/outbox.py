@@ -7,7 +7,7 @@ from functools import partial
 
 import structlog
 
-from askfirst.bot.approvals.people import Unreachable
+from askfirst.bot.approvals.people import USER_ID, Unreachable
 from askfirst.bot.slack.api import Api, Identity, PermanentError, SlackError
 from askfirst.bot.slack.commands.home import Home
 from askfirst.bot.slack.delivery import messages
@@ -16,7 +16,9 @@ from askfirst.bot.slack.delivery.progress import remove_indicator
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import LeaseLost, Sender
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.languages import LanguageChoice
 from askfirst.bot.slack.text import escape
+from askfirst.language import Text, speaking
 from askfirst.storage.outbox import OutboxItem, Purpose, cleanup_lane
 from askfirst.storage.store import Records, Store
 
@@ -31,10 +33,19 @@ PACED_FOR = 30.0
 
 class Delivery:
     def __init__(
-        self, store: Store, api: Api, identity: Identity, router: Router, home: Home, *, agent: bool
+        self,
+        store: Store,
+        api: Api,
+        identity: Identity,
+        router: Router,
+        home: Home,
+        languages: LanguageChoice,
+        *,
+        agent: bool,
     ) -> None:
         self._store = store
         self._home = home
+        self._languages = languages
         self._sender = sender = Sender(store, api)
         self._cards = CardDelivery(store, api, sender, router, identity, agent)
         self._handlers: dict[Purpose, Callable[[OutboxItem], Awaitable[None]]] = {
@@ -76,7 +87,8 @@ class Delivery:
 
     async def _send(self, item: OutboxItem) -> bool:
         try:
-            await self._handlers[item.purpose](item)
+            with speaking(await self._languages.of_user(await self._only_reader(item))):
+                await self._handlers[item.purpose](item)
             return True
         except Unreachable as error:
             await self._postpone(item, str(error), None)
@@ -85,6 +97,18 @@ class Delivery:
         except SlackError as error:
             await self._postpone(item, error.code, error.retry_after)
         return False
+
+    async def _only_reader(self, item: OutboxItem) -> str | None:
+        """The person, if nobody else will see it."""
+        read = self._store.read
+        if USER_ID.fullmatch(item.lane):
+            return item.lane
+        if not SlackDirectory.is_direct(item.lane):
+            return item.details.get("user")
+        if item.purpose in (Purpose.CARD, Purpose.NUDGE, Purpose.ROWS):
+            card = await read.cards.get(item.subject_id)
+            return (await read.calls.get(card.call_id)).requester_id
+        return item.details.get("for") or item.mention
 
     async def _redraw_home(self, item: OutboxItem) -> None:
         try:
@@ -132,7 +156,11 @@ async def _send_directly(tx: Records, item: OutboxItem, code: str) -> None:
     user_id = item.details.get("for") or item.mention
     if not user_id or not item.subject_id or SlackDirectory.is_direct(item.lane):
         return
-    why = f"I could not post in <#{item.lane}>: Slack said {escape(code)}. So I am replying here."
+    why = Text(
+        "I could not post in <#{lane}>: Slack said {code}. So I am replying here.",
+        lane=item.lane,
+        code=escape(code),
+    )
     await tx.outbox.add(user_id, Purpose.ALERT, 0, why)
     details = item.details | {"replaces": None, "file": None}  # those were in the channel
     await tx.outbox.add(user_id, item.purpose, 0, item.text, details=details)

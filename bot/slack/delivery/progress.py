@@ -13,12 +13,15 @@ from contextlib import asynccontextmanager, suppress
 
 import structlog
 
-from askfirst.bot.approvals.people import Directory, Unreachable
+from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, PermanentError, SlackError
 from askfirst.bot.slack.blocks import Message
+from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.languages import LanguageChoice
 from askfirst.bot.slack.text import shorten
+from askfirst.language import speaking, tr
 from askfirst.storage.outbox import OutboxItem, Purpose, cleanup_lane
 from askfirst.storage.records import Turn
 from askfirst.storage.sql import Unavailable
@@ -38,8 +41,8 @@ MAX_STREAM_SECONDS = 240.0  # Slack closes a stream after about five minutes
 
 
 class ProgressIndicators:
-    def __init__(self, store: Store, api: Api, directory: Directory, *, agent: bool) -> None:
-        self.store, self.api, self.directory, self.agent = store, api, directory, agent
+    def __init__(self, store: Store, api: Api, languages: LanguageChoice, *, agent: bool) -> None:
+        self.store, self.api, self.languages, self.agent = store, api, languages, agent
         self._showing: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
@@ -96,7 +99,7 @@ def whole_words(text: str) -> str:
 
 class TurnProgress:
     def __init__(self, parent: ProgressIndicators, turn: Turn) -> None:
-        self._store, self._api, self._directory = parent.store, parent.api, parent.directory
+        self._store, self._api, self._languages = parent.store, parent.api, parent.languages
         self._agent, self._turn = parent.agent, turn
         self._has_status = False
         self.finished = asyncio.Event()
@@ -170,7 +173,10 @@ class TurnProgress:
             await self._remove_now(*self._posted)
 
     async def _name_tools(self, ts: str | None) -> str | None:
-        turn, words = self._turn, f"⏳ Using {shorten(self._tools, 200)}…"
+        turn = self._turn
+        reader = turn.requester_id if SlackDirectory.is_direct(turn.channel_id) else None
+        with speaking(await self._languages.of_user(reader)):
+            words = tr("⏳ Using {tools}…", tools=shorten(self._tools, 200))
         message = Message(words, [blocks.context(words)])
         try:
             if ts:
@@ -192,7 +198,7 @@ class TurnProgress:
             await self._remove_now(await self._stream.stop(status))
             self._stream = None
         if self._stream is None and " " in self._text:
-            person = await self._directory.person(turn.requester_id)
+            person = await self._languages.directory.person(turn.requester_id)
             await self._queue_removal(tag := _new_tag(), blank_in=turn.thread_ts)
             self._posted.append(tag)
             thread_ts = turn.thread_ts or ""

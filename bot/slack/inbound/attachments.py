@@ -6,6 +6,7 @@ An image, a PDF or a workbook is recognised by its bytes, since its name may be 
 import re
 
 from askfirst.bot.slack.files import NO_ACCESS
+from askfirst.language import Text
 from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.tools.sheets import reading
 from askfirst.tools.sheets.grid import Cell, Formatted, Grid, UnreadableFile
@@ -15,7 +16,7 @@ from askfirst.tools.values import compact
 MAX_TEXT_CHARS = 200_000
 MAX_SHEET_CHARS = 30_000  # shown to the model; a bulk change reads the whole sheet
 MAX_OTHER_ROWS = 30  # rows outside the table, such as titles and totals, shown to the model
-UNSUPPORTED = "I can read images (PNG, JPEG, WebP, GIF, HEIC), PDFs, text, CSV and xlsx files"
+UNSUPPORTED = Text("I can read images (PNG, JPEG, WebP, GIF, HEIC), PDFs, text, CSV and xlsx files")
 
 _MEDIA_TYPES = {  # by the extension that puremagic reports
     ".png": "image/png",
@@ -46,7 +47,7 @@ def read_file(name: str, media_type: str, data: bytes, author_id: str) -> list[A
         return [Attachment(AttachmentKind.MEDIA, author_id, name, "(attached below)", mime, data)]
 
     if not data.strip():
-        raise UnreadableFile("it is empty")
+        raise UnreadableFile(Text("it is empty"))
     try:
         matches = puremagic.magic_string(data.lstrip())  # a PDF may start with whitespace
     except puremagic.PureError:  # plain text has no signature
@@ -67,7 +68,12 @@ def read_file(name: str, media_type: str, data: bytes, author_id: str) -> list[A
 
         return [_sheet_attachment(name, grid, author_id) for grid in from_xlsx(data)]
     if extensions & {".xlsx", ".xls"} or media_type in _MEDIA_TYPES.values():
-        raise UnreadableFile(f"it is damaged, has a password, or is of another type. {UNSUPPORTED}")
+        raise UnreadableFile(
+            Text(
+                "it is damaged, has a password, or is of another type. {unsupported}",
+                unsupported=UNSUPPORTED,
+            )
+        )
     text, code_page = reading.text_of(data)
     if name.lower().endswith(_TABLE_EXTENSIONS) or "csv" in media_type or _is_tab_separated(text):
         return [_sheet_attachment(name, reading.from_csv(text, code_page), author_id)]

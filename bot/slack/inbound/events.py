@@ -10,7 +10,10 @@ from askfirst.bot.agent.stop import stop
 from askfirst.bot.slack import blocks, text
 from askfirst.bot.slack.api import Api
 from askfirst.bot.slack.directory import SlackDirectory
+from askfirst.bot.slack.inbound.stop_words import says_stop
+from askfirst.bot.slack.languages import LanguageChoice
 from askfirst.bot.slack.settings import SlackSettings
+from askfirst.language import Text, speaking
 from askfirst.storage.outbox import retry_lane
 from askfirst.storage.records import Conversation, Json, TurnState
 from askfirst.storage.sql import Unavailable
@@ -18,7 +21,7 @@ from askfirst.storage.store import Records, Store
 
 DIRECT_IDLE_SECONDS = 6 * 3600  # after which a direct message starts a new conversation
 MAY_LACK_FILES = "may_lack_files"  # a key of `Turn.enclosed`
-DATABASE_DOWN = blocks.notice(
+DATABASE_DOWN = Text(
     "I cannot reach my database just now. Slack will resend your message for about five "
     "minutes. If I have not answered by then, please send it again."
 )
@@ -27,7 +30,6 @@ _JOIN_SUBTYPES = ("channel_join", "group_join")
 _SYSTEM_USERS = ("USLACK", "USLACKBOT")
 _URL_KEYS = ("url_private", "url_private_download")
 _FILE_KEYS = ("id", "name", "mimetype", "size", "file_access", *_URL_KEYS)
-_STOP = re.compile(r"(please\s+)?stop([\s,]+(please|@askfirst))?[\s.!]*", re.I)
 
 
 class _Arrival(asyncio.Event):
@@ -40,6 +42,7 @@ class _Arrival(asyncio.Event):
 class Events:
     store: Store
     api: Api
+    languages: LanguageChoice
     bot_user_id: str
     settings: SlackSettings
     scrub: Callable[[str], str]
@@ -62,7 +65,7 @@ class Events:
         if (first := self._arriving.get(key)) and await first.wait() and first.is_complete:
             return
         words = self.scrub(text.decode(event.get("text") or "", self.bot_user_id))
-        enclosed, is_stop = self._enclosed(event), bool(_STOP.fullmatch(words))
+        enclosed, is_stop = self._enclosed(event), says_stop(words, self.languages.available())
         if not (event.get("text") or enclosed):
             return
         arrival = self._arriving[key] = _Arrival()
@@ -72,7 +75,8 @@ class Events:
         except Unavailable:
             if event["type"] == "app_mention" or _is_direct(event):
                 where = (event["channel"], event.get("thread_ts"), event["user"])
-                await self.api.tell_privately(*where, DATABASE_DOWN)
+                with speaking(await self.languages.of_user(event["user"])):
+                    await self.api.tell_privately(*where, blocks.notice(DATABASE_DOWN))
             raise
         finally:
             arrival.set()

@@ -25,6 +25,8 @@ from askfirst.bot.slack.api import Api, SlackError, TooLarge
 from askfirst.bot.slack.cards import controls, edit_form, fields, forms
 from askfirst.bot.slack.cards.data import CardData, load
 from askfirst.bot.slack.cards.view import TURN_PAGE, groups, page_of
+from askfirst.bot.slack.languages import LanguageChoice
+from askfirst.language import Text, speaking
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Action, Call, Click, Json, Origin
@@ -37,7 +39,9 @@ from askfirst.tools.tool import InvalidArguments
 log = structlog.get_logger()
 
 CHECK_SECONDS = 2.0  # Slack waits three for a form's errors
-DATABASE_DOWN = "I cannot reach my database, so that was lost. Please try again in a few minutes."
+DATABASE_DOWN = Text(
+    "I cannot reach my database, so that was lost. Please try again in a few minutes."
+)
 _REFERENCE = re.compile(r"(\d{1,15}):(\d{1,9}):(\w{1,32})(?::(\d{1,6}))?")
 _FORM_CONTROLS = (controls.OPEN_EDIT, controls.OPEN_REASON)  # the others open View
 
@@ -47,6 +51,7 @@ class Interactions:
     store: Store
     api: Api
     gate: Gate
+    languages: LanguageChoice
     scrub: Callable[[str], str]
 
     async def click(self, body: Json) -> None:
@@ -80,16 +85,18 @@ class Interactions:
             elif name in list(Action):
                 await self._commit(click)
             else:
-                await self._open(body, name, click, int(reference[4] or 0))
+                with speaking(await self.languages.of_user(click.user_id)):
+                    await self._open(body, name, click, int(reference[4] or 0))
         except Unavailable:  # Slack never sends a click again
             where = (click.channel_id, click.thread_ts, click.user_id)
-            await self.api.tell_privately(*where, blocks.notice(DATABASE_DOWN))
+            with speaking(await self.languages.of_user(click.user_id)):
+                await self.api.tell_privately(*where, blocks.notice(DATABASE_DOWN))
             raise
 
     async def submit(self, body: Json) -> dict[str, str]:
         """Commit a form, or return errors to show beside its fields."""
         view = body["view"]
-        click = Click(**json.loads(view["private_metadata"]) | {"user_id": body["user"]["id"]})
+        click = Click(**forms.metadata_of(view) | {"user_id": body["user"]["id"]})
         if view["callback_id"] == forms.REASON_FORM:
             reason = self.scrub(forms.read_reason(view))
             await self._commit(replace(click, action=Action.DENY, reason=reason))
@@ -151,7 +158,9 @@ class Interactions:
         """In place of a View that Slack will not show."""
         data, whole = await self._view_of(click)
         text, id_ = fields.as_text(whole), data.request.id
-        notice = f"Request #{id_} is too large to view, so I am sending it to you as a file."
+        notice = Text(
+            "Request #{id} is too large to view, so I am sending it to you as a file.", id=id_
+        )
         async with self.store.write() as tx:
             name = f"request-{id_}.txt"
             await tx.outbox.add(click.user_id, Purpose.FILE, 0, text, details={"name": name})

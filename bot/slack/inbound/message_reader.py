@@ -15,6 +15,7 @@ from askfirst.bot.slack.files import MAX_BYTES, NO_ACCESS, TOO_LARGE, Files
 from askfirst.bot.slack.inbound import attachments, message_text
 from askfirst.bot.slack.inbound.events import MAY_LACK_FILES
 from askfirst.bot.slack.text import shorten
+from askfirst.language import Text
 from askfirst.storage.attachments import Attachment, AttachmentKind
 from askfirst.storage.records import Json, Turn
 from askfirst.storage.store import Records
@@ -46,11 +47,15 @@ class MessageReader:
         for number, file in enumerate(own.get("files", ())):
             try:
                 if number >= MAX_FILES:
-                    raise UnreadableFile(f"I read at most {MAX_FILES} files at once")
+                    raise UnreadableFile(
+                        Text("I read at most {limit} files at once", limit=MAX_FILES)
+                    )
                 files += await self._read_file(turn, file, turn.requester_id, files)
             except UnreadableFile as why:
-                name = shorten(file.get("name") or "the file", 100)
-                problem = f"I could not read {name}: {why}. So I have done nothing."
+                name = shorten(file.get("name") or Text("the file"), 100)
+                problem = Text(
+                    "I could not read {name}: {why}. So I have done nothing.", name=name, why=why
+                )
                 return MessageContent("", problem=problem)
         messages, gap = await self._earlier_messages(turn)
         shared = [(file, message) for message in messages for file in message.get("files") or ()]
@@ -124,13 +129,13 @@ class MessageReader:
             if not attachments.may_be_readable(name, kind):
                 raise UnreadableFile(attachments.UNSUPPORTED)
             if file.get("size", 0) + sum(len(each.data) for each in so_far) > MAX_FILE_BYTES:
-                raise UnreadableFile("the files are over 50 MB together")
+                raise UnreadableFile(Text("the files are over 50 MB together"))
             data = await Files(self.api).download(file)
         except SlackError as error:
             self._raise_if_worth_retrying(turn, error)
             is_forbidden = error.code in ("missing_scope", "HTTP 403")
             raise UnreadableFile(
-                NO_ACCESS if is_forbidden else f"Slack said {error.code}"
+                NO_ACCESS if is_forbidden else Text("Slack said {code}", code=error.code)
             ) from None
         return list(await in_thread(lambda: attachments.read_file(name, kind, data, author_id)))
 
@@ -150,7 +155,7 @@ class MessageReader:
 
     def _raise_if_worth_retrying(self, turn: Turn, error: SlackError) -> None:
         if error.retryable and self.read.now - turn.created_at < RETRY_SECONDS:
-            raise Unreachable(f"Slack said {error.code}.")
+            raise Unreachable(Text("Slack said {code}.", code=error.code))
 
 
 def _within_limit(quotes: list[Attachment]) -> list[Attachment]:

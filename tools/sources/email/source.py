@@ -12,12 +12,14 @@ from typing import Annotated
 import aiosmtplib
 from pydantic import AfterValidator, Field
 
+from askfirst.language import N_
 from askfirst.tools.functions import FunctionTool
 from askfirst.tools.sources.base import Publish
 from askfirst.tools.sources.email import xoauth2
 from askfirst.tools.sources.email.settings import ADDRESS, EmailSettings, require_one_line
 from askfirst.tools.sources.oauth.client import UsesOAuth
-from askfirst.tools.tool import Context, DefinitionError, Kind, Tool, ToolError
+from askfirst.tools.tool import Context, DefinitionError, Json, Kind, Tool, ToolError
+from askfirst.language import Text
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
@@ -57,11 +59,11 @@ class EmailSource(UsesOAuth[EmailSettings]):
             ],
             "body": Annotated[str, Field(min_length=1, max_length=50_000)],
         }
-        tool = FunctionTool(
+        tool = _SendTool(
             send,
             Kind.WRITE,
             name=f"{self.name}_send",
-            title="Send an email",
+            title=N_("Send an email"),
             timeout=self.settings.timeout * 3,  # SMTP's fires first, with a better message
             settings=f"{self.settings.host} {self.settings.sender}",
         )
@@ -177,3 +179,11 @@ def _check_subject(text: str) -> str:
     if re.search(r"=\?.*\?.*\?.*\?=", text):
         raise ValueError("Write the subject as plain text: =?…?= would be decoded into other text")
     return require_one_line(text)
+
+
+class _SendTool(FunctionTool):
+    async def execute(self, arguments: Json, context: Context) -> str:
+        """The same result as `send` gives, in a form that its receipt can translate."""
+        await super().execute(arguments, context)
+        recipients = [arguments["to"], *arguments.get("cc", ())]
+        return Text("The mail server accepted the message for {to:list}.", to=recipients)

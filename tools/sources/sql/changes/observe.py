@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from askfirst.language import Text
 from askfirst.tools.effects import Action, Cause, is_placeholder
 from askfirst.tools.sources.sql.changes import table_diff
 from askfirst.tools.sources.sql.changes.cascades import add_cascades, may_cascade_to
@@ -22,7 +23,7 @@ from askfirst.tools.sources.sql.changes.steps import BoundStatement, Step, trigg
 from askfirst.tools.sources.sql.structure.base import Counts, Name, Shape
 from askfirst.tools.tool import Stale, ToolError
 
-OTHER_TABLES = "other tables"
+OTHER_TABLES = Text("other tables")
 
 
 @dataclass

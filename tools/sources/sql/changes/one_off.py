@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from askfirst.language import Text
 from askfirst.tools.effects import Action, Method
 from askfirst.tools.signatures import Parameter
 from askfirst.tools.sources.sql.catalog import Table
@@ -39,15 +40,16 @@ class OneOffChange(WriteTool):
         self, name: str, source: Connected, guard: Guard, writable: Sequence[Table], query: Tool
     ) -> None:
         self.name, self.source, self._guard = f"{name}_change", source, guard
-        self.title, self.reads_like = f"Change rows in {name}"[:80], query
+        self.title, self.reads_like = Text("Change rows in {name}", name=name[:65]), query
         settings, database = source.settings, source.database
         self.limit = self.cascade_limit = settings.max_changed_rows
         self.rehearses, self.timeout = settings.rehearse == "all", settings.timeout * 4 + 5
         self._checked = lru_cache(maxsize=32)(partial(check_changes, guard, writable))
         titles = ", ".join(table.title for table in writable)
         joins = "" if self.rehearses else " Use subqueries, and no join, LIMIT or conflict clause."
+        self.own_summary = Text("Make a one-off change in the {name} database.", name=name)
         self.description = (
-            f"Make a one-off change in the {name} database.\n\n"
+            f"{self.own_summary}\n\n"
             "Use it only if no other tool does the job. A person sees every row before it runs. "
             f"Select rows by their key where you can.{joins} It can change {titles}; "
             f"{query.name} lists their columns."

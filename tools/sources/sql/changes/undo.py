@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from askfirst.language import Text
 from askfirst.tools.effects import (
     SET_BY_DATABASE,
     Action,
@@ -49,8 +50,10 @@ class UndoTool(TypedTool):
 
     def __init__(self, write: WriteTool) -> None:
         self.name, self.undoes, self._write = write.name + UNDO_SUFFIX, write, write
-        self.description = f"Put back the values that {write.name} replaced."
-        self.title = as_title(f"Undo: {write.title or write.name.replace('_', ' ')}")
+        self.own_summary = Text("Put back the values that {tool} replaced.", tool=write.name)
+        self.description = self.own_summary
+        title = Text("Undo: {title}", title=write.title or write.name.replace("_", " "))
+        self.title = title if as_title(title) == title else as_title(title)
         self.implementation, self.labels = write.implementation, write.labels
         self.timeout, self.max_preview_chars = write.timeout, write.max_preview_chars
         self.needs_person = write.needs_person

@@ -1,0 +1,55 @@
+"""The operator's own catalogues: a folder with a `.po` file for each language."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from askfirst.language.catalogs import (
+    TRANSLATED,
+    Languages,
+    check_code,
+    forms,
+    read_catalog,
+    shipped_catalog,
+    translated,
+)
+from askfirst.tools.registry import Registry
+from askfirst.tools.settings import decode_text
+
+MAX_BYTES = 5_000_000
+
+
+def read_languages(shared: str, folder: Path | None) -> Languages:
+    """Raises ValueError."""
+    own = {}
+    paths = sorted(folder.glob("[!.]*.[pP][oO]")) if folder else []
+    if folder and not paths:
+        raise ValueError(f"{folder} is not a folder with a file such as fr.po in it")
+    for path in paths:
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise ValueError(f"it is over {MAX_BYTES // 10**6} MB")
+            if (code := check_code(path.stem)) in own:
+                raise ValueError("another file is for the same language")
+            own[code] = read_catalog(decode_text(path.read_bytes()), code)
+        except (ValueError, OSError) as error:
+            raise ValueError(f"{path}: {error}") from None
+    return Languages(shared, own)
+
+
+def mistakes(languages: Languages, tools: Registry) -> Iterator[str]:
+    """Translations that are never used. An upgrade can reword a message, so they are no error."""
+    if not languages.own:
+        return
+    known = {forms(message.id)[0] for message in shipped_catalog(TRANSLATED[0])}
+    known |= {words for tool in tools for words in (tool.title, tool.summary)}
+    for code, catalog in languages.own.items():
+        messages = list(translated(catalog))
+        unknown = [m for m in messages if forms(m.id)[0] not in known and not tools.down]
+        for unused, why in (
+            (unknown, "askfirst has no such message, and no tool has that title or description"),
+            ([m for m in messages if m.fuzzy], "each is marked fuzzy"),
+        ):
+            if unused:
+                lines = ", ".join(str(message.lineno) for message in unused[:10])
+                more = f" and {len(unused) - 10:,} more" if unused[10:] else ""
+                yield f"In {code}.po, the messages at line {lines}{more} are not used: {why}."
