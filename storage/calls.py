@@ -207,7 +207,9 @@ class Calls(CallQueries):
         packed["warnings"] = pack([warning.to_json() for warning in revision.warnings])
         packed |= {name: storable(values[name]) for name in ("title", "statement")}
         shown_rule = "" if revision.terms else revision.rule
-        packed["texts"] = pack(texts_in([revision.preview, revision.title, revision.description, shown_rule]))
+        packed["texts"] = pack(
+            texts_in([revision.preview, revision.title, revision.description, shown_rule])
+        )
         self._append("revisions", call_id=call.id, created_at=self._sql.now, **values | packed)
         await Annotations(self._sql).add(call, annotations)
         audited = ("cause", "arguments", "preview", "fingerprint", "rule")

@@ -15,6 +15,7 @@ from babel.numbers import get_decimal_symbol, get_group_symbol
 from askfirst.language.language import ENGLISH, Language
 
 TRANSLATED = ("id",)  # Each has a file here, with every message.
+_LINE = re.compile(r'\s*(#.*|(msg(id|id_plural|ctxt|str|str\[\d\])\s+)?"([^"\\]|\\.)*")?\s*')
 _PLACEHOLDER = re.compile(r"\{[a-z_]+[:}]")
 
 
@@ -65,14 +66,16 @@ def read_catalog(text: str, code: str) -> Catalog:
     """Raises ValueError, which names the line."""
     lines = text.splitlines()
     for number, line in enumerate(lines, 1):  # Babel would drop a character, and say nothing.
-        if not re.fullmatch(r'\s*(#.*|(msg\w+(\[\d\])?\s+)?"([^"\\]|\\.)*")?\s*', line):
+        if not _LINE.fullmatch(line):
             raise ValueError(
                 f'line {number} is not like msgstr "…". Use straight quotes, and \\" inside them'
             )
     try:
         catalog = pofile.read_po(lines, locale=code, abort_invalid=True)
     except pofile.PoFileError as error:
-        raise ValueError(f"line {error.lineno + 1} is out of place") from None
+        raise ValueError(
+            f"near line {error.lineno + 1}, a msgid lacks its msgstr, or the reverse"
+        ) from None
     catalog.charset = "utf-8"
     for message in translated(catalog):
         if problem := _placeholder_problem(message):

@@ -43,7 +43,7 @@ async def post_head(store: Store, channel_id: str | None) -> None:
                 head = await tx.audit.head()
                 text = Text(
                     "🔗 The audit log has {count:,} entry. To check that it is still as it is "
-"now:\n`{command}`",
+                    "now:\n`{command}`",
                     "🔗 The audit log has {count:,} entries. To check that they are still as they "
                     "are now:\n`{command}`",
                     count=head.seq,

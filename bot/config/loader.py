@@ -15,8 +15,8 @@ from askfirst.bot.approvals.people import GROUP_ID, REQUESTER
 from askfirst.bot.config.environment import Environment, read_environment
 from askfirst.bot.config.errors import Key, SettingsError, SettingsFile, read_text
 from askfirst.bot.config.settings import WHERE_IDS_ARE, Settings, is_id
-from askfirst.bot.models.settings import COMPATIBLE
 from askfirst.bot.config.translations import read_languages
+from askfirst.bot.models.settings import COMPATIBLE
 from askfirst.bot.runtime.redaction import Redactor, secrets_in
 from askfirst.language.catalogs import Languages
 from askfirst.tools.registry import Registry, suggestion
@@ -149,7 +149,7 @@ def _languages(settings: Settings, file: SettingsFile) -> Languages:
     if not {settings.language, settings.language.partition("_")[0]} & set(languages.codes):
         problem = (
             f'There are no messages in "{settings.language}", only in '
-f"{', '.join(languages.codes)}. "
+            f"{', '.join(languages.codes)}. "
             f"`askfirst messages {settings.language}` prints a file to translate"
         )
         raise SettingsError(file.problem(["language"], problem))

@@ -99,7 +99,7 @@ async def test_a_tools_title_is_translated_and_an_unused_entry_is_reported(world
         ("en.po", 'msgid "Request #{id}"\nmsgstr "{id} {"', "without the other"),
         ("en.po", 'msgid "Approve"\nmsgstr “Yes”', "line 2 is not like"),
         ("en.po", 'msgid "Approve"\nmsgstr "Say "yes""', "line 2 is not like"),
-        ("en.po", 'msgid "Approve"\n\nmsgid "Deny"\nmsgstring "No"', "line 4"),
+        ("en.po", 'msgid "Approve"\nmsgstring "No"', "line 2"),
         ("en.po", APPROVE.encode("cp1252"), "Save the file as UTF-8"),
         ("french.po", APPROVE, '"french" is not the code of a language'),
         ("fr.po.txt", APPROVE, "with a file such as fr.po"),

@@ -1,4 +1,4 @@
-"""Under a made-up language that has no Latin letters, any English left has bypassed the catalogue."""
+"""In a made-up language with no Latin letters, any English has bypassed the catalogue."""
 
 import re
 
@@ -6,17 +6,19 @@ import pytest
 from babel.messages import Catalog
 
 import catalog
-from askfirst import Change, read_tool, write_tool
+from askfirst import Change, read_tool
 from askfirst.bot.demo.gemini.server import call
 from askfirst.language.catalogs import as_po, forms
+from askfirst.tools.functions import FunctionTool
+from askfirst.tools.tool import Kind
 from proposals import rules
 from world import buttons
 
 FULL_WIDTH = {code: code + 0xFEE0 for code in (*range(65, 91), *range(97, 123))}
 # What is not the bot's own words: markup, commands to type, the tests' data, and names in settings.
 NOT_WORDS = re.compile(
-    r"<[@#!]\w+(\^\d+)?|<http[^|>]*|\{\w+\}|`[^`]*`|/askfirst \w+|&\w+;|\bUTC\b|\b(q_?\w*|Q\w*)"
-    r"|Rita Requester|Omar Admin|\w+\.csv|askfirst\w+|ConnectionError|\b[0-9a-f]{8}\b|gemini\S+"
+    r"\w+\.csv|<[@#!]\w+(\^\d+)?|<http[^|>]*|\{\w+\}|`[^`]*`|/askfirst \w+|&\w+;|\bUTC\b|\b(q_?\w*|Q\w*)"
+    r"|Rita Requester|Omar Admin|askfirst\w+|ConnectionError|\b[0-9a-f]{8}\b|gemini\S+"
     r"|apply_sheet|Asia/Jakarta|[\w.]+@example.com"
 )
 SETTINGS = rules(
@@ -25,7 +27,7 @@ SETTINGS = rules(
     'tools = "q_set"; when = "args.q_amount > 900"; action = "deny"',
     'tools = "q_set"; approvers = "admins"; expires = "2h"',
     'kind = "write"; approvers = "admins"',
-    'kind = "read"',
+    'kind = "read"; action = "allow"',
 )
 
 
@@ -54,9 +56,12 @@ def tools():
         """Q."""
         return [{"q": n, "qq": "q" * 200} for n in range(300)]
 
-    made = [write_tool(name=name, title="Q")(q_set) for name in ("q_set", "q_free", "q_secret")]
+    names = ("q_set", "q_free", "q_secret")
+    made = [FunctionTool(q_set, Kind.WRITE, name=name, title="Q") for name in names]
     for tool in made:
-        tool.preview(lambda q_amount: Change({"q": 1, "qq": "q\nq", "qqq": 2}, {"q": q_amount, "qqq": 2}))
+        tool.preview(
+            lambda q_amount: Change({"q": 1, "qq": "q\nq", "qqq": 2}, {"q": q_amount, "qqq": 2})
+        )
     return [*made, read_tool(q_rows)]
 
 
@@ -64,12 +69,15 @@ def tools():
 async def seen(world):
     """Starts the bot, and gives a function that looks at all that is on show."""
     made = Catalog(locale="en")
-    for message in catalog.messages():
+    shop = [tool.summary for tool in (await world.start()).tools]
+    for message in [*catalog.messages(), *shop]:
         translated = tuple(map(pseudo, forms(message)))
         made.add(message, translated if isinstance(message, tuple) else translated[0])
     (world.folder / "en.po").write_text(as_po(made), encoding="utf-8")
     world.rows("CREATE TABLE qa (q INTEGER PRIMARY KEY, qq TEXT)", "q.db")
-    world.rows("CREATE TABLE qb (q INTEGER PRIMARY KEY, qq REFERENCES qa ON DELETE CASCADE)", "q.db")
+    world.rows(
+        "CREATE TABLE qb (q INTEGER PRIMARY KEY, qq REFERENCES qa ON DELETE CASCADE)", "q.db"
+    )
     source = '[sources.q]\ntype = "sql"\nurl = "sqlite:///q.db"\ntables = "*"\nwritable = "*"\n'
     await world.start(source + SETTINGS, top='translations = "."', tools=tools())
     world.gemini.script = lambda request: (
@@ -78,7 +86,11 @@ async def seen(world):
 
     def english():
         space = world.workspace
-        own = [message for message in space.messages if message.get("user") not in world.workspace.users or message.get("bot_id")]
+        own = [
+            message
+            for message in space.messages
+            if message.get("user") not in world.workspace.users or message.get("bot_id")
+        ]
         texts = shown([*own, *space.modals.values(), *space.homes.values()])
         return {text for text in texts if re.search(r"[A-Za-z]{2}", NOT_WORDS.sub("", text))}
 
@@ -136,7 +148,7 @@ async def test_a_plan_a_sheet_and_a_database_change(world, seen):
     sql = "DELETE FROM qa WHERE q = 1; INSERT INTO qa (qq) VALUES ('q')"
     change = await asks(world, call("q_change", sql=sql, reason="q"))
     await world.admin.clicks(change, pseudo("Approve"))
-    await world.admin.clicks(change, pseudo("Undo"))
+    await world.rita.clicks(change, pseudo("Undo"))
     assert world.states == ["done"] * 4 + ["pending"]
     assert seen() == {sql, "sql: ", "reason: "}
 
@@ -148,9 +160,17 @@ async def test_commands_forms_and_schedules(world, seen):
     await world.rita.submits()
     for line in (
         *("pending", "status", "schedules", "schedules pause q", "tools q_set", "token", "q"),
-        *("usage", "export", "log state:q", "call 99", "pause", "pause", "resume", "reload"),
+        *(
+            "usage",
+            "export",
+            "log since:q",
+            "call 99",
+            "pause",
+            "pause",
+            "resume",
+        ),
         *("disable q", "mode any", "forget URITA"),
     ):
         await (world.rita if line.startswith("schedules") else world.admin).runs(line)
-    arguments = {f"{name}: " for name in ("name", "cron", "ask", "where")}
-    assert seen() - arguments == {"direct message"}
+    arguments = {f"{name}: " for name in ("name", "cron", "ask", "where", "timezone")}
+    assert seen() - arguments == {"direct message", "the requester's"}

@@ -4,7 +4,7 @@ from askfirst.bot.slack.cards import effects, fields, sheet
 from askfirst.bot.slack.cards.data import CallData
 from askfirst.bot.slack.cards.fields import FieldGroup
 from askfirst.bot.slack.text import show_invisible
-from askfirst.language import Text, local, tr
+from askfirst.language import tr
 from askfirst.storage.annotations import AnnotationKind
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, Json, Link

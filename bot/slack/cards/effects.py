@@ -118,9 +118,9 @@ def _caveats(effects: Effects, limit: int) -> Iterator[str]:
         if effects.statements > 1:
             yield "⚠️ " + tr_plural(
                 "There is no preview of statement {numbers}, so the card cannot say which rows "
-"that changes.",
+                "that changes.",
                 "There is no preview of statements {numbers}, so the card cannot say which rows "
-"that changes.",
+                "that changes.",
                 count=len(effects.no_preview),
                 numbers=listed(effects.no_preview),
             )

@@ -12,14 +12,13 @@ from typing import Annotated
 import aiosmtplib
 from pydantic import AfterValidator, Field
 
-from askfirst.language import N_
+from askfirst.language import N_, Text
 from askfirst.tools.functions import FunctionTool
 from askfirst.tools.sources.base import Publish
 from askfirst.tools.sources.email import xoauth2
 from askfirst.tools.sources.email.settings import ADDRESS, EmailSettings, require_one_line
 from askfirst.tools.sources.oauth.client import UsesOAuth
 from askfirst.tools.tool import Context, DefinitionError, Json, Kind, Tool, ToolError
-from askfirst.language import Text
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from askfirst.language import Text
 from askfirst.tools.functions import FunctionTool, in_thread
 from askfirst.tools.sheets.reading import unique_names
 from askfirst.tools.sources.sql.catalog import Table
@@ -63,7 +64,13 @@ def query_tools(
         timeout=source.timeout * 3 + 5,
         settings=database.location,
     )
-    summary = f"Run one read-only SQL query on the {name} database. {source.description}".strip()
+    summary = Text(
+        "Run one read-only SQL query on the {name} database. {about}",
+        name=name,
+        about=source.description,
+    )
+    if " ".join(summary.split()) == summary:
+        tool.own_summary = summary
     tool.description = f"{summary}\n\nIts tables:\n{listing}"
     return [tool, FunctionTool(schema, Kind.READ, name=f"{name}_schema")] if is_long else [tool]
 
