@@ -84,7 +84,7 @@ class _Reader:
         found = self._follow(event)
         if isinstance(found, yaml.ScalarEvent):
             try:
-                return self._scalar(self._tag(found), found.value)
+                return self._scalar(found.tag, found.value, found.implicit)
             except yaml.MarkedYAMLError as error:
                 raise _error(str(error.problem), found) from None
         if found is not event:
@@ -120,7 +120,7 @@ class _Reader:
             if not isinstance(key := self._follow(event), yaml.ScalarEvent):
                 raise _error("expected a scalar as a key", event)
             value = self.read(self._loader.get_event(), depth)
-            if key.value != "<<" or self._tag(key) != _MERGE:
+            if key.value != "<<" or self._tag(key.tag, key.value, key.implicit) != _MERGE:
                 own[sys.intern(key.value)] = value
                 continue
             merged = value if isinstance(value, list) else [value]
@@ -129,13 +129,15 @@ class _Reader:
         for part in (*reversed(merged), own):
             mapping.update(part)
 
-    def _tag(self, event: yaml.ScalarEvent) -> str:
-        if event.tag and event.tag != "!":
-            return event.tag
-        return str(self._loader.resolve(yaml.ScalarNode, event.value, event.implicit))
+    def _tag(self, tag: str | None, text: str, implicit: tuple[bool, bool]) -> str:
+        if tag and tag != "!":
+            return tag
+        return str(self._loader.resolve(yaml.ScalarNode, text, implicit))
 
-    def _construct_scalar(self, tag: str, text: str) -> Any:
-        return self._loader.construct_document(yaml.ScalarNode(tag, text))
+    def _construct_scalar(self, tag: str | None, text: str, implicit: tuple[bool, bool]) -> Any:
+        return self._loader.construct_document(
+            yaml.ScalarNode(self._tag(tag, text, implicit), text)
+        )
 
 
 def _error(problem: str, event: yaml.Event) -> yaml.YAMLError:

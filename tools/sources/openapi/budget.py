@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from askfirst.tools.tool import DefinitionError
 
-MAX_OPERATION_STEPS = 1_000_000
-MAX_DESCRIPTION_STEPS = 20_000_000
+MAX_OPERATION_STEPS = 500_000
+MAX_DESCRIPTION_STEPS = 5_000_000
 
 
 class Budget:
