@@ -17,7 +17,8 @@ from world import buttons
 FULL_WIDTH = {code: code + 0xFEE0 for code in (*range(65, 91), *range(97, 123))}
 # What is not the bot's own words: markup, commands to type, the tests' data, and names in settings.
 NOT_WORDS = re.compile(
-    r"\w+\.csv|<[@#!]\w+(\^\d+)?|<http[^|>]*|\{\w+\}|`[^`]*`|/askfirst \w+|&\w+;|\bUTC\b|\b(q_?\w*|Q\w*)"
+    r"\w+\.csv|<[@#!]\w+(\^\d+)?|<http[^|>]*|\{\w+\}|`[^`]*`|/askfirst \w+|&\w+;"
+    r"|\bUTC\b|\b(q_?\w*|Q\w*)"
     r"|Rita Requester|Omar Admin|askfirst\w+|ConnectionError|\b[0-9a-f]{8}\b|gemini\S+"
     r"|apply_sheet|Asia/Jakarta|[\w.]+@example.com"
 )

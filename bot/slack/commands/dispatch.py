@@ -11,7 +11,7 @@ import structlog
 
 from askfirst.bot.admin import filters
 from askfirst.bot.admin.controls import CommandError
-from askfirst.bot.approvals.people import Roles, Unreachable
+from askfirst.bot.approvals.people import Person, Roles, Unreachable
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks, message_size
 from askfirst.bot.slack.api import Api, SlackError
@@ -103,8 +103,8 @@ class Commands:
 
     async def answer(self, payload: Json) -> Message | None:
         """The reply. One that is slow or too large is sent afterwards, in private messages."""
-        language = asyncio.create_task(self.languages.of_user(payload["user_id"]))
-        asked_at, working = self.store.read.now, asyncio.create_task(self._reply(payload, language))
+        asker = asyncio.create_task(self.roles.directory.person(payload["user_id"]))
+        asked_at, working = self.store.read.now, asyncio.create_task(self._reply(payload, asker))
         await asyncio.wait([working], timeout=ANSWER_SECONDS)
         if working.done() and ((reply := working.result()) is None or message_size.fits(reply)):
             return reply
@@ -112,7 +112,7 @@ class Commands:
         task.add_done_callback(self._slow.discard)
         if working.done():
             return None
-        with speaking(language.result() if language.done() else self.languages.shared):
+        with speaking(self._language_of(asker)):
             return blocks.notice(tr("Working on it. I will tell you when it is done."))
 
     async def stop(self) -> None:
@@ -146,14 +146,19 @@ class Commands:
         for part in parts:
             await self.api.tell_privately(channel_id, None, user_id, part)
 
-    async def _reply(self, payload: Json, language: Awaitable[Language]) -> Message | None:
-        with speaking(await language):
-            return await self._reply_or_error(payload)
+    async def _reply(self, payload: Json, asker: asyncio.Task[Person]) -> Message | None:
+        await asyncio.wait([asker])
+        with speaking(self._language_of(asker)):
+            return await self._reply_or_error(payload, asker)
 
-    async def _reply_or_error(self, payload: Json) -> Message | None:
+    def _language_of(self, asker: asyncio.Task[Person]) -> Language:
+        is_known = asker.done() and not asker.exception()
+        return self.languages.of(asker.result()) if is_known else self.languages.shared
+
+    async def _reply_or_error(self, payload: Json, asker: asyncio.Task[Person]) -> Message | None:
         name, text = _name_and_text(payload)
         try:
-            drawn = await self._run(payload, name.lower() or "help", text)
+            drawn = await self._run(payload, asker.result(), name.lower() or "help", text)
         except CommandError as why:
             return blocks.notice(shorten(str(why), 10_000).replace("`", ""))
         except (Unreachable, SlackError) as error:
@@ -169,8 +174,7 @@ class Commands:
             return blocks.notice(str(Code.INTERNAL_ERROR()))
         return Message(f"{COMMAND} {escape(name)}", drawn) if drawn else None
 
-    async def _run(self, payload: Json, name: str, text: str) -> list[Json]:
-        person = await self.roles.directory.person(payload["user_id"])
+    async def _run(self, payload: Json, person: Person, name: str, text: str) -> list[Json]:
         if not self.roles.access.may_ask(person):
             raise CommandError(str(Code.OUTSIDER()))
         may_audit, is_admin = await self.roles.may_audit(person), await self.roles.is_admin(person)

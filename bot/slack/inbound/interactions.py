@@ -13,7 +13,7 @@ from askfirst.bot.approvals.checked import Rejection
 from askfirst.bot.approvals.clicks import as_shown, audit_refusal, same_revision, still_possible
 from askfirst.bot.approvals.edits import Editing
 from askfirst.bot.approvals.gate import Gate
-from askfirst.bot.approvals.people import Refused, Unreachable
+from askfirst.bot.approvals.people import Person, Refused, Unreachable
 from askfirst.bot.approvals.reason_argument import REASON
 from askfirst.bot.approvals.votes import (
     MAX_REASON_CHARS,
@@ -85,8 +85,7 @@ class Interactions:
             elif name in list(Action):
                 await self._commit(click)
             else:
-                with speaking(await self.languages.of_user(click.user_id)):
-                    await self._open(body, name, click, int(reference[4] or 0))
+                await self._open(body, name, click, int(reference[4] or 0))
         except Unavailable:  # Slack never sends a click again
             where = (click.channel_id, click.thread_ts, click.user_id)
             with speaking(await self.languages.of_user(click.user_id)):
@@ -134,7 +133,9 @@ class Interactions:
 
     async def _open(self, body: Json, name: str, click: Click, page: int) -> None:
         try:
-            view = await self._form(name, click, page)
+            person = await self.gate.roles.directory.person(click.user_id)
+            with speaking(self.languages.of(person)):
+                view = await self._form(name, click, page, person)
             if name.startswith(TURN_PAGE):
                 await self.api.update_view(body["view"]["id"], view)
             else:
@@ -145,7 +146,8 @@ class Interactions:
             if name in _FORM_CONTROLS:
                 await self._refuse(click, name, Code.EDIT_TOO_LONG())
             else:
-                await self._send_as_file(click)
+                with speaking(self.languages.of(person)):
+                    await self._send_as_file(click)
         except (SlackError, Unreachable) as error:
             await self._refuse(click, name, Code.FORM_NOT_OPENED(error=str(error)))
         except Unavailable:
@@ -177,8 +179,7 @@ class Interactions:
         rows = {call_id: await read.writes.of_call(call_id) for call_id in sheets}
         return data, list(await in_thread(lambda: groups(data, rows)))
 
-    async def _form(self, name: str, click: Click, page: int) -> Json:
-        person = await self.gate.roles.directory.person(click.user_id)
+    async def _form(self, name: str, click: Click, page: int, person: Person) -> Json:
         if not self.gate.roles.access.may_ask(person):
             raise Refused(Code.OUTSIDER())
         if name not in _FORM_CONTROLS:
