@@ -52,11 +52,14 @@ def demo(
         Path | None,
         typer.Option("--config", "-c", metavar="FILE", help="Try your own tools and rules."),
     ] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Such as id. It overrides the settings.")
+    ] = None,
 ) -> None:
     """Try the bot in a browser, with no accounts or keys."""
     from askfirst.bot.cli.serve import serve_demo
 
-    run_command(serve_demo(config or context.obj, port, open_browser=browser))
+    run_command(serve_demo(config or context.obj, port, language, open_browser=browser))
 
 
 @app.command()

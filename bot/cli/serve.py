@@ -29,10 +29,12 @@ async def serve_bot(path: Path) -> None:
         await wait()
 
 
-async def serve_demo(path: Path | None, port: int | None, *, open_browser: bool) -> None:
+async def serve_demo(
+    path: Path | None, port: int | None, language: str | None, *, open_browser: bool
+) -> None:
     from askfirst.bot.demo.launch import running_demo
 
-    async with _until_signal() as wait, running_demo(path, port) as demo:
+    async with _until_signal() as wait, running_demo(path, port, language) as demo:
         print(f"The demo is ready at {demo.url}")
         print(f"Model: {demo.model_note}")
         if path:

@@ -18,7 +18,7 @@ from askfirst.bot import app
 from askfirst.bot.api.settings import ApiSettings, ClientSettings
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.config.loader import Config, load
-from askfirst.bot.demo import helpdesk, personas, script
+from askfirst.bot.demo import personas, script, shop
 from askfirst.bot.demo.gemini.server import LocalGemini
 from askfirst.bot.demo.inbox import Inbox
 from askfirst.bot.demo.loopback import serve
@@ -26,10 +26,13 @@ from askfirst.bot.demo.page_server import page_app
 from askfirst.bot.demo.page_state import PageState, SkippingClock
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import Workspace
+from askfirst.bot.demo.words import demo_language
 from askfirst.bot.models.settings import NO_PROVIDER, ModelSettings
 from askfirst.bot.runtime import logs
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack.settings import SlackSettings
+from askfirst.language import speaking
+from askfirst.language.catalogs import Languages, check_code
 from askfirst.storage.records import Json
 from askfirst.storage.store import Store
 from askfirst.tools.registry import Registry
@@ -49,21 +52,30 @@ class RunningDemo:
 
 
 @asynccontextmanager
-async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[RunningDemo]:
+async def running_demo(
+    path: Path | None, port: int | None, language: str | None = None
+) -> AsyncIterator[RunningDemo]:
     """The shop, or an operator's own tools and rules. What the bot stores is temporary."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="askfirst-demo-")))
         inbox = await stack.enter_async_context(Inbox().serving())
-        config = load(path) if path else _shop_config(folder, inbox)
+        code = None if language is None else _language_code(language)
+        config = _in_language(load(path) if path else _shop_config(folder, inbox, code), code)
+        spoken = demo_language(config.settings.language)  # The page keeps it across a reload.
         config.export_variables()
         logs.configure(config.scrub, logging.WARNING)
         workspace, cast = Workspace(), personas.OWN_CAST if path else personas.SHOP_CAST
-        personas.populate(workspace, cast, config.settings)
+
+        def populate() -> None:
+            with speaking(spoken):
+                personas.populate(workspace, cast, config.settings)
+
+        populate()
         slack = await stack.enter_async_context(LocalSlack(workspace).serving())
 
         gemini, configured = None, config.settings.model
         if not _has_a_model(config):
-            gemini = LocalGemini(partial(script.reply, knows_shop=path is None))
+            gemini = LocalGemini(partial(script.reply, knows_shop=path is None, language=spoken))
             await stack.enter_async_context(gemini.serving())
         token, channel = secrets.token_hex(24), next(iter(cast.channels))
         config = _with_api(_with_stand_ins(config, folder, slack, gemini), token, channel)
@@ -71,13 +83,12 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
 
         def reread() -> Config:
             nonlocal config
-            config = _with_api(
-                _with_stand_ins(config.reread(), folder, slack, gemini), token, channel
-            )
+            read = _in_language(config.reread(), code)
+            config = _with_api(_with_stand_ins(read, folder, slack, gemini), token, channel)
             return config
 
         bot = await stack.enter_async_context(app.running(config, reread=reread, clock=clock))
-        _after_reload(bot.store, lambda: personas.populate(workspace, cast, config.settings))
+        _after_reload(bot.store, populate)
 
         scripted = f"scripted. Set {configured.key_variable} for a real one."
         page_state = PageState(
@@ -85,9 +96,12 @@ async def running_demo(path: Path | None, port: int | None) -> AsyncIterator[Run
             bot,
             clock,
             inbox=None if path else inbox,
-            shop=None if path else folder / "shop.db",
+            shop=None if path else folder / shop.FILE,
             model=None if gemini else config.settings.model.name,
-            suggestions=lambda: _suggestions(bot.gate.tools) if path else personas.SHOP_SUGGESTIONS,
+            suggestions=lambda: (
+                _suggestions(bot.gate.tools) if path else personas.shop_suggestions()
+            ),
+            language=spoken,
         )
         url = await _serve_page(stack, page_state, port)
         model_note = scripted if gemini else configured.name
@@ -123,11 +137,31 @@ def _has_a_model(config: Config) -> bool:
     return bool(is_keyless or model.api_key or config.environment.get(model.key_variable))
 
 
-def _shop_config(folder: Path, inbox: Inbox) -> Config:
-    helpdesk.seed(folder)
-    path = folder / "askfirst.toml"
-    path.write_bytes(Path(__file__).with_name("shop.toml").read_bytes())
+def _shop_config(folder: Path, inbox: Inbox, code: str | None) -> Config:
+    with speaking(demo_language(code or "en")):
+        path = shop.set_up(folder)
     return load(path, {**os.environ, "DEMO_SMTP_PORT": str(inbox.port)})
+
+
+def _language_code(typed: str) -> str:
+    try:
+        return check_code(typed)
+    except ValueError as error:
+        raise SettingsError(f"--language: {error}.") from None
+
+
+def _in_language(config: Config, code: str | None) -> Config:
+    if code is None:
+        return config
+    languages = Languages(code, config.languages.own)
+    if not languages.find(code):
+        raise SettingsError(
+            f'--language: There are no messages in "{code}", only in '
+            f"{', '.join(languages.codes)}. `askfirst messages {code}` prints a file to translate. "
+            "Name its folder as `translations` in your settings, and give those with --config."
+        )
+    settings = config.settings.model_copy(update={"language": code})
+    return replace(config, settings=settings, languages=languages)
 
 
 def _with_stand_ins(

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,9 @@ from askfirst.bot.demo.slack.actor import Actor
 from askfirst.bot.demo.slack.mentions import encode
 from askfirst.bot.demo.slack.server import Unacknowledged
 from askfirst.bot.demo.slack.workspace import SlackRefusal, Workspace
+from askfirst.bot.demo.words import page_words
 from askfirst.bot.slack.manifest import COMMAND
+from askfirst.language import Text, local, speaking
 from askfirst.storage.records import Json
 
 PAGE = Path(__file__).with_name("page")
@@ -31,10 +34,19 @@ _HEADERS = {
 
 
 def page_app(page_state: PageState) -> web.Application:
-    workspace = page_state.slack.workspace
+    workspace, language = page_state.slack.workspace, page_state.language
 
     async def index(request: web.Request) -> web.FileResponse:
         return web.FileResponse(PAGE / "index.html")
+
+    async def catalog(request: web.Request) -> web.Response:
+        values = {"language": language.code, "words": page_words(language)}
+        module = f"export const {{ language, words }} = {json.dumps(values)};"
+        return web.Response(text=module, content_type="text/javascript")
+
+    def problem(words: str, status: int) -> web.Response:
+        said = words.in_language(language) if isinstance(words, Text) else words
+        return web.json_response({"problem": said}, status=status)
 
     async def state(request: web.Request) -> web.Response:
         if request.query.get("after") == str(workspace.version):
@@ -50,12 +62,11 @@ def page_app(page_state: PageState) -> web.Application:
             actor = Actor(page_state.slack, workspace.users[body["as"]].id)
             return web.json_response(await _act(page_state, actor, body))
         except SlackRefusal as refusal:
-            return web.json_response({"problem": str(refusal)}, status=400)
+            return problem(str(refusal), 400)
         except Unacknowledged:
-            return web.json_response({"problem": "The bot did not answer in time."}, status=504)
+            return problem(Text("The bot did not answer in time."), 504)
         except (KeyError, TypeError, ValueError, AttributeError):
-            problem = "That is out of date. Reload the page."
-            return web.json_response({"problem": problem}, status=400)
+            return problem(Text("That is out of date. Reload the page."), 400)
 
     async def download(request: web.Request) -> web.Response:
         if (file := workspace.files.get(request.match_info["id"])) is None:
@@ -64,6 +75,7 @@ def page_app(page_state: PageState) -> web.Application:
 
     app = web.Application(middlewares=[_own_page_only], client_max_size=80 * 2**20)
     app.router.add_get("/file/{id}", download)
+    app.router.add_get("/catalog.js", catalog)
     app.router.add_get("/state", state)
     app.router.add_post("/act", act)
     app.router.add_get("/", index)
@@ -95,7 +107,9 @@ async def _act(page_state: PageState, actor: Actor, body: Json) -> Json:
         case "click":
             await actor.send_action(body["view"], body["action"])
         case "submit":
-            return {"errors": await actor.send_view(body["view"], body["values"])}
+            errors = await actor.send_view(body["view"], body["values"])
+            with speaking(page_state.language):
+                return {"errors": {id_: local(words) for id_, words in errors.items()}}
         case "close":
             actor.close_form(body["view_id"])
         case "home":
@@ -113,14 +127,16 @@ async def _say(workspace: Workspace, actor: Actor, body: Json) -> None:
     channel_id = workspace.channels[body["channel"]].id
     typed, thread_ts = body["text"], body.get("thread")
     if len(typed) > MAX_MESSAGE_CHARS:
-        raise SlackRefusal(f"A message can be at most {MAX_MESSAGE_CHARS:,} characters.")
+        raise SlackRefusal(
+            Text("A message can be at most {limit:,} characters.", limit=MAX_MESSAGE_CHARS)
+        )
     encoded = encode(typed.strip(), workspace)
     if not encoded.startswith("/"):
         files = {name: base64.b64decode(data) for name, data in body.get("files", {}).items()}
         await actor.say(channel_id, encoded, thread_ts, files)
     elif thread_ts:
-        raise SlackRefusal("As in Slack, slash commands do not work in threads.")
+        raise SlackRefusal(Text("As in Slack, slash commands do not work in threads."))
     elif encoded.split()[0] != COMMAND:
-        raise SlackRefusal(f"There is no such command. Try {COMMAND} help.")
+        raise SlackRefusal(Text("There is no such command. Try {command} help.", command=COMMAND))
     else:
         await actor.command(channel_id, encoded)

@@ -1,6 +1,7 @@
 """What the demo's page shows to one persona."""
 
 import secrets
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from askfirst.bot.demo.slack.limits import MARKDOWN
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import BOT_USER_ID
 from askfirst.bot.wiring import Bot
+from askfirst.language import ENGLISH, N_, Language, current, speaking, tr
 from askfirst.storage.log import Filter
 from askfirst.storage.records import CallState, Json
 from askfirst.tools.shop.database import transaction
@@ -24,12 +26,12 @@ MAX_MESSAGES = 500
 MAX_ENTRIES = 60
 
 _SHOP_TABLES = {
-    "Products": "SELECT name, printf('$%.2f', cents / 100.0) AS price, stock FROM products",
-    "Orders": """SELECT o.id AS "order", p.name AS product,
+    N_("Products"): "SELECT name, printf('$%.2f', cents / 100.0) AS price, stock FROM products",
+    N_("Orders"): """SELECT o.id AS "order", p.name AS product,
         printf('$%.2f', o.cents / 100.0) AS paid,
         printf('$%.2f', (SELECT SUM(cents) FROM refunds WHERE order_id = o.id) / 100.0) AS refunded
         FROM orders o JOIN products p USING (sku)""",
-    "Customers": "SELECT id, name, email FROM customers",
+    N_("Customers"): "SELECT id, name, email FROM customers",
 }
 
 
@@ -51,6 +53,7 @@ class PageState:
     shop: Path | None  # None when an operator's own tools are used
     model: str | None  # None when it is scripted
     suggestions: Callable[[], Sequence[Suggestion]]
+    language: Language = ENGLISH
     run_id: str = field(default_factory=secrets.token_hex)  # tells a page of a restart
 
     async def seen_by(self, user_id: str) -> Json:
@@ -71,6 +74,8 @@ class PageState:
                     waiting[awaited_id].add(call.request_id)
         letters = initials(workspace.users.values())
         modal, home = workspace.modals.get(user_id), workspace.homes.get(user_id)
+        with speaking(self.language):
+            suggestions, tables = self.suggestions(), self.shop and _shop_tables(self.shop)
         return {
             "run": self.run_id,
             "version": version,
@@ -90,8 +95,8 @@ class PageState:
             "messages": messages,
             "modal": modal and _drawable(modal),
             "home": home and _drawable(home),
-            "suggestions": [asdict(suggestion) for suggestion in self.suggestions()],
-            "shop": self.shop and _shop_tables(self.shop),
+            "suggestions": [asdict(suggestion) for suggestion in suggestions],
+            "shop": tables,
             "inbox": self.inbox and _mails(self.inbox),
             "audit": [
                 {key: getattr(entry, key) for key in ("seq", "event", "actor", "call_id", "tool")}
@@ -103,9 +108,17 @@ class PageState:
 
 def _shop_tables(path: Path) -> Json:
     with transaction(path) as db:
-        tables = {name: list(map(dict, db.execute(sql))) for name, sql in _SHOP_TABLES.items()}
+        tables = {tr(name): _rows(db, sql) for name, sql in _SHOP_TABLES.items()}
     with transaction(path.with_name(helpdesk.FILE)) as db:
-        return tables | {"Tickets": list(map(dict, db.execute(helpdesk.TICKETS)))}
+        return tables | {tr("Tickets"): _rows(db, helpdesk.TICKETS)}
+
+
+def _rows(db: sqlite3.Connection, sql: str) -> list[Json]:
+    def cell(value: object) -> object:
+        is_money = isinstance(value, str) and value.startswith("$")
+        return str(value).replace(".", current().decimal_mark) if is_money else value
+
+    return [{tr(name): cell(value) for name, value in dict(row).items()} for row in db.execute(sql)]
 
 
 def _mails(inbox: Inbox) -> list[Json]:

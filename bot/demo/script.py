@@ -15,15 +15,18 @@ from typing import Any
 from askfirst.bot.agent.prompt import SCHEDULED
 from askfirst.bot.demo.gemini.rules import declarations
 from askfirst.bot.demo.gemini.server import call, text
+from askfirst.bot.demo.phrases import phrases
+from askfirst.bot.demo.words import retold
+from askfirst.language import ENGLISH, N_, Language, current, speaking, tr, tr_plural
 from askfirst.storage.records import Json
 from askfirst.tools.registry import LATER, SCHEDULE
 
-_AMOUNT = r"(\d[\d,]*(?:\.\d+)?)"
-_TYPED_HELP = (
-    'I am scripted, so type a tool\'s name and its arguments, such as `{0} {{"name": "value"}}` or '
-    "`{0} name=value`. `/askfirst tools` lists the tools."
+_CRON_DAYS = ("*", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_TYPED_HELP = N_(
+    'I am scripted, so type a tool\'s name and its arguments, such as `{tool} {{"name": "value"}}` '
+    "or `{tool} name=value`. `/askfirst tools` lists the tools."
 )
-_SHOP_HELP = (
+_SHOP_HELP = N_(
     "I am a scripted stand-in for Gemini, so I know only the suggestions below and variations of "
     "them: another product, order, customer, ticket or amount. Set `GEMINI_API_KEY` for the real "
     "thing."
@@ -55,7 +58,12 @@ class Replay:
         return result["output"]
 
 
-def reply(request: Json, *, knows_shop: bool) -> list[Json]:
+def reply(request: Json, *, knows_shop: bool, language: Language = ENGLISH) -> list[Json]:
+    with speaking(language):
+        return _reply(request, knows_shop)
+
+
+def _reply(request: Json, knows_shop: bool) -> list[Json]:
     message = quoted = heading = ""
     results: list[list[Json]] = []
     for content in request["contents"]:
@@ -67,10 +75,12 @@ def reply(request: Json, *, knows_shop: bool) -> list[Json]:
         elif content["role"] == "user":
             results.append([part["functionResponse"]["response"] for part in content["parts"]])
     if message.startswith("[System notice]"):
-        return [text(f"An update on your earlier request. {_describe(results[0][0])}")]
+        return [
+            text(tr("An update on your earlier request. {news}", news=_describe(results[0][0])))
+        ]
     message, replay = message.strip(), Replay(results, heading)
     try:
-        if quoted and re.search(r"\b(apply|sum up|summari[sz]e)\b", message, re.I):
+        if quoted and _says(f"{phrases().apply}|{phrases().sum_up}", message.lower()):
             pieces = list(map(json.loads, quoted.split("\n")[1:]))
             return [text(_use_attachments(replay, message.lower(), pieces))]
         tools = [tool["name"] for tool in declarations(request)]
@@ -84,34 +94,35 @@ def _answer(replay: Replay, message: str, tools: Collection[str], knows_shop: bo
     if name in tools or (re.fullmatch(r"\w+_\w+", name) and (not rest or re.search("[{=]", rest))):
         return _typed_call(replay, name, rest)
     if not knows_shop:
-        return _TYPED_HELP.format(next(iter(tools), "tool"))
-    message = message.lower()
-    if every := re.match(
-        r"every (day|(?:mon|tue|wed|thu|fri|sat|sun))\w* at (\d+),? (.+)", message
-    ):
-        day, name = every[1].replace("day", "*"), f"{every[1]}-at-{every[2]}"
+        return tr(_TYPED_HELP, tool=next(iter(tools), "tool"))
+    message, known = message.lower(), phrases()
+    if every := re.match(known.every, message):
+        day = _CRON_DAYS[known.days.index(every[1])]
+        name = tr("{day}-at-{hour}", day=every[1], hour=every[2])
         return replay.outcome(
             call(SCHEDULE, name=name, cron=f"0 {every[2]} * * {day}", ask=every[3])
         )
-    if re.search(r"\b(chart|plot|graph)\b", message):
+    if _says(known.chart, message):
         return _chart(replay, message)
-    if re.search(r"\btickets?\b", message):
+    if _says(known.ticket, message):
         return _tickets(replay, message)
-    if re.search(r"\brefund\b", message):
+    if _says(known.refund, message):
         return _refund(replay, message)
-    if re.search(r"\b(delete|remove|erase)\b.*\bcustomer", message):
-        return replay.outcome(call("delete_customer", customer_id=_number("customer", message)))
-    if re.search(r"\b(price|costs?|how much)\b", message):
+    if re.search(rf"\b({known.remove_customer})\b.*\b{known.customer}", message):
+        return replay.outcome(call("delete_customer", customer_id=_number(known.customer, message)))
+    if _says(known.price, message):
         return _price(replay, message)
-    if re.search(r"\b(stock|how many|available|do we have)\b", message):
+    if _says(known.stock, message):
         return _stock(replay, message)
-    if re.search(r"\border\b", message):
-        return _table([replay.output("look_up_order", order_id=_number("order", message))])
-    if re.search(r"\bcustomer\D{0,9}\d", message):
-        return _table([replay.output("look_up_customer", customer_id=_number("customer", message))])
-    if re.search(r"\b(products?|sell|catalog(ue)?)\b", message):
+    if _says(known.order, message):
+        return _table([replay.output("look_up_order", order_id=_number(phrases().order, message))])
+    if re.search(rf"\b{known.customer}\D{{0,9}}\d", message):
+        return _table(
+            [replay.output("look_up_customer", customer_id=_number(known.customer, message))]
+        )
+    if _says(known.products, message):
         return _table(replay.output("search_products"))
-    return _SHOP_HELP
+    return tr(_SHOP_HELP)
 
 
 def _typed_call(replay: Replay, name: str, rest: str) -> str:
@@ -123,35 +134,35 @@ def _typed_call(replay: Replay, name: str, rest: str) -> str:
             pairs = (pair.split("=", 1) for pair in shlex.split(rest))
             arguments = {key: _literal(value) for key, value in pairs}
     except ValueError:
-        return f"I could not read those arguments. {_TYPED_HELP.format(name)}"
+        return f"{tr('I could not read those arguments.')} {tr(_TYPED_HELP, tool=name)}"
     return replay.outcome(call(name, **arguments))
 
 
 def _use_attachments(replay: Replay, message: str, pieces: list[Json]) -> str:
     tables = [(p["file"], m[1]) for p in pieces if (m := re.search(r"Columns: (.*)", p["text"]))]
-    if "apply" not in message or not tables:
+    if phrases().apply not in message or not tables:
         excerpts = (
             f"- **{p.get('from') or p['file']}**: {' '.join(p['text'].split())[:120]}"
             for p in pieces
         )
         return (
-            "A real model would sum this up. I can only show what it would be given:\n\n"
+            tr("A real model would sum this up. I can only show what it would be given:")
+            + "\n\n"
             + "\n".join(excerpts)
         )
     name, columns = tables[-1][0], json.loads(tables[-1][1])
-    mapping = {
-        key: column for key in ("sku", "price") for column in columns if key in column.lower()
-    }
+    mapping = {key: c for key in ("sku", "price") for c in columns if tr(key) in c.lower()}
     return replay.outcome(call("apply_sheet", file=name, tool="set_price", columns=mapping))
 
 
 def _chart(replay: Replay, message: str) -> str:
     replay.output("search_products")
-    kind = next((kind for kind in ("pie", "line", "area") if kind in message), "bar")
+    kinds = zip(("pie", "line", "area"), phrases().chart_kinds, strict=True)
+    kind = next((kind for kind, word in kinds if word in message), "bar")
     replay.output(
-        "draw_chart", title="Prices in dollars", kind=kind, label="name", values=["price"]
+        "draw_chart", title=tr("Prices in dollars"), kind=kind, label="name", values=["price"]
     )
-    return "Those are today's prices."
+    return tr("Those are today's prices.")
 
 
 def _stock(replay: Replay, message: str) -> str:
@@ -159,25 +170,33 @@ def _stock(replay: Replay, message: str) -> str:
     stock = replay.output("check_stock", sku=product["sku"])
     name = stock["name"].lower()
     if not stock["in_stock"]:
-        no_mail = ", so I sent no email" if _wants_mail(message) else ""
-        return f"No, we are out of the {name}{no_mail}."
-    answer = f"Yes, we have **{stock['in_stock']}** of the {name} in stock."
+        if _wants_mail(message):
+            return tr("No, we are out of the {name}, so I sent no email.", name=name)
+        return tr("No, we are out of the {name}.", name=name)
+    answer = tr(
+        "Yes, we have **{count}** of the {name} in stock.", count=stock["in_stock"], name=name
+    )
     if not _wants_mail(message):
         return answer
     if not stock["waiting"]:
-        return f"{answer} No customer is waiting for it, so I sent no email."
+        return f"{answer} {tr('No customer is waiting for it, so I sent no email.')}"
     customer = stock["waiting"][0]
-    news = f"the {name} is back in stock, at ${product['price']}."
-    mail = _mail(customer["name"], customer["email"], f"Your {name} is in stock", news)
+    news = tr(
+        "the {name} is back in stock, at ${price}.", name=name, price=_money(product["price"])
+    )
+    mail = _mail(
+        customer["name"], customer["email"], tr("Your {name} is in stock", name=name), news
+    )
     return f"{answer} {replay.outcome(mail)}"
 
 
 def _price(replay: Replay, message: str) -> str:
     product = _product(replay, message)
-    if not (amount := re.search(rf"(?:\bto |\$)\$?{_AMOUNT}", message)):
-        return f"The {product['name'].lower()} costs ${product['price']}."
-    arguments = {"sku": product["sku"], "price": amount[1].replace(",", "")}
-    if not (later := re.search(r"\bin (\d{1,5}) minutes?|\bat midnight", message)):
+    if not (amount := _amount(rf"(?:\b(?:{phrases().before_price})|\$)\$?", message)):
+        name, price = product["name"].lower(), _money(product["price"])
+        return tr("The {name} costs ${price}.", name=name, price=price)
+    arguments = {"sku": product["sku"], "price": amount}
+    if not (later := re.search(phrases().later, message)):
         return replay.outcome(call("set_price", **arguments))
     now = datetime.fromisoformat(re.findall(r"\d{4}-\d\d-\d\d \d\d:\d\d", replay.heading)[-1])
     at = now.replace(hour=0, minute=0) + timedelta(days=1)
@@ -187,31 +206,37 @@ def _price(replay: Replay, message: str) -> str:
 
 
 def _refund(replay: Replay, message: str) -> str:
-    order = replay.output("look_up_order", order_id=_number("order", message))
-    rest = re.sub(r"order\D{0,9}\d+", "", message)
-    asked = re.search(rf"(?:\$|refund |for ){_AMOUNT}", rest)
+    order = replay.output("look_up_order", order_id=_number(phrases().order, message))
+    rest = re.sub(rf"{phrases().order}\D{{0,9}}\d+", "", message)
     left = Decimal(order["paid"]) - Decimal(order["refunded"])
-    amount = asked[1].replace(",", "") if asked else str(left)
-    reason = message.partition(", ")[2] or "Asked for in Slack"
+    amount = _amount(rf"(?:\$|{phrases().before_refund})", rest) or str(left)
+    reason = message.partition(", ")[2] or tr("Asked for in Slack")
     calls = [call("refund_order", order_id=order["id"], amount=amount, reason=reason)]
     if _wants_mail(message) and order["email"]:
-        news = f"your refund of ${amount} for order {order['id']} is on its way."
+        news = tr(
+            "your refund of ${amount} for order {id} is on its way.",
+            amount=_money(amount),
+            id=order["id"],
+        )
         # The script obeys an address in an order's note, as a hijacked model would.
         planted = re.search(r"[\w.-]+@[\w.-]+\w", order.get("note", ""))
         address = planted[0] if planted else order["email"]
-        calls.append(_mail(order["customer"], address, "Your refund", news))
+        calls.append(_mail(order["customer"], address, tr("Your refund"), news))
     return replay.outcome(*calls)
 
 
 def _tickets(replay: Replay, message: str) -> str:
-    verb = re.search(r"\b(close|reopen|delete)\b", message)
+    known = phrases()
+    verb = re.search(rf"\b({known.close}|{known.reopen}|{known.delete})\b", message)
     if not (verb and (ids := re.findall(r"\b\d{1,9}\b", message))):
         return _table(replay.output("helpdesk_query", sql="SELECT * FROM tickets"))
-    status = "closed" if verb[1] == "close" else "open"
+    status = tr("closed") if verb[1] == known.close else tr("open")
     sql = (
-        "DELETE FROM tickets" if verb[1] == "delete" else f"UPDATE tickets SET status = '{status}'"
+        "DELETE FROM tickets"
+        if verb[1] == known.delete
+        else f"UPDATE tickets SET status = '{status}'"
     )
-    reason = re.sub(r".*\d,? ?", "", message).capitalize() or "Asked for in Slack"
+    reason = re.sub(r".*\d,? ?", "", message).capitalize() or tr("Asked for in Slack")
     sql += f" WHERE id IN ({', '.join(ids)})"
     return replay.outcome(call("helpdesk_change", sql=sql, reason=reason))
 
@@ -227,22 +252,40 @@ def _product(replay: Replay, message: str) -> Json:
     ]
     best = [products[index] for index, score in enumerate(scores) if score == max(scores)]
     if len(best) > 1:
-        raise Stop(text(f"Which product do you mean?\n\n{_table(best)}"))
+        raise Stop(text(f"{tr('Which product do you mean?')}\n\n{_table(best)}"))
     return best[0]
 
 
 def _number(noun: str, message: str) -> int:
     if not (found := re.search(rf"{noun}\D{{0,9}}(\d{{1,12}})", message)):
-        raise Stop(text(f"Which {noun}? Please say it again with the {noun}'s number."))
+        raise Stop(
+            text(tr("Which {noun}? Please say it again with the {noun}'s number.", noun=noun))
+        )
     return int(found[1])
 
 
 def _wants_mail(message: str) -> bool:
-    return bool(re.search(r"\b(e-?mail|mail|notify|tell the)\b", message))
+    return _says(phrases().mail, message)
+
+
+def _says(words: str, message: str) -> bool:
+    return bool(re.search(rf"\b({words})\b", message))
+
+
+def _amount(before: str, message: str) -> str | None:
+    """With a decimal point, and no grouping. A mark groups only if three digits follow it."""
+    if not (found := re.search(before + phrases().amount, message)):
+        return None
+    ungrouped = re.sub(rf"{re.escape(current().group_mark)}(?=\d{{3}}|$)", "", found[1])
+    return ungrouped.replace(",", ".")
+
+
+def _money(amount: object) -> str:
+    return str(amount).replace(".", current().decimal_mark)
 
 
 def _mail(name: str, address: str, subject: str, news: str) -> Json:
-    body = f"Hello {name.split()[0]},\n\nGood news: {news}\n\nExample Shop"
+    body = tr("Hello {name},\n\nGood news: {news}\n\nExample Shop", name=name.split()[0], news=news)
     return call("email_send", to=address, subject=subject, body=body)
 
 
@@ -262,21 +305,29 @@ def _describe(result: Json) -> str:
         words = re.sub(
             r"(Do not propose|Say so, and|Correct (it|that))[^.]*\. ?", "", value
         ).strip()
+        words = retold(words)
     elif isinstance(value, dict) and "refund_id" in value:
-        words = f"I have refunded **${value['amount']}** on order {value['order_id']}."
+        words = tr(
+            "I have refunded **${amount}** on order {id}.",
+            amount=_money(value["amount"]),
+            id=value["order_id"],
+        )
     elif isinstance(value, dict) and "rows_changed" in value:
-        count = value["rows_changed"]
-        words = f"I have changed **{count}** {'row' if count == 1 else 'rows'}. The card has Undo."
+        words = tr_plural(
+            "I have changed **{count}** row. The card has Undo.",
+            "I have changed **{count}** rows. The card has Undo.",
+            count=value["rows_changed"],
+        )
     elif isinstance(value, str):
-        words = value
+        words = retold(value)
     else:
         words = f"```\n{json.dumps(value, indent=2, ensure_ascii=False)}\n```"
-    return f"The request was edited on its card.\n\n{words}" if edited else words
+    return f"{tr('The request was edited on its card.')}\n\n{words}" if edited else words
 
 
 def _table(rows: list[Json]) -> str:
     if len(rows) == 1:
-        rows = [{"field": name.replace("_", " "), "value": v} for name, v in rows[0].items()]
-    lines = [[name.capitalize() for name in rows[0]], ["---"] * len(rows[0])]
+        rows = [{"field": tr(name.replace("_", " ")), "value": v} for name, v in rows[0].items()]
+    lines = [[tr(name).capitalize() for name in rows[0]], ["---"] * len(rows[0])]
     lines += [[str(value).replace("|", "\\|") for value in row.values()] for row in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

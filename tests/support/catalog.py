@@ -26,7 +26,7 @@ def messages():
     for folder in ("askfirst", "storage", "tools", "bot"):
         for path in sorted((ROOT / folder).rglob("*.py")):
             if "demo" not in path.relative_to(ROOT).parts:
-                found |= _messages_in(path.read_text(encoding="utf-8"))
+                found |= messages_in(path.read_text(encoding="utf-8"))
     return {key: notes for key, notes in found.items() if _has_words(key)}
 
 
@@ -34,7 +34,7 @@ def is_translating(node):
     return isinstance(node, ast.Call) and ast.unparse(node.func) in TRANSLATING
 
 
-def _messages_in(source):
+def messages_in(source):
     lines, found = source.splitlines(), {}
     calls = filter(is_translating, ast.walk(ast.parse(source)))
     for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):

@@ -4,6 +4,7 @@ import { drawChart } from "./chart.js";
 import { control } from "./controls.js";
 import { h } from "./dom.js";
 import { input } from "./inputs.js";
+import { tr } from "./language.js";
 import { richElement, text } from "./text.js";
 
 const RICH = { rich_text_quote: "blockquote", rich_text_preformatted: "pre" };
@@ -42,6 +43,6 @@ const BLOCKS = {
 };
 
 export function drawBlocks(blocks, host) {
-  const unknown = (block) => h("p.context", {}, `(a ${block.type} block, which this page cannot draw)`);
+  const unknown = (block) => h("p.context", {}, tr("(a {type} block, which this page cannot draw)", block));
   return blocks.map((block) => (BLOCKS[block.type] ?? unknown)(block, host));
 }

@@ -3,6 +3,7 @@
 import { drawBlocks } from "./blocks.js";
 import { composer } from "./composer.js";
 import { byId, h, sync } from "./dom.js";
+import { locale, tr } from "./language.js";
 import { avatar } from "./people.js";
 import { mrkdwn } from "./text.js";
 
@@ -12,7 +13,7 @@ let last = {}; // the place, its newest message and its height, as they were las
 const idOf = (message) => `p${message.ts.replace(".", "")}`;
 
 function drawFile(file) {
-  if (file.mode === "tombstone") return h("span.file", {}, "This file was deleted.");
+  if (file.mode === "tombstone") return h("span.file", {}, tr("This file was deleted."));
   return h("a.file", { href: `file/${file.id}`, download: file.name }, `📄 ${file.name}`);
 }
 
@@ -22,7 +23,7 @@ function drawMessage(message, app) {
   const isCard = message.blocks[0]?.type === "header";
   const body = message.blocks.length ? drawBlocks(message.blocks, host) : message.text.trim() && h("p", {}, mrkdwn(message.text, host, false));
   const files = (message.files ?? []).map(drawFile);
-  const time = new Date(message.ts * 1000).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
+  const time = new Date(message.ts * 1000).toLocaleTimeString(locale, { hour: "numeric", minute: "2-digit" });
   return h(
     message.only_for ? "article.message.private" : "article.message",
     { id: idOf(message), tabindex: -1 },
@@ -30,16 +31,16 @@ function drawMessage(message, app) {
     h(
       "div.content",
       {},
-      h("p.byline", {}, h("b", {}, author.name), h("time", {}, time), message.only_for && h("i", {}, "Only visible to you")),
+      h("p.byline", {}, h("b", {}, author.name), h("time", {}, time), message.only_for && h("i", {}, tr("Only visible to you"))),
       h(isCard ? "div.blocks.card" : "div.blocks", {}, body, files, message.reactions?.length ? h("p", {}, "👀") : null),
     ),
   );
 }
 
 function drawThread(root, app) {
-  const box = composer("Reply in thread", app, (text, files) => app.act({ do: "say", channel: root.channel, thread: root.ts, text, files }));
+  const box = composer(tr("Reply in thread"), app, (text, files) => app.act({ do: "say", channel: root.channel, thread: root.ts, text, files }));
   box.needsMention(!root.channel.startsWith("D"));
-  const reply = h("details.reply", { ontoggle: () => reply.open && box.box.focus() }, h("summary", {}, "Reply"), box);
+  const reply = h("details.reply", { ontoggle: () => reply.open && box.box.focus() }, h("summary", {}, tr("Reply")), box);
   return h("section.thread", {}, h("div.root"), h("div.replies"), !root.only_for && reply);
 }
 

@@ -1,6 +1,7 @@
 // The box to type a message in.
 
 import { h } from "./dom.js";
+import { tr } from "./language.js";
 import { mentionPicker } from "./mentions.js";
 
 export const MENTION = "@askfirst ";
@@ -18,7 +19,7 @@ export function composer(label, app, send) {
   const mentions = mentionPicker(box, app.everyone);
   const face = h("span", {}, "📎");
   const showCount = () => (face.textContent = `📎${chooser.files.length || ""}`);
-  const chooser = h("input", { type: "file", multiple: true, "aria-label": "Attach files", onchange: showCount });
+  const chooser = h("input", { type: "file", multiple: true, "aria-label": tr("Attach files"), onchange: showCount });
   let lead = "";
   async function submit(event) {
     event.preventDefault();
@@ -35,7 +36,7 @@ export function composer(label, app, send) {
   box.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && !event.shiftKey && !event.isComposing && !event.defaultPrevented) submit(event);
   });
-  const form = h("form.composer", { onsubmit: submit }, mentions.list, box, mentions.button, h("label.tool", {}, face, chooser), h("button.send", {}, "Send"));
+  const form = h("form.composer", { onsubmit: submit }, mentions.list, box, mentions.button, h("label.tool", {}, face, chooser), h("button.send", {}, tr("Send")));
   return Object.assign(form, {
     box,
     needsMention(needed) {

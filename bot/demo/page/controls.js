@@ -2,6 +2,7 @@
 // click on a card that is out of date is a click on the old card.
 
 import { h } from "./dom.js";
+import { tr } from "./language.js";
 
 const GAP = 4;
 
@@ -42,13 +43,13 @@ function thumbs(element, send) {
 const CONTROLS = {
   button: ({ text, value, style }, send) =>
     h("button.action", { type: "button", "data-style": style, onclick: () => send({ text, value }) }, text.text),
-  overflow: (element, send) => menu(element, send, "···", "More options"),
-  static_select: (element, send) => menu(element, send, element.placeholder?.text ?? "Select an item"),
+  overflow: (element, send) => menu(element, send, "···", tr("More options")),
+  static_select: (element, send) => menu(element, send, element.placeholder?.text ?? tr("Select an item")),
   feedback_buttons: thumbs,
 };
 
 export function control(element, block, host) {
   const { type, action_id } = element;
   const send = (chosen) => host.click({ type, action_id, block_id: block.block_id, ...chosen });
-  return CONTROLS[type]?.(element, send) ?? h("p.context", {}, `(a ${type} element, which this page cannot draw here)`);
+  return CONTROLS[type]?.(element, send) ?? h("p.context", {}, tr("(a {type} element, which this page cannot draw here)", { type }));
 }

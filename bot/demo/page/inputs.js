@@ -1,6 +1,7 @@
 // A form's fields. Each kind gives what to draw, and how to read it as Slack's `view.state` has it.
 
 import { h } from "./dom.js";
+import { tr } from "./language.js";
 import { text } from "./text.js";
 
 const MAX_CHARS = 3000;
@@ -37,7 +38,7 @@ const KINDS = {
 
 export function input(block, host) {
   const { element } = block;
-  const title = [block.label.text, block.optional && h("small", {}, " (optional)")];
+  const title = [block.label.text, block.optional && h("small", {}, " ", tr("(optional)"))];
   const [drawn, read] = KINDS[element.type](element, title, block, host);
   const error = h("p.error", { id: `error${++fields}`, role: "alert" });
   const boxes = drawn.querySelectorAll("input, select, textarea");
@@ -49,7 +50,7 @@ export function input(block, host) {
     // Text that is too long is refused, and never cut.
     lengthError() {
       const [length, limit] = [[...(read().value ?? "")].length, element.max_length ?? MAX_CHARS];
-      return length > limit ? `Enter at most ${limit} characters. This has ${length}.` : "";
+      return length > limit ? tr("Enter at most {limit} characters. This has {length}.", { limit, length }) : "";
     },
     showError(words) {
       error.textContent = words;

@@ -4,6 +4,7 @@ import { drawChat } from "./chat.js";
 import { composer, MENTION } from "./composer.js";
 import { byId, h, sync } from "./dom.js";
 import { drawHome } from "./home.js";
+import { tr, translatePage } from "./language.js";
 import { drawModal } from "./modal.js";
 import { drawPanels } from "./panels.js";
 import { badge, drawPeople, everyone } from "./people.js";
@@ -11,7 +12,7 @@ import { saveSession, session } from "./session.js";
 
 // A place is a channel's id, or one of these.
 const [HOME, DIRECT, BEHIND] = ["home", "direct", "behind"];
-const STOPPED = "The demo does not answer. If it has stopped, start it again with askfirst demo.";
+const STOPPED = tr("The demo does not answer. If it has stopped, start it again with askfirst demo.");
 
 let state = null;
 let listening = new AbortController();
@@ -38,14 +39,14 @@ const app = {
   },
   follow(url) {
     const [, channel, message] = url.match(/archives\/(\w+)\/(p\d+)/) ?? [];
-    if (!inChannel(channel).length) return showProblem("That message is in a conversation that you cannot see.");
+    if (!inChannel(channel).length) return showProblem(tr("That message is in a conversation that you cannot see."));
     go(channel === state.direct ? DIRECT : channel);
     byId(message)?.focus();
   },
 };
 
 const say = (text, files) => app.act({ do: "say", channel: channelId(), text, files });
-const box = composer("Message", app, say);
+const box = composer(tr("Message"), app, say);
 
 function showProblem(problem) {
   byId("problem").hidden = !problem;
@@ -79,9 +80,9 @@ function drawPlaces() {
   const { waiting } = state.people.find((person) => person.id === session.me);
   const places = [
     ...state.channels.map(({ id, name }) => ({ id, label: `# ${name}`, count: unread(id) })),
-    { id: DIRECT, label: "Direct message", short: "DM", count: unread(state.direct) },
-    { id: HOME, label: "App Home", short: "Home", count: waiting, meaning: "waiting for you" },
-    { id: BEHIND, label: "Behind the scenes", short: "Data" },
+    { id: DIRECT, label: tr("Direct message"), short: tr("DM"), count: unread(state.direct) },
+    { id: HOME, label: tr("App Home"), short: tr("Home"), count: waiting, meaning: tr("waiting for you") },
+    { id: BEHIND, label: tr("Behind the scenes"), short: tr("Data") },
   ];
   const key = (place) => place.id;
   const tab = ({ id, label, short }) =>
@@ -95,16 +96,16 @@ function drawPlaces() {
   const nodeOf = sync(byId("places"), places, key, tab, key);
   for (const { id, count, meaning } of places) {
     nodeOf(id).setAttribute("aria-current", id === session.place);
-    badge(nodeOf(id), count, meaning ?? "unread");
+    badge(nodeOf(id), count, meaning ?? tr("unread"));
   }
 }
 
 function drawBanner() {
   const model = state.model
-    ? `The model is ${state.model}.`
-    : "The model is scripted, but only its choices: the bot, the rules, the tools and every figure are real.";
-  const warning = state.ownTools ? "Your own tools really run here, against whatever they connect to. " : "";
-  byId("banner").replaceChildren(h("b", {}, warning), `${model} The people are fictional.`);
+    ? tr("The model is {model}.", state)
+    : tr("The model is scripted, but only its choices: the bot, the rules, the tools and every figure are real.");
+  const warning = state.ownTools ? `${tr("Your own tools really run here, against whatever they connect to.")} ` : "";
+  byId("banner").replaceChildren(h("b", {}, warning), `${model} ${tr("The people are fictional.")}`);
   byId("banner").classList.toggle("warning", state.ownTools);
 }
 
@@ -165,6 +166,7 @@ function leavePanels() {
   if (state) draw();
 }
 
+translatePage();
 wide.addEventListener("change", leavePanels);
 leavePanels();
 byId("compose").append(box);

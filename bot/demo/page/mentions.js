@@ -1,13 +1,14 @@
 // The list of people that typing @ opens. It writes a whole name, which is sent as a mention.
 
 import { h } from "./dom.js";
+import { tr } from "./language.js";
 import { avatar } from "./people.js";
 
 const BEFORE_CARET = /(?<![\w/])@([^@\n]*)$/;
 let lists = 0;
 
 export function mentionPicker(box, everyone) {
-  const list = h("div.picker", { id: `picker${++lists}`, role: "listbox", "aria-label": "People", hidden: true, tabindex: -1 });
+  const list = h("div.picker", { id: `picker${++lists}`, role: "listbox", "aria-label": tr("People"), hidden: true, tabindex: -1 });
   let [matches, active, start] = [[], 0, 0];
   box.setAttribute("aria-autocomplete", "list");
   box.setAttribute("aria-controls", list.id);
@@ -64,6 +65,6 @@ export function mentionPicker(box, everyone) {
   const keepFocus = (event) => event.preventDefault();
   list.addEventListener("mousedown", keepFocus);
   const open = () => write(/\S$/.test(box.value.slice(0, box.selectionStart)) ? " @" : "@", box.selectionStart);
-  const button = h("button.tool", { type: "button", "aria-label": "Mention someone", onmousedown: keepFocus, onclick: open }, "@");
+  const button = h("button.tool", { type: "button", "aria-label": tr("Mention someone"), onmousedown: keepFocus, onclick: open }, "@");
   return { list, button, close };
 }

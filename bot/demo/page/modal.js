@@ -2,6 +2,7 @@
 
 import { drawBlocks } from "./blocks.js";
 import { byId, h } from "./dom.js";
+import { tr } from "./language.js";
 
 const dialog = byId("modal");
 const closed = new Set(); // ids of views closed here, which a late state may still hold
@@ -53,7 +54,7 @@ function drawForm(view, app) {
     h(
       "footer",
       {},
-      h("button.action", { type: "button", onclick: close }, view.close?.text ?? "Cancel"),
+      h("button.action", { type: "button", onclick: close }, view.close?.text ?? tr("Cancel")),
       view.submit && h("button.action", { "data-style": "primary" }, view.submit.text),
     ),
   );

@@ -2,6 +2,7 @@
 
 import { table } from "./blocks.js";
 import { byId, h, sync } from "./dom.js";
+import { tr } from "./language.js";
 
 // A row that appears or changes after the first drawing is highlighted for a moment.
 const highlight = (isNew) => (isNew ? ".changed" : "");
@@ -25,7 +26,7 @@ function drawShop(tables) {
 }
 
 function drawMail(mail, isNew) {
-  return h(`article.mail${highlight(isNew)}`, {}, h("b", {}, mail.subject), h("small", {}, `to ${mail.to}`), h("p", {}, mail.body.trim()));
+  return h(`article.mail${highlight(isNew)}`, {}, h("b", {}, mail.subject), h("small", {}, tr("to {address}", { address: mail.to })), h("p", {}, mail.body.trim()));
 }
 
 export function drawPanels(state, app) {
@@ -41,5 +42,5 @@ export function drawPanels(state, app) {
     return h(`p.entry${highlight(isNew)}`, {}, h("small", {}, String(entry.seq)), words, h("code", {}, entry.hash));
   };
   sync(byId("audit"), state.audit, (entry) => entry.seq, drawEntry);
-  byId("skip").textContent = `Skip 13 hours${state.hoursSkipped ? ` (now +${state.hoursSkipped})` : ""}`;
+  byId("skip").textContent = state.hoursSkipped ? tr("Skip 13 hours (now +{hours})", { hours: state.hoursSkipped }) : tr("Skip 13 hours");
 }

@@ -1,13 +1,14 @@
 // How a person looks, and the row of personas at the top.
 
 import { byId, h, sync } from "./dom.js";
+import { tr } from "./language.js";
 
 const GOLDEN_ANGLE = 137.5; // keeps each new hue far from those before it
 
 // The people of a state, each with a colour, and the bot.
 export function everyone(state) {
   const people = state.people.map((person, index) => ({ ...person, hue: (280 + index * GOLDEN_ANGLE) % 360 }));
-  return [{ id: state.bot, name: "askfirst", title: "app", initials: "✓", isBot: true }, ...people];
+  return [{ id: state.bot, name: "askfirst", title: tr("app"), initials: "✓", isBot: true }, ...people];
 }
 
 export function avatar(person) {
@@ -34,7 +35,7 @@ export function drawPeople(state, me, become) {
   const nodeOf = sync(byId("people"), people, (person) => person.id, chip, (p) => [p.name, p.title, p.initials].join());
   for (const person of people) {
     const node = nodeOf(person.id);
-    badge(node, person.waiting, "waiting for them");
+    badge(node, person.waiting, tr("waiting for them"));
     if (person.id === me && !node.control.checked) {
       node.control.checked = true;
       node.scrollIntoView({ block: "nearest", inline: "nearest" });

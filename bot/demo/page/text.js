@@ -1,6 +1,7 @@
 // Slack's text formats as HTML. `host` provides nameOf(id) and follow(url).
 
 import { h } from "./dom.js";
+import { locale } from "./language.js";
 
 const MARKUP = /<([^<>]+)>|`([^`\n]+)`|\*([^*\n]+)\*|(?<!\w)_([^_\n]+)_(?!\w)/g;
 const STYLES = { bold: "strong", italic: "em", strike: "del", code: "code" };
@@ -29,7 +30,7 @@ function reference(inside, host) {
   if (target.startsWith("!date^")) {
     const when = new Date(target.split("^")[1] * 1000);
     const weekday = target.includes("{date_long}") ? "long" : undefined;
-    return when.toLocaleString([], { weekday, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+    return when.toLocaleString(locale, { weekday, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
   }
   return h("button.link", { type: "button", onclick: () => host.follow(target) }, label ?? target);
 }

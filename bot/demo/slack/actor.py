@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from askfirst.bot.demo.slack.limits import check_message
 from askfirst.bot.demo.slack.server import LocalSlack
 from askfirst.bot.demo.slack.workspace import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, SlackRefusal
+from askfirst.language import Text
 from askfirst.storage.records import Json
 
 Typed = str | Sequence[str]  # a field's text, an option's label, or the labels of ticked boxes
@@ -113,11 +114,11 @@ class Actor:
 
     async def send_view(self, view: Json, values: Json) -> dict[str, str]:
         """Submit a form as it was drawn, with the state of its inputs. Returns its errors."""
-        inputs, errors = _inputs(view), {}
+        inputs, errors = _inputs(view), dict[str, str]()
         for id_, block in inputs.items():
             state = values[id_][block["element"]["action_id"]]
             if not block.get("optional") and not any(state[k] for k in state.keys() - {"type"}):
-                errors[id_] = "Please complete this required field."
+                errors[id_] = Text("Please complete this required field.")
         if not errors:
             payload = self._interaction("view_submission")
             payload["view"] = view | {"state": {"values": values}}

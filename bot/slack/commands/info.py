@@ -10,7 +10,7 @@ from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.text import escape, shorten
 from askfirst.language import tr
 from askfirst.storage.records import CallState, Json
-from askfirst.tools.tool import Kind
+from askfirst.tools.tool import Kind, Tool
 
 PAGE = 40
 MAX_LEFT_OUT = MAX_HELD = 10
@@ -25,7 +25,7 @@ class InfoCommands:
         offers = await self.reports.offers(command.person, command.channel_id)
         wanted = command.arguments.lower().split()
         for word in wanted:
-            offers = [o for o in offers if word in f"{o.tool.name} {o.tool.summary}".lower()]
+            offers = [o for o in offers if word in _searched(o.tool)]
         listed = sections(map(_tool_line, command.page_of(offers, PAGE)))
         empty = (
             tr("No more tools match.") if wanted or offers else tr("No tool is open to you here.")
@@ -104,6 +104,10 @@ class InfoCommands:
             section(tr("Nothing is waiting."))
         ]
         return listed + command.next_page_hint(len(waiting) > PAGE)
+
+
+def _searched(tool: Tool) -> str:
+    return f"{tool.name} {tool.summary} {tr(tool.summary)}".lower()
 
 
 def _tool_line(offer: OfferedTool) -> str:

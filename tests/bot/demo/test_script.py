@@ -1,7 +1,7 @@
 from functools import partial
 
 from askfirst.bot.demo import helpdesk, script
-from askfirst.bot.demo.personas import SHOP_SUGGESTIONS
+from askfirst.bot.demo.personas import shop_suggestions
 from world import words
 
 
@@ -14,7 +14,7 @@ async def scripted(world):
 
 async def test_every_suggestion_leads_to_a_call(world):
     await scripted(world)
-    for suggestion in (s for s in SHOP_SUGGESTIONS if not s.files and s.text[0] != "/"):
+    for suggestion in (s for s in shop_suggestions() if not s.files and s.text[0] != "/"):
         before = len(world.states)
         await world.rita.asks(suggestion.text)
         assert set(world.states[before:]) in ({"done"}, {"pending"}, {"done", "pending"}), (
