@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from gettext import GNUTranslations, NullTranslations
+from gettext import GNUTranslations, NullTranslations, c2py
 from importlib.resources import files
 from string import Formatter
 
@@ -16,6 +16,7 @@ from askfirst.language.language import ENGLISH, Language
 
 TRANSLATED = ("id",)  # Each has a file here, with every message.
 _LINE = re.compile(r'\s*(#.*|(msg(id|id_plural|ctxt|str|str\[\d\])\s+)?"([^"\\]|\\.)*")?\s*')
+_NEW_HEADER = "Copy the header that `askfirst messages` prints for the language"
 _PLACEHOLDER = re.compile(r"\{[a-z_]+[:}]")
 
 
@@ -51,6 +52,20 @@ class Languages:
         return Language(code, messages, get_decimal_symbol(code), get_group_symbol(code))
 
 
+class _WithoutRepeats(Catalog):
+    """Babel would keep the first of two entries, and say nothing."""
+
+    def __setitem__(self, key: str | tuple[str, ...] | list[str], message: Message) -> None:
+        if key and (earlier := self.get(key, message.context)):
+            raise ValueError(
+                f"line {message.lineno} has the same msgid as line {earlier.lineno}. Keep one"
+            )
+        try:
+            super().__setitem__(key, message)
+        except ValueError as error:
+            raise ValueError(f"its header is wrong ({error}). {_NEW_HEADER}") from None
+
+
 def check_code(typed: str) -> str:
     """A language's code in its usual form. Raises ValueError."""
     try:
@@ -70,14 +85,18 @@ def read_catalog(text: str, code: str) -> Catalog:
             raise ValueError(
                 f'line {number} is not like msgstr "…". Use straight quotes, and \\" inside them'
             )
+    catalog = _WithoutRepeats(locale=code)
     try:
-        catalog = pofile.read_po(lines, locale=code, abort_invalid=True)
+        pofile.PoFileParser(catalog, abort_invalid=True).parse(lines)
     except pofile.PoFileError as error:
         raise ValueError(
             f"near line {error.lineno + 1}, a msgid lacks its msgstr, or the reverse"
         ) from None
     catalog.charset = "utf-8"
+    _check_plural_forms(catalog)
     for message in translated(catalog):
+        if any(form.isspace() for form in forms(message.string or "")):
+            raise ValueError(f"line {message.lineno}: its translation is only spaces")
         if problem := _placeholder_problem(message):
             raise ValueError(f"line {message.lineno}: {problem}")
     return catalog
@@ -116,6 +135,16 @@ def _shipped(code: str) -> bytes:
 def _compiled(catalog: Catalog) -> bytes:
     mofile.write_mo(file := io.BytesIO(), catalog)
     return file.getvalue()
+
+
+def _check_plural_forms(catalog: Catalog) -> None:
+    """Otherwise a wrong formula would fail only when a message is drawn."""
+    try:
+        chosen = set(map(c2py(catalog.plural_expr), range(200)))
+    except (ValueError, SyntaxError, ArithmeticError):
+        chosen = {-1}
+    if not chosen <= set(range(min(catalog.num_plurals, 200))):
+        raise ValueError(f"the formula in its Plural-Forms is wrong. {_NEW_HEADER}")
 
 
 def _placeholder_problem(message: Message) -> str | None:

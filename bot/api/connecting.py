@@ -2,6 +2,8 @@
 
 import json
 
+from askfirst.language import Text
+
 
 def lines(url: str, token: str) -> dict[str, str]:
     url, bearer = url.rstrip("/"), f"Bearer {token}"
@@ -14,6 +16,8 @@ def lines(url: str, token: str) -> dict[str, str]:
             f"export ASKFIRST_TOKEN={token}; "
             f"codex mcp add askfirst --url {url}/mcp --bearer-token-env-var ASKFIRST_TOKEN"
         ),
-        "Cursor, in ~/.cursor/mcp.json": json.dumps({"mcpServers": cursor}),
-        "A script": f"export ASKFIRST_URL={url} ASKFIRST_TOKEN={token}",
+        Text("{agent}, in {file}", agent="Cursor", file="~/.cursor/mcp.json"): json.dumps(
+            {"mcpServers": cursor}
+        ),
+        Text("A script"): f"export ASKFIRST_URL={url} ASKFIRST_TOKEN={token}",
     }

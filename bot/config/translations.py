@@ -14,6 +14,7 @@ from askfirst.language.catalogs import (
 )
 from askfirst.tools.registry import Registry
 from askfirst.tools.settings import decode_text
+from askfirst.tools.tool import Tool
 
 MAX_BYTES = 5_000_000
 
@@ -36,18 +37,32 @@ def read_languages(shared: str, folder: Path | None) -> Languages:
     return Languages(shared, own)
 
 
+def messages_of(tool: Tool) -> list[str]:
+    """A tool's own words that staff read. An argument's description is its hint in a form."""
+    fields = (each for each in tool.schema["properties"].values() if isinstance(each, dict))
+    texts = (tool.title, tool.summary, *(field.get("description") for field in fields))
+    return [text for text in texts if text and isinstance(text, str)]
+
+
 def mistakes(languages: Languages, tools: Registry) -> Iterator[str]:
     """Translations that are never used. An upgrade can reword a message, so they are no error."""
     if not languages.own:
         return
-    known = {forms(message.id)[0] for message in shipped_catalog(TRANSLATED[0])}
-    known |= {words for tool in tools for words in (tool.title, tool.summary)}
+    shipped = shipped_catalog(TRANSLATED[0])
+    plurals = {forms(message.id)[0] for message in shipped if message.pluralizable}
+    known = {forms(message.id)[0] for message in shipped}
+    known |= {words for tool in tools for words in messages_of(tool)}
     for code, catalog in languages.own.items():
         messages = list(translated(catalog))
         unknown = [m for m in messages if forms(m.id)[0] not in known and not tools.down]
         for unused, why in (
             (unknown, "askfirst has no such message, and no tool has that title or description"),
             ([m for m in messages if m.fuzzy], "each is marked fuzzy"),
+            ([m for m in messages if m.context], "each has a msgctxt"),
+            (
+                [m for m in messages if m.id in plurals],
+                "each needs its msgid_plural, as `askfirst messages` prints it",
+            ),
         ):
             if unused:
                 lines = ", ".join(str(message.lineno) for message in unused[:10])

@@ -23,6 +23,7 @@ from askfirst.language.catalogs import (
 
 CATALOGS = Path(__file__).with_name("catalogs")
 MAX_RETOLD_CHARS = 1_000
+_NUMBERED, _WORDS = re.compile(r"\d [A-Za-z]"), re.compile(r"[A-Za-z]+(?: [a-z]+)*")
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::[^}]*)?\}")
 
 
@@ -64,9 +65,17 @@ def _retold_sentences(sentences: list[str]) -> Iterator[str]:
 def _translation(english: str) -> str:
     for pattern, translation in _patterns(current().code):
         if found := pattern.fullmatch(english):
-            values = {name: retold(value) for name, value in found.groupdict("").items()}
+            values = {name: _value(value) for name, value in found.groupdict("").items()}
             return _PLACEHOLDER.sub("{\\1}", translation).format_map(values).strip()
     return ""
+
+
+def _value(english: str) -> str:
+    """A date, or a list of counts, is made of words that are each a message."""
+    words = current().messages.gettext
+    if _NUMBERED.search(english) and all(words(w) != w for w in _WORDS.findall(english)):
+        return _WORDS.sub(lambda found: words(found[0]), english)
+    return retold(english)
 
 
 @cache

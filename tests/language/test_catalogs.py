@@ -14,6 +14,7 @@ from proposals import PRICE
 from world import buttons, words
 
 APPROVE = 'msgid "Approve"\nmsgstr "Go ahead, café"\n'
+PLURALS = 'msgid ""\nmsgstr "Plural-Forms: nplurals={};"\n'
 
 
 def with_file(world, content, name="en.po", top=""):
@@ -92,6 +93,31 @@ async def test_a_tools_title_is_translated_and_an_unused_entry_is_reported(world
 
 
 @pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('msgid "{count:,} row"\nmsgstr "{count:,} line"', "each needs its msgid_plural"),
+        (f'msgctxt "card"\n{APPROVE}', "each has a msgctxt"),
+    ],
+)
+async def test_an_entry_that_can_never_be_found_is_reported(world, content, cause):
+    await world.start()
+    world.configure(top=with_file(world, content))
+    assert cause in await world.admin.runs("reload")
+
+
+async def test_a_translated_description_is_a_hint_and_can_be_searched(world):
+    content = (
+        'msgid "In dollars."\nmsgstr "In USD."\n'
+        'msgid "Change one product\'s price."\nmsgstr "Reprice."\n'
+    )
+    await world.start(top=with_file(world, content))
+    await world.rita.runs("run refund_order")
+    assert "In USD." in str(world.rita.form)
+    assert "set_price" in await world.rita.runs("tools reprice")
+    assert "not used" not in await world.admin.runs("reload")
+
+
+@pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
         ("en.po", 'msgid "Request #{id}"\nmsgstr "Request"', "line 1: its translation lacks {id}"),
@@ -101,6 +127,12 @@ async def test_a_tools_title_is_translated_and_an_unused_entry_is_reported(world
         ("en.po", 'msgid "Approve"\nmsgstr "Say "yes""', "line 2 is not like"),
         ("en.po", 'msgid "Approve"\nmsgstring "No"', "line 2"),
         ("en.po", APPROVE.encode("cp1252"), "Save the file as UTF-8"),
+        ("en.po", APPROVE * 2, "line 3 has the same msgid as line 1"),
+        ("en.po", 'msgid "Approve"\nmsgstr " "', "line 1: its translation is only spaces"),
+        ("fr.po", PLURALS.format("2; plural=(n >)"), "Plural-Forms is wrong"),
+        ("fr.po", PLURALS.format("2; plural=(1/n)"), "Plural-Forms is wrong"),
+        ("fr.po", PLURALS.format("2; plural=n"), "Plural-Forms is wrong"),
+        ("fr.po", PLURALS.format("INTEGER; plural=EXPRESSION"), "its header is wrong"),
         ("french.po", APPROVE, '"french" is not the code of a language'),
         ("fr.po.txt", APPROVE, "with a file such as fr.po"),
     ],

@@ -133,3 +133,26 @@ async def test_a_sheets_notes_are_translated_and_erased_with_it(world):
     asked = await world.admin.runs("forget URITA")
     await world.admin.runs(asked.split("`/askfirst ")[1].split("`")[0])
     assert world.rows("SELECT texts FROM revisions") == [(None,)]
+
+
+async def test_a_default_and_an_edits_warning_say_their_size_too(world):
+    @write_tool
+    def pay(amount: Decimal, memo: str, fee: float = 2.125) -> None:
+        """Pay."""
+
+    await world.start(top=f"{INDONESIAN}\nfollow_slack_locale = false", tools=[pay])
+    await world.rita.runs("run pay")
+    assert "Jika kosong: 2.125 (sebagai angka: antara 2 dan 3)" in str(world.rita.form)
+    card = await world.rita.proposes(call("pay", amount="1.250", memo="untuk 1.250 kg"))
+    await world.rita.clicks(card, "Sunting")
+    await world.rita.submits(amount="3")
+    assert "masih menyebut 1.250 (sebagai angka: antara 1 dan 2)" in words(card)
+
+
+@pytest.mark.parametrize(("amount", "warns"), [("1.250", True), ("12.50", False)])
+async def test_the_log_in_slack_says_that_a_point_is_a_decimal_point(world, amount, warns):
+    speaks(world, world.admin, "id-ID")
+    await world.start(tools=[payments()[0]])
+    await world.rita.proposes(call("pay", amount=amount))
+    assert ("tanda desimal" in await world.admin.runs("log")) is warns
+    assert "tanda desimal" in await world.admin.runs("call 1")  # Its preview has 2.125.

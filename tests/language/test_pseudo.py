@@ -7,6 +7,7 @@ from babel.messages import Catalog
 
 import catalog
 from askfirst import Change, read_tool
+from askfirst.bot.config.translations import messages_of
 from askfirst.bot.demo.gemini.server import call
 from askfirst.language.catalogs import as_po, forms
 from askfirst.tools.functions import FunctionTool
@@ -20,8 +21,10 @@ NOT_WORDS = re.compile(
     r"\w+\.csv|<[@#!]\w+(\^\d+)?|<http[^|>]*|\{\w+\}|`[^`]*`|/askfirst \w+|&\w+;"
     r"|\bUTC\b|\b(q_?\w*|Q\w*)"
     r"|Rita Requester|Omar Admin|askfirst\w+|ConnectionError|\b[0-9a-f]{8}\b|gemini\S+"
+    r"|^Claude Code$|^Codex$|Cursor|SQLite|\S+mcp.json|.*askfirst_pat_.*"
     r"|apply_sheet|Asia/Jakarta|[\w.]+@example.com"
 )
+BUILT_IN = ("email_", "askfirst_")
 SETTINGS = rules(
     'tools = "q_free"; action = "allow"',
     'tools = "q_secret"; private = true; approvers = "admins"',
@@ -70,7 +73,8 @@ def tools():
 async def seen(world):
     """Starts the bot, and gives a function that looks at all that is on show."""
     made = Catalog(locale="en")
-    shop = [tool.summary for tool in (await world.start()).tools]
+    offered = (await world.start()).tools
+    shop = [t for tool in offered if not tool.name.startswith(BUILT_IN) for t in messages_of(tool)]
     for message in [*catalog.messages(), *shop]:
         translated = tuple(map(pseudo, forms(message)))
         made.add(message, translated if isinstance(message, tuple) else translated[0])
@@ -80,6 +84,7 @@ async def seen(world):
         "CREATE TABLE qb (q INTEGER PRIMARY KEY, qq REFERENCES qa ON DELETE CASCADE)", "q.db"
     )
     source = '[sources.q]\ntype = "sql"\nurl = "sqlite:///q.db"\ntables = "*"\nwritable = "*"\n'
+    source += "[api]\nport = 0\npersonal_tokens = true\n"
     await world.start(source + SETTINGS, top='translations = "."', tools=tools())
     world.gemini.script = lambda request: (
         world.replies.popleft() if world.replies else [{"text": "Q."}]
@@ -160,7 +165,7 @@ async def test_commands_forms_and_schedules(world, seen):
     await world.rita.runs("run q_rows")
     await world.rita.submits()
     for line in (
-        *("pending", "status", "schedules", "schedules pause q", "tools q_set", "token", "q"),
+        *("pending", "status", "schedules", "schedules pause q", "tools q_set", "token new q", "q"),
         *(
             "usage",
             "export",
@@ -175,3 +180,12 @@ async def test_commands_forms_and_schedules(world, seen):
         await (world.rita if line.startswith("schedules") else world.admin).runs(line)
     arguments = {f"{name}: " for name in ("name", "cron", "ask", "where", "timezone")}
     assert seen() - arguments == {"direct message", "the requester's"}
+
+
+async def test_the_hints_in_the_forms_of_built_in_tools(world, seen):
+    for tool in ("email_send", "q_query", "q_change", "askfirst_make_schedule"):
+        await world.rita.runs(f"run {tool}")
+        hints = " ".join(shown([block.get("hint") for block in world.rita.form["blocks"]]))
+        assert hints, tool
+        values = r"SQLite|JSON|direct message|the requester's"
+        assert re.findall("[A-Za-z]+", re.sub(values, "", hints)) == [], tool

@@ -11,7 +11,7 @@ from askfirst.storage.reasons import Code
 
 ROOT = Path(__file__).parent.parent.parent
 TRANSLATING = ("tr", "tr_plural", "Text", "N_", "sentence")
-# Built-in tools whose docstring's first line is on their cards.
+# Built-in tools whose docstring's first line is on their cards, and whose Args are in forms.
 DESCRIBED_TOOLS = {"tools/sources/email/source.py": "send", "bot/schedules/personal.py": "_make"}
 NOTE = "# TRANSLATORS: "
 
@@ -22,7 +22,9 @@ def messages():
     for path, name in DESCRIBED_TOOLS.items():
         tree = ast.parse((ROOT / path).read_text(encoding="utf-8"))
         [function] = [each for each in ast.walk(tree) if getattr(each, "name", "") == name]
-        found[ast.get_docstring(function).partition("\n")[0]] = []
+        docstring = ast.get_docstring(function)
+        hints = re.findall(r"^    \w+: (.+)", docstring, re.M)
+        found |= {text: [] for text in (docstring.partition("\n")[0], *hints)}
     for folder in ("askfirst", "storage", "tools", "bot"):
         for path in sorted((ROOT / folder).rglob("*.py")):
             if "demo" not in path.relative_to(ROOT).parts:

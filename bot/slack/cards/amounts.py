@@ -6,10 +6,13 @@ A value is always shown as the tool gets it, with a point and no grouping.
 import re
 from typing import Any
 
+from askfirst.bot.slack.blocks import context
 from askfirst.language import current, tr
+from askfirst.storage.records import Json
 from askfirst.tools.values import walk
 
 _AMBIGUOUS = re.compile(r"(-?)([1-9][0-9]{0,2})[.,]([0-9]{3})")
+_IN_TEXT = re.compile(r"(?<![\w.])[1-9][0-9]{0,2}\.[0-9]{3}(?!\.?\w)")
 _MAX_EXPLAINED = 5
 
 
@@ -25,6 +28,14 @@ def explained(shown: str, value: Any) -> str:
         return f"{shown} ({tr('a point in these numbers is a decimal point')})"
     sizes = [_size(n) if n[0] == shown else f"{n[0]}: {_size(n)}" for n in found]
     return f"{shown} ({'; '.join(sizes)})"
+
+
+def note_on(blocks: Any) -> list[Json]:
+    """For values that are shown as the log has them, with no room beside each."""
+    texts = (each for each in walk(blocks) if isinstance(each, str))
+    if current().decimal_mark == "." or not any(map(_IN_TEXT.search, texts)):
+        return []
+    return [context(f"⚠️ {tr('a point in these numbers is a decimal point')}")]
 
 
 def as_plain_number(typed: str) -> str:

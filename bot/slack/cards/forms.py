@@ -122,9 +122,9 @@ def inputs(schema: Json, arguments: Json, prefix: str = "") -> Iterator[Json]:
         # Slack would not let a required box stay empty; the tool's own check comes later.
         is_empty = name in arguments and not _as_text(field, value)
         optional = is_empty or name not in schema.get("required", ())
-        hints = [field.get("description"), "JSON." if _kind(field) == "json" else ""]
+        hints = [tr(field.get("description") or ""), "JSON." if _kind(field) == "json" else ""]
         if name not in arguments and field.get("default") not in (None, ""):
-            value_if_empty = _as_text(field, field["default"])
+            value_if_empty = amounts.explained(_as_text(field, field["default"]), field["default"])
             hints.append(tr("If empty: {value}", value=value_if_empty))
         if (typed := _as_text(field, value)) != (explained := amounts.explained(typed, value)):
             hints.append(explained)

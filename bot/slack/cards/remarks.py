@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from askfirst.bot.slack.blocks import literal, paragraph, sentence, user
+from askfirst.bot.slack.cards.amounts import explained
 from askfirst.bot.slack.cards.data import CallData
 from askfirst.bot.slack.cards.fields import format_value
 from askfirst.bot.slack.text import shorten, show_invisible
@@ -59,7 +60,7 @@ def _mark(mark: Annotation) -> Json:
         literal(f"⚠️ {tr(CHECK)}: ", "bold"),
         *sentence(
             '{value} in "{argument}". The requester did not write it.',
-            value=literal(_brief(mark.value), "code"),
+            value=literal(_brief(explained(mark.value, mark.value)), "code"),
             argument=_brief(mark.argument),
         ),
         literal(f" {where}"),
@@ -99,7 +100,7 @@ def _outdated(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
             for holder, held in arguments.items():
                 is_itself = edited is data and holder == name
                 if not is_itself and _holds(held, old, new, is_same_name=holder == name):
-                    now = _brief(tr(_NOTHING) if new is None else str(new))
+                    now = _brief(tr(_NOTHING) if new is None else explained(str(new), new))
                     yield paragraph(
                         *_still_says(holder, old),
                         literal(". "),
@@ -113,7 +114,7 @@ def _outdated(data: CallData, plan: Sequence[CallData]) -> Iterator[Json]:
 
 
 def _still_says(holder: str, value: Any) -> list[Json]:
-    shown = literal(_brief(str(value)), "code")
+    shown = literal(_brief(explained(str(value), value)), "code")
     return sentence("⚠️ {name} still says {value}", "bold", name=_brief(holder), value=shown)
 
 

@@ -15,6 +15,7 @@ from askfirst.bot.admin.reports import Reports, Spending
 from askfirst.bot.approvals.people import Directory
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.blocks import literal, paragraph
+from askfirst.bot.slack.cards import amounts
 from askfirst.bot.slack.cards.status import HEADLINES
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.directory import SlackDirectory
@@ -82,7 +83,11 @@ class AuditCommands:
             tr("Decided by"),
         )
         cells = [[shorten(show_invisible(cell), 90) for cell in row] for row in rows]
-        return [blocks.table([headings, *cells]), *command.next_page_hint(len(calls) > ROWS)]
+        return [
+            blocks.table([headings, *cells]),
+            *amounts.note_on(cells),
+            *command.next_page_hint(len(calls) > ROWS),
+        ]
 
     async def call(self, command: Invocation) -> list[Json]:
         found = re.fullmatch(r"#?(\d{1,15})", command.arguments.strip("`"))
@@ -111,6 +116,7 @@ class AuditCommands:
         return [
             blocks.header(title),
             *pages[command.page - 1],
+            *amounts.note_on(pages[command.page - 1]),
             blocks.context(
                 tr(
                     "Conversation {conversation_id}. {note}",

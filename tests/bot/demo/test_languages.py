@@ -10,7 +10,7 @@ from browsing import become, click
 from playwright.async_api import expect
 
 from askfirst.bot.config.errors import SettingsError
-from askfirst.bot.config.translations import read_languages
+from askfirst.bot.config.translations import messages_of, read_languages
 from askfirst.bot.demo import script, shop
 from askfirst.bot.demo.launch import running_demo
 from askfirst.bot.demo.personas import shop_suggestions
@@ -94,6 +94,16 @@ async def test_variations_are_understood_and_answered_in_indonesian(world):
 @pytest.mark.parametrize(
     ("english", "indonesian"),
     [
+        (
+            "Rows: 2 rejected, 1 left out. The attached file gives each row's outcome.",
+            "Baris: 2 tertolak, 1 tidak disertakan. Hasil tiap baris ada di berkas terlampir.",
+        ),
+        (
+            "The schedule a first runs on Monday 4 January 2027 at 09:00. /askfirst schedules "
+            "lists, pauses and deletes it.",
+            "Jadwal a pertama kali berjalan pada Senin 4 Januari 2027 pukul 09:00. /askfirst "
+            "schedules menampilkan, menjeda dan menghapusnya.",
+        ),
         ("Teko kaca now costs $19.50.", "Harga Teko kaca sekarang $19,50."),
         (
             "Refused; nothing ran. It is not allowed, by rule 2 (uang).",
@@ -122,7 +132,7 @@ def test_the_demos_catalogue_has_every_message_and_no_other(code, tmp_path):
 async def test_every_title_and_description_of_the_shop_is_translated(world, code):
     tools = [t for t in (await world.start()).tools if not t.name.startswith(("email", "ask"))]
     have = {m.id for m in translated(read_languages(code, shop.TRANSLATIONS).own[code])}
-    assert have ^ {text for tool in tools for text in (tool.title, tool.summary) if text} == set()
+    assert have ^ {text for tool in tools for text in messages_of(tool)} == set()
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,10 @@ def query_tools(
 
     query.__annotations__["sql"] = Annotated[
         str,
-        Field(max_length=MAX_QUERY_CHARS, description=f"One {database.title} SELECT."),
+        Field(
+            max_length=MAX_QUERY_CHARS,
+            description=Text("One {database} SELECT.", database=database.title),
+        ),
         AfterValidator(check_sql),
     ]
     listing = "\n".join(table.describe(quote) for table in tables)

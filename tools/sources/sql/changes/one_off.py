@@ -56,13 +56,14 @@ class OneOffChange(WriteTool):
         )
         sql = Annotated[str, Field(max_length=MAX_SQL_CHARS), AfterValidator(self._validate)]
         reason = Annotated[str, Field(pattern=r"\S", max_length=MAX_REASON_CHARS)]
-        about_sql = (
-            f"{database.title} INSERT, UPDATE or DELETE statements, separated by semicolons. They "
-            "run in one transaction."
+        about_sql = Text(
+            "{database} INSERT, UPDATE or DELETE statements, separated by semicolons. They "
+            "run in one transaction.",
+            database=database.title,
         )
         parameters = {
             "sql": Parameter(sql, description=about_sql),
-            "reason": Parameter(reason, description="Why, for whoever approves it."),
+            "reason": Parameter(reason, description=Text("Why, for whoever approves it.")),
         }
         self._declare(self.name, parameters)
         self.implementation = database.location
