@@ -9,6 +9,7 @@ from askfirst.bot.agent import notices, prompt
 from askfirst.bot.agent.limits import TurnLimiter
 from askfirst.bot.agent.model_request import AgentConfig, ModelCaller
 from askfirst.bot.agent.ports import MessageContent, Progress, ProgressIndicators, Reader
+from askfirst.bot.agent.repeats import is_looping
 from askfirst.bot.agent.tool_calls import ToolCalls
 from askfirst.bot.approvals.execute import Executor
 from askfirst.bot.approvals.gate import Gate
@@ -167,15 +168,18 @@ class Agent:
             answer = notices.with_note(answer, notices.CUT_SHORT)
         if turn.steps >= self.config.max_steps:
             answer = notices.with_note(answer, notices.step_limit(turn.steps))
-        used = notices.tools_used(thread.calls_of(turn))
+        elif is_looping(thread):
+            answer = notices.with_note(answer, notices.LOOPED)
+        calls = thread.calls_of(turn)
+        # A late outcome is about an earlier turn, whose other writes are not among these calls.
+        is_unchanged = turn.call_id is None and notices.changed_nothing(calls)
+        footer = {"turn": turn.id, "used": notices.tools_used(calls), "unchanged": is_unchanged}
         async with self._store.write() as tx:
             await tx.steps.add(turn, reply.text, reply.raw, reply.model)
             await self.config.budgets.spend(tx, turn, reply.model, reply.tokens)
             if streamed and not await tx.outbox.cancel_delayed(cleanup_lane(streamed)):
                 streamed = None  # The streamed message is already being deleted.
-            await _queue_message(
-                tx, turn, Purpose.ANSWER, answer, turn=turn.id, used=used, replaces=streamed
-            )
+            await _queue_message(tx, turn, Purpose.ANSWER, answer, replaces=streamed, **footer)
             return await tx.turns.move(turn, TurnState.DONE, steps=turn.steps + 1)
 
     async def _abort(

@@ -9,6 +9,7 @@ from askfirst.bot.agent.builtin_tools import later
 from askfirst.bot.agent.builtin_tools.charts import Charts
 from askfirst.bot.agent.builtin_tools.search import Toolbox, recently_used
 from askfirst.bot.agent.builtin_tools.sheets import Sheets
+from askfirst.bot.agent.repeats import is_looping
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.reason_argument import with_reason
@@ -75,7 +76,7 @@ class ModelCaller:
         entries, first = history.render(thread, withheld, config.max_history_tokens)
         if first is not thread.turns[0]:
             await self._start_window(first, turn)
-        is_last = turn.steps >= config.max_steps
+        is_last = turn.steps >= config.max_steps or is_looping(thread)
         ending = [UserMessage(prompt.WRAP_UP)] if is_last else []
         choice = ToolChoice(ToolMode.NONE) if is_last else _choice(turn, wanted, tools)
         request = ModelRequest(
@@ -100,8 +101,8 @@ class ModelCaller:
         needed = [*wanted.names, *recently_used(thread.calls)]
         tools = await self._toolbox.shown(may_use, turn.text, needed, config.max_tools)
         policy = self._gate.policy
-        has_write = any(tool.kind is Kind.WRITE for tool in tools)
         may_schedule = config.offers_schedules and tools and not turn.schedule
+        timing = timing_tools(tools, self._gate.tool(SCHEDULE) if may_schedule else None)
         tools = [with_reason(t, prompt.REASON) if policy.asks_reason(t) else t for t in tools]
         if self._charts.has_data(thread.calls, person.id):
             tools.append(self._charts.tool)
@@ -109,15 +110,17 @@ class ModelCaller:
             sheets = self._sheets.tool
             asks_reason = any(rule.require_reason for rule in policy.rules.values())
             tools.append(with_reason(sheets, prompt.REASON) if asks_reason else sheets)
-        if has_write:
-            tools.append(later.TOOL)
-        if may_schedule and (make_schedule := self._gate.tool(SCHEDULE)):
-            tools.append(make_schedule)
-        return tools
+        return [*timing, *tools]
 
     async def _start_window(self, first: Turn, current: Turn) -> None:
         async with self._store.write() as tx:
             await tx.conversations.start_window(current.conversation_id, first.place)
+
+
+def timing_tools(tools: Sequence[Tool], make_schedule: Tool | None) -> list[Tool]:
+    """They go before `tools`, since a small model is drawn to whichever come last."""
+    timing: list[Tool] = [later.TOOL] if any(tool.kind is Kind.WRITE for tool in tools) else []
+    return [*timing, make_schedule] if make_schedule else timing
 
 
 def _choice(turn: Turn, wanted: ToolChoice, tools: list[Tool]) -> ToolChoice:

@@ -46,6 +46,7 @@ INTERNAL_ERROR = Text(
 UNIDENTIFIED = Text("Slack would not tell me who you are, so I stopped. Please ask again.")
 BUSY = Text("I have more requests waiting than I can take. Please ask again in a few minutes.")
 CUT_SHORT = Text("The answer was cut short at the model's length limit.")
+LOOPED = Text("I stopped because the model kept repeating the same call. Please rephrase.")
 
 
 def no_model(tools: Sequence[str]) -> str:
@@ -90,6 +91,12 @@ def tools_used(calls: Sequence[Call]) -> str:
         Text("{label} ×{n}", label=label, n=n) if n > 1 else label for label, n in counts.items()
     ]
     return Text("{used:list}", used=used)
+
+
+def changed_nothing(calls: Sequence[Call]) -> bool:
+    """For the footer. A model can claim a change that it never made, in any words."""
+    writes = [call for call in calls if call.is_write]
+    return not any(call.state.may_take_effect or call.is_partly_done for call in writes)
 
 
 def with_calls(notice: str, calls: Sequence[Call]) -> str:

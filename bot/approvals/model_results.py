@@ -7,7 +7,10 @@ from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.store import Records
 
 _ERRORS = {
-    CallState.INVALID: "Invalid call; nothing ran. Correct it and try again.",
+    CallState.INVALID: (
+        "Invalid call; nothing ran. Correct it, or ask the requester for what is missing. Do not "
+        "repeat it unchanged."
+    ),
     CallState.REFUSED: "Refused; nothing ran.",
     CallState.DENIED: "The request was denied; nothing ran. Do not propose it again.",
     CallState.EXPIRED: "The request expired; nothing ran.",

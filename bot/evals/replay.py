@@ -11,7 +11,7 @@ from typing import Any
 from askfirst.bot.agent import prompt
 from askfirst.bot.agent.builtin_tools import later
 from askfirst.bot.agent.builtin_tools.search import Toolbox
-from askfirst.bot.agent.model_request import AgentConfig
+from askfirst.bot.agent.model_request import AgentConfig, timing_tools
 from askfirst.bot.approvals.model_results import error_for
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy.matching import Policy
@@ -31,7 +31,7 @@ from askfirst.bot.schedules import personal, times
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import CallState, Json
 from askfirst.tools.registry import LATER, SCHEDULE, SEARCH, Registry
-from askfirst.tools.tool import InvalidArguments, Kind, Tool
+from askfirst.tools.tool import InvalidArguments, Tool
 from askfirst.tools.values import compact
 
 
@@ -177,10 +177,8 @@ async def replay(
         for step in range(config.max_steps):
             shown = await toolbox.shown(_is_offered, exchange.say, in_use, config.max_tools)
             shown = [with_reason(t, prompt.REASON) if policy.asks_reason(t) else t for t in shown]
-            if any(tool.kind is Kind.WRITE for tool in shown):
-                shown.append(later.TOOL)
-            if shown and config.offers_schedules and (make_schedule := tools.get(SCHEDULE)):
-                shown.append(make_schedule)
+            make_schedule = tools.get(SCHEDULE) if shown and config.offers_schedules else None
+            shown = [*timing_tools(shown, make_schedule), *shown]
             applies = step == 0 or config.choice.mode is ToolMode.NONE
             choice = config.choice if applies else ToolChoice()
             request = ModelRequest(config.system, list(history), shown, choice)

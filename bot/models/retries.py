@@ -16,7 +16,9 @@ from askfirst.bot.models.protocol import (
     ModelReply,
     ModelRequest,
     ToolMode,
+    UserMessage,
 )
+from askfirst.bot.models.text_calls import is_call
 
 log = structlog.get_logger()
 
@@ -26,6 +28,14 @@ MAX_WAIT = 90.0  # total seconds between the attempts of one step
 COOLDOWN_SECONDS = 60.0  # so that not every step waits for the first model to fail again
 # A blocked or refused request is not an outage, so it never goes to the fallback.
 _DOWN = (ErrorKind.UNAVAILABLE, ErrorKind.OUT_OF_QUOTA, ErrorKind.MISCONFIGURED)
+_BAD_CALL = (
+    "[System notice] Your last reply was discarded: it held a call that could not be read, and "
+    "nothing ran. Make a valid tool call, or answer in plain words."
+)
+_NO_CALLS = (
+    "[System notice] Your last reply was discarded: it held a call, and no tool can be called now. "
+    "Answer in plain words."
+)
 
 
 class RetryingModel:
@@ -45,7 +55,7 @@ class RetryingModel:
         }
 
     async def reply(self, request: ModelRequest) -> ModelReply:
-        """The request is resent unchanged. Tokens of discarded replies are counted too."""
+        """The model is told of a malformed reply. Tokens of discarded replies are counted too."""
         try:
             return await self._attempt(request)  # most calls end here, and skip tenacity's overhead
         except ModelError as error:
@@ -55,7 +65,7 @@ class RetryingModel:
                 if attempt.retry_state.attempt_number == 1:
                     raise errors[0]  # the attempt that was made above
                 try:
-                    reply = await self._attempt(request)
+                    reply = await self._attempt(_with_correction(request, errors))
                 except ModelError as error:
                     error.tokens += errors[-1].tokens
                     errors.append(error)
@@ -90,7 +100,18 @@ class RetryingModel:
             raise ModelError(ErrorKind.UNAVAILABLE, f"no reply in {self._timeout:g} s") from None
         if reply.proposals and request.choice.mode is ToolMode.NONE:
             raise ModelError(ErrorKind.MALFORMED, "it called a forbidden tool", tokens=reply.tokens)
+        if not reply.proposals and is_call(reply.text, (tool.name for tool in request.tools)):
+            raise ModelError(ErrorKind.MALFORMED, "it wrote a call as text", tokens=reply.tokens)
         return reply
+
+
+def _with_correction(request: ModelRequest, errors: list[ModelError]) -> ModelRequest:
+    """Asked the same thing again, a model tends to make the same mistake."""
+    if not any(error.kind is ErrorKind.MALFORMED for error in errors):
+        return request
+    may_call = request.tools and request.choice.mode is not ToolMode.NONE
+    notice = UserMessage(_BAD_CALL if may_call else _NO_CALLS)
+    return replace(request, history=[*request.history, notice])
 
 
 def _backoff(error: ModelError, failures: int) -> float:

@@ -37,7 +37,7 @@ async def test_among_many_tools_the_model_searches_and_keeps_what_it_found(world
         call("search_tools", query='overdue "invoice* OR'),
         call(INVOICES.name),
     )
-    assert world.offered == ["search_tools", INVOICES.name, SCHEDULE]
+    assert world.offered == [SCHEDULE, "search_tools", INVOICES.name]
     assert "hr_pay" not in str(world.request)
     assert world.result == {"output": INVOICES.name}
     await world.rita.asks("and what is the stock of kettles?", "Let me see.", thread=thread)

@@ -18,7 +18,11 @@ Dollars = Annotated[Decimal, Field(gt=0, le=100_000, decimal_places=2)]
 
 @read_tool
 def search_products(query: str = "") -> list[dict[str, Any]]:
-    """Find products by words of their name or SKU. Without a query, list them all."""
+    """Find products, with the SKU and the price of each.
+
+    Args:
+        query: Words to search for. Leave it out to list every product.
+    """
     with transaction(DATABASE) as db:
         rows = db.execute("SELECT * FROM products ORDER BY name").fetchall()
     return [
@@ -30,7 +34,11 @@ def search_products(query: str = "") -> list[dict[str, Any]]:
 
 @read_tool
 def check_stock(sku: str) -> dict[str, Any]:
-    """Return how many units of one product are in stock, and which customers are waiting for it."""
+    """Return how many units of one product are in stock, and which customers are waiting for it.
+
+    Args:
+        sku: The exact SKU. If you have only a name, call search_products first.
+    """
     with transaction(DATABASE) as db:
         product = _product(db, sku)
         waiting = db.execute("SELECT name, email FROM customers WHERE waiting_for = ?", [sku])
@@ -160,15 +168,18 @@ def _dollars(cents: int) -> Decimal:
     return Decimal(cents).scaleb(-2)
 
 
-def _one(db: sqlite3.Connection, what: str, sql: str, key: object) -> dict[str, Any]:
+def _one(
+    db: sqlite3.Connection, what: str, sql: str, key: object, hint: str = ""
+) -> dict[str, Any]:
     row = db.execute(sql, [key]).fetchone()
     if row is None:
-        raise ToolError(f"There is no {what} {key}.")
+        raise ToolError(f"There is no {what} {key}.{hint}")
     return dict(row)
 
 
 def _product(db: sqlite3.Connection, sku: str) -> dict[str, Any]:
-    return _one(db, "product with the SKU", "SELECT * FROM products WHERE sku = ?", sku)
+    sql = "SELECT * FROM products WHERE sku = ?"
+    return _one(db, "product with the SKU", sql, sku, " Find it with search_products(query).")
 
 
 def _customer(db: sqlite3.Connection, customer_id: int) -> dict[str, Any]:

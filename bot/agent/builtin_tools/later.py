@@ -12,7 +12,9 @@ from askfirst.tools.tool import Json, Kind
 
 
 async def _run_later(at: str, tool: str, arguments: dict[str, Any]) -> None:
-    """Propose a call of a tool that changes something, to be approved now and run at a later time.
+    """Only when the requester names a later time for a change: it is approved now, and runs then.
+
+    For anything else, call the tool itself.
 
     Args:
         at: The date and time on the requester's clock, such as "2027-03-01T00:00". Add an offset

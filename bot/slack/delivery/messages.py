@@ -27,7 +27,11 @@ async def send_answer(sender: Sender, item: OutboxItem) -> None:
     is_last = len(unsent) <= 1
     if unsent:
         part = unsent[0] if item.parts_sent else _with_schedule_line(item, unsent[0])
-        footer = blocks.answer_footer(details.get("used", ""), details.get("turn"))
+        footer = blocks.answer_footer(
+            details.get("used", ""),
+            details.get("turn"),
+            is_unchanged=details.get("unchanged", False),
+        )
         message = Message(part.text, part.blocks + footer) if is_last else part
         stream_ts = None if item.parts_sent else details.get("replaces")
         if not (stream_ts and await _replace_stream(sender.api, place[0], stream_ts, message)):

@@ -109,7 +109,8 @@ async def test_when_tools_are_forbidden_a_call_made_anyway_does_not_run(world):
 
 async def test_at_the_step_limit_it_answers_with_what_it_has(world):
     await world.start()
-    thread = await world.rita.asks("loop", *[STOCK] * 12, "Twelve, as far as I got.")
+    searches = [call("search_products", query=str(number)) for number in range(12)]
+    thread = await world.rita.asks("loop", *searches, "Twelve, as far as I got.")
     assert modes(world)[-2:] == [{"mode": "AUTO"}, {"mode": "NONE"}]
     (answer,) = world.answers(thread)
     assert answer.startswith("Twelve, as far as I got.")

@@ -69,7 +69,10 @@ async def test_every_failure_is_reported_runs_nothing_and_leaves_the_thread_usab
         world.gemini.requests.clear()
         thread = await world.rita.asks("go", *[reply] * attempts)
         assert len(world.gemini.requests) == attempts, reply
-        assert all(request == world.request for request in world.gemini.requests), reply
+        first, *retries = world.gemini.requests
+        assert all(request == world.request for request in retries), reply
+        is_corrected = "was discarded" in str(world.request)
+        assert is_corrected == (first != world.request) == (told == "could not use"), reply
         await world.rita.asks("again", "Better.", thread=thread)
         failure, recovery = world.answers(thread)
         assert told in failure, reply
