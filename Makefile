@@ -3,7 +3,7 @@ BIN := .venv/bin
 CONFIG ?= $(if $(wildcard askfirst.toml),askfirst.toml,examples/askfirst.toml)
 SERVERS := .venv/mcp-servers
 
-.PHONY: demo run test test-postgres mcp-servers crashes lint bench docs translations
+.PHONY: demo run test test-postgres mcp-servers crashes lint bench real-model docs translations
 
 demo: .venv/installed
 	$(BIN)/askfirst demo
@@ -36,6 +36,10 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py
+
+# An unscripted model drives the bot. MODEL is a GGUF file, or a server's address.
+real-model: .venv/installed-dev
+	$(BIN)/python benchmarks/real_model/run.py $(MODEL) $(ARGS)
 
 # Add new messages to the catalogues, and drop those that are gone.
 translations: .venv/installed-dev
