@@ -11,7 +11,7 @@ import aiohttp
 from harness import cpu_ms
 
 from clients import MAIL, TOKEN, settings
-from servers import free_port
+from servers import reserved_port
 from world import World
 
 READS, WAITING = 500, 500
@@ -26,7 +26,7 @@ async def running():
         async with World(Path(folder)) as world:
             (world.folder / "ping.py").write_text(TOOL)
             source = '[sources.ping]\ntype = "python"\npath = "ping.py"\n'
-            world.configure(source + settings(LIMITS, port=(port := free_port())))
+            world.configure(source + settings(LIMITS, port=(port := reserved_port())))
             await world.run_process()
             draining = asyncio.create_task(world.process.stdout.read())
             try:

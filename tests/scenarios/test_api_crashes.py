@@ -12,7 +12,7 @@ from crashing import ALLOWED_OUTCOMES, Scenario, Trial, running_launcher
 
 from clients import MAIL, TOKEN, Http, settings
 from fleet import SETTINGS, TOOLS
-from servers import free_port
+from servers import reserved_port
 from world import GENERAL, World, until
 
 pytestmark = pytest.mark.sqlite
@@ -24,7 +24,7 @@ class ProgramTrial(Trial):
     over_mcp = False
 
     async def run(self):
-        self.api = Http(f"http://127.0.0.1:{(port := free_port())}")
+        self.api = Http(f"http://127.0.0.1:{(port := reserved_port())}")
         self.world.configure(settings('mcp_wait = "0.01s"', f'channel = "{GENERAL}"', port=port))
         await self._act()
         [state] = self.world.states
@@ -94,7 +94,7 @@ async def test_any_replica_takes_the_call_and_another_tells_its_outcome(tmp_path
     async with World(tmp_path, postgres) as world:
         (tmp_path / "post.py").write_text(TOOLS)
         world.configure(SETTINGS + settings(client=f'channel = "{GENERAL}"', port='"${PORT}"'))
-        ports = [free_port() for _ in range(2)]
+        ports = [reserved_port() for _ in range(2)]
         replicas = [await world.spawn("run", PORT=str(port)) for port in ports]
         try:
             for replica in replicas:

@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 
 from fleet import Fleet
-from servers import Postgres, free_port
+from servers import Postgres, reserved_port
 from world import World, until, words
 
 APPROVALS = int(os.environ.get("ASKFIRST_APPROVALS", "40"))
@@ -133,7 +133,7 @@ async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_oth
 
 async def test_a_replica_is_not_ready_while_the_server_is_down_and_then_goes_on(fleet):
     world = fleet.world
-    world.monitor = free_port()
+    world.monitor = reserved_port()
     await fleet.start(1)
     card = await fleet.card_for(1)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from askfirst.bot.demo.gemini.server import call, text
 from askfirst.bot.demo.slack.server import Unacknowledged
-from servers import free_port
+from servers import reserved_port
 from world import GENERAL, MENTION, buttons, until, words
 
 TOOLS = '''
@@ -64,7 +64,7 @@ class Fleet:
         await asyncio.gather(*(self.add() for _ in range(count)))
 
     async def add(self):
-        port = free_port()
+        port = reserved_port()
         self.replicas.append(replica := await self.world.spawn("run", PORT=str(port)))
         await asyncio.wait_for(replica.stdout.readuntil(b"askfirst is ready"), 120)
         if self._over_http:

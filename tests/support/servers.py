@@ -1,5 +1,6 @@
 """Real servers on loopback, for the tests to use."""
 
+import atexit
 import getpass
 import glob
 import os
@@ -26,10 +27,20 @@ def require(program, package):
     return program
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def reserved_port():
+    """A port that refuses connections until a server is started on it, and that nothing else gets.
+
+    Linux hands out no port that is bound, but lets a server bind it again while nobody listens.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = holder.getsockname()[1]
+    if sys.platform == "linux":
+        atexit.register(holder.close)
+    else:
+        holder.close()
+    return port
 
 
 def patiently(attempt, errors, seconds=60):
@@ -50,7 +61,7 @@ class Server:
         self.folder = Path(tempfile.mkdtemp(prefix="askfirst-server-"))
         self.user = "nobody" if os.getuid() == 0 else getpass.getuser()
         shutil.chown(self.folder, self.user)
-        self.port = free_port()
+        self.port = reserved_port()
         assert self.launch(*self.initialising()).wait() == 0, (self.folder / "log").read_text()
         self.start()
         return self

@@ -10,7 +10,7 @@ from records import forget, stored
 
 from askfirst import read_tool
 from clients import MAIL, PRICE, STOCK, TOKEN, Http, settings
-from servers import free_port
+from servers import reserved_port
 from world import GENERAL, until, words
 
 OPEN = "personal_tokens = true\n"
@@ -128,7 +128,7 @@ async def test_the_command_prints_json_and_has_an_exit_code_for_each_outcome(wor
 
 
 async def test_the_command_waits_through_a_restart(world):
-    text = settings(client=f'channel = "{GENERAL}"', port=free_port())
+    text = settings(client=f'channel = "{GENERAL}"', port=reserved_port())
     await world.start(text)
     calling = asyncio.create_task(script(world, "email_send", MAIL, "--wait"))
     await until(lambda: world.bot.api_calls.waiters._waiting, 60)
@@ -177,7 +177,7 @@ async def test_the_command_says_unknown_when_the_bot_is_killed_during_its_write(
     (world.folder / "slow.py").write_text(SLOW_WRITE)
     source = '[sources.slow]\ntype = "python"\npath = "slow.py"\n'
     allowed = '[[rules]]\ntools = "slow"\nvia = "api"\naction = "allow"'
-    world.configure(source + settings(rules=allowed, port=(port := free_port())))
+    world.configure(source + settings(rules=allowed, port=(port := reserved_port())))
     await world.run_process()
     variables = {"ASKFIRST_URL": f"http://127.0.0.1:{port}", "ASKFIRST_TOKEN": TOKEN}
     calling = asyncio.create_task(world.command("call", "slow", **variables))

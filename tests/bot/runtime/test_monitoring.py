@@ -17,7 +17,7 @@ from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.runtime.monitoring import Monitor
 from askfirst.bot.runtime.settings import Monitoring
 from askfirst.bot.slack import connection
-from servers import free_port
+from servers import reserved_port
 from world import until
 
 READY = (200, {"database": True, "slack": True, "workers": True})
@@ -41,7 +41,7 @@ def change() -> str:
 
 @pytest.fixture(autouse=True)
 def monitored(world):
-    world.monitor = free_port()
+    world.monitor = reserved_port()
 
 
 async def get(world, path):

@@ -8,7 +8,7 @@ from mcp_servers import HERE, HttpServer, connected, never_answer, on_typescript
 
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.runner import MAX_ERROR_CHARS, RunStatus
-from servers import free_port, script
+from servers import reserved_port, script
 from world import words
 
 FAILED, UNKNOWN = RunStatus.DECLINED, RunStatus.CRASHED
@@ -161,7 +161,7 @@ async def test_a_write_is_not_sent_if_the_tools_cannot_be_listed_first(tmp_path,
 
 
 async def test_a_handler_that_raises_header_mismatch_is_not_called_twice(tmp_path):
-    port, headers = free_port(), {"Authorization": "Bearer mcp-token-0123"}
+    port, headers = reserved_port(), {"Authorization": "Bearer mcp-token-0123"}
     with script("mcp_server.py", port):
         async with connected(tmp_path, url=f"http://127.0.0.1:{port}/mcp", headers=headers) as m:
             assert (await m.call("notes_add", text="mismatch")).status is UNKNOWN

@@ -10,13 +10,13 @@ from mcp_servers import HttpServer, connected, from_npm, on_sdk1, raw, source
 
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.runner import RunStatus
-from servers import free_port, patiently, require
+from servers import reserved_port, patiently, require
 from world import until
 
 
 @contextmanager
 def listening_on_sdk1(folder, transport):
-    port = free_port()
+    port = reserved_port()
     with subprocess.Popen(on_sdk1(transport, str(port)), cwd=folder) as process:
         try:
             patiently(lambda: socket.create_connection(("127.0.0.1", port)), OSError).close()

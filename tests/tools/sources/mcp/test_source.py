@@ -3,7 +3,7 @@ import sys
 
 from askfirst.bot.demo.gemini.server import call
 from manual import ROOT, examples
-from servers import free_port, script
+from servers import reserved_port, script
 from world import until, words
 
 SERVER = ROOT / "tests/support/mcp_server.py"
@@ -86,7 +86,7 @@ async def test_a_changed_tool_list_is_followed_and_voids_what_was_shown(world):
 
 
 async def test_an_http_server_that_is_down_takes_only_its_own_tools_and_cards_wait_for_it(world):
-    port = free_port()
+    port = reserved_port()
     with script("mcp_server.py", port):
         await world.start(over_http(port))
         await world.rita.proposes(call("m_notes_list"))

@@ -4,7 +4,7 @@ import pytest
 from askfirst.bot.config.errors import SettingsError
 from askfirst.bot.demo.gemini.server import call
 from manual import examples
-from servers import free_port, script
+from servers import reserved_port, script
 from world import results_in, words
 
 TOOLS = """
@@ -18,7 +18,7 @@ tools.pay_back = { operation = "refund_*", preview = "get_order_*", show = ["tot
 
 @pytest.fixture(scope="module")
 def url():
-    with script("api_server.py", port := free_port()):
+    with script("api_server.py", port := reserved_port()):
         yield f"http://127.0.0.1:{port}"
 
 
@@ -117,7 +117,7 @@ async def test_a_write_is_sent_once_and_is_unknown_unless_the_api_refused_it(wor
 
 
 async def test_an_api_that_cannot_be_reached_is_a_plain_failure(world, url):
-    await world.start(settings(url, f'base_url = "http://127.0.0.1:{free_port()}"\n{TOOLS}'))
+    await world.start(settings(url, f'base_url = "http://127.0.0.1:{reserved_port()}"\n{TOOLS}'))
     await world.admin.clicks(
         await world.rita.proposes(call("api_refund", order_id="A1", amount=1)), "Approve"
     )

@@ -5,7 +5,7 @@ from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.sources.sql.sessions import Database
 from askfirst.tools.tool import Context, InvalidArguments, ToolError
 from manual import examples
-from servers import free_port
+from servers import reserved_port
 from world import results_in
 
 FINE = {
@@ -205,7 +205,7 @@ async def test_mistakes_are_found_at_start_and_named(world, crm):
 
 
 async def test_a_database_that_is_down_takes_only_its_own_tools_and_hides_its_password(world):
-    url = f"postgresql://bot:hunter2-hunter2@127.0.0.1:{free_port()}/crm"
+    url = f"postgresql://bot:hunter2-hunter2@127.0.0.1:{reserved_port()}/crm"
     await world.start(f'[sources.crm]\ntype = "sql"\nurl = "{url}"\ntables = "customers"')
     await world.rita.proposes(call("crm_query", sql="SELECT 1"))
     assert "crm is down" in world.result["error"]
