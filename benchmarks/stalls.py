@@ -132,7 +132,7 @@ class Bench(Contender):
             sending.cancel()
 
     def _reply(self, request):
-        first = [part.get("text", "") for part in request["contents"][0]["parts"]]
+        first = [part.get("text", "") for each in request["contents"][:2] for part in each["parts"]]
         if any(JOB in each for each in first):
             return self.world.replies.popleft() if self.world.replies else [text(DONE)]
         return [text("Hello.")] if any("hello" in each for each in first) else script(request)

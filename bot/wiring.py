@@ -164,17 +164,16 @@ class Bot:
         setup = self._setups.current
         if self._audited == (current := (setup.tools, setup.tools.version)):
             return []
+        settings = await asyncio.to_thread(setup.audited_settings)
         async with self.store.write() as tx:
-            changes = await maintenance.audit_changes(
-                tx, setup.audited_settings(), setup.tools, occasion, actor
-            )
+            changes = await maintenance.audit_changes(tx, settings, setup.tools, occasion, actor)
         self._audited = current
         return changes
 
     async def store_schedules(self) -> None:
-        definitions = self._setups.current.config.settings.schedule_definitions
-        async with self.store.write() as tx:
-            await manage.follow_settings(tx, definitions)
+        settings = self._setups.current.config.settings
+        definitions = await asyncio.to_thread(lambda: settings.schedule_definitions)
+        await manage.follow_settings(self.store, definitions)
 
     async def reload(self, actor: str) -> list[str]:
         """Returns what to tell the admin. Raises CommandError."""
@@ -209,7 +208,7 @@ class Bot:
                 Text("The source {name} is down: {why}", name=name, why=why)
                 for name, why in setup.tools.down.items()
             ),
-            *setup.mistakes(),
+            *await asyncio.to_thread(setup.mistakes),
         ]
 
     async def _wait_for_running_work(self) -> None:

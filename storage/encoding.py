@@ -1,6 +1,7 @@
 """Converting calls, revisions and writes to and from their columns."""
 
 from dataclasses import asdict
+from functools import lru_cache
 
 from askfirst.language.stored import with_texts
 from askfirst.storage import reasons
@@ -63,6 +64,7 @@ def write_from(row: Row) -> Write:
     return record(Write, row, state=state, reason=reason, **_content(row))
 
 
+@lru_cache(maxsize=64)  # A sheet's rows share theirs.
 def pack_terms(terms: Terms | None) -> str | None:
     return pack(terms and asdict(terms))
 

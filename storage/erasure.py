@@ -1,5 +1,6 @@
 """Erasing what people and tools said, by age or by person. Ids, states and times stay."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 from askfirst.storage.audit import Audit, Keep
@@ -10,6 +11,8 @@ from askfirst.storage.sql import Sql, Table, compact_json, pack, placeholders
 
 BATCH = 500
 _ERASED_RESULT = pack({"error": "This has been erased."})
+_FEW = 100  # calls or turns of one person, each of which may have cards to redraw
+_ENDED = "state NOT IN ('pending', 'approved', 'running')"
 _SETTLED = "state NOT IN ('pending', 'approved', 'running', 'unknown')"
 # Left out: other people's votes on this person's requests, and edits, which are evidence.
 _ENTRIES_OF_PERSON = (
@@ -50,6 +53,15 @@ class PersonalData:
     @property
     def is_empty(self) -> bool:
         return not any(astuple(self))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of a person's history, by id."""
+
+    calls: Sequence[int] = ()
+    turns: Sequence[int] = ()
+    entries: Sequence[int] = ()
 
 
 class Erasure(Table):
@@ -129,9 +141,48 @@ class Erasure(Table):
         sql = f"{denied} UNION {_CALLS_NAMING_PERSON} UNION {annotated}"
         return await self._column(sql, *[user_id] * 4)
 
+    async def batches_of(self, user_id: str) -> list[Batch]:
+        """A long history's older part, which nothing is working on. `of_person` takes the rest."""
+
+        async def chunks(sql: str, size: int) -> list[list[int]]:
+            ids = await self._column(sql, *[user_id] * sql.count("?"))
+            return [ids[start : start + size] for start in range(0, len(ids) - size, size)]
+
+        own = "requester_id = ? AND NOT is_erased"
+        calls = await chunks(f"SELECT id FROM calls WHERE {own} AND {_ENDED} ORDER BY id", _FEW)
+        turns = await chunks(
+            f"SELECT id FROM turns WHERE {own} AND state = 'done' ORDER BY id", _FEW
+        )
+        entries = f"SELECT seq FROM audit_content WHERE {_ENTRIES_OF_PERSON} ORDER BY seq"
+        return [
+            *(Batch(turns=ids) for ids in turns),
+            *(Batch(calls=ids) for ids in calls),
+            *(Batch(entries=ids) for ids in await chunks(entries, BATCH)),
+        ]
+
+    async def calls_showing(self, batch: Batch) -> list[int]:
+        """The calls whose cards show something of the batch."""
+        calls, turns = placeholders(batch.calls), placeholders(batch.turns)
+        return await self._column(
+            f"SELECT id FROM calls c WHERE id IN ({calls}) AND EXISTS "
+            "(SELECT 1 FROM cards WHERE call_id = COALESCE(c.plan_id, c.id)) "
+            f"UNION SELECT call_id FROM annotations WHERE source_call_id IN ({calls}) "
+            f"UNION SELECT call_id FROM annotations WHERE source_turn_id IN ({turns})",
+            *(*batch.calls, *batch.calls, *batch.turns),
+        )
+
+    async def of_batch(self, batch: Batch, actor: str | None) -> None:
+        if batch.calls:
+            self._erase_calls(f"id IN ({placeholders(batch.calls)})", *batch.calls)
+        if batch.turns:
+            self._erase_turns(f"id IN ({placeholders(batch.turns)})", *batch.turns)
+        if batch.entries:
+            which = f"seq IN ({placeholders(batch.entries)})"
+            await self._audit.erase(which, *batch.entries, why="forget", actor=actor)
+
     async def of_person(self, user_id: str, actor: str | None) -> None:
-        self._erase_calls("requester_id = ?", user_id)
-        self._erase_turns("requester_id = ?", user_id)
+        self._erase_calls("requester_id = ? AND NOT is_erased", user_id)
+        self._erase_turns("requester_id = ? AND NOT is_erased", user_id)
         self._sql.defer(
             "UPDATE turns SET outcome = ? "
             f"WHERE call_id IN (SELECT id FROM calls WHERE {_DENIED_BY})",

@@ -1,11 +1,22 @@
 """Schedules: those in the settings, and those that people have made."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from askfirst.storage.encoding import pack_reason, unpack_reason
 from askfirst.storage.reasons import Reason
 from askfirst.storage.records import CallState, Job, Json
-from askfirst.storage.sql import Conflict, Row, Table, assignments, pack, record, storable, unpack
+from askfirst.storage.sql import (
+    Conflict,
+    Row,
+    Table,
+    assignments,
+    pack,
+    placeholders,
+    record,
+    storable,
+    unpack,
+)
 
 _OPEN = "state IN ('pending', 'approved', 'running')"
 
@@ -75,8 +86,11 @@ class Schedules(Table):
     async def due(self, limit: int) -> list[Schedule]:
         return await self._where("next_at <= ? ORDER BY next_at LIMIT ?", self._sql.now, limit)
 
-    async def configured(self) -> list[Schedule]:
-        return await self._where("NOT is_personal")
+    async def configured_names(self) -> list[str]:
+        return await self._column("SELECT name FROM schedules WHERE NOT is_personal")
+
+    async def named(self, names: Sequence[str]) -> list[Schedule]:
+        return await self._where(f"name IN ({placeholders(names)})", *names)
 
     async def owned_by(self, user_id: str, email: str | None) -> list[Schedule]:
         return await self._where("owner IN (?, ?) ORDER BY name", user_id, (email or "").lower())

@@ -22,7 +22,7 @@ from askfirst.tools.tool import (
     Tool,
     ToolError,
 )
-from askfirst.tools.values import REDACTED, compact, rows_in, to_json, truncate
+from askfirst.tools.values import REDACTED, compact, is_small, rows_in, to_json, truncate
 
 log = structlog.get_logger()
 
@@ -69,11 +69,16 @@ class Runner:
         return (tool.timeout or self.timeout) + GRACE_SECONDS
 
     async def execute(self, tool: Tool, arguments: Json, context: Context) -> Outcome:
+        async def shown(result: object) -> Any:
+            if is_small(result):
+                return self._shown_result(tool, result)
+            return await asyncio.to_thread(self._shown_result, tool, result)
+
         async def work() -> Any:
             result = await tool.execute(arguments, context)
             if not isinstance(result, Written):
-                return self._shown_result(tool, result)
-            value = self._shown_result(tool, result.result)
+                return await shown(result)
+            value = await shown(result.result)
             actual = await asyncio.to_thread(self._as_preview, result.actual)
             return Outcome(
                 RunStatus.RETURNED, value, "", None, actual, result.saved, result.saved_for
@@ -102,7 +107,9 @@ class Runner:
                 return None
             if change is context.preview:
                 return Preview({}, {}, is_as_shown=True)
-            return await asyncio.to_thread(checked, change) if tool.has_effects else checked(change)
+            if tool.has_effects or not is_small([change.before, change.after]):
+                return await asyncio.to_thread(checked, change)
+            return checked(change)
 
         if tool.has_preview or tool.has_effects:
             return await self._run(tool, work)

@@ -77,7 +77,7 @@ class Context:
     # The rest is for the bot's own tools and sources.
     turn_id: int | None = field(default=None, repr=False)
     may_rehearse: bool = field(default=False, repr=False)  # The gate has logged that it will.
-    can_undo: bool = field(default=True, repr=False)  # False for a sheet's row
+    can_undo: bool = field(default=True, repr=False, compare=False)  # False for a sheet's row
     saved: Json | None = field(default=None, repr=False)  # the rows that an undo puts back
 
 

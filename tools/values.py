@@ -18,6 +18,7 @@ MAX_DEPTH = 50
 REDACTED = "[secret]"
 NOTHING: Any = object()  # what `keep_fields` returns where no field matches
 Path = tuple[str | int, ...]
+_SMALL_ITEMS = 500
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
@@ -98,6 +99,15 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
+def is_small(value: object) -> bool:
+    """Whether it is surely quicker to convert than to hand to a thread."""
+    for count, each in enumerate(walk(value)):
+        is_known = each is None or isinstance(each, dict | list | tuple | int | float | Decimal)
+        if count > _SMALL_ITEMS or not (is_known or (isinstance(each, str) and len(each) < 10_000)):
+            return False
+    return True
+
+
 def keep_fields(value: Any, fields: Collection[str]) -> Any:
     """Only the named fields, or NOTHING. A dot goes into an object, or each object of a list."""
     if isinstance(value, list):
@@ -127,11 +137,10 @@ def describe_missing(value: Any, fields: Collection[str]) -> str:
 
 def truncate(value: Any, limit: int) -> Any:
     """The value if it fits in `limit` characters; otherwise its start, and a note saying so."""
-    text = as_text(value)
-    if len(text) <= limit:
+    key, items = longest_list(value)
+    if len(items) < limit and len(as_text(value)) <= limit:  # Writing JSON holds up every thread.
         return value
     advice = "Ask for less, or tell the person that you saw only a part."
-    key, items = longest_list(value)
     rest = {k: v for k, v in value.items() if k != key} if key is not None else {}
     kept, size = 0, len(compact(rest))
     while kept < len(items) and (size := size + len(compact(items[kept])) + 1) < limit:
@@ -140,6 +149,7 @@ def truncate(value: Any, limit: int) -> Any:
         note = f"The result was cut: these are the first {kept} of {len(items)} items."
         earlier = f"{rest.pop('truncated')} " if "truncated" in rest else ""
         return {"truncated": f"{earlier}{note} {advice}", **rest, key or "items": items[:kept]}
+    text = as_text(value)
     note = f"The result was cut: these are the first {limit} of {len(text)} characters."
     return {"truncated": f"{note} {advice}", "start": text[:limit]}
 

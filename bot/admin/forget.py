@@ -1,6 +1,7 @@
 """Erasing one person's content, from Slack or from the terminal."""
 
 import hashlib
+from collections.abc import Iterable
 
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.approvals import lifecycle, notify
@@ -54,24 +55,34 @@ def counts(data: PersonalData) -> list[str]:
 
 async def forget(store: Store, actor: str | None, user_id: str, code: str | None) -> PersonalData:
     """Returns what was erased. Raises CountsChanged if a `code` no longer matches."""
-    async with store.write() as tx:
-        data = await tx.erasure.personal_data(user_id)
+    async with store.report_reader() as read:
+        data = await preview(read, user_id)
         if code not in (None, code_for(user_id, data)):
             raise CountsChanged(Text("The counts have changed since you were asked. Run it again."))
+        batches = await read.erasure.batches_of(user_id)
+    for batch in batches:  # One transaction for a long history would keep everyone waiting.
+        async with store.write() as tx:
+            await _redraw(tx, await tx.erasure.calls_showing(batch))
+            await tx.erasure.of_batch(batch, actor)
+    async with store.write() as tx:
         for call in await _cancellable(tx, user_id):
             await lifecycle.end_alone(tx, call, CallState.CANCELLED, by=actor)
         for card in await tx.cards.of_requester(user_id):
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
         for user in await tx.homes.showing_requests_of(user_id):
             await tx.outbox.redraw_home(user)
-        for call_id in await tx.erasure.calls_quoting(user_id):
-            await notify.redraw(tx, await tx.calls.get(call_id))
+        await _redraw(tx, await tx.erasure.calls_quoting(user_id))
         await tx.outbox.drop_content_for(user_id)
         await tx.erasure.of_person(user_id, actor)
         await tx.wake_unfinished()  # others may have been queued behind their turns
         tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)
     await store.purge_erased()
     return data
+
+
+async def _redraw(tx: Records, call_ids: Iterable[int]) -> None:
+    for call_id in call_ids:
+        await notify.redraw(tx, await tx.calls.get(call_id))
 
 
 async def _cancellable(records: Records, user_id: str) -> list[Call]:

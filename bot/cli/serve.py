@@ -16,6 +16,10 @@ from askfirst.bot.api import connecting
 from askfirst.bot.config.loader import load
 from askfirst.bot.runtime import logs
 
+# How long a busy thread keeps the loop waiting. The loop waits again after every SQL statement, so
+# Python's 5 ms would add up to a late acknowledgement.
+SWITCH_SECONDS = 0.0002
+
 
 async def serve_bot(path: Path) -> None:
     config = load(path)
@@ -26,6 +30,7 @@ async def serve_bot(path: Path) -> None:
     async with _until_signal() as wait, app.running(config):
         gc.freeze()  # objects from start-up live for good, so the collector can skip them
         gc.set_threshold(20_000)  # most of a turn's objects are freed before a collection
+        sys.setswitchinterval(SWITCH_SECONDS)
         await wait()
 
 

@@ -14,6 +14,7 @@ from askfirst.bot.models.protocol import ModelError
 from askfirst.bot.models.retries import Sleep
 from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.language import Text
+from askfirst.tools.sources.base import IS_RELOAD
 
 
 class SetupManager:
@@ -39,8 +40,9 @@ class SetupManager:
     async def replace(self, finished: Callable[[], Awaitable[None]]) -> list[str]:
         """Returns the changed settings that need a restart. Raises CommandError."""
         old, variables = self.current, dict(os.environ)
+        reloading = IS_RELOAD.set(True)
         try:
-            config = self._reread()
+            config = await asyncio.to_thread(self._reread)
             config.export_variables()
             await self.open(config, must_pass_checks=True)
         except (SettingsError, ModelError) as problem:
@@ -49,6 +51,8 @@ class SetupManager:
             os.environ.update(variables)
             cause = old.config.scrub(str(problem))
             raise CommandError(Text("Nothing was changed.\n{cause}", cause=cause)) from None
+        finally:
+            IS_RELOAD.reset(reloading)
         task = asyncio.create_task(self._close_old(self._open[-2], finished))
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

@@ -10,25 +10,38 @@ from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.schedules import Definition, Schedule
-from askfirst.storage.store import Records
+from askfirst.storage.store import Records, Store
+
+AT_ONCE = 100  # schedules in one transaction
 
 
 class CannotChange(Exception):
     """The message says why, for the person who asked."""
 
 
-async def follow_settings(tx: Records, definitions: Sequence[Definition]) -> None:
+async def follow_settings(store: Store, definitions: Sequence[Definition]) -> None:
+    """In short transactions, since there may be thousands."""
+    for start in range(0, len(definitions), AT_ONCE):
+        async with store.write() as tx:
+            await _follow(tx, definitions[start : start + AT_ONCE])
+    kept = {each.name for each in definitions}
+    gone = [name for name in await store.read.schedules.configured_names() if name not in kept]
+    for start in range(0, len(gone), AT_ONCE):
+        async with store.write() as tx:
+            for name in gone[start : start + AT_ONCE]:
+                await tx.schedules.remove(name)
+
+
+async def _follow(tx: Records, definitions: Sequence[Definition]) -> None:
     """An unchanged cron line keeps its next time, even one that has passed. A pause stays too."""
-    stored = {each.name: each for each in await tx.schedules.configured()}
+    stored = {each.name: each for each in await tx.schedules.named([d.name for d in definitions])}
     for new in definitions:
-        if (old := stored.pop(new.name, None)) is None:
+        if (old := stored.get(new.name)) is None:
             await tx.schedules.add(new, _next_time(tx, new))
         elif old.definition != new:
             is_same = (old.definition.cron, old.definition.timezone) == (new.cron, new.timezone)
             next_at = old.next_at if is_same or old.pause else _next_time(tx, new)
             await tx.schedules.redefine(new, next_at)
-    for name in stored:
-        await tx.schedules.remove(name)
 
 
 async def fire_now(tx: Records, schedule: Schedule, actor: str) -> None:

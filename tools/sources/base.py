@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
 from inspect import iscoroutinefunction
 from typing import Any, Generic, Protocol, TypeVar
@@ -13,6 +14,9 @@ from askfirst.tools.settings import Section
 from askfirst.tools.signatures import Function
 from askfirst.tools.tool import Kind, Tool
 from askfirst.tools.values import compact
+
+# Set while sources load and the bot is serving.
+IS_RELOAD = ContextVar("is_reload", default=False)
 
 
 class SourceUnavailable(Exception):

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from askfirst.bot.approvals.people import ADMINS, EMAIL
 from askfirst.bot.slack import blocks, message_size
@@ -11,19 +12,20 @@ from askfirst.bot.slack.cards import results
 from askfirst.bot.slack.delivery.routing import Router
 from askfirst.bot.slack.delivery.sender import Place, Sender
 from askfirst.bot.slack.text import shorten
-from askfirst.language import tr
+from askfirst.language import Language, current, local, speaking, tr
 from askfirst.storage.outbox import OutboxItem, Purpose
 from askfirst.tools.functions import in_thread
 
 # Slack shows an ephemeral message only to someone who is there, and notifies nobody of it. So a
 # reply that is later than this goes by direct message.
 EPHEMERAL_SECONDS = 60.0
+SHORT_ANSWER_CHARS = 2_000
 
 
 async def send_answer(sender: Sender, item: OutboxItem) -> None:
     """Send the next part of an answer. The item stays queued until the last part is sent."""
     place, details = await _place(sender, item), item.details
-    unsent = blocks.answer(item.text, item.mention)[item.parts_sent :]
+    unsent = (await _answer_parts(item))[item.parts_sent :]
     is_last = len(unsent) <= 1
     if unsent:
         part = unsent[0] if item.parts_sent else _with_schedule_line(item, unsent[0])
@@ -39,6 +41,19 @@ async def send_answer(sender: Sender, item: OutboxItem) -> None:
             await _post_with_fallback(sender, item, place, message, plain)
     async with sender.store.write() as tx:
         await (tx.outbox.remove if is_last else tx.outbox.sent_part)(item)
+
+
+async def _answer_parts(item: OutboxItem) -> list[Message]:
+    if len(item.text) <= SHORT_ANSWER_CHARS:
+        return blocks.answer(item.text, item.mention)
+    return await in_thread(_long_answer_parts, local(item.text), item.mention, current())
+
+
+@lru_cache(maxsize=8)
+def _long_answer_parts(markdown: str, mention: str | None, language: Language) -> list[Message]:
+    """Each part is sent by itself, and the answer need not be split again for each."""
+    with speaking(language):
+        return blocks.answer(markdown, mention)
 
 
 async def send_notice(sender: Sender, item: OutboxItem) -> None:

@@ -87,7 +87,7 @@ async def test_auditors_can_read_and_only_admins_can_change(world):
     ):
         assert "Only admins can" in await world.lena.runs(command)
     assert "usage" in await world.lena.runs("help")
-    assert "pause" not in await world.lena.runs("help")
+    assert "/askfirst pause" not in await world.lena.runs("help")
     await world.lena.clicks(world.cards()[0], "Approve")
     assert world.states == ["pending"]
 

@@ -50,7 +50,7 @@ async def test_errors_appear_beside_their_fields_and_change_nothing(world):
         ({"amount": "1,50"}, "amount", "plain number"),
         ({"amount": "-1"}, "amount", "greater than 0"),
         ({"order_id": "true"}, "order_id", "integer"),
-        ({"reason": "x" * 501}, "reason", "at most 500"),
+        ({"reason": "x" * 501}, "reason", "the most is 500"),
         ({"order_id": "77"}, "order_id", "There is no order 77."),
         ({"amount": "701"}, "amount", "not allowed"),
     ):

@@ -2,14 +2,17 @@
 
 import ast
 import linecache
+import re
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
+from askfirst.tools.functions import in_thread
 from askfirst.tools.registry import suggestion
 from askfirst.tools.settings import decode_text
-from askfirst.tools.sources.base import Publish, Source
+from askfirst.tools.sources.base import IS_RELOAD, Publish, Source
 from askfirst.tools.sources.python.settings import PythonSettings
 from askfirst.tools.tool import DefinitionError, Tool
 
@@ -22,7 +25,22 @@ class PythonSource(Source[PythonSettings]):
         # Last on the path, so the file can import its neighbours and they shadow no library.
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
-        publish(tools_in(load_file(path, self.name)))
+        module = await _load_on_thread(path, self.name) if IS_RELOAD.get() else None
+        publish(tools_in(module or load_file(path, self.name)))
+
+
+async def _load_on_thread(path: Path, source: str) -> ModuleType | None:
+    """So that a slow file keeps nobody waiting. None for one that needs the loop's own thread."""
+    with suppress(OSError, ValueError):
+        text = decode_text(path.read_bytes())
+        if "sqlite3" in text and "async def" in text:
+            return None  # A connection that it opens could be used only on that thread.
+    try:
+        return await in_thread(load_file, path, source)
+    except DefinitionError as error:
+        if re.search("event loop|main thread", str(error.__context__)):
+            return None
+        raise
 
 
 def load_file(path: Path, source: str) -> ModuleType:

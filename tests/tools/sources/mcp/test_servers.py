@@ -10,7 +10,7 @@ from mcp_servers import HttpServer, connected, from_npm, on_sdk1, raw, source
 
 from askfirst.bot.demo.gemini.server import call
 from askfirst.tools.runner import RunStatus
-from servers import reserved_port, patiently, require
+from servers import patiently, require, reserved_port
 from world import until
 
 
