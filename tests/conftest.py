@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import signal
@@ -6,6 +7,7 @@ import pytest
 import structlog
 from hypothesis import HealthCheck, settings
 
+import quick_start
 from servers import MariaDb, Postgres
 from world import World
 
@@ -25,6 +27,15 @@ def pytest_collection_modifyitems(items):
         items[:] = [
             i for i in items if "world" in i.fixturenames and not i.get_closest_marker("sqlite")
         ]
+
+
+def pytest_xdist_auto_num_workers():
+    return os.cpu_count() + 1  # A test spends part of its time waiting.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The collector need not look at the libraries and the tests again and again.
+    gc.set_threshold(20_000)
 
 
 def pytest_configure():
@@ -51,6 +62,7 @@ def restore_logging():
 async def world(tmp_path, request, monkeypatch):
     """Whatever a test does, Gemini must have refused nothing and the audit chain must be whole."""
     monkeypatch.setattr("askfirst.bot.runtime.replica.POLL_SECONDS", 0.02)
+    quick_start.apply(monkeypatch, tmp_path)
     async with World(
         tmp_path, request.getfixturevalue("postgres") if ON_POSTGRES else None
     ) as world:

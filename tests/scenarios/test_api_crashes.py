@@ -8,7 +8,7 @@ from pathlib import Path
 
 import aiohttp
 import pytest
-from crashing import ALLOWED_OUTCOMES, Scenario, Trial, running_launcher
+from crashing import ALLOWED_OUTCOMES, EVERY, Scenario, Trial, running_launcher
 
 from clients import MAIL, TOKEN, Http, settings
 from fleet import SETTINGS, TOOLS
@@ -85,9 +85,11 @@ async def test_a_programs_write_runs_at_most_once_wherever_it_is_cut(over_mcp, d
         first = next(n for n, point in enumerate(points) if "CallService" in point)
         # Later points are the same as for any write. A connection is open only at the first few.
         wanted = points[first - 4 : first + 8 if drop or over_mcp else None]
+        assert len(wanted) >= 12
+        wanted = wanted[::EVERY]
         trials = [await run_trial(launcher, over_mcp, [{"at": p, "drop": drop}]) for p in wanted]
     reached = [t for p, t in zip(wanted, trials, strict=True) if p in t.points_passed[0]]
-    assert len(reached) >= 0.8 * len(wanted) >= 9
+    assert len(reached) >= int(0.8 * len(wanted))
 
 
 async def test_any_replica_takes_the_call_and_another_tells_its_outcome(tmp_path, postgres):

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from crashing import SCENARIOS, run_trial, running_launcher
+from crashing import EVERY, SCENARIOS, run_trial, running_launcher
 from random_kills import kill_at_random
 
 pytestmark = pytest.mark.sqlite
@@ -32,7 +32,7 @@ async def launcher():
 async def kill_at_each(launcher, scenario, points, postgres=None):
     """One turn for each point, checked when it is over. Returns the points that none reached."""
     missed = []
-    for point in points:
+    for point in points[::EVERY]:
         for _ in range(ATTEMPTS):
             if (await run_trial(launcher, scenario, [{"at": point}], postgres)).kills == [point]:
                 break
@@ -42,7 +42,7 @@ async def kill_at_each(launcher, scenario, points, postgres=None):
 
 
 def assert_enough_were_reached(points, missed, minimum):
-    reached = [point for point in points if point not in missed]
+    reached = [point for point in points if point not in missed]  # or, outside CI, not tried
     for effect in EFFECTS:
         assert any(point.startswith(f"after {effect}") for point in reached), effect
     assert [point for point in missed if not BY_CHANCE.search(point)] == []
@@ -73,7 +73,8 @@ async def test_a_kill_leaves_no_progress_indicator_behind(launcher, name):
     assert any("commit of" in point for point in indicators)
 
     # Which indicators a turn shows depends on how fast it goes.
-    assert len(await kill_at_each(launcher, SCENARIOS[name], indicators)) < len(indicators)
+    missed = await kill_at_each(launcher, SCENARIOS[name], indicators)
+    assert len(missed) < len(indicators[::EVERY])
 
 
 async def test_a_kill_as_a_stream_opens_leaves_no_empty_message(launcher):

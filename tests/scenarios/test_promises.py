@@ -10,6 +10,7 @@ from contextlib import closing
 from judge import number_of, requester_of
 from simulation import HOLD, REACHED, Simulation
 
+import quick_start
 from askfirst.bot.demo.gemini.server import call
 from people import PEOPLE
 from seen import headline
@@ -224,9 +225,7 @@ class RandomEvents(Simulation):
 
 
 def test_the_promises_hold_in_any_order_of_events(monkeypatch, tmp_path):
-    # Loopback needs no certificate authorities, and loading them slows every start.
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-    monkeypatch.setenv("SSL_CERT_FILE", "")
+    quick_start.apply(monkeypatch, tmp_path)
     for seed in range(EXAMPLES):
         print("Seed:", seed)
         with closing(RandomEvents(seed)) as simulation:

@@ -38,6 +38,8 @@ UNION ALL SELECT 1 FROM calls WHERE state IN ('approved', 'running')
 ANSWER = "That is all there is to say about the blue kettle."
 ALLOWED_OUTCOMES = {("done", 1), ("unknown", 1), ("unknown", 0)}  # an outcome, and the mails sent
 NEVER = 3600.0
+# CI kills at every point. To be quick, `make test` takes one in five.
+EVERY = 1 if os.environ.get("CI") else 5
 
 
 @dataclass(frozen=True)

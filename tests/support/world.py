@@ -10,6 +10,7 @@ from collections import deque
 from contextlib import AsyncExitStack, closing
 from datetime import UTC, datetime
 
+import commands
 from askfirst.bot import app
 from askfirst.bot.config.loader import load
 from askfirst.bot.demo.gemini.rules import declarations
@@ -129,7 +130,7 @@ class World:
         path.write_text(SETTINGS.format(settings=settings, **urls, **parts))
         return path
 
-    async def start(self, settings="", *, tools=(), sources=(), **parts):
+    async def start(self, settings="", *, tools=(), sources=(), settle=True, **parts):
         """Start the bot in this process, or restart it."""
         await self.stop()
         config = load(self.configure(settings, **parts), self.variables)
@@ -145,6 +146,8 @@ class World:
             shutdown_seconds=0.05,
         )
         self.bot = await self._running.enter_async_context(running)
+        if not settle:
+            return self
         if self.postgres:
             await self.settle()
             await self.bot.executor.sweep()
@@ -153,17 +156,18 @@ class World:
 
     async def spawn(self, *arguments, **variables):
         """Start a command of askfirst's as a process of its own."""
-        inherited = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "LANG")}
         return await asyncio.create_subprocess_exec(
             *(INSTALLED.split() or (sys.executable, "-m", "askfirst")),
             *arguments,
             cwd=self.folder,
-            env=inherited | self.variables | variables,
+            env=commands.inherited() | self.variables | variables,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
         )
 
     async def command(self, *arguments, **variables):
+        if not INSTALLED:
+            return await commands.run(arguments, self.folder, self.variables | variables)
         process = await self.spawn(*arguments, **variables)
         try:
             output, _ = await asyncio.wait_for(process.communicate(), 60)
