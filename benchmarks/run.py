@@ -23,12 +23,15 @@ import search
 import stalls
 import startup
 import turns
+import writes
 
 BENCHMARKS = {
     "compare": compare.measure,
     "faults": faults.measure,
     "ack": latency.acknowledgement,
     "stalls": stalls.measure,
+    "growth": stalls.growth,
+    "writes": writes.measure,
     "click": latency.click,
     "pending": scale.pending,
     "logged": scale.logged,

@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import os
+import resource
 import sqlite3
 import tempfile
 import time
@@ -21,6 +22,7 @@ from askfirst.bot.demo.gemini.server import call, text
 from world import GENERAL, MENTION, World, until, words
 
 EVERY_SECONDS = 0.05
+MAX_MEMORY = 2 * 1024**3
 JOB = "the large job"
 DONE = "The large job is done."
 SCHEDULE = '[schedules.s{}]\ncron = "{} {} 1 {} *"\nuser = "URITA"\nask = "Hi"\n'
@@ -64,6 +66,10 @@ class Bench(Contender):
         with closing(sqlite3.connect(world.folder / "orders.db")) as database, database:
             database.execute("CREATE TABLE orders (id INTEGER PRIMARY KEY, cents INTEGER)")
             database.executemany("INSERT INTO orders VALUES (?, 1)", zip(range(10_000)))
+
+    async def start(self):
+        await super().start()
+        resource.prlimit(self.world.process.pid, resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
 
     async def rita_asks(self, *steps, files=None):
         self.world.replies.extend(steps)
@@ -253,17 +259,27 @@ JOBS = (
 
 
 async def run(job, size):
+    """The worst acknowledgement in ms, the job's seconds, and how many MB it added at its peak."""
     with tempfile.TemporaryDirectory() as folder:
         async with World(Path(folder)) as world:
             bench = Bench(world)
             await bench.start()
             await bench.read_turn()
+            before = peak_mb(world.process)
             await job(bench, size)
-            worst, peak = max(bench.waits) * 1000, peak_mb(world.process)
-    return f"{worst:.0f} ms | {bench.seconds:.1f} s | {peak:.0f} MB"
+            return max(bench.waits) * 1000, bench.seconds, peak_mb(world.process) - before
 
 
 async def measure():
-    yield "Job", "Worst acknowledgement | The job took | Peak memory"
+    yield "Job", "Worst acknowledgement | The job took | More memory"
     for name, job, size in JOBS:
-        yield name.format(size), await run(job, size)
+        worst, seconds, megabytes = await run(job, size)
+        yield name.format(size), f"{worst:.0f} ms | {seconds:.1f} s | {megabytes:.0f} MB"
+
+
+async def growth():
+    """Each job at a tenth of its size above. `stalls` has the figures to compare them with."""
+    for name, job, size in JOBS:
+        if job not in (nothing, slow_import):
+            _, seconds, megabytes = await run(job, size // 10)
+            yield name.format(size // 10), f"{seconds:.1f} s | {megabytes:.0f} MB"

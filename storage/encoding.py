@@ -79,9 +79,13 @@ def unpack_reason(stored: str) -> Reason | None:
 
 def _content(row: Row) -> Json:
     """The columns that a revision and a write share."""
-    terms = unpack(row["terms"])
     content = {name: unpack(row[name]) for name in ("arguments", "preview", "facts")}
-    return content | {"terms": _terms(terms) if terms else None}
+    return content | {"terms": _unpack_terms(row["terms"])}
+
+
+@lru_cache(maxsize=64)
+def _unpack_terms(stored: str | None) -> Terms | None:
+    return _terms(terms) if (terms := unpack(stored)) else None
 
 
 def _terms(stored: Json) -> Terms:

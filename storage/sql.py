@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from askfirst.storage.records import Job
 
@@ -98,7 +98,10 @@ def assignments(columns: Iterable[str]) -> str:
 
 def pack(value: object) -> str | None:
     """JSON for a column. ASCII, so that NULs and lone surrogates survive any database."""
-    return None if value is None else compact_json(value)
+    try:
+        return None if value is None else to_json(value, ensure_ascii=True).decode()
+    except ValueError:  # as in `unpack`
+        return compact_json(value)
 
 
 def unpack(text: str | None) -> Any:

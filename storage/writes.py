@@ -1,5 +1,6 @@
 """The writes of each request. A write is claimed at most once."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,8 @@ from askfirst.storage.encoding import pack_reason, pack_terms, write_from
 from askfirst.storage.reasons import Code, Reason, words
 from askfirst.storage.records import Call, Json, Write, WriteState
 from askfirst.storage.sql import Conflict, Sql, Table, pack, unpack
+
+PAGE = 200
 
 
 class Writes(Table):
@@ -101,7 +104,14 @@ class Writes(Table):
         return (await self._where(where, call.id))[0]
 
     async def of_call(self, call_id: int) -> list[Write]:
-        return await self._where("call_id = ? ORDER BY number", call_id)
+        """A page at a time, so that a large sheet does not hold up the event loop."""
+        where = "call_id = ? AND number > ? ORDER BY number LIMIT ?"
+        writes = page = await self._where(where, call_id, -1, PAGE)
+        while len(page) == PAGE:
+            await asyncio.sleep(0)
+            page = await self._where(where, call_id, page[-1].number, PAGE)
+            writes = writes + page
+        return writes
 
     async def in_state(self, call: Call, state: WriteState, limit: int = 2**31) -> list[Write]:
         where = "call_id = ? AND state = ? ORDER BY number LIMIT ?"
