@@ -177,7 +177,8 @@ async def running(name):
             try:
                 await contender.start()
                 await contender.read_turn()
-                assert len(world.offered) == 20, world.offered
+                own = [name for name in world.offered if not name.startswith("askfirst_")]
+                assert len(own) == 20, own
                 yield contender
                 assert not world.gemini.refusals, world.gemini.refusals
             except Exception:

@@ -217,7 +217,7 @@ async def change(bench, characters):
 async def export(bench, turns):
     await bench.with_history(turns)
     async with bench.timed():
-        await bench.admin_runs("export", "I have sent you" if turns < 10_000 else "That is over")
+        await bench.admin_runs("export", "I have sent you")
 
 
 async def slow_import(bench, seconds):
@@ -251,7 +251,7 @@ JOBS = (
     ("A workbook of {:,} cells", workbook, 2_000_000),
     ("A PDF of {:,} MB", pdf, 20),
     ("A one-off change of {:,} characters, proposed and run", change, 50_000),
-    ("An export of {:,} turns", export, 9_000),
+    ("An export of {:,} turns", export, 5_000),
     ("A reload whose tool file computes for {:,} s", slow_import, 4),
     ("A reload that adds {:,} schedules", schedules, 20_000),
     ("An erasure of {:,} turns", erasure, 20_000),

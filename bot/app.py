@@ -65,6 +65,7 @@ async def running(
         stack.push_async_callback(bot.workers.stop)
         stack.push_async_callback(bot.executor.drain, shutdown_seconds)
         stack.push_async_callback(bot.commands.stop)
+        stack.push_async_callback(bot.listeners.interactions.stop)
         app = bolt_app(api, identity, secrets.signing_secret, bot.listeners)
         is_connected = await stack.enter_async_context(
             connection.socket_mode(

@@ -16,19 +16,21 @@ _ENDED = "state NOT IN ('pending', 'approved', 'running')"
 _SETTLED = "state NOT IN ('pending', 'approved', 'running', 'unknown')"
 # Left out: other people's votes on this person's requests, and edits, which are evidence.
 _ENTRIES_OF_PERSON = (
-    "seq IN (SELECT seq FROM audit WHERE actor = ? AND event <> 'revised' "
-    "UNION SELECT seq FROM audit WHERE requester = ? AND event NOT LIKE 'voted%')"
+    "seq IN (SELECT seq FROM audit WHERE actor = ? AND seq > {after:d} AND event <> 'revised' "
+    "UNION SELECT seq FROM audit WHERE requester = ? AND seq > {after:d} "
+    "AND event NOT LIKE 'voted%')"
 )
+_ALL_ENTRIES_OF_PERSON = _ENTRIES_OF_PERSON.format(after=0)
 _DENIED_BY = "decided_by = ? AND state = 'denied'"
 # These reasons hold only numbers, and a plan's receipt needs them.
 _PLACE_IN_PLAN = """reason = '{"code":"left_out"}' OR reason LIKE '{"code":"plan_stopped"%'"""
 _INPUTS = ("clicks", "forms", "feedback")
-# The writes whose outcome a person recorded, and whose reason still has that person's name.
-_NAMING_PERSON = (
-    """reason LIKE '{"code":"recorded_%' AND call_id IN (SELECT call_id FROM audit """
-    "WHERE actor = ? AND event IN ('settled', 'rows done', 'rows failed'))"
+_RECORDED = """reason LIKE '{"code":"recorded_%'"""
+# The calls whose outcome a person recorded, and whose reason still has that person's name.
+_CALLS_NAMING_PERSON = (
+    f"SELECT DISTINCT call_id FROM writes WHERE {_RECORDED} AND call_id IN (SELECT call_id "
+    "FROM audit WHERE actor = ? AND event IN ('settled', 'rows done', 'rows failed'))"
 )
-_CALLS_NAMING_PERSON = f"SELECT DISTINCT call_id FROM writes WHERE {_NAMING_PERSON}"
 _WITHOUT_NAME = {
     Code.RECORDED_DONE: Code.NAME_ERASED_DONE(),
     Code.RECORDED_FAILED: Code.NAME_ERASED_FAILED(),
@@ -62,6 +64,18 @@ class Batch:
     calls: Sequence[int] = ()
     turns: Sequence[int] = ()
     entries: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class History:
+    """What takes long to find, and so is read before any transaction of an erasure."""
+
+    batches: Sequence[Batch]  # the older part, which nothing is working on
+    named_in: Sequence[int]  # the calls whose outcome the person recorded
+
+    @property
+    def last_entry(self) -> int:
+        return max((batch.entries[-1] for batch in self.batches if batch.entries), default=0)
 
 
 class Erasure(Table):
@@ -121,7 +135,7 @@ class Erasure(Table):
             inputs=sum([await count(f"{table} WHERE user_id = ?") for table in _INPUTS]),
             schedules=await count("schedules WHERE owner = ? AND is_personal"),
             entries=await count(
-                f"audit_content WHERE keep < {Keep.ALWAYS:d} AND {_ENTRIES_OF_PERSON}"
+                f"audit_content WHERE keep < {Keep.ALWAYS:d} AND {_ALL_ENTRIES_OF_PERSON}"
             ),
         )
 
@@ -130,20 +144,17 @@ class Erasure(Table):
         return bool(await self._sql.rows(sql, user_id, user_id))
 
     async def calls_quoting(self, user_id: str) -> list[int]:
-        """The calls whose cards show this person's reason for a denial, their name on an outcome,
-        or something from their messages and reads."""
+        """The calls whose cards show this person's reason for a denial, or something from their
+        messages and reads."""
         denied = f"SELECT id FROM calls WHERE {_DENIED_BY} AND reason <> ''"
         annotated = " UNION ".join(
             f"SELECT call_id FROM annotations WHERE source_{kind}_id IN "
             f"(SELECT id FROM {kind}s WHERE requester_id = ?)"
             for kind in ("call", "turn")
         )
-        sql = f"{denied} UNION {_CALLS_NAMING_PERSON} UNION {annotated}"
-        return await self._column(sql, *[user_id] * 4)
+        return await self._column(f"{denied} UNION {annotated}", *[user_id] * 3)
 
-    async def batches_of(self, user_id: str) -> list[Batch]:
-        """A long history's older part, which nothing is working on. `of_person` takes the rest."""
-
+    async def history_of(self, user_id: str) -> History:
         async def chunks(sql: str, size: int) -> list[list[int]]:
             ids = await self._column(sql, *[user_id] * sql.count("?"))
             return [ids[start : start + size] for start in range(0, len(ids) - size, size)]
@@ -153,12 +164,13 @@ class Erasure(Table):
         turns = await chunks(
             f"SELECT id FROM turns WHERE {own} AND state = 'done' ORDER BY id", _FEW
         )
-        entries = f"SELECT seq FROM audit_content WHERE {_ENTRIES_OF_PERSON} ORDER BY seq"
-        return [
+        entries = f"SELECT seq FROM audit_content WHERE {_ALL_ENTRIES_OF_PERSON} ORDER BY seq"
+        batches = [
             *(Batch(turns=ids) for ids in turns),
             *(Batch(calls=ids) for ids in calls),
             *(Batch(entries=ids) for ids in await chunks(entries, BATCH)),
         ]
+        return History(batches, await self._column(_CALLS_NAMING_PERSON, user_id))
 
     async def calls_showing(self, batch: Batch) -> list[int]:
         """The calls whose cards show something of the batch."""
@@ -180,7 +192,8 @@ class Erasure(Table):
             which = f"seq IN ({placeholders(batch.entries)})"
             await self._audit.erase(which, *batch.entries, why="forget", actor=actor)
 
-    async def of_person(self, user_id: str, actor: str | None) -> None:
+    async def of_person(self, user_id: str, history: History, actor: str | None) -> None:
+        """All that the history's batches have left."""
         self._erase_calls("requester_id = ? AND NOT is_erased", user_id)
         self._erase_turns("requester_id = ? AND NOT is_erased", user_id)
         self._sql.defer(
@@ -194,7 +207,8 @@ class Erasure(Table):
             f"told = CASE WHEN told IS NOT NULL THEN ? END WHERE {_DENIED_BY}",
             *(denied, denied, user_id),
         )
-        await self._erase_name_on_outcomes(user_id)
+        if history.named_in:
+            await self._erase_name_on_outcomes(history.named_in)
         self._sql.defer("DELETE FROM schedules WHERE owner = ? AND is_personal", user_id)
         for table in ("calls", "turns"):  # Only a name that they chose has a "#".
             named = "requester_id = ? AND schedule LIKE ?"
@@ -204,12 +218,14 @@ class Erasure(Table):
         self._sql.defer("DELETE FROM material WHERE author_id = ?", user_id)
         for table in (*_INPUTS, "homes", "home_cards", "tokens"):
             self._sql.defer(f"DELETE FROM {table} WHERE user_id = ?", user_id)
-        await self._audit.erase(_ENTRIES_OF_PERSON, user_id, user_id, why="forget", actor=actor)
+        entries = _ENTRIES_OF_PERSON.format(after=history.last_entry)
+        await self._audit.erase(entries, user_id, user_id, why="forget", actor=actor)
 
-    async def _erase_name_on_outcomes(self, user_id: str) -> None:
+    async def _erase_name_on_outcomes(self, call_ids: Sequence[int]) -> None:
         """Erase the name from the reason, and from the results that quote the reason."""
-        sql = f"SELECT DISTINCT call_id, reason FROM writes WHERE {_NAMING_PERSON}"
-        for call_id, stored in await self._sql.rows(sql, user_id):
+        which = f"{_RECORDED} AND call_id IN ({placeholders(call_ids)})"
+        sql = f"SELECT DISTINCT call_id, reason FROM writes WHERE {which}"
+        for call_id, stored in await self._sql.rows(sql, *call_ids):
             if (named := unpack_reason(stored)) is None:
                 continue
             nameless = _WITHOUT_NAME[named.code]

@@ -59,8 +59,8 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
         data = await preview(read, user_id)
         if code not in (None, code_for(user_id, data)):
             raise CountsChanged(Text("The counts have changed since you were asked. Run it again."))
-        batches = await read.erasure.batches_of(user_id)
-    for batch in batches:  # One transaction for a long history would keep everyone waiting.
+        history = await read.erasure.history_of(user_id)
+    for batch in history.batches:  # One transaction for a long history would keep everyone waiting.
         async with store.write() as tx:
             await _redraw(tx, await tx.erasure.calls_showing(batch))
             await tx.erasure.of_batch(batch, actor)
@@ -71,9 +71,9 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
             await tx.outbox.add(card.recipient, Purpose.CARD, card.id)
         for user in await tx.homes.showing_requests_of(user_id):
             await tx.outbox.redraw_home(user)
-        await _redraw(tx, await tx.erasure.calls_quoting(user_id))
+        await _redraw(tx, {*history.named_in, *await tx.erasure.calls_quoting(user_id)})
         await tx.outbox.drop_content_for(user_id)
-        await tx.erasure.of_person(user_id, actor)
+        await tx.erasure.of_person(user_id, history, actor)
         await tx.wake_unfinished()  # others may have been queued behind their turns
         tx.audit.add("forgot", actor=actor, requester=user_id, keep=Keep.ALWAYS)
     await store.purge_erased()

@@ -14,7 +14,7 @@ from askfirst.bot.api.errors import ApiError, bad_request
 from askfirst.bot.api.limits import require_room
 from askfirst.bot.api.waiting import Waiters
 from askfirst.bot.approvals import lifecycle
-from askfirst.bot.approvals.checked import CheckedCall, Rejection, comparable
+from askfirst.bot.approvals.checked import CheckedCall, Rejection, comparable, is_quick_to_validate
 from askfirst.bot.approvals.direct import check_together, store_together
 from askfirst.bot.approvals.execute import Executor
 from askfirst.bot.approvals.gate import Gate
@@ -105,7 +105,10 @@ class CallService:
         has_write = any(tool and tool.kind is Kind.WRITE for tool in tools)
         if len(tools) > 1:
             await self._require_no_read(client, tools)
-        content = self._content(client, proposed, run_at, key)
+        if all(map(is_quick_to_validate, tools, (each.args for each in proposed))):
+            content = self._content(client, proposed, run_at, key)
+        else:
+            content = await asyncio.to_thread(self._content, client, proposed, run_at, key)
         # Look before the gate runs a preview, which would fail for a row that is deleted by now.
         if (key or has_write) and (earlier := await _earlier(read, client, content)):
             return earlier

@@ -14,6 +14,7 @@ from askfirst.storage.annotations import Annotation
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import CallState, Cause, Json, Revision, Terms, Write, WriteState
 from askfirst.tools.tool import Kind, Tool
+from askfirst.tools.values import is_small
 
 _TEMPORARY = (Code.TOOL_DISABLED, Code.SOURCE_DOWN, Code.PERMISSIONS_UNKNOWN, Code.PAUSED)
 
@@ -133,6 +134,11 @@ def _long_strings(value: Any) -> list[str]:
     if isinstance(value, list):
         return [found for item in value for found in _long_strings(item)]
     return [value] if isinstance(value, str) and len(value) > 15 else []
+
+
+def is_quick_to_validate(tool: Tool | None, proposed: Any) -> bool:
+    """A one-off change's SQL has to be parsed."""
+    return not (tool and tool.needs_person) and is_small(proposed)
 
 
 def comparable(tool: Tool | None, proposed: Any) -> Any:

@@ -13,7 +13,14 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from askfirst.bot.approvals import sheets
-from askfirst.bot.approvals.checked import CheckedCall, CheckedWrite, Rejected, Rejection, digest_of
+from askfirst.bot.approvals.checked import (
+    CheckedCall,
+    CheckedWrite,
+    Rejected,
+    Rejection,
+    digest_of,
+    is_quick_to_validate,
+)
 from askfirst.bot.approvals.people import (
     Directory,
     Requester,
@@ -120,7 +127,7 @@ class Gate:
             if shown and not run_preview:
                 arguments, preview, facts = shown.arguments, shown.preview, shown.facts
             else:
-                valid = self._valid_arguments(tool, proposed)
+                valid = await self._valid_arguments(tool, proposed)
                 if shown:
                     valid = Arguments(shown.arguments, shown.facts["args"])
                 arguments = valid.exact
@@ -160,7 +167,7 @@ class Gate:
         """For an early look at a call that is checked again later. None if it needs a rehearsal."""
         if (tool := self.tool(name)) and tool.rehearses:
             with suppress(Rejected):
-                self._valid_arguments(tool, proposed)
+                await self._valid_arguments(tool, proposed)
                 return None
         return await self.check(name, proposed, origin, evidence=evidence, raise_if_busy=True)
 
@@ -260,9 +267,11 @@ class Gate:
             raise Rejected(CallState.REFUSED, refusal)
         return tool
 
-    def _valid_arguments(self, tool: Tool, proposed: Any) -> Arguments:
+    async def _valid_arguments(self, tool: Tool, proposed: Any) -> Arguments:
         try:
-            return tool.validate(proposed)
+            if is_quick_to_validate(tool, proposed):
+                return tool.validate(proposed)
+            return await asyncio.to_thread(tool.validate, proposed)
         except InvalidArguments as error:
             raise self._invalid(error) from None
         except ToolError as error:
@@ -298,7 +307,7 @@ class Gate:
         evidence: Sequence[Evidence],
     ) -> CheckedCall:
         """Read the table, and check each row as if it had been proposed alone."""
-        arguments = self._valid_arguments(tool, proposed).exact
+        arguments = (await self._valid_arguments(tool, proposed)).exact
         try:
             sheet = await tool.read(arguments, replace(requester.context, turn_id=origin.turn_id))
         except InvalidArguments as error:

@@ -221,8 +221,9 @@ class Api:
         """This also sets the session's status."""
         await self.call("chat.stopStream", channel=channel_id, ts=ts, session_status=status)
 
-    async def open_view(self, trigger_id: str, view: Json) -> None:
-        await self.call("views.open", trigger_id=trigger_id, view=sanitised(view))
+    async def open_view(self, trigger_id: str, view: Json) -> str:
+        opened = await self.call("views.open", trigger_id=trigger_id, view=sanitised(view))
+        return str(opened["view"]["id"])
 
     async def update_view(self, view_id: str, view: Json) -> None:
         await self.call("views.update", view_id=view_id, view=sanitised(view))

@@ -200,6 +200,7 @@ class World:
                 bot.workers.tasks
                 or bot.executor.parallel_writes
                 or bot.commands._slow
+                or bot.listeners.interactions.opening
                 or bot.indicators._showing
                 or bot.store._committing
             ):

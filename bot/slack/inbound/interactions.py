@@ -5,12 +5,12 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import structlog
 
 from askfirst.bot.approvals.checked import Rejection
-from askfirst.bot.approvals.clicks import as_shown, audit_refusal, same_revision, still_possible
+from askfirst.bot.approvals.clicks import as_shown, audit_refusal, still_possible
 from askfirst.bot.approvals.edits import Editing
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person, Refused, Unreachable
@@ -20,20 +20,19 @@ from askfirst.bot.approvals.votes import (
     require_requester_or_approver,
     within_reach,
 )
+from askfirst.bot.runtime.workers import cancel_and_wait
 from askfirst.bot.slack import blocks
 from askfirst.bot.slack.api import Api, SlackError, TooLarge
-from askfirst.bot.slack.cards import controls, edit_form, fields, forms
-from askfirst.bot.slack.cards.data import CardData, load
-from askfirst.bot.slack.cards.view import TURN_PAGE, groups, page_of
+from askfirst.bot.slack.cards import controls, edit_form, forms
+from askfirst.bot.slack.cards.view import TURN_PAGE
+from askfirst.bot.slack.inbound.viewer import Viewer
 from askfirst.bot.slack.languages import LanguageChoice
 from askfirst.language import Text, speaking
-from askfirst.storage.outbox import Purpose
 from askfirst.storage.reasons import Code, Reason
 from askfirst.storage.records import Action, Call, Click, Json, Origin
 from askfirst.storage.requests import Request
 from askfirst.storage.sql import Unavailable
 from askfirst.storage.store import Store
-from askfirst.tools.functions import in_thread
 from askfirst.tools.tool import InvalidArguments
 
 log = structlog.get_logger()
@@ -53,6 +52,10 @@ class Interactions:
     gate: Gate
     languages: LanguageChoice
     scrub: Callable[[str], str]
+    opening: set[asyncio.Task[None]] = field(default_factory=set)
+
+    async def stop(self) -> None:
+        await cancel_and_wait(*self.opening)
 
     async def click(self, body: Json) -> None:
         control = body["actions"][0]
@@ -132,22 +135,36 @@ class Interactions:
             await tx.clicks.receive(click)
 
     async def _open(self, body: Json, name: str, click: Click, page: int) -> None:
+        """A large View is drawn after the click has been acknowledged."""
+        may_acknowledge = asyncio.Event()
+        self.opening.add(
+            task := asyncio.create_task(self._show(body, name, click, page, may_acknowledge))
+        )
+        task.add_done_callback(self.opening.discard)
+        task.add_done_callback(lambda _: may_acknowledge.set())
+        await may_acknowledge.wait()
+        if task.done():
+            task.result()
+
+    async def _show(
+        self, body: Json, name: str, click: Click, page: int, may_acknowledge: asyncio.Event
+    ) -> None:
         try:
             person = await self.gate.roles.directory.person(click.user_id)
+            if not self.gate.roles.access.may_ask(person):
+                raise Refused(Code.OUTSIDER())
             with speaking(self.languages.of(person)):
-                view = await self._form(name, click, page, person)
-            if name.startswith(TURN_PAGE):
-                await self.api.update_view(body["view"]["id"], view)
-            else:
-                await self.api.open_view(body["trigger_id"], view)
+                if name in _FORM_CONTROLS:
+                    await self.api.open_view(
+                        body["trigger_id"], await self._form(name, click, person)
+                    )
+                else:
+                    viewer = Viewer(self.store, self.api, may_acknowledge.set)
+                    await viewer.show(body, click, page, is_open=name.startswith(TURN_PAGE))
         except Refused as refusal:
             await self._refuse(click, name, refusal.reason)
         except TooLarge:
-            if name in _FORM_CONTROLS:
-                await self._refuse(click, name, Code.EDIT_TOO_LONG())
-            else:
-                with speaking(self.languages.of(person)):
-                    await self._send_as_file(click)
+            await self._refuse(click, name, Code.EDIT_TOO_LONG())
         except (SlackError, Unreachable) as error:
             await self._refuse(click, name, Code.FORM_NOT_OPENED(error=str(error)))
         except Unavailable:
@@ -156,35 +173,7 @@ class Interactions:
             log.exception("a form broke", control=name)
             await self._refuse(click, name, Code.CLICK_FAILED())
 
-    async def _send_as_file(self, click: Click) -> None:
-        """In place of a View that Slack will not show."""
-        data, whole = await self._view_of(click)
-        text, id_ = fields.as_text(whole), data.request.id
-        notice = Text(
-            "Request #{id} is too large to view, so I am sending it to you as a file.", id=id_
-        )
-        async with self.store.write() as tx:
-            name = f"request-{id_}.txt"
-            await tx.outbox.add(click.user_id, Purpose.FILE, 0, text, details={"name": name})
-            await tx.outbox.reply(click.user_id, notice, click.channel_id, click.thread_ts)
-
-    async def _view_of(self, click: Click) -> tuple[CardData, list[fields.FieldGroup]]:
-        """Whoever can see a card may see the rest of it."""
-        read = self.store.read
-        request = as_shown(await read.calls.find_request(click.call_id), click)
-        if not same_revision(request, click).shows_any(click.user_id):
-            raise Refused(Code.NO_LONGER_APPROVER(id=request.id))
-        data = await load(read, request, click.user_id)
-        sheets = [each.call.id for each in data.shown if each.call.is_sheet]
-        rows = {call_id: await read.writes.of_call(call_id) for call_id in sheets}
-        return data, list(await in_thread(lambda: groups(data, rows)))
-
-    async def _form(self, name: str, click: Click, page: int, person: Person) -> Json:
-        if not self.gate.roles.access.may_ask(person):
-            raise Refused(Code.OUTSIDER())
-        if name not in _FORM_CONTROLS:
-            data, whole = await self._view_of(click)
-            return dict(await in_thread(lambda: page_of(data, whole, page)))
+    async def _form(self, name: str, click: Click, person: Person) -> Json:
         request, metadata = await self._pending(click), json.dumps(asdict(click))
         if name == controls.OPEN_REASON:
             await require_requester_or_approver(self.gate.roles, request, person)

@@ -232,3 +232,17 @@ async def test_the_terminal_erases_beside_a_running_bot_only_on_postgres(world):
         await until(lambda: "zebra" not in words(card))
     else:
         assert "use /askfirst forget in Slack" in output
+
+
+async def test_a_long_history_is_erased_in_batches_and_its_cards_are_redrawn(world, monkeypatch):
+    monkeypatch.setattr("askfirst.storage.erasure._FEW", 1)
+    monkeypatch.setattr("askfirst.storage.erasure.BATCH", 3)
+    await world.start()
+    cards = [await world.rita.proposes(call("set_price", sku="KET-BLU", price=n)) for n in (71, 72)]
+    for card in cards:
+        await world.admin.clicks(card, "Deny")
+    asked = await world.admin.runs("forget URITA")
+    await world.admin.runs(asked.split("`/askfirst ")[1].split("`")[0])
+    assert world.rows("SELECT 1 FROM audit_content WHERE content LIKE '%KET-BLU%'") == []
+    assert world.rows("SELECT DISTINCT text FROM turns") == [("",)]
+    assert "KET-BLU" not in words(cards)

@@ -204,3 +204,13 @@ async def test_a_slow_command_that_a_restart_cut_short_says_so(world, released):
     await world.start()
     await world.later(minutes=6)
     assert "/askfirst status has not finished" in words(world.rita.inbox)
+
+
+async def test_a_slow_view_opens_at_once_and_is_filled_in(world, monkeypatch):
+    monkeypatch.setattr("askfirst.bot.slack.inbound.viewer.QUICK_SECONDS", 0)
+    await world.start()
+    mail = call("email_send", to="ana@example.com", subject="Hi", body="Many words. " * 500)
+    await world.sam.clicks(await world.rita.proposes(mail), "View")
+    views = [method for method, _ in world.slack.calls if method.startswith("views.")]
+    assert views == ["views.open", "views.update"]
+    assert "Many words." in words(world.sam.form)
