@@ -8,12 +8,14 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
+from itertools import islice
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from askfirst.tools.labels import parse_labels
 from askfirst.tools.settings import CardSettings, check_parallel, check_title
 from askfirst.tools.signatures import Binding, Function, TypedTool, parse_function
 from askfirst.tools.tool import Change, Context, DefinitionError, Json, Kind, Tool, Undo
+from askfirst.tools.values import MAX_RESULT_ITEMS
 
 F = TypeVar("F", bound=Function)
 T = TypeVar("T")
@@ -204,7 +206,7 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
 
 def _read_iterator(result: Any) -> Any:
     """A generator or a cursor does its work when it is read, so read it on the tool's thread."""
-    return list(result) if isinstance(result, Iterator) else result
+    return list(islice(result, MAX_RESULT_ITEMS + 1)) if isinstance(result, Iterator) else result
 
 
 def _source_code(function: Function) -> str:

@@ -22,7 +22,16 @@ from askfirst.tools.tool import (
     Tool,
     ToolError,
 )
-from askfirst.tools.values import REDACTED, compact, is_small, rows_in, to_json, truncate
+from askfirst.tools.values import (
+    MAX_RESULT_ITEMS,
+    REDACTED,
+    compact,
+    is_small,
+    longest_list,
+    rows_in,
+    to_json,
+    truncate,
+)
 
 log = structlog.get_logger()
 
@@ -132,6 +141,10 @@ class Runner:
     def _shown_result(self, tool: Tool, result: object) -> Any:
         if isinstance(result, ResultWithExtras):
             return result
+        key, items = longest_list(result)
+        if len(items) > MAX_RESULT_ITEMS:
+            note = f"It has over {MAX_RESULT_ITEMS:,} items, which is the limit. These are a few."
+            result = {"truncated": f"{note} Ask for less.", key or "items": items[:20]}
         try:
             value = to_json(result, scrub=self.scrub)
             truncated = truncate(value, tool.max_result_chars or self.max_result_chars)

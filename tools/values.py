@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 from askfirst.language import Text
 
 MAX_DEPTH = 50
+MAX_RESULT_ITEMS = 1_000_000
 REDACTED = "[secret]"
 NOTHING: Any = object()  # what `keep_fields` returns where no field matches
 Path = tuple[str | int, ...]

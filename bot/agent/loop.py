@@ -26,6 +26,7 @@ from askfirst.storage.threads import Thread, load_thread
 
 log = structlog.get_logger()
 
+MAX_ANSWER_CHARS = 500_000
 IDENTIFY_SECONDS = 600.0  # for which a turn waits for Slack to say who the requester is
 
 
@@ -163,8 +164,8 @@ class Agent:
             return await tx.turns.move(turn, TurnState.DONE if is_open else TurnState.THINKING)
 
     async def _answer(self, thread: Thread, reply: ModelReply, streamed: str | None) -> Turn:
-        turn, answer = thread.turns[-1], reply.text
-        if reply.cut_short:
+        turn, answer = thread.turns[-1], reply.text[:MAX_ANSWER_CHARS]
+        if reply.cut_short or len(reply.text) > MAX_ANSWER_CHARS:
             answer = notices.with_note(answer, notices.CUT_SHORT)
         if turn.steps >= self.config.max_steps:
             answer = notices.with_note(answer, notices.step_limit(turn.steps))

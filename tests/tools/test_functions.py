@@ -1,3 +1,4 @@
+import itertools
 import json
 import sqlite3
 import threading
@@ -293,3 +294,14 @@ def test_names_that_gemini_would_refuse_are_caught_at_start():
     ):
         with pytest.raises(DefinitionError, match=advice):
             Registry(sources)
+
+
+async def test_an_endless_result_is_stopped_at_its_limit():
+    @read_tool
+    def numbers():
+        """Count."""
+        return itertools.count()
+
+    outcome = await RUNNER.execute(numbers, {}, CONTEXT)
+    assert "over 1,000,000 items" in outcome.value["truncated"]
+    assert outcome.value["items"] == list(range(20))

@@ -221,3 +221,10 @@ async def test_calls_past_the_limit_of_a_step_are_refused(world):
     await world.start()
     await world.rita.asks("many", [STOCK] * 51)
     assert world.states == ["done"] * 50 + ["refused"]
+
+
+async def test_an_answer_past_the_limit_is_cut_and_says_so(world, monkeypatch):
+    monkeypatch.setattr("askfirst.bot.agent.loop.MAX_ANSWER_CHARS", 5)
+    await world.start()
+    [answer] = world.answers(await world.rita.asks("hi", "Hello, and more."))
+    assert answer.startswith("Hello\n\n_The answer was cut short")
