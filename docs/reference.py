@@ -61,22 +61,24 @@ def default_of(field):
     return f"`{json.dumps(value, default=str)}`"
 
 
-def describe(model, path):
+def describe(model, path, source=None):
     title = f"`[[{path[:-2]}]]`" if path.endswith("[]") else f"`[{path.replace('[]', '')}]`"
-    if path == "sources.NAME":
-        title += f' with `type = "{built_in_sources()[model]}"`'
+    if source := built_in_sources().get(model, source):
+        types = '"mcp"`, `"openapi"` or `"email"' if model is OAuthSettings else f'"{source}"'
+        title += f" with `type = {types}`"
     yield f"## {title if path else 'The top of the file'}\n"
     yield "| Key | Default | Meaning |\n|---|---|---|"
     docs, inner = field_docs(model), []
     for name, field in model.model_fields.items():
         tables = list(tables_in(field.annotation, f"{path}.{name}".lstrip(".")))
-        inner += tables
+        is_one_or_a_list = len(tables) == 2 and tables[0][1] is tables[1][1]
+        inner += tables[:1] if is_one_or_a_list else tables
         if name in docs or not (tables or (name, path) == ("type", "sources.NAME")):
             yield f"| `{field.alias or name}` | {default_of(field)} | {docs[name]} |"
     yield ""
     for inner_path, table in inner:
         if table is not OAuthSettings or model is EmailSettings:  # once, after its last user
-            yield from describe(table, inner_path)
+            yield from describe(table, inner_path, source)
 
 
 def page():

@@ -16,7 +16,9 @@ NO_ADMIN = "U0000000000"
 
 async def write_starter(path: Path, admin: str | None, url: str | None, *, agent: bool) -> None:
     if admin and not is_person(admin):
-        raise SettingsError(f"--admin takes a member id, such as U0123ABCD. {WHERE_IDS_ARE}.")
+        raise SettingsError(
+            f"--admin takes a member id, such as U0123ABCD, or an email. {WHERE_IDS_ARE}."
+        )
     if url and not re.fullmatch(r"https://[^\s/]+\S*", url):
         raise SettingsError("--url takes the bot's public address, which must start with https://.")
     unused = "SLACK_APP_TOKEN" if url else "SLACK_SIGNING_SECRET"
@@ -33,7 +35,7 @@ async def write_starter(path: Path, admin: str | None, url: str | None, *, agent
     steps = [
         f"Create the Slack app, and install it:\n\n{creation_link(request_url, agent=agent)}\n",
         f"Put its bot token, {secret} and a Gemini key in {path.with_name('.env')}.",
-        *([] if admin else [f"Put your Slack member id under `admins` in {path}."]),
+        *([] if admin else [f"Put your Slack email or member id under `admins` in {path}."]),
         f"Run `askfirst doctor{option}`.",
         f"Invite the bot to a channel, and run `askfirst doctor --live CHANNEL{option}`.",
         f"Run `askfirst run{option}`.",
