@@ -35,10 +35,29 @@ def test_the_settings_reference_is_up_to_date():
     assert reference["page"]() == reference["PAGE"].read_text(), "run `make docs`"
 
 
+def anchors(page):
+    """As GitHub makes them."""
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.+)", prose)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_examples_load(page, tmp_path):
-    for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+def test_links_lead_to_a_file_and_a_heading(page):
+    links = re.findall(r'(?:\]\(|src=")(?!https:)([^)#"]*)#?([^)"]*)', page.read_text())
+    for name, anchor in links:
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchors(target).count(anchor) == 1, f"{name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\(([^)#]+\.md)", (ROOT / "README.md").read_text())
+    assert {ROOT / name for name in ("README.md", *listed)} == set(PAGES)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_load(page, tmp_path):
     if page.name == "CONTRIBUTING.md":
         return  # Its example is a package, which test_plugins.py installs.
     for code in examples(page, "python"):
