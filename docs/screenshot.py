@@ -15,7 +15,7 @@ async def main() -> None:
     async with running_demo(None, 0) as demo, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page(
-            viewport={"width": 1240, "height": 1330}, device_scale_factor=1.5
+            viewport={"width": 1200, "height": 1500}, device_scale_factor=1.5
         )
         await page.goto(demo.url)
 
@@ -27,7 +27,8 @@ async def main() -> None:
         await approve_as("Finn Finance")
         await expect(page.get_by_text("Approved so far by")).to_be_visible()
         await page.get_by_role("radio", name="Omar Admin").check()
-        await page.screenshot(path=Path(__file__).with_name("demo.png"), animations="disabled")
+        thread = page.locator("#threads > *").first
+        await thread.screenshot(path=Path(__file__).with_name("demo.png"), animations="disabled")
         await browser.close()
 
 

@@ -98,6 +98,8 @@ LIMITS = {
         ("schema | {} characters", "tools.foreign.MAX_SCHEMA_CHARS"),
         ("description | {} characters", "tools.foreign.MAX_DESCRIPTION_CHARS"),
         ("A quorum | {} people", f"{APPROVALS}.policy.rules.MAX_QUORUM"),
+        ("A result | {} items", "tools.values.MAX_RESULT_ITEMS"),
+        ("An answer | {} characters", "bot.agent.loop.MAX_ANSWER_CHARS"),
         ("as a file | {} characters", "tools.runner.MAX_TABLE_CHARS"),
         ("reason | {} characters", f"{APPROVALS}.votes.MAX_REASON_CHARS"),
         ("A condition | {} characters", f"{APPROVALS}.policy.conditions.MAX_LENGTH"),
@@ -118,6 +120,8 @@ LIMITS = {
     ],
     "sql-changes": [
         ("more than {} rows, a CSV", f"{CHANGES}.tool.ROWS_WITHOUT_FILE"),
+        ("at most {} second for a lock", f"{SOURCES}.sql.sessions.BRIEF_LOCK_SECONDS"),
+        ("runs for at most {}.", f"{SOURCES}.sql.sessions.BRIEF_SECONDS"),
         ("| {} in a named write", f"{SOURCES}.sql.settings.MAX_STATEMENTS"),
         ("{} in a one-off change", f"{CHANGES}.change_guard.MAX_STATEMENTS"),
         ("in {} characters", f"{CHANGES}.one_off.MAX_SQL_CHARS"),
