@@ -108,7 +108,7 @@ def _check_content(content: Json) -> Iterator[str]:
     for file in _parts(content, "inlineData"):
         if not _MEDIA.fullmatch(file["mimeType"]):
             yield f"Unsupported MIME type: {file['mimeType']}"
-        elif is_damaged(base64.urlsafe_b64decode(file["data"])):
+        elif is_damaged(_from_base64(file["data"])):
             yield _UNEXPLAINED if "pdf" in file["mimeType"] else "Unable to process input image."
     for result in _parts(content, "functionResponse"):
         if not isinstance(result.get("response"), dict):
@@ -144,6 +144,11 @@ def _check_order(contents: list[Json]) -> Iterator[str]:
         yield "Requests ending with a model turn are not supported"
 
 
+def _from_base64(text: str) -> bytes:
+    """Gemini takes both alphabets. Python 3.15 warns if `urlsafe_b64decode` is given the other."""
+    return base64.b64decode(text.replace("-", "+").replace("_", "/"))
+
+
 def _check_signatures(contents: list[Json], is_valid: Callable[[bytes], bool]) -> Iterator[str]:
     asked = [n for n, c in enumerate(contents) if c.get("role") != "model" and _parts(c, "text")]
     for index, content in enumerate(contents):
@@ -153,7 +158,7 @@ def _check_signatures(contents: list[Json], is_valid: Callable[[bytes], bool]) -
             yield "Function call is missing a thought_signature in functionCall parts"
         for signature in (part["thoughtSignature"] for part in parts if "thoughtSignature" in part):
             try:
-                raw = base64.urlsafe_b64decode(signature + "==")
+                raw = _from_base64(signature + "==")
             except binascii.Error:
                 raw = b""
             if not (_PLACEHOLDERS & {signature, raw.decode(errors="replace")} or is_valid(raw)):
