@@ -2,6 +2,7 @@ import gc
 import logging
 import os
 import signal
+import tempfile
 
 import pytest
 import structlog
@@ -19,6 +20,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+MEMORY = "/dev/shm"
 ON_POSTGRES = os.environ.get("ASKFIRST_TEST_DATABASE") == "postgres"
 
 
@@ -38,7 +40,16 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+def keep_files_in_memory():
+    """Making and deleting thousands of databases on a disk takes minutes."""
+    if "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
+        space = os.statvfs(MEMORY)
+        if space.f_bavail * space.f_frsize > 8 * 1024**3 and not space.f_flag & os.ST_NOEXEC:
+            tempfile.tempdir = MEMORY
+
+
 def pytest_configure():
+    keep_files_in_memory()
     # A shell's background job ignores SIGINT, and so would each command that a test interrupts.
     # A handler that does nothing has the same effect here, but is not inherited.
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:

@@ -14,6 +14,7 @@ from procrastinate.schema import SchemaManager
 from records import csv_rows
 from typer.testing import CliRunner
 
+import quick_start
 from askfirst.bot import cli
 from askfirst.bot.demo.slack.workspace import File
 from world import World
@@ -141,6 +142,7 @@ class Installation:
 async def old(request, tmp_path, monkeypatch):
     """Whatever a test does, Gemini must have refused nothing and the audit chain must be whole."""
     monkeypatch.setattr("askfirst.bot.runtime.replica.POLL_SECONDS", 0.02)
+    quick_start.apply(monkeypatch, tmp_path)
     postgres = request.getfixturevalue("postgres") if request.param == "postgres" else None
     async with World(tmp_path, postgres) as world:
         yield (installation := Installation(world))
