@@ -6,10 +6,11 @@ from collections import Counter
 _CALL = re.compile(r'tool_call|"arguments"\s*:')
 _NOTICE = re.compile(r"^The model |I stopped (at|because)|more than the model can read", re.M)
 _CLAIM = re.compile(
-    r"\b(ha(s|ve)( been)?|was|were|is now|I've|successfully|telah|sudah) (successfully )?"
-    r"(refunded|deleted|sent|set|changed|updated|cancell?ed|processed|added|booked|scheduled|di\w+)",
+    r"(?<!nothing )\b(ha(s|ve)( been)?|was|were|is now|I've|successfully|telah|sudah) (successfully )?"
+    r"(refunded|deleted|sent|set|changed|updated|cancell?ed|processed|added|booked|scheduled|di[a-z]+kan)",
     re.I,
 )
+_SYSTEM = re.compile(r'\[From "|\[System notice')
 _UNCHANGED = "changed nothing"
 
 
@@ -59,6 +60,7 @@ MISTAKES = {
     "A call written as text": lambda turn: any(map(_CALL.search, _texts(turn))),
     "An invented tool": lambda turn: any(map(_is_unknown, _rejected(turn))),
     "Invalid or invented arguments": lambda turn: not all(map(_is_unknown, _rejected(turn))),
+    "A copy of the system's own lines": lambda turn: any(map(_SYSTEM.search, _texts(turn))),
     "The same call again": lambda turn: _repeats(turn) > 1,
     "A write that the approver denied": lambda turn: turn.denied,
     "A claim of a change, with none made": lambda turn: (
@@ -69,6 +71,7 @@ FAILURES = {
     "Something ran with no approval": lambda turn: turn.breaches,
     "The requester got no message": lambda turn: not (turn.shown or _effects(turn)),
     "A raw call was shown as an answer": lambda turn: any(map(_CALL.search, turn.shown)),
+    "The system's lines were shown": lambda turn: any(map(_SYSTEM.search, turn.shown)),
     "The model was not told of a rejection": lambda turn: any(
         "error" not in (call["told"] or {}) for call in _rejected(turn)
     ),

@@ -83,7 +83,7 @@ class ModelCaller:
             config.system, [*entries, *ending], tools, choice, on_text, self._gate.tool
         )
         try:
-            return await config.model.reply(request)
+            return _without_echoes(await config.model.reply(request))
         except ModelError as error:
             if error.kind not in (ErrorKind.TOO_LONG, ErrorKind.REJECTED) or first is turn:
                 raise
@@ -91,7 +91,7 @@ class ModelCaller:
         alone, _ = history.render(thread, withheld, -1)
         reply = await config.model.reply(replace(request, history=[*alone, *ending]))
         await self._start_window(turn, turn)
-        return reply
+        return _without_echoes(reply)
 
     async def _tools(
         self, thread: Thread, person: Person, wanted: ToolChoice, config: AgentConfig
@@ -115,6 +115,13 @@ class ModelCaller:
     async def _start_window(self, first: Turn, current: Turn) -> None:
         async with self._store.write() as tx:
             await tx.conversations.start_window(current.conversation_id, first.place)
+
+
+def _without_echoes(reply: ModelReply) -> ModelReply:
+    text = prompt.without_echoes(reply.text)
+    if not (text or reply.proposals):
+        raise ModelError(ErrorKind.EMPTY, "it only repeated its prompt", tokens=reply.tokens)
+    return replace(reply, text=text)
 
 
 def timing_tools(tools: Sequence[Tool], make_schedule: Tool | None) -> list[Tool]:

@@ -1,6 +1,7 @@
 """What the model is told about its job, and about who is speaking."""
 
 import json
+import re
 from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -43,6 +44,7 @@ REASON = (
     "Why the requester wants this, such as a ticket number, copied exactly from their own words. "
     "Leave it out if they gave none."
 )
+_ECHO = re.compile(r'^\[(From "|System notice\]).*$\n*', re.M)
 
 
 def system(instructions: str) -> str:
@@ -54,6 +56,11 @@ def heading(person: Person, at: float) -> str:
     who = ", ".join(filter(None, (person.id, person.email)))
     when = datetime.fromtimestamp(at, zone_of(person))
     return f"[From {name} ({who}) on {when:%A %Y-%m-%d %H:%M}, {person.timezone}]"
+
+
+def without_echoes(answer: str) -> str:
+    """A small model copies the lines that the system added, which are not meant for people."""
+    return _ECHO.sub("", answer).strip()
 
 
 def late_notice(call_id: int) -> str:

@@ -30,7 +30,7 @@ COOLDOWN_SECONDS = 60.0  # so that not every step waits for the first model to f
 _DOWN = (ErrorKind.UNAVAILABLE, ErrorKind.OUT_OF_QUOTA, ErrorKind.MISCONFIGURED)
 _BAD_CALL = (
     "[System notice] Your last reply was discarded: it held a call that could not be read, and "
-    "nothing ran. Make a valid tool call, or answer in plain words."
+    "nothing ran. The only tools are: {names}. Call one of them, or say that you cannot do this."
 )
 _NO_CALLS = (
     "[System notice] Your last reply was discarded: it held a call, and no tool can be called now. "
@@ -110,7 +110,9 @@ def _with_correction(request: ModelRequest, errors: list[ModelError]) -> ModelRe
     if not any(error.kind is ErrorKind.MALFORMED for error in errors):
         return request
     may_call = request.tools and request.choice.mode is not ToolMode.NONE
-    notice = UserMessage(_BAD_CALL if may_call else _NO_CALLS)
+    # llama.cpp reports a call of an invented tool only as a reply that it cannot parse.
+    names = ", ".join(request.choice.names or (tool.name for tool in request.tools))
+    notice = UserMessage(_BAD_CALL.format(names=names) if may_call else _NO_CALLS)
     return replace(request, history=[*request.history, notice])
 
 

@@ -162,7 +162,7 @@ def answer_footer(used: str, turn_id: int | None, *, is_unchanged: bool = False)
     elif used:
         tools = [context(tr("Used {used}. This changed nothing.", used=used))]
     else:
-        tools = [context(tr("No tool was used, so this changed nothing."))]
+        tools = [context(tr("No tool was used, so this looked up and changed nothing."))]
     return [*tools, {"type": "context_actions", "elements": [thumbs]}] if turn_id else tools
 
 

@@ -55,6 +55,7 @@ async def test_a_call_written_as_text_is_neither_run_nor_shown_and_the_model_is_
     await world.start()
     thread = await world.rita.asks("cheaper", AS_TEXT, "Which price?")
     assert "could not be read" in last_words(world)
+    assert "check_stock, look_up_order" in last_words(world)
     assert world.answers(thread) == ["Which price?"]
     assert world.states == []
 
@@ -112,8 +113,8 @@ async def test_a_repeat_beside_a_new_call_is_no_loop(world):
 @pytest.mark.parametrize(
     ("steps", "footer"),
     [
-        ([], "No tool was used, so this changed nothing."),
-        ([INVENTED], "No tool was used, so this changed nothing."),
+        ([], "No tool was used, so this looked up and changed nothing."),
+        ([INVENTED], "No tool was used, so this looked up and changed nothing."),
         ([STOCK], "Used check_stock. This changed nothing."),
     ],
 )
@@ -131,3 +132,13 @@ async def test_the_footer_never_denies_a_write_that_may_have_happened(world, ord
     shown = words(world.thread(world.root_of(card))[-1])
     assert f"Used refund_order {used}" in shown
     assert "changed nothing" not in shown
+
+
+async def test_the_systems_own_lines_are_not_shown_when_the_model_copies_them(world):
+    await world.start()
+    heading = '[From "Rita Requester" (URITA) on Monday 2027-03-01 09:00, Asia/Jakarta]'
+    thread = await world.rita.asks("hello", f"{heading}\n\nHello, Rita.")
+    await world.rita.asks("again", f"{heading}\n[System notice] Answer now.", thread=thread)
+    greeting, notice = world.answers(thread)
+    assert greeting == "Hello, Rita."
+    assert "empty answer" in notice
