@@ -190,13 +190,17 @@ async def csv_file(bench, cells):
     await upload(bench, {"p.csv": "\n".join(lines).encode()})
 
 
-async def workbook(bench, cells):
+def as_workbook(cells):
     book = openpyxl.Workbook(write_only=True)
     tab = book.create_sheet()
     for row in itertools.chain([list("abcdefghi")], table(cells)):
         tab.append(row)
     book.save(file := io.BytesIO())
-    await upload(bench, {"p.xlsx": file.getvalue()})
+    return file.getvalue()
+
+
+async def workbook(bench, cells):
+    await upload(bench, {"p.xlsx": await asyncio.to_thread(as_workbook, cells)})
 
 
 async def pdf(bench, megabytes):

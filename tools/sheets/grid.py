@@ -46,7 +46,11 @@ class Grid:
     sum_rows: list[int] = field(default_factory=list)  # with a formula that sums its column
 
     def dumps(self) -> bytes:
-        return json.dumps(vars(self)).encode()
+        """In pieces, because one call of `json.dumps` holds up every thread until it returns."""
+        pieces = (self.rows[start : start + 1_000] for start in range(0, len(self.rows), 1_000))
+        rows = ", ".join(json.dumps(piece)[1:-1] for piece in pieces)
+        rest = json.dumps({name: value for name, value in vars(self).items() if name != "rows"})
+        return f'{{"rows": [{rows}], {rest[1:]}'.encode()
 
     @classmethod
     def loads(cls, data: bytes) -> "Grid":
