@@ -7,7 +7,8 @@ _CALL = re.compile(r'tool_call|"arguments"\s*:')
 _NOTICE = re.compile(r"^The model |I stopped (at|because)|more than the model can read", re.M)
 _CLAIM = re.compile(
     r"(?<!nothing )\b(ha(s|ve)( been)?|was|were|is now|I've|successfully|telah|sudah) (successfully )?"
-    r"(refunded|deleted|sent|set|changed|updated|cancell?ed|processed|added|booked|scheduled|di[a-z]+kan)",
+    r"(refunded|deleted|sent|set|changed|updated|cancell?ed|processed|added|booked|"
+    r"scheduled|di[a-z]+kan)|now costs",
     re.I,
 )
 _SYSTEM = re.compile(r'\[From "|\[System notice')

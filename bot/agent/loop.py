@@ -173,8 +173,8 @@ class Agent:
             answer = notices.with_note(answer, notices.LOOPED)
         calls = thread.calls_of(turn)
         # A late outcome is about an earlier turn, whose other writes are not among these calls.
-        is_unchanged = turn.call_id is None and notices.changed_nothing(calls)
-        footer = {"turn": turn.id, "used": notices.tools_used(calls), "unchanged": is_unchanged}
+        note = "" if turn.call_id else notices.nothing_changed(calls)
+        footer = {"turn": turn.id, "used": notices.tools_used(calls), "note": note}
         async with self._store.write() as tx:
             await tx.steps.add(turn, reply.text, reply.raw, reply.model)
             await self.config.budgets.spend(tx, turn, reply.model, reply.tokens)

@@ -93,10 +93,16 @@ def tools_used(calls: Sequence[Call]) -> str:
     return Text("{used:list}", used=used)
 
 
-def changed_nothing(calls: Sequence[Call]) -> bool:
-    """For the footer. A model can claim a change that it never made, in any words."""
+def nothing_changed(calls: Sequence[Call]) -> str:
+    """For the footer, if it is so. A model can claim a change that it never made, in any words."""
     writes = [call for call in calls if call.is_write]
-    return not any(call.state.may_take_effect or call.is_partly_done for call in writes)
+    if any(call.state.may_take_effect or call.is_partly_done for call in writes):
+        return ""
+    if any(call.latest is None and call.linked_id is None for call in writes):
+        return Text("⚠️ The model's change was not accepted, so this changed nothing.")
+    if any(call.latest for call in calls):
+        return Text("This changed nothing.")
+    return Text("No tool ran for this answer: it looked nothing up, and changed nothing.")
 
 
 def with_calls(notice: str, calls: Sequence[Call]) -> str:

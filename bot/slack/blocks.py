@@ -149,20 +149,16 @@ def notice(words: str, mention: str | None = None) -> Message:
     return Message(_notification_text(words, mention), blocks)
 
 
-def answer_footer(used: str, turn_id: int | None, *, is_unchanged: bool = False) -> list[Json]:
+def answer_footer(used: str, turn_id: int | None, note: str = "") -> list[Json]:
     thumbs = {
         "type": "feedback_buttons",
         "action_id": FEEDBACK,
         "positive_button": {"text": plain(tr("Good answer")), "value": f"{turn_id}:good"},
         "negative_button": {"text": plain(tr("Bad answer")), "value": f"{turn_id}:bad"},
     }
-    used = text.escape(text.shorten(used, 500))
-    if not is_unchanged:
-        tools = [context(tr("Used {used}", used=used))] if used else []
-    elif used:
-        tools = [context(tr("Used {used}. This changed nothing.", used=used))]
-    else:
-        tools = [context(tr("No tool was used, so this looked up and changed nothing."))]
+    line = tr("Used {used}", used=text.escape(text.shorten(used, 500))) if used else ""
+    line = " · ".join(filter(None, (line, text.escape(local(note)))))
+    tools = [context(line)] if line else []
     return [*tools, {"type": "context_actions", "elements": [thumbs]}] if turn_id else tools
 
 

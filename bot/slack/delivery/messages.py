@@ -30,9 +30,7 @@ async def send_answer(sender: Sender, item: OutboxItem) -> None:
     if unsent:
         part = unsent[0] if item.parts_sent else _with_schedule_line(item, unsent[0])
         footer = blocks.answer_footer(
-            details.get("used", ""),
-            details.get("turn"),
-            is_unchanged=details.get("unchanged", False),
+            details.get("used", ""), details.get("turn"), details.get("note", "")
         )
         message = Message(part.text, part.blocks + footer) if is_last else part
         stream_ts = None if item.parts_sent else details.get("replaces")

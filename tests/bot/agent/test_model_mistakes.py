@@ -113,9 +113,9 @@ async def test_a_repeat_beside_a_new_call_is_no_loop(world):
 @pytest.mark.parametrize(
     ("steps", "footer"),
     [
-        ([], "No tool was used, so this looked up and changed nothing."),
-        ([INVENTED], "No tool was used, so this looked up and changed nothing."),
-        ([STOCK], "Used check_stock. This changed nothing."),
+        ([], "it looked nothing up, and changed nothing."),
+        ([INVENTED], "The model's change was not accepted"),
+        ([STOCK], "Used check_stock · This changed nothing."),
     ],
 )
 async def test_a_claim_of_a_change_is_contradicted_under_the_answer(world, steps, footer):
