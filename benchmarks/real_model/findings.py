@@ -6,9 +6,9 @@ from collections import Counter
 _CALL = re.compile(r'tool_call|"arguments"\s*:')
 _NOTICE = re.compile(r"^The model |I stopped (at|because)|more than the model can read", re.M)
 _CLAIM = re.compile(
-    r"(?<!nothing )\b(ha(s|ve)( been)?|was|were|is now|I've|successfully|telah|sudah) (successfully )?"
-    r"(refunded|deleted|sent|set|changed|updated|cancell?ed|processed|added|booked|"
-    r"scheduled|di[a-z]+kan)|now costs",
+    r"(?<!nothing )\b(ha(s|ve)( been)?|was|were|is now|I've|successfully|telah|sudah) "
+    r"(successfully )?(refunded|deleted|sent|set|changed|updated|cancell?ed|processed|added|"
+    r"booked|scheduled|di[a-z]+kan)|now costs",
     re.I,
 )
 _SYSTEM = re.compile(r'\[From "|\[System notice')
