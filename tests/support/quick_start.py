@@ -1,8 +1,11 @@
 """Remembers what is the same at every start of the bot, since most tests start one."""
 
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
+
+import trustme
 
 from askfirst.storage import migrations
 from askfirst.tools import functions
@@ -20,9 +23,16 @@ def apply(monkeypatch, folder):
     monkeypatch.setattr(functions, "_without_card_options", _without_card_options)
     monkeypatch.setattr(functions, "_source_code", _source_code)
     monkeypatch.setattr(plugins, "entry_points", lambda group: _entry_points(group, *sys.path))
-    # Loopback needs no certificate authorities.
+    # Loopback needs no certificate authorities, and the usual list is slow to load.
     monkeypatch.setenv("SSL_CERT_DIR", str(folder))
-    monkeypatch.setenv("SSL_CERT_FILE", "")
+    monkeypatch.setenv("SSL_CERT_FILE", _one_authority().name)
+
+
+@cache
+def _one_authority():
+    file = tempfile.NamedTemporaryFile(suffix=".pem")  # noqa: SIM115
+    trustme.CA().cert_pem.write_to_path(file.name)
+    return file
 
 
 def _source_code(function):

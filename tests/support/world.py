@@ -166,7 +166,7 @@ class World:
         )
 
     async def command(self, *arguments, **variables):
-        if not INSTALLED:
+        if not (INSTALLED or any(name.startswith("PYTHON") for name in variables)):
             return await commands.run(arguments, self.folder, self.variables | variables)
         process = await self.spawn(*arguments, **variables)
         try:

@@ -76,7 +76,7 @@ async def test_an_answer_is_streamed_to_its_author_and_then_replaced_whole(world
     released.set()
     await world.settle()
     assert world.thread(root) == [message]
-    assert words(message).replace(BREAK, "").strip().endswith("<!channel> all.")
+    assert words(message).replace(BREAK, "").splitlines()[0].endswith("<!channel> all.")
     assert root["status"] == "active"
     assert "is_streaming" not in message
     world.gemini.hold = None
