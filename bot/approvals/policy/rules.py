@@ -39,7 +39,7 @@ class Escalation(Section):
     after: Duration
     """From the time of the request."""
     to: Many[str] = Field(min_length=1)
-    """Roles, ids and emails that can then take any seat."""
+    """Roles, ids and emails whose approval then counts for any of the votes needed."""
 
 
 class Rule(Section):
@@ -54,8 +54,8 @@ class Rule(Section):
     channels: Many[Channel] | None = None
     """Channel ids, and `"dm"`."""
     via: Many[Way] | None = Field(default=None, min_length=1)
-    """How the call came: `"slack"`, `"api"` or `"schedule"`. Only a rule that names one of the
-    last two can free its writes."""
+    """How the call came: `"slack"`, `"api"` or `"schedule"`. A write from one of the last two
+    runs without a click only under a rule that names it."""
     when: str | None = None
     """A CEL condition over `args`, `before`, `after`, `change`, `requester`, `now`, `marked` and
     `marked_args`."""
