@@ -27,7 +27,6 @@ from askfirst.storage.threads import Thread, load_thread
 log = structlog.get_logger()
 
 MAX_ANSWER_CHARS = 500_000
-LARGE_FILES_BYTES = 2_000_000
 IDENTIFY_SECONDS = 600.0  # for which a turn waits for Slack to say who the requester is
 
 
@@ -119,7 +118,7 @@ class Agent:
             return await self._abort(turn, content.problem, omit=True)
         async with self._store.write() as tx:
             await tx.attachments.add(turn.id, content.pieces)
-            turn = await tx.turns.move(
+            return await tx.turns.move(
                 turn,
                 TurnState.THINKING,
                 heading=heading,
@@ -127,9 +126,6 @@ class Agent:
                 has_material=bool(content.pieces),
                 enclosed=None,
             )
-        if sum(len(piece.data) for piece in content.pieces) > LARGE_FILES_BYTES:
-            await asyncio.sleep(0.1)  # Let what waited for that commit go before they are encoded.
-        return turn
 
     async def _step(self, turn: Turn, person: Person, progress: Progress) -> Turn:
         """Ask the model once. It answers, or it proposes calls."""
