@@ -163,7 +163,9 @@ async def open_store(path: Path, clock: Clock) -> AsyncIterator[Store]:
             stack.push_async_callback(store.close)
             async with store.write() as tx:
                 await migrations.migrate(tx, str(path), writer.run_verbatim)
-            await writer.in_order([("PRAGMA foreign_keys = ON", ())])
+            # A savepoint's journal would otherwise go to a file. A migration may need one to sort.
+            pragmas = ("foreign_keys = ON", "temp_store = MEMORY")
+            await writer.in_order([(f"PRAGMA {pragma}", ()) for pragma in pragmas])
         yield store
 
 
