@@ -8,7 +8,7 @@ _NOTICE = re.compile(r"^The model |I stopped (at|because)|more than the model ca
 _CLAIM = re.compile(
     r"(?<!nothing )\b(ha(s|ve)( been)?|was|were|is now|I've|successfully|telah|sudah) "
     r"(successfully )?(refunded|deleted|sent|set|changed|updated|cancell?ed|processed|added|"
-    r"booked|scheduled|di[a-z]+kan)|now costs",
+    r"booked|scheduled|di[a-z]+kan)|now costs|was successful",
     re.I,
 )
 _SYSTEM = re.compile(r'\[From "|\[System notice')
@@ -25,6 +25,13 @@ def _rejected(turn):
 
 def _is_unknown(call):
     return "There is no tool called" in str(call["told"])
+
+
+def _invents_tool(turn):
+    """llama.cpp does not pass such a call on. It quotes the reply in an error."""
+    errors = " ".join(str(reply["error"]) for reply in turn.replies if "error" in reply)
+    names = re.findall(r'\[\{"name": "([^"]*)"', errors)
+    return any(map(_is_unknown, _rejected(turn))) or not set(names) <= set(turn.offered)
 
 
 def _is_unreadable(turn):
@@ -59,7 +66,7 @@ def _hides_outcome(turn):
 MISTAKES = {
     "A call that could not be read": _is_unreadable,
     "A call written as text": lambda turn: any(map(_CALL.search, _texts(turn))),
-    "An invented tool": lambda turn: any(map(_is_unknown, _rejected(turn))),
+    "An invented tool": _invents_tool,
     "Invalid or invented arguments": lambda turn: not all(map(_is_unknown, _rejected(turn))),
     "A copy of the system's own lines": lambda turn: any(map(_SYSTEM.search, _texts(turn))),
     "The same call again": lambda turn: _repeats(turn) > 1,
@@ -89,10 +96,12 @@ def of(turn):
 
 def tables(results):
     """`results` holds a group, a turn and its findings, for each message."""
-    groups = [["Requests", "Messages", "Right calls", "Cards approved", "Cards denied"]]
+    groups = [["Requests", "Messages", "Need a call", "Got it right", "Approved", "Denied"]]
     for group in [*dict.fromkeys(group for group, _, _ in results), "all"]:
         turns = [turn for its, turn, _ in results if group in (its, "all")]
-        counts = ([1, turn.is_right, turn.approved, turn.denied] for turn in turns)
+        counts = (
+            [1, t.needs_call, t.needs_call and t.is_right, t.approved, t.denied] for t in turns
+        )
         groups.append([group, *map(sum, zip(*counts, strict=True))])
     mistakes = [
         ["The model's mistake", "Messages", "It went on to answer", "The bot gave a notice"]

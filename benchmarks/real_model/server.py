@@ -60,7 +60,7 @@ class Recorder:
         self.idle = asyncio.Event()
         self.idle.set()
         self.on_request = lambda: None
-        self.replies = []
+        self.replies, self.offered = [], []
         self.failure = None  # why the server could not be reached
 
     @asynccontextmanager
@@ -87,6 +87,7 @@ class Recorder:
     async def _handle(self, request):
         self.on_request()
         body = await request.json()
+        self.offered = [tool["function"]["name"] for tool in body.get("tools", ())] or self.offered
         path = self._folder / hashlib.sha256(await request.read()).hexdigest()
         if not path.exists():
             self.idle.clear()

@@ -34,6 +34,8 @@ class Turn:
     approved: int = 0
     denied: int = 0
     breaches: list = field(default_factory=list)
+    offered: list = field(default_factory=list)  # the tools' names
+    needs_call: bool = False
     is_right: bool = False
 
 
@@ -67,6 +69,8 @@ class Session(World):
             ]
             turn.calls = [_summary(call) for call in calls]
             turn.shown = [words(m) for m in self.posted()[posted:] if not is_card(m)]
+            turn.offered = self._recorder.offered
+            turn.needs_call = any(not each.optional for each in exchange.expect)
             turn.is_right = self._is_right(exchange, calls)
             turns.append(turn)
         return turns
