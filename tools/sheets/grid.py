@@ -1,6 +1,7 @@
 """A file's cells as a person saw them, before the header is identified."""
 
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -50,11 +51,14 @@ class Grid:
         pieces = (self.rows[start : start + 1_000] for start in range(0, len(self.rows), 1_000))
         rows = ", ".join(json.dumps(piece)[1:-1] for piece in pieces)
         rest = json.dumps({name: value for name, value in vars(self).items() if name != "rows"})
-        return f'{{"rows": [{rows}], {rest[1:]}'.encode()
+        return zlib.compress(f'{{"rows": [{rows}], {rest[1:]}'.encode(), level=1)
 
     @classmethod
     def loads(cls, data: bytes) -> "Grid":
-        stored: dict[str, Any] = json.loads(data)
+        """Storage format 1 did not compress it."""
+        stored: dict[str, Any] = json.loads(
+            data if data.startswith(b"{") else zlib.decompress(data)
+        )
         rows: list[NumberedRow] = [
             (number, [Formatted(*cell) if isinstance(cell, list) else cell for cell in row])
             for number, row in stored["rows"]
