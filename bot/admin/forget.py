@@ -60,6 +60,9 @@ async def forget(store: Store, actor: str | None, user_id: str, code: str | None
         if code not in (None, code_for(user_id, data)):
             raise CountsChanged(Text("The counts have changed since you were asked. Run it again."))
         history = await read.erasure.history_of(user_id)
+    if history.batches:  # If the bot stops half way, the log still says who began it.
+        async with store.write() as tx:
+            tx.audit.add("began to forget", actor=actor, requester=user_id, keep=Keep.ALWAYS)
     for batch in history.batches:  # One transaction for a long history would keep everyone waiting.
         async with store.write() as tx:
             await _redraw(tx, await tx.erasure.calls_showing(batch))

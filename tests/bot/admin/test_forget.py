@@ -246,3 +246,19 @@ async def test_a_long_history_is_erased_in_batches_and_its_cards_are_redrawn(wor
     assert world.rows("SELECT 1 FROM audit_content WHERE content LIKE '%KET-BLU%'") == []
     assert world.rows("SELECT DISTINCT text FROM turns") == [("",)]
     assert "KET-BLU" not in words(cards)
+
+
+async def test_one_that_stops_half_way_is_in_the_log_and_can_be_finished(world, monkeypatch):
+    monkeypatch.setattr("askfirst.storage.erasure._FEW", 1)
+    await world.start()
+    for _ in range(2):
+        await world.rita.asks("zebra", "Hello.")
+    with monkeypatch.context() as broken:
+        broken.delattr("askfirst.storage.erasure.Erasure.of_person")
+        await forget(world, "URITA")
+    began = "SELECT actor, requester FROM audit WHERE event = 'began to forget'"
+    assert world.rows(began) == [("UADMIN", "URITA")]
+    assert forgettings(world) == []
+
+    await forget(world, "URITA")
+    assert b"zebra" not in stored(world)
