@@ -157,6 +157,7 @@ class Bot:
         await maintenance.post_head(self.store, settings.log.head_channel)
         await maintenance.erase_saved_rows(self.store, settings.retention)
         await maintenance.sum_up_caps(self.store)
+        await manage.follow_clock(self.store)
         await maintenance.apply_retention(self.store, settings.retention)
 
     async def audit_setup(self, occasion: str, actor: str | None = None) -> list[str]:

@@ -86,6 +86,15 @@ class Schedules(Table):
     async def due(self, limit: int) -> list[Schedule]:
         return await self._where("next_at <= ? ORDER BY next_at LIMIT ?", self._sql.now, limit)
 
+    async def latest_next_times(self, after: float) -> list[tuple[str, str, float]]:
+        """For each cron line and zone."""
+        sql = "SELECT cron, timezone, MAX(next_at) FROM schedules WHERE next_at > ? GROUP BY 1, 2"
+        return [(row[0], row[1], row[2]) for row in await self._sql.rows(sql, after)]
+
+    async def bring_forward(self, cron: str, zone: str, beyond: float, to: float | None) -> None:
+        which = "next_at > ? AND cron = ? AND timezone = ?"
+        self._sql.defer(f"UPDATE schedules SET next_at = ? WHERE {which}", to, beyond, cron, zone)
+
     async def configured_names(self) -> list[str]:
         return await self._column("SELECT name FROM schedules WHERE NOT is_personal")
 

@@ -1,5 +1,6 @@
 """Changing schedules: from the settings, by a person, or because one cannot go on."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from askfirst.storage.schedules import Definition, Schedule
 from askfirst.storage.store import Records, Store
 
 AT_ONCE = 100  # schedules in one transaction
+LARGE_STEP_SECONDS = 86_400.0
 
 
 class CannotChange(Exception):
@@ -42,6 +44,22 @@ async def _follow(tx: Records, definitions: Sequence[Definition]) -> None:
             is_same = (old.definition.cron, old.definition.timezone) == (new.cron, new.timezone)
             next_at = old.next_at if is_same or old.pause else _next_time(tx, new)
             await tx.schedules.redefine(new, next_at)
+
+
+async def follow_clock(store: Store) -> None:
+    """A clock that was far ahead leaves next times that are far ahead too. After a smaller step
+    they stay, so that no time fires twice."""
+    horizon = store.read.now + LARGE_STEP_SECONDS
+    if not (lines := await store.read.schedules.latest_next_times(horizon)):
+        return
+    limits = await asyncio.to_thread(
+        lambda: [times.next_after(cron, zone, horizon) for cron, zone, _ in lines]
+    )
+    for (cron, zone, latest), limit in zip(lines, limits, strict=True):
+        if limit and latest > limit:
+            async with store.write() as tx:
+                next_at = times.next_after(cron, zone, tx.now)
+                await tx.schedules.bring_forward(cron, zone, limit, next_at)
 
 
 async def fire_now(tx: Records, schedule: Schedule, actor: str) -> None:

@@ -198,3 +198,13 @@ async def test_a_fixed_call_of_the_models_tool_for_later_makes_no_card(world):
     await start(world, schedule(f'tool = "askfirst_run_later"\nargs = {arguments}'))
     await world.reaches("2027-02-01T09:00")
     assert world.states == ["invalid"]
+
+
+@pytest.mark.parametrize(("hours_ahead", "firings"), [(2, 1), (365 * 24, 2)])
+async def test_it_goes_on_after_a_clock_that_was_ahead_is_put_right(world, hours_ahead, firings):
+    await start(world, schedule(READ))
+    for step in (hours_ahead * 3_600, 0):
+        world.step = step
+        await world.later()
+    await world.later(hours=2)
+    assert world.states == ["done"] * firings
