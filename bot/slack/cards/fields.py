@@ -8,7 +8,7 @@ from typing import Any
 
 from askfirst.bot.slack.blocks import MAX_TEXT, box, literal, paragraph, rich
 from askfirst.bot.slack.cards import amounts
-from askfirst.bot.slack.text import batches, chunks, shorten, show_invisible
+from askfirst.bot.slack.text import chunks, shorten, show_invisible
 from askfirst.language import N_, tr
 from askfirst.storage.records import Json
 from askfirst.tools.effects import EFFECTS, HIDDEN, NEW_HIDDEN, SET_BY_DATABASE, is_placeholder
@@ -140,15 +140,30 @@ def on_card(group: FieldGroup, max_fields: int = CARD_FIELDS) -> tuple[list[Json
 
 
 def pages(groups: Sequence[FieldGroup]) -> list[list[Json]]:
-    """Everything, as pages of blocks that each fit in a form."""
-    blocks = []
-    for group in groups:
-        if group.title:
-            blocks.append(rich(paragraph(literal(group.title, "bold"))))
-        blocks += map(rich, group.paragraphs)
-        for field in group.fields:
-            blocks += [rich(*_elements(piece, bool(group.title))) for piece in _pieces(field)]
-    return list(batches(blocks, _json_size, _PAGE_CHARS, _PAGE_BLOCKS))
+    """Everything, as pages of blocks that each fit in a form. A group that fits on a page, such as
+    a row, is not split: its values would be parted from its title."""
+    found: list[list[Json]] = [[]]
+    used = 0
+    for blocks in map(_blocks_in_view, groups):
+        sizes = list(map(_json_size, blocks))
+        fits_alone = sum(sizes) <= _PAGE_CHARS and len(blocks) <= _PAGE_BLOCKS
+        singly = (([block], size) for block, size in zip(blocks, sizes, strict=True))
+        for part, size in [(blocks, sum(sizes))] if fits_alone else singly:
+            is_full = used + size > _PAGE_CHARS or len(found[-1]) + len(part) > _PAGE_BLOCKS
+            if part and found[-1] and is_full:
+                found.append([])
+                used = 0
+            found[-1] += part
+            used += size
+    return found
+
+
+def _blocks_in_view(group: FieldGroup) -> list[Json]:
+    blocks = [rich(paragraph(literal(group.title, "bold")))] if group.title else []
+    blocks += map(rich, group.paragraphs)
+    for field in group.fields:
+        blocks += [rich(*_elements(piece, bool(group.title))) for piece in _pieces(field)]
+    return blocks
 
 
 def as_text(groups: Sequence[FieldGroup]) -> str:

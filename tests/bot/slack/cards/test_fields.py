@@ -57,3 +57,10 @@ def test_a_change_shows_old_and_new_and_keeps_context_plain():
     }
     drawn = [block for group in fields.groups_of({}, preview) for block in fields.on_card(group)[0]]
     assert words(drawn) == 'What changes\nn: 5 → "5"\ngone: 1 (removed)\nWhat stays\nname: Kettle'
+
+
+def test_no_page_parts_a_row_from_its_number():
+    values = [fields.note("account", "A"), fields.note("cents", "5")]
+    pages = fields.pages([fields.FieldGroup(f"Row {number}", values) for number in range(100)])
+    assert sum(map(len, pages)) == 300
+    assert ["Row" in str(page[0]) for page in pages] == [True] * 4
