@@ -74,6 +74,8 @@ def resolve_path(path: Path, info: ValidationInfo) -> Path:
 def _check_url(value: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]+\S*", value):
         raise ValueError("Write a whole address, starting with https://")
+    if (port := re.match(r"https?://[^/?#]*:([0-9]+)([/?#]|$)", value)) and int(port[1]) > 65_535:
+        raise ValueError("Port numbers go up to 65535. Check the one in this address")
     return value
 
 

@@ -47,6 +47,10 @@ _FIXES = {
     ErrorKind.REJECTED: "If a tool is the cause, `askfirst doctor --live CHANNEL` names it.",
 }
 _COMPATIBLE_FIXES = _FIXES | {
+    ErrorKind.UNAVAILABLE: (
+        "Check that the server is running and not overloaded, and the scheme, host and port of "
+        "`base_url` under [{table}]."
+    ),
     ErrorKind.MISCONFIGURED: (
         "Check `base_url` (it usually ends in /v1), `name` and `api_key` under [{table}], and that "
         "the server has tool calls turned on."

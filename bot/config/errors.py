@@ -5,6 +5,7 @@ import tomllib
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from askfirst.tools.settings import decode_text
 Key = Sequence[str | int]
 SourceModel = Callable[[str], type[BaseModel]]  # gives a source's settings class, by its name
 MAX_FILE_BYTES = 5_000_000
+MAX_PROBLEMS = 50  # in one message
+_MAX_DEPTH = 20  # of a key whose line is looked for
 
 _MESSAGES = {
     "tuple_type": 'Write a list, such as ["a", "b"]',
@@ -86,20 +89,34 @@ class SettingsFile:
         with_unknown = {tuple(key[:-1]) for p, key, _ in found if p["type"] == "extra_forbidden"}
         parents = {tuple(key[:n]) for _, key, _ in found for n in range(len(key))}
         misplaced = {key[-1] for p, key, _ in found if p["type"] == "extra_forbidden"}
-        messages = [
-            self.problem(key, _message(problem, key, table))
+        problems = [
+            (problem, key, table)
             for problem, key, table in found
             if not (problem["type"] == "missing" and tuple(key[:-1]) in with_unknown)
             and not (problem["type"] == "missing" and key[-1] in misplaced)
             and not (problem["type"] == "too_short" and tuple(key) in parents)
         ]
+        messages = [
+            self.problem(key, _message(problem, key, table))
+            for problem, key, table in problems[:MAX_PROBLEMS]
+        ]
+        if rest := problems[MAX_PROBLEMS:]:
+            messages.append(f"And {len(rest):,} more.")
         return "\n".join(dict.fromkeys(messages))
 
     def _line_of(self, key: Key) -> int | None:
         """The line of the key, or of the nearest table around it. tomllib keeps no positions."""
+        exact, within = self._first_lines
+        around = (exact.get(tuple(key[:depth])) for depth in range(len(key), 0, -1))
+        return within.get(tuple(key)) or next(filter(None, around), None)
+
+    @cached_property
+    def _first_lines(self) -> tuple[dict[Key, int], dict[Key, int]]:
+        """By key: the first line that names it, and the first that names it or a key inside it."""
+        exact: dict[Key, int] = {}
+        within: dict[Key, int] = {}
         table: list[str | int] = []
         seen: dict[tuple[str | int, ...], int] = {}
-        best, best_line = 0, None
         for number, line in enumerate(self.text.split("\n"), 1):
             if header := re.match(r"\s*(\[\[?)([\w\s.\"'-]+)\]", line):
                 table = []
@@ -115,10 +132,10 @@ class SettingsFile:
                 here = [*table, *_split_key(entry[1])]
             else:
                 continue
-            shared = min(len(here), len(key))
-            if shared > best and here[:shared] == list(key[:shared]):
-                best, best_line = shared, number
-        return best_line
+            exact.setdefault(tuple(here), number)
+            for depth in range(1, min(len(here), _MAX_DEPTH) + 1):
+                within.setdefault(tuple(here[:depth]), number)
+        return exact, within
 
 
 def _split_key(text: str) -> list[str]:
@@ -146,14 +163,23 @@ def _models(annotation: Any) -> list[type[BaseModel]]:
     return [model for argument in typing.get_args(annotation) for model in _models(argument)]
 
 
+def _oauth_keys(table: type[BaseModel]) -> list[str]:
+    field = table.model_fields.get("oauth")
+    return [key for model in _models(field and field.annotation) for key in model.model_fields]
+
+
 def _message(problem: Any, key: Key, table: type[BaseModel]) -> str:
     name, in_source = str(key[-1]), key[0] == "sources"
     match problem["type"]:
+        case "extra_forbidden" if in_source and name in _oauth_keys(table):
+            return f"This belongs in a table of its own, under [sources.{key[1]}.oauth]"
         case "extra_forbidden" if in_source and (close := suggestion(name, table.model_fields)):
             return f"There is no such key.{close}"
         case "extra_forbidden" if name in Settings.model_fields:
             return "This belongs at the top of the file, above the first [table]"
-        case "extra_forbidden" if re.search("token|api_?key|secret", name, re.I):
+        case "extra_forbidden" if re.match(
+            "(?!max_|context_).*(token|api_?key|secret)", name, re.I
+        ):
             return "Secrets do not go in this file. Put them in .env, beside it"
         case "extra_forbidden":
             known = f" The keys here are: {', '.join(table.model_fields)}"

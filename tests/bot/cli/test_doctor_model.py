@@ -171,3 +171,11 @@ async def test_a_fallback_of_another_provider_makes_the_round_trip_too(doctor, w
         result = await doctor(GENERAL)
     assert f"{api.model} called a sample tool" in result.marked("ok")["Tool call"]
     assert api.refusals == []
+
+
+async def test_a_server_of_ones_own_that_cannot_be_reached_is_not_blamed_on_a_key(world):
+    async with LocalChat().serving() as server:
+        url = server.url.replace("http:", "https:")
+        world.configure(model=f'provider = "openai-compatible"\nname = "m"\nbase_url = "{url}"')
+        _, output = await world.command("doctor")
+    assert "the scheme, host and port of `base_url`" in output

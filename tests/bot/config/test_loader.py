@@ -210,3 +210,22 @@ def test_a_tool_file_can_import_its_neighbours_and_postpone_its_annotations(read
     (tmp_path / "neighbour_of_tools.py").write_text("from decimal import Decimal as Money")
     head = "from __future__ import annotations\nfrom neighbour_of_tools import Money\n"
     assert read(tools=head + TOOLS.replace("ping()", "ping(cost: Money)"))[3][0][0] == "Größe."
+
+
+def test_a_port_that_cannot_exist_is_refused(read):
+    with pytest.raises(SettingsError, match=r"line 4: model\.base_url: Port numbers go up to"):
+        read(SETTINGS.replace("[model]", '[model]\nbase_url = "http://127.0.0.1:114344/v1"'))
+
+
+def test_a_mistyped_count_of_tokens_is_not_taken_for_a_secret(read):
+    with pytest.raises(SettingsError, match="Did you mean `max_output_tokens`"):
+        read(SETTINGS.replace("[model]", "[model]\nmax_tokens = 500"))
+
+
+def test_of_thousands_of_mistakes_the_first_are_named_and_the_rest_counted(read):
+    table = '[schedules.s{}]\ncron = "0 99 * * *"\nuser = "U0123"\ntool = "ping"\n'
+    with pytest.raises(SettingsError) as refusal:
+        read(SETTINGS + "".join(map(table.format, range(2_000))))
+    *_, last_named, rest = str(refusal.value).splitlines()
+    assert "line 218: schedules.s49.cron" in last_named
+    assert rest == "And 1,950 more."

@@ -123,9 +123,11 @@ class EmailSource(UsesOAuth[EmailSettings]):
                 )
             raise ToolError(f"Nothing was sent: {self.settings.host} {why}") from None
         except (aiosmtplib.SMTPException, OSError) as error:
+            is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            keys = "`host` and `ca_file`" if is_untrusted else "`host`, `port` and `security`"
             raise ToolError(
                 f"Nothing was sent: cannot use the mail server {self.settings.host}:{self._port} "
-                f"({error}). Check the source's `host`, `port` and `security`."
+                f"({error}). Check the source's {keys}."
             ) from None
         try:
             yield smtp

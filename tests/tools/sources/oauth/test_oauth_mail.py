@@ -105,3 +105,9 @@ async def test_doctor_names_the_cause(mail, world):
     assert "mail_send" in lines["ok   Source mail"]
     assert "invalid_client" in lines["FAIL Source a"]
     assert "unsuccessful: [secret]" in lines["FAIL Source b"]
+
+
+async def test_a_certificate_that_is_not_trusted_points_to_ca_file(mail, world):
+    await world.start(settings(mail).replace('ca_file = "ca.pem"', ""))
+    await send(world)
+    assert "`ca_file`" in world.result["error"]

@@ -63,3 +63,9 @@ async def test_a_description_cannot_send_the_token_over_plain_http(tmp_path, iss
     with pytest.raises(SettingsError, match="in the clear"):
         async with loaded(tmp_path, API, **issuer.table()).open_tools():
             pass
+
+
+@pytest.mark.parametrize("key", ["token_url", "client_secret", "scope"])
+def test_a_key_outside_the_oauth_table_is_sent_there(tmp_path, key):
+    with pytest.raises(SettingsError, match=rf"{key}: .* under \[sources\.it\.oauth\]"):
+        loaded(tmp_path, f'{API}{key} = "x"')
