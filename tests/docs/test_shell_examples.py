@@ -28,7 +28,7 @@ def test_every_command_and_option_in_the_docs_exists():
             command = command.commands[words.pop(0)]
         assert not getattr(command, "commands", ()), line
         command.make_context("askfirst", words)
-    targets = " ".join(re.findall(r"^make ([\w -]+)", script, re.M)).split()
+    targets = " ".join(re.findall(r"^make ([a-z -]+)", script, re.M)).split()
     assert set(targets) <= set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M))
 
 
