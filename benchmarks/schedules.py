@@ -9,7 +9,7 @@ from harness import cpu_ms
 
 from world import World
 
-COUNT, SECONDS = 10_000, 30
+COUNT, SECONDS = 10_000, 60  # long enough for the periodic jobs to run
 TABLE = '[schedules.s{}]\ncron = "{}"\nuser = "URITA"\nask = "Hi"\n'
 
 
