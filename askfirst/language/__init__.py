@@ -5,6 +5,17 @@ Code that draws for Slack calls `tr`, which answers in the current language. All
 """
 
 from askfirst.language.language import ENGLISH, Language, current, speaking
-from askfirst.language.text import N_, Text, local, tr, tr_plural
+from askfirst.language.text import N_, Text, local, tr, tr_plural, with_more
 
-__all__ = ["ENGLISH", "N_", "Language", "Text", "current", "local", "speaking", "tr", "tr_plural"]
+__all__ = [
+    "ENGLISH",
+    "N_",
+    "Language",
+    "Text",
+    "current",
+    "local",
+    "speaking",
+    "tr",
+    "tr_plural",
+    "with_more",
+]

@@ -62,6 +62,11 @@ def local(text: str) -> str:
     return text.in_language(current()) if isinstance(text, Text) else text
 
 
+def with_more(names: str, count: int) -> str:
+    """A list that was cut short, and how many were left out, if any were."""
+    return Text("{names} and {count:,} more", names=names, count=count) if count > 0 else names
+
+
 def _kept(value: object) -> Any:
     if isinstance(value, list | tuple):
         return [_kept(item) for item in value]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from askfirst.bot.models.protocol import ErrorKind
-from askfirst.language import Text
+from askfirst.language import Text, with_more
 from askfirst.storage.reasons import STATE_WORDS, words
 from askfirst.storage.records import Call, CallState
 from askfirst.tools.registry import SEARCH
@@ -50,9 +50,7 @@ LOOPED = Text("I stopped because the model kept repeating the same call. Please 
 
 
 def no_model(tools: Sequence[str]) -> str:
-    names = ", ".join(tools[:20])
-    if len(tools) > 20:
-        names = Text("{names} and {count:,} more", names=names, count=len(tools) - 20)
+    names = with_more(", ".join(tools[:20]), len(tools) - 20)
     listed = (
         Text("You can use: {names}.", names=names) if tools else Text("No tool is open to you.")
     )

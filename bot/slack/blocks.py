@@ -12,7 +12,7 @@ from string import Formatter
 from typing import Any
 
 from askfirst.bot.slack import text
-from askfirst.language import current, local, tr
+from askfirst.language import current, local, tr, with_more
 from askfirst.language.dates import WEEKDAYS
 from askfirst.storage.records import Json
 
@@ -100,11 +100,8 @@ def sections(lines: Iterable[str]) -> list[Json]:
 
 def mentions(user_ids: Iterable[str], limit: int = 10) -> str:
     ids = list(user_ids)
-    return with_more(", ".join(f"<@{user_id}>" for user_id in ids[:limit]), len(ids) - limit)
-
-
-def with_more(names: str, count: int) -> str:
-    return tr("{names} and {count:,} more", names=names, count=count) if count > 0 else names
+    named = ", ".join(f"<@{user_id}>" for user_id in ids[:limit])
+    return local(with_more(named, len(ids) - limit))
 
 
 def local_time(at: float) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from askfirst.language import Text
+from askfirst.language import Text, with_more
 from askfirst.tools.sheets.grid import Cell, Grid, NumberedRow, filled_columns, quoted, trimmed
 from askfirst.tools.sheets.numbers import amount_of
 from askfirst.tools.sheets.reading import unique_names
@@ -89,9 +89,7 @@ def as_ranges(numbers: Sequence[int], limit: int = MAX_RANGES) -> str:
         for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]
     named = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs[:limit])
-    if rest := sum(map(len, runs[limit:])):
-        return Text("{names} and {count:,} more", names=named, count=rest)
-    return named
+    return with_more(named, sum(map(len, runs[limit:])))
 
 
 def _sheet_with_header_at(grid: Grid, start: int) -> Sheet:

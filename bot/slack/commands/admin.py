@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from askfirst.bot.admin import filters, forget
 from askfirst.bot.admin.controls import DEFAULT_MODE, AdminControls, CommandError
 from askfirst.bot.approvals.people import Directory
-from askfirst.bot.slack.blocks import context, notice, section, with_more
+from askfirst.bot.slack.blocks import context, notice, section
 from askfirst.bot.slack.commands.invocation import Invocation
 from askfirst.bot.slack.manifest import COMMAND
 from askfirst.bot.slack.text import escape, shorten
-from askfirst.language import N_, local, tr
+from askfirst.language import N_, local, tr, with_more
 from askfirst.storage.erasure import PersonalData
 from askfirst.storage.records import Call, Json
 from askfirst.storage.store import Store
