@@ -14,9 +14,9 @@ from world import words
 
 
 @read_tool
-def look_up_salary(name: str) -> int:
+def look_up_salary(name: str) -> str:
     """Return one person's salary."""
-    return 51234
+    return "51,234"
 
 
 @write_tool
@@ -99,8 +99,8 @@ async def test_an_hr_only_look_up(world):
     await world.rita.asks("salary?", "I cannot.")
     assert "look_up_salary" not in world.offered
     thread = await world.lena.asks("salary?", call("look_up_salary", name="Sam"))
-    assert "51234" in words(world.lena.inbox)
-    assert "51234" not in words(world.thread(thread))
+    assert "51,234" in words(world.lena.inbox)
+    assert "51,234" not in words(world.thread(thread))
 
 
 async def test_an_on_call_restart(world):

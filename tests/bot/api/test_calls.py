@@ -257,11 +257,13 @@ async def test_a_person_undoes_a_programs_write(world, api):
 
 async def test_its_reason_is_masked_and_erased_like_a_persons_words(world, api):
     await world.start(settings(client=IN_GENERAL) + '[log]\nsensitive = ["to"]')
-    answer, card = await asked(world, api, "email_send", MAIL, reason="Tell ada@example.com WHY")
+    answer, card = await asked(
+        world, api, "email_send", MAIL, reason="Tell ada@example.com about the zebra"
+    )
     assert "ada@example.com" not in (await world.command("log", "export"))[1]
     await forget(world, "URITA")
-    assert b"WHY" not in stored(world)
-    assert "WHY" not in words(card)
+    assert b"zebra" not in stored(world)
+    assert "zebra" not in words(card)
     assert (await api.get(answer))["state"] == "cancelled"
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import re
 
 import pytest
 
@@ -53,7 +54,7 @@ async def test_what_runs_and_what_is_drawn_come_from_rows_and_not_from_the_click
     await world.admin.clicks(altered, "Approve")
     assert world.smtp.recipients == [["ada@example.com"]]
     assert "mallory" not in words(card)
-    assert "ada" not in controls(altered)["Approve"]["value"]
+    assert re.fullmatch("1:1:[0-9a-f]{16}", controls(altered)["Approve"]["value"])
 
 
 async def test_a_click_that_cannot_be_committed_is_not_acknowledged(world, monkeypatch):

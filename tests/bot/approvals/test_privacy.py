@@ -23,19 +23,19 @@ async def test_a_read_that_became_private_is_not_answered_in_the_channel(world):
 
 async def test_a_personal_or_approved_result_is_hidden_from_others_in_the_thread(world):
     @read_tool
-    def my_salary(ctx: Context) -> int:
+    def my_salary(ctx: Context) -> str:
         """Return the requester's salary."""
-        return 98765
+        return "98,765"
 
     rule = '[[rules]]\ntools = "look_up_customer"\napprovers = ["requester", "leads"]\nquorum = 2'
     await world.start(rule, tools=[my_salary])
     thread = await world.rita.asks("mine?", [call("my_salary"), CUSTOMER], "Done.")
     for person in (world.rita, world.lena):
         await person.clicks(world.cards()[0], "Approve")
-    assert "98765" in str(world.request)
+    assert "98,765" in str(world.request)
     assert "Budi" in str(world.request)
     await world.sam.asks("what were they?", "No idea.", thread=thread)
-    assert "98765" not in str(world.request)
+    assert "98,765" not in str(world.request)
     assert "Budi" not in str(world.request)
 
 

@@ -79,9 +79,10 @@ async def test_an_approver_edits_only_the_writes_that_they_may_approve(world, of
     assert fields(world.lena) == ["#2", "2.role"]
 
     world.workspace.modals["ULENA"] = ritas_form
+    before = words(card)
     await world.lena.submits(**{"1.cents": "999"})
     assert "may not approve #1" in world.lena.whispers[-1]
-    assert "999" not in words(card)
+    assert words(card) == before
 
 
 async def test_an_approvers_edit_counts_only_once_the_requester_accepts_it(world, office):

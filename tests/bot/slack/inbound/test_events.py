@@ -180,7 +180,7 @@ async def test_another_process_on_the_same_app_is_warned_about(world):
                     assert "another process is connected" in logged[0]["event"]
 
 
-NOTE = {"note.txt": b"the code is 4711"}
+NOTE = {"note.txt": b"the code is KX-4711"}
 
 
 def twins_with_a_file(world, thread_ts=None):
@@ -200,7 +200,7 @@ async def test_a_file_is_read_whichever_event_comes_first(world, order, in_threa
         await world.rita.send_event(twins[name])
         await world.settle()
     (request,) = world.gemini.requests
-    assert str(request).count("4711") == 1
+    assert str(request).count("KX-4711") == 1
 
 
 async def test_the_twin_brings_the_file_while_slack_will_not_hand_the_message_over(world):
@@ -208,14 +208,14 @@ async def test_the_twin_brings_the_file_while_slack_will_not_hand_the_message_ov
     world.slack.faults["conversations.replies"].extend([Fault(retry_after=1)] * 99)
     await asyncio.gather(*map(world.rita.send_event, reversed(twins_with_a_file(world).values())))
     await world.settle()
-    assert "4711" in str(world.request)
+    assert "KX-4711" in str(world.request)
 
 
 async def test_a_file_is_answered_when_its_mention_has_no_text_and_no_twin(world):
     await world.start()
     await world.rita.send_event(event := twins_with_a_file(world)["mention"] | {"text": ""})
     await world.settle()
-    assert "4711" in str(world.request)
+    assert "KX-4711" in str(world.request)
     assert len(world.answers(event)) == 1
 
 
@@ -230,5 +230,5 @@ async def test_a_file_with_no_words_is_answered(world, place):
     }
     await world.rita.say(*where[place], files=NOTE)
     await world.settle()
-    assert "4711" in str(world.request)
+    assert "KX-4711" in str(world.request)
     assert len(world.posted()) == 2
