@@ -30,6 +30,10 @@ from askfirst.storage.store import Records, Store
 log = structlog.get_logger()
 
 SHOW_AFTER = 0.3  # seconds; a quicker answer needs no indicator
+# An indicator costs two requests and two commits. In a crowd, that makes more turns slow enough
+# to need one, so the wait grows with the number of turns in progress.
+LATER_PER_TURN = 0.02
+MAX_SHOW_AFTER = 2.0
 NAME_TOOLS_AFTER = 3.0  # also the time between updates of that line, as Slack advises
 POLL_SECONDS = 0.4
 MAX_AT_ONCE = 100  # more would only delay the answers, and Slack would refuse them
@@ -44,6 +48,7 @@ class ProgressIndicators:
     def __init__(self, store: Store, api: Api, languages: LanguageChoice, *, agent: bool) -> None:
         self.store, self.api, self.languages, self.agent = store, api, languages, agent
         self._showing: set[asyncio.Task[None]] = set()
+        self._turns = 0  # in progress
 
     @asynccontextmanager
     async def working(self, turn: Turn) -> AsyncIterator["TurnProgress"]:
@@ -55,10 +60,12 @@ class ProgressIndicators:
             self._showing.add(task := asyncio.create_task(progress.show()))
             task.add_done_callback(self._showing.discard)
 
-        timer = asyncio.get_running_loop().call_later(SHOW_AFTER, show)
+        timer = asyncio.get_running_loop().call_later(wait_before_showing(self._turns), show)
+        self._turns += 1
         try:
             yield progress
         finally:
+            self._turns -= 1
             timer.cancel()
             progress.finished.set()
 
@@ -66,6 +73,10 @@ class ProgressIndicators:
         if self._showing:
             await asyncio.wait(self._showing, timeout=2)
         await cancel_and_wait(*self._showing)
+
+
+def wait_before_showing(other_turns: int) -> float:
+    return SHOW_AFTER + min(other_turns * LATER_PER_TURN, MAX_SHOW_AFTER - SHOW_AFTER)
 
 
 class Stream:

@@ -315,3 +315,9 @@ def test_a_split_table_stays_a_table():
     assert all(heading in part for part in parts)
     assert all(len(part) <= 500 for part in parts)
     assert re.findall(r"\| (\d+) \|", "\n".join(parts)) == [str(n) for n in range(200)]
+
+
+def test_in_a_crowd_an_indicator_comes_later_but_still_comes(monkeypatch):
+    monkeypatch.undo()
+    waits = [progress.wait_before_showing(others) for others in (0, 50, 5_000)]
+    assert waits == pytest.approx([0.3, 1.3, 2.0])
