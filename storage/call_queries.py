@@ -8,7 +8,7 @@ from askfirst.storage.log import Filter, Log
 from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Cause, Link
 from askfirst.storage.requests import Edit, Request
-from askfirst.storage.sql import Row, Table, placeholders, unpack
+from askfirst.storage.sql import Row, Table, by_name, placeholders, unpack
 
 _FROM = "FROM calls c LEFT JOIN revisions r ON r.call_id = c.id AND r.number = c.revision"
 _SELECT = (
@@ -236,7 +236,7 @@ class CallQueries(Table):
 
 
 def _calls(rows: Sequence[Row]) -> list[Call]:
-    return [call_from(row, revision_from(row) if row["revision"] else None) for row in rows]
+    return [call_from(r, revision_from(r) if r["revision"] else None) for r in map(by_name, rows)]
 
 
 def _writes(wanted: Filter) -> tuple[str, list[object]]:

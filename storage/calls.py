@@ -14,7 +14,7 @@ from askfirst.storage.reasons import Reason, words
 from askfirst.storage.records import Call, CallState, Job, Json, Link, Origin, Revision
 from askfirst.storage.requests import Request
 from askfirst.storage.sheet_masking import sheet_mask_of
-from askfirst.storage.sql import Conflict, Row, Sql, assignments, pack, storable
+from askfirst.storage.sql import Conflict, Row, Sql, assignments, by_name, pack, storable
 
 NEW_PLAN = 0  # as a `plan_id`: the call is its plan's first
 _UNCHANGED = "id = ? AND state = ? AND revision = ?"
@@ -86,7 +86,7 @@ class Calls(CallQueries):
             due_at=_due(state, dict(changes)),
             **_columns(changes),
         )
-        call = call_from(row, revision)
+        call = call_from(by_name(row), revision)
         if call.plan_id == NEW_PLAN:
             call = await self._update(call, {"plan_id": call.id}, revision)
         content = await self._store(call, annotations) if revision else {"arguments": proposed}
@@ -232,7 +232,7 @@ def _as_read(call: Call) -> tuple[int, CallState, int]:
 def _unless_changed(rows: Sequence[Row], revision: Revision | None) -> Call:
     if not rows:
         raise Conflict
-    return call_from(rows[0], revision)
+    return call_from(by_name(rows[0]), revision)
 
 
 def _due(state: CallState, timers: Json) -> float | None:

@@ -7,7 +7,7 @@ transaction as the change that calls for it.
 
 import logging
 import re
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager, suppress
 from enum import Enum
 from functools import lru_cache
@@ -42,6 +42,9 @@ class _Row(tuple[Any, ...]):
     """Indexable by position or by name, like sqlite3.Row."""
 
     positions: dict[str, int]
+
+    def keys(self) -> Iterable[str]:
+        return self.positions
 
     def __getitem__(self, key: Any) -> Any:
         return super().__getitem__(self.positions[key] if isinstance(key, str) else key)

@@ -56,6 +56,8 @@ class Request:
     @property
     def current(self) -> Call:
         """The call that says where the request stands: what it waits for, or what stopped it."""
+        if not self.is_plan:
+            return self.first
         kept = [call for call in self.calls if not call.is_left_out] or self.calls
         stopped = [c for c in kept if c.state is not CallState.DONE or c.is_partly_done]
         causes = [call for call in stopped if not call.was_stopped_by_plan]

@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from askfirst.storage.records import Job
 
 T = TypeVar("T")
-Row = Any  # indexable by column name
+Row = Any  # indexable by position or by column name, with `keys()`
 Statement = tuple[str, Sequence[object]]
 compact_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -86,6 +86,11 @@ def record(cls: type[T], row: Row, **converted: object) -> T:
     """Build a dataclass from a row, matching fields by name. `converted` overrides columns."""
     names = vars(cls)["__slots__"]
     return cls(*[converted[name] if name in converted else row[name] for name in names])
+
+
+def by_name(row: Row) -> dict[str, Any]:
+    """For a wide row: sqlite3 searches all the columns each time that it is given a name."""
+    return dict(zip(row.keys(), row, strict=True))
 
 
 def placeholders(values: Iterable[object]) -> str:
