@@ -247,7 +247,8 @@ class Erasure(Table):
         # An unknown write keeps its digest, which is what stops it from being proposed again.
         self._sql.defer(
             "UPDATE writes SET arguments = '{}', preview = NULL, facts = '{}', reason = '', "
-            "actual = NULL, digest = CASE WHEN state = 'unknown' THEN digest ELSE '' END "
+            "actual = NULL, digest = CASE WHEN state = 'unknown' THEN digest ELSE '' END, "
+            "record = CASE WHEN state IN ('running', 'unknown') THEN record END "
             f"WHERE call_id IN (SELECT id FROM calls WHERE {which})",
             *values,
         )

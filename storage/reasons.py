@@ -105,6 +105,7 @@ class Code(Enum):
     PAUSED = "Writes are paused until an admin resumes them."
     TOOL_DISABLED = "An admin has disabled {tool}."
     SOURCE_DOWN = "The source {source} is down."
+    RECORD_IN_DOUBT = "An earlier write to the same record may still be running."
     PERMISSIONS_UNKNOWN = "Permissions could not be checked. {error}"
     INTERNAL_ERROR = "Something went wrong on my side. The bot's log has the details."
 

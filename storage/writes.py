@@ -54,13 +54,16 @@ class Writes(Table):
         may_run_until: float | None = None,
         record: str | None = None,
     ) -> Write:
-        """Raises Conflict unless the write's state is still as it was read."""
+        """Raises Conflict unless the write's state is still as it was read.
+
+        A write that may still be running keeps its `record`.
+        """
         started_at = self._sql.now if state is WriteState.RUNNING else None
         if call.is_write and not await self._sql.rows(
-            "UPDATE writes SET state = ?, reason = ?, may_run_until = ?, record = ?, "
-            "started_at = COALESCE(?, started_at) "
+            "UPDATE writes SET state = ?, reason = ?, may_run_until = ?, "
+            "record = CASE WHEN ? THEN record ELSE ? END, started_at = COALESCE(?, started_at) "
             "WHERE call_id = ? AND number = ? AND state = ? RETURNING number",
-            *(state, pack_reason(reason), may_run_until, record, started_at),
+            *(state, pack_reason(reason), may_run_until, bool(may_run_until), record, started_at),
             *(call.id, write.number, write.state),
         ):
             raise Conflict
@@ -156,6 +159,14 @@ class Writes(Table):
             "SELECT record FROM writes WHERE state = 'running' "
             "AND (SELECT tool FROM calls WHERE id = call_id) = ?",
             tool,
+        )
+
+    async def records_in_doubt(self, tool: str) -> list[str | None]:
+        """The same for its writes that have overrun their time, and may still be running."""
+        return await self._column(
+            "SELECT record FROM writes WHERE state = 'unknown' AND may_run_until > ? "
+            "AND (SELECT tool FROM calls WHERE id = call_id) = ?",
+            *(self._sql.now, tool),
         )
 
     async def may_run_until(self, call: Call) -> float:

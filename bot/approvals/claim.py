@@ -1,7 +1,7 @@
 """Claiming a write: the last check before it runs, and the commit that lets it run only once."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from askfirst.bot.approvals import lifecycle, notify, recheck, revisions
 from askfirst.bot.approvals.checked import CheckedCall
@@ -9,6 +9,7 @@ from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy import quorum
 from askfirst.storage.calls import Changes
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Cause, Write, WriteState
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
@@ -36,7 +37,28 @@ class RecordBusy(Exception):
     """A write of the same record is running. Writes of other records may go ahead."""
 
 
-def conflicts(record: str | None, others: Collection[str | None]) -> bool:
+class RecordInDoubt(recheck.Held):
+    """A write of the same record has overrun its time. No outcome need come, so this is a hold."""
+
+    def __init__(self) -> None:
+        super().__init__(Code.RECORD_IN_DOUBT())
+
+
+@dataclass
+class PassedOver:
+    """The records of the writes that have to wait, so that no later one jumps the queue."""
+
+    busy: set[str | None] = field(default_factory=set)
+    in_doubt: set[str | None] = field(default_factory=set)
+
+    def require_none_ahead(self, record: str | None) -> None:
+        if _conflicts(record, self.in_doubt):
+            raise RecordInDoubt
+        if _conflicts(record, self.busy):
+            raise RecordBusy
+
+
+def _conflicts(record: str | None, others: Collection[str | None]) -> bool:
     """Of values of `Tool.record_of`."""
     if record is None:
         return bool(others)
@@ -47,8 +69,13 @@ async def _require_turn(records: Records, call: Call, tool: Tool | None, write: 
     running = await records.writes.running_records(call.tool) if call.is_write else []
     if len(running) >= (tool.parallel if tool else 1):
         raise ToolBusy
-    if tool and conflicts(tool.record_of(write.arguments), running):
+    if tool is None or tool.parallel == 1:
+        return
+    record = tool.record_of(write.arguments)
+    if _conflicts(record, running):
         raise RecordBusy
+    if _conflicts(record, await records.writes.records_in_doubt(call.tool)):
+        raise RecordInDoubt
 
 
 async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Claim | Call:

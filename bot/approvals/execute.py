@@ -12,10 +12,11 @@ import structlog
 from askfirst.bot.approvals import lifecycle, outcomes, recheck
 from askfirst.bot.approvals.claim import (
     Claim,
+    PassedOver,
     RecordBusy,
+    RecordInDoubt,
     ToolBusy,
     claim_write,
-    conflicts,
     context_for,
 )
 from askfirst.bot.approvals.gate import Gate
@@ -97,7 +98,7 @@ class Executor:
 
     async def _run_requests(self, calls: Sequence[Call]) -> None:
         recording: list[asyncio.Future[Any]] = []
-        passed: set[str | None] = set()  # the records of writes that wait: none may jump the queue
+        passed = PassedOver()
         with suppress(ToolBusy):
             for call in calls:
                 try:
@@ -111,7 +112,7 @@ class Executor:
         await asyncio.gather(*recording)
 
     async def _run_request(
-        self, call: Call, recording: list[asyncio.Future[Any]], passed: set[str | None]
+        self, call: Call, recording: list[asyncio.Future[Any]], passed: PassedOver
     ) -> None:
         """Each outcome is recorded in the background, and shares a commit with the next claim."""
         structlog.contextvars.bind_contextvars(
@@ -127,12 +128,14 @@ class Executor:
         async for write in self._waiting(call):
             record = tool.record_of(write.arguments) if tool else None
             try:
-                if conflicts(record, passed):
-                    raise RecordBusy
+                passed.require_none_ahead(record)
                 claim = await self._claim(call, write)
             except RecordBusy:
-                passed.add(record)
+                passed.busy.add(record)
                 return
+            except RecordInDoubt:
+                passed.in_doubt.add(record)
+                raise
             call = claim.call if isinstance(claim, Claim) else claim
             if not isinstance(claim, Claim):
                 if not call.state.is_approved:

@@ -121,7 +121,47 @@ async def test_a_dead_replicas_write_holds_only_its_own_record(world):
     await world.rita.proposes(call("add", number=3, name="b"))
     assert world.states == ["running", "approved", "done"]
     await world.later(seconds=41)
+    assert world.states == ["unknown", "approved", "done"]  # It may only be frozen.
+    await world.later(minutes=11)
     assert world.states == ["unknown", "done", "done"]
+
+
+async def overrun(world):
+    """Write 1 times out and goes on. Writes 2 and 4 are of its record."""
+    counters = Counters(parallel=True, record="name", timeout=600)
+    counters.tool.timeout = 0.01
+    await world.start(ALLOWED, tools=[counters.tool])
+    await world.rita.proposes(call("add", number=1, name="a"))
+    counters.tool.timeout = 600
+    for number, name in enumerate("aba", 2):
+        counters.gates[number].set()
+        await world.rita.proposes(call("add", number=number, name=name))
+    return counters
+
+
+async def test_a_write_that_has_timed_out_holds_its_record_until_its_result_comes(world):
+    counters = await overrun(world)
+    assert world.states == ["unknown", "approved", "done", "approved"]
+    assert "same record may still be running" in words(world.cards()[1])
+    counters.gates[1].set()
+    await until(lambda: world.states[0] == "done")
+    await world.later(seconds=6)
+    assert counters.started == [1, 3, 2, 4]
+    assert "may still be running" not in words(world.cards()[1])
+
+
+async def test_the_next_in_line_still_runs_if_the_held_write_is_cancelled(world):
+    counters = await overrun(world)
+    await world.rita.clicks(world.cards()[1], "Deny")
+    await world.later(minutes=11)
+    assert counters.started == [1, 3, 4]
+
+
+async def test_saying_that_it_happened_frees_the_record(world):
+    counters = await overrun(world)
+    await world.admin.clicks(world.cards()[0], "It happened")
+    await world.later(seconds=6)
+    assert counters.started == [1, 3, 2, 4]
 
 
 async def test_a_sheets_rows_run_side_by_side_and_stop_skips_the_rest(world):
