@@ -8,9 +8,9 @@ import signal
 import aiohttp
 import pytest
 
-from fleet import Fleet
+from fleet import PARALLEL_TOOLS, TOOLS, Fleet
 from servers import Postgres, reserved_port
-from world import World, until, words
+from world import World, buttons, until, words
 
 APPROVALS = int(os.environ.get("ASKFIRST_APPROVALS", "40"))
 AT_ONCE = 10
@@ -23,6 +23,17 @@ action = "allow"
 [[rules]]
 tools = ["ship"]
 approvers = ["UADMIN"]
+"""
+FREEZES_BEFORE_POSTING = """
+from askfirst.bot.slack.api import Api
+
+async def late_post(api, channel, thread, message, tag, post=Api.post):
+    if "(#1)" in message.text and not Path("frozen").exists():
+        Path("frozen").touch()
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return await post(api, channel, thread, message, tag)
+
+Api.post = late_post
 """
 
 
@@ -129,6 +140,36 @@ async def test_a_frozen_replica_finishes_the_write_it_claimed_and_repeats_no_oth
     assert world.states == ["done", "done"]
     assert len(world.cards()) == 2
     assert world.rows("SELECT DISTINCT call_id FROM audit WHERE event = 'late result'") == [(1,)]
+
+
+async def test_a_replica_that_froze_just_before_it_posted_deletes_its_duplicate(fleet):
+    await fleet.start(1, tools=TOOLS + FREEZES_BEFORE_POSTING)
+    world, (frozen,) = fleet.world, fleet.replicas
+    thread = await fleet.ask(1)
+    await until((world.folder / "frozen").exists, 60)
+    await fleet.add()
+    (kept,) = await until(lambda: world.cards(thread), 90)
+    await until(lambda: not world.rows("SELECT 1 FROM outbox WHERE purpose = 'card'"), 60)
+
+    frozen.send_signal(signal.SIGCONT)
+    await until(lambda: any(method == "chat.delete" for method, _ in world.slack.calls), 60)
+    await until(lambda: world.cards(thread) == [kept], 60)
+
+
+async def test_a_dead_replicas_write_holds_only_its_own_record(fleet):
+    await fleet.start(2, tools=PARALLEL_TOOLS)
+    world = fleet.world
+    cards = [await fleet.card_for(each) for each in ("1 from A", "2 from A", "3 from B")]
+    await asyncio.gather(fleet.kill_in_the_next_write(), fleet.approve_twice(cards[0]))
+    for card in cards[1:]:
+        await fleet.approve_twice(card)
+    await until(lambda: world.states == ["unknown", "approved", "done"], 90)
+    await until(lambda: "may still be running" in words(cards[1]), 60)
+
+    await until(lambda: "It happened" in buttons(cards[0]), 60)
+    await world.admin.hasty.click(cards[0], "It happened")
+    await until(lambda: world.states == ["done"] * 3, 60)
+    assert [parcel for parcel, _ in fleet.shipments] == [1, 3, 2]
 
 
 async def test_a_replica_is_not_ready_while_the_server_is_down_and_then_goes_on(fleet):

@@ -29,6 +29,9 @@ def ship(parcel: int) -> str:
         time.sleep(0.01)
     return "shipped"
 '''
+PARALLEL_TOOLS = TOOLS.replace("timeout=5", 'timeout=5, parallel=True, record="depot"').replace(
+    "parcel: int", "parcel: int, depot: str"
+)
 SETTINGS = """
 [sources.post]
 type = "python"
@@ -42,7 +45,8 @@ def ship_what_was_named(request):
     last = request["contents"][-1]["parts"]
     if len(request["contents"]) > 1:
         return [text("That is all.")]
-    return [call("ship", parcel=int(last[-1]["text"].rpartition("parcel ")[2].split()[0]))]
+    parcel, _, depot = last[-1]["text"].rpartition("parcel ")[2].strip().partition(" from ")
+    return [call("ship", parcel=int(parcel), **{"depot": depot} if depot else {})]
 
 
 class Fleet:
@@ -55,9 +59,9 @@ class Fleet:
         self._over_http, self._urls = False, deque()
         self._log = world.folder / "replicas.log"
 
-    async def start(self, count, settings="", *, over_http=False):
+    async def start(self, count, settings="", *, over_http=False, tools=TOOLS):
         self._over_http = over_http
-        (self.world.folder / "post.py").write_text(TOOLS)
+        (self.world.folder / "post.py").write_text(tools)
         slack = 'mode = "http"\nport = "${PORT}"' if over_http else ""
         self.world.configure(SETTINGS + settings, slack=slack)
         self.world.gemini.script = ship_what_was_named

@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from decimal import Decimal
 from functools import partial
 
 import structlog
@@ -49,7 +50,12 @@ class Sender:
         outbox, tag = self.store.read.outbox, _tag(item, part)
         if not await outbox.is_leased_to(item, self._name):
             raise LeaseLost
-        ts = await self.api.post(*place, message, tag)
+        try:
+            ts = await self.api.post(*place, message, tag)
+        except SlackError:  # On waking, a replica may send its post and time out at once.
+            if not await outbox.exists(item):
+                await self._keep_only_first(place, tag)
+            raise
         is_holder = await outbox.is_leased_to(item, self._name)
         if item.attempts or not is_holder:  # If both have posted, the holder's message stays.
             with suppress(SlackError):
@@ -59,6 +65,13 @@ class Sender:
         if not is_holder:
             raise LeaseLost
         return ts
+
+    async def _keep_only_first(self, place: Place, tag: str) -> None:
+        """For an item that another replica has finished. That one deleted any before its own."""
+        with suppress(SlackError):
+            posted = sorted([each async for each in self.api.tagged(*place, tag)], key=Decimal)
+            for duplicate in posted[1:]:
+                await self.api.delete(place[0], duplicate)
 
     async def post_all(
         self, item: OutboxItem, place: Place, message: Message, part: str = ""

@@ -2,8 +2,9 @@
 
 import pytest
 
+from askfirst.bot.demo.slack.server import Fault
 from askfirst.bot.slack import blocks
-from askfirst.bot.slack.api import open_api
+from askfirst.bot.slack.api import SlackError, open_api
 from askfirst.bot.slack.delivery.sender import LeaseLost, Sender
 from askfirst.storage.outbox import Purpose
 from world import GENERAL
@@ -57,6 +58,21 @@ async def test_one_that_froze_after_its_check_deletes_its_duplicate(world, repli
 
     before_posting(frozen, take_over)
     with pytest.raises(LeaseLost):
+        await frozen.post(await read(), PLACE, HELLO)
+    assert [message["ts"] for message in world.posted()] == kept
+
+
+async def test_a_duplicate_is_deleted_even_if_slacks_reply_to_it_is_lost(world, replicas):
+    frozen, other, read = replicas
+    kept = []
+
+    async def take_over_and_finish():
+        kept.append(await other.post(item := await read(), PLACE, HELLO))
+        await other.finish(item)
+        world.slack.faults["chat.postMessage"].append(Fault(reply_is_lost=True))
+
+    before_posting(frozen, take_over_and_finish)
+    with pytest.raises(SlackError):
         await frozen.post(await read(), PLACE, HELLO)
     assert [message["ts"] for message in world.posted()] == kept
 
