@@ -16,7 +16,7 @@ from askfirst.storage.records import Call, CallState, Json
 from askfirst.storage.requests import Request
 
 MAX_REASON_CHARS = 2_000
-MAX_ID = 2**63 - 1
+MAX_ID = 2**53 - 1  # JavaScript would round a larger bound, to one that overflows 64 bits.
 Reason = Annotated[
     str | None,
     Field(max_length=MAX_REASON_CHARS, description="Why. Whoever approves it reads this."),
@@ -27,8 +27,8 @@ RUN_AT_HELP = (
 )
 
 
-def _moment(given: object) -> datetime | None:
-    """With no offset, the program's zone would be a guess."""
+def moment(given: object) -> datetime | None:
+    """Raises ValueError. With no offset, the program's zone would be a guess."""
     if given is None:
         return None
     with suppress(ValueError):
@@ -37,7 +37,7 @@ def _moment(given: object) -> datetime | None:
     raise PydanticCustomError("time", 'Give a time with its offset, as in "2027-03-01T00:00+07:00"')
 
 
-RunAt = Annotated[datetime | None, BeforeValidator(_moment), Field(description=RUN_AT_HELP)]
+RunAt = Annotated[datetime | None, BeforeValidator(moment), Field(description=RUN_AT_HELP)]
 
 
 class Body(BaseModel):

@@ -64,6 +64,10 @@ class CallService:
         """A quick read has ended when this returns. It goes on even if the client disconnects."""
         return await asyncio.shield(self._spawn(self._send(client, body, key)))
 
+    async def find(self, client: Client, call_id: int) -> Call:
+        """Raises ApiError."""
+        return await _own_call(self._store.read, client, call_id)
+
     async def sent_with(self, client: Client, call_id: int) -> list[Call]:
         """A call, and those that were sent together with it. Raises ApiError."""
         return await _sent_with(self._store.read, client, call_id)
@@ -112,11 +116,8 @@ class CallService:
         # Look before the gate runs a preview, which would fail for a row that is deleted by now.
         if (key or has_write) and (earlier := await _earlier(read, client, content)):
             return earlier
-        # Only a new call is held to this, since a retry may come after its time.
-        if run_at is not None and not read.now < run_at <= read.now + MAX_DAYS_AHEAD * 86_400:
-            raise bad_request(
-                f"`run_at` must be in the next {MAX_DAYS_AHEAD} days. It is now {iso(read.now)}."
-            )
+        if run_at is not None:  # Only for a new call, since a retry may come after its time.
+            _require_usable_time(client, run_at, read.now)
         if has_write:
             await require_room(read, client)
         reason = gate.runner.scrub(body.reason or "").strip()
@@ -178,6 +179,18 @@ class CallService:
             task.exception()  # If its client has gone, nobody else takes it.
 
 
+def _require_usable_time(client: Client, run_at: float, now: float) -> None:
+    if not now < run_at <= now + MAX_DAYS_AHEAD * 86_400:
+        raise bad_request(
+            f"`run_at` must be in the next {MAX_DAYS_AHEAD} days. It is now {iso(now)}."
+        )
+    if client.expires_at is not None and run_at >= client.expires_at:
+        raise bad_request(
+            f"This token expires at {iso(client.expires_at)}, so the write could not run at "
+            "`run_at`. Give an earlier time, or use a token that lasts longer."
+        )
+
+
 async def _earlier(records: Records, client: Client, content: _Content) -> Sent | None:
     if content.key is None:
         since = records.now - REPEAT_SECONDS
@@ -205,10 +218,15 @@ async def _earlier(records: Records, client: Client, content: _Content) -> Sent 
     raise ApiError(409, "key_reused", message)
 
 
-async def _sent_with(records: Records, client: Client, call_id: int) -> list[Call]:
+async def _own_call(records: Records, client: Client, call_id: int) -> Call:
     call = await records.calls.find(call_id)
     if not call or (call.origin.client, call.requester_id) != (client.name, client.person.id):
         raise ApiError(404, "not_found", f"This client has no call {call_id}.")
+    return call
+
+
+async def _sent_with(records: Records, client: Client, call_id: int) -> list[Call]:
+    call = await _own_call(records, client, call_id)
     if call.origin.via is not Via.API:  # A person proposed it again, from its card.
         return [call]
     calls = await records.calls.of_conversation(call.origin.conversation_id)

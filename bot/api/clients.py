@@ -43,6 +43,7 @@ class Client:
     person: Person
     channel_id: str  # empty unless the operator set one
     settings: ApiSettings
+    expires_at: float | None = None  # of a personal token
 
     @property
     def origin(self) -> Origin:
@@ -70,7 +71,7 @@ class Clients:
             elif personal := await self.store.read.tokens.with_digest(digest):
                 person = await self.roles.directory.person(personal.user_id)
                 if await self.may_have_token(person):
-                    return Client(personal.client, person, "", config.settings)
+                    return Client(personal.client, person, "", config.settings, personal.expires_at)
         raise ApiError(401, "unauthorized", "Send a valid token, as Authorization: Bearer TOKEN.")
 
     async def may_have_token(self, person: Person) -> bool:

@@ -1,6 +1,13 @@
 """Why a request is turned away before it becomes a call."""
 
+import structlog
+
+from askfirst.bot.approvals.people import Unreachable
+from askfirst.storage.reasons import Code
 from askfirst.storage.records import Json
+from askfirst.storage.sql import Unavailable
+
+log = structlog.get_logger()
 
 
 class ApiError(Exception):
@@ -28,3 +35,13 @@ def bad_request(message: str) -> ApiError:
 def unavailable(cause: Exception) -> ApiError:
     why = str(cause).rstrip(".")
     return ApiError(503, "unavailable", f"{why}. Send the same request again soon.", 5)
+
+
+def as_api_error(error: Exception) -> ApiError:
+    """What a client may be told. An unexpected error's message may hold anything."""
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, Unreachable | Unavailable):
+        return unavailable(error)
+    log.error("an API request broke", exc_info=error)
+    return ApiError(500, "internal", str(Code.INTERNAL_ERROR()))

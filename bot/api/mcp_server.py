@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
-import structlog
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
@@ -16,18 +15,13 @@ from askfirst.bot.api import bodies
 from askfirst.bot.api.bodies import CallId, NewCall, NewPlan, Proposed
 from askfirst.bot.api.calls import CallService, Sent
 from askfirst.bot.api.clients import Client
-from askfirst.bot.api.errors import ApiError, bad_request, unavailable
+from askfirst.bot.api.errors import as_api_error, bad_request
 from askfirst.bot.api.routes import client_of
-from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.approvals.reason_argument import REASON
-from askfirst.storage.reasons import Code
 from askfirst.storage.records import Call, CallState, Json
-from askfirst.storage.sql import Unavailable
 from askfirst.tools.schemas import inline_refs
 from askfirst.tools.tool import Kind, Tool
 from askfirst.tools.values import compact
-
-log = structlog.get_logger()
 
 PROGRESS_SECONDS = 15.0
 RUN_AT = "askfirst_run_at"
@@ -67,7 +61,10 @@ class McpTools:
         )
 
     async def _list(self, context: RequestContext, _: object) -> types.ListToolsResult:
-        offered = await self.calls.tools(_client(context))
+        try:
+            offered = await self.calls.tools(_client(context))
+        except Exception as error:
+            raise MCPError(types.INTERNAL_ERROR, str(as_api_error(error))) from None
         tools = [
             _described(tool, asks_reason=self.calls.asks_reason(tool))
             for tool in offered
@@ -94,13 +91,8 @@ class McpTools:
             )
             seconds = 0 if is_settled else client.settings.mcp_wait
             calls = await self._wait(context, sent.calls, seconds)
-        except ApiError as error:
-            return _result(error.body, is_error=True)
-        except (Unreachable, Unavailable) as error:
-            return _result(unavailable(error).body, is_error=True)
-        except Exception:  # The SDK would send its message, which may hold anything.
-            log.exception("a call over MCP broke")
-            return _result({"error": str(Code.INTERNAL_ERROR()), "code": "internal"}, is_error=True)
+        except Exception as error:
+            return _result(as_api_error(error).body, is_error=True)
         is_plan = params.name == PLAN or len(calls) > 1
         body = bodies.describe_plan(calls) if is_plan else bodies.describe_call(calls[0])
         state = CallState(body["state"])
@@ -110,22 +102,22 @@ class McpTools:
         return _result(body, is_error=not is_as_wanted)
 
     async def _send(self, client: Client, name: str, arguments: Json) -> Sent:
-        reason = arguments.pop(REASON, None)  # A model that has seen it on writes adds it anywhere.
-        if not isinstance(reason, str | None) or len(reason or "") > bodies.MAX_REASON_CHARS:
-            raise bad_request(f"{REASON} is text of up to {bodies.MAX_REASON_CHARS:,} characters.")
-        about = {"reason": reason, "run_at": arguments.pop(RUN_AT, None)}
+        # A model that has seen these two on writes adds them anywhere.
+        reason, run_at = _take_reason(arguments, REASON), _take_time(arguments, RUN_AT)
         if name == PLAN:
-            return await self.calls.send(client, bodies.parse(NewPlan, about | arguments), None)
+            return await self.calls.send(client, _plan(arguments, reason, run_at), None)
         if name not in _OWN_TOOLS:
-            call = bodies.parse(NewCall, {"tool": name, "args": arguments} | about)
-            return await self.calls.send(client, call, None)
+            call = {"tool": name, "args": arguments, "reason": reason, "run_at": run_at}
+            return await self.calls.send(client, bodies.parse(NewCall, call), None)
         call_id = bodies.parse(CallId, arguments).id
         if name == WITHDRAW:
             return Sent(await self.calls.withdraw(client, call_id))
+        if name == REPEAT and run_at:
+            raise bad_request(f"{REPEAT} takes no time. Call the tool itself, with {RUN_AT}.")
         calls = await self.calls.sent_with(client, call_id)
-        return Sent(calls) if name == WAIT else await self._repeat(client, calls)
+        return Sent(calls) if name == WAIT else await self._repeat(client, calls, reason)
 
-    async def _repeat(self, client: Client, calls: Sequence[Call]) -> Sent:
+    async def _repeat(self, client: Client, calls: Sequence[Call], reason: str) -> Sent:
         """Its key names the earlier call, so that a retry of this makes no third one."""
         for call in calls:
             if call.state.is_open or call.state is CallState.UNKNOWN or call.is_erased:
@@ -133,7 +125,7 @@ class McpTools:
         first, run_at = calls[0], calls[0].origin.run_at
         again = {
             "calls": [Proposed(tool=call.tool, args=call.proposed) for call in calls],
-            "reason": first.origin.justification[: bodies.MAX_REASON_CHARS],
+            "reason": reason or first.origin.justification[: bodies.MAX_REASON_CHARS],
         }
         if run_at and run_at > (first.ended_at or 0):  # It ended before its time, which it keeps.
             again["run_at"] = iso(run_at)
@@ -162,6 +154,34 @@ class McpTools:
 def _client(context: RequestContext) -> Client:
     assert context.request
     return client_of(context.request)
+
+
+def _take_reason(arguments: Json, name: str) -> str:
+    reason = arguments.pop(name, None)
+    if not isinstance(reason, str | None) or len(reason or "") > bodies.MAX_REASON_CHARS:
+        raise bad_request(f"{name} is text of up to {bodies.MAX_REASON_CHARS:,} characters.")
+    return reason or ""
+
+
+def _take_time(arguments: Json, name: str) -> str | None:
+    """Some models fill in every argument, and give an empty text for one that they do not want."""
+    given: str | None = arguments.pop(name, None)
+    try:
+        return given if given != "" and bodies.moment(given) else None
+    except ValueError as error:
+        raise bad_request(f"{name}: {error}.") from None
+
+
+def _plan(arguments: Json, reason: str, run_at: str | None) -> NewPlan:
+    """A plan has one reason and one time, under whichever names they came."""
+    reasons = [_take_reason(arguments, "reason"), reason]
+    run_at = _take_time(arguments, "run_at") or run_at
+    plan = bodies.parse(NewPlan, arguments | {"run_at": run_at})
+    reasons += [_take_reason(call.args, REASON) for call in plan.calls]
+    plan.reason = "\n".join(dict.fromkeys(filter(None, reasons)))
+    if len(plan.reason) > bodies.MAX_REASON_CHARS:
+        raise bad_request(f"A plan's reasons have up to {bodies.MAX_REASON_CHARS:,} characters.")
+    return plan
 
 
 def _described(tool: Tool, *, asks_reason: bool) -> types.Tool:

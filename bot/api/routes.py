@@ -55,21 +55,20 @@ class Routes:
 
     async def _call(self, request: Request) -> Response:
         seconds = _wait(request) or 0  # A bad request must withdraw nothing.
-        own = [call for call in await self._found(request) if call.id == _id(request)]
-        [call] = await self._waited(request, own, seconds)
+        client, id_ = client_of(request), _id(request)
+        if request.method == "DELETE":
+            await self.calls.withdraw(client, id_)
+        [call] = await self._waited(request, [await self.calls.find(client, id_)], seconds)
         return JSONResponse(describe_call(call))
 
     async def _plan(self, request: Request) -> Response:
         seconds = _wait(request) or 0
-        calls = await self._waited(request, await self._found(request), seconds)
+        act = self.calls.withdraw if request.method == "DELETE" else self.calls.sent_with
+        calls = await self._waited(request, await act(client_of(request), _id(request)), seconds)
         return JSONResponse(describe_plan(calls))
 
     async def _description(self, request: Request) -> Response:
         return JSONResponse(openapi.description(MAX_WAIT_SECONDS))
-
-    async def _found(self, request: Request) -> list[Call]:
-        act = self.calls.withdraw if request.method == "DELETE" else self.calls.sent_with
-        return await act(client_of(request), _id(request))
 
     async def _send(self, request: Request, body: bodies.NewCall | bodies.NewPlan) -> Sent:
         wait = _wait(request)

@@ -5,11 +5,12 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
-import structlog
 import uvicorn
+from mcp.server.streamable_http import check_accept_headers
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route, Router
@@ -17,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from askfirst.bot.api.calls import CallService
 from askfirst.bot.api.clients import Clients
-from askfirst.bot.api.errors import ApiError, bad_request, unavailable
+from askfirst.bot.api.errors import ApiError, as_api_error, bad_request, unavailable
 from askfirst.bot.api.limits import RequestLimiter
 from askfirst.bot.api.mcp_server import McpTools
 from askfirst.bot.api.routes import Routes
@@ -25,10 +26,7 @@ from askfirst.bot.api.settings import ApiSettings
 from askfirst.bot.approvals.people import Unreachable
 from askfirst.bot.runtime.monitoring import PortTaken
 from askfirst.bot.runtime.workers import cancel_and_wait
-from askfirst.storage.reasons import Code
 from askfirst.storage.sql import Unavailable
-
-log = structlog.get_logger()
 
 MCP_PATHS = ("/mcp", "/mcp/")
 BODY_SECONDS = 30.0
@@ -45,7 +43,7 @@ async def serving(
     mcp = StreamableHTTPSessionManager(
         McpTools(calls).server(), stateless=True, max_request_body_size=2**31
     )
-    mcp_routes = [Route(path, StreamableHTTPASGIApp(mcp)) for path in MCP_PATHS]
+    mcp_routes = [Route(path, StreamableHTTPASGIApp(mcp), methods=["POST"]) for path in MCP_PATHS]
     router = Router([*Routes(calls).table(), *mcp_routes], redirect_slashes=False)
     config = uvicorn.Config(
         Front(router, clients),
@@ -86,6 +84,20 @@ class Front:
         self._routes, self._clients, self._limiter = routes, clients, RequestLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        origin, settings = Headers(scope=scope).get("origin"), self._clients.config().settings
+        app: ASGIApp = self._respond
+        if origin and _is_listed(origin, settings):
+            # A browser asks first, with no token, and hides an answer that does not name its page.
+            app = CORSMiddleware(
+                app,
+                allow_origins=[origin],
+                allow_methods=["GET", "POST", "DELETE"],
+                allow_headers=["*"],
+                expose_headers=["Location", "Retry-After", "Idempotent-Replayed"],
+            )
+        await app(scope, receive, send)
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
         has_answered, allow = False, dict[str, str]()
 
         async def answer(message: Message) -> None:
@@ -98,32 +110,33 @@ class Front:
             return
         except ClientDisconnect:
             return
-        except ApiError as refusal:
-            error = refusal
         except HTTPException as refusal:
             code = "not_found" if refusal.status_code == 404 else "bad_method"
-            problem = "There is no such route, or it takes another method. See /v1/openapi.json."
+            problem = (
+                "There is no such route, or it takes another method. MCP is a POST to /mcp "
+                "(streamable HTTP). For the rest, see /v1/openapi.json."
+            )
             error, allow = ApiError(refusal.status_code, code, problem), dict(refusal.headers or {})
         except (Unreachable, Unavailable) as cause:
             # Whoever has no valid token must not learn what is down, or for whom.
             is_known = "askfirst.client" in scope
             error = unavailable(cause if is_known else Exception("The token could not be checked"))
-        except Exception:
-            log.exception("an API request broke")
-            error = ApiError(500, "internal", str(Code.INTERNAL_ERROR()))
+        except Exception as cause:
+            error = as_api_error(cause)
         if not has_answered:
             response = JSONResponse(error.body, error.status, error.headers | allow)
             await response(scope, receive, send)
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(scope=scope)
+        request = Request(scope, receive)
+        headers = request.headers
         _refuse_web_pages(headers, self._clients.config().settings)
         client = await self._clients.identify(headers.get("authorization", ""))
         scope.update({"askfirst.client": client, "app": self})  # With "app", the router raises.
         with self._limiter.admitting(client):
-            body = await _read_body(Request(scope, receive), client.settings.max_body_bytes)
+            body = await _read_body(request, client.settings.max_body_bytes)
             if scope["path"] in MCP_PATHS and scope["method"] == "POST":
-                _require_json(headers)
+                _require_mcp_headers(request)
             unread: list[Message] = [{"type": "http.request", "body": body}]
 
             async def replay() -> Message:
@@ -139,22 +152,27 @@ class _Server(uvicorn.Server):
         yield
 
 
+def _is_listed(origin: str | None, settings: ApiSettings | None) -> bool:
+    return settings is not None and any(origin == each.rstrip("/") for each in settings.origins)
+
+
 def _refuse_web_pages(headers: Headers, settings: ApiSettings | None) -> None:
     origin = headers.get("origin")
-    allowed = {each.rstrip("/") for each in settings.origins} if settings else set()
     is_from_page = origin is not None or headers.get("sec-fetch-site") in (
         "cross-site",
         "same-site",
     )
-    if is_from_page and origin not in allowed:
+    if is_from_page and not _is_listed(origin, settings):
         problem = "A request from a web page is refused, unless `origins` under [api] lists it."
         raise ApiError(403, "cross_site", problem)
 
 
-def _require_json(headers: Headers) -> None:
+def _require_mcp_headers(request: Request) -> None:
     """The SDK would refuse it too, but not in JSON."""
-    if not headers.get("content-type", "").lower().startswith("application/json"):
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
         raise bad_request("Send the header Content-Type: application/json.")
+    if not all(check_accept_headers(request)):
+        raise bad_request("Send the header Accept: application/json, text/event-stream.")
 
 
 async def _read_body(request: Request, limit: int) -> bytes:

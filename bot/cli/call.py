@@ -21,6 +21,7 @@ EXIT_CODES = {
 NO_ANSWER, USAGE, OPEN = 1, 2, 3
 USAGE_CODES = ("bad_request", "not_set", "key_reused", "too_large")  # Trying again cannot help.
 POLL_SECONDS = 30.0
+GRACE_SECONDS = 15.0  # past --timeout, for the answer to arrive
 RETRY_SECONDS = 60.0  # for which a bot that is restarting is tried again
 
 
@@ -94,9 +95,8 @@ def _http() -> httpx2.Client:
         raise Problem(message, "not_set")
     try:
         return httpx2.Client(
-            base_url=url.rstrip("/").removesuffix("/mcp"),
+            base_url=re.sub(r"(?<!/)/(mcp|v1)$", "", url.rstrip("/")),
             headers={"Authorization": f"Bearer {token}"},
-            timeout=httpx2.Timeout(POLL_SECONDS + 60, connect=10),
         )
     except httpx2.InvalidURL as error:
         raise Problem(f"ASKFIRST_URL is not an address: {error}.", "not_set") from None
@@ -108,8 +108,10 @@ def _send(http: httpx2.Client, method: str, path: str, deadline: float, **option
 
     def attempt() -> Any:
         nonlocal has_reached
+        seconds = min(max(deadline - time.monotonic(), 0) + GRACE_SECONDS, POLL_SECONDS + 60)
+        timeout = httpx2.Timeout(seconds, connect=10)
         try:
-            response = http.request(method, path, **options)
+            response = http.request(method, path, timeout=timeout, **options)
         except httpx2.TransportError as error:
             has_reached |= not isinstance(error, httpx2.ConnectError)
             message = f"The bot did not answer: {str(error) or type(error).__name__}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from askfirst.bot.admin.controls import CommandError
 from askfirst.bot.api import connecting
-from askfirst.bot.api.clients import Clients
+from askfirst.bot.api.clients import Clients, digest_of
 from askfirst.bot.slack.blocks import (
     box,
     context,
@@ -100,10 +100,12 @@ class TokenCommand:
         return listed + command.next_page_hint(len(tokens) > command.page * PAGE)
 
     async def _revoke(self, command: Invocation, name: str) -> list[Json]:
-        """An admin can revoke anyone's, by the name and number that the list gives."""
-        person = command.person
+        """An admin can revoke anyone's, by its name and number in the list, or by its text."""
+        person, tokens = command.person, self.clients.store.read.tokens
+        if pasted := await tokens.with_digest(digest_of(name)):
+            name = pasted.client
         is_admin = await self.clients.roles.is_admin(person)
-        for token in await self.clients.store.read.tokens.of(None if is_admin else person.id):
+        for token in await tokens.of(None if is_admin else person.id):
             if name == token.client or (name, person.id) == (token.name, token.user_id):
                 count = await self.clients.revoke(token, person.id)
                 withdrawn = (

@@ -110,3 +110,36 @@ async def test_the_models_own_tool_for_later_is_not_a_programs(world):
     api = await start(world)
     await api.call("askfirst_run_later", {"at": MIDNIGHT, "tool": "set_price", "arguments": PRICE})
     assert "pending" not in world.states
+
+
+async def ask_over_mcp(world, name, arguments):
+    async with over_mcp(world.bot.api_address) as client:
+        return (await client.call_tool(name, arguments)).structured_content
+
+
+async def test_over_mcp_an_empty_time_is_no_time(world):
+    await start(world, ALLOWED)
+    sent = await ask_over_mcp(world, "set_price", PRICE | {"askfirst_run_at": ""})
+    assert sent["state"] == "done"
+
+
+@pytest.mark.parametrize("time", ["tomorrow", "2027-02-02", 0, False])
+async def test_over_mcp_a_bad_time_is_named_as_the_model_wrote_it(world, time):
+    await start(world, ALLOWED)
+    sent = await ask_over_mcp(world, "set_price", PRICE | {"askfirst_run_at": time})
+    assert sent["error"].startswith("askfirst_run_at: Give a time")
+
+
+async def test_a_plans_null_time_does_not_hide_the_one_under_the_other_name(world):
+    await start(world, ALLOWED)
+    calls = [{"tool": "set_price", "args": PRICE}, {"tool": "email_send", "args": MAIL}]
+    plan = {"calls": calls, "run_at": None, "askfirst_run_at": MIDNIGHT}
+    assert (await ask_over_mcp(world, "askfirst_plan", plan))["state"] == "approved"
+
+
+async def test_a_repeat_that_is_given_a_time_does_not_run_now(world):
+    await start(world, ALLOWED)
+    await ask_over_mcp(world, "email_send", MAIL)
+    again = await ask_over_mcp(world, "askfirst_repeat", {"id": 1, "askfirst_run_at": MIDNIGHT})
+    assert "takes no time" in again["error"]
+    assert world.states == ["done"]

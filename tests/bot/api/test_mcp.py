@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from mcp import MCPError
 from mcp_servers import installed
 
 from clients import MAIL, PRICE, REFUND, STOCK, TOKEN, over_mcp, settings
@@ -131,3 +132,48 @@ async def test_a_plan_takes_its_reason_under_the_name_that_writes_use(world):
     await world.settle()
     assert "A sale" in words(world.cards()[0])
     assert wrong["error"].startswith("askfirst_reason is text")
+
+
+async def test_reasons_inside_a_plans_writes_become_the_plans(world):
+    await world.start(settings(BRIEF, IN_GENERAL))
+    calls = [
+        {"tool": "set_price", "args": PRICE | {"askfirst_reason": "A zebra sale"}},
+        {"tool": "email_send", "args": MAIL | {"askfirst_reason": "Tell Ada"}},
+    ]
+    async with over_mcp(world.bot.api_address) as client:
+        plan = await answer(client, "askfirst_plan", {"calls": calls, "reason": "A zebra sale"})
+    await world.settle()
+    assert plan["state"] == "pending"
+    assert "own words:\nA zebra sale\nTell Ada" in words(world.cards()[0])
+
+
+async def test_a_repeat_shows_its_new_reason(world):
+    await world.start(settings(BRIEF, IN_GENERAL))
+    async with over_mcp(world.bot.api_address) as client:
+        await answer(client, "email_send", MAIL | {"askfirst_reason": "First"})
+        await world.settle()
+        await answer(client, "askfirst_withdraw", {"id": 1})
+        await answer(client, "askfirst_repeat", {"id": 1, "askfirst_reason": "A zebra ate it"})
+    await world.settle()
+    assert "A zebra ate it" in words(world.cards()[-1])
+
+
+async def test_javascript_can_hold_the_bound_on_an_id(world):
+    await world.start(settings())
+    async with over_mcp(world.bot.api_address) as client:
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+    bound = tools["askfirst_wait"].input_schema["properties"]["id"]["maximum"]
+    assert int(float(bound)) == bound
+
+
+@revisions
+async def test_a_fault_while_listing_tools_keeps_its_message_to_itself(world, mode, monkeypatch):
+    async def broken(client):
+        raise RuntimeError("zebra")
+
+    await world.start(settings())
+    monkeypatch.setattr(world.bot.api_calls, "tools", broken)
+    async with over_mcp(world.bot.api_address, mode) as client:
+        with pytest.raises(MCPError) as raised:
+            await client.list_tools()
+    assert "zebra" not in str(raised.value)

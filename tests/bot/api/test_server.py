@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import aiohttp
 import jsonschema
 import pytest
 
@@ -42,6 +43,39 @@ async def test_a_web_page_is_refused_unless_listed_and_a_proxy_is_not(world):
 
 
 @pytest.mark.parametrize(
+    ("origin", "allowed"),
+    [("https://tools.example.com", "https://tools.example.com"), ("https://evil.example", None)],
+)
+async def test_a_browser_that_asks_first_is_let_in_only_for_a_listed_page(world, origin, allowed):
+    await world.start(settings('origins = "https://tools.example.com"'))
+    headers = {
+        "Origin": origin,
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization, idempotency-key",
+    }
+    url = f"{world.bot.api_address}/v1/calls"
+    async with aiohttp.request("OPTIONS", url, headers=headers) as response:
+        assert response.status == (200 if allowed else 403)
+        assert response.headers.get("Access-Control-Allow-Origin") == allowed
+
+
+async def test_a_listed_page_needs_a_token_and_can_read_that_it_does(world):
+    await world.start(settings('origins = "https://tools.example.com"'))
+    api = Http(world, "wrong")
+    await api.send("GET", "/v1/tools", {"Origin": "https://tools.example.com"})
+    assert api.status == 401
+    assert api.headers["Access-Control-Allow-Origin"] == "https://tools.example.com"
+
+
+@pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
+@pytest.mark.parametrize(("method", "cause"), [("POST", "header Accept"), ("GET", "is a POST")])
+async def test_a_mistake_in_how_mcp_is_sent_is_named(world, revision, method, cause):
+    await world.start(settings())
+    headers = {"Accept": "application/json", "MCP-Protocol-Version": revision}
+    assert cause in (await Http(world).send(method, "/mcp", headers, json={}))["error"]
+
+
+@pytest.mark.parametrize(
     ("path", "body", "status", "cause"),
     [
         ("/v1/calls", "{", 400, "Invalid JSON"),
@@ -58,6 +92,7 @@ async def test_a_web_page_is_refused_unless_listed_and_a_proxy_is_not(world):
         ("/v1/calls?wait=nan", '{"tool": "x"}', 400, "`wait`"),
         ("/v1/tools", "{}", 405, "another method"),
         ("/v2/calls", "{}", 404, "no such route"),
+        ("/", "{}", 404, "MCP is a POST to /mcp"),
         ("/v1/calls", '\ufeff{"tool": "x\\u0000", "reason": "\\u0000"}', 200, "no tool called"),
         ("/v1/calls", '{"tool": "set_price", "args": {"price": NaN}}', 200, "Invalid call"),
     ],

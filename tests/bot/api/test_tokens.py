@@ -4,11 +4,13 @@ import asyncio
 import json
 import re
 import signal
+import socket
 
 import pytest
 from records import forget, stored
 
 from askfirst import read_tool
+from askfirst.bot.cli.call import call_tool
 from clients import MAIL, PRICE, STOCK, TOKEN, Http, settings
 from servers import reserved_port
 from world import GENERAL, until, words
@@ -102,6 +104,25 @@ async def test_a_tokens_life_needs_a_unit_and_can_come_before_its_name(world):
     assert "Your token *laptop*" in await world.sam.runs("token new 7d laptop")
 
 
+async def test_a_token_that_was_found_is_revoked_by_its_text(world):
+    await world.start(settings(OPEN))
+    api = await token_of(world.sam)
+    assert "no such token" in await world.fay.runs(f"token revoke {api.token}")
+    assert "`agent#1` is revoked" in await world.admin.runs(f"token revoke {api.token}")
+    assert not await is_accepted(api)
+    assert api.token.encode() not in stored(world)
+
+
+async def test_nobody_is_asked_about_a_write_for_after_the_token_expires(world):
+    world.set_clock("2027-02-01T10:00")
+    await world.start(settings(OPEN))
+    api = await token_of(world.sam, "token new laptop 2d")
+    late = await api.call("set_price", PRICE, run_at="2027-02-04T00:00Z")
+    assert "This token expires at 2027-02-03T" in late["error"]
+    await api.call("set_price", PRICE, run_at="2027-02-03T00:00Z")
+    assert world.states == ["pending"]
+
+
 async def script(world, tool, arguments, *options, **variables):
     variables = {"ASKFIRST_URL": world.bot.api_address, "ASKFIRST_TOKEN": TOKEN} | variables
     given = arguments if isinstance(arguments, str) else json.dumps(arguments)
@@ -156,6 +177,24 @@ async def test_the_commands_timeout_bounds_a_call_that_needs_no_person(world):
     await world.start(settings(), tools=[slow])
     status, body = await script(world, "slow", {}, "--timeout", "0.1")
     assert (status, body["state"]) == (3, "running")
+
+
+async def test_the_commands_timeout_holds_when_the_bot_never_answers(monkeypatch, capsys):
+    monkeypatch.setattr("askfirst.bot.cli.call.GRACE_SECONDS", 0.01)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("ASKFIRST_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setenv("ASKFIRST_TOKEN", TOKEN)
+        monkeypatch.setenv("no_proxy", "*")
+        calling = asyncio.to_thread(call_tool, "slow", "{}", "", None, "k", False, 0.1)
+        assert await asyncio.wait_for(calling, 60) == 1
+    assert json.loads(capsys.readouterr().out)["code"] == "unreachable"
+
+
+@pytest.mark.parametrize("path", ["/mcp", "/v1/"])
+async def test_the_command_takes_the_address_with_a_route(world, path):
+    await world.start(settings())
+    status, _ = await script(world, "check_stock", STOCK, ASKFIRST_URL=world.bot.api_address + path)
+    assert status == 0
 
 
 async def test_an_interrupted_command_prints_the_key_with_which_to_go_on(world):
