@@ -120,7 +120,9 @@ class McpTools:
     async def _repeat(self, client: Client, calls: Sequence[Call], reason: str) -> Sent:
         """Its key names the earlier call, so that a retry of this makes no third one."""
         for call in calls:
-            if call.state.is_open or call.state is CallState.UNKNOWN or call.is_erased:
+            if call.is_erased:
+                raise bad_request("Its arguments have been erased. Call the tool itself.")
+            if call.state.is_open or call.state is CallState.UNKNOWN:
                 raise bad_request(f"It cannot be repeated now. {call.status()}")
         first, run_at = calls[0], calls[0].origin.run_at
         again = {

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from mcp import MCPError
 from mcp_servers import installed
+from records import forget
 
+from askfirst.storage.sql import Unavailable
 from clients import MAIL, PRICE, REFUND, STOCK, TOKEN, over_mcp, settings
 from world import GENERAL, until, words
 
@@ -158,6 +160,16 @@ async def test_a_repeat_shows_its_new_reason(world):
     assert "A zebra ate it" in words(world.cards()[-1])
 
 
+async def test_a_repeat_of_an_erased_call_says_what_to_do(world):
+    await world.start(settings(BRIEF))
+    async with over_mcp(world.bot.api_address) as client:
+        await answer(client, "email_send", MAIL)
+        await world.settle()
+        await forget(world, "URITA")
+        again = await answer(client, "askfirst_repeat", {"id": 1})
+    assert "erased. Call the tool itself" in again["error"]
+
+
 async def test_javascript_can_hold_the_bound_on_an_id(world):
     await world.start(settings())
     async with over_mcp(world.bot.api_address) as client:
@@ -167,9 +179,10 @@ async def test_javascript_can_hold_the_bound_on_an_id(world):
 
 
 @revisions
-async def test_a_fault_while_listing_tools_keeps_its_message_to_itself(world, mode, monkeypatch):
+@pytest.mark.parametrize("fault", [RuntimeError("zebra"), Unavailable("The disk is full")])
+async def test_a_fault_while_listing_tools_is_told_as_for_a_call(world, mode, fault, monkeypatch):
     async def broken(client):
-        raise RuntimeError("zebra")
+        raise fault
 
     await world.start(settings())
     monkeypatch.setattr(world.bot.api_calls, "tools", broken)
@@ -177,3 +190,4 @@ async def test_a_fault_while_listing_tools_keeps_its_message_to_itself(world, mo
         with pytest.raises(MCPError) as raised:
             await client.list_tools()
     assert "zebra" not in str(raised.value)
+    assert ("again soon" in str(raised.value)) == isinstance(fault, Unavailable)
