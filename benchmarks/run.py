@@ -17,6 +17,7 @@ import faults
 import latency
 import log
 import provenance
+import provenance_public
 import scale
 import schedules
 import search
@@ -44,6 +45,7 @@ BENCHMARKS = {
     "search": search.measure,
     "decisions": decisions.measure,
     "provenance": provenance.measure,
+    "agentdojo": provenance_public.measure,
     "changes": changes.measure,
     "schedules": schedules.measure,
     "api": api.measure,
