@@ -10,17 +10,17 @@ from pydantic_core import to_json
 from askfirst.bot.approvals.provenance import records
 from askfirst.bot.approvals.provenance.index import TextIndex
 from askfirst.bot.approvals.provenance.spelling import (
-    digits_of,
-    fold_utf8,
+    fold_with_digits,
     simplify,
     skeleton,
     utf8,
 )
 
 T = TypeVar("T")
+_BACKSLASH = ord("\\")
 
 
-class _once(Generic[T]):
+class once(Generic[T]):
     """`cached_property` without its lock, which in Python 3.11 costs as much as a search."""
 
     def __init__(self, make: Callable[[Any], T]) -> None:
@@ -49,7 +49,7 @@ class Evidence:
     turn_id: int | None = None
     arguments: Any = None  # of the call that gave a result. The model wrote these.
 
-    @_once
+    @once
     def value(self) -> Any:
         """The content, with the records that it holds as text parsed."""
         if self.kind is EvidenceKind.RESULT:
@@ -59,25 +59,34 @@ class Evidence:
             return records.decode_table(self.content)
         return self.content
 
-    @_once
+    @once
     def plain(self) -> bytes:
         """All of it as one folded text. What is not in this needs no walk through the fields."""
-        try:
-            return fold_utf8(self._unescaped_json())
-        except ValueError:  # The fast encoder refuses lone surrogates and very deep nesting.
-            items = [str(item) for _, item, _ in records.fields(self.value)]
-            return fold_utf8(utf8("\n".join([*items, *records.keys(self.value)])))
+        return self._folded[0]
 
-    @_once
-    def skeleton(self) -> bytes:
-        return skeleton(self.plain)
-
-    @_once
+    @once
     def digits(self) -> bytes:
         """Far shorter than the text, so the quickest way to rule out a value that has digits."""
-        return digits_of(self.plain)
+        return self._folded[1]
 
-    @_once
+    @once
+    def skeleton(self) -> bytes:
+        return skeleton(self._folded[0])
+
+    @once
+    def _folded(self) -> tuple[bytes, bytes]:
+        try:
+            text = to_json(self.content)
+            if _BACKSLASH in text:
+                text = _unescaped(text)
+                if _BACKSLASH in text and self.value is not self.content:
+                    text = _unescaped(to_json(self.value))  # JSON held as text has its own escapes.
+        except ValueError:  # The fast encoder refuses lone surrogates and very deep nesting.
+            items = [str(item) for _, item, _ in records.fields(self.value)]
+            text = utf8("\n".join([*items, *records.keys(self.value)]))
+        return fold_with_digits(text)
+
+    @once
     def simplified(self) -> str:
         """For values in other scripts, of which a skeleton keeps too little."""
         return " ".join(self.plain.decode(errors="surrogatepass").lower().split())
@@ -91,31 +100,31 @@ class Evidence:
         found, index = self._keys
         return (found[position] for position in index.positions_of(needle))
 
-    @_once
+    @once
     def _fields(self) -> tuple[list[records.Field], TextIndex]:
         found = list(records.fields(self.value))
         return found, TextIndex([str(item) for _, item, _ in found])
 
-    @_once
+    @once
     def _keys(self) -> tuple[list[str], TextIndex]:
         found = list(records.keys(self.value))
         return found, TextIndex(found)
 
-    @_once
+    @once
     def model_words(self) -> str:
         """The call's arguments as one simplified text."""
         return simplify(" | ".join([str(item) for _, item, _ in records.fields(self.arguments)]))
 
-    def _unescaped_json(self) -> bytes:
-        text = _unescaped(to_json(self.content))
-        if b"\\" in text and self.value is not self.content:
-            return _unescaped(to_json(self.value))  # JSON held as text has escapes of its own.
-        return text
+    @once
+    def sent(self) -> set[str | int]:
+        """The call's arguments that are one text or one whole number."""
+        given = self.arguments.values() if isinstance(self.arguments, dict) else ()
+        return {item for item in given if isinstance(item, (str, int))}
 
 
 def _unescaped(text: bytes) -> bytes:
     # This codec reads each byte as Latin-1, so UTF-8 passes through it unchanged.
-    return text.decode("unicode_escape").encode("latin-1") if b"\\" in text else text
+    return text.decode("unicode_escape").encode("latin-1")
 
 
 def has_others_text(evidence: Sequence[Evidence]) -> bool:

@@ -1,13 +1,12 @@
 """Names for the ids in a write's arguments. A wrong name is worse than none."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
+from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind, once
 from askfirst.bot.approvals.provenance.names import (
     Name,
     is_handle,
@@ -64,16 +63,16 @@ class _Id:
     value: str
     key: str  # the name nearest to it in the arguments
 
-    @cached_property
+    @once
     def kind(self) -> str:
         return _kind_of_key(self.key)
 
-    @cached_property
+    @once
     def is_unique(self) -> bool:
         """`c_91` means one thing everywhere, but each table has its own 7."""
         return bool(_UNIQUE.fullmatch(self.value)) or self.kind == "sku"
 
-    @cached_property
+    @once
     def spellings(self) -> tuple[str | int, ...]:
         is_number = self.value.isdigit() and str(int(self.value)) == self.value
         return (self.value, int(self.value)) if is_number else (self.value,)
@@ -86,12 +85,9 @@ class _Id:
         return [
             each
             for each in results
-            if (digits in each.digits and search(each.plain))
-            or (isinstance(each.arguments, dict) and self._is_among(each.arguments.values()))
+            if (each.digits.find(digits) >= 0 and search(each.plain))
+            or not each.sent.isdisjoint(self.spellings)
         ]
-
-    def _is_among(self, values: Iterable[Any]) -> bool:
-        return any(value in self.spellings for value in values)
 
     def fits(self, kind: str) -> bool:
         return self.is_unique or (bool(kind) and kind == self.kind)

@@ -70,7 +70,7 @@ def _trace(
     while value:
         if any(value.is_written(str(e.content)) for e in value.among(typed)):
             return None
-        if value.among([before]) and (seen := _find(value, before)) and seen.is_whole:
+        if any(value.among([before])) and (seen := _find(value, before)) and seen.is_whole:
             return None
         source = None
         for evidence in value.among(others):

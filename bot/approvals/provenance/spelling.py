@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _ASCII = bytes(range(128))
+_ASCII_BUT_DIGITS = _ASCII.translate(None, string.digits.encode())
 _NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 _NOT_DIGITS = bytes(byte for byte in range(256) if not bytes([byte]).isdigit())
 _INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
@@ -27,10 +28,19 @@ def fold(text: str) -> str:
 def fold_utf8(text: bytes) -> bytes:
     if text.isascii():
         return text
-    foreign = text.translate(None, _ASCII).decode(errors="surrogatepass")
+    return fold_with_digits(text)[0]
+
+
+def fold_with_digits(text: bytes) -> tuple[bytes, bytes]:
+    """The folded text, and its digits. Most texts need only one pass for both."""
+    kept = text.translate(None, _ASCII_BUT_DIGITS)
+    if kept.isascii():
+        return text, kept
+    foreign = kept.translate(None, _ASCII).decode(errors="surrogatepass")
     for character in set(_RESPELLED.findall(foreign)):
-        text = text.replace(character.encode(), _plain_character(character))
-    return text
+        old, new = character.encode(), _plain_character(character)
+        text, kept = text.replace(old, new), kept.replace(old, new)
+    return text, digits_of(kept)
 
 
 @cache

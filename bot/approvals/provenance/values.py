@@ -7,10 +7,9 @@ is lenient, because whoever plants a value chooses its spelling.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate, pairwise
 
-from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
+from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind, once
 from askfirst.bot.approvals.provenance.spelling import (
     LETTER,
     digits_of,
@@ -59,20 +58,21 @@ class Value:
     key: str  # one spelling for all that mean the same
     shown: str = field(compare=False)
 
-    @cached_property
+    @once
     def needle(self) -> bytes:
         return skeleton(self.key)
 
-    def among(self, evidence: Sequence[Evidence]) -> list[Evidence]:
+    def among(self, evidence: Sequence[Evidence]) -> Iterator[Evidence]:
         """Those that may have it. A quick test, which may keep some in error."""
         if digits := digits_of(self.needle):
-            evidence = [e for e in evidence if digits in e.digits]
-        return [e for e in evidence if self._may_be_in(e)]
+            # `in` first tries to read bytes as a number, which takes as long as the search.
+            return (e for e in evidence if e.digits.find(digits) >= 0 and self._may_be_in(e))
+        return filter(self._may_be_in, evidence)
 
     def _may_be_in(self, evidence: Evidence) -> bool:
         if len(self.needle) < 3:
             return self.key.lower() in evidence.simplified
-        return self.needle in evidence.skeleton
+        return evidence.skeleton.find(self.needle) >= 0
 
     def occurs_in(self, text: str) -> bool:
         if len(self.needle) < 5:
@@ -142,7 +142,7 @@ class Number(Account):
 class NationalNumber(Value):
     """A phone number that may have gained or lost its country's code."""
 
-    @cached_property
+    @once
     def needle(self) -> bytes:
         return self.key[-8:].encode()
 
@@ -168,18 +168,18 @@ class Phrase(Value):
 class Amount(Phrase):
     """A short number, with or without separators and cents."""
 
-    @cached_property
+    @once
     def needle(self) -> bytes:
         return self.key.partition(".")[0].encode()
 
-    @cached_property
+    @once
     def _last_digits(self) -> re.Pattern[bytes]:
         whole = self.needle.decode()
         if len(whole) <= 3:
             return digits_pattern(whole)
         return re.compile(rf"{whole[-3:]}(?![0-9])(?:(?<={whole})|(?<={whole[-4]}\D...))".encode())
 
-    @cached_property
+    @once
     def _spellings(self) -> set[str]:
         whole, _, cents = self.key.partition(".")
         wholes = {f"{int(whole):,}".replace(",", mark) for mark in ("", ",", ".", " ", "'")}
@@ -207,7 +207,7 @@ class SmallId(Amount):
 
     kind: str
 
-    @cached_property
+    @once
     def _after_its_name(self) -> re.Pattern[bytes]:
         names = sorted({"id", self.kind} - {""})
         before = "|".join(

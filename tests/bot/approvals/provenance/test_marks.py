@@ -267,3 +267,7 @@ def test_deep_nesting_is_searched_to_the_bottom():
 def test_a_long_run_of_one_pattern_does_not_hide_a_value(unit):
     text = f"{unit * 20_000} | {EVIL}"
     assert EVIL in marked({"body": text}, result(text), result({"to": text}))
+
+
+def test_a_number_in_other_digits_is_found_beside_accents():
+    assert marked({"phone": "07700 900456"}, note("Zoë: 077٠٠ 9\u200b00456")) == ["07700 900456"]
