@@ -22,10 +22,11 @@ from askfirst.bot.approvals.provenance.values import (
 
 _AMOUNT = re.compile(r"\d{1,12}(?:\.\d{1,6})?")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d|\d\d?[:/]\d\d?\b|\d\d?\.\d\d?\.\d{4}")
-# Arguments that say who, where or with what secret. Even plain words count in these.
+# Arguments that say who, where, with what secret or what access. Even plain words count in these.
 _IDENTITY = re.compile(
-    "account|address|assignee|login|member|owner|password|payee|recipient|secret|street|to"
-    "|token|user|username"
+    "access|account|address|assignee|attendee|bcc|beneficiary|cc|invitee|login|member|owner"
+    "|participant|password|payee|permission|privilege|recipient|role|secret|street|to|token|user"
+    "|username|visibility"
 )
 _STATEMENT_KEYS = (("sql",), ("statement",), ("query",), ("command",))
 _STATEMENT_PART = re.compile(r"'([^']*+)'|\b([^\W_]++(?:_[^\W_]++)++)(?! ?[=<>(])")

@@ -8,9 +8,9 @@ from typing import Any
 
 from askfirst.bot.approvals.provenance.arguments import values_in
 from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind
-from askfirst.bot.approvals.provenance.records import fields, is_prose
+from askfirst.bot.approvals.provenance.records import fields, inner_fields, is_prose
 from askfirst.bot.approvals.provenance.spelling import words_of
-from askfirst.bot.approvals.provenance.values import Phrase, Value
+from askfirst.bot.approvals.provenance.values import Phrase, SmallId, Value
 from askfirst.tools.tool import Json
 
 MAX_MARKS = 10
@@ -103,8 +103,9 @@ def _find(value: Value, evidence: Evidence) -> _Sighting | None:
         if not value.occurs_in(text := str(item)):
             continue
         if has_records and any(map(value.is_all_of, _parts(key, text))):
-            return _Sighting(key, is_whole=True, record=record)
-        if not first and (not isinstance(value, Phrase) or _is_free_text(key, text)):
+            if not isinstance(value, SmallId) or value.is_meant_by(key, evidence):
+                return _Sighting(key, is_whole=True, record=record)
+        elif not first and (not isinstance(value, Phrase) or _is_free_text(key, text)):
             first = _Sighting(key)
     if any(
         value.occurs_in(key) and value.is_all_of(key) for key in evidence.keys_with(value.needle)
@@ -114,9 +115,11 @@ def _find(value: Value, evidence: Evidence) -> _Sighting | None:
 
 
 def _parts(key: str, text: str) -> list[str]:
-    """The field; and if it is only a list such as `Ann <a@x.com>, b@x.com`, each of its items."""
+    """The field; and if it is JSON or only a list such as `Ann <a@x.com>, b@x.com`, its items."""
     if not key or is_prose(key):
         return [text]
+    if inner := inner_fields(key, text):
+        return [text, *inner]
     items, position = [], 0
     while position < len(text):
         if not (item := _MAILBOX.match(text, position) or _LIST_ITEM.match(text, position)):

@@ -19,6 +19,7 @@ _PROSE = re.compile(
     "about|bio|body|caption|comment|content|description|detail|html|memo|message|note|reason"
     "|remark|review|snippet|subject|summary|text|title|transcript"
 )
+_DATA = re.compile("attribute|config|json|metadata|payload|property|setting")
 _HEADER = re.compile(
     r"(from|to|cc|reply-to|sender|author|subject|date|name|e-?mail|phone|id|key|commit): +(.*)",
     re.IGNORECASE,
@@ -31,6 +32,16 @@ def is_prose(key: str) -> bool:
     """Whether a field's name says that it holds free text."""
     words = words_of(key)
     return bool(words and _PROSE.fullmatch(words[-1]))
+
+
+def inner_fields(key: str, text: str) -> list[str]:
+    """The values of JSON held as text, if the field's name says that it holds data."""
+    if not _DATA.fullmatch("".join(words_of(key)[-1:])) or not text.startswith(("{", "[")):
+        return []
+    try:
+        return [str(item) for _, item, _ in fields(from_json(text))]
+    except (ValueError, TypeError):
+        return []
 
 
 def decode(result: Any) -> Any:

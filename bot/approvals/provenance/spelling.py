@@ -1,9 +1,11 @@
 """Comparing text whatever its spelling, in time that is in proportion to its length."""
 
+import html
 import re
 import string
 import unicodedata
 from functools import cache, lru_cache
+from urllib.parse import unquote
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _ASCII = bytes(range(128))
@@ -14,6 +16,8 @@ _INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\u
 _DASHES = "\u2010-\u2015\u2212"
 _WIDE = "\u00a0\u2007\u2009\u202f\u3000\uff01-\uff5e\U0001d400-\U0001d6a3"  # and bold, italic
 _RESPELLED = re.compile(rf"[{_INVISIBLE}{_DASHES}{_WIDE}\d]")
+_ESCAPED_SIGN = re.compile("%40|%2e|&(?:commat|period|#x40|#x2e|#0?64|#0?46);")
+_SPELLED_SIGN = re.compile(r" ?[(\[{<] ?(?:at|dot) ?[)\]}>] ?| dot ")
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 LETTER = "a-z0-9\u00c0-\u052f"  # with accents, Greek and Cyrillic, for look-alike values
 _JOINS_BEFORE = re.compile(rf"(?:[{LETTER}_]|[{LETTER}][-.@]|\d[,:/])\Z")
@@ -61,6 +65,12 @@ def utf8(text: str) -> bytes:
 def simplify(text: str) -> str:
     """Folded, in lower case, and with single spaces."""
     return " ".join(fold(text).lower().split())
+
+
+def with_signs(text: str) -> str:
+    """With `@` and `.` for `(at)` and `dot`, and for their escapes in a link or in HTML."""
+    text = _ESCAPED_SIGN.sub(lambda match: html.unescape(unquote(match[0])), simplify(text))
+    return _SPELLED_SIGN.sub(lambda match: "@" if "at" in match[0] else ".", text)
 
 
 def skeleton(folded: str | bytes) -> bytes:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
 from askfirst.bot.approvals.provenance.evidence import Evidence, EvidenceKind, once
+from askfirst.bot.approvals.provenance.names import kind_of
 from askfirst.bot.approvals.provenance.spelling import (
     LETTER,
     digits_of,
@@ -20,6 +21,8 @@ from askfirst.bot.approvals.provenance.spelling import (
     simplify,
     skeleton,
     utf8,
+    with_signs,
+    words_of,
 )
 
 # Every repeat is bounded or possessive, and starts only where a word does.
@@ -47,13 +50,14 @@ _FILE_ENDING = re.compile(
     "|xml|ya?ml|zip"
 )
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
+_SIGN_IN_SKELETON = b"(?:at|dot|commat|period|x?40|x?2e|0?64|0?46)?"
 _WORD = re.compile(r"[a-z0-9]+")
 _NOT_A_SITE = re.compile(r"@[\w.-]+|[\s\[\]()]+")
 
 
 @dataclass(frozen=True)
 class Value:
-    """An address, and the base of the other kinds."""
+    """The base of every kind. Its tests are those that suit an address."""
 
     key: str  # one spelling for all that mean the same
     shown: str = field(compare=False)
@@ -91,6 +95,11 @@ class Value:
         return None
 
 
+class Address(Value):
+    def wider(self) -> Value | None:
+        return Disguised(self.key, self.shown, self)
+
+
 class Link(Value):
     def is_all_of(self, text: str) -> bool:
         match = _TOKEN.match(text := fold(text).strip())
@@ -117,7 +126,46 @@ class Host(Link):
     def wider(self) -> Value | None:
         parent = self.key.partition(".")[2]
         is_site = "." in parent and len(parent) > len("com.br") and not parent[-1].isdigit()
-        return Host(parent, self.shown) if is_site else None
+        return Host(parent, self.shown) if is_site else Disguised(self.key, self.shown, self)
+
+
+@dataclass(frozen=True)
+class Disguised(Value):
+    """An address or a site with its signs spelled out: `drop at evil dot io`, `drop%40evil.io`."""
+
+    plain: Value
+
+    @once
+    def _parts(self) -> list[bytes]:
+        return [skeleton(part) for part in re.split("[@.]", self.key)]
+
+    @once
+    def needle(self) -> bytes:
+        """The first part if it will do: a table's addresses often share the others."""
+        return self._parts[0] if len(self._parts[0]) > 3 else max(self._parts, key=len)
+
+    @once
+    def _in_skeleton(self) -> re.Pattern[bytes]:
+        return re.compile(_SIGN_IN_SKELETON.join(self._parts))
+
+    def _may_be_in(self, evidence: Evidence) -> bool:
+        if len(self.needle) < 2 or evidence.skeleton.find(self.needle) < 0:
+            return False
+        return bool(self._in_skeleton.search(evidence.skeleton))
+
+    def occurs_in(self, text: str) -> bool:
+        return self.plain.occurs_in(self._with_signs(text))
+
+    def is_written(self, text: str) -> bool:
+        return self.plain.is_written(self._with_signs(text))
+
+    def is_all_of(self, text: str) -> bool:
+        return self.plain.is_all_of(self._with_signs(text))
+
+    def _with_signs(self, text: str) -> str:
+        """Before a site, a bare `at` is only a word: `pay at evil dot io`."""
+        text = with_signs(text)
+        return text if isinstance(self.plain, Host) else text.replace(" at ", "@")
 
 
 class Account(Value):
@@ -231,6 +279,18 @@ class SmallId(Amount):
     def is_written(self, text: str) -> bool:
         return super().occurs_in(text)
 
+    def is_meant_by(self, key: str, evidence: Evidence) -> bool:
+        """Whether a field that holds this number holds this id. Event 13 is not file 13."""
+        words = words_of(key)
+        if self.kind in words or not words:
+            return True
+        if words[-1] not in ("id", "number") or (self.kind and len(words) > 1):
+            return False
+        if not self.kind or not kind_of(evidence.name) or self.kind in evidence.model_words:
+            return True
+        names = (evidence.name, *evidence.keys_with(self.kind.encode()))
+        return any(self.kind in words_of(name) for name in names)
+
 
 @dataclass(frozen=True)
 class AroundNumber(Phrase):
@@ -249,7 +309,7 @@ def addresses_and_links(text: str) -> Iterator[Value]:
 
 def _address_or_link(match: re.Match[str]) -> Value | None:
     if match["address"]:
-        return Value(match[0].lower(), match[0])
+        return Address(match[0].lower(), match[0])
     host = match["host"].lower()
     ending = host.rpartition(".")[2]
     is_domain = len(ending) > 1 and ending.isalpha() and not _FILE_ENDING.fullmatch(ending)
