@@ -204,6 +204,16 @@ async def workbook(bench, cells):
 
 
 async def pdf(bench, megabytes):
+    """The local Gemini must not decode it: that would stall this process, which does the timing."""
+    gemini, reply = bench.world.gemini, bench.world.gemini._reply
+
+    async def reply_unread(request, model):
+        if request.content_length < megabytes * 10**6:
+            return await reply(request, model)
+        await request.release()
+        return gemini._body(model, {}, [text(DONE)])
+
+    gemini._reply = reply_unread
     await upload(bench, {"p.pdf": b"%PDF-1.7\n" + os.urandom(megabytes * 10**6)})
 
 
