@@ -18,6 +18,10 @@ class Language:
     def is_english(self) -> bool:
         return self.code.partition("_")[0] == "en"
 
+    def number(self, value: float, form: str = ",") -> str:
+        marks = {ord(","): self.group_mark, ord("."): self.decimal_mark}
+        return format(value, form).translate(marks)
+
 
 ENGLISH = Language("en", NullTranslations())
 _CURRENT = ContextVar("language", default=ENGLISH)

@@ -95,8 +95,7 @@ class _Value:
         if isinstance(value, str) or value is None:
             return value or ""
         if not isinstance(value, list):
-            marks = {ord(","): language.group_mark, ord("."): language.decimal_mark}
-            return format(value, form).translate(marks)
+            return language.number(value, form)
         parts = [part for item in value if (part := format(_Value(item, language)))]
         if form in _SEPARATORS or not parts:
             return _SEPARATORS.get(form, "").join(parts)

@@ -156,3 +156,16 @@ async def test_the_log_in_slack_says_that_a_point_is_a_decimal_point(world, amou
     await world.rita.proposes(call("pay", amount=amount))
     assert ("tanda desimal" in await world.admin.runs("log")) is warns
     assert "tanda desimal" in await world.admin.runs("call 1")  # Its preview has 2.125.
+
+
+@pytest.mark.parametrize(("top", "count"), [("", ": 1,001"), (INDONESIAN, ": 1.001")])
+async def test_a_sheets_count_of_rows_has_the_languages_mark(world, top, count):
+    @write_tool
+    async def tag(number: int) -> None:
+        """Tag."""
+
+    await world.start(top=top, tools=[tag])
+    sheet = call("apply_sheet", file="n.csv", tool="tag", columns={"number": "n"})
+    rows = "\n".join(map(str, ["n", *range(1_001)]))
+    await world.rita.asks("tag them", sheet, files={"n.csv": rows.encode()})
+    assert count in words(world.cards())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from askfirst.bot.slack.cards import amounts, fields
 from askfirst.bot.slack.cards.fields import Field, FieldGroup, note
 from askfirst.bot.slack.text import shorten, show_invisible
-from askfirst.language import local, tr
+from askfirst.language import current, local, tr
 from askfirst.storage.reasons import STATE_WORDS, words
 from askfirst.storage.records import Call, CallState, Json, Revision, Write, WriteState
 from askfirst.tools import spreadsheet
@@ -60,7 +60,11 @@ def _counts(revision: Revision) -> FieldGroup:
         "rows rejected": tr("rows rejected"),
         "rows left out": tr("rows left out"),
     }
-    return fields.groups_of({names.get(k, k): v for k, v in revision.arguments.items()}, None)[0]
+    shown = {
+        key: current().number(value) if isinstance(value, int) else fields.format_value(value)
+        for key, value in revision.arguments.items()
+    }
+    return FieldGroup("", [Field(names.get(key, key), text) for key, text in shown.items()])
 
 
 def _columns(revision: Revision) -> FieldGroup:
