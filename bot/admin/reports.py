@@ -82,7 +82,7 @@ class Reports:
     async def offers(self, person: Person, channel_id: str) -> list[OfferedTool]:
         policy = self.gate.policy
         offers = []
-        for tool in await self.gate.offered(person.id, channel_id):
+        for tool in await self.gate.permissions.offered(person.id, channel_id):
             decisions = [c.decision for c in policy.covering(tool)] or [default_for(tool)]
             asks = any(decision and decision.terms for decision in decisions)
             offers.append(OfferedTool(tool, asks, policy.is_private(tool)))

@@ -104,7 +104,7 @@ class Agent:
             silent = person.account_type is AccountType.BOT or turn.call_id is not None
             return await self._abort(turn, None if silent else str(Code.OUTSIDER()), omit=True)
         if not self.config.has_model:
-            tools = await self._gate.offered(person.id, turn.channel_id)
+            tools = await self._gate.permissions.offered(person.id, turn.channel_id)
             return await self._abort(turn, notices.no_model([t.name for t in tools]), omit=True)
         content, limit = MessageContent(turn.text), self.config.turns_per_minute
         heading = prompt.heading(person, turn.created_at)

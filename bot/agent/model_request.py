@@ -71,7 +71,7 @@ class ModelCaller:
         withheld = {
             call.id
             for call in thread.calls
-            if not await self._gate.may_see(call, person.id, turn.channel_id)
+            if not await self._gate.permissions.may_see(call, person.id, turn.channel_id)
         }
         entries, first = history.render(thread, withheld, config.max_history_tokens)
         if first is not thread.turns[0]:
@@ -97,7 +97,7 @@ class ModelCaller:
         self, thread: Thread, person: Person, wanted: ToolChoice, config: AgentConfig
     ) -> list[Tool]:
         turn = thread.turns[-1]
-        may_use = await self._gate.may_use(person.id, turn.channel_id, turn.way)
+        may_use = await self._gate.permissions.may_use(person.id, turn.channel_id, turn.way)
         needed = [*wanted.names, *recently_used(thread.calls)]
         tools = await self._toolbox.shown(may_use, turn.text, needed, config.max_tools)
         policy = self._gate.policy

@@ -55,7 +55,7 @@ class CallService:
         self._tasks: set[asyncio.Future[Any]] = set()
 
     async def tools(self, client: Client) -> list[Tool]:
-        return await self._gate.offered_at(client.origin)
+        return await self._gate.permissions.offered_at(client.origin)
 
     def asks_reason(self, tool: Tool) -> bool:
         return self._gate.policy.asks_reason(tool)

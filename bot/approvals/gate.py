@@ -28,6 +28,7 @@ from askfirst.bot.approvals.people import (
     Roles,
     Unreachable,
 )
+from askfirst.bot.approvals.permissions import Permissions
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import Policy
 from askfirst.bot.approvals.previews import Previews, facts_of
@@ -36,9 +37,9 @@ from askfirst.bot.approvals.provenance.marks import FoundMark, find_marks
 from askfirst.language import Text
 from askfirst.storage.controls import Switches
 from askfirst.storage.reasons import Code, Reason
-from askfirst.storage.records import MARKED, Call, CallState, Json, Origin, Via, Way, Write
+from askfirst.storage.records import MARKED, CallState, Json, Origin, Write
 from askfirst.storage.tokens import PERSONAL
-from askfirst.tools.registry import SCHEDULE, Registry, suggestion
+from askfirst.tools.registry import Registry
 from askfirst.tools.runner import Preview, Runner, crash_report
 from askfirst.tools.tool import Arguments, InvalidArguments, Kind, Tool, ToolError
 from askfirst.tools.values import to_json
@@ -87,7 +88,9 @@ class Gate:
         self.tools, self.policy, self._sensitive = config.tools, config.policy, config.sensitive
         self.runner = Runner(config.tool_timeout, config.max_result_chars, config.scrub)
         self.roles.config, self._confirm_marked = config.roles, config.confirm_marked
-        self._admits = config.admits
+        self.permissions = Permissions(
+            self.tools, self.tool, self.policy, self.roles, self._switches, config.admits
+        )
 
     def add_builtin_tools(self, tools: Iterable[Tool]) -> None:
         self._builtin_tools |= {tool.name: tool for tool in tools}
@@ -119,9 +122,9 @@ class Gate:
         marks: list[FoundMark] = []
         try:
             requester = await self.roles.requester_of(origin)
-            if shown and not self._admits(origin, name):
+            if shown and not self.permissions.admits(origin, name):
                 raise Rejected(CallState.REFUSED, Code.CLIENT_REMOVED(tool=name))
-            tool = await self._permitted_tool(name, requester, origin)
+            tool = await self.permissions.permitted_tool(name, requester, origin)
             if isinstance(tool, sheets.SheetTool):
                 return await self._check_sheet(tool, proposed, origin, requester, evidence)
             if shown and not run_preview:
@@ -190,82 +193,6 @@ class Gate:
         tool = self.tool(name)
         is_private = tool is not None and self.policy.is_private(tool)
         return Rejection(name, proposed, state, reason, tool, is_private, self._sensitive_in(tool))
-
-    async def offered(self, user_id: str, channel_id: str) -> list[Tool]:
-        return list(filter(await self.may_use(user_id, channel_id), self.tools))
-
-    async def offered_at(self, origin: Origin) -> list[Tool]:
-        may_use = await self._may_use(await self.roles.requester_of(origin))
-        return [tool for tool in self.tools if self._admits(origin, tool.name) and may_use(tool)]
-
-    async def may_use(
-        self, user_id: str, channel_id: str, way: Way = Way.SLACK
-    ) -> Callable[[Tool], bool]:
-        """A test of whether this person could use a tool here, with some arguments."""
-        return await self._may_use(
-            replace(await self.roles.requester(user_id, channel_id), way=way)
-        )
-
-    async def _may_use(self, requester: Requester) -> Callable[[Tool], bool]:
-        disabled = (await self._switches()).disabled
-
-        def may_use(tool: Tool) -> bool:
-            if tool.undoes or disabled.intersection(tool.switch_names):
-                return False
-            try:
-                return not self.policy.refusal_for_any_arguments(tool, requester)
-            except Unreachable:
-                return True  # The person then hears why it is refused, not that it is missing.
-
-        return may_use
-
-    async def may_see(self, call: Call, user_id: str, channel_id: str) -> bool:
-        """Whether this person could have made the same call here, and so may see its result."""
-        if call.requester_id == user_id:
-            return True
-        if call.is_sheet or call.latest is None:
-            return not call.is_sheet and call.state is not CallState.FAILED
-        with suppress(Unreachable):
-            who = await self.roles.requester(user_id, channel_id)
-            return self.could_make(call.tool, call.latest.facts, who)
-        return False
-
-    def could_make(self, name: str, facts: Json, who: Requester) -> bool:
-        if (tool := self.tool(name)) is None or (tool.personal and tool.rule_names):
-            return False
-        user_id = who.person.id
-        # If this person would need another's approval to read it, they have not got that.
-        return any(
-            tool.kind is Kind.WRITE
-            or not decision.terms
-            or quorum.panel(decision.terms, user_id, who.roster).is_met_by([user_id])
-            for decision in self.policy.match(tool, who, facts).decisions
-            if not decision.refusal
-        )
-
-    async def _permitted_tool(self, name: str, requester: Requester, origin: Origin) -> Tool:
-        # A program has none of the built-in tools, and learns nothing of those outside its list.
-        is_admitted = self._admits(origin, name)
-        tool = (self.tools.get(name) if is_admitted else None) if origin.client else self.tool(name)
-        if origin.via is Via.SCHEDULE:  # Nor has a fixed call: they work only for the model.
-            tool = self.tools.get(name)
-        if not self.roles.access.may_ask(requester.person):
-            raise Rejected(CallState.REFUSED, Code.OUTSIDER())
-        if tool is None and is_admitted and (source := self.tools.down_source_of(name)):
-            raise Rejected(CallState.FAILED, Code.SOURCE_DOWN(source=source))
-        if tool is None:
-            offered = await self.offered_at(origin)
-            close = suggestion(name, (tool.name for tool in offered))
-            raise Rejected(CallState.INVALID, Code.NO_SUCH_TOOL(tool=name[:100], suggestion=close))
-        if tool.undoes and origin.via is not Via.BUTTON:
-            raise Rejected(CallState.REFUSED, Code.UNDO_ONLY(tool=tool.undoes.name))
-        if origin.schedule and tool.name == SCHEDULE:
-            raise Rejected(CallState.REFUSED, Code.NOT_IN_SCHEDULE())
-        if disabled := (await self._switches()).disabled.intersection(tool.switch_names):
-            raise Rejected(CallState.REFUSED, Code.TOOL_DISABLED(tool=min(disabled)))
-        if refusal := self.policy.refusal_for_any_arguments(tool, requester):
-            raise Rejected(CallState.REFUSED, refusal)
-        return tool
 
     async def _valid_arguments(self, tool: Tool, proposed: Any) -> Arguments:
         try:

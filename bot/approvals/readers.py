@@ -47,7 +47,11 @@ class Readers:
         is_private_tool = tool is not None and gate.policy.is_private(tool)
         with suppress(Unreachable):
             anyone = replace(requester, person=Person("", ""))
-            if facts is not None and not is_private_tool and gate.could_make(name, facts, anyone):
+            if (
+                facts is not None
+                and not is_private_tool
+                and gate.permissions.could_make(name, facts, anyone)
+            ):
                 return SeenBy.ANYONE
             readers = self._people(is_private)
             if readers is None or len(readers) > MAX_READERS:
@@ -56,7 +60,7 @@ class Readers:
                 if facts is None or (is_private_tool and not self.checked.is_private):
                     return SeenBy.NOT_ALL
                 who = await gate.roles.requester(reader, requester.channel_id)
-                if not gate.could_make(name, facts, who):
+                if not gate.permissions.could_make(name, facts, who):
                     return SeenBy.NOT_ALL
             return SeenBy.THESE_READERS
         return SeenBy.NOT_ALL

@@ -57,7 +57,7 @@ class Toolbox:
         Args:
             query: A few English keywords for the action and its object, such as "refund order".
         """
-        may_use = await self._gate.may_use(ctx.user_id, ctx.channel_id)
+        may_use = await self._gate.permissions.may_use(ctx.user_id, ctx.channel_id)
         return await self.found(may_use, query) or "No tool matches. Try other words."
 
     @property

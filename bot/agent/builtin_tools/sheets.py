@@ -45,7 +45,7 @@ class Sheets:
                 record different values are then rejected. Omit if a record may rightly repeat.
             percent: For cells like 15%: "whole" if the tool takes 15, "fraction" if 0.15.
         """
-        offered = await self._gate.offered(ctx.user_id, ctx.channel_id)
+        offered = await self._gate.permissions.offered(ctx.user_id, ctx.channel_id)
         write = lookup("tool", tool, {t.name: t for t in offered if t.kind is Kind.WRITE})
         thread = await load_thread(self._read, await self._read.turns.get(ctx.turn_id or 0))
         piece = lookup(

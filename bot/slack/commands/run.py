@@ -53,7 +53,7 @@ class RunCommand:
 
     async def open_form(self, command: Invocation) -> list[Json]:
         name = command.text.strip("`")
-        tools = await self.gate.offered(command.person.id, command.channel_id)
+        tools = await self.gate.permissions.offered(command.person.id, command.channel_id)
         offered = {tool.name: tool for tool in tools}
         if name not in offered:
             close = suggestion(name, offered) or " " + tr(
