@@ -111,7 +111,7 @@ def call(
     run_at: Annotated[
         str | None, typer.Option(metavar="TIME", help="Run it later: 2027-03-01T00:00+07:00.")
     ] = None,
-    key: Annotated[str, typer.Option(help="With the same key, it is the same call.")] = "",
+    key: Annotated[str | None, typer.Option(help="The same key is the same call.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait until it has ended.")] = False,
     timeout: Annotated[
         float | None, typer.Option(min=0.1, metavar="SECONDS", help="Wait, but only this long.")

@@ -36,12 +36,13 @@ def call_tool(
     args: str,
     reason: str,
     run_at: str | None,
-    key: str,
+    key: str | None,
     wait: bool,
     timeout: float | None,
 ) -> int:
     """Prints the call, or an error, as JSON. Returns the exit code."""
-    key, call, waits = key or str(uuid.uuid4()), {}, wait or bool(timeout)
+    key = str(uuid.uuid4()) if key is None else key  # An empty one is likely an unset variable.
+    call, waits = {}, wait or bool(timeout)
     try:
         body = {"tool": tool, "args": _arguments(args), "reason": reason}
         body |= {} if run_at is None else {"run_at": run_at}
@@ -81,7 +82,7 @@ def _arguments(text: str) -> Any:
 
 def _key_header(key: str) -> dict[str, str]:
     if not re.fullmatch(r"[ -~]{1,255}", key) or key != key.strip():
-        message = "--key takes up to 255 ASCII characters, with no space at either end."
+        message = "--key takes 1 to 255 ASCII characters, with no space at either end."
         raise Problem(message, "bad_request")
     return {"Idempotency-Key": key}
 

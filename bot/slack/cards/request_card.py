@@ -44,8 +44,10 @@ _NUDGES = {
         "Request #{id} ({subject}) has an unknown outcome. Please check, and record it on the card."
     ),
 }
-_PROGRAM_ASKED = N_("🤖 The program {name} asked for {user}. Its reason, in its own words:")
-_PROGRAM_GAVE_NO_REASON = N_("🤖 The program {name} asked for {user}, and gave no reason.")
+_PROGRAM_ASKED = N_(
+    "🤖 The program {name} asked on behalf of {user}. Its reason, in its own words:"
+)
+_PROGRAM_GAVE_NO_REASON = N_("🤖 The program {name} asked on behalf of {user}, and gave no reason.")
 _MAX_WORDS = 500
 _MAX_OUTCOME = 1_100
 _MAX_DIVIDED = 10  # A longer plan has no blocks to spare for lines between its writes.

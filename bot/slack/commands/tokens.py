@@ -62,7 +62,11 @@ class TokenCommand:
             except ValueError as error:
                 raise CommandError(tr("{error}.", error=error)) from None
         if life > settings.token_expires:
-            days = settings.token_expires / 86_400
+            days, minutes = settings.token_expires / 86_400, settings.token_expires / 60
+            if days < 2:
+                raise CommandError(
+                    tr("A token can last at most {count:,g} minutes.", count=minutes)
+                )
             raise CommandError(tr("A token can last at most {days:g} days.", days=days))
         token, text = await self.clients.create_token(command.person, " ".join(words), life)
         ways = connecting.lines(settings.url or address, text).items()

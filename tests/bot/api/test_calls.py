@@ -45,7 +45,7 @@ async def test_a_write_waits_on_a_card_that_names_the_program(world, api):
     answer, card = await asked(world, api, "set_price", PRICE, reason="<!channel> *says* so")
     assert (api.status, answer["state"]) == (202, "pending")
     assert card["channel"] == GENERAL
-    assert "helpdesk asked for <@URITA>. Its reason, in its own words:" in words(card)
+    assert "helpdesk asked on behalf of <@URITA>. Its reason, in its own words:" in words(card)
     assert "*says* so" in words(card)
     waiting = asyncio.create_task(api.get(answer, wait=30))
     await world.rita.clicks(card, "Approve")

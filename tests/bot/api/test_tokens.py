@@ -48,7 +48,7 @@ async def test_a_token_is_shown_once_with_how_to_connect_and_only_its_hash_is_ke
     assert await api.tools() == ["set_price"]
     await api.call("set_price", PRICE, reason=f"My token is {api.token}")
     await world.sam.asks(f"is {api.token} right?", "No idea.")
-    assert "The program agent asked for <@USAM>" in words(world.sam.inbox)
+    assert "The program agent asked on behalf of <@USAM>" in words(world.sam.inbox)
     assert api.token not in await world.sam.runs("token list")
     assert api.token.encode() not in stored(world)
     assert api.token not in str([world.posted(), world.gemini.requests])
@@ -87,6 +87,11 @@ async def test_a_token_ends(world, how):
         world.workspace.users["UFINN"].fields["deleted"] = True
     await world.later(minutes=121 if how == "expire" else 2)
     assert not await is_accepted(api)
+
+
+async def test_a_short_limit_on_a_tokens_life_is_given_in_minutes(world):
+    await world.start(settings(OPEN + '\ntoken_expires = "1h"'))
+    assert "at most 60 minutes" in await world.sam.runs("token new a 2h")
 
 
 async def test_a_new_token_of_the_same_name_is_another_client(world):
@@ -159,7 +164,7 @@ async def test_the_command_waits_through_a_restart(world):
     assert (status, body["state"]) == (0, "done")
 
 
-@pytest.mark.parametrize("key", [" a", "é", "a\nb"])
+@pytest.mark.parametrize("key", ["", " a", "é", "a\nb"])
 async def test_the_command_says_at_once_that_a_key_cannot_be_sent(world, key):
     await world.start(settings())
     status, body = await script(world, "check_stock", STOCK, "--key", key)

@@ -182,6 +182,8 @@ async def test_an_outside_agent_asks_and_its_write_is_approved_on_the_page(page,
     async with over_mcp(demo.api_url, token=demo.api_token) as agent:
         calling = asyncio.create_task(agent.call_tool("set_price", PRICE))
         await become(page, "Finn Finance")
-        await expect(page.locator(".card")).to_contain_text("The program your-agent asked for")
+        await expect(page.locator(".card")).to_contain_text(
+            "The program your-agent asked on behalf of"
+        )
         await click(page, "Approve")
         assert (await calling).structured_content["state"] == "done"
