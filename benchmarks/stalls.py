@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 
+import descriptions
 import openpyxl
 from harness import TIMEOUT_SECONDS, Contender, script
 from scale import multiply
@@ -248,6 +249,14 @@ async def schedules(bench, count):
         await bench.admin_runs("reload", "Changed: schedules" if count <= 20_000 else "Nothing was")
 
 
+async def operations(bench, count):
+    path = bench.world.folder / "things.json"
+    path.write_text(json.dumps(descriptions.made_up(count, 6)))
+    bench.add_settings(descriptions.settings_for([path]))
+    async with bench.timed():
+        await bench.admin_runs("reload", "things_")
+
+
 async def erasure(bench, turns):
     await bench.with_history(turns)
     async with bench.timed():
@@ -268,6 +277,7 @@ JOBS = (
     ("An export of {:,} turns", export, 5_000),
     ("A reload whose tool file computes for {:,} s", slow_import, 4),
     ("A reload that adds {:,} schedules", schedules, 20_000),
+    ("A reload that adds an API of {:,} operations", operations, 3_000),
     ("An erasure of {:,} turns", erasure, 20_000),
 )
 

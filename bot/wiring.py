@@ -166,8 +166,9 @@ class Bot:
         if self._audited == (current := (setup.tools, setup.tools.version)):
             return []
         settings = await asyncio.to_thread(setup.audited_settings)
-        async with self.store.write() as tx:
-            changes = await maintenance.audit_changes(tx, settings, setup.tools, occasion, actor)
+        changes = await maintenance.audit_changes(
+            self.store, settings, setup.tools, occasion, actor
+        )
         self._audited = current
         return changes
 

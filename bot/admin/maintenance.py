@@ -1,5 +1,6 @@
 """Periodic upkeep: posting the log's head, erasing what is due, and auditing the settings."""
 
+import asyncio
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -91,14 +92,30 @@ async def erase_saved_rows(store: Store, retention: Retention) -> None:
 
 
 async def audit_changes(
-    tx: Records, settings: Json, tools: Registry, occasion: str, actor: str | None
+    store: Store, settings: Json, tools: Registry, occasion: str, actor: str | None
 ) -> list[str]:
     """Add an entry if rules, roles or tools have changed since the last, and describe how."""
+    listed = list(tools)
+    digests = await asyncio.to_thread(  # Hashing thousands of tools would hold up the event loop.
+        lambda: {tool.name: f"{tool.kind} {tool.fingerprint[:16]}" for tool in listed}
+    )
+    async with store.write() as tx:
+        return await _audit_changes(tx, settings, tools, digests, occasion, actor)
+
+
+async def _audit_changes(
+    tx: Records,
+    settings: Json,
+    tools: Registry,
+    digests: dict[str, str],
+    occasion: str,
+    actor: str | None,
+) -> list[str]:
     previous: Json = await tx.controls.marker("governance") or {}
     old: dict[str, str] = previous.get("tools", {})
     # The tools of a source that is down do not count as removed.
     current = {name: digest for name, digest in old.items() if tools.down_source_of(name)}
-    current |= {tool.name: f"{tool.kind} {tool.fingerprint[:16]}" for tool in tools}
+    current |= digests
     sections = {key: value for key, value in settings.items() if previous.get(key) != value}
     sections |= dict.fromkeys(previous.keys() - settings.keys() - {"tools"})  # now removed
     changes = {
