@@ -123,6 +123,10 @@ class Code(Enum):
     RESTORED = (
         "The bot was restored from a backup in which this was still open. It may have run since."
     )
+    RESTORED_BEFORE_ITS_TIME = (
+        "The bot was restored from a backup, which does not know if this was changed or cancelled "
+        "since. Ask again if it should still run."
+    )
     RECORDED_DONE = "{name} recorded that it happened."
     RECORDED_FAILED = "{name} recorded that it did not happen."
     NAME_ERASED_DONE = "Someone whose name was erased recorded that it happened."

@@ -81,10 +81,12 @@ class Writes(Table):
         actor: str | None = None,
         may_run_until: float | None = None,
     ) -> None:
+        # A write that a restore makes unknown has no start, and caps count from one.
+        started_at = self._sql.now if state is WriteState.UNKNOWN else None
         rows = await self._sql.rows(
-            "UPDATE writes SET state = ?, reason = ?, may_run_until = ? "
-            "WHERE call_id = ? AND state = ? RETURNING number",
-            *(state, pack_reason(reason), may_run_until, call.id, was),
+            "UPDATE writes SET state = ?, reason = ?, may_run_until = ?, "
+            "started_at = COALESCE(started_at, ?) WHERE call_id = ? AND state = ? RETURNING number",
+            *(state, pack_reason(reason), may_run_until, started_at, call.id, was),
         )
         if rows and call.is_sheet:
             numbers = [row[0] for row in rows]
@@ -167,6 +169,13 @@ class Writes(Table):
             "SELECT record FROM writes WHERE state = 'unknown' AND may_run_until > ? "
             "AND (SELECT tool FROM calls WHERE id = call_id) = ?",
             *(self._sql.now, tool),
+        )
+
+    async def held_past_their_time(self) -> list[int]:
+        """The ids of calls for a later time that are still on hold when it is too late to start."""
+        return await self._column(
+            "SELECT id FROM calls WHERE state = 'approved' AND hold <> '' AND start_by < ?",
+            self._sql.now,
         )
 
     async def may_run_until(self, call: Call) -> float:

@@ -6,8 +6,8 @@ from askfirst.bot.schedules import manage
 from askfirst.language import Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
-from askfirst.storage.reasons import Code
-from askfirst.storage.records import CallState, TurnState, WriteState
+from askfirst.storage.reasons import Code, words
+from askfirst.storage.records import Call, CallState, TurnState, WriteState
 from askfirst.storage.sql import StorageError
 from askfirst.storage.store import Records
 
@@ -38,10 +38,13 @@ async def at_start(tx: Records) -> int | None:
 
 
 async def make_safe(tx: Records) -> int:
-    """Every open write becomes unknown, and nothing queued is acted on. Returns their number."""
-    states = [state for state in CallState if state.is_open]
-    calls = [call for state in states for call in await tx.calls.in_state(state)]
+    """Every open write that may have run becomes unknown, and nothing queued is acted on.
+
+    Returns the number of those writes.
+    """
     await tx.outbox.mark_all_attempted()
+    await _withdraw_writes_for_later(tx)
+    calls = await _open_calls(tx)
     for call in sorted(calls, key=lambda call: -call.id):
         for was in (WriteState.WAITING, WriteState.RUNNING):
             await tx.writes.move_all(call, was, WriteState.UNKNOWN, Code.RESTORED())
@@ -71,3 +74,21 @@ async def make_safe(tx: Records) -> int:
     writes = sum(call.is_write for call in calls)
     tx.audit.add("restored", keep=Keep.ALWAYS, open_writes=writes)
     return writes
+
+
+async def _open_calls(tx: Records) -> list[Call]:
+    states = [state for state in CallState if state.is_open]
+    return [call for state in states for call in await tx.calls.in_state(state)]
+
+
+async def _withdraw_writes_for_later(tx: Records) -> None:
+    """One whose time has not come cannot have run. But it may have been edited or cancelled."""
+    reason = Code.RESTORED_BEFORE_ITS_TIME()
+    early = [call for call in await _open_calls(tx) if (call.start_at or 0) > tx.now]
+    for call in early:
+        await lifecycle.end_alone(tx, call, CallState.CANCELLED, reason)
+    for request_id in dict.fromkeys(call.request_id for call in early):
+        request = await tx.calls.get_request(request_id)
+        place = await tx.conversations.get(request.first.origin.conversation_id)
+        text = words(request.status(), reason)
+        await tx.outbox.add(place.channel_id, Purpose.NOTICE, place.id, text, request.requester_id)

@@ -4,8 +4,9 @@ import random
 from decimal import Decimal
 
 from askfirst import ToolError, write_tool
+from askfirst.bot.admin import restore
 from askfirst.bot.demo.gemini.server import call
-from proposals import rules
+from proposals import refund, rules
 from world import buttons
 
 
@@ -43,3 +44,16 @@ async def test_totals_agree_with_counting_every_charge(world):
             assert await read.charges.used_before(own, 0, charge, since) == expected
     kinds = "SELECT DISTINCT spent_at IS NULL, total IS NULL FROM charges"
     assert sorted(world.rows(kinds)) == [(False, False), (False, True), (True, True)]
+
+
+async def test_a_write_that_a_restore_made_unknown_still_counts(world):
+    await world.start(rules('tools = "refund_order"; cap = { max = 1, period = "7d" }'))
+    card = await world.rita.proposes(refund(5))
+    async with world.bot.store.write() as tx:
+        await restore.make_safe(tx)
+    await world.settle()
+    await world.rita.proposes(refund(6))
+    await world.admin.clicks(card, "It happened")
+    await world.later(hours=25)  # Its charge is summed up.
+    await world.rita.proposes(refund(7))
+    assert world.states == ["done", "refused", "refused"]
