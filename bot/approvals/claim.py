@@ -3,14 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from askfirst.bot.approvals import lifecycle, notify, recheck, revisions
+from askfirst.bot.approvals import lifecycle, notify, recheck, timers
 from askfirst.bot.approvals.checked import CheckedCall
 from askfirst.bot.approvals.gate import Gate
 from askfirst.bot.approvals.people import Person
 from askfirst.bot.approvals.policy import quorum
 from askfirst.storage.calls import Changes
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import Call, CallState, Cause, Write, WriteState
+from askfirst.storage.records import Call, CallState, Write, WriteState
 from askfirst.storage.sql import Conflict
 from askfirst.storage.store import Records, Store
 from askfirst.tools.effects import change_from
@@ -110,7 +110,7 @@ async def claim_write(store: Store, gate: Gate, call: Call, write: Write) -> Cla
             raise Conflict
         request = await recheck.compare_with_shown(tx, request, checks)
         if request.state.is_approved and request.has_missed_its_time(tx.now):
-            request = await revisions.ask_again(tx, request.current, Cause.LATE)
+            request = await timers.ask_again_late(tx, request)
         if request.state.is_approved:
             request = await recheck.compare_votes(tx, request, votes, roster)
         if not request.state.is_approved:

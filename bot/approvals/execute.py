@@ -9,7 +9,7 @@ from typing import Any
 
 import structlog
 
-from askfirst.bot.approvals import lifecycle, outcomes, recheck
+from askfirst.bot.approvals import lifecycle, outcomes, recheck, timers
 from askfirst.bot.approvals.claim import (
     Claim,
     PassedOver,
@@ -79,6 +79,7 @@ class Executor:
                     await outcomes.record_interruption(tx, call, may_be_running=True)
         if abs(self._store.monotonic() - self._held_retried_at) >= RETRY_HELD_SECONDS:
             self._held_retried_at = self._store.monotonic()
+            await timers.sweep_held(self._store)
             if tools := await read.calls.tools_held_by_outage():
                 async with self._store.write() as tx:
                     for tool in tools:

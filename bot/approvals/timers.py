@@ -25,6 +25,25 @@ async def sweep(store: Store, roles: Roles) -> None:
                     await _fire_timers(tx, await tx.calls.reread(call), roster)
 
 
+async def sweep_held(store: Store) -> None:
+    """A hold can last for days. People hear as soon as it has made a request miss its time."""
+    for call_id in await store.read.writes.held_past_their_time():
+        request = await store.read.calls.get_request(call_id)
+        if request.state is CallState.APPROVED and request.has_missed_its_time(store.read.now):
+            with suppress(Conflict):
+                async with store.write() as tx:
+                    await ask_again_late(tx, await tx.calls.reread_request(request))
+
+
+async def ask_again_late(tx: Records, request: Request) -> Request:
+    """Those who were asked before are asked again. The requester is only if nobody was."""
+    asked = (call for call in (request.current, *request.open) if call.revision.terms)
+    request = await revisions.ask_again(tx, next(asked, request.current), Cause.LATE)
+    for call in request.open:  # An allowed write of a plan is not revised, and so keeps its hold.
+        request = request.with_call(await lifecycle.set_hold(tx, call, None))
+    return request
+
+
 async def _fire_timers(tx: Records, due: Call, roster: Roster) -> None:
     """A plan's timers fire together, so that people are nudged once."""
 
@@ -67,7 +86,7 @@ async def _start(tx: Records, request: Request) -> None:
         if expired := [call for call in request.open if call.has_expired(tx.now)]:
             await lifecycle.expire(tx, expired[0])
         else:
-            await revisions.ask_again(tx, request.current, Cause.LATE)
+            await ask_again_late(tx, request)
         return
     for call in request.open:
         expiry = revisions.timers(call.revision.terms, tx.now)["expires_at"]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from askfirst.bot.admin import restore
 from askfirst.bot.demo.gemini.server import call
 from proposals import FINANCE, MAIL, ORDER, PRICE, price, rules
 from world import buttons, words
@@ -27,6 +28,19 @@ async def approved(world, *proposals):
     card = await world.rita.proposes(*(proposals or [later(PRICE)]))
     await world.finn.clicks(card, "Approve")
     return card
+
+
+async def reload(world, settings, **parts):
+    world.configure(settings, **parts)
+    await world.admin.runs("reload")
+
+
+async def restored(world):
+    """Returns the number of writes that became unknown."""
+    async with world.bot.store.write() as tx:
+        count = await restore.make_safe(tx)
+    await world.settle()
+    return count
 
 
 async def test_it_waits_for_its_time_and_the_requester_is_told_twice(world):
@@ -100,6 +114,111 @@ async def test_after_a_long_pause_it_asks_again(world):
     assert world.states == ["pending"]
     await world.finn.clicks(card, "Approve")
     assert world.states == ["done"]
+
+
+@pytest.mark.parametrize("hold", ["pause", "disable set_price"])
+async def test_it_asks_again_as_soon_as_a_hold_has_made_it_late(world, hold):
+    card = await approved(world)
+    await world.admin.runs(hold)
+    await world.reaches(MIDNIGHT)
+    await world.later(minutes=10)
+    assert "On hold" in words(card)
+    await world.later(minutes=6)
+    assert "Its time has passed" in words(card)
+    assert "needs approving again" in words(world.finn.notifications[-1])
+
+
+async def test_a_late_plan_does_not_ask_the_requester_about_its_allowed_write(world):
+    await start(world, ALLOWED + FINANCE)
+    card = await world.rita.proposes(later(PRICE), later(MAIL))
+    await world.finn.clicks(card, "Approve")
+    await world.admin.runs("pause")
+    await world.reaches(MIDNIGHT)
+    await world.later(hours=3)
+    assert "#1" not in await world.admin.runs("resume")
+    assert "paused" not in await world.rita.runs("pending")
+    assert world.states == ["approved", "pending"]
+    await world.finn.clicks(card, "Approve")
+    assert world.states == ["done", "done"]
+
+
+@pytest.mark.parametrize("before", [FINANCE, ALLOWED], ids=["approved", "allowed"])
+async def test_a_reload_that_needs_other_approvers_asks_them_at_once(world, before):
+    await start(world, before)
+    card = await world.rita.proposes(later(PRICE, "2027-03-01T00:00"))
+    if "Approve" in buttons(card):
+        await world.finn.clicks(card, "Approve")
+    await world.later(hours=48)
+    await reload(world, rules('kind = "write"; approvers = "leads"'))
+    assert "needs approving again" in words(world.lena.notifications)
+    await world.lena.clicks(card, "Approve")
+    assert world.states == ["approved"]
+    await world.reaches("2027-03-01T00:00+07:00")
+    assert world.states == ["done"]
+
+
+@pytest.mark.parametrize(
+    ("members", "state"),
+    [('["UFAY"]', "pending"), ('["UFINN", "ULENA"]', "approved"), ("[]", "approved")],
+    ids=["its approver is removed", "another is replaced", "emptied by mistake"],
+)
+async def test_a_changed_role_asks_again_if_others_must_now_approve(world, members, state):
+    settings = rules('kind = "write"; approvers = "pricing"')
+    world.set_clock("2027-02-01T10:00+07:00")
+    await world.start(settings, roles='pricing = ["UFINN", "UFAY"]')
+    await world.finn.clicks(await world.rita.proposes(later(PRICE)), "Approve")
+    await reload(world, settings, roles=f"pricing = {members}")
+    assert world.states == [state]
+
+
+async def test_a_mistaken_deny_rule_can_be_taken_back_before_its_time(world):
+    await approved(world)
+    await reload(world, rules('kind = "write"; action = "deny"'))
+    await reload(world, FINANCE)
+    await world.reaches(MIDNIGHT)
+    assert world.states == ["done"]
+
+
+@pytest.mark.parametrize(("approvers", "state"), [("UFINN", "approved"), ("leads", "pending")])
+async def test_a_sheet_asks_again_only_if_its_votes_no_longer_do(world, approvers, state):
+    await start(world)
+    sheet = call("apply_sheet", file="p.csv", tool="set_price", columns={"sku": "A", "price": "B"})
+    card = await world.rita.proposes(later(sheet), files={"p.csv": b"A,B\nKET-BLU,30\n"})
+    await world.finn.clicks(card, "Approve")
+    await reload(world, rules(f'kind = "write"; approvers = "{approvers}"'))
+    assert world.states == [state]
+    await world.lena.clicks(card, "Approve" if state == "pending" else "View")
+    await world.reaches(MIDNIGHT)
+    assert price(world) == 3000
+
+
+async def test_a_removed_approver_stops_seeing_a_private_one(world):
+    settings = rules('kind = "write"; approvers = "pricing"; private = true')
+    world.set_clock("2027-02-01T10:00+07:00")
+    await world.start(settings, roles='pricing = ["UFINN", "UFAY"]')
+    await world.rita.proposes(later(PRICE))
+    await world.finn.clicks(world.finn.inbox[0], "Approve")
+    assert "KET-BLU" in words(world.fay.inbox)
+    await reload(world, settings, roles='pricing = ["UFINN"]')
+    assert "KET-BLU" not in words(world.fay.inbox)
+    assert world.states == ["approved"]
+
+
+async def test_a_restore_before_its_time_withdraws_it_and_tells_the_requester_once(world):
+    card = await approved(world, later(PRICE), later(MAIL))
+    assert await restored(world) == 0
+    assert "Ask again if it should still run" in words(card)
+    told = [each for each in world.rita.notifications if "restored" in words(each)]
+    assert len([each for each in told if each is not card]) == 1
+    await world.reaches(MIDNIGHT)
+    assert world.states == ["cancelled", "cancelled"]
+
+
+async def test_a_restore_after_its_time_leaves_it_unknown(world):
+    await approved(world)
+    world.set_clock("2027-02-02T00:01+07:00")
+    assert await restored(world) == 1
+    assert world.states == ["unknown"]
 
 
 async def test_a_click_on_a_card_whose_time_has_passed_does_not_run_it(world):
