@@ -1,7 +1,7 @@
 """A rule's `when` and `approvers_from`: CEL expressions."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,10 @@ _FUNCTIONS = (
     *("getHours", "getMinutes", "getSeconds", "getMilliseconds", "lowerAscii"),
 )
 _STRINGS = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""")
+_HOURS_BETWEEN = re.compile(
+    r"(^|[(&|])\s*(?P<both>now\.hour\s*>=?\s*(?P<start>\d+)\s*&&\s*now\.hour\s*<=?\s*(?P<end>\d+))"
+    r"(?=\s*($|[)&|]))"
+)
 
 
 class Unevaluable(Exception):
@@ -100,7 +104,8 @@ def _check_time(source: str, code: str) -> None:
         if name not in ("date", "weekday", "hour", "minute"):
             raise ValueError("Write now.date, now.weekday, now.hour or now.minute")
     compared = r"""now\.(\w+)\s*([=!<>]=?|in)\s*(\[[^]]*]|'[^']*'|"[^"]*"|\d+)"""
-    for name, operator, values in re.findall(compared, source):
+    turned = re.findall(r"""('[^']*'|"[^"]*")\s*([=!<>]=?)\s*now\.(\w+)\b(?!\.)""", source)
+    for name, operator, values in [*re.findall(compared, source), *(t[::-1] for t in turned)]:
         if name == "weekday" and operator[0] in "<>":
             raise ValueError("Days have no order. List them: now.weekday in ['sat', 'sun']")
         pattern, wanted = {
@@ -112,6 +117,20 @@ def _check_time(source: str, code: str) -> None:
         for value in re.findall(r"'[^']*'|\d+", values.replace('"', "'")):
             if not re.fullmatch(pattern, value):
                 raise ValueError(f"`now.{name}` is {wanted}, and never {value}")
+            if name == "date" and operator in ("==", "!=", "in") and not _is_a_day(value[1:-1]):
+                raise ValueError(f"The calendar has no {value}")
+    for hours in _HOURS_BETWEEN.finditer(code):
+        if int(hours["start"]) > int(hours["end"]):
+            either = hours["both"].replace("&&", "||")
+            raise ValueError(f"No hour is both. For a night, write ({either})")
+
+
+def _is_a_day(text: str) -> bool:
+    try:
+        date.fromisoformat(text)
+    except ValueError:
+        return False
+    return True
 
 
 def time_facts(at: datetime) -> Json:

@@ -64,6 +64,9 @@ async def test_a_freeze_that_starts_during_the_last_preview_holds(world):
         ({"when": "now.weekday >= 'fri'"}, "Days have no order"),
         ({"when": "now.date == '2027-1-1'"}, "text like '2027-01-31'"),
         ({"when": "now.hour >= '18'"}, "a number from 0 to 23"),
+        ({"when": "'Sat' == now.weekday"}, "never 'Sat'"),
+        ({"when": "now.date in ['2027-01-01', '2027-02-29']"}, "calendar has no '2027-02-29'"),
+        ({"when": "args.n > 1 && now.hour >= 18 && now.hour < 6"}, "No hour is both"),
         ({"when": "now.month == 12"}, "Write now.date"),
         ({"cap": {"max": 1, "period": "monthly"}}, "A calendar period is one of"),
         ({"require_reason": "OPS-("}, "not a regular expression"),
@@ -73,6 +76,21 @@ async def test_a_freeze_that_starts_during_the_last_preview_holds(world):
 def test_a_rule_that_could_never_match_is_an_error(settings, cause):
     with pytest.raises(ValidationError, match=cause):
         Rule(**settings)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "args.kind == 'Sale' && 'sat' == now.weekday",
+        "now.date == '2028-02-29'",
+        "now.date <= '2027-02-31'",
+        "now.hour >= 9 && now.hour < 18",
+        "now.hour >= 18 || now.hour < 6",
+        "now.hour >= 18 && now.hour < 6 + args.hours",
+    ],
+)
+def test_a_time_that_can_match_is_accepted(when):
+    assert Rule(when=when).condition.source == when
 
 
 @pytest.mark.parametrize(
