@@ -7,7 +7,7 @@ import pytest
 from askfirst.bot.admin import restore
 from askfirst.bot.demo.gemini.server import call
 from proposals import FINANCE, MAIL, ORDER, PRICE, price, rules
-from world import buttons, words
+from world import buttons, until, words
 
 MIDNIGHT = "2027-02-02T00:00+07:00"  # Rita is in Jakarta.
 ALLOWED = rules('tools = "set_price"; action = "allow"')
@@ -33,6 +33,12 @@ async def approved(world, *proposals):
 async def reload(world, settings, **parts):
     world.configure(settings, **parts)
     await world.admin.runs("reload")
+
+
+async def is_asked_again_after(world, **time):
+    await world.later(**time)
+    await until(lambda: "pending" in world.states)  # The bot's own sweep may have got there first.
+    await world.settle()
 
 
 async def restored(world):
@@ -123,7 +129,7 @@ async def test_it_asks_again_as_soon_as_a_hold_has_made_it_late(world, hold):
     await world.reaches(MIDNIGHT)
     await world.later(minutes=10)
     assert "On hold" in words(card)
-    await world.later(minutes=6)
+    await is_asked_again_after(world, minutes=6)
     assert "Its time has passed" in words(card)
     assert "needs approving again" in words(world.finn.notifications[-1])
 
@@ -134,7 +140,7 @@ async def test_a_late_plan_does_not_ask_the_requester_about_its_allowed_write(wo
     await world.finn.clicks(card, "Approve")
     await world.admin.runs("pause")
     await world.reaches(MIDNIGHT)
-    await world.later(hours=3)
+    await is_asked_again_after(world, hours=3)
     assert "#1" not in await world.admin.runs("resume")
     assert "paused" not in await world.rita.runs("pending")
     assert world.states == ["approved", "pending"]
