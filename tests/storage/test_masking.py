@@ -30,6 +30,42 @@ def test_a_field_is_masked_in_json_that_cannot_be_parsed(text, masked):
     assert Mask(["iban"])(text) == masked
 
 
+@pytest.mark.parametrize(
+    ("sql", "masked"),
+    [
+        (
+            "UPDATE t SET pay = 95, a = 'b' WHERE id = 7",
+            "UPDATE t SET pay = ?, a = 'b' WHERE id = 7",
+        ),
+        ("UPDATE t SET t.PAY = pay * 1.1 + .5", "UPDATE t SET t.PAY = pay * ? + ?"),
+        (
+            'UPDATE "T" SET "pay" = "x" WHERE a IN (1, 2)',
+            'UPDATE "T" SET "pay" = ? WHERE a IN (1, 2)',
+        ),
+        ("DELETE FROM t2 WHERE `pay` IN ('a', 'b')", "DELETE FROM t2 WHERE `pay` IN ?"),
+        (
+            "DELETE FROM t WHERE pay::text = 'a' OR -5 = pay",
+            "DELETE FROM t WHERE pay::text = ? OR -? = pay",
+        ),
+        ("UPDATE t -- it's 95\nSET pay = TRUE /* 95 */", "UPDATE t ?\nSET pay = ? ?"),
+        (r"UPDATE t SET a = 'it\'s', pay = 'x'", "UPDATE t SET a = ?"),
+        ("UPDATE t SET pay = $a$x$a$", "UPDATE t SET pay = ?"),
+        ("INSERT INTO t (a, pay) VALUES (1, 'x')", "INSERT INTO t (a, pay) VALUES (?, ?)"),
+        ("INSERT INTO t VALUES (1, 'x')", "INSERT INTO t VALUES (?, ?)"),
+        ("INSERT INTO t (payer) VALUES ('x')", "INSERT INTO t (payer) VALUES ('x')"),
+    ],
+)
+def test_sql_with_a_sensitive_column_keeps_only_what_is_plainly_another_columns(sql, masked):
+    mask = Mask(["pay"])
+    assert mask({"sql": sql}) == {"sql": masked.replace("?", "(sensitive)")}
+    assert mask(mask({"sql": sql})) == mask({"sql": sql})
+
+
+def test_a_querys_formats_and_thresholds_are_not_looked_for_in_other_text():
+    sql = "SELECT date_trunc('month', at) FROM t WHERE pay > 5000 OR pay = 98765 LIMIT 1000"
+    assert Mask(["pay"], {"sql": sql}).values == ["98765"]
+
+
 def test_a_value_that_is_nested_too_deep_is_masked_whole():
     text = "[" * 600 + '{"iban": "DE44"}' + "]" * 600
     assert Mask(["iban"], text)(text) == "[" * 100 + '"(sensitive)"' + "]" * 100
