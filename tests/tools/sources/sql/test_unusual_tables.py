@@ -142,3 +142,32 @@ async def test_an_error_does_not_quote_a_hidden_value(crm):
     outcome = await changes.run(await changes.card(tool="crm_do"))
     assert "integer" in outcome.problem
     assert "SSN-" not in outcome.problem
+
+
+@on("mariadb")
+@pytest.mark.parametrize(
+    ("kind", "fitting", "unfitting"),
+    [
+        ("TINYINT", ["-128", "127.4"], ["-129", "127.5"]),
+        ("INT UNSIGNED", ["0", "4294967295"], ["-1", "4294967296"]),
+        ("BIGINT", ["9223372036854775807"], ["9223372036854775808"]),
+        ("DECIMAL(4, 2)", ["-99.99", "99.994"], ["-100", "99.995"]),
+        ("DECIMAL(40, 0) UNSIGNED", ["9" * 40], ["-1", "1" + "0" * 40]),
+    ],
+)
+async def test_a_number_that_its_column_cannot_hold_gets_no_card(crm, kind, fitting, unfitting):
+    crm.script(f"ALTER TABLE notes ADD n {kind}")
+    changes = crm.changes()
+    for value in fitting:
+        await changes.do(f"UPDATE notes SET n = {value}")
+    for value in unfitting:
+        for sql in ("UPDATE notes SET n = {}", "INSERT INTO notes (id, n) VALUES (2, {})"):
+            assert "notes.n is out of range" in (await changes.preview(sql.format(value))).problem
+
+
+@on("mariadb")
+async def test_a_column_that_was_widened_takes_a_larger_number_without_a_reload(crm):
+    changes = crm.changes()
+    crm.script("ALTER TABLE customers MODIFY visits BIGINT")
+    await changes.do("UPDATE customers SET visits = 5000000000 WHERE id = 1")
+    assert crm.rows("SELECT MAX(visits) FROM customers") == [(5_000_000_000,)]

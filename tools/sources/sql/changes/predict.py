@@ -1,6 +1,7 @@
 """Finding what statements would do, with SELECTs alone. Nothing is locked, and no trigger fires."""
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 from askfirst.tools.effects import SET_BY_DATABASE, Action, Cause
 from askfirst.tools.sources.sql.changes.cascades import Dependent, add_cascades, may_cascade_to
@@ -38,6 +39,7 @@ def predict(
         try:
             if step.is_known:
                 step.rows = after_earlier(reader, bound, own_rows(reader, bound, limit), earlier)
+                _require_in_range(step.rows)
                 add_cascades(reader, step, cascade_limit, earlier)
         except Dependent:
             step = Step(bound, is_known=False)
@@ -61,6 +63,20 @@ def own_rows(reader: Reader, bound: BoundStatement, limit: int, lock: str = "") 
     if len(rows) > limit:
         raise TooManyRows(limit)
     return rows
+
+
+def _require_in_range(rows: Sequence[Changed]) -> None:
+    """Nobody is asked to approve a number that its column will refuse."""
+    for row in rows:
+        for name, value in row.assigned.items():
+            field = row.shape.fields.get(name)
+            if field and field.bounds and isinstance(value, int | float | Decimal):
+                least, greatest = field.bounds
+                if not least <= value <= greatest:
+                    raise ToolError(
+                        f"A new value of {row.shape.title}.{name} is out of range. That column "
+                        f"holds from {least:f} to {greatest:f}."
+                    )
 
 
 def _selected(reader: Reader, bound: BoundStatement, limit: int, lock: str) -> list[Changed]:

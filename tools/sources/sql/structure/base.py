@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from functools import cache, cached_property
 
@@ -45,6 +46,7 @@ class Field:
     can_update: bool = True
     is_single_precision: bool = False
     is_structured: bool = False  # an array or JSON
+    bounds: tuple[Decimal, Decimal] | None = None  # of a number, where a cast does not check them
 
     @property
     def can_match(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -44,6 +45,7 @@ _COUNTERS = {
     "Handler_update": Action.UPDATE,
     "Handler_delete": Action.DELETE,
 }
+_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
 _DENIED = (1044, 1142, 1143, 1227)
 _UNKNOWN_TABLE, _READ_ONLY = 1109, 1792
 
@@ -101,6 +103,7 @@ class MySqlStructure(Structure):
                 can_insert="insert" in granted,
                 can_update="update" in granted,
                 is_single_precision=kind.startswith("float"),
+                bounds=_bounds(kind),
             )
             for column, kind, _, nullable, _, default, extra, granted, *_ in (
                 self._unless_denied(f"SHOW FULL COLUMNS FROM {sql}") or ()
@@ -180,6 +183,18 @@ class MySqlStructure(Structure):
             if error.args[0] not in (*_DENIED, _UNKNOWN_TABLE):
                 raise
             return None
+
+
+def _bounds(kind: str) -> tuple[Decimal, Decimal] | None:
+    """The least and the greatest value of a type such as `int(10) unsigned` or `decimal(4,2)`."""
+    is_unsigned = "unsigned" in kind
+    if bits := _BITS.get(re.split("[( ]", kind)[0]):
+        least = 0 if is_unsigned else -(2 ** (bits - 1))
+        return Decimal(least), Decimal(least + 2**bits - 1)
+    if size := re.match(r"decimal\((\d+),(\d+)\)", kind):
+        greatest = Decimal(f"{'9' * int(size[1])}e-{size[2]}")
+        return Decimal(0) if is_unsigned else greatest.copy_negate(), greatest
+    return None
 
 
 def _rules_in(bits: int) -> tuple[Rule, Rule]:
