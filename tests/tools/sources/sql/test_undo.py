@@ -5,7 +5,7 @@ from records import forget, stored
 
 from askfirst.tools.effects import effects_in
 from askfirst.tools.runner import RunStatus
-from databases import WRITABLE, after, before_update, change, named, serial
+from databases import WRITABLE, after, before_update, change, named, restricted, serial
 from world import buttons, words
 
 DROP = change("DELETE FROM customers WHERE id = 1")
@@ -98,6 +98,25 @@ async def test_undo_keeps_a_later_change_of_another_column(crm):
     crm.script("UPDATE customers SET visits = 5")
     await changes.do(**changes.undo_of(done))
     assert crm.rows("SELECT plan, visits FROM customers WHERE id = 1") == [("free", 5)]
+
+
+async def test_undo_keeps_an_added_row_that_has_a_value_in_a_new_column(crm):
+    changes = crm.changes()
+    undo = changes.undo_of(await changes.do(ADD))
+    crm.script("ALTER TABLE customers ADD tier VARCHAR(10)")
+    card = await changes.card(**undo)
+    crm.script("UPDATE customers SET tier = 'gold' WHERE id = 9")
+    assert "id 9 in customers has changed since" in (await changes.run(card)).problem
+    assert crm.rows("SELECT tier FROM customers WHERE id = 9") == [("gold",)]
+
+
+@pytest.mark.parametrize("crm", ["postgres", "mariadb"], indirect=True)
+async def test_an_insert_has_no_undo_if_a_later_change_of_its_row_could_not_be_seen(crm):
+    restricted(crm, "SELECT (id, name, plan), INSERT, DELETE ON customers", "SELECT ON notes")
+    card = await crm.changes(**named(ADD, undo=True), tables="notes", writable=[]).card(
+        tool="crm_do"
+    )
+    assert effects_in(card).no_undo == ["privileges", "customers"]
 
 
 async def test_undo_that_a_constraint_refuses_changes_nothing(crm):

@@ -50,8 +50,7 @@ class Restorer:
             for row in (row for row in step if row.after):
                 assert row.after
                 row.now = state.pop(row.place(row.after), None)
-                compared = row.assigned if row.before else list(row.after)
-                if not row.now or set(changed_columns(row.after, row.now.exact)) & set(compared):
+                if not row.now or _has_changed(row, row.now):
                     how = "has changed" if row.now else "has been deleted"
                     raise self._refusal(row, f"{how} since, so undoing would lose a later change")
             for row in (row for row in step if row.before and row.shape.key):
@@ -257,6 +256,15 @@ class Restorer:
 def _or_abort(shape: Shape) -> str:
     """A row that is put back must not replace a later one."""
     return " OR ABORT" if shape.replaces_rows else ""
+
+
+def _has_changed(row: Saved, now: Row) -> bool:
+    """An added row will be deleted whole, with any column that its table has gained since."""
+    assert row.after
+    if row.before:
+        return bool(set(changed_columns(row.after, now.exact)) & set(row.assigned))
+    empty = {name: None for name, field in row.shape.fields.items() if not field.is_computed}
+    return bool(changed_columns(empty | row.after, now.exact))
 
 
 def _moves(row: Saved, columns: Collection[str]) -> bool:

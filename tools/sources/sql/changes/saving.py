@@ -101,7 +101,9 @@ def _obstacle_in(structure: Structure, row: Changed) -> tuple[NoUndo, str] | Non
     elif row.action is Action.DELETE:
         can = shape.has_every_column and all(each.can_insert or each.is_computed for each in fields)
     else:
-        can = bool(shape.key) and shape.can_delete and shape.has_every_row
+        # Undo must be able to see whether any column of the row has been set since.
+        can_read = shape.has_every_row and shape.has_every_column
+        can = bool(shape.key) and shape.can_delete and can_read
         # Undo must be able to see whether a later row would go with this one.
         for reference in structure.references_to(shape.name):
             child = structure.shape(reference.child)
