@@ -79,6 +79,7 @@ class Effects:
     was_not_rehearsed: bool = False  # although the source rehearses
     no_undo: Sequence[str] = ()  # a NoUndo, and the table that it is about
     undo_is_partial: bool = False  # Undo leaves what triggers do to other rows.
+    undo_is_uncertain: bool = False  # Triggers that cannot be read may change other rows.
     is_undo: bool = False
     has_file: bool = False  # The card comes with a file of its rows.
     instead_of: str = field(default="", compare=False)  # a digest of the preview that was wrong

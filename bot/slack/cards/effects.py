@@ -164,6 +164,11 @@ def _caveats(effects: Effects, limit: int) -> Iterator[str]:
         yield "⚠️ " + tr(
             "What the triggers do to other rows cannot be undone. Undo puts back only these."
         )
+    if effects.undo_is_uncertain:
+        yield "⚠️ " + tr(
+            "The database user may not read the triggers. If they change other rows, it cannot be "
+            "undone in full."
+        )
 
 
 def _merged(effects: Effects) -> list[Group]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from askfirst.tools.effects import Action, Cause, Effects, Group, Method, is_placeholder
+from askfirst.tools.effects import Action, Cause, Effects, Group, Method, NoUndo, is_placeholder
 from askfirst.tools.sources.sql.changes.report import is_recent
 from askfirst.tools.tool import Json
 
@@ -19,10 +19,8 @@ def agrees(shown: Effects, actual: Effects) -> bool:
         other = happened.pop(group.identity, None)
         if other is None or other.count != group.count or not _same_rows(group, other):
             return False
-    has_lost_undo = (actual.no_undo and not shown.no_undo) or (
-        actual.undo_is_partial and not shown.undo_is_partial
-    )
-    if has_lost_undo or (set(actual.triggers) - set(shown.triggers) and not shown.no_preview):
+    has_new_triggers = set(actual.triggers) - set(shown.triggers) and not shown.no_preview
+    if has_new_triggers or _has_lost_undo(shown, actual):
         return False
     return all(_was_left_open(shown, group) for group in happened.values())
 
@@ -56,6 +54,14 @@ def from_older_card(preview: Json, table: str) -> Effects:
     action = Action.UPDATE if before and after else Action.DELETE if before else Action.INSERT
     rows = list(zip(before or [None] * count, after or [None] * count, strict=True))
     return Effects([Group(1, table, action, Cause.STATEMENT, count, rows=rows)])
+
+
+def _has_lost_undo(shown: Effects, actual: Effects) -> bool:
+    """Whether Undo can do less than the card led people to expect."""
+    if actual.no_undo:
+        was_warned = shown.undo_is_uncertain and actual.no_undo[0] == NoUndo.TRIGGERS
+        return not (shown.no_undo or was_warned)
+    return actual.undo_is_partial and not (shown.undo_is_partial or shown.undo_is_uncertain)
 
 
 def _was_left_open(shown: Effects, group: Group) -> bool:

@@ -45,15 +45,29 @@ def triggered_table(structure: Structure, steps: Sequence[Step]) -> str | None:
     for title, _, cause in (kind for step in steps for kind in step.counted):
         if cause is Cause.TRIGGER:
             return title
-    events: list[Event] = [event for step in steps for event in step.events(structure)]
-    kinds = {(row.shape.name, row.action) for step in steps for row in step.rows}
-    events += [(name, OPPOSITES[action], None) for name, action in kinds if action in OPPOSITES]
-    return min(map(structure.title, structure.fired_by(events)[1]), default=None)
+    _, written = structure.fired_by(_events_with_undo(structure, steps))
+    return min(map(structure.title, written), default=None)
+
+
+def has_hidden_trigger(structure: Structure, steps: Sequence[Step]) -> bool:
+    """Whether the write or its undo fires a trigger whose source the user may not read."""
+    return any(
+        trigger.is_hidden and action in trigger.actions
+        for name, action, _ in _events_with_undo(structure, steps)
+        for trigger in structure.triggers_on(name)
+    )
 
 
 def saved_rows(steps: Sequence[Step], tables: Mapping[Name, Table]) -> Json:
     """For each statement, the rows that it changed. This is stored, so its form must not change."""
     return {"steps": [list(_saved(step, tables)) for step in steps]}
+
+
+def _events_with_undo(structure: Structure, steps: Sequence[Step]) -> list[Event]:
+    events: list[Event] = [event for step in steps for event in step.events(structure)]
+    kinds = {(row.shape.name, row.action) for step in steps for row in step.rows}
+    events += [(name, OPPOSITES[action], None) for name, action in kinds if action in OPPOSITES]
+    return events
 
 
 def _saved(step: Step, tables: Mapping[Name, Table]) -> Iterator[Json]:

@@ -246,7 +246,7 @@ class WriteTool(TypedTool):
         if found := saving.obstacle(structure, [step for step in steps if step.is_known]):
             return replace(effects, no_undo=found)
         if (table := saving.triggered_table(structure, steps)) is None:
-            return effects
+            return replace(effects, undo_is_uncertain=saving.has_hidden_trigger(structure, steps))
         if self.allows_partial_undo:
             return replace(effects, undo_is_partial=True)
         return replace(effects, no_undo=[NoUndo.TRIGGERS, table])

@@ -115,7 +115,8 @@ class Trigger:
     name: str
     actions: Collection[Action]
     columns: Collection[str]  # in lower case; empty if an update of any column fires it
-    body: str  # empty if the user may not read it
+    body: str
+    is_hidden: bool = False  # The user may not read its body.
 
 
 class Structure(ABC):

@@ -145,7 +145,10 @@ class MySqlStructure(Structure):
             "WHERE event_object_schema = %s AND event_object_table = %s",
             name,
         )
-        return [Trigger(n, [Action(event.lower())], (), body or "") for n, event, body in rows]
+        return [
+            Trigger(trigger, [Action(event.lower())], (), body or "", is_hidden=not body)
+            for trigger, event, body in rows
+        ]
 
     @cached_property
     def _foreign_keys(self) -> list[Any]:
