@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from askfirst.bot.config.errors import read_text
 from askfirst.language.catalogs import (
     TRANSLATED,
     Languages,
@@ -13,26 +14,22 @@ from askfirst.language.catalogs import (
     translated,
 )
 from askfirst.tools.registry import Registry
-from askfirst.tools.settings import decode_text
 from askfirst.tools.tool import Tool
-
-MAX_BYTES = 5_000_000
 
 
 def read_languages(shared: str, folder: Path | None) -> Languages:
-    """Raises ValueError."""
+    """Raises ValueError, or SettingsError for a file that cannot be read."""
     own = {}
     paths = sorted(folder.glob("[!.]*.[pP][oO]")) if folder else []
     if folder and not paths:
         raise ValueError(f"{folder} is not a folder with a file such as fr.po in it")
     for path in paths:
+        text = read_text(path)
         try:
-            if path.stat().st_size > MAX_BYTES:
-                raise ValueError(f"it is over {MAX_BYTES // 10**6} MB")
             if (code := check_code(path.stem)) in own:
                 raise ValueError("another file is for the same language")
-            own[code] = read_catalog(decode_text(path.read_bytes()), code)
-        except (ValueError, OSError) as error:
+            own[code] = read_catalog(text, code)
+        except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
     return Languages(shared, own)
 

@@ -44,7 +44,7 @@ LIMITS = {
     ],
     "commands": [("a file of up to {} MB", "bot.slack.commands.audit.MAX_EXPORT_BYTES", MB)],
     "evals": [("text of {} words or more", "bot.evals.from_log.FREE_TEXT_WORDS")],
-    "languages": [("at most {} MB", "bot.config.translations.MAX_BYTES", MB)],
+    "languages": [("at most {} MB", "bot.config.errors.MAX_FILE_BYTES", MB)],
     "mcp": [
         ("up to {} characters", "tools.runner.MAX_ERROR_CHARS"),
         ("may be up to {} MB", f"{SOURCES}.mcp.transports.MAX_MESSAGE_BYTES", MB),
