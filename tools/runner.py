@@ -16,6 +16,7 @@ from askfirst.tools.tool import (
     Change,
     Context,
     Json,
+    NoAnswerInTime,
     OutcomeUnknown,
     ResultWithExtras,
     Stale,
@@ -57,6 +58,7 @@ class Outcome:
     actual: "Preview | None" = None  # what a write did; or if STALE, what it would have done
     saved: Json | None = None  # rows for its undo
     saved_for: float = 0  # seconds
+    may_be_running: bool = False
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,7 @@ class Runner:
         )
         if not interruptible:
             # Cancelling could leave half a write. If it ends later, its result is still recorded.
-            return replace(outcome, late=task)
+            return replace(outcome, late=task, may_be_running=True)
         task.cancel()
         return outcome
 
@@ -190,7 +192,8 @@ class Runner:
         except (ToolError, OutcomeUnknown) as error:
             message = _truncate_error(to_json(str(error), scrub=self.scrub))
             if isinstance(error, OutcomeUnknown):
-                return Outcome(RunStatus.CRASHED, problem=message)
+                is_unanswered = isinstance(error, NoAnswerInTime)
+                return Outcome(RunStatus.CRASHED, problem=message, may_be_running=is_unanswered)
             status = RunStatus.STALE if isinstance(error, Stale) else RunStatus.DECLINED
             return Outcome(
                 status, problem=message or Text("The tool declined, and gave no reason.")

@@ -34,6 +34,10 @@ class OutcomeUnknown(Exception):
     """A write may or may not have happened. Unlike other exceptions, its message is shown."""
 
 
+class NoAnswerInTime(OutcomeUnknown):
+    """The other system may still be working on the write."""
+
+
 class InvalidArguments(Exception):
     """The arguments do not fit the tool. The message lets the model correct them."""
 

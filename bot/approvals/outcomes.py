@@ -82,7 +82,7 @@ async def _record(tx: Records, call: Call, write: Write, outcome: Outcome) -> No
         return
     state, reason = _state_after(call, outcome), _reason_for(call, write, outcome)
     await tx.writes.move(
-        call, write, state, reason, tx.now + MAY_RUN_SECONDS if outcome.late else None
+        call, write, state, reason, tx.now + MAY_RUN_SECONDS if outcome.may_be_running else None
     )
     if call.is_sheet:
         await tx.calls.clear_deadline(call)
@@ -127,7 +127,7 @@ def _state_after(call: Call, outcome: Outcome) -> WriteState:
 
 def _reason_for(call: Call, write: Write, outcome: Outcome) -> Reason | None:
     """A sheet's row has no result of its own, so what it returned is kept as its reason."""
-    if outcome.late:
+    if outcome.may_be_running and call.is_write:
         return Code.TIMED_OUT(error=outcome.problem)
     if outcome.status is RunStatus.STALE and call.is_sheet:
         return Code.ROW_DIFFERED() if outcome.actual else Code.ROW_STALE()

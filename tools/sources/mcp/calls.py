@@ -19,7 +19,7 @@ from pydantic import ValidationError
 
 from askfirst.tools.sources.mcp import results
 from askfirst.tools.sources.oauth.endpoint import TokenError
-from askfirst.tools.tool import Json, OutcomeUnknown, ToolError
+from askfirst.tools.tool import Json, NoAnswerInTime, OutcomeUnknown, ToolError
 from askfirst.tools.values import as_text, compact
 
 _NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
@@ -60,7 +60,7 @@ async def call_tool(
         async with asyncio.timeout(timeout):
             await client.call_tool(name, arguments)
     except TimeoutError:
-        raise OutcomeUnknown(f"The MCP server did not answer in {timeout:g} seconds.") from None
+        raise NoAnswerInTime(f"The MCP server did not answer in {timeout:g} seconds.") from None
     except (InputRequiredRoundsExceededError, ValidationError):
         raise _needs_input_error(exchange) from None
     except MCPError as error:

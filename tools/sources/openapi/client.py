@@ -15,7 +15,7 @@ from askfirst.tools.sources.openapi.description import FORM
 from askfirst.tools.sources.openapi.replies import Reply
 from askfirst.tools.sources.openapi.requests import Request
 from askfirst.tools.sources.openapi.settings import without_login
-from askfirst.tools.tool import OutcomeUnknown, ToolError
+from askfirst.tools.tool import NoAnswerInTime, OutcomeUnknown, ToolError
 
 MAX_REPLY_BYTES = 30_000_000
 MAX_REDIRECTS = 5
@@ -108,7 +108,7 @@ class HttpClient:
             why = str(error) or type(error).__name__
             raise ToolError(f"Cannot reach {url.host} ({why}). Nothing was sent.") from None
         except TimeoutError:
-            raise OutcomeUnknown(f"The API did not answer in {self.timeout:g} seconds.") from None
+            raise NoAnswerInTime(f"The API did not answer in {self.timeout:g} seconds.") from None
         except httpx2.HTTPError as error:
             raise OutcomeUnknown(f"The API's reply was lost ({type(error).__name__}).") from None
         charset = response.encoding or "utf-8"

@@ -165,6 +165,7 @@ async def test_a_server_that_stops_reading_is_replaced(tmp_path):
         assert {each.problem for each in outcomes} == {
             "The MCP server did not answer in 1 seconds."
         }
+        assert all(each.may_be_running for each in outcomes)
         await until(lambda: len(started(tmp_path)) > 1)
         assert started(tmp_path)[0] not in running(tmp_path)
 

@@ -116,6 +116,19 @@ async def test_a_write_is_sent_once_and_is_unknown_unless_the_api_refused_it(wor
     assert [path.split("/")[2] for _, path, _ in requests()] == list(endings)
 
 
+async def test_a_write_that_the_api_has_not_answered_holds_its_record(world, url, requests):
+    tool = 'tools.refund = { operation = "refund_*", parallel = true, record = "order_id" }'
+    await world.start(settings(url, f"timeout = 2\n{tool}"))
+    cards = [
+        await world.rita.proposes(call("api_refund", order_id="slow", amount=n)) for n in (1, 2)
+    ]
+    for card in cards:
+        await world.admin.clicks(card, "Approve")
+    assert world.states == ["unknown", "approved"]
+    assert "may still be running" in words(cards[0])
+    assert len(requests()) == 1
+
+
 async def test_an_api_that_cannot_be_reached_is_a_plain_failure(world, url):
     await world.start(settings(url, f'base_url = "http://127.0.0.1:{reserved_port()}"\n{TOOLS}'))
     await world.admin.clicks(
