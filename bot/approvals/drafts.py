@@ -20,6 +20,7 @@ from askfirst.storage.records import (
     Link,
     Origin,
     Revision,
+    Terms,
     Via,
     Write,
     WriteState,
@@ -79,16 +80,17 @@ async def draft(
         repeat = replace(submission, link=Link.REPEATS, linked=duplicate)
         return Refusal(repeat, points_to(duplicate))
 
-    writes = []
+    writes, can_be_met = [], set[Terms | None]()
     for write in checked.writes:  # In order, so that each finds the caps as the others left them.
         if duplicate := duplicates.get(write.digest):
             decision = Decision("", refusal=points_to(duplicate))
         elif write.digest in planned:
             decision = Decision("", refusal=Code.SAME_IN_PLAN())
         else:
-            decision = await decide(write.match, checked.requester, usage)
+            decision = await decide(write.match, checked.requester, usage, None, can_be_met)
         if not decision.refusal:
             usage.add(write.match.charges)
+            can_be_met.add(decision.terms)
         writes.append(write.decided(decision))
     if all(write.state is WriteState.REJECTED for write in writes):
         reason = sheets.no_row_applies(writes) if checked.sheet else writes[0].reason

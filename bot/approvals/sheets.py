@@ -123,7 +123,8 @@ def revision(checked: CheckedCall, writes: Sequence[Write]) -> Revision:
         preview["totals"] = to_json(TableChange(effects=totals))
     rules = ", ".join(dict.fromkeys(write.rule for write in accepted))
     # The model chose the columns, so a person looks even where every row is allowed.
-    terms = quorum.combined([write.terms for write in accepted if write.terms] or [CONFIRMATION])
+    distinct = dict.fromkeys(write.terms for write in accepted if write.terms)
+    terms = quorum.combined(list(distinct) or [CONFIRMATION])
     whole = checked.revision(Cause.PROPOSED, rules, terms)
     return replace(whole, arguments=arguments, preview=preview, facts={"args": {}})
 

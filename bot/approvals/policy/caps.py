@@ -1,14 +1,14 @@
 """Which of a write's matching rules decides it, given what other writes have used of the caps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
 from askfirst.bot.approvals.people import Requester
 from askfirst.bot.approvals.policy import quorum
 from askfirst.bot.approvals.policy.matching import Capped, Decision, Limit, Match
 from askfirst.storage.reasons import Code
-from askfirst.storage.records import Charge, Write
+from askfirst.storage.records import Charge, Terms, Write
 from askfirst.storage.store import Records
 
 
@@ -42,9 +42,16 @@ class CapUsage:
 
 
 async def decide(
-    match: Match, requester: Requester, usage: CapUsage, shown: Write | None = None
+    match: Match,
+    requester: Requester,
+    usage: CapUsage,
+    shown: Write | None = None,
+    can_be_met: Collection[Terms | None] = (),
 ) -> Decision:
-    """The first matching rule whose cap has room, or a refusal if too few people could approve."""
+    """The first matching rule whose cap has room, or a refusal if too few people could approve.
+
+    `can_be_met` are terms that this requester's earlier rows have already passed with.
+    """
     # Room that opens in an earlier rule's cap does not take a write from those who were asked.
     options = [(decision.rule, decision.terms) for decision in match.decisions]
     asked = (shown.rule, shown.terms) if shown else None
@@ -56,7 +63,7 @@ async def decide(
         if fitted or await usage.has_room(option):
             decision = option.decision
             break
-    if terms := decision.terms:
+    if (terms := decision.terms) and terms not in can_be_met:
         panel = quorum.panel(terms, requester.person.id, requester.roster, escalated=True)
         if not panel.is_met_by(panel.approvers):
             code = Code.TOO_FEW_APPROVERS if terms.self_approval else Code.TOO_FEW_OTHER_APPROVERS
