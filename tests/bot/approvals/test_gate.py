@@ -19,7 +19,7 @@ async def test_a_preview_tells_nothing_to_someone_whom_no_rule_admits(world, con
     await world.start(f'[[rules]]\ntools = "refund_order"\nwhen = "{condition}"')
     await world.sam.proposes(refund(99999))
     assert world.states == ["refused"]
-    assert "749.00" not in str(world.result)
+    assert "749" not in str(world.result)
     assert ("refund_order" in world.offered) == ("args" in condition)
 
 
@@ -45,7 +45,7 @@ async def test_a_denied_call_learns_nothing_from_its_preview(world):
     await world.start(rules(denial, 'tools = "refund_*"'))
     await world.rita.proposes(refund(9_999))
     assert "not allowed" in world.result["error"]
-    assert "749.00" not in world.result["error"]
+    assert "749" not in world.result["error"]
 
 
 async def test_a_call_is_refused_if_a_group_in_a_deny_rule_cannot_be_read(world):
