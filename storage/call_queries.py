@@ -143,6 +143,13 @@ class CallQueries(Table):
         )
         return [row[0] for row in rows]
 
+    async def held_past_their_time(self) -> list[int]:
+        """The ids of calls for a later time that are still on hold when it is too late to start."""
+        return await self._column(
+            "SELECT id FROM calls WHERE state = 'approved' AND hold <> '' AND start_by < ?",
+            self._sql.now,
+        )
+
     async def with_undo(self, limit: int) -> list[Call]:
         return await self._where("state = 'done' AND can_undo ORDER BY c.id DESC LIMIT ?", limit)
 

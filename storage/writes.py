@@ -171,13 +171,6 @@ class Writes(Table):
             *(self._sql.now, tool),
         )
 
-    async def held_past_their_time(self) -> list[int]:
-        """The ids of calls for a later time that are still on hold when it is too late to start."""
-        return await self._column(
-            "SELECT id FROM calls WHERE state = 'approved' AND hold <> '' AND start_by < ?",
-            self._sql.now,
-        )
-
     async def may_run_until(self, call: Call) -> float:
         """The time until which a write of this request that timed out may still be running."""
         sql = "SELECT MAX(may_run_until) FROM writes WHERE state = 'unknown' AND call_id = ?"

@@ -10,7 +10,7 @@ from askfirst.language import N_, Text
 from askfirst.storage.audit import Keep
 from askfirst.storage.outbox import Purpose
 from askfirst.storage.records import Json
-from askfirst.storage.store import Records, Store
+from askfirst.storage.store import Store
 from askfirst.tools.registry import Registry
 from askfirst.tools.settings import Duration, Section
 
@@ -100,34 +100,23 @@ async def audit_changes(
         lambda: {tool.name: f"{tool.kind} {tool.fingerprint[:16]}" for tool in listed}
     )
     async with store.write() as tx:
-        return await _audit_changes(tx, settings, tools, digests, occasion, actor)
-
-
-async def _audit_changes(
-    tx: Records,
-    settings: Json,
-    tools: Registry,
-    digests: dict[str, str],
-    occasion: str,
-    actor: str | None,
-) -> list[str]:
-    previous: Json = await tx.controls.marker("governance") or {}
-    old: dict[str, str] = previous.get("tools", {})
-    # The tools of a source that is down do not count as removed.
-    current = {name: digest for name, digest in old.items() if tools.down_source_of(name)}
-    current |= digests
-    sections = {key: value for key, value in settings.items() if previous.get(key) != value}
-    sections |= dict.fromkeys(previous.keys() - settings.keys() - {"tools"})  # now removed
-    changes = {
-        "added": {name: digest for name, digest in current.items() if name not in old},
-        "changed": {name: new for name, new in current.items() if old.get(name, new) != new},
-        "removed": {name: digest for name, digest in old.items() if name not in current},
-    }
-    changes = {how: named for how, named in changes.items() if named}
-    if sections or changes:
-        await tx.controls.set_marker("governance", settings | {"tools": current})
-        content: Json = {"on": occasion, "now": sections, "tools": changes}
-        tx.audit.add("settings changed", actor=actor, keep=Keep.ALWAYS, **content)
+        previous: Json = await tx.controls.marker("governance") or {}
+        old: dict[str, str] = previous.get("tools", {})
+        # The tools of a source that is down do not count as removed.
+        current = {name: digest for name, digest in old.items() if tools.down_source_of(name)}
+        current |= digests
+        sections = {key: value for key, value in settings.items() if previous.get(key) != value}
+        sections |= dict.fromkeys(previous.keys() - settings.keys() - {"tools"})  # now removed
+        changes = {
+            "added": {name: digest for name, digest in current.items() if name not in old},
+            "changed": {name: new for name, new in current.items() if old.get(name, new) != new},
+            "removed": {name: digest for name, digest in old.items() if name not in current},
+        }
+        changes = {how: named for how, named in changes.items() if named}
+        if sections or changes:
+            await tx.controls.set_marker("governance", settings | {"tools": current})
+            content: Json = {"on": occasion, "now": sections, "tools": changes}
+            tx.audit.add("settings changed", actor=actor, keep=Keep.ALWAYS, **content)
     lines: list[str] = [Text("Changed: {names}.", names=", ".join(sections))] if sections else []
     return lines + [Text(_TOOL_CHANGES[how], names=list(named)) for how, named in changes.items()]
 

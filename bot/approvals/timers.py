@@ -27,7 +27,7 @@ async def sweep(store: Store, roles: Roles) -> None:
 
 async def sweep_held(store: Store) -> None:
     """A hold can last for days. People hear as soon as it has made a request miss its time."""
-    for call_id in await store.read.writes.held_past_their_time():
+    for call_id in await store.read.calls.held_past_their_time():
         request = await store.read.calls.get_request(call_id)
         if request.state is CallState.APPROVED and request.has_missed_its_time(store.read.now):
             with suppress(Conflict):
